@@ -1,0 +1,1 @@
+"""The public verbs: the only place that reads budgets and dispatches on the kind of problem."""

@@ -1,0 +1,42 @@
+"""Read the mixes of caps and targets that `plan` accepts."""
+
+from fractions import Fraction
+from typing import Any
+
+from callfront.core.budget import Budget
+from callfront.core.errors import InputError, quoted
+from callfront.core.numbers import count, rational
+
+FORMS = (
+    "give caps (calls, verifications, total) for the highest success, "
+    "or success alone or with one of calls and verifications for the least cost"
+)
+
+
+def read_budget(calls: Any, verifications: Any, total: Any, success: Any) -> Budget:
+    caps = {
+        name: count(name, value)
+        for name, value in (("calls", calls), ("verifications", verifications), ("total", total))
+        if value is not None
+    }
+    if success is None and caps.keys() - {"verifications"}:
+        unspoken = {"verifications": 0} if caps.keys() == {"calls"} else {}
+        return Budget(objective="success", **caps, **unspoken)  # type: ignore[arg-type]
+    if "total" in caps or len(caps) > 1:
+        raise InputError(f"success cannot be combined with {' and '.join(caps)}; {FORMS}")
+    return Budget(
+        objective="verifications" if "calls" in caps else "calls" if caps else "total",
+        calls=caps.get("calls"),
+        verifications=caps.get("verifications"),
+        success=None if success is None else read_success(success),
+    )
+
+
+def read_success(success: Any) -> Fraction | None:
+    """A probability, exactly as typed; None for "max", the highest reachable."""
+    if isinstance(success, str) and success.strip().lower() == "max":
+        return None
+    value = rational("success", success)
+    if not 0 <= value <= 1:
+        raise InputError(f"success is {quoted(success)}; give a probability from 0 to 1, or max")
+    return value

@@ -1,0 +1,1 @@
+"""The command: a file per verb, which parses, calls one library function and prints."""

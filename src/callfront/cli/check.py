@@ -1,0 +1,36 @@
+"""`callfront check`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import callfront as cf
+from callfront.cli.shared import INVALID, PARTIAL, AsJson, answer
+
+
+def command(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A certificate.")],
+    problem: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Also confirm that the certificate is about this problem."),
+    ] = None,
+    time_limit: Annotated[
+        float, typer.Option(metavar="SECONDS", help="Give the verdict `partial` after this long.")
+    ] = 600,
+    as_json: AsJson = False,
+) -> None:
+    """Confirm a certificate without trusting the solver.
+
+    Exits 0 if it is valid, 1 if it is invalid, and 4 if only part of its claim was proved.
+    """
+    about = None if problem is None else cf.load(problem)
+    result = answer(lambda: cf.check(file, about, time_limit=time_limit), _describe, as_json)
+    raise typer.Exit({"valid": 0, "invalid": INVALID, "partial": PARTIAL}[result.verdict])
+
+
+def _describe(result: Any) -> str:
+    lines = [f"{result.verdict}: {result.reason}"]
+    lines += [f"  proved: {item}" for item in result.proved]
+    lines += [f"  not proved: {item}" for item in result.unproved]
+    return "\n".join(lines)

@@ -1,0 +1,1 @@
+"""What every solver shares: errors, results, budgets, arithmetic and the search driver."""

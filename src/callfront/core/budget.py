@@ -1,0 +1,21 @@
+"""What a plan must optimise, and under which caps."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Literal
+
+Objective = Literal["success", "calls", "verifications", "total"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Budget:
+    """Maximise success under the caps, or minimise a count while reaching `success`.
+
+    A cap of None does not bind. Where a count is minimised, a `success` of None is the highest reachable.
+    """
+
+    objective: Objective
+    calls: int | None = None
+    verifications: int | None = None
+    total: int | None = None
+    success: Fraction | None = None

@@ -1,0 +1,64 @@
+"""Counts and exact rationals, read from users and written back at any length."""
+
+import operator
+import re
+from decimal import Decimal
+from fractions import Fraction
+from numbers import Rational, Real
+from typing import Any
+
+from callfront.core.errors import InputError, quoted
+
+# The exponent is short so that a dozen characters cannot ask for a gigabyte of digits.
+_DECIMAL = re.compile(r"([+-]?)(?=\.?[0-9])([0-9]*)(?:\.([0-9]*))?(?:[eE]([+-]?[0-9]{1,6}))?")
+_RATIO = re.compile(r"([+-]?)([0-9]+)\s*/\s*(0*[1-9][0-9]*)")
+# Python refuses long int/str conversions; this many digits pass under any setting of its limit.
+_SHORT_DIGITS = 600
+
+
+def count(name: str, value: Any, least: int = 0) -> int:
+    """`value` as a whole number of at least `least`, or an error that names the argument."""
+    if isinstance(value, bool) or not hasattr(value, "__index__") or value < least:
+        raise InputError(f"{name} is {quoted(value)}; give a whole number, {least} or more")
+    return operator.index(value)
+
+
+def rational(name: str, value: Any) -> Fraction:
+    """`value` exactly as it was typed, so that 0.1, "0.1" and "1/10" are all one tenth.
+
+    >>> rational("tau", 0.1), rational("tau", "3/24")
+    (Fraction(1, 10), Fraction(1, 8))
+    """
+    if isinstance(value, Rational) and not isinstance(value, bool):
+        return Fraction(int(value.numerator), int(value.denominator))
+    text = str(value).strip() if isinstance(value, str | Real | Decimal) else ""
+    if ratio := _RATIO.fullmatch(text):
+        sign, number = ratio[1], Fraction(_whole(ratio[2]), _whole(ratio[3]))
+    elif decimal := _DECIMAL.fullmatch(text):
+        sign, whole, part, exponent = decimal.groups("")
+        number = _whole(whole + part) * Fraction(10) ** (int(exponent or 0) - len(part))
+    else:
+        raise InputError(f"{name} is {quoted(value)}; give a number such as 0.125 or 1/8")
+    return -number if sign == "-" else number
+
+
+def ratio_text(value: Fraction) -> str:
+    """`value` as "a/b", however long; zero is "0/1"."""
+    return f"{digits(value.numerator)}/{digits(value.denominator)}"
+
+
+def digits(number: int) -> str:
+    """`str(number)` without the interpreter's limit on length."""
+    if number.bit_length() < 3 * _SHORT_DIGITS:
+        return str(number)
+    import gmpy2
+
+    return str(gmpy2.mpz(number))
+
+
+def _whole(text: str) -> int:
+    if len(text) < _SHORT_DIGITS:
+        return int(text)
+    import gmpy2
+
+    return int(gmpy2.mpz(text, 10))

@@ -1,0 +1,59 @@
+"""Frozen results whose attributes are the keys of their JSON form."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any, Literal
+
+from callfront.core.numbers import ratio_text
+
+Json = dict[str, Any]
+Status = Literal["optimal", "bounded"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Record:
+    """A result or a part of one. A field whose name starts with `_` stays out of the JSON."""
+
+    def to_json(self) -> Json:
+        """The object that `--json` prints: a fraction is "a/b", with a float under its key + `_float`."""
+        data = {}
+        for item in fields(self):
+            if not item.name.startswith("_"):
+                value = getattr(self, item.name)
+                data[item.name] = plain(value)
+                if isinstance(value, Fraction):
+                    data[f"{item.name}_float"] = float(value)
+        return data
+
+    if not TYPE_CHECKING:  # A type checker would take this as leave to accept any attribute.
+
+        def __getattr__(self, name: str) -> float:
+            exact = vars(self).get(name.removesuffix("_float"))
+            if isinstance(exact, Fraction):
+                return float(exact)
+            raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SearchResult(Record):
+    """What every search reports. Subclasses add `lower` and `upper` in their own type."""
+
+    status: Status
+    stopped: str | None = None  # Why the result is only bounded.
+    certificate: Json | None = field(default=None, repr=False, compare=False)
+
+
+def plain(value: Any) -> Any:
+    """`value` in the types that JSON has."""
+    if value is None or type(value) in (int, float, str, bool):
+        return value
+    if isinstance(value, Fraction):
+        return ratio_text(value)
+    if isinstance(value, tuple | list):
+        return [item if type(item) is int else plain(item) for item in value]
+    if isinstance(value, Mapping):
+        return {key: plain(item) for key, item in value.items()}
+    if hasattr(value, "to_json"):
+        return value.to_json()
+    return value.tolist()  # NumPy's arrays and scalars.

@@ -1,0 +1,1 @@
+"""Linear banks and codes over finite fields."""

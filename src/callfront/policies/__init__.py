@@ -1,0 +1,1 @@
+"""What a protocol is, and the one runner. Nothing here loads Numba."""

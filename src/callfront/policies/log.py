@@ -1,0 +1,48 @@
+"""The log that lets an interrupted run resume without paying for a call twice."""
+
+import hashlib
+import json
+import os
+import secrets
+from pathlib import Path
+from typing import Any
+
+from callfront.core.documents import PathLike, document, writing
+from callfront.core.errors import InputError
+from callfront.core.results import Json, plain
+
+
+class RunLog:
+    """JSON Lines: a header with the policy's digest and the seed, then a line for each finished step."""
+
+    def __init__(self, path: PathLike, policy: Json, seed: int | None) -> None:
+        self.path = Path(path)
+        digest = hashlib.sha256(json.dumps(policy, sort_keys=True).encode()).hexdigest()
+        header = document("run-log", policy=digest, seed=secrets.randbits(48) if seed is None else seed)
+        if not self.path.is_file() or not self.path.stat().st_size:
+            with writing(self.path) as stream:
+                stream.write(json.dumps(header) + "\n")
+        # A kill can leave half a line at the end. That step did not finish, so it is dropped.
+        finished, newline, _ = self.path.read_bytes().rpartition(b"\n")
+        try:
+            stored, *self.entries = (dict(json.loads(line)) for line in finished.split(b"\n"))
+            self.seed = int(stored["seed"])
+        except (ValueError, TypeError, KeyError):
+            raise InputError(f"{self.path} is not a run log; name a new file for the log") from None
+        if stored != header | ({"seed": self.seed} if seed is None else {}):
+            raise InputError(f"{self.path} logs a run of another plan or seed; name a new file for the log")
+        os.truncate(self.path, len(finished + newline))
+
+    def recall(self, index: int, action: str, subject: Any) -> Any:
+        entry = self.entries[index]
+        if (entry.get("action"), entry.get("subject")) != (action, plain(subject)) or "reply" not in entry:
+            raise InputError(
+                f"{self.path}, line {index + 2}: not the step that the plan takes; use a new log"
+            )
+        return entry["reply"]
+
+    def append(self, entry: Json) -> None:
+        with open(self.path, "a", encoding="utf-8") as stream:
+            stream.write(json.dumps(entry) + "\n")
+            stream.flush()
+            os.fsync(stream.fileno())

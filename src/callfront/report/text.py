@@ -1,0 +1,62 @@
+"""Pieces of terminal text that every report shares. All of it is plain: nothing is read as markup."""
+
+import unicodedata
+from collections.abc import Iterable, Sequence
+from decimal import Context, Decimal
+from fractions import Fraction
+
+from callfront.core.numbers import ratio_text
+from callfront.core.results import SearchResult
+
+_LONGEST_EXACT = 24
+
+
+def shown(name: object) -> str:
+    """A user's name for something, with control characters spelt out so that they cannot move the cursor."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in str(name))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def exact(value: Fraction) -> str:
+    """A rational for reading: itself where it is short, and six digits at any magnitude.
+
+    >>> exact(Fraction(3, 8)), exact(Fraction(1, 2**2000))
+    ('3/8 = 0.375', '8.70981e-603')
+    """
+    if value.denominator == 1:
+        return str(value.numerator)
+    context = Context(prec=6, Emin=-(10**15))
+    shift = max(0, value.numerator.bit_length() - 200), max(0, value.denominator.bit_length() - 200)
+    wide = Context(prec=40, Emin=-(10**15), Emax=10**15)
+    top = wide.multiply(Decimal(value.numerator >> shift[0]), wide.power(2, shift[0] - shift[1]))
+    rounded = context.divide(top, Decimal(value.denominator >> shift[1])).normalize(context)
+    if value.denominator >= 10 ** (_LONGEST_EXACT // 2):
+        return f"{rounded:g}"
+    return f"{ratio_text(value)} {'=' if Fraction(rounded) == value else '≈'} {rounded:g}"
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]], left: Iterable[int] = ()) -> list[str]:
+    """Lines of aligned columns: to the right, but for those in `left`."""
+    cells = [[shown(cell) for cell in row] for row in (header, *rows)]
+    widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
+    flush_left = set(left)
+
+    def padded(column: int, cell: str) -> str:
+        gap = " " * (widths[column] - _width(cell))
+        return cell + gap if column in flush_left else gap + cell
+
+    return ["  ".join(padded(*item) for item in enumerate(row)).rstrip() for row in cells]
+
+
+def status_line(result: SearchResult, bounds: str) -> str:
+    """The last line of a search's report. `bounds` says what is proved of a result that is not optimal."""
+    if result.status == "optimal":
+        return "Status: optimal."
+    return f"Status: bounded ({result.stopped}); {bounds}."
+
+
+def _width(text: str) -> int:
+    return len(text) if text.isascii() else sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in text)

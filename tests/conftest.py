@@ -1,0 +1,48 @@
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from callfront.cli.app import main
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of reference material beside the checkout; a test that needs it skips without it."""
+    folder = Path(__file__).parents[2] / "shared"
+    if not folder.is_dir():
+        pytest.skip("no ../shared folder")
+    return folder
+
+
+@dataclass
+class Finished:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+    def refused(self, *words):
+        """Whether this was bad input: status 2 and one line that holds all of `words`."""
+        one_line = len(self.err.splitlines()) == 1
+        return self.status == 2 and not self.out and one_line and all(word in self.err for word in words)
+
+
+@pytest.fixture
+def command(capsys):
+    """Run `callfront ARGUMENTS` in this process."""
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as end:
+            main([str(argument) for argument in arguments])
+        return Finished(end.value.code, *capsys.readouterr())
+
+    return run
