@@ -1,0 +1,1 @@
+"""Tasks given as tables: best lists, the information frontier, trees and prices."""

@@ -1,0 +1,146 @@
+"""The three kinds of source, and how a column's kind is inferred."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from callfront.core.errors import InputError, quoted
+from callfront.tables.columns import (
+    CellError,
+    Codes,
+    Floats,
+    Indices,
+    Label,
+    as_array,
+    as_column,
+    encoded,
+    frozen,
+    named_columns,
+    non_negative,
+    number,
+)
+
+KINDS = ("categorical", "numeric", "noisy")
+MOST_CATEGORIES = 16  # A column of more distinct integers than this holds measurements.
+# Among numbers these words mark a gap. Among categories they are replies like any other.
+GAPS = ("", "?", "-", "na", "n/a", "#n/a", "nan", "null", "none")
+_SUM_TOLERANCE = 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class Categorical:
+    """World i replies `replies[codes[i]]`. A missing reply is the reply None."""
+
+    kind: ClassVar[str] = "categorical"
+    name: Label
+    replies: tuple[Label, ...] = field(repr=False)
+    codes: Codes = field(repr=False)
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def take(self, rows: Indices) -> Self:
+        return replace(self, codes=frozen(self.codes[rows]))
+
+    def to_json(self) -> Any:
+        return [self.replies[code] for code in self.codes.tolist()]
+
+
+@dataclass(frozen=True, eq=False)
+class Numeric:
+    """World i measures `values[i]`, which is NaN where the reply is missing."""
+
+    kind: ClassVar[str] = "numeric"
+    name: Label
+    values: Floats = field(repr=False)
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def take(self, rows: Indices) -> Self:
+        return replace(self, values=frozen(self.values[rows]))
+
+    def to_json(self) -> Any:
+        return np.where(np.isnan(self.values), np.array(None), self.values).tolist()
+
+
+@dataclass(frozen=True, eq=False)
+class Noisy:
+    """Each call in world i draws `replies[j]` afresh, with chance `probabilities[i, j]`."""
+
+    kind: ClassVar[str] = "noisy"
+    name: Label
+    replies: tuple[Label, ...] = field(repr=False)
+    probabilities: Floats = field(repr=False)
+
+    def __len__(self) -> int:
+        return len(self.probabilities)
+
+    def take(self, rows: Indices) -> Self:
+        return replace(self, probabilities=frozen(self.probabilities[rows]))
+
+    def to_json(self) -> Any:
+        if self.replies == tuple(range(len(self.replies))):
+            return self.probabilities.tolist()
+        return dict(zip(map(str, self.replies), self.probabilities.T.tolist(), strict=True))
+
+
+Source = Categorical | Numeric | Noisy
+
+
+def read_source(name: Label, given: Any, kind: str | None) -> Source:
+    """The source that `given` describes, of the stated `kind` or else the inferred one."""
+    where = f"source:{name}"
+    if kind is not None and kind not in KINDS:
+        raise InputError(f"the kind of {quoted(name)} is {quoted(kind)}; give one of {', '.join(KINDS)}")
+    columns = named_columns(given, where)
+    if columns is None:
+        array = as_array(given, where)
+        if array.ndim == 1 or (array.shape[1:] == (1,) and kind != "noisy"):
+            if kind == "noisy":
+                raise InputError(f"{where} has one value a row; a noisy source needs a row of probabilities")
+            return _noiseless(name, array.reshape(-1), kind)
+        columns = dict(enumerate(array.swapaxes(0, 1)))
+    if kind not in (None, "noisy"):
+        raise InputError(f"{where} has a row of values for each world, so it is noisy and cannot be {kind}")
+    return _noisy(name, columns)
+
+
+def _noiseless(name: Label, column: NDArray[Any], kind: str | None) -> Source:
+    labels, codes = encoded(column)
+    if kind == "categorical":
+        return Categorical(name, labels, frozen(codes))
+    # "1/2" is as likely a date or a grade as a number.
+    values = np.array([None if "/" in str(item) else number(item) for item in labels], dtype=np.float64)
+    numbers = np.unique(values[~np.isnan(values)])
+    words = [
+        code
+        for code in np.flatnonzero(np.isnan(values))
+        if labels[code] is not None and str(labels[code]).strip().lower() not in GAPS
+    ]
+    many = len(numbers) > MOST_CATEGORIES
+    if kind is None and not many and (words or np.all(numbers == np.floor(numbers))):
+        return Categorical(name, labels, frozen(codes))
+    if words:
+        fault = (
+            f"{quoted(labels[words[0]])} is not a finite number, but the source is numeric; "
+            "correct it, leave it empty, or give the source the kind categorical"
+        )
+        raise CellError(int(np.argmax(codes == words[0])), f"source:{name}", fault)
+    return Numeric(name, frozen(values[codes]))
+
+
+def _noisy(name: Label, columns: dict[Any, Any]) -> Noisy:
+    where = f"source:{name}"
+    chances = [non_negative(as_column(column, where), where, "probability") for column in columns.values()]
+    if len({len(column) for column in chances}) != 1:
+        raise InputError(f"{where} needs one or more replies, each with a probability for every world")
+    probabilities = np.column_stack(chances)
+    sums = probabilities.sum(axis=1)
+    for row in np.flatnonzero(np.abs(sums - 1) > _SUM_TOLERANCE)[:1]:
+        raise CellError(row, where, f"the probabilities sum to {sums[row]:.9g}; make them sum to 1")
+    # Rows that are right to rounding stay as given, so that saving and loading a task changes nothing.
+    probabilities /= np.where(np.abs(sums - 1) > 1e-13, sums, 1)[:, None]
+    return Noisy(name, tuple(columns), frozen(probabilities))

@@ -1,0 +1,280 @@
+"""A task: weighted worlds, the responses that each accepts, and the sources that tell them apart."""
+
+import copy
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from callfront.core.documents import document
+from callfront.core.errors import InputError, quoted
+from callfront.core.numbers import rational
+from callfront.core.results import Json
+from callfront.tables.columns import (
+    CellError,
+    Codes,
+    Flags,
+    Floats,
+    Label,
+    as_array,
+    as_column,
+    distinct_names,
+    encoded,
+    frozen,
+    label,
+    named_columns,
+    non_negative,
+    outcomes,
+)
+from callfront.tables.sources import Source, read_source
+
+_LARGEST_TOTAL = 1e300
+
+
+class Task:
+    """M worlds with a prior, the responses accepted in each, and optional sources.
+
+    `prior` is M non-negative weights, equal by default. Give `accept` (M × responses, true where a response
+    is accepted) or `answers` (M labels); with neither, each world is its own answer. `sources` maps a name
+    to M replies, M numbers or M × replies probabilities; `kinds` overrides the kind inferred for a name,
+    and `repeat=False` allows each noisy source once. The verifier errs at the rates `false_accept` and
+    `false_reject`. Mappings and data frames bring their names; `worlds` and `responses` give them outright.
+    This is the model of *Verification with Transfer*, Section 2. Time and memory are linear in the input.
+
+    >>> task = Task(prior=[3, 1], accept={"fast": [1, 0], "slow": [1, 1]}, sources={"size": [0.5, 9.0]})
+    >>> task.prior.tolist(), task.responses, task.kinds
+    ([0.75, 0.25], ('fast', 'slow'), {'size': 'numeric'})
+    """
+
+    worlds: Sequence[Label]  # Names; a range where there are none.
+    responses: Sequence[Label]
+    weights: Floats  # As given. Every array is read-only.
+    accept: Flags | None  # Exactly one of `accept` and `answers` is set.
+    answers: Codes | None  # Each world's index into `responses`.
+    sources: tuple[Source, ...]
+
+    def __init__(
+        self,
+        prior: Any = None,
+        accept: Any = None,
+        answers: Any = None,
+        sources: Any = None,
+        false_accept: Any = 0,
+        false_reject: Any = 0,
+        *,
+        repeat: bool = True,
+        kinds: Mapping[Any, str] | None = None,
+        worlds: Any = None,
+        responses: Any = None,
+    ) -> None:
+        if accept is not None and answers is not None:
+            raise InputError("both accept and answers are given; keep one")
+        if not isinstance(repeat, bool | np.bool_):
+            raise InputError(f"repeat is {quoted(repeat)}; give true or false")
+        self.repeat = bool(repeat)
+        self.false_accept = _rate("false_accept", false_accept)
+        self.false_reject = _rate("false_reject", false_reject)
+        columns = _source_columns(sources)
+        index = _shared_index([prior, accept, answers, *columns.values()], prior)
+        self.sources = _read_sources(columns, {} if kinds is None else kinds)
+        names = index if worlds is None else tuple(map(label, as_column(worlds, "worlds")))
+        given = None if responses is None else distinct_names(as_column(responses, "responses"), "responses")
+        if isinstance(prior, Mapping):
+            prior = list(prior.values())
+        weights = None if prior is None else non_negative(as_column(prior, "prior"), "weight", "weight")
+        self.accept = self.answers = None
+        if accept is not None:
+            self.responses, self.accept = _read_accept(accept, given)
+        elif answers is not None:
+            self.responses, self.answers = _read_answers(answers, given)
+        parts = {"prior": weights, "accept": self.accept, "answers": self.answers, "worlds": names}
+        size = _common_length(parts | {f"source:{source.name}": source for source in self.sources})
+        self.worlds = range(size) if names is None else names
+        self.weights = _checked(np.ones(size) if weights is None else weights)
+        if accept is None and answers is None:
+            self.answers = frozen(np.arange(size, dtype=np.int32))
+            self.responses = given or (range(size) if names is None else distinct_names(names, "world"))
+            _common_length({"prior": self.weights, "responses": self.responses})
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    def __repr__(self) -> str:
+        return f"Task(worlds={len(self)}, responses={len(self.responses)}, sources={len(self.sources)})"
+
+    @cached_property
+    def total(self) -> float:
+        return float(self.weights.sum())
+
+    @cached_property
+    def prior(self) -> Floats:
+        """The weights, scaled to sum to 1."""
+        return frozen(self.weights / self.total)
+
+    @cached_property
+    def integral(self) -> bool:
+        """Whether the weights are integers of total below 2^53, so that floats add them without error."""
+        return self.total < 2**53 and bool(np.all(self.weights == np.floor(self.weights)))
+
+    @cached_property
+    def solvable(self) -> Flags:
+        """Whether each world accepts some response."""
+        return frozen(np.ones(len(self), dtype=bool) if self.accept is None else self.accept.any(axis=1))
+
+    @cached_property
+    def reachable(self) -> float:
+        """The highest success of any protocol: the prior mass of the solvable worlds."""
+        if self.solvable.all():
+            return 1.0
+        return min(1.0, float(self.weights[self.solvable].sum()) / self.total)
+
+    @property
+    def kinds(self) -> dict[Label, str]:
+        return {source.name: source.kind for source in self.sources}
+
+    @property
+    def noisy_verifier(self) -> bool:
+        return bool(self.false_accept or self.false_reject)
+
+    def covered_by(self, responses: Sequence[int]) -> Flags:
+        """Whether each world accepts one of the responses with these indices."""
+        if self.accept is not None:
+            return np.asarray(self.accept[:, list(responses)].any(axis=1))
+        return np.isin(np.asarray(self.answers), responses)
+
+    def subset(self, rows: Any) -> "Task":
+        """The task on some rows (indices or a mask), with the same responses, replies and kinds."""
+        rows = np.arange(len(self))[rows]
+        part = copy.copy(self)
+        for cached in ("total", "prior", "integral", "solvable", "reachable"):
+            vars(part).pop(cached, None)
+        part.worlds = tuple(self.worlds[row] for row in rows.tolist())
+        part.weights = _checked(self.weights[rows])
+        part.accept = None if self.accept is None else frozen(self.accept[rows])
+        part.answers = None if self.answers is None else frozen(self.answers[rows])
+        part.sources = tuple(source.take(rows) for source in self.sources)
+        return part
+
+    def to_json(self) -> Json:
+        """The task as its JSON file holds it: the constructor's keys, less those that say nothing."""
+        data: Json = {"prior": (self.weights.astype(np.int64) if self.integral else self.weights).tolist()}
+        if not isinstance(self.worlds, range):
+            data["worlds"] = list(self.worlds)
+        if self.accept is not None:
+            digits, width = (self.accept.view(np.uint8) + ord("0")).tobytes().decode(), len(self.responses)
+            data["accept"] = [digits[start : start + width] for start in range(0, len(digits), width)]
+            data["responses"] = list(self.responses)
+        elif not (isinstance(self.responses, range) and isinstance(self.worlds, range)):
+            data["answers"] = [self.responses[code] for code in np.asarray(self.answers).tolist()]
+            data["responses"] = list(self.responses)
+        if self.sources:
+            data["sources"] = {str(source.name): source.to_json() for source in self.sources}
+            data["kinds"] = {str(name): kind for name, kind in self.kinds.items()}
+        if not self.repeat:
+            data["repeat"] = False
+        if self.noisy_verifier:
+            data |= {"false_accept": self.false_accept, "false_reject": self.false_reject}
+        return document("task", **data)
+
+
+def _rate(name: str, given: Any) -> float:
+    rate = rational(name, given)
+    if not 0 <= rate <= 1:
+        raise InputError(f"{name} is {quoted(given)}; give a probability from 0 to 1")
+    return float(rate)
+
+
+def _source_columns(sources: Any) -> dict[Any, Any]:
+    columns = {} if sources is None else named_columns(sources, "sources")
+    if columns is None:
+        raise InputError(f"sources is a {type(sources).__name__}; give a mapping or a data frame of columns")
+    return columns
+
+
+def _read_sources(columns: dict[Any, Any], kinds: Any) -> tuple[Source, ...]:
+    if not isinstance(kinds, Mapping):
+        raise InputError(f'kinds is {quoted(kinds)}; give a mapping such as {{"age": "numeric"}}')
+    stated = {str(name): kind for name, kind in kinds.items()}
+    for name in sorted(stated.keys() - map(str, columns)):
+        raise InputError(
+            f"kinds names {quoted(name)}, which is no source; use one of {quoted(list(columns))}"
+        )
+    return tuple(read_source(name, column, stated.get(str(name))) for name, column in columns.items())
+
+
+def _shared_index(parts: list[Any], prior: Any) -> tuple[Label, ...] | None:
+    """The row names that pandas objects or a mapped prior bring. Rows pair by place, so these must agree."""
+    indexes = [part.index.tolist() for part in parts if hasattr(part, "iloc")]
+    if isinstance(prior, Mapping):
+        indexes.append(list(prior))
+    if any(index != indexes[0] for index in indexes):
+        raise InputError("the arguments name their rows differently; put them in one order, with one index")
+    if not indexes or indexes[0] == list(range(len(indexes[0]))):
+        return None
+    return tuple(map(label, indexes[0]))
+
+
+def _read_accept(accept: Any, names: Sequence[Label] | None) -> tuple[Sequence[Label], Flags]:
+    columns = named_columns(accept, "accept")
+    if columns is not None and names is not None and tuple(columns) != names:
+        raise InputError("accept and responses name the responses differently; leave responses out")
+    if columns is None:
+        matrix = as_array(accept, "accept")
+        if matrix.ndim == 1 and all(isinstance(row, str) for row in matrix):
+            matrix = _digit_rows(matrix.tolist())
+        if matrix.ndim != 2:
+            raise InputError(f"accept has the shape {matrix.shape}; give a row of 0s and 1s for each world")
+        if names is not None and len(names) != matrix.shape[1]:
+            raise InputError(f"accept has {matrix.shape[1]} columns but responses has {len(names)} names")
+        if matrix.dtype == bool and matrix.size:
+            return names or range(matrix.shape[1]), frozen(np.array(matrix, order="C"))
+        columns = dict(zip(names or range(matrix.shape[1]), matrix.T, strict=True))
+    if not columns:
+        raise InputError("accept has no responses; give a column of 0s and 1s for each")
+    read = {f"accept:{name}": column for name, column in columns.items()}
+    read = {where: outcomes(as_column(column, where), where) for where, column in read.items()}
+    _common_length(read)
+    return tuple(columns), frozen(np.ascontiguousarray(np.array(list(read.values())).T))
+
+
+def _digit_rows(rows: list[str]) -> Any:
+    for row, digits in enumerate(rows):
+        if len(digits) != len(rows[0]):
+            raise CellError(row, "accept", f"{len(digits)} digits, but row 1 has {len(rows[0])}; match them")
+    cells = np.array(list("".join(rows))).reshape(len(rows), len(rows[0]) if rows else 0)
+    return cells == "1" if np.isin(cells, ("0", "1")).all() else cells
+
+
+def _read_answers(answers: Any, names: Sequence[Label] | None) -> tuple[Sequence[Label], Codes]:
+    labels, codes = encoded(as_column(answers, "answers"))
+    places = {name: place for place, name in enumerate(labels if names is None else names)}
+    for code, item in enumerate(labels):
+        if item is None or item not in places:
+            fault = "is missing" if item is None else f"{quoted(item)} is not among the responses"
+            raise CellError(int(np.argmax(codes == code)), "answer", f"the answer {fault}; give one of them")
+    if names is None:
+        return labels, frozen(codes)
+    return names, frozen(np.array([places[item] for item in labels], dtype=np.int32)[codes])
+
+
+def _common_length(parts: Mapping[str, Any]) -> int:
+    lengths = [(name, len(part)) for name, part in parts.items() if part is not None]
+    if not lengths or not lengths[0][1]:
+        raise InputError("the task has no worlds; give a prior, accept or answers with one or more rows")
+    first, size = lengths[0]
+    for name, length in lengths:
+        if length != size:
+            raise InputError(
+                f"{quoted(name)} has {length} rows but {quoted(first)} has {size}; give a row for each world"
+            )
+    return size
+
+
+def _checked(weights: Floats) -> Floats:
+    largest = weights.max(initial=0)
+    if not largest:
+        raise InputError(f"rows 1 to {len(weights)}, column 'weight': every weight is 0; make one positive")
+    if largest > _LARGEST_TOTAL / len(weights):
+        raise CellError(int(weights.argmax()), "weight", f"{largest:g} is too large to add; scale them down")
+    return frozen(weights)
