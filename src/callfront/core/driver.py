@@ -106,24 +106,25 @@ class Driver:
 
         Slices are merged in the order of their splitting, and the number in flight depends only on how
         many were merged. So the calls to `split` and `merge`, and with them the answer and its ties, are
-        the same on any number of threads. The first slices run alone: a tiny problem starts no thread.
+        the same on any number of threads. A lone slice runs here, so a tiny problem starts no thread.
         """
-        window: deque[tuple[State, Future[Found] | None]] = deque()
+        waiting: deque[State] = deque()
+        running: deque[Future[Found]] = deque()
         merged = 0
         while True:
             width = min(_WIDEST_WINDOW, 1 + merged // _SLICES_PER_WIDENING)
-            while len(window) < width and (state := search.split()) is not None:
-                shared = self.threads > 1 and width > 1
-                window.append((state, self._workers().submit(search.advance, state) if shared else None))
-            if not window:
+            while len(waiting) + len(running) < width and (state := search.split()) is not None:
+                waiting.append(state)
+            if not waiting and not running:
                 return True
             if self.should_stop(search.progress):
-                for _, future in window:
-                    if future is not None:
-                        future.cancel()
+                for future in running:
+                    future.cancel()
                 return False
-            state, future = window.popleft()
-            search.merge(search.advance(state) if future is None else future.result())
+            if self.threads > 1 and len(waiting) + len(running) > 1:
+                while waiting:
+                    running.append(self._workers().submit(search.advance, waiting.popleft()))
+            search.merge(running.popleft().result() if running else search.advance(waiting.popleft()))
             merged += 1
 
     def deliver(self, result: Result) -> Result:

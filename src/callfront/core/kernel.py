@@ -22,6 +22,11 @@ def inner(function: Callable[..., Any]) -> Any:
     return numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)(function)
 
 
+def lean(function: Callable[..., Any]) -> Any:
+    """An `inner` function that creates no array, and so is spared the counting of references to them."""
+    return numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False)(function)
+
+
 @intrinsic
 def popcount(_: Any, word: Any) -> Any:
     """The number of ones in an integer of any width, as an int64."""

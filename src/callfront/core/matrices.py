@@ -1,0 +1,173 @@
+"""Matrices over a finite field, from the forms in which users hold them."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, NoReturn
+
+import numpy as np
+
+from callfront.core.errors import InputError, quoted
+from callfront.core.fields import CONWAY, Array, Field, field_of
+
+MOST_ENTRIES = 2**27
+LONGEST_SIDE = 2**20
+_SEPARATORS = re.compile(r"\s*[,;]\s*|\s+")
+
+
+@dataclass(frozen=True, eq=False)
+class Matrix:
+    """A matrix as a file gave it, with what the file declares about it."""
+
+    entries: Array
+    field: int | None = None
+    parity_check: bool = False
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.array(self.entries, dtype=dtype, copy=copy)
+
+    def __len__(self) -> int:
+        return len(self.entries)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.entries[index]
+
+
+def read_matrices(given: Mapping[str, Any], field: Any, labels: Mapping[str, Sequence[str]] = {}) -> tuple[Any, ...]:
+    """The common field, then each named matrix as a read-only array. All must be equally wide.
+
+    A matrix is nested lists, an array (NumPy, SciPy sparse or `galois`), a `Matrix`, or rows as digit strings.
+    `labels` gives the names of a matrix's rows, for messages.
+    """
+    common = _common_field(given, field)
+    arrays = {name: _Reader(name, common, labels.get(name)).read(value) for name, value in given.items()}
+    first = next((name for name, array in arrays.items() if len(array)), None)
+    width = max(array.shape[1] for array in arrays.values()) if first is None else arrays[first].shape[1]
+    for name, array in arrays.items():
+        if not len(array):
+            arrays[name] = array = array.reshape(0, width)
+        elif array.shape[1] != width:
+            raise InputError(
+                f"{name} rows have {array.shape[1]} entries but {first} rows have {width}; make them equally wide"
+            )
+        array.flags.writeable = False
+    return (common, *arrays.values())
+
+
+def stored_rows(entries: Array, field: Field) -> list[Any]:
+    """Rows as files hold them: digit strings where an entry is one digit, else lists."""
+    if field.size > 10:
+        return entries.tolist()
+    text, width = (entries + ord("0")).astype(np.uint8).tobytes().decode(), entries.shape[1]
+    return [text[row * width : (row + 1) * width] for row in range(len(entries))]
+
+
+def refuse_if_large(name: str, rows: int, columns: int) -> None:
+    if rows * columns > MOST_ENTRIES or max(rows, columns) > LONGEST_SIDE:
+        raise InputError(
+            f"{name} is {rows:,} × {columns:,}, past the limit of {MOST_ENTRIES:,} entries "
+            f"and {LONGEST_SIDE:,} a side; give a smaller one"
+        )
+
+
+def _common_field(given: Mapping[str, Any], field: Any) -> Field:
+    origin, chosen = "field", None if field is None else field_of(field)
+    for name, value in given.items():
+        declared = value.field if isinstance(value, Matrix) else _galois_order(name, value)
+        if declared is not None and chosen is None:
+            origin, chosen = name, field_of(declared)
+        elif declared is not None and chosen is not None and declared != chosen.size:
+            raise InputError(f"{name} is over GF({declared}) but {origin} says GF({chosen.size}); use one field")
+    return chosen or field_of(2)
+
+
+def _galois_order(name: str, value: Any) -> int | None:
+    kind = type(value[0] if isinstance(value, list | tuple) and value else value)
+    if not hasattr(kind, "irreducible_poly"):
+        return None
+    order = int(kind.order)  # type: ignore[attr-defined]
+    if order in CONWAY and int(kind.irreducible_poly) != CONWAY[order]:
+        raise InputError(f"{name} uses another polynomial than Conway's; convert it to galois.GF({order})")
+    return order
+
+
+@dataclass
+class _Reader:
+    name: str
+    field: Field
+    labels: Sequence[str] | None
+
+    def read(self, value: Any) -> Array:
+        if hasattr(value, "toarray"):
+            refuse_if_large(self.name, value.shape[0], value.shape[-1])
+            value = value.toarray()
+        if hasattr(value, "__array__"):
+            value = np.asarray(value)
+            if value.ndim == 2 and value.dtype.kind in "biuf":
+                refuse_if_large(self.name, *value.shape)
+                return self._elements(value)
+            value = value.tolist()
+        if not isinstance(value, list | tuple):
+            raise InputError(f'{self.name} is {quoted(value)}; give a list of rows, such as ["1010", "0110"]')
+        if not value:
+            return np.zeros((0, 0), self.field.dtype)
+        digits = self._digits(value)
+        return self._elements(self._rows(value) if digits is None else digits)
+
+    def _digits(self, rows: Sequence[Any]) -> Array | None:
+        """The usual form, equally long strings of digits, in one pass."""
+        if set(map(type, rows)) != {str} or len(set(map(len, rows))) != 1:
+            return None
+        refuse_if_large(self.name, len(rows), len(rows[0]))
+        text = "".join(rows).encode(errors="replace")
+        return (np.frombuffer(text, np.uint8) - 48).reshape(len(rows), -1) if text.isdigit() else None
+
+    def _rows(self, rows: Sequence[Any]) -> Array:
+        cells = [self._cells(index, row) for index, row in enumerate(rows)]
+        for index, row in enumerate(cells):
+            if len(row) != len(cells[0]):
+                raise InputError(
+                    f"{self._row(index)} has {len(row)} entries but {self._row(0)} has {len(cells[0])}; "
+                    "make every row equally long"
+                )
+        refuse_if_large(self.name, len(cells), len(cells[0]))
+        return np.array(cells)
+
+    def _cells(self, index: int, row: Any) -> Sequence[Any]:
+        if isinstance(row, str):
+            words = _SEPARATORS.split(row.strip())
+            if self.field.size <= 10 or len(words) == 1:  # Spaces may only group the digits.
+                words = list("".join(word or " " for word in words).strip())
+            row = words
+        row = row.tolist() if hasattr(row, "tolist") else row
+        if not isinstance(row, list | tuple) or not row:
+            raise InputError(f'{self._row(index)} is {quoted(row)}; give a row such as "1010" or [1, 0, 1, 0]')
+        if set(map(type, row)) <= {int, bool} and min(row) >= 0 and max(row) < self.field.size:
+            return row
+        return [self._cell(index, column, cell) for column, cell in enumerate(row)]
+
+    def _cell(self, row: int, column: int, cell: Any) -> int:
+        if isinstance(cell, str) and re.fullmatch("[0-9]{1,9}", cell.strip()):
+            cell = int(cell)
+        if not isinstance(cell, Real | np.bool_) or not 0 <= cell < self.field.size or cell % 1:  # type: ignore[operator]
+            self._refuse(row, column, cell)
+        return int(cell)  # type: ignore[arg-type]
+
+    def _elements(self, entries: Array) -> Array:
+        if entries.dtype.kind == "f" or (entries.size and not 0 <= entries.min() <= entries.max() < self.field.size):
+            good = (entries >= 0) & (entries < self.field.size) & (np.floor(entries) == entries)
+            if not good.all():
+                row, column = np.unravel_index(good.argmin(), good.shape)
+                self._refuse(int(row), int(column), entries[row, column])
+        return entries.astype(self.field.dtype, order="C")
+
+    def _row(self, index: int) -> str:
+        return f"{self.name} row {index + 1 if self.labels is None else quoted(self.labels[index])}"
+
+    def _refuse(self, row: int, column: int, cell: Any) -> NoReturn:
+        q = self.field.size
+        raise InputError(
+            f"{self._row(row)}, column {column + 1}: {quoted(cell)} is not in GF({q}); "
+            f"use whole numbers from 0 to {q - 1}, or give the right field"
+        )
