@@ -19,6 +19,7 @@ _HOMES = {
     "Interrupted": "core.errors",
     "Oracle": "schedules.oracle",
     "PlanClassifier": "api.estimator",
+    "Sampler": "schedules.sampler",
     "Task": "tables.task",
     "audit": "api.audit",
     "check": "api.check",
@@ -32,6 +33,8 @@ _HOMES = {
     "price": "api.price",
     "profile": "api.profile",
     "schedule": "api.schedule",
+    "schedule_table": "api.schedule_table",
+    "self_test": "api.self_test",
     "weights": "api.weights",
 }
 __all__ = sorted(_HOMES)

@@ -24,6 +24,8 @@ VERBS = (
     "distance",
     "schedule",
     "policy-bound",
+    "schedule-table",
+    "self-test",
     "check",
     "generate",
 )

@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Literal
 
+from callfront.core.results import Record
+
 Objective = Literal["success", "calls", "verifications", "total"]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Budget:
+class Budget(Record):
     """Maximise success under the caps, or minimise a count while reaching `success`.
 
     A cap of None does not bind. Where a count is minimised, a `success` of None is the highest reachable.

@@ -58,7 +58,9 @@ class Field:
         """The matrix product."""
         if self.size == self.characteristic:
             # Exact: a sum of fewer than 2^21 products below 2^32 fits a double.
-            return ((left.astype(float) @ right.astype(float)).astype(np.int64) % self.size).astype(self.dtype)
+            return ((left.astype(float) @ right.astype(float)).astype(np.int64) % self.size).astype(
+                self.dtype
+            )
         rows = [self.sum(self.multiply(row[:, None], right)) for row in left]
         return np.array(rows, self.dtype).reshape(len(left), right.shape[1])
 

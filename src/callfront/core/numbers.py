@@ -2,7 +2,7 @@
 
 import operator
 import re
-from decimal import Decimal
+from decimal import Context, Decimal
 from fractions import Fraction
 from numbers import Rational, Real
 from typing import Any
@@ -45,6 +45,24 @@ def rational(name: str, value: Any) -> Fraction:
 def ratio_text(value: Fraction) -> str:
     """`value` as "a/b", however long; zero is "0/1"."""
     return f"{digits(value.numerator)}/{digits(value.denominator)}"
+
+
+def readable(value: Fraction | int) -> str:
+    """A rational for people: itself where it is short, and six digits at any magnitude.
+
+    >>> readable(Fraction(3, 8)), readable(Fraction(1, 2**2000)), readable(2**100)
+    ('3/8 = 0.375', '8.70981e-603', '1.26765e+30')
+    """
+    top, bottom = value.numerator, value.denominator
+    if bottom == 1 and abs(top) < 10**21:
+        return f"{top:,}"
+    wide, narrow = (Context(prec=places, Emin=-(10**15), Emax=10**15) for places in (40, 6))
+    top_shift, bottom_shift = (max(0, part.bit_length() - 200) for part in (top, bottom))
+    scaled = wide.multiply(Decimal(top >> top_shift), wide.power(2, top_shift - bottom_shift))
+    rounded = narrow.divide(scaled, Decimal(bottom >> bottom_shift)).normalize(narrow)
+    if max(abs(top), bottom) >= 10**12:
+        return f"{rounded:g}"
+    return f"{top}/{bottom} {'=' if Fraction(rounded) == value else '≈'} {rounded:g}"
 
 
 def digits(number: int) -> str:

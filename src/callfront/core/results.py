@@ -43,6 +43,10 @@ class SearchResult(Record):
     stopped: str | None = None  # Why the result is only bounded.
     certificate: Json | None = field(default=None, repr=False, compare=False)
 
+    def claim(self, *names: str) -> Json:
+        """The named fields, as a certificate repeats them."""
+        return {name: getattr(self, name) for name in names}
+
 
 def plain(value: Any) -> Any:
     """`value` in the types that JSON has."""

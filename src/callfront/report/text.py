@@ -2,13 +2,9 @@
 
 import unicodedata
 from collections.abc import Iterable, Sequence
-from decimal import Context, Decimal
-from fractions import Fraction
 
-from callfront.core.numbers import ratio_text
+from callfront.core.numbers import readable
 from callfront.core.results import SearchResult
-
-_LONGEST_EXACT = 24
 
 
 def shown(name: object) -> str:
@@ -17,25 +13,7 @@ def shown(name: object) -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def exact(value: Fraction) -> str:
-    """A rational for reading: itself where it is short, and six digits at any magnitude.
-
-    >>> exact(Fraction(3, 8)), exact(Fraction(1, 2**2000))
-    ('3/8 = 0.375', '8.70981e-603')
-    """
-    if value.denominator == 1:
-        return str(value.numerator)
-    context = Context(prec=6, Emin=-(10**15))
-    shift = max(0, value.numerator.bit_length() - 200), max(0, value.denominator.bit_length() - 200)
-    wide = Context(prec=40, Emin=-(10**15), Emax=10**15)
-    top = wide.multiply(Decimal(value.numerator >> shift[0]), wide.power(2, shift[0] - shift[1]))
-    rounded = context.divide(top, Decimal(value.denominator >> shift[1])).normalize(context)
-    if value.denominator >= 10 ** (_LONGEST_EXACT // 2):
-        return f"{rounded:g}"
-    return f"{ratio_text(value)} {'=' if Fraction(rounded) == value else '≈'} {rounded:g}"
+    return f"{readable(number)} {noun}{'' if number == 1 else 's'}"
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]], left: Iterable[int] = ()) -> list[str]:

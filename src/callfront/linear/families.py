@@ -1,0 +1,94 @@
+"""The banks of *Verification with Transfer*, Appendices P.1 and R.1."""
+
+import random
+from itertools import combinations
+
+import numpy as np
+
+from callfront.core.errors import InputError
+from callfront.core.fields import Array, Field, field_of
+from callfront.core.matrices import refuse_if_large
+from callfront.core.numbers import count
+from callfront.linear.bank import Bank
+
+
+def independent(
+    target: int = 16, nuisance: int = 4, sources: int = 48, field: int = 2, seed: int = 0
+) -> Bank:
+    """Uniformly random sources, in scrambled coordinates."""
+    return _random_bank(target, nuisance, sources, field, seed, 0.0)
+
+
+def clustered(target: int = 16, nuisance: int = 4, sources: int = 48, field: int = 2, seed: int = 0) -> Bank:
+    """Like `independent`, but two sources in three carry only the first half of the nuisance."""
+    return _random_bank(target, nuisance, sources, field, seed, 2 / 3)
+
+
+def coded(seed: int = 0) -> Bank:
+    """The Hamming [15, 11] code as the target of its 15 bits, and two target bits each behind a pad."""
+    rows = np.zeros((30, 17), np.uint8)
+    data = [column for column in range(1, 16) if column.bit_count() > 1]
+    for row, column in enumerate(data):  # A data position, and the check positions that its bits name.
+        rows[row, [column - 1] + [(1 << bit) - 1 for bit in range(4) if column >> bit & 1]] = 1
+    rows[11:28] = np.eye(17, dtype=np.uint8)
+    rows[28:] = rows[:2] ^ rows[26:28]
+    return _scrambled(rows, 11, field_of(2), np.random.default_rng(count("seed", seed)))
+
+
+def spanning(target: int = 4, nuisance: int = 2, sources: int = 12, seed: int = 0) -> Bank:
+    """Nonzero binary sources, drawn again until they span; the target is the first coordinates."""
+    from callfront.linear.algebra import basis
+
+    k, width = _shape(target, nuisance, sources)
+    if sources < width:
+        raise InputError(f"{sources} sources cannot span {width} dimensions; give at least {width}")
+    draws = random.Random(70001 + 1000 * k + 100 * nuisance + count("seed", seed))
+    while True:
+        texts = [format(draws.randrange(1, 1 << width), f"0{width}b")[::-1] for _ in range(sources)]
+        bank = Bank(np.eye(k, width, dtype=np.uint8), texts)
+        if len(basis(bank.sources, field_of(2))) == width:
+            return bank
+
+
+def reed_muller_bank(degree: int = 2, variables: int = 4, target: int = 4) -> Bank:
+    """The columns of a Reed–Muller generator as sources; the target is the first coordinates."""
+    generator = reed_muller_rows(degree, variables)
+    if count("target", target, 1) > len(generator):
+        raise InputError(
+            f"target is {target} but the code has dimension {len(generator)}; give no more than that"
+        )
+    return Bank(np.eye(target, len(generator), dtype=np.uint8), generator.T)
+
+
+def reed_muller_rows(degree: int, variables: int) -> Array:
+    """The values at all binary points of the monomials up to `degree`, lowest degree first."""
+    if count("variables", variables, 1) > 13:
+        raise InputError(f"variables is {variables}; give at most 13")
+    bits = np.arange(1 << variables) >> np.arange(variables)[:, None] & 1
+    sizes = range(min(count("degree", degree), variables) + 1)
+    monomials = [list(chosen) for size in sizes for chosen in combinations(range(variables), size)]
+    return np.array([bits[chosen].all(axis=0) for chosen in monomials], np.uint8)
+
+
+def _shape(target: int, nuisance: int, sources: int) -> tuple[int, int]:
+    width = count("target", target, 1) + count("nuisance", nuisance)
+    refuse_if_large("the bank", target + count("sources", sources), width)
+    return target, width
+
+
+def _random_bank(
+    target: int, nuisance: int, sources: int, size: int, seed: int, share_clustered: float
+) -> Bank:
+    (k, width), field = _shape(target, nuisance, sources), field_of(size)
+    draws = np.random.default_rng(count("seed", seed))
+    rows = draws.integers(field.size, size=(sources, width)).astype(field.dtype)
+    rows[draws.random(sources) < share_clustered, k + nuisance // 2 :] = 0
+    return _scrambled(np.concatenate((np.eye(k, width, dtype=field.dtype), rows)), k, field, draws)
+
+
+def _scrambled(rows: Array, k: int, field: Field, draws: np.random.Generator) -> Bank:
+    columns, width = rows.T.copy(), rows.shape[1]
+    for _ in range(8 * width if width > 1 else 0):
+        one, other = draws.choice(width, 2, replace=False)
+        columns[one] = field.add(columns[one], columns[other])
+    return Bank(columns.T[:k], draws.permutation(columns.T[k:]), field.size)

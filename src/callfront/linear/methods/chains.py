@@ -1,0 +1,279 @@
+"""Build a subcode of small support as a chain: its lightest word, the lightest off that word's support, and so on.
+
+Each link weighs at least 1/q of the one before (Griesmer's argument), so a link of weight w with r dimensions to
+go needs Σ_{i<r} ⌈w/q^i⌉ coordinates. That caps w, and information sets list the words under the cap. A link must
+also be the first of the lightest, which lets a subcode be met about once. For one dimension this is simply a
+minimum-distance search.
+"""
+
+import numpy as np
+
+from callfront.core.fields import Array
+from callfront.core.kernel import kernel, lean
+from callfront.linear.methods.information_sets import (
+    BLOCK,
+    HEAVIEST_MESSAGE,
+    LAST_POSITION,
+    add_set,
+    choose_sets,
+    count_positions,
+    fill_volumes,
+    ideal_sets,
+    list_words,
+    set_work,
+    workspace,
+)
+from callfront.linear.methods.shared import DEPTH, SHARE, WHOLE, judge, load
+from callfront.linear.vectors import (
+    Tables,
+    U,
+    copy,
+    entry,
+    field_size,
+    per_limb,
+    plus,
+    scalar_of,
+    support,
+    times,
+    weight,
+)
+
+# After its share and depth a node has: the least weight of the next link; once its listing has begun, the weight
+# that the listing was planned for and the positions left; then the support of the older links, and the latest links.
+LIGHTEST, PLANNED, FIRST, SKIP, LAST, LINKS = range(2, 8)
+REMEMBERED = 4
+_LARGEST_COSET = 32
+_MOST_CHILDREN = 1024
+
+
+def chain_root(limbs: int) -> Array:
+    root = np.zeros((1, LINKS + (REMEMBERED + 1) * limbs), np.int64)
+    root[0, SHARE], root[0, LIGHTEST] = WHOLE, 1
+    return root
+
+
+@lean
+def _heaviest_link(q: int, dimensions: int, room: int) -> int:
+    low, high = 0, room - dimensions + 1
+    while low < high:
+        link = term = (low + high + 1) // 2
+        excess = 0
+        for _ in range(dimensions):
+            if term == 1:
+                break
+            excess, term = excess + term - 1, (term + q - 1) // q
+        low, high = (link, high) if dimensions + excess <= room else (low, link - 1)
+    return low
+
+
+@kernel
+def chains_floor(
+    q: int, length: int, k: int, dimensions: int, limit: int, spread: float
+) -> tuple[float, int]:
+    """The work of listing the first links, and their greatest weight.
+
+    Under symmetries, an information set holds at most the share `spread` of some image of each word.
+    """
+    heaviest = _heaviest_link(q, dimensions, limit)
+    if heaviest < 1:
+        return 0.0, 0
+    limbs = (length + 63) // 64 if q == 2 else length
+    volumes = np.empty(min(heaviest, HEAVIEST_MESSAGE) + 1)
+    fill_volumes(q, k, limbs, volumes)
+    each_set = set_work(q, k, limbs)
+    _, work = ideal_sets(k, length, heaviest, volumes, each_set)
+    return min(work, each_set + volumes[min(int(spread * heaviest), len(volumes) - 1)]), heaviest
+
+
+@kernel
+def search_chains(
+    F: Tables,
+    code: Array,
+    sources: Array,
+    dual: bool,
+    dimensions: int,
+    ceiling: int,
+    root_depth: int,
+    nodes: Array,
+    limit: int,
+    budget: int,
+) -> tuple[Array, Array, int, int]:
+    """Return the nodes left, the best witness found, the limit that it leaves, and the work done.
+
+    A `root_depth` from 0 says that, up to symmetry, first links have that weight at most on the code's pivots.
+    """
+    q, n, zero = field_size(F), sources.shape[1], np.int64(0)
+    limbs, rows = code.shape
+    space = workspace(code, float(q) ** min(rows, 40))
+    volumes = np.empty((dimensions, HEAVIEST_MESSAGE + 1))
+    for depth in range(dimensions):
+        fill_volumes(q, rows - depth, limbs, volumes[depth])
+    children = max(BLOCK, _MOST_CHILDREN // limbs)
+    stack = np.empty((len(nodes) + 2 * children + BLOCK + 64, nodes.shape[1]), np.int64)
+    size = load(nodes, stack)
+    found, coset = (
+        np.empty((children + BLOCK, limbs), np.uint64),
+        np.empty((_LARGEST_COSET, limbs), np.uint64),
+    )
+    # lives[i] is the mask of the coordinates that were unused before the i-th remembered link.
+    links, lives = np.empty((REMEMBERED, limbs), np.uint64), np.empty((REMEMBERED + 1, limbs), np.uint64)
+    members, room = np.empty(n, np.int64), np.empty((len(sources), n), code.dtype)
+    spare = np.empty(len(sources), np.uint64)
+    witness, witnessed, work = np.empty(n, np.int64), 0, 0
+
+    while size and work < budget and size + len(found) + 64 <= len(stack):
+        size -= 1
+        depth, k = stack[size, DEPTH], rows - stack[size, DEPTH]
+        held = min(depth, REMEMBERED)
+        used = _recall(F, stack[size], held, links, lives)
+        live, lightest = lives[held], stack[size, LIGHTEST]
+        heaviest = _heaviest_link(q, dimensions - depth, limit - used)
+        work += 100 + 20 * limbs
+        if used > limit or (depth < dimensions and heaviest < lightest):
+            continue
+        if depth == dimensions or (dual and depth and len(sources)):
+            count = 0
+            for j in range(n):
+                members[count] = j
+                count += (entry(F, live[j // per_limb(F)], j % per_limb(F)) == 0) == dual
+            # On the dual side some smallest witness has independent sources, and so has each part of it.
+            needed = count if dual else n - limit
+            rank, cost = judge(F, sources, members, count, needed, room, spare)
+            work += cost + 2 * n
+            if rank < needed:
+                continue
+            if depth == dimensions:
+                for i in range(count):
+                    witness[i] = members[i]
+                witnessed, limit = count, n - rank - 1
+                if dual or rank >= ceiling:
+                    return stack[:0], witness[:witnessed], limit, work
+                continue
+
+        copy(code, zero, rows, space.bases[0])
+        work += set_work(q, rows, limbs)
+        if add_set(F, space, zero, rows, live) < k:
+            continue  # The last link hid a lighter word under its support.
+        if not stack[size, PLANNED]:
+            stack[size, PLANNED], stack[size, FIRST], stack[size, SKIP] = heaviest, 0, 0
+            stack[size, LAST] = LAST_POSITION
+        sets, listing = choose_sets(F, space, k, live, n - used, stack[size, PLANNED], volumes[depth])
+        work += (sets - 1) * set_work(q, k, limbs)
+        if depth == 0 and 0 <= root_depth <= HEAVIEST_MESSAGE and volumes[0, root_depth] < listing:
+            sets, space.depths[0], listing = 1, min(root_depth, k), volumes[0, root_depth]
+        if listing > 1e6:
+            size = _halve(stack, size, count_positions(F, space, sets, k), listing)
+        first, last = stack[size, FIRST], stack[size, LAST]
+        count, reached, skip, scanned = list_words(
+            F, space, sets, k, live, lightest, heaviest, first, stack[size, SKIP], last, found
+        )
+        work += scanned * limbs * (3 if q == 2 else 6) // 10 + count * 30 * limbs
+        share = stack[size, SHARE]
+        if reached < last:  # Out of room: the rest of the listing waits under these children.
+            total = min(last, count_positions(F, space, sets, k))
+            share = int(share * ((reached - first) / max(1, total - first)))
+            stack[size, SHARE] -= share
+            stack[size, FIRST], stack[size, SKIP] = reached, skip
+            size += 1
+        start, symmetric = size, root_depth >= 0 and depth <= REMEMBERED
+        for i in range(count):
+            if _follows(F, found[i], links, lives, held, symmetric, coset):
+                _push(F, stack[size], depth, found[i], links, lives, held)
+                size += 1
+        for i in range(start, size):
+            stack[i, SHARE] = share // (size - start)
+    return stack[:size], witness[:witnessed], limit, work
+
+
+@lean
+def _halve(stack: Array, top: int, positions: int, listing: float) -> int:
+    """Leave the later halves of a long listing on the stack, until the node at the new top is a short job."""
+    stack[top, LAST] = min(stack[top, LAST], positions)
+    while (stack[top, LAST] - stack[top, FIRST]) * min(listing / positions, 1e5) > 1e6:
+        stack[top, SHARE] //= 2
+        for j in range(stack.shape[1]):
+            stack[top + 1, j] = stack[top, j]
+        stack[top + 1, LAST] = stack[top, FIRST] = (stack[top, FIRST] + stack[top, LAST]) // 2
+        stack[top, SKIP] = 0
+        top += 1
+    return top
+
+
+@lean
+def _recall(F: Tables, node: Array, held: int, links: Array, lives: Array) -> int:
+    """Unpack a node's links, and return the size of their support."""
+    limbs, used = links.shape[1], 0
+    for limb in range(limbs):
+        taken = U(node[LINKS + limb])
+        for i in range(held):
+            lives[i, limb], links[i, limb] = ~taken, U(node[LINKS + (i + 1) * limbs + limb])
+            taken |= support(F, links[i, limb])
+        lives[held, limb] = ~taken & support(F, ~U(0))
+        used += weight(F, taken)
+    return used
+
+
+@lean
+def _push(F: Tables, node: Array, depth: int, word: Array, links: Array, lives: Array, held: int) -> None:
+    limbs, forgotten, link = len(word), np.int64(held == REMEMBERED), 0
+    for limb in range(limbs):
+        link += weight(F, word[limb] & lives[held, limb])
+        node[LINKS + limb] = ~lives[forgotten, limb] & support(F, ~U(0))
+        for i in range(forgotten, held):
+            node[LINKS + (i - forgotten + 1) * limbs + limb] = links[i, limb]
+        node[LINKS + (held - forgotten + 1) * limbs + limb] = word[limb]
+    node[DEPTH], node[LIGHTEST], node[PLANNED] = depth + 1, (link + field_size(F) - 1) // field_size(F), 0
+
+
+@lean
+def _follows(
+    F: Tables, word: Array, links: Array, lives: Array, held: int, symmetric: bool, coset: Array
+) -> bool:
+    """Whether each remembered link stays the first of the lightest once `word` joins the subcode.
+
+    With `symmetric` the oldest link stands for its whole orbit, so it need not come first among equals.
+    """
+    q, limbs, size = field_size(F), len(word), 1
+    for limb in range(limbs):
+        coset[0, limb] = word[limb]
+    for i in range(held - 1, -1, -1):
+        if size * q > len(coset):
+            break
+        link = 0
+        for limb in range(limbs):
+            link += weight(F, links[i, limb] & lives[i, limb])
+        for element in range(q):
+            for j in range(size):
+                total = order = 0
+                for limb in range(limbs):
+                    part = plus(F, coset[j, limb], times(F, scalar_of(F, element), links[i, limb]))
+                    coset[element * size + j, limb] = part
+                    ours, theirs = (
+                        support(F, part) & lives[i, limb],
+                        support(F, links[i, limb]) & lives[i, limb],
+                    )
+                    total += weight(F, ours)
+                    if ours != theirs:
+                        order = -1 if ours < theirs else 1
+                if total < link or (total == link and order < 0 and not (symmetric and i == 0)):
+                    return False
+        size *= q
+    return True
+
+
+@kernel
+def light_words(F: Tables, code: Array, length: int, heaviest: int, most: int) -> Array:
+    """The words of weight up to `heaviest`, one a row and each once up to scale; or at least `most` of them."""
+    limbs, k = code.shape
+    zero = np.int64(0)
+    space, volumes = workspace(code, float(field_size(F)) ** min(k, 40)), np.empty(HEAVIEST_MESSAGE + 1)
+    live, found = np.empty(limbs, np.uint64), np.empty((most + BLOCK, limbs), np.uint64)
+    for limb in range(limbs):
+        live[limb] = support(F, ~U(0))
+    fill_volumes(field_size(F), k, limbs, volumes)
+    copy(code, zero, k, space.bases[0])
+    add_set(F, space, zero, k, live)
+    sets, _ = choose_sets(F, space, k, live, length, heaviest, volumes)
+    return found[
+        : list_words(F, space, sets, k, live, zero + 1, heaviest, zero, zero, zero + LAST_POSITION, found)[0]
+    ]

@@ -1,0 +1,145 @@
+"""The form to which banks, codes and error models all reduce: a nested pair of codes."""
+
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from callfront.core.fields import Array, Field, field_of
+from callfront.core.kernel import kernel
+from callfront.linear.algebra import beyond, null_space, pack, reduced, tables_of, unpack
+from callfront.linear.bank import Bank
+from callfront.linear.vectors import Tables, classify, clear_with, copy, first_limb, gather
+
+
+class Pair:
+    """Sources, each a column with an *image* under `checks` and a *payload* under `logicals`.
+
+    A set of sources resolves ρ = rank(images and payloads) − rank(images) dimensions, which is the dimension
+    of the words on it that pass the checks, modulo those that flip no logical (*Verification with Transfer*,
+    equation 14). With no logicals every word counts, and a rank is just a number of sources.
+
+    Sources with no image cost nothing, so they are taken at once: `free` lists a basis of them. The searches
+    see only the `kept` sources, and number them from 0.
+    """
+
+    def __init__(
+        self,
+        field: Field,
+        checks: Array,
+        logicals: Array | None,
+        sparse: Array | None = None,
+        companions: Array | None = None,
+    ) -> None:
+        """`checks` has independent rows. `sparse` is the same checks as the user wrote them, if known.
+
+        `companions` are the words that flip no logical as the user wrote them, such as a CSS code's other checks.
+        """
+        self.field = field
+        self.tables = tables_of(field)
+        self.nuisance, length = checks.shape
+        images = pack(checks.T, field)
+        self.image_limbs = len(images)
+        self.plain = logicals is None
+        if logicals is None:
+            has_image = checks.any(axis=0)
+            (self.free,), (self.kept,) = (~has_image).nonzero(), has_image.nonzero()
+            self.most_resolved = length - self.nuisance
+            sources = images
+        else:
+            logicals, _ = beyond(checks, logicals, field)
+            self.most_resolved = len(logicals)
+            sources = np.concatenate((images, pack(logicals.T, field)))
+            roles = _thin(self.tables, sources, self.image_limbs)
+            (self.free,), (self.kept,) = (roles == _FREE).nonzero(), (roles == _KEPT).nonzero()
+        self.sources = sources.take(self.kept, axis=1)
+        self.length = len(self.kept)
+        self._checks, self._sparse, self._companions = checks, sparse, companions
+
+    @classmethod
+    def of_bank(cls, bank: Bank) -> tuple[Self, int]:
+        """The bank's pair, and the rank of its target."""
+        field, k = field_of(bank.field), len(bank.target)
+        # A row of this matrix is a latent direction. Those that leave the target alone are the nuisance.
+        echelon, pivots = reduced(np.concatenate((bank.target, bank.sources)).T, field)
+        checks, logicals = echelon[pivots >= k, k:], echelon[(pivots >= 0) & (pivots < k), k:]
+        return cls(field, checks, logicals, bank.sources.T[~bank.target.any(axis=0)]), len(logicals)
+
+    @cached_property
+    def checks(self) -> Array:
+        """The nuisance code's generator, on the kept sources."""
+        return self._checks[:, self.kept]
+
+    @property
+    def logicals(self) -> Array:
+        """The kept sources' payloads, as columns."""
+        return unpack(self.sources[self.image_limbs :], self.most_resolved, self.field).T
+
+    @property
+    def companions(self) -> Array | None:
+        return None if self._companions is None else self._companions[:, self.kept]
+
+    @cached_property
+    def words(self) -> Array:
+        """A generator of the words that pass the checks, on the kept sources."""
+        return null_space(self.checks, self.field)
+
+    @cached_property
+    def sparse_checks(self) -> Array | None:
+        """The user's own checks, where they are all of them and thin enough to grow clusters along."""
+        if self._sparse is None or self.field.size > 2 or len(self._sparse) < self.nuisance:
+            return None
+        rows = self._sparse[:, self.kept]
+        if (
+            4 * np.count_nonzero(rows) > rows.size
+            or (reduced(rows, self.field)[1] >= 0).sum() < self.nuisance
+        ):
+            return None
+        return rows
+
+    @cached_property
+    def even(self) -> bool:
+        """Whether every word that passes the checks has even weight."""
+        ones = np.ones((1, self.length), np.uint8)
+        return self.field.size == 2 and not len(beyond(self.checks, ones, self.field)[0])
+
+
+_DROPPED, _FREE, _KEPT = range(3)
+
+
+@kernel
+def _thin(F: Tables, sources: Array, image_limbs: int) -> Array:
+    """Give each source its role, and reduce the payloads modulo those of the free sources.
+
+    Sources with parallel images are eligible together, so one that depends on the others is never needed.
+    """
+    limbs, count = sources.shape
+    roles = np.zeros(count, np.int64)
+    spare = np.empty(limbs, np.uint64)
+    for j in range(count):
+        if image_limbs <= first_limb(sources, j) < limbs:
+            clear_with(F, sources, j, np.int64(0), count, spare)
+            roles[j] = _FREE
+    room = np.empty((limbs, count), sources.dtype)
+    leaders, members, following = (
+        np.empty(count, np.int64),
+        np.empty(count, np.int64),
+        np.empty(count, np.int64),
+    )
+    copy(sources, np.int64(0), count, room)
+    classify(F, room[:image_limbs], count, leaders, np.empty(8 * count + 4, np.int32))
+    for j in range(count):
+        following[j] = -1
+    for j in range(count - 1, -1, -1):
+        if leaders[j] != j:
+            following[j], following[leaders[j]] = following[leaders[j]], j
+    for leader in range(count):
+        if leaders[leader] == leader and first_limb(sources, leader) < image_limbs:
+            size, j = 0, leader
+            while j >= 0:
+                members[size], j, size = j, following[j], size + 1
+            gather(sources, members, size, room)
+            for i in range(size):
+                if clear_with(F, room, i, i + 1, size, spare) >= 0:
+                    roles[members[i]] = _KEPT
+    return roles

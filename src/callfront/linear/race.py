@@ -1,0 +1,206 @@
+"""The one search behind profiles, plans, weights and distances: close a staircase, a question at a time.
+
+A goal names the questions that still matter. For each, the methods race on counted work, and the one with the
+least left to do goes next. Guessing and finding symmetries get a small share of what is about to be spent.
+"""
+
+import math
+from bisect import bisect_right
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from callfront.core.driver import Driver
+from callfront.core.fields import Array
+from callfront.linear.methods.guesses import guess
+from callfront.linear.methods.shared import SHARE
+from callfront.linear.racers import CLUSTERS, TRIFLE, Lineup, Outcome, Racer
+from callfront.linear.staircase import Staircase
+from callfront.linear.symmetry import SymmetryFinder
+
+_FIRST_SLICE, _LONGEST_SLICE = 500_000, 20_000_000
+_GUESSING = 8  # Exact work for each unit of guessing.
+_MOST_BLOCKS = 256
+
+
+class Question(NamedTuple):
+    """Can `resolved` dimensions be had by paying for `paid`? Or for up to `or_paid`, if that is as easy to ask."""
+
+    resolved: int
+    paid: int
+    or_paid: int
+    up_to: int  # Resolving more than this is of no interest.
+
+
+Goal = Callable[[Staircase], list[Question]]
+
+
+class _Entry(NamedTuple):
+    floor: float
+    method: str
+    paid: int
+    gain: int
+    highest_gain: int
+
+
+class _Slice(NamedTuple):
+    racer: Racer | None  # None for a round of guessing.
+    nodes: Array  # Or the costs that a guess must beat.
+    limit: int  # Or its seed.
+    budget: int
+
+
+def whole_profile(stairs: Staircase) -> list[Question]:
+    """The open corners at both ends: small flats are cheap to search, and so are small subcodes."""
+    unknown = stairs.open_steps()
+    if not unknown:
+        return []
+    first, paid = unknown[0], stairs.most[unknown[-1]] - 1
+    last = bisect_right(stairs.most, paid)
+    questions = [Question(first, stairs.least[first], stairs.most[first] - 1, stairs.top)]
+    return questions if stairs.least[first] == paid else [*questions, Question(last, paid, paid, stairs.top)]
+
+
+class Race:
+    def __init__(self, stairs: Staircase) -> None:
+        self.stairs = stairs
+        self.spent = 0
+        self.methods: dict[str, None] = {}  # Those that settled a question, in order.
+        self._lineup = Lineup(stairs.pair)
+        self._symmetries = SymmetryFinder(stairs.pair)
+        self._racers: dict[tuple[str, int, int], Racer] = {}
+        self._entries: list[_Entry] | None = None
+        self._guessed = self._guesses = self._flying = 0
+        stairs.record(np.arange(stairs.pair.length))
+
+    def run(
+        self, driver: Driver, goal: Goal, progress: Callable[[], str], allowance: float = math.inf
+    ) -> bool:
+        """Search until the goal has no question left or `allowance` cycles are spent; False if stopped."""
+        self._goal, self.progress, self._allowed = goal, progress, self.spent + allowance
+        self._entries = None
+        return driver.run(self)
+
+    def split(self) -> _Slice | None:
+        # Slices overlap only once the search has shown itself long, and then in step with its length.
+        if self._flying > self.spent // (4 * _LONGEST_SLICE) or self.spent >= self._allowed:
+            return None
+        if self._entries is None:
+            self._entries = self._ask()
+        if not self._entries:
+            return None
+        work, entry = min((self._remaining(entry), entry) for entry in self._entries)
+        if work > 2 * TRIFLE:
+            wanted = int(min(work, max(self.spent, _LONGEST_SLICE)) / _GUESSING)
+            if self._guessed < wanted:
+                return self._guess_slice(wanted - self._guessed)
+            if self._symmetries.look(min(work, 8 * self.spent + _LONGEST_SLICE)):
+                self._lineup.orbits, self._entries = self._symmetries.orbits, None
+                self._retire(lambda racer: racer.spent < racer.remaining())
+                return self.split()
+        key = entry[1:4]
+        if key not in self._racers:
+            self._racers[key] = self._lineup.start(*entry[1:], entry.floor)
+        racer = self._racers[key]
+        if not racer.blocks or racer.flying > racer.spent // (2 * _LONGEST_SLICE):
+            return None
+        racer.flying += 1
+        self._flying += 1
+        return _Slice(racer, racer.blocks.pop(), racer.limit, min(_LONGEST_SLICE, _FIRST_SLICE + racer.spent))
+
+    def advance(self, state: _Slice) -> tuple[_Slice, Outcome]:
+        racer, nodes, limit, budget = state
+        if racer is None:
+            pair = self.stairs.pair
+            finds, work = guess(
+                pair.tables, pair.sources, pair.image_limbs, pair.nuisance, pair.plain, nodes, limit, budget
+            )
+            return state, (nodes, finds, limit, work)
+        # `merge` ignores a retired racer, so skipping it here saves time and changes nothing.
+        return state, (nodes, nodes, limit, 0) if racer.retired else racer.advance(nodes, limit, budget)
+
+    def merge(self, found: tuple[_Slice, Outcome]) -> None:
+        (racer, nodes, _, budget), (left, witness, limit, work) = found
+        self._flying -= 1
+        if racer is None:
+            self._guessed += work - budget
+            self.spent += work
+            for order in witness:
+                self.stairs.record(order[order >= 0])
+                self._entries = None
+            return
+        if racer.retired:
+            return
+        racer.flying -= 1
+        racer.spent += work
+        self.spent += work
+        if len(witness):
+            self.stairs.record(witness)
+            self.methods[racer.method] = self._entries = None
+            rank = self.stairs.pair.length - limit - 1
+            if racer.dual or rank >= racer.ceiling:
+                return self._retire(lambda other: other is racer)
+            self._raise_gain(racer, rank + 1 - racer.paid)
+        if len(left) or racer.blocks or racer.flying:
+            racer.finished_share += int(nodes[:, SHARE].sum() - left[:, SHARE].sum())
+            ways = min(len(left), 2 if len(racer.blocks) < _MOST_BLOCKS else 1)
+            racer.blocks += [left[way::ways].copy() for way in range(ways)]
+        else:
+            self.stairs.refute(racer.paid, self.stairs.base + racer.gain, racer.method)
+            self.methods[racer.method] = self._entries = None
+
+    def _ask(self) -> list[_Entry]:
+        """The methods for each question of the goal. Racers on any other question retire."""
+        entries, base = [], self.stairs.base
+        for question in self._goal(self.stairs):
+            gain, paid = question.resolved - base, question.paid
+            floors = self._lineup.floors(paid, gain)
+            if gain == 1 and min(floors.values()) >= TRIFLE and self.stairs.pair.even and paid % 2 == 0:
+                if paid == self.stairs.least[question.resolved]:
+                    self.stairs.refute(paid, question.resolved, "parity")
+                    return self._ask()
+                floors = self._lineup.floors(paid := paid - 1, gain)
+            easy = max(TRIFLE / 10, 4 * min(floors.values()))
+            while paid < question.or_paid and CLUSTERS not in floors:
+                further = self._lineup.floors(paid + 1, gain)
+                if min(further.values()) > easy:
+                    break
+                paid, floors = paid + 1, further
+            highest = min(question.up_to, bisect_right(self.stairs.least, paid) - 1) - base
+            entries += [_Entry(floor, method, paid, gain, highest) for method, floor in floors.items()]
+        asked = {(entry.paid, entry.gain) for entry in entries}
+        for racer in list(self._racers.values()):
+            gains = [gain for paid, gain in asked if paid == racer.paid and racer.gain < gain]
+            if gains and not racer.dual and racer.paid + min(gains) <= racer.ceiling:
+                self._raise_gain(racer, min(gains))
+        self._retire(lambda racer: (racer.paid, racer.gain) not in asked)
+        return entries
+
+    def _remaining(self, entry: _Entry) -> float:
+        racer = self._racers.get(entry[1:4])
+        return entry.floor if racer is None else racer.remaining()
+
+    def _guess_slice(self, budget: int) -> _Slice:
+        budget = min(_LONGEST_SLICE, 2 * budget)
+        self._guessed += budget
+        self._guesses += 1
+        self._flying += 1
+        return _Slice(None, np.array(self.stairs.most[self.stairs.base + 1 :]), self._guesses, budget)
+
+    def _raise_gain(self, racer: Racer, gain: int) -> None:
+        """What the nuisance side has ruled out so far stays ruled out when more is asked of the same flats."""
+        if gain > racer.gain:
+            del self._racers[racer.method, racer.paid, racer.gain]
+            racer.limit -= gain - racer.gain
+            racer.gain = gain
+            self._retire(
+                lambda other: (other.method, other.paid, other.gain) == (racer.method, racer.paid, gain)
+            )
+            self._racers[racer.method, racer.paid, gain] = racer
+
+    def _retire(self, useless: Callable[[Racer], bool]) -> None:
+        for key, racer in list(self._racers.items()):
+            if useless(racer):
+                racer.retired = True
+                del self._racers[key]

@@ -1,0 +1,137 @@
+"""The exact methods set up for one question, each with what it has spent and what it has left."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import cached_property
+
+import numpy as np
+
+from callfront.core.fields import Array
+from callfront.core.matrices import MOST_ENTRIES
+from callfront.linear.algebra import pack, reduced
+from callfront.linear.methods.chains import chain_root, chains_floor, search_chains
+from callfront.linear.methods.clusters import search_clusters
+from callfront.linear.methods.flats import flats_floor, point_work, search_flats
+from callfront.linear.methods.shared import WHOLE, path_root
+from callfront.linear.pair import Pair
+
+FLATS, CHAINS, DUAL_FLATS, DUAL_CHAINS, CLUSTERS = "flats", "chains", "dual flats", "dual chains", "clusters"
+Outcome = tuple[Array, Array, int, int]  # The nodes left, a witness, the limit that it leaves, and the work.
+
+TRIFLE = 50_000  # Cycles that cost less than choosing a method does.
+_SETUP = 100_000
+_PATIENCE = 32
+
+
+@dataclass(slots=True)
+class Racer:
+    method: str
+    paid: int
+    gain: int  # Dimensions to resolve, beyond those of the free sources.
+    limit: int
+    ceiling: int  # The nuisance side goes on past a witness until it reaches this rank.
+    floor: float
+    advance: Callable[[Array, int, int], Outcome]
+    blocks: list[Array] = field(default_factory=list)
+    spent: int = 0
+    finished_share: int = 0
+    flying: int = 0
+    retired: bool = False
+
+    @property
+    def dual(self) -> bool:
+        return self.method not in (FLATS, CHAINS)
+
+    def remaining(self) -> float:
+        """The work left, by the share of the tree done. An early guess is wild, so it is capped."""
+        ahead = min(_PATIENCE, WHOLE / max(1, self.finished_share) - 1)
+        return max(self.floor - self.spent, self.spent * ahead)
+
+
+class Lineup:
+    """Estimates and starts racers for one pair, and keeps the arrays that they share."""
+
+    def __init__(self, pair: Pair) -> None:
+        self.pair = pair
+        self.orbits: Array | None = None  # For each source, the first of its orbit under known symmetries.
+        self._judged = pair.sources[:0] if pair.plain else pair.sources
+
+    def floors(self, paid: int, gain: int) -> dict[str, float]:
+        """A low estimate of each method's work on "can `paid` + `gain` sources resolve `gain` dimensions?"."""
+        q, n, h = self.pair.field.size, self.pair.length, self.pair.nuisance
+        size = paid + gain
+        floors = {FLATS: flats_floor(q, n, h, paid)}
+        if floors[FLATS] < TRIFLE / 10:
+            return floors
+        floors[CHAINS] = chains_floor(q, n, h, h - paid, n - size, self._spread(False))[0]
+        if n * (n - h) <= MOST_ENTRIES:
+            setup = 0 if "words" in vars(self.pair) else _SETUP + 4 * n * (n - h)
+            floors[DUAL_CHAINS] = setup + chains_floor(q, n, n - h, gain, size, self._spread(True))[0]
+            floors[DUAL_FLATS] = setup + flats_floor(q, n, n - h, n - h - gain)
+        if gain == 1 and min(floors.values()) > TRIFLE and self.pair.sparse_checks is not None:
+            floors[CLUSTERS] = TRIFLE
+        return floors
+
+    def start(self, method: str, paid: int, gain: int, highest_gain: int, floor: float) -> Racer:
+        pair, sources = self.pair, self._judged
+        F, q, n = pair.tables, pair.field.size, pair.length
+        dual = method not in (FLATS, CHAINS)
+        rank = n - pair.nuisance if dual else pair.nuisance
+        dimensions, limit = (gain, paid + gain) if dual else (rank - paid, n - paid - gain)
+        ceiling = paid + highest_gain
+        if method == CLUSTERS:
+            orbits = np.arange(n) if self.orbits is None else self.orbits
+            search, root = search_clusters, path_root(limit)
+            fixed: tuple[object, ...] = (*self._tanner_graph, pair.sources[pair.image_limbs :], orbits)
+        elif method in (FLATS, DUAL_FLATS):
+            points = self._dual_points if dual else pair.sources[: pair.image_limbs]
+            search, root = search_flats, path_root(rank - dimensions)
+            fixed = (F, points, sources, dual, rank - dimensions, ceiling, point_work(q, rank))
+        else:
+            code, pivots = self._dual_code if dual else self._nuisance_code
+            heaviest = chains_floor(q, n, rank, dimensions, limit, 1.0)[1]
+            search, root = search_chains, chain_root(len(code))
+            fixed = (F, code, sources, dual, dimensions, ceiling, self._root_depth(pivots, heaviest))
+        return Racer(method, paid, gain, limit, ceiling, floor, lambda *state: search(*fixed, *state), [root])
+
+    @cached_property
+    def _nuisance_code(self) -> tuple[Array, Array]:
+        return self._systematic(self.pair.checks)
+
+    @cached_property
+    def _dual_code(self) -> tuple[Array, Array]:
+        return self._systematic(self.pair.words)
+
+    @cached_property
+    def _dual_points(self) -> Array:
+        return pack(self.pair.words.T, self.pair.field)
+
+    @cached_property
+    def _tanner_graph(self) -> tuple[Array, Array, Array, int]:
+        checks = self.pair.sparse_checks
+        assert checks is not None
+        offsets = np.concatenate(([0], checks.sum(axis=1, dtype=np.int64).cumsum()))
+        syndromes = pack(checks.T, self.pair.field).T.copy()
+        return syndromes, offsets, checks.nonzero()[1].copy(), int(checks.sum(axis=0).max())
+
+    def _systematic(self, rows: Array) -> tuple[Array, Array]:
+        """In reduced echelon form a code's first information set is its pivots, as `_root_depth` assumes."""
+        echelon, pivots = reduced(rows, self.pair.field)
+        return pack(echelon, self.pair.field), pivots
+
+    def _spread(self, dual: bool) -> float:
+        rate = self.pair.nuisance / self.pair.length
+        return 1.0 if self.orbits is None or self.orbits.any() else 1 - rate if dual else rate
+
+    def _root_depth(self, pivots: Array, heaviest: int) -> int:
+        """The most that a word's images can weigh on the pivots, on average over the symmetries; or -1."""
+        if self.orbits is None:
+            return -1
+        sizes, inside = np.bincount(self.orbits), np.bincount(self.orbits[pivots])
+        shares = [(Fraction(int(inside[o]), int(sizes[o])), int(sizes[o])) for o in inside.nonzero()[0]]
+        average = Fraction(0)
+        for share, size in sorted(shares, reverse=True):
+            average, heaviest = average + share * min(size, heaviest), max(0, heaviest - size)
+        return math.floor(average)

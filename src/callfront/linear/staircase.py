@@ -1,0 +1,115 @@
+"""What is known so far of a pair's profile."""
+
+from bisect import bisect_right
+from typing import NamedTuple
+
+import numpy as np
+
+from callfront.core.fields import Array
+from callfront.core.kernel import kernel, lean
+from callfront.core.results import Json
+from callfront.linear.pair import Pair
+from callfront.linear.vectors import Tables, clear_with, gather, per_limb
+
+
+class Refutation(NamedTuple):
+    """No sources whose images span at most `paid` dimensions resolve as many as `resolved`."""
+
+    paid: int
+    resolved: int
+    method: str
+
+
+class Staircase:
+    """Bounds on the calls that go to nuisance: resolving t dimensions takes t + u(t) calls.
+
+    `least[t]` ≤ u(t) ≤ `most[t]` for t = 0..`top`, where u is that of *Verification with Transfer*, Corollary 11.
+    A witness stands behind each `most[t]`, and a refutation behind each `least[t]`. Both lists never fall.
+    """
+
+    def __init__(self, pair: Pair, up_to: int | None = None) -> None:
+        self.pair = pair
+        self.top = pair.most_resolved if up_to is None else min(up_to, pair.most_resolved)
+        self._free: list[int] = pair.free.tolist()
+        self.base = min(self.top, len(self._free))
+        self.least = [0] * (self.top + 1)
+        self.most = [0] * (self.base + 1) + [pair.nuisance + 1] * (self.top - self.base)
+        self.refutations: list[Refutation] = []
+        self._witnesses: list[list[int]] = [[]] * (self.top + 1)
+        self.refute(0, len(self._free) + 1, "free sources")
+
+    def record(self, order: Array) -> None:
+        """Learn what each prefix of a list of kept sources resolves."""
+        pair, base = self.pair, self.base
+        useful, costs = _measure(
+            pair.tables, pair.sources, pair.image_limbs, pair.plain, order, self.top - base
+        )
+        witness = pair.kept[useful].tolist()
+        for t, paid in enumerate(costs.tolist(), base + 1):
+            if paid < self.most[t]:
+                self.most[t], self._witnesses[t] = paid, witness
+
+    def refute(self, paid: int, resolved: int, method: str) -> None:
+        if resolved <= self.top and self.least[resolved] <= paid:
+            self.refutations = [r for r in self.refutations if r.paid > paid or r.resolved < resolved]
+            self.refutations.append(Refutation(paid, resolved, method))
+            end = bisect_right(self.least, paid)
+            self.least[resolved:end] = [paid + 1] * (end - resolved)
+
+    def subset(self, t: int) -> tuple[int, ...]:
+        """The fewest sources known to resolve t dimensions, in the user's numbering."""
+        taken = min(t, self.base)
+        return tuple(sorted(self._free[:taken] + self._witnesses[t][: t - taken + self.most[t]]))
+
+    def proof(self) -> Json:
+        """The refutations, as certificates hold them: each caps the rank of the sources in a flat."""
+        states = [
+            {"dimension": step.paid, "rank": step.paid + step.resolved - 1, "method": step.method}
+            for step in sorted(self.refutations)
+        ]
+        return {"states": states}
+
+    def open_steps(self) -> list[int]:
+        """Each t whose cost is not yet known."""
+        return [t for t in range(self.base + 1, self.top + 1) if self.least[t] < self.most[t]]
+
+
+@lean
+def walk(
+    F: Tables,
+    room: Array,
+    image_limbs: int,
+    plain: bool,
+    order: Array,
+    count: int,
+    costs: Array,
+    spare: Array,
+) -> int:
+    """Go through the sources in `room`, noting in `costs` what was paid before each gain; return the gains.
+
+    `order` is left holding only the sources that paid or gained.
+    """
+    paid = gained = 0
+    for j in range(count):
+        if gained == len(costs):
+            break
+        coordinate = clear_with(F, room, j, j + 1, count, spare)
+        if coordinate >= 0 or plain:
+            order[paid + gained] = order[j]
+            if 0 <= coordinate < image_limbs * per_limb(F):
+                paid += 1
+            else:
+                costs[gained] = paid
+                gained += 1
+    return gained
+
+
+@kernel
+def _measure(
+    F: Tables, sources: Array, image_limbs: int, plain: bool, order: Array, top: int
+) -> tuple[Array, Array]:
+    room = np.empty((len(sources), len(order)), sources.dtype)
+    gather(sources, order, len(order), room)
+    costs = np.empty(top, np.int64)
+    gained = walk(F, room, image_limbs, plain, order, len(order), costs, np.empty(len(sources), np.uint64))
+    return order[: gained + costs[gained - 1] if gained else 0], costs[:gained]

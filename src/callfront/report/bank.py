@@ -1,0 +1,76 @@
+"""A bank's profile and plans as text."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from callfront.core.numbers import readable
+from callfront.policies.linear import LinearPolicy
+from callfront.report.text import counted, shown, status_line, table
+
+if TYPE_CHECKING:
+    from callfront.linear.bank import Bank
+    from callfront.linear.planning import BankPlan
+    from callfront.linear.profile import Profile
+
+_NAMES_IN_A_ROW = 24
+
+
+def describe_profile(result: "Profile", bank: "Bank") -> str:
+    top, rank = result.resolved[-1], result.target_rank
+    bounded = result.status == "bounded"
+    rows = []
+    for t in range(1, top + 1):
+        calls, least = result.resolved.index(t), result.upper.index(t)
+        names = _listed([bank.name(source) for source in result.subsets[calls]], _NAMES_IN_A_ROW)
+        rows.append((t, calls if least == calls else f"{least} to {calls}", calls - t, names))
+    lines = [
+        f"{counted(len(bank.sources), 'source')} can resolve {top} of {counted(rank, 'target dimension')}, "
+        f"and carry {counted(result.nuisance, 'dimension')} of nuisance."
+    ]
+    if rows:
+        lines += ["", *table(("resolved", "calls", "for nuisance", "sources"), rows, left=[3]), ""]
+    bounds = "the sources listed attain the higher end of each range" if bounded else ""
+    return "\n".join([*lines, status_line(result, bounds)])
+
+
+def describe_plan(result: "BankPlan") -> str:
+    policy = result.policy
+    assert isinstance(policy, LinearPolicy)
+    unit = "bit" if policy.field.size == 2 else "symbol"
+    lines = [
+        f"Call {counted(result.calls, 'source')}: {_listed(policy.sources)}"
+        if result.calls
+        else "Call no source."
+    ]
+    if result.calls:
+        lines.append(
+            f"  {result.resolved} to resolve {result.resolved} of {counted(result.target_rank, f'target {unit}')}, "
+            f"{result.nuisance_calls} to pay for nuisance."
+        )
+    left = counted(policy.field.size ** (result.target_rank - result.resolved), "candidate")
+    if result.verifications:
+        lines.append(
+            f"Of the {left} left, verify up to {readable(result.verifications)}; failing that, output the next."
+        )
+    else:
+        lines.append(
+            f"Output {'the' if result.success == 1 else 'one of the'} {left} left, with no verification."
+        )
+    lines.append(
+        f"Success: {readable(result.success)}. Calls plus verifications: at most {readable(result.total)}."
+    )
+    objective = result.budget.objective
+    best = (
+        "highest success"
+        if objective == "success"
+        else "least total"
+        if objective == "total"
+        else f"fewest {objective}"
+    )
+    bounds = f"the {best} is between {readable(result.lower)} and {readable(result.upper)}"
+    return "\n".join([*lines, status_line(result, bounds)])
+
+
+def _listed(names: Sequence[Any], most: int | None = None) -> str:
+    more = f", and {len(names) - most} more" if most is not None and len(names) > most else ""
+    return ", ".join(map(shown, names[:most])) + more
