@@ -32,9 +32,12 @@ _HOMES = {
     "policy_bound": "api.policy_bound",
     "price": "api.price",
     "profile": "api.profile",
+    "ruler": "api.ruler",
     "schedule": "api.schedule",
     "schedule_table": "api.schedule_table",
     "self_test": "api.self_test",
+    "spectra": "api.spectra",
+    "train": "api.train",
     "weights": "api.weights",
 }
 __all__ = sorted(_HOMES)

@@ -24,9 +24,7 @@ class CheckResult(Record):
     unproved: tuple[str, ...]
 
 
-def check(
-    certificate: Any, problem: Any = None, *, time_limit: float | None = DEFAULT_TIME_LIMIT
-) -> CheckResult:
+def check(certificate: Any, problem: Any = None, *, time_limit: float | None = DEFAULT_TIME_LIMIT) -> CheckResult:
     """Confirm a certificate with code that shares nothing with the solvers.
 
     `certificate` is the JSON object, a result that holds one, or a file's path. Given `problem`, the
@@ -47,9 +45,7 @@ def check(
     except Invalid as broken:
         return CheckResult(valid=False, verdict="invalid", reason=str(broken), proved=(), unproved=())
     except OutOfTime:
-        findings.unproved.append(
-            f"the rest of the claim: checking it takes over the limit of {time_limit:g} s"
-        )
+        findings.unproved.append(f"the rest of the claim: checking it takes over the limit of {time_limit:g} s")
     whole = not findings.unproved
     return CheckResult(
         valid=whole,
@@ -72,7 +68,5 @@ def _certificate(given: Any) -> dict[str, Any]:
 
 def _is_about(certificate: dict[str, Any], problem: Any) -> bool:
     if not hasattr(problem, "to_json"):
-        raise InputError(
-            f"problem is a {type(problem).__name__}; give a Bank, Task or Oracle, as `load` does"
-        )
+        raise InputError(f"problem is a {type(problem).__name__}; give a Bank, Task or Oracle, as `load` does")
     return bool(certificate.get("problem") == problem.to_json())

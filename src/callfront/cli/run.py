@@ -13,9 +13,7 @@ from callfront.core.errors import InputError
 def command(
     file: Annotated[Path, typer.Argument(metavar="PLAN", help="A plan saved with --out.")],
     call: Annotated[str, typer.Option(metavar="CMD", help="Gets a source's name and prints its reply.")],
-    verify: Annotated[
-        str, typer.Option(metavar="CMD", help="Gets a response; exits 0 to accept, 1 to reject.")
-    ],
+    verify: Annotated[str, typer.Option(metavar="CMD", help="Gets a response; exits 0 to accept, 1 to reject.")],
     log: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Log each reply here, and resume after those it holds."),

@@ -15,9 +15,7 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object and 
 TimeLimit = Annotated[
     float | None, typer.Option(metavar="SECONDS", help="Stop after this long, with the bounds proved so far.")
 ]
-Threads = Annotated[
-    int | None, typer.Option(metavar="N", help="Threads to use. [default: every usable core]")
-]
+Threads = Annotated[int | None, typer.Option(metavar="N", help="Threads to use. [default: every usable core]")]
 Certificate = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Write a proof that `callfront check` confirms.")
 ]
@@ -35,9 +33,7 @@ def guard_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None])
     taken = [path for path in inputs if path is not None]
     for path in filter(None, outputs):
         for other in taken:
-            if path.resolve() == other.resolve() or (
-                path.exists() and other.exists() and path.samefile(other)
-            ):
+            if path.resolve() == other.resolve() or (path.exists() and other.exists() and path.samefile(other)):
                 raise InputError(f"writing {path} would replace {other}; name another file")
         if path.is_dir() or not os.access(path.resolve().parent, os.W_OK):
             raise InputError(f"{path} cannot be written; name a file in a folder that exists and is writable")

@@ -13,10 +13,8 @@ Array = NDArray[Any]
 LARGEST_PRIME = 65521
 
 # The Conway polynomial of each proper prime power, read as a number in base p.
-CONWAY = {
-    **{4: 7, 8: 11, 16: 19, 32: 37, 64: 91, 128: 131, 256: 285},
-    **{9: 17, 27: 34, 81: 137, 243: 250, 25: 47, 125: 143, 49: 94, 121: 200, 169: 327},
-}
+CONWAY = {4: 7, 8: 11, 16: 19, 32: 37, 64: 91, 128: 131, 256: 285}
+CONWAY |= {9: 17, 27: 34, 81: 137, 243: 250, 25: 47, 125: 143, 49: 94, 121: 200, 169: 327}
 
 
 class Field:
@@ -58,9 +56,7 @@ class Field:
         """The matrix product."""
         if self.size == self.characteristic:
             # Exact: a sum of fewer than 2^21 products below 2^32 fits a double.
-            return ((left.astype(float) @ right.astype(float)).astype(np.int64) % self.size).astype(
-                self.dtype
-            )
+            return ((left.astype(float) @ right.astype(float)).astype(np.int64) % self.size).astype(self.dtype)
         rows = [self.sum(self.multiply(row[:, None], right)) for row in left]
         return np.array(rows, self.dtype).reshape(len(left), right.shape[1])
 

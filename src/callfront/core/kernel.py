@@ -24,9 +24,7 @@ def inner(function: Callable[..., Any]) -> Any:
 
 def lean(function: Callable[..., Any]) -> Any:
     """An `inner` function that creates no array, and so is spared the counting of references to them."""
-    return numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False)(
-        function
-    )
+    return numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False)(function)
 
 
 @intrinsic

@@ -34,9 +34,7 @@ class Matrix:
         return self.entries[index]
 
 
-def read_matrices(
-    given: Mapping[str, Any], field: Any, labels: Mapping[str, Sequence[str]] = {}
-) -> tuple[Any, ...]:
+def read_matrices(given: Mapping[str, Any], field: Any, labels: Mapping[str, Sequence[str]] = {}) -> tuple[Any, ...]:
     """The common field, then each named matrix as a read-only array. All must be equally wide.
 
     A matrix is nested lists, an array (NumPy, SciPy sparse or `galois`), a `Matrix`, or rows as digit strings.
@@ -80,9 +78,7 @@ def _common_field(given: Mapping[str, Any], field: Any) -> Field:
         if declared is not None and chosen is None:
             origin, chosen = name, field_of(declared)
         elif declared is not None and chosen is not None and declared != chosen.size:
-            raise InputError(
-                f"{name} is over GF({declared}) but {origin} says GF({chosen.size}); use one field"
-            )
+            raise InputError(f"{name} is over GF({declared}) but {origin} says GF({chosen.size}); use one field")
     return chosen or field_of(2)
 
 
@@ -146,9 +142,7 @@ class _Reader:
             row = words
         row = row.tolist() if hasattr(row, "tolist") else row
         if not isinstance(row, list | tuple) or not row:
-            raise InputError(
-                f'{self._row(index)} is {quoted(row)}; give a row such as "1010" or [1, 0, 1, 0]'
-            )
+            raise InputError(f'{self._row(index)} is {quoted(row)}; give a row such as "1010" or [1, 0, 1, 0]')
         if set(map(type, row)) <= {int, bool} and min(row) >= 0 and max(row) < self.field.size:
             return row
         return [self._cell(index, column, cell) for column, cell in enumerate(row)]
@@ -161,9 +155,7 @@ class _Reader:
         return int(cell)  # type: ignore[arg-type]
 
     def _elements(self, entries: Array) -> Array:
-        if entries.dtype.kind == "f" or (
-            entries.size and not 0 <= entries.min() <= entries.max() < self.field.size
-        ):
+        if entries.dtype.kind == "f" or (entries.size and not 0 <= entries.min() <= entries.max() < self.field.size):
             good = (entries >= 0) & (entries < self.field.size) & (np.floor(entries) == entries)
             if not good.all():
                 row, column = np.unravel_index(good.argmin(), good.shape)

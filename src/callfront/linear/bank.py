@@ -32,9 +32,7 @@ class Bank:
                 if not isinstance(name, str) or not name:
                     raise InputError(f"a source is named {quoted(name)}; name each with some text")
         labels = {} if self.names is None else {"sources": self.names}
-        arithmetic, self.target, self.sources = read_matrices(
-            {"target": target, "sources": sources}, field, labels
-        )
+        arithmetic, self.target, self.sources = read_matrices({"target": target, "sources": sources}, field, labels)
         self.field: int = arithmetic.size
         if not self.target.size:
             raise InputError('the target is empty; give at least one row, such as ["1000"]')

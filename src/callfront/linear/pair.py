@@ -90,10 +90,7 @@ class Pair:
         if self._sparse is None or self.field.size > 2 or len(self._sparse) < self.nuisance:
             return None
         rows = self._sparse[:, self.kept]
-        if (
-            4 * np.count_nonzero(rows) > rows.size
-            or (reduced(rows, self.field)[1] >= 0).sum() < self.nuisance
-        ):
+        if 4 * np.count_nonzero(rows) > rows.size or (reduced(rows, self.field)[1] >= 0).sum() < self.nuisance:
             return None
         return rows
 

@@ -74,9 +74,7 @@ class Race:
         self._guessed = self._guesses = self._flying = 0
         stairs.record(np.arange(stairs.pair.length))
 
-    def run(
-        self, driver: Driver, goal: Goal, progress: Callable[[], str], allowance: float = math.inf
-    ) -> bool:
+    def run(self, driver: Driver, goal: Goal, progress: Callable[[], str], allowance: float = math.inf) -> bool:
         """Search until the goal has no question left or `allowance` cycles are spent; False if stopped."""
         self._goal, self.progress, self._allowed = goal, progress, self.spent + allowance
         self._entries = None
@@ -194,9 +192,7 @@ class Race:
             del self._racers[racer.method, racer.paid, racer.gain]
             racer.limit -= gain - racer.gain
             racer.gain = gain
-            self._retire(
-                lambda other: (other.method, other.paid, other.gain) == (racer.method, racer.paid, gain)
-            )
+            self._retire(lambda other: (other.method, other.paid, other.gain) == (racer.method, racer.paid, gain))
             self._racers[racer.method, racer.paid, gain] = racer
 
     def _retire(self, useless: Callable[[Racer], bool]) -> None:

@@ -41,9 +41,7 @@ class Staircase:
     def record(self, order: Array) -> None:
         """Learn what each prefix of a list of kept sources resolves."""
         pair, base = self.pair, self.base
-        useful, costs = _measure(
-            pair.tables, pair.sources, pair.image_limbs, pair.plain, order, self.top - base
-        )
+        useful, costs = _measure(pair.tables, pair.sources, pair.image_limbs, pair.plain, order, self.top - base)
         witness = pair.kept[useful].tolist()
         for t, paid in enumerate(costs.tolist(), base + 1):
             if paid < self.most[t]:
@@ -105,9 +103,7 @@ def walk(
 
 
 @kernel
-def _measure(
-    F: Tables, sources: Array, image_limbs: int, plain: bool, order: Array, top: int
-) -> tuple[Array, Array]:
+def _measure(F: Tables, sources: Array, image_limbs: int, plain: bool, order: Array, top: int) -> tuple[Array, Array]:
     room = np.empty((len(sources), len(order)), sources.dtype)
     gather(sources, order, len(order), room)
     costs = np.empty(top, np.int64)

@@ -111,9 +111,7 @@ def add_multiples(F: Tables, block: Array, start: int, stop: int, vector: Array,
         part = U(vector[other])
         if other != limb and part:
             for j in range(U(start), U(stop)):
-                block[other, j] = plus(
-                    F, U(block[other, j]), times(F, entry(F, U(block[limb, j]), bit), part)
-                )
+                block[other, j] = plus(F, U(block[other, j]), times(F, entry(F, U(block[limb, j]), bit), part))
     part = U(vector[limb])
     for j in range(U(start), U(stop)):
         own = U(block[limb, j])
@@ -121,9 +119,7 @@ def add_multiples(F: Tables, block: Array, start: int, stop: int, vector: Array,
 
 
 @lean
-def pivot(
-    F: Tables, block: Array, index: int, limb: int, bit: int, start: int, stop: int, spare: Array
-) -> None:
+def pivot(F: Tables, block: Array, index: int, limb: int, bit: int, start: int, stop: int, spare: Array) -> None:
     """Scale one vector to 1 at a coordinate, and clear that coordinate from the others in the range."""
     scale = negative(F, inverse(F, entry(F, U(block[limb, index]), bit)))
     for i in range(len(block)):
@@ -168,9 +164,7 @@ def copy(block: Array, start: int, stop: int, into: Array) -> None:
 
 
 @lean
-def rank_of(
-    F: Tables, block: Array, indices: Array, count: int, needed: int, room: Array, spare: Array
-) -> int:
+def rank_of(F: Tables, block: Array, indices: Array, count: int, needed: int, room: Array, spare: Array) -> int:
     """The rank of some of a block's vectors, or something below `needed` as soon as that is out of reach."""
     gather(block, indices, count, room)
     rank = count

@@ -39,9 +39,7 @@ class LinearPolicy(Policy):
                 return Output(candidate, verified=False)
             if (yield Verify(candidate)):
                 return Output(candidate, verified=True)
-        raise InputError(
-            "the verifier rejected every candidate, so the replies contradict the bank; check both"
-        )
+        raise InputError("the verifier rejected every candidate, so the replies contradict the bank; check both")
 
     def element(self, source: Any, reply: Any) -> int:
         """A reply as an element of the field."""
@@ -106,12 +104,8 @@ def from_json(data: Json) -> LinearPolicy:
     _, checks = read_matrices({"checks": content["checks"]}, field.size)
     sources = content["sources"]
     if not isinstance(sources, list) or not set(map(type, sources)) <= {str, int}:
-        raise InputError(
-            f"the policy's sources are {quoted(sources)}, not names or indices; save the plan again"
-        )
+        raise InputError(f"the policy's sources are {quoted(sources)}, not names or indices; save the plan again")
     if len(gains) != len(sources) or (len(checks) and checks.shape[1] != len(sources)) or not gains.shape[1]:
         raise InputError(f"the policy's matrices do not fit its {len(sources)} sources; save the plan again")
     checks = checks.reshape(len(checks), len(sources))
-    return LinearPolicy(
-        field, tuple(sources), gains, free, checks, count("verifications", content["verifications"])
-    )
+    return LinearPolicy(field, tuple(sources), gains, free, checks, count("verifications", content["verifications"]))

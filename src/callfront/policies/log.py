@@ -36,9 +36,7 @@ class RunLog:
     def recall(self, index: int, action: str, subject: Any) -> Any:
         entry = self.entries[index]
         if (entry.get("action"), entry.get("subject")) != (action, plain(subject)) or "reply" not in entry:
-            raise InputError(
-                f"{self.path}, line {index + 2}: not the step that the plan takes; use a new log"
-            )
+            raise InputError(f"{self.path}, line {index + 2}: not the step that the plan takes; use a new log")
         return entry["reply"]
 
     def append(self, entry: Json) -> None:

@@ -18,9 +18,7 @@ def describe_run(result: RunResult) -> str:
     standing = "accepted by the verifier" if result.verified else "not verified"
     lines.append(f"Answer: {_spelt(result.answer)} ({standing})")
     resumed = f" ({counted(result.resumed, 'step')} read from the log)" if result.resumed else ""
-    lines.append(
-        f"Spent {counted(result.calls, 'call')} and {counted(result.verifications, 'verification')}{resumed}."
-    )
+    lines.append(f"Spent {counted(result.calls, 'call')} and {counted(result.verifications, 'verification')}{resumed}.")
     return "\n".join(lines)
 
 

@@ -67,9 +67,7 @@ def _heaviest_link(q: int, dimensions: int, room: int) -> int:
 
 
 @kernel
-def chains_floor(
-    q: int, length: int, k: int, dimensions: int, limit: int, spread: float
-) -> tuple[float, int]:
+def chains_floor(q: int, length: int, k: int, dimensions: int, limit: int, spread: float) -> tuple[float, int]:
     """The work of listing the first links, and their greatest weight.
 
     Under symmetries, an information set holds at most the share `spread` of some image of each word.
@@ -226,9 +224,7 @@ def _push(F: Tables, node: Array, depth: int, word: Array, links: Array, lives: 
 
 
 @lean
-def _follows(
-    F: Tables, word: Array, links: Array, lives: Array, held: int, symmetric: bool, coset: Array
-) -> bool:
+def _follows(F: Tables, word: Array, links: Array, lives: Array, held: int, symmetric: bool, coset: Array) -> bool:
     """Whether each remembered link stays the first of the lightest once `word` joins the subcode.
 
     With `symmetric` the oldest link stands for its whole orbit, so it need not come first among equals.
@@ -274,6 +270,4 @@ def light_words(F: Tables, code: Array, length: int, heaviest: int, most: int) -
     copy(code, zero, k, space.bases[0])
     add_set(F, space, zero, k, live)
     sets, _ = choose_sets(F, space, k, live, length, heaviest, volumes)
-    return found[
-        : list_words(F, space, sets, k, live, zero + 1, heaviest, zero, zero, zero + LAST_POSITION, found)[0]
-    ]
+    return found[: list_words(F, space, sets, k, live, zero + 1, heaviest, zero, zero, zero + LAST_POSITION, found)[0]]

@@ -58,9 +58,7 @@ def guess(
                 count = _order_downward(F, block, basis, order, notes)
                 work += 4 * h * n
             else:
-                count = _order_upward(
-                    F, block, image_limbs, plain, basis, most, order, room, notes, paid, spare
-                )
+                count = _order_upward(F, block, image_limbs, plain, basis, most, order, room, notes, paid, spare)
                 work += 3 * len(most) * sweep
             gather(sources, order, count, room)
             gained = walk(F, room, image_limbs, plain, order, count, costs, spare)

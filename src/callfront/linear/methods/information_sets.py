@@ -322,9 +322,7 @@ def list_words(
                         size = min(BLOCK, stop - at)
                         scanned += size + 40
                         if _any_near(F, space.table, at, size, centre, live, heaviest, space.tallies):
-                            count = _collect(
-                                F, space, index, at, size, live, lightest, heaviest, found, count
-                            )
+                            count = _collect(F, space, index, at, size, live, lightest, heaviest, found, count)
                             scanned += 4 * size
                     first, skip, spin = first + 1, 0, spin + 1
                     if spin == spins:

@@ -7,9 +7,7 @@ from callfront.core.kernel import lean
 from callfront.linear.vectors import Tables, rank_of
 
 WHOLE = 2**60  # The root's share.
-SHARE, DEPTH, STOP, PATH = range(
-    4
-)  # A path node: the branches PATH + DEPTH up to STOP are still to be taken.
+SHARE, DEPTH, STOP, PATH = range(4)  # A path node: the branches PATH + DEPTH up to STOP are still to be taken.
 
 
 @lean
