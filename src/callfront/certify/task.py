@@ -1,0 +1,116 @@
+"""Read a certificate's task, in the one form that `Task.to_json` writes. All numbers come out exact."""
+
+import math
+import reprlib
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+from callfront.certify.findings import integer, keyed, listed, require
+
+_OPTIONAL = "worlds accept answers responses sources kinds repeat false_accept false_reject"
+
+
+@dataclass(frozen=True)
+class Source:
+    """`cells` has an entry for each world: a label, a number or None, or a noisy source's row of Fractions."""
+
+    kind: str
+    cells: list[Any]
+    replies: list[Any]  # The names of a noisy source's columns.
+
+
+@dataclass(frozen=True)
+class Task:
+    weights: list[int]  # In exactly the proportions of the prior.
+    responses: list[Any]
+    accept: list[str] | None  # Each world's row of "0" and "1". One of `accept` and `answers` is None.
+    answers: list[int] | None  # Each world's index into `responses`.
+    sources: dict[str, Source]
+    repeat: bool
+    false_accept: Fraction
+    false_reject: Fraction
+
+
+def read_task(problem: Any) -> Task:
+    parts = keyed(problem, "the task", "format version prior", _OPTIONAL)
+    require(parts["format"] == "callfront-task", "the problem is not a callfront-task")
+    integer(parts["version"], "the task's version", 1, 1)
+    ratios = [real(weight, "a weight", 0).as_integer_ratio() for weight in listed(parts["prior"], "the prior")]
+    scale = max((bottom for _, bottom in ratios), default=1)  # A float's denominator is a power of two.
+    weights = [top * (scale // bottom) for top, bottom in ratios]
+    require(any(weights), "no world has any weight")
+    size = len(weights)
+    if "worlds" in parts:
+        _labels(parts["worlds"], "worlds", size)
+    kinds, sources = parts.get("kinds", {}), parts.get("sources", {})
+    require(isinstance(kinds, dict) and isinstance(sources, dict), "sources or kinds is not an object")
+    require(kinds.keys() == sources.keys(), "kinds and sources do not have the same names")
+    require(type(parts.get("repeat", True)) is bool, "repeat is not true or false")
+    return Task(
+        weights,
+        *_acceptance(parts, size),
+        {name: _source(name, kinds[name], cells, size) for name, cells in sources.items()},
+        parts.get("repeat", True),
+        Fraction(real(parts.get("false_accept", 0), "false_accept", 0, 1)),
+        Fraction(real(parts.get("false_reject", 0), "false_reject", 0, 1)),
+    )
+
+
+def real(value: Any, name: str, least: float = -math.inf, most: float = math.inf) -> int | float:
+    """A JSON number within the range of floats. It stands for exactly the float that it is read as."""
+    if type(value) not in (int, float) or not (abs(value) < 2**1024 - 2**970 and least <= value <= most):
+        require(False, f"{name} is {reprlib.repr(value)}, not a number from {least} to {most}")
+    return value
+
+
+def _acceptance(parts: dict[str, Any], size: int) -> tuple[list[Any], list[str] | None, list[int] | None]:
+    stated = parts.keys() & {"accept", "answers", "responses"}
+    if not stated:
+        require("worlds" not in parts, "a task with named worlds must give accept or answers")
+        return list(range(size)), None, list(range(size))
+    require(len(stated) == 2 and "responses" in stated, "a task has responses and one of accept and answers")
+    responses = _labels(parts["responses"], "responses")
+    places = {name: place for place, name in enumerate(responses)}
+    require(0 < len(places) == len(responses), "the responses are not one or more distinct names")
+    if "accept" in parts:
+        rows = listed(parts["accept"], "accept", size)
+        require(
+            all(type(row) is str and len(row) == len(responses) and not row.strip("01") for row in rows),
+            f"a row of accept is not {len(responses)} digits 0 and 1",
+        )
+        return responses, rows, None
+    answers = _labels(parts["answers"], "answers", size)
+    require(all(answer in places for answer in answers), "an answer is not among the responses")
+    return responses, None, [places[answer] for answer in answers]
+
+
+def _labels(value: Any, name: str, length: int | None = None) -> list[Any]:
+    labels = listed(value, name, length)
+    plain = all(item is None or type(item) in (str, int, float, bool) for item in labels)
+    require(plain, f"{name} holds a list or an object")
+    return labels
+
+
+def _source(name: str, kind: Any, given: Any, size: int) -> Source:
+    name = f"the source {reprlib.repr(name)}"
+    if kind == "categorical":
+        return Source(kind, _labels(given, name, size), [])
+    if kind == "numeric":
+        cells = listed(given, name, size)
+        return Source(kind, [None if cell is None else real(cell, f"a value of {name}") for cell in cells], [])
+    require(kind == "noisy", f"{name} is not categorical, numeric or noisy")
+    if isinstance(given, dict):
+        replies = list(given)
+        rows = [list(row) for row in zip(*(listed(part, name, size) for part in given.values()), strict=True)]
+    else:
+        rows = [listed(row, f"a row of {name}") for row in listed(given, name, size)]
+        replies = list(range(len(rows[0])))
+    require(replies and all(len(row) == len(replies) for row in rows), f"{name} has rows of unequal length")
+    cells = []
+    for row in rows:
+        chances = [Fraction(real(cell, f"a probability of {name}", 0, 2)) for cell in row]
+        total = sum(chances)
+        require(abs(total - 1) < 1e-12, f"the probabilities of {name} do not sum to 1")
+        cells.append([chance / total for chance in chances])
+    return Source(kind, cells, replies)
