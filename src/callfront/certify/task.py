@@ -110,7 +110,7 @@ def _source(name: str, kind: Any, given: Any, size: int) -> Source:
     cells = []
     for row in rows:
         chances = [Fraction(real(cell, f"a probability of {name}", 0, 2)) for cell in row]
-        total = sum(chances)
+        total = sum(chances, Fraction(0))
         require(abs(total - 1) < 1e-12, f"the probabilities of {name} do not sum to 1")
         cells.append([chance / total for chance in chances])
     return Source(kind, cells, replies)

@@ -49,9 +49,7 @@ def read_task(content: bytes, **options: Any) -> Task:
     if parts["accept"] and "answer" in parts:
         raise InputError(f"line {lines[0]}: the header has both answer and accept: columns; keep one kind")
     if not parts["accept"] and not parts.keys() & {"answer", "world", "weight"}:
-        raise InputError(
-            f"line {lines[0]}: the table has no responses; add a column answer, or columns accept:NAME"
-        )
+        raise InputError(f"line {lines[0]}: the table has no responses; add a column answer, or columns accept:NAME")
     try:
         return Task(
             prior=parts.get("weight"),
@@ -69,9 +67,7 @@ def read_task(content: bytes, **options: Any) -> Task:
 def _check_options(options: Json) -> None:
     for name in options:
         if name not in OPTIONS:
-            raise InputError(
-                f"the option {quoted(name)} does not apply to a task; it takes {', '.join(OPTIONS)}"
-            )
+            raise InputError(f"the option {quoted(name)} does not apply to a task; it takes {', '.join(OPTIONS)}")
 
 
 def _cells(text: str) -> tuple[Any, Any, str]:

@@ -73,9 +73,7 @@ def distinct_names(given: Any, name: str) -> tuple[Label, ...]:
     if len(set(map(str, names))) < len(names) or len(set(names)) < len(names):
         repeated = Counter(map(str, names)).most_common(1)[0][0]
         places = [str(i + 1) for i, item in enumerate(names) if str(item) == repeated][:2]
-        raise InputError(
-            f"{name} repeats the name {quoted(repeated)} (entries {' and '.join(places)}); rename one"
-        )
+        raise InputError(f"{name} repeats the name {quoted(repeated)} (entries {' and '.join(places)}); rename one")
     return names
 
 

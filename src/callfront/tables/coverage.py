@@ -1,6 +1,8 @@
 """V_n: how far n verifications get without any source (*Verification with Transfer*, Proposition 1)."""
 
+import math
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,7 +11,8 @@ from callfront.tables.columns import Flags, Floats, Indices
 from callfront.tables.reduction import reduced
 from callfront.tables.task import Task
 
-_SLICE = 2**20  # Rows visited between two looks at the clock.
+if TYPE_CHECKING:
+    from callfront.tables.coverage_table import Table
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,12 +29,14 @@ class Coverage:
 def best_list_of(task: Task, size: int, driver: Driver) -> Coverage:
     """The best list of at most `size` responses, and the greedy one: V_n = `weight` / `task.total`."""
     if task.accept is None:
-        masses = np.bincount(np.asarray(task.answers), task.weights)
+        masses = np.asarray(np.bincount(np.asarray(task.answers), task.weights), dtype=np.float64)
         best = heaviest(masses, size)
         listed, weight = tuple(best[masses[best] > 0].tolist()), float(masses[best].sum())
         return Coverage(best=listed, weight=weight, upper=weight, greedy=listed, greedy_weight=weight)
+    from callfront.tables.coverage_table import Table  # Deferred: unique answers need no Numba.
+
     small = reduced(task, sources=False)
-    found = best_coverage(np.asarray(small.accept), small.weights, size, driver)
+    found = best_coverage(Table(np.asarray(small.accept), size), small.weights, driver)
     return Coverage(
         best=tuple(small.responses[list(found.best or (0,))].tolist()),
         weight=found.weight,
@@ -48,37 +53,20 @@ def heaviest(masses: Floats, size: int) -> Indices:
     return among[np.argsort(-masses[among], kind="stable")[:size]]
 
 
-def best_coverage(accept: Flags, weights: Floats, size: int, driver: Driver) -> Coverage:
-    """The `size` columns of `accept` that cover the most weight; the lists are empty if none covers any."""
-    from callfront.tables import coverage_kernels as kernels
+def best_coverage(table: "Table", weights: Floats, driver: Driver, most_slices: float = math.inf) -> Coverage:
+    """The list of `table` that covers the most weight; the lists are empty if none covers any."""
+    from callfront.tables.coverage_kernels import greedy_list
 
-    rows = np.flatnonzero(weights).astype(np.int32)
-    chosen = np.empty(min(size, accept.shape[1]), dtype=np.int32)
-    floor = kernels.greedy_list(accept, weights, rows, chosen)
-    greedy, greedy_weight = _in_order(accept, weights, chosen)
-    state = kernels.start_search(accept, weights, rows, len(chosen))
-    ceiling = float(weights[accept.any(axis=1)].sum())
-    ended = greedy_weight >= ceiling
-    while not ended:
-        floor, ended = kernels.advance_search(accept, weights, state, floor, _SLICE, chosen)
-        ended = ended or floor >= ceiling
-        if driver.should_stop(lambda: "searching for the best list"):
-            break
-    best, weight = _in_order(accept, weights, chosen)
-    upper = weight if ended else max(weight, min(ceiling, open_bound(state)))
+    chosen = np.empty(table.size, dtype=np.int32)
+    greedy_list(table.accept, weights, np.arange(len(weights), dtype=np.int32), chosen)
+    best, weight = greedy, greedy_weight = _in_order(table.accept, weights, chosen)
+    upper = max(weight, float(weights[table.accept.any(axis=1)].sum()))
+    if weight < upper:
+        search = table.heavy(weights, weight, 1, driver, most_slices)
+        if len(search.lists):
+            best, weight = _in_order(table.accept, weights, search.lists[0])
+        upper = weight if search.ended else max(weight, min(upper, search.upper))
     return Coverage(best=best, weight=weight, upper=upper, greedy=greedy, greedy_weight=greedy_weight)
-
-
-def open_bound(state: tuple[np.ndarray, ...]) -> float:
-    """The most that any list can cover which a stopped search has not yet ruled on."""
-    from callfront.tables.coverage_kernels import CANDIDATES, NEXT
-
-    _, gains, ranked, frames, covered = state
-    size, bound = len(covered), 0.0
-    for depth in range(frames[size, 0] + 1):
-        ahead = ranked[depth, frames[depth, NEXT] : frames[depth, CANDIDATES]][: size - depth]
-        bound = max(bound, float(covered[depth] + gains[depth, ahead].sum()))
-    return bound
 
 
 def _in_order(accept: Flags, weights: Floats, chosen: np.ndarray) -> tuple[tuple[int, ...], float]:

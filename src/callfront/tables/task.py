@@ -120,7 +120,9 @@ class Task:
     @cached_property
     def solvable(self) -> Flags:
         """Whether each world accepts some response."""
-        return frozen(np.ones(len(self), dtype=bool) if self.accept is None else self.accept.any(axis=1))
+        if self.accept is None:
+            return frozen(np.ones(len(self), dtype=bool))
+        return frozen(np.asarray(self.accept.any(axis=1)))
 
     @cached_property
     def reachable(self) -> float:
@@ -197,9 +199,7 @@ def _read_sources(columns: dict[Any, Any], kinds: Any) -> tuple[Source, ...]:
         raise InputError(f'kinds is {quoted(kinds)}; give a mapping such as {{"age": "numeric"}}')
     stated = {str(name): kind for name, kind in kinds.items()}
     for name in sorted(stated.keys() - map(str, columns)):
-        raise InputError(
-            f"kinds names {quoted(name)}, which is no source; use one of {quoted(list(columns))}"
-        )
+        raise InputError(f"kinds names {quoted(name)}, which is no source; use one of {quoted(list(columns))}")
     return tuple(read_source(name, column, stated.get(str(name))) for name, column in columns.items())
 
 

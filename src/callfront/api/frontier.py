@@ -1,0 +1,134 @@
+"""The verb `frontier`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from fractions import Fraction
+from functools import cache
+from typing import Any
+
+from threadpoolctl import ThreadpoolController
+
+from callfront.api.budget import read_success
+from callfront.core.driver import Driver
+from callfront.core.errors import InputError, quoted
+from callfront.core.numbers import count, rational
+from callfront.tables.frontier.channel import row_of
+from callfront.tables.frontier.questions import Frontier
+from callfront.tables.frontier.result import FrontierResult
+from callfront.tables.task import Task
+
+_DEFAULT_POINTS, _MOST_POINTS = 50, 10_000
+
+
+def frontier(
+    task: Task,
+    *,
+    verifications: int | None = None,
+    success: float | Fraction | str | None = None,
+    bits: float | Fraction | str | None = None,
+    points: int | None = None,
+    gap: float = 1e-7,
+    sample: Any = None,
+    seed: int | None = None,
+    time_limit: float | None = None,
+    threads: int | None = None,
+    certificate: bool = False,
+) -> FrontierResult:
+    """The least information that any source must give for a success within so many verifications.
+
+    R_n(q, s) = min I(Θ; L) over channels from worlds to lists of n + 1 responses that cover the world with
+    chance s (*Verification with Transfer*, Theorem 2). It prices an ideal source, not the task's own.
+
+    | Given | It finds |
+    |---|---|
+    | `verifications` (0 by default) | the `curve`, at `points` successes from V_n to the highest reachable |
+    | `verifications` and `success` | the bits; at `"max"`, the zero-error price (Corollary 12) |
+    | `verifications` and `bits` | the best success |
+    | `bits` and `success` (`"max"` by default) | the fewest verifications |
+
+    An optimal value has `lower` and `upper` at most `gap` bits apart. `sample` names a world in which to
+    draw a list from the optimal channel. Unique answers take one sort. Otherwise the cost is that of a few
+    searches for a best list, which is exponential in n at worst.
+
+    >>> round(frontier(Task([0.8, 0.1, 0.1]), verifications=1, success=1).bits, 9)
+    0.2
+    """
+    _check_task(task)
+    if None not in (verifications, success, bits):
+        raise InputError("verifications, success and bits are all given; leave out the one to find")
+    if points is not None and (success is not None or bits is not None):
+        raise InputError("points applies only to a curve; leave it out, or leave out success and bits")
+    if seed is not None and sample is None:
+        raise InputError("seed applies only to a sample; name a world with sample, or leave seed out")
+    cap = count("verifications", 0 if verifications is None else verifications)
+    row = None if sample is None else row_of(task, sample)
+    coins = None if seed is None else count("seed", seed)
+    target = reachable_success(task, "max" if success is None else success)
+    with Driver(time_limit, threads) as driver, _matrix_threads(task, driver.threads):
+        questions = Frontier(task, _within("gap", gap, "1e-9", "1"), driver, certificate)
+        if bits is not None and verifications is None:
+            result = questions.fewest_verifications(target, _within("bits", bits, "0", "1e9"))
+        elif bits is not None:
+            result = questions.best_success(cap, _within("bits", bits, "0", "1e9"))
+        elif success is not None:
+            result = questions.point(cap, target)
+        else:
+            result = questions.curve(cap, _points(points))
+        if row is not None:
+            result = replace(result, sample=result.channel.sample(row=row, seed=coins))
+        return driver.deliver(result)
+
+
+def reachable_success(task: Task, success: Any) -> float:
+    """`success` as a float. One that misses the highest reachable only by rounding is that value."""
+    wanted, most = read_success(success), task.reachable
+    if wanted is None or most * (1 - 1e-13) <= wanted <= most + 1e-12:
+        return most
+    if wanted < most:
+        return float(wanted)
+    decimals = next((digits for digits in range(13) if (wanted * 10**digits).denominator == 1), 0)
+    if decimals >= 4 and round(Fraction(most), decimals) == wanted:  # As copied from a report.
+        return most
+    raise InputError(
+        f"success is {quoted(success)} but the highest reachable is {most!r}, as no response is accepted in "
+        f"{int((~task.solvable).sum()):,} of {len(task):,} rows; ask for that or less, or for max"
+    )
+
+
+def _check_task(task: Any) -> None:
+    if not isinstance(task, Task):
+        raise InputError(f"frontier was given a {type(task).__name__}; give a Task, or a table's file to load")
+    if task.noisy_verifier:
+        raise InputError(
+            "the frontier holds for an exact verifier only; set the task's false_accept and false_reject to 0"
+        )
+
+
+def _within(name: str, value: Any, least: str, most: str) -> float:
+    number = rational(name, value)
+    if not Fraction(least) <= number <= Fraction(most):
+        raise InputError(f"{name} is {quoted(value)}; give a number of bits from {least} to {most}")
+    return float(number)
+
+
+def _points(points: Any) -> int:
+    number = count("points", _DEFAULT_POINTS if points is None else points, 2)
+    if number > _MOST_POINTS:
+        raise InputError(f"points is {number:,}, past the limit of {_MOST_POINTS:,}; ask for fewer")
+    return number
+
+
+@contextmanager
+def _matrix_threads(task: Task, threads: int) -> Iterator[None]:
+    """Keep NumPy's matrix products within `threads`. On a small table a second thread only waits."""
+    if task.accept is None:
+        yield
+        return
+    with _thread_pools().limit(limits=threads if len(task) > 20_000 else 1, user_api="blas"):
+        yield
+
+
+@cache
+def _thread_pools() -> Any:
+    return ThreadpoolController()

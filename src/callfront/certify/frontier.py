@@ -1,0 +1,178 @@
+"""Check bounds on the information frontier: a channel from above, and a reference prior from below.
+
+Sums over lists are in integers and logarithms in Arb's balls, where a comparison holds only if it is certain.
+"""
+
+from collections import Counter
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from flint import arb, ctx
+
+from callfront.certify.coverage import none_covers_more, undominated
+from callfront.certify.findings import Findings, integer, keyed, listed, require
+from callfront.certify.task import Task, read_task, real
+
+_TOLERANCE = 1e-12  # A success is met to within this.
+_LARGEST_SUM = 2**62 - 1
+_POINT = "success bits lower upper"
+
+
+def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
+    task = read_task(problem)
+    require(not task.false_accept and not task.false_reject, "the frontier needs an exact verifier")
+    extras = "curve budget success_upper verifications_lower"
+    claim = keyed(claim, "the claim", f"status gap verifications {_POINT}", extras)
+    proof = keyed(proof, "the proof", "points", "beyond")
+    require(claim["status"] in ("optimal", "bounded"), "the status is not optimal or bounded")
+    gap = Fraction(real(claim["gap"], "the gap", 0))
+    size = integer(claim["verifications"], "verifications") + 1
+    points = [{key: claim[key] for key in _POINT.split()}]
+    if "curve" in claim:
+        curve = [keyed(point, "a point", _POINT) for point in listed(claim["curve"], "the curve")]
+        require(curve[-1:] == points, "the claim's own point is not the last of its curve")
+        points = curve
+    with ctx.workprec(128):
+        table = _Table(task, findings)
+        for point, witness in zip(points, listed(proof["points"], "the proof's points", len(points)), strict=True):
+            _check_point(table, size, point, keyed(witness, "a point's proof", "channel", "reference"))
+            closed = Fraction(point["upper"]) - Fraction(point["lower"]) <= gap
+            require(closed or claim["status"] == "bounded", "the bounds are too far apart to be optimal")
+        span = f"{claim['lower']:.9f} to {claim['upper']:.9f} bits at success {claim['success']:.9g}"
+        others = f", and the bounds at {len(points) - 1} more points" if len(points) > 1 else ""
+        findings.proved.append(f"for lists of {size}, the frontier lies from {span}{others}")
+        if claim.keys() & {"budget", "success_upper", "verifications_lower"} or "beyond" in proof:
+            _check_inverse(table, claim, gap, proof.get("beyond"), findings)
+
+
+def _check_point(table: "_Table", size: int, point: dict[str, Any], witness: dict[str, Any]) -> None:
+    success = arb(real(point["success"], "success", 0, 1))
+    lower, bits, upper = (real(point[key], key, 0) for key in ("lower", "bits", "upper"))
+    require(lower <= bits <= upper, "bits is not between lower and upper")
+    reached, cost = table.run(witness["channel"], size)
+    require(reached >= success - _TOLERANCE, "the channel does not reach the success")
+    require(cost <= upper, "the channel may cost more than the upper bound")
+    if lower or "reference" in witness:
+        # Both bounds then hold at one success: the one claimed, or the channel's if that is a hair less.
+        success = min(success, reached.lower())
+        proved = table.needs(witness.get("reference"), size, success, lower)
+        require(proved, "the reference prior does not prove the lower bound")
+
+
+def _check_inverse(table: "_Table", claim: dict[str, Any], gap: Fraction, beyond: Any, findings: Findings) -> None:
+    budget = real(claim.get("budget"), "the budget", 0)
+    require(claim["upper"] <= Fraction(budget) + gap, "the channel costs more than the budget")
+    require(("success_upper" in claim) != ("verifications_lower" in claim), "a budget bounds one quantity")
+    if "success_upper" in claim:
+        most = real(claim["success_upper"], "success_upper", claim["success"], 1)
+        proved = table.reachable <= arb(most) + _TOLERANCE or (
+            table.needs(beyond, claim["verifications"] + 1, arb(most), budget)
+        )
+        require(proved, "the reference prior does not rule out a success over success_upper")
+        spent = claim["lower"] >= Fraction(budget) - 2 * gap or table.reachable <= arb(claim["success"]) + _TOLERANCE
+        # Where the curve leaves zero flatly, a gap in bits leaves as much as its root open in success.
+        close = (Fraction(most) - Fraction(claim["success"])) ** 2 <= gap
+        require((spent and close) or claim["status"] == "bounded", "a better success is not ruled out")
+        findings.proved.append(f"no source of {budget:g} bits gives a success over {most:.9g}")
+    else:
+        least = integer(claim["verifications_lower"], "verifications_lower", 0, claim["verifications"])
+        proved = not least or table.needs(beyond, least, arb(claim["success"]), budget)
+        require(proved, "the reference prior does not rule out fewer verifications than verifications_lower")
+        tight = least == claim["verifications"]
+        require(tight or claim["status"] == "bounded", "fewer verifications than optimal are not ruled out")
+        findings.proved.append(f"with {budget:g} bits, that success needs {least} or more verifications")
+
+
+class _Table:
+    """The task's solvable worlds of positive weight. No other world costs a bit or adds to the success."""
+
+    def __init__(self, task: Task, findings: Findings) -> None:
+        self.findings, self.worlds, self.width = findings, len(task.weights), len(task.responses)
+        self.rows = [
+            row
+            for row, weight in enumerate(task.weights)
+            if weight and (task.accept is None or "1" in task.accept[row])
+        ]
+        self.weights = [task.weights[row] for row in self.rows]
+        self.total = sum(task.weights)
+        self.reachable = arb(sum(self.weights)) / self.total
+        self.answers = None if task.answers is None else np.array(task.answers)[self.rows]
+        if task.accept is not None:
+            digits = "".join(task.accept[row] for row in self.rows).encode()
+            self.accept = (np.frombuffer(digits, np.uint8) == ord("1")).reshape(-1, self.width)
+            self.columns = np.ascontiguousarray(self.accept.T)
+            self.undominated = undominated(self.accept, findings)
+
+    def run(self, channel: Any, size: int) -> tuple[arb, arb]:
+        """The channel's success, and Σ q D(W(· | θ) ‖ μ) in bits, which is no less than its information."""
+        keys = "miss_factor " + ("lists shares" if self.answers is None else "inclusion")
+        channel = keyed(channel, "the channel", keys)
+        factor = arb(real(channel["miss_factor"], "miss_factor", 0, 1))
+        covered, whole = self._covered(channel, size)
+        masses: Counter[int] = Counter()
+        for chance, weight in zip(covered, self.weights, strict=True):
+            masses[chance] += weight
+        log_factor = factor.log() if factor > 0 else arb(0)
+        success, nats = arb(masses.pop(whole, 0)), arb(0)
+        masses.pop(0, None)  # A world that no list covers follows μ, at no cost.
+        for chance, mass in masses.items():
+            self.findings.tick()
+            outside = factor * (whole - chance)
+            norm = chance + outside
+            success += mass * chance / norm
+            if factor < 1:
+                nats += mass * (outside / norm * log_factor - (norm / whole).log())
+        return success / self.total, nats / self.total / arb(2).log()
+
+    def _covered(self, channel: dict[str, Any], size: int) -> tuple[list[int], int]:
+        """Each world's chance that a list drawn from μ covers it, as integers over one denominator."""
+        if self.answers is not None:
+            # Chances of at most 1 that sum to at most `size` are those of a mixture of lists (Appendix D.2).
+            parts = listed(channel["inclusion"], "inclusion", self.width)
+            parts = [integer(part, "an inclusion", 0, _LARGEST_SUM) for part in parts]
+            whole = max(1, max(parts), -(-sum(parts) // size))
+            return [parts[answer] for answer in self.answers.tolist()], whole
+        lists = listed(channel["lists"], "the lists")
+        shares = _summable(channel["shares"], "the shares", len(lists))
+        covered = np.zeros(len(self.rows), dtype=np.int64)
+        for members, share in zip(lists, shares, strict=True):
+            self.findings.tick()
+            members = [integer(one, "a response", 0, self.width - 1) for one in listed(members, "a list")]
+            require(len(members) <= size, "a list is longer than the verifications allow")
+            covered += self.columns[members].any(axis=0) * np.int64(share)
+        return covered.tolist(), sum(shares)
+
+    def needs(self, reference: Any, size: int, success: arb, bits: float) -> bool:
+        """Whether p · (kl₊(s / p ‖ V(r)) − D(q ‖ r)) > `bits`, so that `success` needs more than that."""
+        parts = _summable(reference, "the reference prior", self.worlds)
+        parts = [parts[row] for row in self.rows]
+        require(parts and all(parts), "the reference prior is 0 on a solvable world")
+        whole, solvable = sum(parts), sum(self.weights)
+        divergence = arb(0)
+        for (weight, part), times in Counter(zip(self.weights, parts, strict=True)).items():
+            self.findings.tick()
+            divergence += times * weight * (arb(weight * whole) / (part * solvable)).log()
+        share = min(arb(1), (success / self.reachable).lower())  # The bound rises with the success.
+        needed = arb(bits) * arb(2).log() / self.reachable + divergence / solvable
+
+        def suffices(cover: int) -> bool:
+            inside, outside = arb(cover) / whole, arb(whole - cover) / whole
+            rest = (1 - share) * ((1 - share) / outside).log() if share < 1 else 0
+            return bool(inside < share and share * (share / inside).log() + rest > needed)
+
+        most, too_much = 0, whole  # kl₊ falls as V rises, so find the largest V that would do.
+        while too_much - most > 1:
+            middle = (most + too_much) // 2
+            most, too_much = (middle, too_much) if suffices(middle) else (most, middle)
+        if self.answers is None:
+            return none_covers_more(self.undominated, np.array(parts), size, most, self.findings)
+        masses = np.zeros(self.width, dtype=np.int64)
+        np.add.at(masses, self.answers, parts)
+        return int(np.sort(masses)[-min(size, self.width) :].sum()) <= most
+
+
+def _summable(value: Any, name: str, length: int) -> list[int]:
+    parts = [integer(part, f"an entry of {name}") for part in listed(value, name, length)]
+    require(0 < sum(parts) <= _LARGEST_SUM, f"the sum of {name} is not from 1 to 2^62 - 1")
+    return parts

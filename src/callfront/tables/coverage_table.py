@@ -1,0 +1,170 @@
+"""A table prepared for many searches for heavy lists, which run in slices under the driver."""
+
+from collections import deque
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from callfront.core.driver import Driver
+from callfront.tables import coverage_search as kernels
+from callfront.tables.columns import Codes, Flags, Floats, Indices
+from callfront.tables.coverage_search import CANDIDATES, END, NEXT
+
+_SLICE = 2**22  # Steps between two looks at the clock: a few milliseconds.
+_MOST_PAIR_CELLS = 2**22  # Past this, overlaps are counted when needed and not stored.
+_MOST_BRANCHES = 8
+
+State = tuple[Any, ...]
+
+
+@dataclass(frozen=True)
+class HeavyLists:
+    lists: Codes  # Heaviest first.
+    upper: float  # No list at all covers more.
+    rest: float  # No list covers more, apart from these and their parts.
+    ended: bool
+    work: int  # Counted steps.
+
+
+class Table:
+    def __init__(self, accept: Flags, size: int) -> None:
+        self.accept = accept
+        worlds, self.width = accept.shape
+        self.size = min(size, self.width)
+        starts = np.concatenate([[0], np.cumsum(accept.sum(axis=1))]).astype(np.uint64)
+        self.columns = bitsets(accept.T)
+        self.arrays = self.columns, starts, (np.flatnonzero(accept) % self.width).astype(np.uint32)
+        self._keys = _random_words(self.width)
+        self._everyone = bitsets(np.ones((1, worlds), dtype=bool))[0]
+
+    def near(self, seeds: Codes, weights: Floats, floor: float, most: int, steps: int, driver: Driver) -> Codes:
+        """Up to `most` lists over `floor` within `steps` exchanges of the seeds. It proves nothing."""
+        values, lists = pool = self.pool(floor, most)
+        stride = max(1, 4 * _SLICE // (steps * len(self.arrays[2])))
+        for start in range(0, len(seeds), stride):
+            kernels.swap_walks(self.arrays, weights, seeds[start : start + stride], steps, pool)
+            if driver.should_stop():
+                break
+        return lists[values > floor]
+
+    def heavy(
+        self, weights: Floats, floor: float, most: int, driver: Driver, most_slices: float = np.inf
+    ) -> HeavyLists:
+        """The `most` heaviest lists over `floor`, by branch and bound."""
+        search = _Search(self, weights, floor, most, most_slices)
+        search.merge(search.advance(search.split()))  # Even a spent time limit gets a small table's answer.
+        if search.branches:
+            driver.run(search)
+        rest = max([search.floor, *map(_open_bound, search.branches.values())])
+        upper = float(search.values.max(initial=rest))
+        return HeavyLists(search.lists, upper, rest, not search.branches, search.work)
+
+    def keys(self, lists: Codes) -> Any:
+        """A hash of each list, in any order of its members. A clash could only leave a gap open."""
+        return self._keys[lists].sum(axis=1)
+
+    def distinct(self, lists: Codes) -> Indices:
+        """The first row of each distinct list."""
+        return np.unique(self.keys(lists), return_index=True)[1]
+
+    def pool(self, floor: float, most: int) -> tuple[Floats, Codes]:
+        return np.full(most, float(floor)), np.empty((most, self.size), dtype=np.int32)
+
+    def root(self, weights: Floats) -> State:
+        size, width = self.size, self.width
+        uncovered = np.empty((size, len(self._everyone)), dtype=np.uint64)
+        uncovered[0] = self._everyone
+        ranked, gains = np.zeros((size, width), dtype=np.int32), np.zeros((size, width))
+        kernels.response_weights(self.arrays, weights, self._everyone, gains[0])
+        ranked[0] = np.argsort(-gains[0], kind="stable")
+        gains[0] = gains[0, ranked[0]]
+        paired = size > 2 and size * width**2 <= _MOST_PAIR_CELLS
+        pairs = np.zeros((size - 1 if paired else 0, width, width))
+        frames = np.zeros((size + 1, 3), dtype=np.int64)
+        frames[0, CANDIDATES] = frames[0, END] = width
+        state = uncovered, ranked, gains, pairs, np.zeros(size), frames
+        if paired:
+            kernels.start_search(self.arrays, weights, state)
+        return state
+
+
+class _Search:
+    def __init__(self, table: Table, weights: Floats, floor: float, most: int, most_slices: float) -> None:
+        self.table, self.weights, self.floor, self.most = table, weights, floor, most
+        self.values, self.lists = table.pool(floor, 0)
+        self.slices_left, self.work = most_slices, 0
+        self.branches = {0: table.root(weights)}  # All that is unfinished, in flight or not.
+        self._waiting = deque([0])
+        self._made = 1
+
+    def split(self) -> Any:
+        if not self._waiting or self.slices_left <= 0:
+            return None
+        self.slices_left -= 1
+        key = self._waiting.popleft()
+        return key, self.branches[key], self.floor
+
+    def advance(self, branch: Any) -> Any:
+        key, state, floor = branch
+        state = _copied(state)  # A stopped search reads its bound from the original.
+        values, lists = pool = self.table.pool(floor, self.most)
+        work = _SLICE - kernels.advance_search(self.table.arrays, self.weights, state, pool, _SLICE)
+        return key, state, values[values > floor], lists[values > floor], work
+
+    def merge(self, found: Any) -> None:
+        key, state, values, lists, work = found
+        self.work += work
+        if len(values):
+            values, lists = np.concatenate([self.values, values]), np.concatenate([self.lists, lists])
+            kept = np.argsort(-values, kind="stable")[: self.most]
+            self.values, self.lists = values[kept], lists[kept]
+            if len(kept) == self.most:
+                self.floor = float(self.values[-1])
+        del self.branches[key]
+        frames = state[-1]
+        if frames[-1, 0] < 0:
+            return
+        self._queue(state)
+        untried = np.flatnonzero((frames[:, NEXT] < frames[:, END])[: frames[-1, 0]])
+        if len(untried) and len(self.branches) < _MOST_BRANCHES:  # Hand the shallowest siblings to another.
+            other, depth = _copied(state), untried[0]
+            other[-1][-1, 0] = depth
+            frames[depth, END] = frames[depth, NEXT]
+            self._queue(other)
+
+    def progress(self) -> str:
+        return f"proving that no list of {self.table.size} responses is better"
+
+    def _queue(self, state: State) -> None:
+        self.branches[self._made] = state
+        self._waiting.append(self._made)
+        self._made += 1
+
+
+def bitsets(rows: Flags) -> Any:
+    """Each row of flags as 64-bit words."""
+    packed = np.zeros((len(rows), -(-rows.shape[1] // 64) * 8), dtype=np.uint8)
+    packed[:, : -(-rows.shape[1] // 8)] = np.packbits(rows, axis=1, bitorder="little")
+    return packed.view("<u8")
+
+
+@lru_cache(maxsize=8)
+def _random_words(count: int) -> Any:
+    return np.random.default_rng(0).integers(2**63, size=count, dtype=np.uint64)
+
+
+def _copied(state: State) -> State:
+    return tuple(part.copy() for part in state)
+
+
+def _open_bound(state: State) -> float:
+    """The most that any list can cover which this branch has not yet ruled on."""
+    _, _, gains, _, covered, frames = state
+    bounds = [
+        covered[depth] + gains[depth, frame[NEXT] : frame[CANDIDATES]][: len(covered) - depth].sum()
+        for depth, frame in enumerate(frames[: frames[-1, 0] + 1])
+        if frame[NEXT] < frame[END]
+    ]
+    return float(max(bounds, default=0))

@@ -1,0 +1,136 @@
+"""The frontier where each world accepts one response. docs/frontier.md proves the formula.
+
+With the masses q clipped to [lo, hi], R = −Σ q log clip(q) + s log hi + (1 − s) log lo. The clip takes
+equal amounts off the top and on to the bottom, and a list includes answer i with chance (clip − lo) / (hi − lo).
+"""
+
+import math
+from bisect import bisect_left
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from callfront.tables.columns import Floats, Indices, frozen
+from callfront.tables.coverage import heaviest
+from callfront.tables.frontier.channel import Channel, InclusionChannel, comb, list_channel
+from callfront.tables.frontier.solution import SUCCESS_TOLERANCE, Reference, Solution, bits_of
+from callfront.tables.task import Task
+
+
+class Answers:
+    """The masses of a task's answers, sorted once for every list size and success."""
+
+    def __init__(self, task: Task, responses: Indices | None = None) -> None:
+        """For a task with `accept`, no world of positive weight accepts two of the `responses` kept."""
+        self.task = task
+        self.weights = task.weights
+        if responses is None:
+            self.codes = np.asarray(task.answers)
+        else:
+            self.codes = responses[np.asarray(task.accept)[:, responses].argmax(axis=1)]
+            self.weights = task.weights * task.solvable
+        self.masses = np.asarray(np.bincount(self.codes, self.weights, len(task.responses)), dtype=np.float64)
+        self.total = float(self.masses.sum())
+        self.masses /= self.total
+        rising = np.sort(self.masses)
+        rising = rising[np.searchsorted(rising, 0, "right") :]
+        self.falling, self.tails = rising[::-1], np.cumsum(rising)[::-1]
+        self.terms = np.log(rising)[::-1]  # q ln q, made in place as all long arrays here are.
+        self.terms *= self.falling
+
+
+class ClosedForm:
+    def __init__(self, answers: Answers, size: int) -> None:
+        self._answers, self._task = answers, answers.task
+        self._size = min(size, len(answers.falling))
+        self._unaided_miss = float(answers.falling[self._size :].sum())
+
+    def unaided(self) -> tuple[float, tuple[int, ...], bool]:
+        best = self._best
+        listed = np.zeros(len(self._answers.masses), dtype=bool)
+        listed[best] = True
+        weight = self._answers.weights[listed[self._answers.codes]].sum()
+        return min(self._task.reachable, float(weight) / self._task.total), tuple(best.tolist()), True
+
+    def solve(self, success: float) -> Solution:
+        size, reachable = self._size, self._task.reachable
+        masses, tails = self._answers.falling, self._answers.tails
+        miss = 1 - success / reachable
+        if miss >= self._unaided_miss - SUCCESS_TOLERANCE / 2:
+            reference = Reference(reachable, 1 - self._unaided_miss, 0.0, lambda: self._reference(1, 1))
+            return Solution(success, 0.0, 0.0, 0.0, self._constant, reference)
+
+        def miss_at(place: int) -> float:
+            """The chance of failure at which this answer meets the clip."""
+            return float(tails[place] + (place - size) * masses[place])
+
+        top = bisect_left(range(size - 1), True, key=lambda place: miss_at(place) >= miss)
+        end = bisect_left(range(len(masses)), True, size + 1, key=lambda place: miss_at(place) <= miss)
+        # The running sums only locate the clip. Pairwise sums are a thousand times more accurate.
+        middle, bottom = float(masses[top:end].sum()), float(masses[end:].sum())
+        spare = max(0.0, miss - bottom)
+        high, low = (middle - spare) / (size - top), spare / (end - size)
+        low = min(low, high * (1 - 1e-15))
+        entropy = -float(self._answers.terms[top:end].sum())
+        nats = entropy + (middle - spare) * math.log(high) + (spare * math.log(low) if low else 0)
+        # r = q / clip(q), scaled; `head` and `foot` are its sums above and below the clip.
+        head, foot = (1 - middle - bottom) / high, bottom / low if low else 0.0
+        scale = head + (end - top) + foot
+        log_clip = (1 - middle - bottom) * math.log(high) - entropy + (bottom * math.log(low) if low else 0)
+        reference = Reference(
+            reachable,
+            (head + size - top) / scale,
+            log_clip + math.log(scale),
+            lambda: self._reference(low, high),
+        )
+        bits = bits_of(nats, reachable)
+        lower = min(bits, reference.bound(success))
+        slope = math.log2(high / low) if low else math.inf
+        return Solution(success, bits, lower, slope, lambda: self._clipped(low, high), reference)
+
+    def curve(self, successes: Sequence[float]) -> list[Solution]:
+        return [self.solve(success) for success in successes]
+
+    @cached_property
+    def _best(self) -> Indices:
+        masses = self._answers.masses
+        among = np.flatnonzero(masses >= self._answers.falling[self._size - 1])
+        return among[heaviest(masses[among], self._size)]
+
+    def _reference(self, low: float, high: float) -> Floats:
+        prior = np.clip(self._answers.masses[self._answers.codes], max(low, 5e-324), high)
+        np.divide(self._answers.weights / self._answers.total, prior, out=prior)
+        prior /= prior.sum()
+        return prior
+
+    def _constant(self) -> Channel:
+        inclusion = np.zeros(len(self._answers.masses))
+        inclusion[self._best] = 1
+        return self._channel(inclusion, 1.0)
+
+    def _clipped(self, low: float, high: float) -> Channel:
+        inclusion = np.clip(self._answers.masses, low, high)
+        inclusion -= low
+        inclusion /= high - low
+        # Where the clip is narrow the division loses digits, so the open chances are made to fill the list.
+        certain = np.flatnonzero(inclusion == 1)
+        inclusion[certain] = 0
+        room, used = self._size - len(certain), float(inclusion.sum())
+        if used and room > 0:
+            inclusion *= room / used
+        inclusion[certain] = 1
+        return self._channel(np.minimum(inclusion, 1, out=inclusion), low / high)
+
+    def _channel(self, inclusion: Floats, miss_factor: float) -> Channel:
+        if self._task.accept is None:
+            names = None if isinstance(self._task.responses, range) else tuple(self._task.responses)
+            return InclusionChannel(
+                miss_factor=miss_factor, responses=names, inclusion=frozen(inclusion), _task=self._task
+            )
+        # The comb picks one list between any two ends. Least chances come first, where floats resolve them.
+        order = np.argsort(inclusion, kind="stable")[np.count_nonzero(inclusion == 0) :]
+        ends = np.cumsum(inclusion[order])
+        cuts = np.unique(np.concatenate([[0, 1], ends[:-1] % 1]))
+        lists = [order[comb(ends, offset)] for offset in (cuts[:-1] + cuts[1:]) / 2]
+        return list_channel(self._task, lists, np.diff(cuts), miss_factor)

@@ -1,0 +1,119 @@
+"""Column generation: keep a few lists, find their best mixture, and add those that would improve it.
+
+A list would improve a mixture if it is heavier than the mixture's own under the reference prior. Once a
+search proves that none is, that prior proves the mixture optimal among all lists.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from callfront.core.driver import Driver
+from callfront.tables.columns import Codes, Floats
+from callfront.tables.coverage_table import Table
+from callfront.tables.frontier.mixture import Mixture, Model, Problem
+from callfront.tables.frontier.pricing import Pricing
+
+MOST_LISTS = 4000  # A Newton step holds a few square matrices of this order.
+_MOST_STEPS = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Bound:
+    """Under this mixture's reference prior no list weighs more than `upper`."""
+
+    mixture: Mixture
+    upper: float
+
+    @property
+    def nats(self) -> float:
+        """A lower bound on the least cost, by the concavity of the logarithm."""
+        return self.mixture.cost - math.log1p(max(0.0, self.mixture.excess(self.upper)))
+
+
+class Generation:
+    def __init__(self, table: Table, gap: float, scale: float, driver: Driver) -> None:
+        """`gap` is in nats, and `scale` turns nats into the bits that progress shows."""
+        self.pricing = Pricing(table, driver)
+        self._table, self._gap, self._scale, self._driver = table, gap, scale, driver
+        self._earlier: list[Mixture] = []
+        self._spare = np.empty((0, table.size), dtype=np.int32)
+
+    def start(self, problem: Problem, lists: Codes) -> Mixture:
+        """A first mixture: even over `lists`, or else a guess from the points before."""
+        if not self._earlier:
+            lists = lists[self._table.distinct(lists)]
+            return Mixture(problem, lists, np.ones(len(lists)), 0.1)
+        before, last = self._earlier[0], self._earlier[-1]
+        shares, factor = last.shares, last.factor
+        stride = last.problem.miss - before.problem.miss
+        reach = (problem.miss - last.problem.miss) / stride if stride else math.inf
+        if abs(reach) < 1.5:  # The mixture moves smoothly along the curve.
+            known = dict(zip(self._table.keys(before.lists).tolist(), before.shares.tolist(), strict=True))
+            past = np.array([known.get(key, 0.0) for key in self._table.keys(last.lists).tolist()])
+            shares = np.maximum(shares + reach * (shares - past), 0.1 * shares)
+        return Mixture(problem, last.lists, shares, factor)
+
+    def optimised(self, mixture: Mixture) -> tuple[Mixture, Bound | None]:
+        """The best mixture, or the best so far when stopped, and the best bound that came up."""
+        bound, model, guess = None, None, mixture.shares
+        exploring, before = True, math.inf
+        warm = bool(self._earlier)
+        if warm and self._driver.stopped:
+            return mixture, None
+        if warm and self.pricing.shortlist is None and self._is_near(mixture):
+            mixture, guess, _ = self._enlarged(mixture, guess, self._spare, warm)
+            exploring = False
+        for _ in range(_MOST_STEPS):
+            if mixture.factor == 1:  # It reaches the success without looking at the world.
+                break
+            excess = mixture.excess(float(mixture.values.max()))
+            stopped = self._driver.should_stop(partial(self._progress, mixture, bound))
+            settled = stopped or excess <= self._gap / 2
+            if settled or exploring:
+                offer = self.pricing.offer(mixture, self._gap if settled else None)
+                self._spare = offer.lists
+                if offer.upper is not None and (bound is None or Bound(mixture, offer.upper).nats > bound.nats):
+                    bound = Bound(mixture, offer.upper)
+                if bound is not None and mixture.cost - bound.nats <= self._gap:
+                    break
+                if self._driver.stopped or np.count_nonzero(mixture.shares) >= MOST_LISTS:
+                    break
+                mixture, guess, added = self._enlarged(mixture, guess, offer.lists, warm)
+                excess = mixture.excess(float(mixture.values.max()))
+                if settled and excess <= self._gap / 2:
+                    break
+                model, exploring = None, added > 0.1 * len(mixture.lists)
+            if model is None or excess > 0.1 * before:  # A model serves on while each step gains a digit.
+                model = Model.around(mixture, guess, self._driver)
+                if model is None:
+                    continue
+            better, before = model.step(mixture, self._driver), excess
+            if better is None:
+                break
+            mixture, guess = better, model.point
+        self._earlier = [*self._earlier[-1:], mixture]
+        return mixture, bound
+
+    def _is_near(self, mixture: Mixture) -> bool:
+        return abs(mixture.problem.miss - self._earlier[-1].problem.miss) < 0.03
+
+    def _enlarged(self, mixture: Mixture, guess: Floats, new: Codes, warm: bool) -> tuple[Mixture, Floats, int]:
+        """The lists in use with the heaviest idle and new ones, and how many new ones would lower the cost."""
+        old = len(mixture.lists)
+        lists = np.concatenate([mixture.lists, new])
+        values = np.concatenate([mixture.values, mixture.weights_of(new)])
+        shares, point = np.zeros((2, len(lists)))
+        shares[:old], point[:old] = mixture.shares, guess
+        used = int(np.count_nonzero(shares))
+        room = min(MOST_LISTS, used + max(30, used // 3 if warm else used))
+        rows = self._table.distinct(lists)
+        kept = rows[np.argsort(np.where(shares > 0, -np.inf, -values)[rows], kind="stable")[:room]]
+        added = np.count_nonzero(values[kept[kept >= old]] > mixture.mean)
+        return mixture.relisted(lists[kept], shares[kept], values[kept]), point[kept], int(added)
+
+    def _progress(self, mixture: Mixture, bound: Bound | None) -> str:
+        lower = 0.0 if bound is None else max(0.0, bound.nats)
+        return f"{self._scale * lower:.7f} to {self._scale * mixture.cost:.7f} bits"

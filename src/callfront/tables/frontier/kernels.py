@@ -1,0 +1,192 @@
+"""Kernels for a mixture of lists. A list's worlds are never stored: they are an OR of a few bitsets.
+
+Arrays over worlds are padded to a multiple of 64, with prior 0.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numba import float64
+from numba.extending import intrinsic
+
+from callfront.core.kernel import inner, kernel
+
+_ONE = np.uint64(1)
+
+
+@intrinsic
+def plus(_: Any, total: Any, term: Any) -> Any:
+    """A sum whose order the compiler may change, which lets a loop of them use vector instructions."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.fadd(*arguments, flags=("reassoc", "contract"))
+
+    return float64(float64, float64), build
+
+
+@inner
+def _worlds(columns: Any, lists: Any, index: int, word: int) -> Any:
+    bits = np.uint64(0)
+    for slot in range(lists.shape[1]):
+        bits |= columns[lists[index, slot], word]
+    return bits
+
+
+@kernel
+def coverage(columns: Any, lists: Any, shares: Any) -> Any:
+    """Each world's chance of being covered by a list drawn with the chances `shares`."""
+    covered = np.zeros(64 * columns.shape[1])
+    for index in range(len(lists)):
+        share = shares[index]
+        for word in range(columns.shape[1] if share else 0):
+            bits = _worlds(columns, lists, index, word)
+            for bit in range(np.uint64(64)):
+                covered[np.uint64(64 * word) + bit] += share if bits >> bit & _ONE else 0.0
+    return covered
+
+
+@kernel
+def list_weights(columns: Any, lists: Any, weights: Any) -> Any:
+    totals, lanes = np.empty(len(lists)), np.empty(64)
+    for index in range(len(lists)):
+        for bit in range(np.uint64(64)):
+            lanes[bit] = 0.0
+        for word in range(columns.shape[1]):
+            bits = _worlds(columns, lists, index, word)
+            for bit in range(np.uint64(64)):
+                weight = weights[np.uint64(64 * word) + bit]
+                lanes[bit] += weight if bits >> bit & _ONE else 0.0
+        total = 0.0
+        for bit in range(np.uint64(64)):
+            total = plus(total, lanes[bit])
+        totals[index] = total
+    return totals
+
+
+@kernel
+def centred_block(columns: Any, lists: Any, covered: Any, scales: Any, first: int, block: Any) -> None:
+    """`block[L, θ] = scales[θ] · (c_θL − covered[θ])`, for the worlds from the word `first` on."""
+    for index in range(len(lists)):
+        for word in range(block.shape[1] // 64):
+            bits = _worlds(columns, lists, index, first + word)
+            for bit in range(np.uint64(64)):
+                world = np.uint64(64 * (first + word)) + bit
+                inside = 1.0 if bits >> bit & _ONE else 0.0
+                block[index, np.uint64(64 * word) + bit] = scales[world] * (inside - covered[world])
+
+
+@kernel
+def miss_factor(prior: Any, covered: Any, miss: float, guess: float, least: float) -> float:
+    """The ε from `least` to 1 at which a channel that scales uncovering lists by ε fails with chance `miss`."""
+    low, high, factor = least, 1.0, max(least, guess)
+    for _ in range(200 if miss > 0 else 0):
+        failing, slope = 0.0, 0.0
+        for world in range(len(prior)):
+            outside = factor * max(0.0, 1 - covered[world])
+            share = outside / (covered[world] + outside)
+            failing = plus(failing, prior[world] * share)
+            slope = plus(slope, prior[world] * share * (1 - share))
+        if failing > miss:
+            high = factor
+        else:
+            low = factor
+        if abs(failing - miss) <= 2e-15 * miss or high <= low * (1 + 4e-16):
+            return factor
+        # Newton's step on the logarithms, where the curve is nearly a line; an end is tried before it is neared.
+        factor = max(least, min(1.0, factor * math.exp(math.log(miss / failing) * failing / slope)))
+        if not (low < factor < high or factor == low == least or factor == high == 1):
+            factor = math.sqrt(low * high)
+    return factor if miss > 0 else least
+
+
+@inner
+def _dot(one: Any, other: Any, start: int, end: int) -> float:
+    total = 0.0
+    for place in range(np.uint64(start), np.uint64(end)):
+        total = plus(total, one[place] * other[place])
+    return total
+
+
+@inner
+def _append(hessian: Any, upper: Any, free: Any, count: int, work: Any) -> None:
+    """Extend the Cholesky factor `upper` of the first `count` free lists by the next."""
+    entering = free[count]
+    for row in range(count):
+        work[row] = hessian[entering, free[row]]
+    _forward(upper, count, work)
+    for row in range(count):
+        upper[row, count] = work[row]
+    rest = hessian[entering, entering] - _dot(work, work, np.int64(0), count)
+    upper[count, count] = math.sqrt(max(rest, 1e-13 * hessian[entering, entering]))
+
+
+@inner
+def _forward(upper: Any, count: int, work: Any) -> None:
+    for row in range(count):
+        work[row] /= upper[row, row]
+        value = work[row]
+        for place in range(np.uint64(row + 1), np.uint64(count)):
+            work[place] -= value * upper[row, place]
+
+
+@inner
+def _remove(upper: Any, free: Any, count: int, leaving: int, half: Any) -> None:
+    """Take a column out of the factor, and restore its shape by Givens rotations, which `half` follows."""
+    for row in range(count):
+        line = upper[row]
+        for place in range(np.uint64(max(leaving, row - 1)), np.uint64(count - 1)):
+            line[place] = line[place + _ONE]
+    for row in range(leaving, count - 1):
+        free[row] = free[row + 1]
+        one, other = upper[row], upper[row + 1]
+        length = math.hypot(one[row], other[row])
+        cosine, sine = one[row] / length, other[row] / length
+        for place in range(np.uint64(row), np.uint64(count - 1)):
+            top, bottom = one[place], other[place]
+            one[place], other[place] = cosine * top + sine * bottom, cosine * bottom - sine * top
+        top, bottom = half[row], half[row + 1]
+        half[row], half[row + 1] = cosine * top + sine * bottom, cosine * bottom - sine * top
+
+
+@kernel
+def least_on_orthant(hessian: Any, linear: Any, point: Any, upper: Any, free: Any, count: int, most: int) -> Any:
+    """Move `point` towards the x ≥ 0 that minimises x·Hx/2 − linear·x, by Lawson and Hanson's active sets.
+
+    `point` is positive on the first `count` of `free`, and `upper` is the Cholesky factor there. All three
+    are kept up to date. Returns the new count, and whether the minimum was reached within `most` changes.
+    """
+    size = len(point)
+    half, target, work = np.empty(size), np.empty(size), np.empty(size)
+    for row in range(count):
+        half[row] = linear[free[row]]
+    _forward(upper, count, half)
+    for _ in range(most):
+        step, leaving = 1.0, -1
+        for row in range(count - 1, -1, -1):
+            target[row] = (half[row] - _dot(upper[row], target, row + 1, count)) / upper[row, row]
+            now = point[free[row]]
+            if target[row] <= 0 and now <= step * (now - target[row]):
+                step, leaving = now / (now - target[row]) if now else 0.0, row
+        for row in range(count):
+            point[free[row]] = max(1e-300, point[free[row]] + step * (target[row] - point[free[row]]))
+        if leaving >= 0:
+            point[free[leaving]] = 0.0
+            _remove(upper, free, count, leaving, half)
+            count -= 1
+            if not step:  # The list that has just entered cannot rise: its gain was rounding.
+                return count, True
+            continue
+        best, entering = 0.0, -1
+        for index in range(size):
+            if not point[index]:
+                gain = linear[index] - _dot(hessian[index], point, np.int64(0), size)
+                if gain > 1e-12 and gain * gain > best * hessian[index, index]:
+                    best, entering = gain * gain / hessian[index, index], index
+        if entering < 0:
+            return count, True
+        free[count] = entering
+        _append(hessian, upper, free, count, work)
+        half[count] = (linear[entering] - _dot(work, half, np.int64(0), count)) / upper[count, count]
+        count += 1
+    return count, False

@@ -1,0 +1,114 @@
+"""Where new lists come from, and the proof that there is no heavier one."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from callfront.core.driver import Driver
+from callfront.tables.columns import Codes, Flags, Floats
+from callfront.tables.coverage_table import Table
+from callfront.tables.frontier.mixture import Mixture
+
+_QUICK_SIZE = 3  # Up to this size the exact search costs no more than exchanges would.
+_SHORT_WALK, _LONG_WALK = 2, 8
+_LONGEST_SHORTLIST = 3000
+_COSTLY_WORK = 500_000
+_UNSEEN = 1e-13  # The search may take a world this light for nothing.
+_NEARLY = 0.005  # Lists this far short of the mean are likely to be wanted at the next point of a curve.
+
+
+@dataclass(frozen=True, eq=False)
+class Shortlist:
+    """Under `weights`, no list outside `lists` weighs more than `rest`.
+
+    That bounds the lists outside under any nearby weights too, so many points of a curve share one search.
+    """
+
+    lists: Codes
+    values: Floats  # What each list weighs.
+    weights: Floats
+    rest: float
+    unseen: Flags
+
+    def towards(self, other: "Shortlist", share: float) -> "Shortlist":
+        """The shortlist for weights on the line to those of `other`, which holds the same lists."""
+        return Shortlist(
+            self.lists,
+            (1 - share) * self.values + share * other.values,
+            (1 - share) * self.weights + share * other.weights,
+            (1 - share) * self.rest + share * other.rest,
+            self.unseen | other.unseen,
+        )
+
+    def under(self, weights: Floats, floor: float) -> tuple[Codes, float]:
+        """The lists here that may weigh more than `floor` under `weights`, and a bound on those outside."""
+        rise = float(np.maximum(weights - self.weights * ~self.unseen, 0).sum())
+        return self.lists[self.values + rise > floor], self.rest + rise
+
+
+@dataclass(frozen=True, eq=False)
+class Offer:
+    lists: Codes
+    upper: float | None = None  # No list weighs more.
+
+
+class Pricing:
+    def __init__(self, table: Table, driver: Driver) -> None:
+        self._table, self._driver = table, driver
+        self.shortlist: Shortlist | None = None
+        self.proving = True  # If not, it makes no costly search.
+        self._work = 0  # The steps of the latest exact search.
+
+    def offer(self, mixture: Mixture, tolerance: float | None) -> Offer:
+        """Heavy lists. Given a `tolerance`, a bound on all lists too, unless one is offered that is past it."""
+        seeds = mixture.lists[mixture.shares > 0]
+        most = max(30, 2 * len(seeds))
+        top = float(mixture.values.max())
+        last = tolerance is not None
+        goal = mixture.mean + (tolerance or 0) / (1 - mixture.factor)
+        if self.shortlist is not None:
+            lists, outside = self.shortlist.under(mixture.weights, mixture.mean)
+            values = mixture.weights_of(lists)
+            lists = lists[np.argsort(-values, kind="stable")[:most]]
+            best = float(values.max(initial=top))
+            upper = max(best, outside)
+            if not last or best > goal or upper <= goal:
+                return Offer(lists, upper)
+        floor = mixture.mean * (1 - _NEARLY)
+        if self._table.size > _QUICK_SIZE and not self._driver.stopped:
+            steps = _LONG_WALK if last else _SHORT_WALK
+            lists = self._table.near(seeds, mixture.weights, floor, most, steps, self._driver)
+            promising = not last or mixture.weights_of(lists).max(initial=0) > goal
+            if (promising or not self.proving) and not self._driver.stopped:
+                return Offer(lists)
+            floor = top * (1 + 1e-13)
+        search = self._table.heavy(mixture.weights, floor, most, self._driver)
+        self._work = search.work
+        return Offer(search.lists, search.upper)
+
+    @property
+    def costly(self) -> bool:
+        """Whether an exact search takes much longer than a step on the mixture."""
+        return self._table.size > _QUICK_SIZE or self._work > _COSTLY_WORK
+
+    def shortlists(self, anchors: list[Mixture]) -> Iterator[tuple[Shortlist, Shortlist]]:
+        """For each two neighbours among evenly spaced mixtures, the lists near the top under either."""
+        # Between two anchors the weights stray from the line by about an eighth of their second difference.
+        bends = [
+            float(np.abs(before.weights - 2 * middle.weights + after.weights).sum())
+            for before, middle, after in zip(anchors, anchors[1:], anchors[2:], strict=False)
+        ]
+        searches = (
+            (anchor, self._table.heavy(anchor.weights, anchor.mean - bend / 3, _LONGEST_SHORTLIST, self._driver))
+            for anchor, bend in zip(anchors, [2 * bends[0], *bends, 2 * bends[-1]], strict=True)
+        )
+        for ends in pairwise(searches):
+            lists = np.concatenate([search.lists for _, search in ends])
+            lists = lists[self._table.distinct(lists)]
+            one, other = (
+                Shortlist(lists, anchor.weights_of(lists), anchor.weights, search.rest, anchor.weights < _UNSEEN)
+                for anchor, search in ends
+            )
+            yield one, other

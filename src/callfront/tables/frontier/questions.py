@@ -1,0 +1,154 @@
+"""The four questions: a point, the curve, the best success for some bits, and the fewest verifications."""
+
+import math
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from callfront.core.driver import Driver
+from callfront.tables.columns import frozen
+from callfront.tables.frontier.channel import names_of
+from callfront.tables.frontier.closed_form import Answers, ClosedForm
+from callfront.tables.frontier.result import FrontierResult, certificate_for, point_of
+from callfront.tables.frontier.solution import MARGIN, Reference, Solution, Solver
+from callfront.tables.frontier.unsolvable import Unsolvable
+from callfront.tables.reduction import Reduced, reduced
+from callfront.tables.task import Task
+
+_STALLED = "the gap did not close"
+_MOST_TRIALS = 100
+
+
+@dataclass(frozen=True)
+class _Found:
+    verifications: int
+    solver: Solver
+    solutions: list[Solution]  # The last is the answer.
+    fields: dict[str, Any] = field(default_factory=dict)
+    beyond: Reference | None = None
+    settled: bool = True  # Whether an inverse has ruled out every better answer.
+
+
+class Frontier:
+    """Answers questions about one task. Every `success` given here is reachable."""
+
+    def __init__(self, task: Task, gap: float, driver: Driver, certify: bool) -> None:
+        self._task, self._gap, self._driver, self._certify = task, gap, driver, certify
+
+    def point(self, verifications: int, success: float) -> FrontierResult:
+        solver = self._solver(verifications)
+        solution = solver.solve(success)
+        if (
+            self._answers is None and solution.bits and solver.unaided()[0] >= success
+        ):  # The search for V_n has only now ended.
+            solution = solver.solve(success)
+        return self._result(_Found(verifications, solver, [solution]))
+
+    def curve(self, verifications: int, points: int) -> FrontierResult:
+        solver = self._solver(verifications)
+        successes = np.unique(np.linspace(solver.unaided()[0], self._task.reachable, points))
+        solutions = solver.curve(successes.tolist())
+        return self._result(_Found(verifications, solver, solutions, {"curve": tuple(map(point_of, solutions))}))
+
+    def best_success(self, verifications: int, budget: float) -> FrontierResult:
+        solver = self._solver(verifications)
+        top = solver.solve(self._task.reachable)
+        if top.lower <= budget and top.upper <= budget + self._gap:
+            fields = {"budget": budget, "success_upper": top.success}
+            return self._result(_Found(verifications, solver, [top], fields))
+        tried = [top, within := solver.solve(solver.unaided()[0])]
+        over, latest = top, top
+        aim = budget - min(budget / 2, 2 * MARGIN)
+        for _ in range(_MOST_TRIALS):
+            if within.bits >= aim - MARGIN or over.success - within.success < 1e-14 or self._driver.stopped:
+                break
+            # Newton's step where it stays inside the bracket, else the chord, which convexity keeps within budget.
+            success = latest.success - (latest.bits - aim) / latest.slope if latest.slope else math.inf
+            if not within.success < success < over.success:
+                share = (aim - within.bits) / (over.bits - within.bits)
+                success = within.success + max(share, 0.5) * (over.success - within.success)
+            tried.append(latest := solver.solve(success))
+            within, over = (latest, over) if latest.bits + MARGIN <= budget or not latest.bits else (within, latest)
+        ceilings = [(_ceiling(one.reference, budget, within.success), one.reference) for one in tried]
+        ceiling, beyond = min(ceilings, key=lambda pair: pair[0])
+        fields = {"budget": budget, "success_upper": ceiling}
+        settled = within.lower >= budget - 2 * self._gap and (ceiling - within.success) ** 2 <= self._gap
+        needed = beyond if ceiling < self._task.reachable else None
+        return self._result(_Found(verifications, solver, [within], fields, needed, settled))
+
+    def fewest_verifications(self, success: float, budget: float) -> FrontierResult:
+        least, beyond = 0, None  # Fewer than `least` are ruled out.
+        low, high = 0, len(self._task.responses) - 1  # A list of every response needs no source.
+        found = None
+        while found is None or low < high:
+            # Searches grow costly with the list, so they climb; closed forms, and a search in a hurry, bisect.
+            trial = (low + high) // 2 if self._answers is not None or self._driver.stopped else low
+            solver = self._solver(trial)
+            solution = solver.solve(success)
+            if solution.lower > budget:
+                least, beyond = trial + 1, solution.reference
+            if solution.lower <= budget and solution.upper <= budget + self._gap:
+                high, found = trial, _Found(trial, solver, [solution])
+            else:
+                low = trial + 1
+        fields = {"budget": budget, "verifications_lower": least}
+        return self._result(replace(found, fields=fields, beyond=beyond, settled=least == high))
+
+    @cached_property
+    def _small(self) -> Reduced:
+        return reduced(self._task, sources=False)
+
+    @cached_property
+    def _answers(self) -> Answers | None:
+        """The task's answers if they are unique, as they may be once dominated responses are gone."""
+        if self._task.accept is None:
+            return Answers(self._task)
+        if np.count_nonzero(np.asarray(self._small.accept)) == len(self._small.weights) > 0:
+            return Answers(self._task, self._small.responses)
+        return None
+
+    def _solver(self, verifications: int) -> Solver:
+        if self._answers is not None:
+            return ClosedForm(self._answers, verifications + 1)
+        if not len(self._small.weights):
+            return Unsolvable(self._task)
+        from callfront.tables.frontier.overlap import Overlap  # Deferred: the closed form needs no Numba.
+
+        return Overlap(self._task, self._small, verifications + 1, self._gap, self._driver)
+
+    def _result(self, found: _Found) -> FrontierResult:
+        task, answer = self._task, found.solutions[-1]
+        unaided, best, proved = found.solver.unaided()
+        optimal = found.settled and all(one.upper - one.lower <= self._gap for one in found.solutions)
+        result = FrontierResult(
+            status="optimal" if optimal else "bounded",
+            stopped=None if optimal else self._driver.stopped or _STALLED,
+            verifications=found.verifications,
+            success=answer.success,
+            bits=answer.bits,
+            lower=answer.lower,
+            upper=answer.upper,
+            gap=self._gap,
+            unaided=unaided if proved else None,
+            best_list=names_of(task, best),
+            reachable=task.reachable,
+            unsolved=len(task) - int(np.count_nonzero(task.solvable)),
+            channel=answer.channel(),
+            reference=frozen(answer.reference.prior()),
+            worlds=None if isinstance(task.worlds, range) else tuple(task.worlds),
+            **found.fields,
+        )
+        if not self._certify:
+            return result
+        return replace(result, certificate=certificate_for(task, result, found.solutions, found.beyond))
+
+
+def _ceiling(reference: Reference, budget: float, low: float) -> float:
+    """The least success from `low` up that `reference` prices over the budget; else the highest reachable."""
+    high = reference.reachable
+    if reference.bound(high) > budget:
+        while low < (middle := (low + high) / 2) < high:
+            low, high = (low, middle) if reference.bound(middle) > budget else (middle, high)
+    return high
