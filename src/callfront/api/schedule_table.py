@@ -1,0 +1,85 @@
+"""The verb `schedule_table`."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from fractions import Fraction
+
+from callfront.api.policy_bound import read_rounds, require_boundable
+from callfront.api.schedule import confirmed_bound, read_samplers, require_benchmark
+from callfront.core.driver import Driver
+from callfront.core.errors import InputError, place, quoted
+from callfront.schedules import benchmark
+from callfront.schedules.distance import Scorer
+from callfront.schedules.model import Model
+from callfront.schedules.oracle import NAMED, Oracle, require_oracle
+from callfront.schedules.results import TableResult, TableRow
+
+
+def schedule_table(
+    oracles: Mapping[str, Oracle] | Iterable[Oracle] | None = None,
+    rounds: Iterable[int] | int = (3, 4),
+    *,
+    bounds: bool = True,
+    samplers: bool = False,
+    time_limit: float | None = None,
+    threads: int | None = None,
+) -> TableResult:
+    """Run the schedule benchmark on a set of oracles, by default the nine named ones, at each of `rounds`.
+
+    With `bounds`, a row also has the best mixture and the all-policy interval, whose certificate is checked
+    and then supplied to the search. With `samplers`, it has every published sampler. A time limit covers the
+    whole table, and the rows that it leaves no time to start are left out.
+
+    >>> row = schedule_table({"mine": Oracle.named("straddling")}, rounds=3).rows[0]
+    >>> row.policy_bound.upper < row.schedules.best_permuted.tv < row.schedules.geometric.fixed_tv
+    True
+    """
+    named = _named(oracles)
+    counts = [read_rounds(item) for item in (rounds if isinstance(rounds, Iterable) else [rounds])]
+    if not named or not counts:
+        raise InputError("the table would be empty; give at least one oracle and one number of rounds")
+    for name, oracle in named.items():
+        with place(name):
+            require_oracle("schedule_table", oracle)
+            if bounds:
+                require_boundable(oracle)
+            if samplers:
+                read_samplers(oracle, "all", max(counts))
+            require_benchmark(oracle, max(counts), bounds, None, time_limit)
+    jobs = [(name, oracle, count) for name, oracle in named.items() for count in counts]
+    with Driver(time_limit, threads) as driver:
+        rows = [_row(*job, bounds, samplers, driver) for job in jobs if not driver.should_stop()]
+        stopped = driver.stopped if len(rows) < len(jobs) else next(filter(None, (r.stopped for r in rows)), None)
+        return driver.deliver(TableResult(**benchmark.ending(stopped), rows=tuple(rows)))
+
+
+def _named(oracles: Mapping[str, Oracle] | Iterable[Oracle] | None) -> dict[str, Oracle]:
+    if oracles is None:
+        return {name: Oracle.named(name) for name in NAMED}
+    if isinstance(oracles, Mapping):
+        return {str(name): oracle for name, oracle in oracles.items()}
+    if isinstance(oracles, str) or not isinstance(oracles, Iterable):
+        raise InputError(f"oracles is {quoted(oracles)}; give a list of oracles, or a dict of them by name")
+    return {f"oracle {number}": oracle for number, oracle in enumerate(oracles, 1)}
+
+
+def _row(name: str, oracle: Oracle, rounds: int, bounds: bool, samplers: bool, driver: Driver) -> TableRow:
+    model, bound, least, scored = Model(oracle), None, None, None
+    if bounds:
+        from callfront.schedules.bound import bound_policies
+
+        bound = bound_policies(model, rounds, {}, driver, True)
+        least = confirmed_bound(bound, oracle, rounds)
+    scorer = Scorer(model, driver, least or Fraction(0))
+    schedules = benchmark.best_schedules(scorer, rounds, bounds, False, driver)
+    if samplers:
+        scored = benchmark.score_samplers(scorer, *read_samplers(oracle, "all", rounds), driver)
+    return TableRow(
+        name=name,
+        oracle=oracle,
+        rounds=rounds,
+        schedules=replace(schedules, bound=least),
+        policy_bound=bound and replace(bound, certificate=None),
+        samplers=scored.samplers if scored else (),
+        stopped=next((part.stopped for part in (bound, schedules, scored) if part and part.stopped), None),
+    )

@@ -1,0 +1,41 @@
+"""`callfront schedule-table`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import callfront as cf
+from callfront.cli.oracles import Pairs, read_oracle, whole_numbers
+from callfront.cli.shared import AsJson, Threads, TimeLimit, answer
+
+
+def command(
+    files: Annotated[
+        list[Path] | None, typer.Argument(metavar="[FILE]...", help="Oracles. [default: the nine named ones]")
+    ] = None,
+    rounds: Annotated[str, typer.Option(metavar="K,...", help="The numbers of rounds to run.")] = "3,4",
+    pairs: Pairs = None,
+    bounds: Annotated[bool, typer.Option(help="Add the best mixture and the all-policy bound.")] = True,
+    samplers: Annotated[bool, typer.Option("--samplers", help="Add the published samplers.")] = False,
+    time_limit: TimeLimit = None,
+    threads: Threads = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run a set of oracles into one table of schedules."""
+    from callfront.report.schedules import describe_table
+    from callfront.schedules.oracle import NAMED
+
+    oracles = {str(file): read_oracle(file, pairs) for file in files or ()}
+    answer(
+        lambda: cf.schedule_table(
+            oracles or {name: cf.Oracle.named(name, pairs) for name in NAMED},
+            whole_numbers("--rounds", rounds),
+            bounds=bounds,
+            samplers=samplers,
+            time_limit=time_limit,
+            threads=threads,
+        ),
+        describe_table,
+        as_json,
+    )

@@ -1,0 +1,27 @@
+"""`callfront self-test`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import callfront as cf
+from callfront.cli.oracles import read_oracle
+from callfront.cli.shared import INVALID, AsJson, answer
+
+
+def command(
+    file: Annotated[
+        Path | None, typer.Argument(metavar="[FILE]", help="An oracle. [default: the nine named ones]")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Test the schedule solver against literal tables.
+
+    Exits 1 if any comparison fails.
+    """
+    from callfront.report.schedules import describe_self_test
+
+    oracle = None if file is None else read_oracle(file, None)
+    if not answer(lambda: cf.self_test(oracle), describe_self_test, as_json).passed:
+        raise typer.Exit(INVALID)

@@ -1,0 +1,1 @@
+"""A solvable model of masked diffusion: exact distances of schedules and samplers, and the best possible."""

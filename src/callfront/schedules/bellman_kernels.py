@@ -1,0 +1,132 @@
+"""Backward and forward passes over a policy's states, in integers that only ever round down.
+
+Numbers are in units of 2^-62. A state is (c, m, u): c finished pairs with m mismatches, u untouched pairs, and
+so n - c - u half-revealed ones. An action finishes `a` half-revealed pairs, opens untouched ones until `x` are
+left, and reveals `w` of those whole. `rows[_triangle(c) + m, _triangle(a) + z]` is Bin(a, p(c, m)) at z, and
+the last entry of `rows` has the fair coin's.
+"""
+
+from typing import Any
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba.extending import intrinsic
+
+from callfront.core.kernel import inner, kernel
+
+Array = Any
+
+BITS = 62
+ONE = 2**BITS
+
+
+@intrinsic
+def _times(_: Any, left: Any, right: Any) -> Any:
+    """⌊left × right / 2^62⌋ of two non-negative int64s."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        wide = ir.IntType(128)
+        product = builder.mul(*(builder.zext(argument, wide) for argument in arguments))
+        return builder.trunc(builder.lshr(product, wide(BITS)), ir.IntType(64))
+
+    return numba.int64(numba.int64, numba.int64), build
+
+
+@inner
+def _triangle(size: int) -> int:
+    return size * (size + 1) // 2
+
+
+@kernel
+def binomial_rows(heads: Array, pairs: int) -> Array:
+    """`heads[i]` is (p, 1 - p, the largest group that it can meet)."""
+    rows = np.zeros((len(heads), _triangle(pairs + 1)), np.int64)
+    for i in range(len(heads)):
+        row = rows[i]
+        row[0] = ONE
+        for size in range(heads[i, 2]):
+            old, new = _triangle(size), _triangle(size + 1)
+            for z in range(size + 1):
+                row[new + z] += _times(row[old + z], heads[i, 1])
+                row[new + z + 1] += _times(row[old + z], heads[i, 0])
+    return rows
+
+
+@kernel
+def backward(test: Array, rows: Array, choices: Array) -> int:
+    """The least mean of `test` over all policies, rounded down. `choices[round]` gets the best actions.
+
+    Once c + a is fixed, what follows depends on the state only through the law of the mismatches, and the
+    options for u include those for u - 1. A running minimum over x therefore makes a round O(n^6), not O(n^7).
+    """
+    rounds, n = len(choices), len(test) - 1
+    values = np.zeros((2, _triangle(n + 1), n + 1), np.int64)
+    means = np.zeros((2, n + 1, n + 1, n + 1), np.int64)  # [x, w, mismatches before the whole pairs]
+    for m in range(n + 1):
+        values[rounds % 2, _triangle(n) + m, 0] = test[m]
+    for step in range(rounds - 1, -1, -1):
+        later, now, forced = values[1 - step % 2], values[step % 2], step == rounds - 1
+        for state in range(len(now)):
+            for u in range(n + 1):
+                now[state, u] = ONE + 1
+        for done in range(n, -1, -1):
+            mean, fewer, rest = means[done % 2], means[1 - done % 2], n - done
+            for x in range(rest + 1):
+                for m in range(done + 1):
+                    mean[x, 0, m] = later[_triangle(done) + m, x]
+                for w in range(1, x + 1):
+                    for m in range(done + 1):
+                        low, high = fewer[x - 1, w - 1, m], fewer[x - 1, w - 1, m + 1]
+                        mean[x, w, m] = (low >> 1) + (high >> 1)
+            if step == 0 and done > 0:
+                continue
+            for c in range(done + 1):
+                a = done - c
+                for m in range(c + 1):
+                    state, first, shift = _triangle(c) + m, np.uint64(_triangle(a)), np.uint64(m)
+                    row, least, action = rows[state], ONE + 1, 0
+                    for x in range(rest if forced else 0, rest + 1):
+                        for w in range(x if forced else 0, x + 1):
+                            after, total = mean[x, w], 0
+                            for z in range(np.uint64(a + 1)):
+                                total += _times(row[first + z], after[shift + z])
+                            if total < least:
+                                least, action = total, a << 16 | x << 8 | w
+                        if least < now[state, x]:
+                            now[state, x], choices[step, state, x] = least, action
+    return int(values[0, 0, n])
+
+
+@kernel
+def forward(rows: Array, choices: Array, actions: Array) -> tuple[Array, int]:
+    """The policy's count law, rounded down, and how many rows it wrote into `actions`.
+
+    Those are (round, u, h, m, finish, open, whole) for the states that it reaches before the last round.
+    """
+    rounds, n = len(choices), choices.shape[2] - 1
+    masses = np.zeros((2, _triangle(n + 1), n + 1), np.int64)
+    masses[0, 0, n], written = ONE, 0
+    for step in range(rounds):
+        now, later = masses[step % 2], masses[1 - step % 2]
+        for c in range(n + 1):
+            for m in range(c + 1):
+                state = _triangle(c) + m
+                for u in range(n - c + 1):
+                    mass, now[state, u] = now[state, u], 0
+                    if mass == 0:
+                        continue
+                    action = choices[step, state, u]
+                    a, x, w = action >> 16, action >> 8 & 255, action & 255
+                    if step < rounds - 1 and a + u - x + w > 0:
+                        for i, entry in enumerate((step + 1, u, n - c - u, m, a, u - x, w)):
+                            actions[written, i] = entry
+                        written += 1
+                    for z in range(a + 1):
+                        part, target = _times(mass, rows[state, _triangle(a) + z]), _triangle(c + a + w) + m + z
+                        for coins in range(w + 1):
+                            later[target + coins, x - w] += _times(part, rows[-1, _triangle(w) + coins])
+    law = np.empty(n + 1, np.int64)
+    for m in range(n + 1):
+        law[m] = masses[rounds % 2, _triangle(n) + m, 0]
+    return law, written

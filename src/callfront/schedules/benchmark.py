@@ -1,0 +1,102 @@
+"""The three questions that `schedule` answers, each with its result and certificate."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from fractions import Fraction
+from typing import Any
+
+from callfront.core.documents import certificate_of
+from callfront.core.driver import Driver
+from callfront.core.results import Json, plain
+from callfront.schedules.batches import Batches, compositions
+from callfront.schedules.distance import Scorer, Stopped
+from callfront.schedules.ratios import below
+from callfront.schedules.results import (
+    Best,
+    SamplerScore,
+    SamplersResult,
+    ScheduleResult,
+    Score,
+    ScoreResult,
+)
+from callfront.schedules.sampler import Sampler
+from callfront.schedules.search import compare, score
+
+
+def best_schedules(scorer: Scorer, rounds: int, mixture: bool, certify: bool, driver: Driver) -> ScheduleResult:
+    result, test = compare(scorer, rounds - 1, driver), None
+    if mixture:
+        from callfront.schedules.master import STALLED, TOLERANCE
+        from callfront.schedules.mixture import best_mixture
+
+        mixed, test = best_mixture(scorer.model, rounds - 1, result.best_permuted, driver)
+        if below(mixed.upper, scorer.bound):
+            raise ArithmeticError("the best mixture is below the certified bound")
+        result = replace(result, best_mixture=mixed)
+        if mixed.lower != mixed.upper and below(mixed.lower + TOLERANCE, mixed.upper):
+            result = replace(result, status="bounded", stopped=driver.stopped or result.stopped or STALLED)
+    if not certify:
+        return result
+    claim: Json = {"rounds": rounds, "geometric": _claim(result.geometric), "equal": _claim(result.equal)}
+    for name, best in (("best_fixed", result.best_fixed), ("best_permuted", result.best_permuted)):
+        if best.tv is not None:
+            claim[name] = _best_claim(best)
+    if test is not None:
+        parts = [{"weight": part.weight, "batches": part.batches} for part in mixed.parts]
+        claim["best_mixture"] = {"lower": mixed.lower, "upper": mixed.upper, "parts": parts}
+    proof = {} if test is None else {"test": plain(test)}
+    return replace(result, certificate=certificate_of("schedule", scorer.model.oracle.to_json(), claim, proof))
+
+
+def one_schedule(scorer: Scorer, batches: Batches, certify: bool) -> ScoreResult:
+    scored, rounds = score(scorer, batches), len(batches) + 1
+    claim = {"rounds": rounds, **_claim(scored)}
+    return ScoreResult(
+        **vars(scored),
+        **ending(scorer.stopped),
+        certificate=certificate_of("schedule", scorer.model.oracle.to_json(), claim, {}) if certify else None,
+        pairs=scorer.model.pairs,
+        rounds=rounds,
+        lower=scorer.bound if scored.permuted_tv is None else scored.permuted_tv,
+        upper=Fraction(1) if scored.fixed_tv is None else scored.fixed_tv,
+    )
+
+
+def score_samplers(scorer: Scorer, samplers: list[Sampler], rounds: int | None, driver: Driver) -> SamplersResult:
+    """A sampler with a threshold runs until it is done, whatever `rounds` is."""
+    from callfront.schedules.chain import score_sampler
+
+    pairs = scorer.model.pairs
+    scores: list[SamplerScore] = []
+    stopped = None
+    for sampler in samplers:
+        most = rounds if rounds is not None and sampler.threshold is None else 2 * pairs
+        scored, why = score_sampler(scorer.model, sampler, most, driver)
+        if scored.in_class and scored.tv is not None and below(scored.tv, scorer.bound):
+            raise ArithmeticError(f"the distance of {sampler.name} is below the certified bound")
+        scores.append(scored)
+        stopped = why or stopped
+    return SamplersResult(**ending(stopped), pairs=pairs, rounds=rounds, samplers=tuple(scores))
+
+
+def every_schedule(scorer: Scorer, rounds: int, driver: Driver) -> Iterator[Score]:
+    """The full enumeration in lexicographic order. It raises `Stopped` rather than leave a row inexact."""
+    for row, batches in enumerate(compositions(scorer.model.pairs, rounds - 1)):
+        scored = score(scorer, batches)
+        if scorer.stopped or driver.should_stop(lambda: f"{row:,} rows written"):  # noqa: B023
+            raise Stopped(driver.stopped or scorer.stopped)
+        yield scored
+
+
+def ending(stopped: str | None) -> dict[str, Any]:
+    return {"status": "bounded" if stopped else "optimal", "stopped": stopped}
+
+
+def _claim(scored: Score) -> Json:
+    values = {"batches": scored.batches, "fixed_tv": scored.fixed_tv, "permuted_tv": scored.permuted_tv}
+    return {key: value for key, value in values.items() if value is not None}
+
+
+def _best_claim(best: Best) -> Json:
+    claim = {"tv": best.tv, "batches": best.batches, "tie_count": best.tie_count}
+    return claim | ({"ties": best.ties} if len(best.ties) == best.tie_count else {})

@@ -1,0 +1,225 @@
+"""The exact distance of a sampler, by a forward pass over (untouched, half-revealed, mismatches).
+
+A sampler that treats positions alike generates a law that is uniform given the number of mismatches, so the
+distance between count laws is the distance between full outputs. A round is taken in three stages, merging
+states after each: the partners of revealed bits, then the untouched positions, then the pairs drawn whole.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from fractions import Fraction
+from functools import cache
+from itertools import product
+from math import comb, prod
+from typing import Any
+
+import gmpy2
+from gmpy2 import mpq, mpz
+
+from callfront.core.driver import Driver
+from callfront.schedules.distance import MOST_BITS, SIZE_LIMIT, Clock, Stopped
+from callfront.schedules.model import Model, binomial_terms
+from callfront.schedules.ratios import Big, as_fraction
+from callfront.schedules.results import SamplerScore
+from callfront.schedules.sampler import HALF, Position, Round, Sampler
+
+State = tuple[Any, ...]
+Moves = Iterator[tuple[State, Big]]
+
+
+def score_sampler(model: Model, sampler: Sampler, rounds: int, driver: Driver) -> tuple[SamplerScore, str | None]:
+    """The score, and why its distance is missing if it is."""
+    chain = _Chain(model, sampler, rounds, Clock(driver, f"scoring {sampler.name} exactly"))
+    tv = expected = stopped = None
+    try:
+        tv, expected = chain.run()
+    except Stopped as stop:
+        stopped = str(stop)
+    steady = stopped is None and all(len(counts) == 1 and None not in counts for counts in chain.counts)
+    score = SamplerScore(
+        sampler=sampler.name,
+        tv=tv,
+        in_class=not chain.peeked and not (stopped and callable(sampler.order)),
+        tokens_per_step=tuple(min(counts) for counts in chain.counts) if steady else None,
+        expected_rounds=expected,
+    )
+    return score, stopped
+
+
+class _Chain:
+    """Masses are integers over one denominator, since adding long fractions would spend all its time in gcd."""
+
+    def __init__(self, model: Model, sampler: Sampler, rounds: int, clock: Clock) -> None:
+        self.model, self.sampler, self.rounds, self.clock = model, sampler, rounds, clock
+        self.peeked = sampler.order == "confidence"
+        self.counts: list[set[Any]] = []  # The tokens of each round so far; None stands for a random number.
+        self._tops: dict[State, Big] = {(model.pairs, 0, 0): mpz(1)}
+        self._bottom = mpz(1)
+
+    def run(self) -> tuple[Fraction, Fraction]:
+        """The distance, and the mean number of rounds that begin with a position masked."""
+        expected = mpq(0)
+        timed = None if self.sampler.rate is None else self.sampler.listed
+        for _ in range(self.rounds):
+            waiting = sum(top for (u, h, _), top in self._tops.items() if u or h)
+            if not waiting and self.sampler.threshold is not None:
+                break
+            expected += mpq(waiting, self._bottom)
+            self.counts.append(set())
+            if timed is None:
+                self._push(self._partners)
+                self._cancel()
+                self._push(_untouched)
+            else:
+                self._timed_round(timed)
+            self._push(_whole)
+        law = [self._tops.get((0, 0, m), 0) for m in range(self.model.pairs + 1)]
+        if sum(law) != self._bottom:
+            raise ArithmeticError("a generated law does not sum to 1")
+        excess = sum(max(0, mass * self._bottom - top) for mass, top in zip(self.model.teacher, law, strict=True))
+        return as_fraction(mpq(excess) / self._bottom), as_fraction(expected)
+
+    def _timed_round(self, rates: tuple[Fraction, ...]) -> None:
+        """The first two stages where rates depend on the round alone.
+
+        Unfinished pairs are then half-revealed independently of everything else, so the state need not say
+        which are: all of them count as untouched, and there are n times fewer states.
+        """
+        n, step = self.model.pairs, len(self.counts)
+        rate, masked = mpq(rates[step - 1]), prod(1 - mpq(earlier) for earlier in rates[: step - 1])
+        partner, whole = 2 * (1 - masked) * rate / (2 - masked), masked * rate**2 / (2 - masked)
+        self.counts[-1].add(2 * n * int(masked * rate) if masked * rate in (0, 1) else None)
+
+        def partners(left: int, _: int, m: int) -> Moves:
+            head = self.model.head(n - left, m)
+            for a, picked in _binomial(left, partner):
+                yield from (((left - a, m + z), picked * chance) for z, chance in _binomial(a, head))
+
+        def wholes(left: int, m: int) -> Moves:
+            return (((left - w, 0, m, w), p) for w, p in _binomial(left, whole and whole / (1 - partner)))
+
+        self._push(partners)
+        self._cancel()
+        self._push(wholes)
+
+    def _push(self, moves_of: Callable[..., Moves]) -> None:
+        moves, bottoms = {}, {}
+        for state in self._tops:
+            merged: dict[State, Big] = defaultdict(mpq)
+            for after, chance in moves_of(*state):
+                merged[after] += chance
+                self.clock(1024)
+            moves[state] = [(after, chance) for after, chance in merged.items() if chance]
+            bottoms[state] = gmpy2.lcm(*(chance.denominator for _, chance in moves[state]))
+        common = _lcm(sorted(set(bottoms.values())))
+        self._bottom *= common
+        targets = {after for listed in moves.values() for after, _ in listed}
+        if (len(targets) + len(moves)) * self._bottom.bit_length() > MOST_BITS:
+            raise Stopped(SIZE_LIMIT)
+        tops: dict[State, Big] = defaultdict(mpz)
+        while self._tops:
+            state, top = self._tops.popitem()
+            bottom = bottoms[state]
+            top *= gmpy2.divexact(common, bottom)
+            for after, chance in moves[state]:
+                tops[after] += top * (chance * bottom).numerator
+            self.clock(len(moves[state]) * top.bit_length())
+        self._tops = tops
+
+    def _cancel(self) -> None:
+        """Heads recur from round to round, so the common denominator soon holds needless powers of them."""
+        shared = self._bottom
+        for top in self._tops.values():
+            shared = gmpy2.gcd(shared, top)
+            self.clock(top.bit_length())
+        self._bottom = gmpy2.divexact(self._bottom, shared)
+        for state, top in self._tops.items():
+            self._tops[state] = gmpy2.divexact(top, shared)
+
+    def _partners(self, u: int, h: int, m: int) -> Moves:
+        """On to (u, h, m, how many untouched positions go, the rate at which they go instead)."""
+        n, sampler, step = self.model.pairs, self.sampler, len(self.counts)
+        head = self.model.head(n - u - h, m)
+        round = Round(step, self.rounds, 2 * n, 2 * u + h, u, h, n - u - h, m, as_fraction(head))
+        if step == self.rounds or not round.masked:
+            self.counts[-1].add(round.masked)
+            yield from (((u, 0, m + z, 2 * u, None), chance) for z, chance in _binomial(h, head))
+        elif sampler.rate is not None:
+            rate = mpq(sampler.rate_in(round))
+            self.counts[-1].add(round.masked * int(rate) if rate in (0, 1) else None)
+            for a, picked in _binomial(h, rate):
+                yield from (((u, h - a, m + z, 0, rate), picked * chance) for z, chance in _binomial(a, head))
+        else:
+            yield from self._ranked(round, head)
+
+    def _ranked(self, round: Round, head: Big) -> Moves:
+        sampler, (u, h, m) = self.sampler, (round.untouched, round.half, round.mismatches)
+        kinds = (True, round.head, round.head), (True, round.head, 1 - round.head), (False, HALF, HALF)
+        ranks = [sampler.rank(Position(*kind, round)) for kind in kinds]  # Mismatch, match, untouched.
+        tokens = None if sampler.threshold is not None else sampler.tokens_in(round)
+        if tokens is not None and (not h or ranks[0] == ranks[1]):
+            self.counts[-1].add(tokens)
+            for (a, i), picked in _highest((h, 2 * u), ranks[1:], tokens):
+                yield from (((u, h - a, m + z, i, None), picked * chance) for z, chance in _binomial(a, head))
+            return
+        self.peeked = True
+        for drawn, chance in _binomial(h, head):
+            sizes = drawn, h - drawn, 2 * u
+            if sampler.threshold is not None:
+                tokens = max(1, sum(size for size, rank in zip(sizes, ranks, strict=True) if rank >= sampler.threshold))
+            self.counts[-1].add(tokens)
+            for (z, matches, i), picked in _highest(sizes, ranks, tokens or 0):
+                yield (u, h - z - matches, m + z, i, None), chance * picked
+
+
+def _untouched(u: int, h: int, m: int, tokens: int, rate: Big) -> Moves:
+    """On to (u, h, m, pairs revealed whole)."""
+    for i, chance in [(tokens, 1)] if rate is None else _binomial(2 * u, rate):
+        for w, split in _whole_pairs(u, i):
+            yield (u - i + w, h + i - 2 * w, m, w), chance * split
+
+
+def _whole(u: int, h: int, m: int, w: int) -> Moves:
+    return (((u, h, m + z), chance) for z, chance in _coins(w))
+
+
+@cache
+def _whole_pairs(u: int, i: int) -> list[tuple[int, Big]]:
+    """The law of the number of pairs that are hit twice by i of 2u positions."""
+    counts = range(max(0, i - u), i // 2 + 1)
+    return [(w, mpq(comb(u, w) * comb(u - w, i - 2 * w) << (i - 2 * w), comb(2 * u, i))) for w in counts]
+
+
+@cache
+def _coins(size: int) -> list[tuple[int, Big]]:
+    return _binomial(size, mpq(1, 2))
+
+
+def _binomial(size: int, rate: Big) -> list[tuple[int, Big]]:
+    if rate == 1:
+        return [(size, mpq(1))]
+    terms, whole = binomial_terms(size, rate.numerator, rate.denominator - rate.numerator), rate.denominator**size
+    return [(z, mpq(term, whole)) for z, term in enumerate(terms)]
+
+
+def _highest(sizes: tuple[int, ...], ranks: list[Any], tokens: int) -> Iterator[tuple[list[int], Big]]:
+    """The law of how many of each kind are among the `tokens` highest; tied kinds split hypergeometrically."""
+    taken, tied = [0] * len(sizes), []
+    for rank in sorted(set(ranks), reverse=True):
+        tied = [kind for kind, other in enumerate(ranks) if other == rank]
+        if tokens <= (pool := sum(sizes[kind] for kind in tied)):
+            break
+        for kind in tied:
+            taken[kind] = sizes[kind]
+        tokens -= pool
+    for parts in product(*(range(sizes[kind] + 1) for kind in tied[:-1])):
+        if 0 <= tokens - sum(parts) <= sizes[tied[-1]]:
+            for kind, part in zip(tied, (*parts, tokens - sum(parts)), strict=True):
+                taken[kind] = part
+            yield taken, mpq(prod(comb(sizes[kind], taken[kind]) for kind in tied), comb(pool, tokens))
+
+
+def _lcm(values: list[Big]) -> Big:
+    """By halves, so that long numbers meet only a few times."""
+    middle = len(values) // 2
+    return gmpy2.lcm(_lcm(values[:middle]), _lcm(values[middle:])) if middle else values[0]

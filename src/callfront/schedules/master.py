@@ -1,0 +1,97 @@
+"""Column generation: the mixture of count laws that is nearest to the teacher's.
+
+For every test g in [0, 1]^(n+1), min over laws of Q·g - P·g is a lower bound on any mixture's distance. The
+linear program only proposes tests and mixtures; callers prove both ends by themselves.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any, Generic, TypeVar
+
+import highspy
+import numpy as np
+
+from callfront.core.driver import Driver
+
+Array = Any
+Label = TypeVar("Label")
+
+TEST_BITS = 48
+WEIGHT_BITS = 56
+TOLERANCE = Fraction(1, 10**9)  # The widest interval that is called optimal.
+STALLED = "the linear program's precision"
+
+_GOAL = 2e-12
+_SCALE = 2.0**10  # HiGHS accepts no tolerance below 1e-10, so the masses are magnified.
+_PULL = 0.8  # Towards the best test so far: raw duals jump between corners and take far more rounds.
+
+
+@dataclass(frozen=True)
+class Solution(Generic[Label]):
+    test: Array  # Integers, in units of 2^-TEST_BITS.
+    mixture: list[tuple[Fraction, Label]]  # The weights sum to exactly 1.
+
+
+def nearest_mixture(teacher: Array, price: Callable[[Array], tuple[Array, Label]], driver: Driver) -> Solution[Label]:
+    """`price` takes a test in integers and returns a law with the least mean of it, and that law's label."""
+    program = _Program(teacher)
+    labels: list[Label] = []
+    best, lower, upper = np.zeros(len(teacher)), 0.0, 1.0
+    dual, pull = np.linspace(0, 1, len(teacher)), 0.0
+    seen = set()
+    while True:
+        test = np.rint((pull * best + (1 - pull) * dual) * 2**TEST_BITS) / 2**TEST_BITS
+        law, label = price((test * 2**TEST_BITS).astype(np.int64))
+        if (value := (law - teacher) @ test) > lower:
+            best, lower = test, value
+        if law.tobytes() not in seen and (not labels or (law - teacher) @ dual < upper - _GOAL / 4):
+            seen.add(law.tobytes())
+            labels.append(label)
+            dual, upper = program.solve_with(law)
+            pull = _PULL if lower > 0 else 0.0
+        elif pull > 0:
+            pull = max(0.0, pull - 0.4)
+        else:
+            break
+        if upper - lower < _GOAL or driver.should_stop(lambda: f"between {lower:.9f} and {upper:.9f}"):  # noqa: B023
+            break
+    units = [max(0, round(weight * 2**WEIGHT_BITS)) for weight in program.weights]
+    units[units.index(max(units))] += 2**WEIGHT_BITS - sum(units)
+    mixture = [(Fraction(unit, 2**WEIGHT_BITS), label) for unit, label in zip(units, labels, strict=False) if unit]
+    return Solution((best * 2**TEST_BITS).astype(np.int64), mixture)
+
+
+class _Program:
+    """Minimise Σ s subject to s ≥ P - Σ x_j Q_j, s ≥ 0, x ≥ 0 and Σ x = 1."""
+
+    def __init__(self, teacher: Array) -> None:
+        self.weights = [1.0]
+        self._dual, self._value = np.zeros(len(teacher)), 1.0
+        self._size = size = len(teacher)
+        self._highs = highs = highspy.Highs()
+        highs.setOptionValue("output_flag", False)
+        highs.setOptionValue("presolve", "off")
+        highs.setOptionValue("simplex_strategy", 4)  # Primal, since a new column keeps the basis feasible.
+        highs.setOptionValue("small_matrix_value", 1e-12)
+        highs.setOptionValue("primal_feasibility_tolerance", 1e-10)
+        highs.setOptionValue("dual_feasibility_tolerance", 1e-10)
+        for least, most in [*((mass * _SCALE, highspy.kHighsInf) for mass in teacher), (_SCALE, _SCALE)]:
+            highs.addRow(least, most, 0, [], [])
+        for count in range(size):
+            highs.addCol(1.0, 0.0, highspy.kHighsInf, 1, [count], [1.0])
+
+    def solve_with(self, law: Array) -> tuple[Array, float]:
+        """Add a column. Returns the test that proves the new optimum, and that optimum."""
+        highs, size = self._highs, self._size
+        highs.addCol(0.0, 0.0, highspy.kHighsInf, size + 1, np.arange(size + 1), np.append(law, 1.0) * _SCALE)
+        highs.run()
+        if highs.getModelStatus() != highspy.HighsModelStatus.kOptimal:
+            highs.clearSolver()  # A warm start can lose its way among nearly equal columns.
+            highs.run()
+        if highs.getModelStatus() == highspy.HighsModelStatus.kOptimal:
+            solution = highs.getSolution()
+            self.weights = solution.col_value[size:]
+            self._dual = 1 - np.clip(solution.row_dual[:size], 0, 1)
+            self._value = highs.getObjectiveValue() / _SCALE
+        return self._dual, self._value

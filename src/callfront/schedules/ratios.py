@@ -1,0 +1,103 @@
+"""Rationals of millions of digits: summed, reduced, compared and shown without a quadratic step."""
+
+from collections.abc import Callable, Iterable
+from fractions import Fraction
+from numbers import Rational
+from typing import Any, NamedTuple
+
+import gmpy2
+from gmpy2 import mpz
+
+from callfront.core.numbers import ratio_text
+
+Big = Any  # One of gmpy2's numbers, which carry no types.
+
+_SHORT_BITS = 1800
+_PLAIN_GCD_BITS = 50_000
+
+
+class LongFraction(Fraction):
+    """A `Fraction` that Python would refuse to print: `str` gives every digit, `repr` a summary."""
+
+    __slots__ = ()
+
+    def __str__(self) -> str:
+        return ratio_text(self)
+
+    def __format__(self, spec: str) -> str:
+        return format(float(self), spec) if spec else str(self)
+
+    def __repr__(self) -> str:
+        return f"<Fraction near {float(self)!r}, {mpz(self.denominator).num_digits():,} digits>"
+
+
+@Rational.register
+class _LowestTerms(NamedTuple):
+    """`Fraction` trusts another rational to be reduced, and so skips its own slow gcd."""
+
+    numerator: int
+    denominator: int
+
+
+def as_fraction(value: Big) -> Fraction:
+    """Any rational in lowest terms as a `Fraction`, in linear time."""
+    terms: Any = _LowestTerms(int(value.numerator), int(value.denominator))
+    return LongFraction(terms) if terms.denominator.bit_length() > _SHORT_BITS else Fraction(terms)
+
+
+def reduced(top: Big, bottom: Big, bases: Iterable[Big]) -> Fraction:
+    """top / bottom, where every prime of `bottom` divides one of the much shorter `bases`."""
+    if bottom.bit_length() < _PLAIN_GCD_BITS or not top:
+        return as_fraction(gmpy2.mpq(top, bottom))
+    shared = gmpy2.lcm(*bases)
+    while (shared := gmpy2.gcd(gmpy2.gcd(top, shared), bottom)) > 1:
+        top, bottom = gmpy2.divexact(top, shared), gmpy2.divexact(bottom, shared)
+        shared **= 4
+    return as_fraction(_LowestTerms(top, bottom))
+
+
+def below(left: Fraction, right: Fraction) -> bool:
+    """left < right. Correct rounding keeps order, so only equal floats need the long products."""
+    if float(left) != float(right):
+        return float(left) < float(right)
+    return left != right and mpz(left.numerator) * right.denominator < mpz(right.numerator) * left.denominator
+
+
+def grid_sum(
+    terms: dict[tuple[int, ...], Big], axes: list[dict[int, Big]], pause: Callable[[int], None]
+) -> tuple[Big, Big]:
+    """Σ terms[key] / Π_j axes[j][key[j]] as a numerator and a denominator. It uses up `terms`.
+
+    Neighbours merge along whichever axis has the shortest denominators. The total length then shrinks
+    geometrically, where finishing one axis at a time would keep it constant over log(size) passes.
+    """
+    places = [{index: place for place, index in enumerate(sorted(axis))} for axis in axes]
+    bottoms = [[axis[index] for index in sorted(axis)] for axis in axes]
+    # A key becomes one integer with a bit field for each axis, so merging two neighbours clears one bit.
+    shifts, width = [], 0
+    for axis in axes:
+        shifts.append(width)
+        width += len(axis).bit_length()
+    masks = [(1 << len(axis).bit_length()) - 1 for axis in axes]
+    cells = {}
+    while terms:
+        key, top = terms.popitem()
+        cells[sum([at[index] << shift for at, index, shift in zip(places, key, shifts, strict=True)])] = top
+    while unmerged := [j for j, row in enumerate(bottoms) if len(row) > 1]:
+        j = min(unmerged, key=lambda j: bottoms[j][0].bit_length())
+        row = bottoms[j] + [mpz(1)] * (len(bottoms[j]) % 2)
+        shift, mask, size = shifts[j], masks[j], row[0].bit_length()
+        merged: dict[int, Big] = {}
+        while cells:
+            cell, top = cells.popitem()
+            place = cell >> shift & mask
+            cell &= ~(1 << shift)
+            top *= row[place ^ 1]
+            merged[cell] = merged[cell] + top if cell in merged else top
+            pause(size)
+        cells, shifts[j], masks[j] = merged, shift + 1, mask >> 1
+        bottoms[j] = [left * right for left, right in zip(row[::2], row[1::2], strict=True)]
+    bottom = mpz(1)
+    for row in bottoms:
+        bottom *= row[0] if row else 1
+    return cells.get(0, mpz(0)), bottom

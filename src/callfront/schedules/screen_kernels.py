@@ -1,0 +1,161 @@
+"""Float kernels that bound the overlap Σ min(P, Q) = 1 - TV of many schedules.
+
+Every number is a sum of products of non-negative floats, so its relative error is proved: see `screen`.
+`heads[0, c, m]` is p(c, m) and `heads[1, c, m]` is 1 - p(c, m), each rounded from the exact value. A row of
+`cuts` runs from 0 to the number of pairs, and may repeat that number where a schedule has fewer groups.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from callfront.core.kernel import inner, kernel
+
+Array = Any
+
+# Passes of rising cost: each drops the paths below this share of the best overlap.
+FLOORS = (1e-3, 3e-5, 1e-6, 1e-9, 1e-18)
+MOST_PATHS = 2**19
+
+
+@inner
+def _advance(law: Array, out: Array, done: int, size: int, heads: Array, ways: Array, powers: Array) -> None:
+    """The count law after one more group. Inner loops run over the mismatches so far, and so vectorise."""
+    hit, miss, live = heads[0, done], heads[1, done], np.uint64(done + 1)
+    moving = powers[size + 1]
+    for m in range(live):
+        powers[0, m] = 1.0
+        moving[m] = law[m]
+    for z in range(size):
+        lower, higher = powers[z], powers[z + 1]
+        for m in range(live):
+            higher[m] = lower[m] * miss[m]
+    for m in range(done + size + 1):
+        out[m] = 0.0
+    for z in range(size + 1):
+        factor, rest, shift = ways[size, z], powers[size - z], np.uint64(z)
+        for m in range(live):
+            out[m + shift] += factor * moving[m] * rest[m]
+            moving[m] *= hit[m]
+
+
+@kernel
+def count_laws(cuts: Array, heads: Array, ways: Array) -> Array:
+    """Each schedule's law of the number of mismatches. Neighbours share the work on their common prefix."""
+    groups, pairs = cuts.shape[1] - 1, cuts[0, -1]
+    result = np.empty((len(cuts), pairs + 1))
+    laws, powers = np.empty((groups, pairs + 1)), np.empty((pairs + 2, pairs + 1))
+    laws[0, 0] = 1.0
+    for i in range(len(cuts)):
+        first = 0
+        while i > 0 and first < groups - 1 and cuts[i, first + 1] == cuts[i - 1, first + 1]:
+            first += 1
+        for j in range(first, groups):
+            out = laws[j + 1] if j + 1 < groups else result[i]
+            _advance(laws[j], out, cuts[i, j], cuts[i, j + 1] - cuts[i, j], heads, ways, powers)
+    return result
+
+
+@inner
+def _fill_row(row: Array, size: int, hit: float, miss: float, ways: Array) -> None:
+    power = 1.0
+    for z in range(size + 1):
+        row[z] = ways[size, z] * power
+        power *= hit
+    power = 1.0
+    for z in range(size, -1, -1):
+        row[z] *= power
+        power *= miss
+
+
+@kernel
+def vector_overlaps(
+    cuts: Array, heads: Array, ways: Array, teacher: Array, logs: Array, best: float, share: float, slack: float
+) -> Array:
+    """Proved (lower, upper) bounds on each schedule's overlap with fixed labels, or (0, 0) if below `best`.
+
+    `teacher[0, b]` is the teacher's row for a group of b, and `teacher[1, b, k]` and `teacher[2, b, k]` its
+    sums over z < k and z >= k. `logs[:, c, m]` are the logarithms of the head's ratios to the teacher's. They
+    only choose where to split a last row, and every split gives an upper bound.
+    """
+    groups, pairs = cuts.shape[1] - 1, cuts[0, -1]
+    bounds = np.zeros((len(cuts), 2))
+    rows, sums = np.empty((groups, pairs + 1, pairs + 1)), np.empty((pairs + 1, pairs + 2))
+    filled = np.zeros((groups + 1, pairs + 1), np.int64)  # Which (done, size) each row was made for.
+    paths = np.empty((2, MOST_PATHS, 4))  # Mismatches, P, Q, log(Q/P).
+    hopeless = groups + 1  # The previous schedule lost on its cuts up to this one alone.
+    for i in range(len(cuts)):
+        same = 0
+        while i > 0 and same < groups and cuts[i, same + 1] == cuts[i - 1, same + 1]:
+            same += 1
+        if same >= hopeless:
+            continue
+        hopeless = groups + 1
+        for floor in FLOORS:
+            final, least = floor == FLOORS[-1], floor * best
+            paths[0, 0, 0], paths[0, 0, 1], paths[0, 0, 2], paths[0, 0, 3] = 0.0, 1.0, 1.0, 0.0
+            live, dropped, kept, beaten = 1, 0.0, 0.0, False
+            for j in range(groups):
+                done, size = cuts[i, j], cuts[i, j + 1] - cuts[i, j]
+                last, stamp = done + size == pairs, done * (pairs + 1) + size
+                old, new, truth = paths[j % 2], paths[1 - j % 2], teacher[0, size]
+                grown, kept = 0, 0.0
+                for k in range(live):
+                    m, p, q = int(old[k, 0]), old[k, 1], old[k, 2]
+                    if filled[j, m] != stamp:
+                        filled[j, m] = stamp
+                        _fill_row(rows[j, m], size, heads[0, done, m], heads[1, done, m], ways)
+                    slope = logs[0, done, m] - logs[1, done, m]
+                    start = old[k, 3] + size * logs[1, done, m]
+                    part = 0.0
+                    if last and final:
+                        for z in range(size + 1):
+                            part += min(p * truth[z], q * rows[j, m, z])
+                    elif last:
+                        if filled[groups, m] != stamp:
+                            filled[groups, m] = stamp
+                            _fill_sums(sums[m], rows[j, m], size, slope > 0)
+                        crossing = -start / slope + 1
+                        split = int(min(crossing, size + 1.0)) if crossing > 0 else 0
+                        part = q * sums[m, split] + p * teacher[2 if slope > 0 else 1, size, split]
+                        part = min(part, min(p, q))
+                    else:
+                        lost = 0.0
+                        for z in range(size + 1):
+                            next_p, next_q = p * truth[z], q * rows[j, m, z]
+                            overlap = min(next_p, next_q)
+                            if overlap > least and grown < MOST_PATHS:
+                                new[grown, 0], new[grown, 1], new[grown, 2] = m + z, next_p, next_q
+                                new[grown, 3] = start + z * slope
+                                grown += 1
+                                part += overlap
+                            else:
+                                lost += overlap
+                        dropped += lost
+                    kept += part
+                live = grown
+                beaten = (kept + dropped) * (1 + share) + slack < best
+                if beaten:
+                    hopeless = j + 1
+                if beaten or last:
+                    break
+            if beaten:
+                break
+            if final:
+                bounds[i, 0] = kept * (1 - share) - slack
+                bounds[i, 1] = (kept + dropped) * (1 + share) + slack
+                best = max(best, bounds[i, 0])
+    return bounds
+
+
+@inner
+def _fill_sums(sums: Array, row: Array, size: int, rising: bool) -> None:
+    """Sums of the end of `row` on which Q is the smaller, each added up from that end."""
+    if rising:
+        sums[0] = 0.0
+        for z in range(size + 1):
+            sums[z + 1] = sums[z] + row[z]
+    else:
+        sums[size + 1] = 0.0
+        for z in range(size, -1, -1):
+            sums[z] = sums[z + 1] + row[z]
