@@ -15,8 +15,10 @@ if TYPE_CHECKING:
 # Names load on first use, because NumPy and Numba take far longer to import than `--help` may.
 _HOMES = {
     "Bank": "linear.bank",
+    "CssCode": "linear.css",
     "InputError": "core.errors",
     "Interrupted": "core.errors",
+    "Matrix": "core.matrices",
     "Oracle": "schedules.oracle",
     "PlanClassifier": "api.estimator",
     "Sampler": "schedules.sampler",

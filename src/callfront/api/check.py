@@ -1,6 +1,7 @@
 """The verb `check`."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -12,7 +13,8 @@ from callfront.core.errors import InputError, place
 from callfront.core.results import Record, SearchResult
 from callfront.files.text import parse_json, read_bytes
 
-DEFAULT_TIME_LIMIT = 600.0
+DEFAULT_TIME_LIMIT = 120.0
+_ROLES = ("generator", "parity_check", "subcode", "subcode_parity_check", "hx", "hz", "checks", "logicals")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,6 +69,26 @@ def _certificate(given: Any) -> dict[str, Any]:
 
 
 def _is_about(certificate: dict[str, Any], problem: Any) -> bool:
+    if certificate.get("kind") in ("code_weights", "code_distance"):
+        return _has_matrices(certificate.get("problem"), problem)
     if not hasattr(problem, "to_json"):
         raise InputError(f"problem is a {type(problem).__name__}; give a Bank, Task or Oracle, as `load` does")
     return bool(certificate.get("problem") == problem.to_json())
+
+
+def _has_matrices(stated: Any, problem: Any) -> bool:
+    """`problem` is one matrix, a `CssCode`, or a tuple of the two matrices that the verb was given."""
+    from callfront.core.matrices import Matrix, read_matrices, stored_rows
+
+    roles = [role for role in _ROLES if isinstance(stated, dict) and role in stated]
+    given = [problem] if isinstance(problem, Matrix) or len(roles) == 1 else problem
+    if not isinstance(given, Iterable) or len(given := list(given)) != len(roles) or not roles:
+        return False
+    for role, matrix in zip(roles, given, strict=True):
+        if role in ("generator", "subcode") and isinstance(matrix, Matrix) and matrix.parity_check:
+            return False
+    try:
+        field, *matrices = read_matrices(dict(zip(roles, given, strict=True)), stated.get("field"))
+    except InputError:
+        return False
+    return [stored_rows(matrix, field) for matrix in matrices] == [stated[role] for role in roles]

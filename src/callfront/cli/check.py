@@ -12,19 +12,22 @@ from callfront.cli.shared import INVALID, PARTIAL, AsJson, answer
 def command(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A certificate.")],
     problem: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Also confirm that the certificate is about this problem."),
+        list[Path] | None,
+        typer.Option(
+            metavar="FILE", help="Also confirm that the certificate is about this problem; twice for two matrices."
+        ),
     ] = None,
     time_limit: Annotated[
         float, typer.Option(metavar="SECONDS", help="Give the verdict `partial` after this long.")
-    ] = 600,
+    ] = 120,
     as_json: AsJson = False,
 ) -> None:
     """Confirm a certificate without trusting the solver.
 
     Exits 0 if it is valid, 1 if it is invalid, and 4 if only part of its claim was proved.
     """
-    about = None if problem is None else cf.load(problem)
+    given = tuple(map(cf.load, problem or ()))
+    about = None if not given else given[0] if len(given) == 1 else given
     result = answer(lambda: cf.check(file, about, time_limit=time_limit), _describe, as_json)
     raise typer.Exit({"valid": 0, "invalid": INVALID, "partial": PARTIAL}[result.verdict])
 

@@ -1,6 +1,7 @@
 """A code and a subcode as the user gave them, checked and brought to parity-check form."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from callfront.core.errors import InputError
@@ -13,9 +14,20 @@ from callfront.linear.algebra import basis, beyond, null_space
 @dataclass(frozen=True)
 class NestedCodes:
     field: Field
-    checks: Array  # Independent parity checks of the code.
-    subcode_checks: Array | None  # Those of the subcode, if one was given.
     given: dict[str, Array]  # The user's matrices, by role.
+
+    @cached_property
+    def checks(self) -> Array:
+        """Independent parity checks of the code."""
+        if "generator" in self.given:
+            return null_space(self.given["generator"], self.field)
+        return basis(self.given["parity_check"], self.field)
+
+    @cached_property
+    def subcode_checks(self) -> Array | None:
+        if "subcode" in self.given:
+            return null_space(self.given["subcode"], self.field)
+        return self.given.get("subcode_parity_check")
 
     def to_json(self) -> Json:
         return code_problem(self.field, self.given)
@@ -30,16 +42,14 @@ def nested_codes(code: Any, subcode: Any, field: int | None, parity_check: bool)
     arithmetic, *matrices = read_matrices(given, field)
     if not matrices[0].shape[1]:
         raise InputError('the code has no length; give at least one row, such as ["000"] for the zero code')
-    checks = (basis if as_checks else null_space)(matrices[0], arithmetic)
-    inner = None
-    if subcode is not None:
-        inner = (basis if _declares_checks(subcode) else null_space)(matrices[1], arithmetic)
-        if len(beyond(inner, checks, arithmetic)[0]):
-            if _declares_checks(subcode):
-                raise InputError("the subcode's checks pass a word that is outside the code; add the code's checks")
-            row = first_outside(null_space(checks, arithmetic), matrices[1], arithmetic)
+    codes = NestedCodes(arithmetic, dict(zip(given, matrices, strict=True)))
+    if "subcode" in given:
+        words = null_space(matrices[0], arithmetic) if as_checks else matrices[0]
+        if (row := first_outside(words, matrices[1], arithmetic)) >= 0:
             raise InputError(f"subcode row {row + 1} is not a word of the code; give a subcode that lies inside it")
-    return NestedCodes(arithmetic, checks, inner, dict(zip(given, matrices, strict=True)))
+    elif subcode is not None and first_outside(matrices[1], codes.checks, arithmetic) >= 0:
+        raise InputError("the subcode's checks pass a word that is outside the code; add the code's checks to them")
+    return codes
 
 
 def first_outside(span: Array, rows: Array, field: Field) -> int:

@@ -84,6 +84,13 @@ class Pair:
         """A generator of the words that pass the checks, on the kept sources."""
         return null_space(self.checks, self.field)
 
+    def words_on(self, order: list[int]) -> Array:
+        """A word that passes the checks for each source whose image depends on those before it in `order`."""
+        on_order = null_space(self._checks[:, order], self.field)
+        words = np.zeros((len(on_order), self._checks.shape[1]), self.field.dtype)
+        words[:, order] = on_order
+        return words
+
     @cached_property
     def sparse_checks(self) -> Array | None:
         """The user's own checks, where they are all of them and thin enough to grow clusters along."""

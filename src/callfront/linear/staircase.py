@@ -11,6 +11,8 @@ from callfront.core.results import Json
 from callfront.linear.pair import Pair
 from callfront.linear.vectors import Tables, clear_with, gather, per_limb
 
+Word = tuple[int, ...]
+
 
 class Refutation(NamedTuple):
     """No sources whose images span at most `paid` dimensions resolve as many as `resolved`."""
@@ -56,8 +58,16 @@ class Staircase:
 
     def subset(self, t: int) -> tuple[int, ...]:
         """The fewest sources known to resolve t dimensions, in the user's numbering."""
-        taken = min(t, self.base)
-        return tuple(sorted(self._free[:taken] + self._witnesses[t][: t - taken + self.most[t]]))
+        return tuple(sorted(self._ordered(t)))
+
+    def subcodes(self) -> tuple[tuple[Word, ...], ...]:
+        """For each t from 1, t words on `subset(t)` that pass the checks and are independent modulo the subcode."""
+        subcodes: list[tuple[Word, ...]] = []
+        for t in range(self.top, 0, -1):
+            if t == self.top or self._witnesses[t] is not self._witnesses[t + 1]:  # Else it is a prefix of the last.
+                words = tuple(map(tuple, self.pair.words_on(self._ordered(t)).tolist()))
+            subcodes.append(words[:t])
+        return tuple(reversed(subcodes))
 
     def proof(self) -> Json:
         """The refutations, as certificates hold them: each caps the rank of the sources in a flat."""
@@ -70,6 +80,10 @@ class Staircase:
     def open_steps(self) -> list[int]:
         """Each t whose cost is not yet known."""
         return [t for t in range(self.base + 1, self.top + 1) if self.least[t] < self.most[t]]
+
+    def _ordered(self, t: int) -> list[int]:
+        taken = min(t, self.base)
+        return self._free[:taken] + self._witnesses[t][: t - taken + self.most[t]]
 
 
 @lean

@@ -16,6 +16,11 @@ def counted(number: int, noun: str) -> str:
     return f"{readable(number)} {noun}{'' if number == 1 else 's'}"
 
 
+def listed(names: Sequence[object], most: int | None = None) -> str:
+    more = f", and {len(names) - most} more" if most is not None and len(names) > most else ""
+    return ", ".join(map(shown, names[:most])) + more
+
+
 def table(header: Sequence[str], rows: Iterable[Sequence[object]], left: Iterable[int] = ()) -> list[str]:
     """Lines of aligned columns: to the right, but for those in `left`."""
     cells = [[shown(cell) for cell in row] for row in (header, *rows)]

@@ -1,0 +1,51 @@
+"""The verb `distance`."""
+
+from typing import Any
+
+from callfront.core.driver import Driver
+from callfront.core.errors import InputError
+from callfront.core.matrices import read_matrices
+from callfront.core.numbers import count
+from callfront.linear.css import CssCode
+from callfront.linear.distance import Distance, distance_of
+
+
+def distance(
+    hx: Any = None,
+    hz: Any = None,
+    *,
+    checks: Any = None,
+    logicals: Any = None,
+    field: int | None = None,
+    sides: bool = False,
+    at_least: int | None = None,
+    time_limit: float | None = None,
+    threads: int | None = None,
+    certificate: bool = False,
+) -> Distance:
+    """The distance of a CSS code, with a logical operator of least weight.
+
+    Given `checks` and `logicals` instead, it is the least weight of an error e with checks · e = 0 and
+    logicals · e ≠ 0, which covers subsystem codes and detector error models. `sides` proves `x` and `z` each.
+    `at_least` stops as soon as `holds` is known. Give sparse checks as they are, not row-reduced.
+
+    >>> steane = ["1101100", "1011010", "0111001"]
+    >>> result = distance(steane, steane)
+    >>> result.distance, len(result.support)
+    (3, 3)
+    """
+    if isinstance(hx, CssCode) and hz is None:
+        hx, hz = hx
+    named = {"hx": hx, "hz": hz, "checks": checks, "logicals": logicals}
+    given = {name: matrix for name, matrix in named.items() if matrix is not None}
+    if list(given) not in (["hx", "hz"], ["checks", "logicals"]):
+        raise InputError(f"distance got {' and '.join(given) or 'nothing'}; give hx and hz, or checks and logicals")
+    if sides and (hx is None or at_least is not None):
+        raise InputError("sides proves both distances of a CSS code; give hx and hz, and no at_least")
+    at_least = None if at_least is None else count("at_least", at_least)
+    with Driver(time_limit, threads) as driver:
+        arithmetic, *matrices = read_matrices(given, field)
+        if not matrices[0].shape[1]:
+            raise InputError('both matrices are empty, so the code has no length; give a row, such as ["000"]')
+        arrays = dict(zip(given, matrices, strict=True))
+        return driver.deliver(distance_of(arithmetic, arrays, sides, at_least, driver, certificate))

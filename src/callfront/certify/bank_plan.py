@@ -1,0 +1,63 @@
+"""Check a bank's plan, by the exact accuracy of *Verification with Transfer*, Theorem 9."""
+
+import math
+from fractions import Fraction
+from typing import Any
+
+from callfront.certify.findings import Findings, fraction, integer, keyed, require
+from callfront.certify.staircase import Sources, States
+
+_CAPS = ("calls", "verifications", "total")
+
+
+def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
+    sources, target_rank = Sources.of_bank(problem, findings)
+    claim = keyed(claim, "the claim", "status budget success calls verifications sources lower upper")
+    states = States(sources, keyed(proof, "the proof", "states")["states"])
+    budget = keyed(claim["budget"], "the budget", "objective calls verifications total success", "success_float")
+    objective = budget["objective"]
+    require(objective in ("success", *_CAPS), "the budget's objective is unknown")
+    require(claim["status"] in ("optimal", "bounded"), "the status is neither optimal nor bounded")
+    caps = {name: integer(budget[name], f"the cap on {name}") for name in _CAPS if budget[name] is not None}
+
+    def most_verifications(t: int, calls: int) -> int:
+        """Negative if the calls alone break a cap."""
+        useful = sources.algebra.q ** (target_rank - t) - 1
+        allowed = min(useful, caps.get("verifications", useful), caps.get("total", calls + useful) - calls)
+        return allowed if calls <= caps.get("calls", calls) else -1
+
+    def success_of(t: int, verifications: int) -> Fraction:
+        return min(Fraction(1), Fraction(verifications + 1, sources.algebra.q ** (target_rank - t)))
+
+    subset = sources.subset(claim["sources"], "sources")
+    calls, verifications = integer(claim["calls"], "calls"), integer(claim["verifications"], "verifications")
+    require(calls == len(subset), f"the plan calls {len(subset)} sources, not {calls}")
+    resolved = sources.resolved(subset)
+    require(verifications <= most_verifications(resolved, calls), "the plan breaks a cap, or verifies in vain")
+    success = success_of(resolved, verifications)
+    require(fraction(claim["success"], "success") == success, "the plan's success is not the one claimed")
+
+    fewest = list(enumerate(states.fewest_calls()))
+    highest = max(success_of(t, most_verifications(t, b)) for t, b in fewest if most_verifications(t, b) >= 0)
+    if objective == "success":
+        require(budget["success"] is None, "the budget both maximises success and fixes it")
+        lower, upper = fraction(claim["lower"], "lower"), fraction(claim["upper"], "upper")
+        require(lower == success, "the lower bound is not the plan's success")
+        require(highest <= upper, "no state rules out a plan of higher success")
+        closed = lower == upper
+    else:
+        wanted = highest if budget["success"] is None else fraction(budget["success"], "the budget's success")
+        require(success >= wanted, "the plan falls short of the success asked for")
+
+        def cost(b: int, n: int) -> tuple[int, ...]:
+            return {"calls": (b,), "verifications": (n,), "total": (b + n, b)}[objective]
+
+        needs = ((t, b, max(0, math.ceil(wanted / success_of(t, 0)) - 1)) for t, b in fewest)
+        least = min((cost(b, n) for t, b, n in needs if n <= most_verifications(t, b)), default=(0,))
+        require(integer(claim["upper"], "upper") == cost(calls, verifications)[0], "the upper bound is not the plan's")
+        require(integer(claim["lower"], "lower") <= least[0], "no state rules out a cheaper plan")
+        closed = least == cost(calls, verifications) and claim["lower"] == claim["upper"]
+    require(closed or claim["status"] == "bounded", "the plan is called optimal, but the states leave a gap")
+    findings.proved.append("the plan keeps its budget and has the success claimed")
+    states.replay(findings)
+    findings.proved.append("no protocol, however adaptive, does better" + ("" if closed else " than the bound"))

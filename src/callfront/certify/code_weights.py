@@ -1,0 +1,48 @@
+"""Check a code's generalized or relative weights."""
+
+from typing import Any
+
+import numpy as np
+
+from callfront.certify.algebra import Algebra
+from callfront.certify.findings import Findings, integer, keyed, listed, require
+from callfront.certify.staircase import Sources, States
+
+
+def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
+    sources = _sources(problem, findings)
+    claim = keyed(claim, "the claim", "weights lower upper supports dimension subcode_dimension")
+    proof = keyed(proof, "the proof", "states up_to")
+    dimension = sources.count - sources.nuisance
+    require(integer(claim["dimension"], "dimension") == dimension, f"the code's dimension is {dimension}")
+    inner = dimension - sources.top
+    require(integer(claim["subcode_dimension"], "subcode_dimension") == inner, f"the subcode's dimension is {inner}")
+    states, up_to = States(sources, proof["states"]), integer(proof["up_to"], "up_to", 0, sources.top)
+    fewest = states.fewest_calls()
+    columns = (listed(claim[name], name, up_to) for name in ("weights", "lower", "upper", "supports"))
+    for r, (weight, lower, upper, value) in enumerate(zip(*columns, strict=True), 1):
+        support = sources.subset(value, f"support {r}")
+        require(len(support) == integer(upper, "an upper bound"), f"support {r} does not have {upper} positions")
+        require(sources.resolved(support) >= r, f"support {r} holds no subcode of dimension {r}")
+        require(integer(lower, "a lower bound") <= fewest[r], f"no state rules out that d_{r} is {fewest[r]}")
+        require(weight is None or integer(weight, "a weight") == lower == upper, f"d_{r} differs from its bounds")
+    findings.proved.append(f"the {up_to} supports hold subcodes of the dimensions claimed")
+    states.replay(findings)
+    findings.proved.append("no subcode has a smaller support than its lower bound")
+
+
+def _sources(problem: Any, findings: Findings) -> Sources:
+    given = keyed(problem, "the problem", "field length", "generator parity_check subcode subcode_parity_check")
+    algebra, length = Algebra(given["field"], findings), integer(given["length"], "the length", 1, 2**20)
+
+    def checks(generator: str, parity_check: str) -> Any:
+        require(generator not in given or parity_check not in given, f"there is both {generator} and {parity_check}")
+        if generator in given:
+            return algebra.null_space(algebra.matrix(given[generator], generator, length))
+        return algebra.matrix(given[parity_check], parity_check, length) if parity_check in given else None
+
+    outer, inner = checks("generator", "parity_check"), checks("subcode", "subcode_parity_check")
+    require(outer is not None, "the problem has neither generator nor parity_check")
+    if inner is not None:
+        require(algebra.rank(np.vstack((inner, outer))) == algebra.rank(inner), "the subcode is not inside the code")
+    return Sources(algebra, outer, inner)

@@ -1,0 +1,46 @@
+"""`callfront distance`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import callfront as cf
+from callfront.cli.shared import AsJson, Certificate, Field, Threads, TimeLimit, answer
+
+
+def command(
+    hx: Annotated[Path | None, typer.Argument(metavar="HX", help="The X checks, or a file with both kinds.")] = None,
+    hz: Annotated[Path | None, typer.Argument(metavar="HZ", help="The Z checks.")] = None,
+    checks: Annotated[Path | None, typer.Option(metavar="FILE", help="In place of HX and HZ: checks to pass.")] = None,
+    logicals: Annotated[Path | None, typer.Option(metavar="FILE", help="With --checks: logicals to flip.")] = None,
+    sides: Annotated[bool, typer.Option("--sides", help="Prove the X and the Z distance each.")] = False,
+    at_least: Annotated[int | None, typer.Option(metavar="D", help="Only decide whether it is at least D.")] = None,
+    field: Field = None,
+    certificate: Certificate = None,
+    time_limit: TimeLimit = None,
+    threads: Threads = None,
+    as_json: AsJson = False,
+) -> None:
+    """Find a CSS code's distance, or the lightest undetected error."""
+    from callfront.files.matrix import load_matrix
+    from callfront.report.codes import describe_distance
+
+    paths = {"hx": hx, "hz": hz, "checks": checks, "logicals": logicals}
+    read = cf.load if hx is not None and hz is None else load_matrix
+    matrices = {name: read(path) for name, path in paths.items() if path is not None}
+    answer(
+        lambda: cf.distance(
+            **matrices,
+            field=field,
+            sides=sides,
+            at_least=at_least,
+            time_limit=time_limit,
+            threads=threads,
+            certificate=certificate is not None,
+        ),
+        describe_distance,
+        as_json,
+        inputs=paths.values(),
+        certificate=certificate,
+    )

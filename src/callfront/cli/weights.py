@@ -1,0 +1,45 @@
+"""`callfront weights`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import callfront as cf
+from callfront.cli.shared import AsJson, Certificate, Field, Threads, TimeLimit, answer
+
+
+def command(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A generator matrix, or an alist file of checks.")],
+    subcode: Annotated[Path | None, typer.Option(metavar="FILE", help="Give weights relative to this code.")] = None,
+    up_to: Annotated[int | None, typer.Option(metavar="R", help="Only the first R weights.")] = None,
+    parity_check: Annotated[bool, typer.Option("--parity-check", help="FILE is a parity-check matrix.")] = False,
+    sharing: Annotated[bool, typer.Option("--sharing", help="Add the pair's secret sharing thresholds.")] = False,
+    field: Field = None,
+    certificate: Certificate = None,
+    time_limit: TimeLimit = None,
+    threads: Threads = None,
+    as_json: AsJson = False,
+) -> None:
+    """Find a code's generalized or relative Hamming weights."""
+    from callfront.files.matrix import load_matrix
+    from callfront.report.codes import describe_weights
+
+    code, inner = load_matrix(file), None if subcode is None else load_matrix(subcode)
+    answer(
+        lambda: cf.weights(
+            code,
+            inner,
+            field,
+            up_to,
+            parity_check=parity_check,
+            sharing=sharing,
+            time_limit=time_limit,
+            threads=threads,
+            certificate=certificate is not None,
+        ),
+        describe_weights,
+        as_json,
+        inputs=[file, subcode],
+        certificate=certificate,
+    )

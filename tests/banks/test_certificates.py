@@ -1,0 +1,154 @@
+import json
+import random
+
+import numpy as np
+import pytest
+
+import callfront as cf
+from callfront.certify import replays
+from callfront.certify.algebra import Algebra
+from callfront.certify.findings import Findings
+from tests.banks import oracle
+
+BANK = cf.generate("independent", target=8, nuisance=4, sources=20, seed=2)
+
+
+def stored(result):
+    return json.loads(json.dumps(result.certificate))
+
+
+def reason_after(certificate, change):
+    change(certificate)
+    result = cf.check(certificate)
+    assert (result.valid, result.verdict) == (False, "invalid")
+    return result.reason
+
+
+def bump(container, key, by):
+    container[key] += by
+
+
+def claim_less(certificate):
+    claim = certificate["claim"]
+    calls = claim["resolved"].index(5)
+    claim["resolved"][calls], claim["subsets"][calls] = 4, claim["subsets"][calls - 1]
+
+
+def claim_less_and_prove_it(certificate):
+    calls = certificate["claim"]["resolved"].index(5)
+    claim_less(certificate)
+    certificate["proof"]["states"].append({"dimension": calls - 5, "rank": calls - 1, "method": "chains"})
+
+
+def reveal_the_target(certificate):
+    unused = set(range(20)).difference(*certificate["claim"]["subsets"][:3])
+    certificate["problem"]["sources"][max(unused)] = certificate["problem"]["target"][0]
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        (lambda c: bump(c["proof"]["states"][-1], "rank", -1), "a state is false"),
+        (lambda c: bump(c["proof"]["states"][-1], "rank", 1), "no state rules out"),
+        (lambda c: c["proof"]["states"].pop(1), "no state rules out"),
+        (lambda c: bump(c["claim"]["resolved"], 5, 1), "subset 5 resolves"),
+        (claim_less, "no state rules out"),
+        (claim_less_and_prove_it, "a state is false"),
+        (reveal_the_target, ""),
+        (lambda c: c["claim"]["subsets"].__setitem__(2, [0, 1, 2]), "more than 2"),
+        (lambda c: c["claim"]["subsets"].__setitem__(2, [0, 0]), "repeats"),
+        (lambda c: c["claim"]["subsets"].__setitem__(2, [-1]), "a source in subset 2"),
+        (lambda c: bump(c["claim"], "nuisance", 1), "the nuisance is 4"),
+        (lambda c: c["claim"]["resolved"].pop(), "entries"),
+        (lambda c: c["claim"].update(status="bounded"), "status"),
+        (lambda c: c["claim"].update(miracle=True), "unknown key"),
+        (lambda c: c["problem"].update(field=6), "no field"),
+        (lambda c: c["problem"]["sources"].append("2" * 12), "outside the field"),
+        (lambda c: c.update(version=2), "version"),
+        (lambda c: c.update(kind="findings"), "kind"),
+    ],
+)
+def test_a_tampered_profile_is_invalid(change, reason):
+    assert reason in reason_after(stored(cf.profile(BANK, certificate=True)), change)
+
+
+def call_one_more(certificate):
+    claim = certificate["claim"]
+    claim["sources"].append(min(set(range(20)) - set(claim["sources"])))
+    for key in ("calls", "lower", "upper"):
+        claim[key] += 1
+
+
+@pytest.mark.parametrize(
+    ("budget", "change", "reason"),
+    [
+        ({"calls": 6}, lambda c: c["claim"].update(success="1/1"), "success is not"),
+        ({"calls": 6}, lambda c: bump(c["claim"]["budget"], "calls", -2), "breaks a cap"),
+        ({"calls": 6}, lambda c: bump(c["claim"]["budget"], "calls", 3), "higher success"),
+        ({"calls": 6}, lambda c: bump(c["claim"], "verifications", 1), "breaks a cap"),
+        ({"calls": 6}, lambda c: bump(c["claim"], "calls", -1), "the plan calls"),
+        ({"calls": 6}, lambda c: c["claim"].update(lower="0/1"), "lower bound"),
+        ({"calls": 6}, lambda c: c["claim"].update(upper="1/1"), "called optimal"),
+        ({"calls": 6}, lambda c: c["proof"]["states"].clear(), "higher success"),
+        ({"verifications": 0}, call_one_more, "cheaper plan"),
+        ({"verifications": 0}, lambda c: bump(c["claim"], "upper", -1), "upper bound"),
+        ({"success": 0.25}, lambda c: c["claim"]["budget"].update(success="1/2"), "falls short"),
+        ({}, lambda c: c["proof"]["states"].append({"dimension": 4, "rank": 4, "method": "flats"}), "is false"),
+    ],
+)
+def test_a_tampered_plan_is_invalid(budget, change, reason):
+    assert reason in reason_after(stored(cf.plan(BANK, **budget, certificate=True)), change)
+
+
+def test_a_certificate_about_another_bank_is_invalid():
+    certificate = cf.profile(BANK, certificate=True).certificate
+    assert "another problem" in cf.check(certificate, cf.generate("coded")).reason
+
+
+@pytest.mark.parametrize("family", ["independent", "clustered"])
+def test_ten_dimensions_of_nuisance_are_proved(family):
+    bank = cf.generate(family, target=16, nuisance=10, sources=64)
+    assert cf.check(cf.profile(bank, certificate=True)).valid
+
+
+def test_a_proof_too_long_to_replay_is_partial():
+    bank = cf.generate("independent", target=16, nuisance=14, sources=64, seed=1)
+    result = cf.check(cf.profile(bank, certificate=True), time_limit=0.5)
+    assert (result.valid, result.verdict) == (False, "partial") and result.unproved
+
+
+def mutate(certificate, draws):
+    """Put junk at a random place."""
+    node = certificate
+    while True:
+        key = draws.choice(list(node) if isinstance(node, dict) else range(len(node)))
+        if not isinstance(node[key], dict | list) or not node[key] or draws.random() < 0.2:
+            node[key] = draws.choice([None, True, -1, 0, 1, 3, 10**30, 1.5, "", "1", "é", [], [[]], {}, [None]])
+            return
+        node = node[key]
+
+
+def test_junk_never_crashes_the_checker_or_passes_a_false_claim():
+    bank, draws = cf.generate("independent", target=3, nuisance=2, sources=7), random.Random(0)
+    for result in (cf.profile(bank, certificate=True), cf.plan(bank, calls=2, certificate=True)):
+        for _ in range(400):
+            mutate(certificate := stored(result), draws)
+            if cf.check(certificate).valid and "resolved" in certificate["claim"]:
+                problem = certificate["problem"]
+                truth = oracle.profile(cf.Bank(problem["target"], problem["sources"], problem["field"]))
+                assert tuple(certificate["claim"]["resolved"]) == truth
+
+
+@pytest.mark.parametrize("q", [2, 3, 4])
+def test_each_replay_finds_the_smallest_subcodes_and_no_smaller(q):
+    algebra = Algebra(q, Findings(None))
+    for seed in range(12):
+        code, _ = algebra.echelon(oracle.random_matrix(np.random.default_rng(seed), 4, 9, q).astype(algebra.dtype))
+        for dimension, weight in enumerate(oracle.weights(code, code[:0], q), 1):
+            searches = [lambda limit, s=s: s(algebra, code, dimension, limit) for s in (replays.flats, replays.chains)]  # noqa: B023
+            if (q, dimension) == (2, 1) and weight > 1:
+                searches.append(lambda limit: replays.information_sets(algebra, code, limit))  # noqa: B023
+                searches.append(lambda limit: replays.clusters(algebra.null_space(code), limit))  # noqa: B023
+            for search in searches:
+                assert {int(found.sum()) for found in search(weight) if found is not None} == {weight}
+                assert all(found is None for found in search(weight - 1))
