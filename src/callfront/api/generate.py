@@ -1,34 +1,68 @@
 """The verb `generate`."""
 
 import inspect
+import re
 from collections.abc import Callable
 from typing import Any
 
-from callfront.core.errors import InputError, quoted
-from callfront.linear import families
+import numpy as np
 
-FAMILIES: dict[str, Callable[..., Any]] = {
+from callfront.core.errors import InputError, quoted
+from callfront.core.matrices import Matrix, matrix_of
+from callfront.core.numbers import count
+from callfront.linear import families, families_classical, families_quantum
+from callfront.linear.css import CssCode
+
+BANKS: dict[str, Callable[..., Any]] = {
     "independent": families.independent,
     "clustered": families.clustered,
     "coded": families.coded,
     "spanning": families.spanning,
     "reed-muller-bank": families.reed_muller_bank,
 }
+CODES: dict[str, Callable[..., Any]] = {
+    "hamming": families_classical.hamming,
+    "golay": families_classical.golay,
+    "reed-muller": families_classical.reed_muller,
+    "reed-solomon": families_classical.reed_solomon,
+    "bch": families_classical.bch,
+    "random": families_classical.random_code,
+    "surface": families_quantum.surface,
+    "toric": families_quantum.toric,
+    "bivariate-bicycle": families_quantum.bivariate_bicycle,
+}
+FAMILIES = BANKS | CODES
 
 
 def generate(family: str, **parameters: Any) -> Any:
     """An example problem of a named family. The same parameters and seed give the same problem.
 
+    A bank is a `Bank`, a classical code is its generator as a `Matrix`, and a quantum code is a `CssCode`.
+    Every code takes `shuffle=True`, which puts its columns in an order drawn from `seed`.
+
     >>> generate("independent", target=8, nuisance=3, sources=24, seed=1)
     <Bank over GF(2): 8 target rows and 24 sources, of width 11>
+    >>> generate("bch", length=31, dimension=16)
+    <Matrix over GF(2): 16 rows of 31 entries>
+    >>> generate("bivariate-bicycle", length=144, shuffle=True, seed=5)
+    <CssCode over GF(2): 72 X and 72 Z checks, of length 144>
     """
-    build = FAMILIES.get(str(family).strip().lower().replace("_", "-"))
-    if build is None:
+    name = re.sub("[_ –]", "-", str(family).strip().lower())
+    if name not in FAMILIES:
         raise InputError(f"there is no family {quoted(family)}; give one of {', '.join(FAMILIES)}")
-    given = {name: value for name, value in parameters.items() if value is not None}
-    accepted = inspect.signature(build).parameters
-    for name in given.keys() - accepted.keys():
-        raise InputError(
-            f"the family {family} has no parameter {name}; it takes {', '.join(accepted) or 'none'}"
-        )
-    return build(**given)
+    given = {key: value for key, value in parameters.items() if value is not None}
+    own = inspect.signature(FAMILIES[name]).parameters
+    accepted = dict.fromkeys([*own, "shuffle", "seed"] if name in CODES else own)
+    for key in sorted(given.keys() - accepted.keys()):
+        raise InputError(f"the family {name} has no parameter {key}; it takes {', '.join(accepted)}")
+    if given.get("shuffle", False) not in (True, False):
+        raise InputError(f"shuffle is {quoted(given['shuffle'])}; give True or False, and a number as seed")
+    problem = FAMILIES[name](**{key: value for key, value in given.items() if key in own})
+    return _shuffled(problem, count("seed", given.get("seed", 0))) if given.get("shuffle") else problem
+
+
+def _shuffled(code: Matrix | CssCode, seed: int) -> Matrix | CssCode:
+    order = np.random.default_rng(seed).permutation((code if isinstance(code, Matrix) else code.hx).shape[1])
+    if isinstance(code, Matrix):
+        return matrix_of(code[:, order], code.field)
+    return CssCode(code.hx[:, order], code.hz[:, order], code.field)

@@ -6,50 +6,90 @@ from typing import Annotated
 import typer
 
 import callfront as cf
+from callfront.cli.shared import guard_outputs
+from callfront.core.errors import InputError
 
 
 def command(
     family: Annotated[str, typer.Argument(metavar="FAMILY", help="One of the families above.")],
-    target: Annotated[
-        int | None, typer.Option("--target", "-k", metavar="K", help="Target dimensions.")
-    ] = None,
+    target: Annotated[int | None, typer.Option("--target", "-k", metavar="K", help="Target dimensions.")] = None,
     nuisance: Annotated[int | None, typer.Option(metavar="H", help="Nuisance dimensions.")] = None,
-    sources: Annotated[
-        int | None, typer.Option("--sources", "-J", metavar="J", help="Number of sources.")
+    sources: Annotated[int | None, typer.Option("--sources", "-J", metavar="J", help="Number of sources.")] = None,
+    length: Annotated[int | None, typer.Option("--length", "-n", metavar="N", help="A code's length.")] = None,
+    dimension: Annotated[int | None, typer.Option(metavar="K", help="A code's dimension.")] = None,
+    distance: Annotated[
+        int | None, typer.Option("--distance", "-d", metavar="D", help="A code's distance; for BCH, the designed one.")
     ] = None,
+    redundancy: Annotated[int | None, typer.Option(metavar="R", help="A Hamming code's parity checks.")] = None,
     degree: Annotated[int | None, typer.Option(metavar="R", help="A Reed–Muller code's degree.")] = None,
-    variables: Annotated[
-        int | None, typer.Option(metavar="M", help="A Reed–Muller code's variables.")
+    variables: Annotated[int | None, typer.Option(metavar="M", help="A Reed–Muller code's variables.")] = None,
+    rows: Annotated[int | None, typer.Option(metavar="N", help="The height of a grid that is not square.")] = None,
+    columns: Annotated[int | None, typer.Option(metavar="N", help="Its width.")] = None,
+    x_order: Annotated[int | None, typer.Option(metavar="L", help="The order of a bicycle code's shift x.")] = None,
+    y_order: Annotated[int | None, typer.Option(metavar="M", help="The order of its shift y.")] = None,
+    a: Annotated[str | None, typer.Option("--a", metavar="POLY", help="Its polynomial A, such as x^3+y+y^2.")] = None,
+    b: Annotated[str | None, typer.Option("--b", metavar="POLY", help="Its polynomial B.")] = None,
+    field: Annotated[
+        int | None, typer.Option(metavar="Q", help="The field's size. [default: 2, where it fits]")
     ] = None,
-    field: Annotated[int | None, typer.Option(metavar="Q", help="The field's size. [default: 2]")] = None,
+    shuffle: Annotated[bool, typer.Option("--shuffle", help="Put a code's columns in a random order.")] = False,
     seed: Annotated[int | None, typer.Option(metavar="N", help="[default: 0]")] = None,
-    out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write here, not to standard output.")
-    ] = None,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write here, not to standard output.")] = None,
+    hx: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a CSS code's X checks here.")] = None,
+    hz: Annotated[Path | None, typer.Option(metavar="FILE", help="Write its Z checks here.")] = None,
     _: Annotated[bool, typer.Option("--json", help="The output is JSON in any case.")] = False,
 ) -> None:
-    """Write an example problem.
+    """Write an example bank or code.
 
     \b
-    independent       random sources         --target --nuisance --sources --field --seed
-    clustered         most share a subspace  --target --nuisance --sources --field --seed
-    coded             Hamming code and pads  --seed
-    spanning          nonzero, full rank     --target --nuisance --sources --seed
-    reed-muller-bank  a generator's columns  --degree --variables --target
+    Banks
+      independent        random sources         --target --nuisance --sources --field --seed
+      clustered          most share a subspace  --target --nuisance --sources --field --seed
+      coded              Hamming code and pads  --seed
+      spanning           nonzero, full rank     --target --nuisance --sources --seed
+      reed-muller-bank   a generator's columns  --degree --variables --target
+    Codes, all with --field, --shuffle and --seed
+      hamming            --redundancy
+      golay              --length (23, 24, 11 or 12)
+      reed-muller        --degree --variables
+      reed-solomon       --length --dimension
+      bch                --length, and --dimension or --distance
+      random             --length --dimension
+      surface, toric     --distance, or --rows --columns
+      bivariate-bicycle  --length (72, 90, 108, 144 or 288), or --x-order --y-order --a --b
     """
     from callfront.core.documents import json_text
+    from callfront.linear.css import CssCode
 
+    guard_outputs((out, hx, hz), ())
     problem = cf.generate(
         family,
         target=target,
         nuisance=nuisance,
         sources=sources,
+        length=length,
+        dimension=dimension,
+        distance=distance,
+        redundancy=redundancy,
         degree=degree,
         variables=variables,
+        rows=rows,
+        columns=columns,
+        x_order=x_order,
+        y_order=y_order,
+        a=a,
+        b=b,
         field=field,
+        shuffle=shuffle or None,
         seed=seed,
     )
-    if out is None:
+    if hx is not None or hz is not None:
+        if not isinstance(problem, CssCode):
+            raise InputError(f"--hx and --hz are for CSS codes, and {family} is not one; use --out")
+        for checks, path in zip(problem, (hx, hz), strict=True):
+            if path is not None:
+                checks.save(path)
+    elif out is None:
         print(json_text(problem.to_json()), end="")
-    else:
+    if out is not None:
         problem.save(out)

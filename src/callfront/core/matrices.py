@@ -8,17 +8,25 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from callfront.core.documents import PathLike, document, write_json
 from callfront.core.errors import InputError, quoted
-from callfront.core.fields import CONWAY, Array, Field, field_of
+from callfront.core.fields import CONWAY, LARGEST_PRIME, Array, Field, field_of
+from callfront.core.results import Json
 
 MOST_ENTRIES = 2**27
 LONGEST_SIDE = 2**20
 _SEPARATORS = re.compile(r"\s*[,;]\s*|\s+")
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Matrix:
-    """A matrix as a file gave it, with what the file declares about it."""
+    """A matrix with what is declared about it: its field, if any, and whether its rows are parity checks.
+
+    Every matrix argument takes one, and so does `numpy.asarray`.
+
+    >>> matrix_of(["1010", "0110"], field=2)
+    <Matrix over GF(2): 2 rows of 4 entries>
+    """
 
     entries: Array
     field: int | None = None
@@ -33,6 +41,44 @@ class Matrix:
     def __getitem__(self, index: Any) -> Any:
         return self.entries[index]
 
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.entries.shape
+
+    def tolist(self) -> list[list[int]]:
+        return self.entries.tolist()
+
+    def to_json(self) -> Json:
+        rows = self.tolist() if self.field is None else stored_rows(self.entries, field_of(self.field))
+        return document("matrix", field=self.field, parity_check=self.parity_check, columns=self.shape[1], rows=rows)
+
+    def save(self, path: PathLike) -> None:
+        write_json(path, self.to_json())
+
+    def __repr__(self) -> str:
+        over = "" if self.field is None else f" over GF({self.field})"
+        return (
+            f"<Matrix{over}: {len(self)} {'parity checks' if self.parity_check else 'rows'} of {self.shape[1]} entries>"
+        )
+
+
+def matrix_of(rows: Any, field: int | None = None, parity_check: bool = False) -> Matrix:
+    """`rows`, checked. With no `field` the choice is left to the verb, and entries need only fit some field."""
+    size = None if field is None else field_of(field).size
+    entries = _Reader("matrix", size, None).read(rows)
+    if size is None and entries.max(initial=0) < 256:
+        entries = entries.astype(np.uint8)
+    entries.flags.writeable = False
+    return Matrix(entries, size, parity_check)
+
+
+def agreed_field(declared: Any, asked: Any) -> int | None:
+    """The field that a file declares or its reader asks for."""
+    sizes = [field_of(size).size for size in (declared, asked) if size is not None]
+    if len(set(sizes)) > 1:
+        raise InputError(f"the file declares GF({declared}) but field {asked} was asked for; drop one")
+    return sizes[0] if sizes else None
+
 
 def read_matrices(given: Mapping[str, Any], field: Any, labels: Mapping[str, Sequence[str]] = {}) -> tuple[Any, ...]:
     """The common field, then each named matrix as a read-only array. All must be equally wide.
@@ -41,7 +87,7 @@ def read_matrices(given: Mapping[str, Any], field: Any, labels: Mapping[str, Seq
     `labels` gives the names of a matrix's rows, for messages.
     """
     common = _common_field(given, field)
-    arrays = {name: _Reader(name, common, labels.get(name)).read(value) for name, value in given.items()}
+    arrays = {name: _Reader(name, common.size, labels.get(name)).read(value) for name, value in given.items()}
     first = next((name for name, array in arrays.items() if len(array)), None)
     width = max(array.shape[1] for array in arrays.values()) if first is None else arrays[first].shape[1]
     for name, array in arrays.items():
@@ -92,11 +138,11 @@ def _galois_order(name: str, value: Any) -> int | None:
     return order
 
 
-@dataclass
 class _Reader:
-    name: str
-    field: Field
-    labels: Sequence[str] | None
+    def __init__(self, name: str, field: int | None, labels: Sequence[str] | None) -> None:
+        self.name, self.field, self.labels = name, field, labels
+        self.size = field or LARGEST_PRIME
+        self.dtype = np.uint8 if self.size <= 256 else np.uint16
 
     def read(self, value: Any) -> Array:
         if hasattr(value, "toarray"):
@@ -111,7 +157,7 @@ class _Reader:
         if not isinstance(value, list | tuple):
             raise InputError(f'{self.name} is {quoted(value)}; give a list of rows, such as ["1010", "0110"]')
         if not value:
-            return np.zeros((0, 0), self.field.dtype)
+            return np.zeros((0, 0), self.dtype)
         digits = self._digits(value)
         return self._elements(self._rows(value) if digits is None else digits)
 
@@ -137,37 +183,37 @@ class _Reader:
     def _cells(self, index: int, row: Any) -> Sequence[Any]:
         if isinstance(row, str):
             words = _SEPARATORS.split(row.strip())
-            if self.field.size <= 10 or len(words) == 1:  # Spaces may only group the digits.
+            padded = self.field is None and any(word.startswith("0") and word != "0" for word in words)
+            if self.size <= 10 or len(words) == 1 or padded:  # Spaces may only group the digits.
                 words = list("".join(word or " " for word in words).strip())
             row = words
         row = row.tolist() if hasattr(row, "tolist") else row
         if not isinstance(row, list | tuple) or not row:
             raise InputError(f'{self._row(index)} is {quoted(row)}; give a row such as "1010" or [1, 0, 1, 0]')
-        if set(map(type, row)) <= {int, bool} and min(row) >= 0 and max(row) < self.field.size:
+        if set(map(type, row)) <= {int, bool} and min(row) >= 0 and max(row) < self.size:
             return row
         return [self._cell(index, column, cell) for column, cell in enumerate(row)]
 
     def _cell(self, row: int, column: int, cell: Any) -> int:
         if isinstance(cell, str) and re.fullmatch("[0-9]{1,9}", cell.strip()):
             cell = int(cell)
-        if not isinstance(cell, Real | np.bool_) or not 0 <= cell < self.field.size or cell % 1:  # type: ignore[operator]
+        if not isinstance(cell, Real | np.bool_) or not 0 <= cell < self.size or cell % 1:  # type: ignore[operator]
             self._refuse(row, column, cell)
         return int(cell)  # type: ignore[arg-type]
 
     def _elements(self, entries: Array) -> Array:
-        if entries.dtype.kind == "f" or (entries.size and not 0 <= entries.min() <= entries.max() < self.field.size):
-            good = (entries >= 0) & (entries < self.field.size) & (np.floor(entries) == entries)
+        if entries.dtype.kind == "f" or (entries.size and not 0 <= entries.min() <= entries.max() < self.size):
+            good = (entries >= 0) & (entries < self.size) & (np.floor(entries) == entries)
             if not good.all():
                 row, column = np.unravel_index(good.argmin(), good.shape)
                 self._refuse(int(row), int(column), entries[row, column])
-        return entries.astype(self.field.dtype, order="C")
+        return entries.astype(self.dtype, order="C")
 
     def _row(self, index: int) -> str:
         return f"{self.name} row {index + 1 if self.labels is None else quoted(self.labels[index])}"
 
     def _refuse(self, row: int, column: int, cell: Any) -> NoReturn:
-        q = self.field.size
-        raise InputError(
-            f"{self._row(row)}, column {column + 1}: {quoted(cell)} is not in GF({q}); "
-            f"use whole numbers from 0 to {q - 1}, or give the right field"
-        )
+        where, q = f"{self._row(row)}, column {column + 1}: {quoted(cell)}", self.field
+        if q is None:
+            raise InputError(f"{where} is not a field element; write those of GF(q) as whole numbers from 0 to q − 1")
+        raise InputError(f"{where} is not in GF({q}); use whole numbers from 0 to {q - 1}, or give the right field")

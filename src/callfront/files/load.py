@@ -1,33 +1,67 @@
 """Tell what a file holds, and hand it to that format's reader."""
 
+import re
 from pathlib import Path
 from typing import Any
 
 from callfront.core.documents import PathLike
 from callfront.core.errors import InputError, place, quoted
 from callfront.core.results import Json
-from callfront.files.text import parse_json, read_bytes
+from callfront.files.text import decode, parse_json, read_bytes
+
+_JSON_OBJECT = re.compile(rb"(?:\xef\xbb\xbf)?\s*\{(?!\s*\{)")
+_TASK_WORDS = (b"world", b"weight", b"answer", b"accept", b"source")
 
 
 def load(path: PathLike, **options: Any) -> Any:
     """Read a problem, a matrix, a policy or a certificate from a file.
 
-    `options` are those of the problem's constructor, such as `field` for a bank or `kinds` for a task.
+    `options` are those of the problem's constructor, such as `field` for a bank or a matrix, or `kinds` for a task.
+    A table is a task if its header names one of a task's columns, and otherwise a matrix.
     """
+    return read_file(path, options, tasks=True)
+
+
+def read_file(path: PathLike, options: Json, tasks: bool) -> Any:
+    """What `load` returns. Without `tasks`, every table is read as a matrix."""
     with place(path):
+        suffix = Path(path).suffix.lower()
+        if suffix == ".safetensors":
+            from callfront.files.checkpoint import load_learner
+
+            return load_learner(path)
         content = read_bytes(Path(path))
         options = {key: value for key, value in options.items() if value is not None}
-        if Path(path).suffix.lower() == ".json" or content.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{"):
+        if suffix == ".json" or _JSON_OBJECT.match(content):
             return _from_json(content, options)
-        from callfront.files.task import read_task
+        from callfront.files.matrix import named_reader, read_matrix
 
-        return read_task(content, **options)
+        if tasks and named_reader(content, suffix) is None and _is_task(content):
+            from callfront.files.task import read_task
+
+            return read_task(content, **options)
+        return read_matrix(content, suffix, **options)
+
+
+def _is_task(content: bytes) -> bool:
+    """Whether a table has a task's header, or is a table of words, which only a task can be."""
+    from callfront.files.matrix_text import is_table_of_words
+
+    lowered = content.lower()
+    if any(word in lowered for word in _TASK_WORDS):  # Spares a large matrix the search for a header.
+        from callfront.files.task import _HEADER
+
+        if _HEADER.search(decode(content).replace("\r", "\n")):
+            return True
+    return is_table_of_words(decode(content))
 
 
 def _from_json(content: bytes, options: Json) -> Any:
     data = parse_json(content)
+    if isinstance(data, list):
+        data = {"rows": data}
     if not isinstance(data, dict):
-        raise InputError('the JSON is not an object; a bank is {"target": [...], "sources": [...]}')
+        raise InputError('the JSON is not an object or a list of rows; a bank is {"target": [...], "sources": [...]}')
     data = _lower_keys(data)
     if data.get("format") == "callfront-certificate":
         return data
@@ -39,6 +73,10 @@ def _from_json(content: bytes, options: Json) -> Any:
         from callfront.files.bank import bank_from_json
 
         return bank_from_json(data, **options)
+    if data.keys() & {"rows", "hx", "hz"} or data.get("format") in ("callfront-matrix", "callfront-css"):
+        from callfront.files.matrix import matrix_from_json
+
+        return matrix_from_json(data, **options)
     if data.keys() & {"pairs", "tau", "probs"}:
         from callfront.files.oracle import oracle_from_json
 
@@ -49,7 +87,8 @@ def _from_json(content: bytes, options: Json) -> Any:
         return task_from_json(data, **options)
     raise InputError(
         f"the keys {quoted(list(data))} name no problem; a bank has target and sources, "
-        "a task has prior, accept or answers, and an oracle has pairs, tau, weights and probs"
+        "a matrix has rows, a CSS code has hx and hz, a task has prior, accept or answers, "
+        "and an oracle has pairs, tau, weights and probs"
     )
 
 

@@ -1,7 +1,6 @@
 """The banks of *Verification with Transfer*, Appendices P.1 and R.1."""
 
 import random
-from itertools import combinations
 
 import numpy as np
 
@@ -10,11 +9,10 @@ from callfront.core.fields import Array, Field, field_of
 from callfront.core.matrices import refuse_if_large
 from callfront.core.numbers import count
 from callfront.linear.bank import Bank
+from callfront.linear.families_classical import reed_muller
 
 
-def independent(
-    target: int = 16, nuisance: int = 4, sources: int = 48, field: int = 2, seed: int = 0
-) -> Bank:
+def independent(target: int = 16, nuisance: int = 4, sources: int = 48, field: int = 2, seed: int = 0) -> Bank:
     """Uniformly random sources, in scrambled coordinates."""
     return _random_bank(target, nuisance, sources, field, seed, 0.0)
 
@@ -52,22 +50,10 @@ def spanning(target: int = 4, nuisance: int = 2, sources: int = 12, seed: int = 
 
 def reed_muller_bank(degree: int = 2, variables: int = 4, target: int = 4) -> Bank:
     """The columns of a Reed–Muller generator as sources; the target is the first coordinates."""
-    generator = reed_muller_rows(degree, variables)
+    generator = reed_muller(degree, variables).entries
     if count("target", target, 1) > len(generator):
-        raise InputError(
-            f"target is {target} but the code has dimension {len(generator)}; give no more than that"
-        )
+        raise InputError(f"target is {target} but the code has dimension {len(generator)}; give no more than that")
     return Bank(np.eye(target, len(generator), dtype=np.uint8), generator.T)
-
-
-def reed_muller_rows(degree: int, variables: int) -> Array:
-    """The values at all binary points of the monomials up to `degree`, lowest degree first."""
-    if count("variables", variables, 1) > 13:
-        raise InputError(f"variables is {variables}; give at most 13")
-    bits = np.arange(1 << variables) >> np.arange(variables)[:, None] & 1
-    sizes = range(min(count("degree", degree), variables) + 1)
-    monomials = [list(chosen) for size in sizes for chosen in combinations(range(variables), size)]
-    return np.array([bits[chosen].all(axis=0) for chosen in monomials], np.uint8)
 
 
 def _shape(target: int, nuisance: int, sources: int) -> tuple[int, int]:
@@ -76,9 +62,7 @@ def _shape(target: int, nuisance: int, sources: int) -> tuple[int, int]:
     return target, width
 
 
-def _random_bank(
-    target: int, nuisance: int, sources: int, size: int, seed: int, share_clustered: float
-) -> Bank:
+def _random_bank(target: int, nuisance: int, sources: int, size: int, seed: int, share_clustered: float) -> Bank:
     (k, width), field = _shape(target, nuisance, sources), field_of(size)
     draws = np.random.default_rng(count("seed", seed))
     rows = draws.integers(field.size, size=(sources, width)).astype(field.dtype)

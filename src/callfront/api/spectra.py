@@ -1,0 +1,37 @@
+"""The verb `spectra`."""
+
+from typing import TYPE_CHECKING, Any
+
+from callfront.core.driver import Driver
+from callfront.core.numbers import count
+
+if TYPE_CHECKING:
+    from callfront.linear.spectra import Spectra
+
+
+def spectra(
+    generator: Any,
+    subcode: Any = None,
+    field: int | None = None,
+    up_to: int | None = None,
+    *,
+    parity_check: bool = False,
+    time_limit: float | None = None,
+    threads: int | None = None,
+) -> "Spectra":
+    """The higher weight spectra of a linear code: how many subcodes there are of each dimension and support size.
+
+    `spectra[r][w]` is the number of D ⊆ C with dim D = r and |supp D| = w, for r from 0 to `up_to` (Helleseth, Kløve
+    and Mykkeltveit, 1977). With a `subcode`, only those D count that meet it in zero alone. The work is the lesser
+    of the number of subcodes and that of independent column sets, in the code or in its dual.
+
+    >>> result = spectra(["1000110", "0100101", "0010011", "0001111"])
+    >>> result.spectra[1], result.spectra[2], result.weights
+    ((0, 0, 0, 7, 7, 0, 0, 1), (0, 0, 0, 0, 0, 21, 7, 7), (3, 5, 6, 7))
+    """
+    from callfront.linear.codes import nested_codes
+    from callfront.linear.spectra import count_spectra
+
+    top = None if up_to is None else count("up_to", up_to)
+    with Driver(time_limit, threads) as driver:
+        return driver.deliver(count_spectra(nested_codes(generator, subcode, field, parity_check), top, driver))

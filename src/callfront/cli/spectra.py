@@ -1,0 +1,35 @@
+"""`callfront spectra`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import callfront as cf
+from callfront.cli.shared import AsJson, Field, Threads, TimeLimit, answer
+
+
+def command(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A code's generator matrix.")],
+    subcode: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Count only what meets this subcode in zero alone.")
+    ] = None,
+    field: Field = None,
+    up_to: Annotated[int | None, typer.Option(metavar="R", help="Count subcodes up to this dimension.")] = None,
+    parity_check: Annotated[bool, typer.Option("--parity-check", help="FILE holds parity checks.")] = False,
+    time_limit: TimeLimit = None,
+    threads: Threads = None,
+    as_json: AsJson = False,
+) -> None:
+    """Count a code's subcodes by dimension and support size."""
+    from callfront.files.matrix import load_matrix
+    from callfront.report.spectra import describe_spectra
+
+    code, inner = load_matrix(file, field), subcode and load_matrix(subcode, field)
+    answer(
+        lambda: cf.spectra(
+            code, inner, field, up_to, parity_check=parity_check, time_limit=time_limit, threads=threads
+        ),
+        describe_spectra,
+        as_json,
+    )

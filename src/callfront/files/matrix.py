@@ -1,0 +1,87 @@
+"""Matrix files: which reader a file gets, and the JSON forms."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from callfront.core.documents import PathLike, content_of
+from callfront.core.errors import InputError, quoted
+from callfront.core.matrices import Matrix, agreed_field, matrix_of, refuse_if_large
+from callfront.core.numbers import count
+from callfront.core.results import Json
+from callfront.files.matrix_lists import read_alist, read_market
+from callfront.files.matrix_numpy import read_npy, read_npz
+from callfront.files.matrix_text import read_text
+from callfront.linear.css import CssCode
+
+Reader = Callable[[bytes, int | None], Matrix | CssCode]
+_MARKET = re.compile(rb"(?:\xef\xbb\xbf)?\s*%%?\s*matrixmarket", re.IGNORECASE)
+_BY_SUFFIX: dict[str, Reader] = {".alist": read_alist, ".mtx": read_market, ".npy": read_npy, ".npz": read_npz}
+
+
+def load_matrix(path: PathLike, field: int | None = None) -> Matrix:
+    """The one matrix in a file. A table is never taken for a task."""
+    from callfront.files.load import read_file
+
+    found = read_file(path, {"field": field}, tasks=False)
+    if isinstance(found, CssCode):
+        raise InputError(f"{path} holds a CSS code's two matrices; give a file with one")
+    if not isinstance(found, Matrix):
+        raise InputError(f"{path} holds no matrix; give a list of rows, such as [[1, 0, 1], [0, 1, 1]]")
+    return found
+
+
+def named_reader(content: bytes, suffix: str) -> Reader | None:
+    """The reader that a file's first bytes name, or else its suffix."""
+    if content.startswith(b"\x93NUMPY"):
+        return read_npy
+    if content.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+        return read_npz
+    return read_market if _MARKET.match(content) else _BY_SUFFIX.get(suffix)
+
+
+def read_matrix(content: bytes, suffix: str, field: int | None = None, **others: Any) -> Matrix | CssCode:
+    _refuse_options(others)
+    return (named_reader(content, suffix) or read_text)(content, agreed_field(None, field))
+
+
+def matrix_from_json(data: Json, field: int | None = None, **others: Any) -> Matrix | CssCode:
+    _refuse_options(others)
+    field = agreed_field(data.get("field"), field)
+    if data.keys() & {"hx", "hz"}:
+        content = _content(data, "css", ("hx", "hz"), ("field",))
+        return CssCode(content["hx"], content["hz"], field)
+    content = _content(data, "matrix", ("rows",), ("field", "parity_check", "columns"))
+    rows, parity_check = content["rows"], content.get("parity_check", False)
+    if not isinstance(parity_check, bool):
+        raise InputError(f"parity_check is {quoted(parity_check)}; give true or false")
+    columns = count("columns", content["columns"]) if "columns" in content else None
+    if rows == [] and columns is not None:
+        refuse_if_large("the matrix", 0, columns)
+        rows = np.zeros((0, columns), np.uint8)
+    matrix = matrix_of(rows, field, parity_check)
+    if columns not in (None, matrix.shape[1]):
+        raise InputError(f"columns is {columns} but the rows have {matrix.shape[1]} entries; correct one")
+    return matrix
+
+
+def _content(data: Json, kind: str, needed: tuple[str, ...], optional: tuple[str, ...]) -> Json:
+    if data.get("format", f"callfront-{kind}") != f"callfront-{kind}":
+        raise InputError(
+            f"the format is {quoted(data['format'])}; a callfront-matrix has rows, and a callfront-css has hx and hz"
+        )
+    content = content_of(data, needed + optional)
+    for key in needed:
+        if key not in content:
+            raise InputError(f'the key "{key}" is missing; add it, as a list of rows')
+    return content
+
+
+def _refuse_options(options: Json) -> None:
+    if options:
+        raise InputError(
+            f"this is a matrix, which takes no {' or '.join(options)}; leave that out, "
+            "or give a task's table a header such as answer,source:NAME"
+        )

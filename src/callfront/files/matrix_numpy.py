@@ -1,0 +1,107 @@
+"""NumPy's .npy and .npz files, and SciPy's sparse ones. Nothing is unpickled, and no header is taken on trust."""
+
+import io
+import math
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from tokenize import TokenError
+from typing import IO
+
+import numpy as np
+
+from callfront.core.errors import InputError, quoted
+from callfront.core.fields import Array
+from callfront.core.matrices import MOST_ENTRIES, Matrix, matrix_of, refuse_if_large
+from callfront.linear.css import CssCode
+
+_SPARSE_PARTS = {"format", "shape", "data"}
+_MOST_PARTS = 8
+_DAMAGE = (ValueError, TypeError, LookupError, EOFError, RuntimeError, OSError, OverflowError, SyntaxError)
+
+
+def read_npy(content: bytes, field: int | None) -> Matrix:
+    with _damaged(".npy", "numpy.save"):
+        return matrix_of(_dense(_array(io.BytesIO(content))), field)
+
+
+def read_npz(content: bytes, field: int | None) -> Matrix | CssCode:
+    with _damaged(".npz", "numpy.savez or scipy.sparse.save_npz"), zipfile.ZipFile(io.BytesIO(content)) as archive:
+        members = archive.namelist()
+        names = [member.removesuffix(".npy").lower() for member in members]
+        if not members or not all(member.endswith(".npy") for member in members):
+            raise InputError("this archive does not hold NumPy arrays; export a spreadsheet as CSV, or unpack it")
+        sparse = _SPARSE_PARTS.issubset(names) and len(names) <= _MOST_PARTS
+        if len(names) > 1 and not sparse and sorted(names) != ["hx", "hz"]:
+            raise InputError(f"the file holds the arrays {quoted(names)}; save one alone, or two named hx and hz")
+        arrays = {name: _array(archive.open(member)) for name, member in zip(names, members, strict=True)}
+        if sparse:
+            return matrix_of(_sparse(content, arrays["shape"]), field)
+        if len(arrays) == 2:
+            return CssCode(_dense(arrays["hx"]), _dense(arrays["hz"]), field)
+        return matrix_of(_dense(arrays[names[0]]), field)
+
+
+def scattered(shape: tuple[int, int], rows: Array, columns: Array, values: Array) -> Array:
+    """The dense matrix of some entries, in a type no wider than they need."""
+    fits = values.size == 0 or (values.min() >= 0 and values.max() < 2**16 and not (values % 1).any())
+    entries = np.zeros(shape, np.min_scalar_type(int(values.max(initial=0))) if fits else values.dtype)
+    entries[rows, columns] = values
+    return entries
+
+
+@contextmanager
+def _damaged(kind: str, writer: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except (*_DAMAGE, TokenError, zipfile.BadZipFile, zlib.error):
+        raise InputError(f"this is not a whole {kind} file; save it again with {writer}") from None
+
+
+def _array(stream: IO[bytes]) -> Array:
+    """`numpy.load` would allocate what the header declares; this reads only the bytes that are there."""
+    formats = np.lib.format
+    read_header = (
+        formats.read_array_header_1_0 if formats.read_magic(stream) == (1, 0) else formats.read_array_header_2_0
+    )
+    shape, by_columns, dtype = read_header(stream)
+    if dtype.hasobject:
+        raise InputError(
+            "the array holds pickled Python objects, which are never loaded; "
+            "save numpy.asarray(matrix, int), or a sparse matrix with scipy.sparse.save_npz"
+        )
+    if len(shape) == 2:
+        refuse_if_large("the matrix", *shape)
+    size = math.prod(shape)
+    if not 0 <= size <= MOST_ENTRIES or dtype.itemsize > 16:
+        raise InputError(f"an array has shape {quoted(shape)} and type {dtype.name}; save a smaller matrix of integers")
+    return np.frombuffer(stream.read(size * dtype.itemsize), dtype).reshape(shape, order="F" if by_columns else "C")
+
+
+def _dense(array: Array) -> Array:
+    if array.ndim != 2 or array.dtype.kind not in "biuf":
+        raise InputError(
+            f"the array has shape {quoted(array.shape)} and type {array.dtype.name}; "
+            "save a two-dimensional array of integers"
+        )
+    return array
+
+
+def _sparse(content: bytes, shape: Array) -> Array:
+    from scipy.sparse import load_npz
+
+    rows, columns = map(int, shape)
+    refuse_if_large("the matrix", rows, columns)
+    matrix = load_npz(io.BytesIO(content))
+    if hasattr(matrix, "check_format"):
+        matrix.check_format(full_check=True)  # SciPy's conversions trust the indices.
+    if matrix.dtype.kind not in "biuf":
+        raise InputError(f"the sparse matrix has type {matrix.dtype.name}; save one of integers")
+    matrix = matrix.tocoo()
+    if matrix.dtype.kind in "iu":
+        matrix.data = matrix.data.astype(np.int64)  # Repeated entries add up, and must not wrap around.
+    matrix.sum_duplicates()
+    return scattered((rows, columns), matrix.row, matrix.col, matrix.data * 1)
