@@ -9,9 +9,16 @@ from callfront.report.text import counted, shown, status_line, table
 
 if TYPE_CHECKING:
     from callfront.linear.bank import Bank
+    from callfront.linear.learning.planning import LearnedPlan
     from callfront.linear.planning import BankPlan
     from callfront.linear.profile import Profile
 
+BEST = {
+    "success": "highest success",
+    "total": "least total",
+    "calls": "fewest calls",
+    "verifications": "fewest verifications",
+}
 _NAMES_IN_A_ROW = 24
 
 
@@ -33,14 +40,18 @@ def describe_profile(result: "Profile", bank: "Bank") -> str:
     return "\n".join([*lines, status_line(result, bounds)])
 
 
-def describe_plan(result: "BankPlan") -> str:
+def describe_plan(result: "BankPlan | LearnedPlan") -> str:
+    from callfront.linear.planning import BankPlan
+
+    if not isinstance(result, BankPlan):
+        from callfront.report.learning import describe_learned_plan
+
+        return describe_learned_plan(result)
     policy = result.policy
     assert isinstance(policy, LinearPolicy)
     unit = "bit" if policy.field.size == 2 else "symbol"
     lines = [
-        f"Call {counted(result.calls, 'source')}: {_listed(policy.sources)}"
-        if result.calls
-        else "Call no source."
+        f"Call {counted(result.calls, 'source')}: {_listed(policy.sources)}" if result.calls else "Call no source."
     ]
     if result.calls:
         lines.append(
@@ -53,21 +64,9 @@ def describe_plan(result: "BankPlan") -> str:
             f"Of the {left} left, verify up to {readable(result.verifications)}; failing that, output the next."
         )
     else:
-        lines.append(
-            f"Output {'the' if result.success == 1 else 'one of the'} {left} left, with no verification."
-        )
-    lines.append(
-        f"Success: {readable(result.success)}. Calls plus verifications: at most {readable(result.total)}."
-    )
-    objective = result.budget.objective
-    best = (
-        "highest success"
-        if objective == "success"
-        else "least total"
-        if objective == "total"
-        else f"fewest {objective}"
-    )
-    bounds = f"the {best} is between {readable(result.lower)} and {readable(result.upper)}"
+        lines.append(f"Output {'the' if result.success == 1 else 'one of the'} {left} left, with no verification.")
+    lines.append(f"Success: {readable(result.success)}. Calls plus verifications: at most {readable(result.total)}.")
+    bounds = f"the {BEST[result.budget.objective]} is between {readable(result.lower)} and {readable(result.upper)}"
     return "\n".join([*lines, status_line(result, bounds)])
 
 

@@ -29,11 +29,8 @@ def random_basis_order(bank: Bank, seed: int = 0) -> tuple[int, ...]:
     >>> random_basis_order(Bank(["100", "010"], ["011", "001", "100", "100"]), seed=1)
     (0, 1, 2)
     """
-    return tuple(random_basis(Columns(bank), seed).tolist())
-
-
-def random_basis(columns: Columns, seed: int) -> Array:
-    return columns.useful(columns.priority(seed))[0]
+    columns = Columns(bank)
+    return tuple(columns.useful(columns.priority(seed))[0].tolist())
 
 
 def lookahead(columns: Columns, steps: int, seed: int, stop: Stop = bool) -> Array:

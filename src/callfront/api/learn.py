@@ -1,0 +1,50 @@
+"""The verb `learn`."""
+
+import os
+from fractions import Fraction
+from typing import Any
+
+from callfront.core.driver import Driver
+from callfront.core.errors import InputError, quoted
+from callfront.core.numbers import count, rational
+from callfront.files.examples import examples_from, read_examples
+from callfront.linear.learning.learned import Learned
+
+
+def learn(
+    targets: Any,
+    labels: Any = None,
+    noise: float | Fraction | str | None = None,
+    nuisance: int | None = None,
+    *,
+    max_nuisance: int | None = None,
+    confidence: float | Fraction | str = 0.99,
+    time_limit: float | None = None,
+) -> Learned:
+    """Fit a binary bank to m × k `targets` and m × J source `labels` (m × J × r when measured r times).
+
+    The path of a CSV file may stand for both. Targets are exact, and each measurement of a label is flipped
+    with probability `noise`. The result's `bank` is the likeliest one of that `nuisance`, and both are estimated
+    where they are None. `noise=0` gives the span of the majority votes (*Verification with Transfer*,
+    Proposition 14), in time linear in m. Where the examples support no bank, `bank` is None and `reason` says why.
+
+    >>> targets = ["00", "01", "10", "11"] * 4
+    >>> learned = learn(targets, {"first": [0, 0, 1, 1] * 4, "parity": [0, 1, 1, 0] * 4})
+    >>> learned.bank.to_json()["sources"], learned.noise, learned.evidence.more_examples
+    ({'first': '10', 'parity': '11'}, 0.0, 0)
+    """
+    rate = None if noise is None else float(rational("noise", noise))
+    if rate is not None and not 0 <= rate < 0.5:
+        raise InputError(f"noise is {quoted(noise)}; give the chance that a label is flipped, from 0 to under 0.5")
+    level = float(rational("confidence", confidence))
+    if not 0 < level <= 1 - 1e-12:
+        raise InputError(f"confidence is {quoted(confidence)}; give a probability between 0 and 1, such as 0.99")
+    nuisance = None if nuisance is None else count("nuisance", nuisance)
+    max_nuisance = None if max_nuisance is None else count("max_nuisance", max_nuisance)
+    if isinstance(targets, str | os.PathLike) != (labels is None):
+        raise InputError("give targets and labels as arrays, or only the path of a CSV file")
+    with Driver(time_limit, 1) as driver:
+        examples = read_examples(targets) if labels is None else examples_from(targets, labels)
+        from callfront.linear.learning.learner import Learner
+
+        return driver.deliver(Learner(examples, rate, nuisance, max_nuisance, level).learn(driver))

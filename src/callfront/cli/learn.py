@@ -1,0 +1,53 @@
+"""`callfront learn`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import callfront as cf
+from callfront.cli.shared import AsJson, TimeLimit, answer
+
+
+def command(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A CSV with columns target:NAME and source:NAME.")],
+    noise: Annotated[
+        str | None,
+        typer.Option(metavar="P", help="The chance that a label is flipped; 0 takes the span. [default: estimated]"),
+    ] = None,
+    nuisance: Annotated[
+        int | None, typer.Option(metavar="H", help="Dimensions besides the target. [default: estimated]")
+    ] = None,
+    max_nuisance: Annotated[
+        int | None, typer.Option(metavar="H", help="Abstain if the fitted nuisance is higher.")
+    ] = None,
+    confidence: Annotated[
+        str, typer.Option(metavar="P", help="Count the examples that this confidence needs.")
+    ] = "0.99",
+    out: Annotated[
+        Path | None,
+        typer.Option("--out", "--save", metavar="FILE", help="Save the bank and its evidence for `callfront plan`."),
+    ] = None,
+    time_limit: TimeLimit = None,
+    as_json: AsJson = False,
+) -> None:
+    """Learn a bank from labelled examples, noisy or not.
+
+    A source that was measured several times has that many columns of the same name.
+    """
+    from callfront.report.learning import describe_learned
+
+    answer(
+        lambda: cf.learn(
+            file,
+            noise=noise,
+            nuisance=nuisance,
+            max_nuisance=max_nuisance,
+            confidence=confidence,
+            time_limit=time_limit,
+        ),
+        describe_learned,
+        as_json,
+        inputs=[file],
+        out=out,
+    )

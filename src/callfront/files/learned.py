@@ -1,0 +1,58 @@
+"""Learned banks as JSON."""
+
+from dataclasses import fields
+from typing import Any
+
+from callfront.core.documents import content_of
+from callfront.core.errors import InputError, quoted
+from callfront.core.results import Json
+from callfront.files.bank import bank_from_json
+from callfront.linear.learning.evidence import Evidence
+from callfront.linear.learning.learned import Learned
+from callfront.policies.likelihood import MOST_REPEATS
+
+
+def learned_from_json(data: Json, **options: Any) -> Learned:
+    if options not in ({}, {"field": 2}):
+        raise InputError(f"this is a learned binary bank, which takes no {' or '.join(options)}; leave that out")
+    content = _complete(data, Learned)
+    evidence = _complete(content["evidence"], Evidence)
+    for key, value in evidence.items():
+        if key in ("confidence", "recovery", "certainty", "coverage"):
+            _require(key, value, _within(value, 1))
+        elif key == "bits_over_coins":
+            _require(key, value, value is None or type(value) in (int, float))
+        else:
+            _require(key, value, type(value) is int and value >= 0)
+    _require("repeats", evidence["repeats"], 1 <= evidence["repeats"] <= MOST_REPEATS)
+    _require("learner", content["learner"], content["learner"] in ("span", "likelihood"))
+    bank = content["bank"]
+    if bank is not None:
+        _require("bank", bank, isinstance(bank, dict) and "target" in bank)
+        bank = bank_from_json(bank, 2)
+        _require("noise", content["noise"], _within(content["noise"], 0.5))
+    for key, most in (("flip_rates", 0.5), ("row_doubts", 1)):
+        values, size = content[key], 0 if bank is None else len(bank.sources)
+        _require(key, values, isinstance(values, list) and len(values) == size)
+        _require(key, values, all(_within(value, most) for value in values))
+        content[key] = tuple(values)
+    return Learned(**content | {"bank": bank, "evidence": Evidence(**evidence)})
+
+
+def _complete(data: Any, record: type[Learned | Evidence]) -> Json:
+    _require("evidence", data, isinstance(data, dict))
+    keys = [item.name for item in fields(record)]
+    content = content_of(data, keys)
+    for key in keys:
+        if key not in content:
+            raise InputError(f"the learned bank has no {key!r}; save it again with `learn --out FILE`")
+    return content
+
+
+def _within(value: Any, most: float) -> bool:
+    return type(value) in (int, float) and 0 <= value <= most
+
+
+def _require(key: str, value: Any, sound: bool) -> None:
+    if not sound:
+        raise InputError(f"the learned bank's {key!r} is {quoted(value)}; save it again with `learn --out FILE`")

@@ -1,0 +1,117 @@
+"""The best use found of a budget on a noisy bank: a base, further calls, and verifications."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+from callfront.core.budget import Budget
+from callfront.core.fields import Array
+from callfront.linear.bank import Bank
+from callfront.linear.learning.bases import Base
+from callfront.linear.learning.spare import Curve, Spender
+
+_BASES = 8  # Those that get further calls.
+_NEGLIGIBLE = 1e-6  # Success that is not worth another call or verification.
+_COARSE = 4  # Parts into which a range of further calls is cut at a time.
+
+
+class Choice(NamedTuple):
+    merit: tuple[float, ...]  # The least is the best.
+    calls: int
+    verifications: int
+    success: float
+    base: Base
+    curve: Curve
+
+
+class NoisyPlanner:
+    def __init__(
+        self, bank: Bank, bases: list[Base], flip_rates: Array, row_doubts: Array, stop: Callable[[], bool]
+    ) -> None:
+        self._bank, self._bases, self._rates, self._stop = bank, bases, (flip_rates, row_doubts), stop
+        self._spenders: dict[Base, Spender] = {}
+
+    def best(self, budget: Budget, wanted: float = 1.0) -> Choice | None:
+        """The best choice found. Where a count is minimised it must reach `wanted`, and there may be none."""
+        self._budget, self._wanted = budget, wanted
+        best = None
+        for base in self._promising():
+            if best is None or (self._hope(base, 1.0) < best.merit and not self._stop()):
+                best = min(filter(None, (best, self._spend(base))), key=_merit, default=None)
+        return best if best is not None and best.merit[0] < math.inf else None
+
+    def _promising(self) -> list[Base]:
+        """The bases that do best as they are, and those that could do best with further calls, alternately."""
+        bases = [base for base in self._bases if self._hope(base, 1.0)[0] < math.inf]
+        plain = sorted(bases, key=lambda base: (self._hope(base, base.intact), -base.intact))
+        # Paying for more nuisance brings more sources within reach, so each amount gets its turn.
+        richest = {len(base.sources) - base.resolved: base for base in sorted(bases, key=lambda base: base.resolved)}
+        hopeful = sorted(richest.values(), key=lambda base: (self._hope(base, 1.0)[0], -base.resolved, -base.intact))
+        mixed = [base for place in range(_BASES) for base in plain[place : place + 1] + hopeful[place : place + 1]]
+        # Calling nothing reaches any success in the end, so it stays in the running.
+        return list(dict.fromkeys(mixed))[:_BASES] + [base for base in bases if not base.sources]
+
+    def _hope(self, base: Base, intact: float) -> tuple[float, ...]:
+        """The merit of a base alone, if its labels are right with chance `intact` and nothing else succeeds."""
+        calls, size = len(base.sources), 1 << (len(self._bank.target) - base.resolved)
+        if self._spare(calls) < 0:
+            return (math.inf,)
+        if self._budget.objective == "success":
+            return (-intact * (min(size, self._allowed(calls) + 1) / size),)
+        top, bottom = (max(0.0, self._wanted - 1e-12) / max(intact, 1e-300)).as_integer_ratio()
+        return self._cost(calls, max(0, -(-top * size // bottom) - 1) if top <= bottom else None)
+
+    def _spend(self, base: Base) -> Choice:
+        """The best number of further calls, by a search from coarse to fine."""
+        if base not in self._spenders:
+            self._spenders[base] = Spender(self._bank, base, *self._rates)
+        spender, size = self._spenders[base], len(base.sources)
+        tried = {0: self._judge(base, spender, 0)}
+        spare = min(self._spare(size), 32 * size)
+        if self._budget.objective in ("calls", "total"):  # Calls past the cost of a known plan cannot pay.
+            spare = min(spare, tried[0].merit[0] - size)
+        low, high = 0, spender.most(int(spare))
+        while not self._stop():
+            step = max(1, -(-(high - low) // _COARSE))
+            for extra in {*range(low, high, step), high} - tried.keys():
+                tried[extra] = self._judge(base, spender, extra)
+            if step == 1:
+                break
+            centre = min(tried, key=lambda extra: _merit(tried[extra]))
+            low, high = max(low, centre - step + 1), min(high, centre + step - 1)
+        return min(tried.values(), key=_merit)
+
+    def _judge(self, base: Base, spender: Spender, extra: int) -> Choice:
+        curve, calls = spender.curve(extra), len(base.sources) + extra
+        if self._budget.objective == "success":
+            verifications = min(self._allowed(calls), len(curve.masses) * curve.class_size - 1)
+            success = curve.success(verifications)
+            enough = curve.verifications(success * (1 - _NEGLIGIBLE)) if success > 0.5 else None
+            if enough is not None and enough >= curve.class_size - 1:
+                verifications = min(verifications, enough // curve.class_size * curve.class_size + curve.class_size - 1)
+            merit: tuple[float, ...] = (-min(success, 1 - _NEGLIGIBLE), calls + verifications)
+            return Choice(merit, calls, verifications, curve.success(verifications), base, curve)
+        needed = curve.verifications(self._wanted)
+        merit = self._cost(calls, needed)
+        verifications = self._budget.verifications if merit[0] == math.inf else needed
+        success = curve.success(len(curve.masses) * curve.class_size if verifications is None else verifications)
+        return Choice((*merit, -success), calls, verifications or 0, success, base, curve)
+
+    def _cost(self, calls: int, verifications: int | None) -> tuple[float, ...]:
+        budget = self._budget
+        if verifications is None or (budget.verifications is not None and verifications > budget.verifications):
+            return (math.inf,)
+        total = calls + verifications
+        return {"calls": calls, "verifications": verifications, "total": total}[budget.objective], total, calls
+
+    def _spare(self, calls: int) -> float:
+        caps = (self._budget.calls, self._budget.total)
+        return min((cap - calls for cap in caps if cap is not None), default=math.inf)
+
+    def _allowed(self, calls: int) -> int:
+        caps = (self._budget.verifications, None if self._budget.total is None else self._budget.total - calls)
+        return min(cap for cap in caps if cap is not None)
+
+
+def _merit(choice: Choice) -> tuple[float, ...]:
+    return choice.merit

@@ -1,0 +1,111 @@
+"""Search for the hidden nuisance of the examples: the columns that, with the targets, explain the labels best.
+
+A fit grows a dimension at a time, from the label column that explains the most others. Its errors are then
+decoded in turn by example and by source, which washes out the noise of the columns that it grew from.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from callfront.core.fields import Array
+from callfront.linear.algebra import beyond
+from callfront.linear.learning.examples import Examples
+from callfront.linear.learning.likelihood import Likelihood
+from callfront.linear.learning.nearest import Nearest, Words
+from callfront.linear.learning.span import BITS, Span, span_of
+
+_PATTERNS = 12  # Error patterns kept for each source.
+_CANDIDATES, _POLISHED = 32, 3
+_PATIENCE = 24
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    hidden: Array  # Nuisance × examples, reduced modulo the targets.
+    nearest: Nearest
+    score: float  # Comparable among fits of one nuisance.
+
+    @property
+    def nuisance(self) -> int:
+        return len(self.hidden)
+
+
+class NuisanceSearch:
+    def __init__(self, examples: Examples, rate: float, stop: Callable[[], bool]) -> None:
+        self.examples, self._stop = examples, stop
+        self.best: dict[int, Fit] = {}
+        self.fits: dict[bytes, Fit] = {}
+        self._targets, self._labels, self._margins = examples.targets.T, examples.labels, examples.margins
+        self._columns = Words(self._labels.T, self._margins.T, _PATTERNS)
+        # While a fit is small or noisy many sources look unrelated or flaky, and must not count against it.
+        self._guide = Likelihood(examples, np.array([rate]), 0.2, 0.2)
+        self._extended: dict[Fit, Fit] = {}
+        self._draws = np.random.default_rng(0)
+
+    def fit(self, columns: Array) -> Fit:
+        """The fit whose code is spanned by the targets and `columns`."""
+        hidden = beyond(self._targets, columns, BITS)[0]
+        key = b"".join(sorted(row.tobytes() for row in hidden))
+        if key not in self.fits:
+            code = np.concatenate((self._targets, hidden))
+            nearest = self._columns.decode(code, len(self.fits))
+            fit = self.fits[key] = Fit(hidden, nearest, self._guide.of_sources(nearest.weights, len(code)).sum())
+            if fit.score > self.best.setdefault(fit.nuisance, fit).score:
+                self.best[fit.nuisance] = fit
+        return self.fits[key]
+
+    def cleaned(self, fit: Fit) -> Array:
+        """The labels without the errors that `fit` finds in them."""
+        return self._labels ^ self._columns.errors(fit.nearest).T
+
+    def span(self, fit: Fit) -> Span:
+        return span_of(Examples(self.examples.targets, self.cleaned(fit), 1, None))
+
+    def extend(self, fit: Fit) -> Fit:
+        """The best fit found with one more dimension; `fit` itself if it leaves no error."""
+        if fit not in self._extended:
+            weights = fit.nearest.weights[:, 0]
+            worst = np.argsort(-weights, kind="stable")[: min(2 * _CANDIDATES, np.count_nonzero(weights))]
+            sources = self._draws.permutation(worst)[:_CANDIDATES]
+            larger = [self.fit(np.vstack((fit.hidden, self._labels[:, j]))) for j in sources if not self._stop()]
+            leaders = sorted(dict.fromkeys(larger), key=lambda other: -other.score)[:_POLISHED]
+            self._extended[fit] = max(map(self._polish, leaders), key=lambda other: other.score, default=fit)
+        return self._extended[fit]
+
+    def refine(self, favourite: Callable[[], int]) -> None:
+        """Take dimensions away from the best fit of the `favourite` nuisance, and grow them back, while that helps."""
+        idle = 0
+        while idle < _PATIENCE and not self._stop():
+            nuisance = favourite()
+            leader = fit = self.best[nuisance]
+            if idle % 4 == 0:
+                fit = self.extend(fit)
+            for _ in range(min(fit.nuisance, 1 + idle % 3)):
+                fit = self._shrink(fit, rarest=idle % 2 == 0)
+            fit = self._polish(fit)
+            for _ in range(nuisance - fit.nuisance):
+                fit = self.extend(fit)
+            idle = idle + 1 if self.best[favourite()] is leader else 0
+
+    def _shrink(self, fit: Fit, rarest: bool) -> Fit:
+        """Drop a direction of the nuisance: a random one, or one that few sources carry."""
+        code = self.span(fit).nuisance_code
+        mixes = self._draws.integers(2, size=(256 if rarest else 4, len(code)))
+        words = BITS.product(np.concatenate((mixes, np.eye(len(code)))), code)
+        words = words[words.any(axis=1)]
+        if not len(words):
+            return self.fit(fit.hidden[:0])
+        return self.fit(self.cleaned(fit).T[words[words.sum(axis=1).argmin() if rarest else 0] == 0])
+
+    def _polish(self, fit: Fit) -> Fit:
+        while not self._stop():
+            related = self._guide.related(fit.nearest.weights, len(self._targets) + fit.nuisance)
+            rows = Words(self._labels ^ self.cleaned(fit), self._margins * related, 1)
+            errors = rows.errors(rows.decode(self.span(fit).nuisance_code, 0))
+            other = self.fit((self._labels ^ errors).T)
+            if other.nuisance != fit.nuisance or other.score <= fit.score:
+                break
+            fit = other
+        return fit

@@ -1,0 +1,190 @@
+"""A noisy binary bank's policy: call fixed sources, some several times, and verify the likeliest targets."""
+
+import random
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from callfront.core.documents import content_of
+from callfront.core.errors import InputError, quoted
+from callfront.core.fields import Array
+from callfront.core.numbers import count
+from callfront.core.results import Json
+from callfront.policies import linear
+from callfront.policies.linear import LinearPolicy
+from callfront.policies.policy import Call, Output, Policy, Steps, Verify
+
+MOST_PATTERNS, MOST_REPEATS = 4096, 255
+_RAREST = 18.0  # An error pattern e^18 times less likely than none is not worth a place in the list.
+_LEAST_RATE = 1e-12
+
+
+class Channel(NamedTuple):
+    """How the replies of some sources go wrong."""
+
+    repeats: Array
+    flip_rates: Array  # Each reply is flipped afresh at this rate.
+    row_doubts: Array  # With this chance the source's row is wrong, and all its replies are about a coin instead.
+
+    def wrong_votes(self) -> Array:
+        """For each source, the chance that 0, 1, ... of its replies differ from what its row predicts."""
+        wrong, repeats = np.arange(self.repeats.max(initial=1) + 1), self.repeats[:, None]
+        flip, stuck = np.maximum(self.flip_rates, _LEAST_RATE)[:, None], self.row_doubts[:, None] / 2
+        right = np.maximum(repeats - wrong, 0)
+        ways = np.cumprod(np.where(wrong > 0, np.maximum(repeats + 1 - wrong, 0) / np.maximum(wrong, 1), 1), axis=1)
+        chances = (1 - stuck) * flip**wrong * (1 - flip) ** right + stuck * flip**right * (1 - flip) ** wrong
+        return np.where(wrong <= repeats, np.maximum(ways * chances, 1e-300), 0)
+
+    def vote_errors(self) -> Array:
+        """For each source, the chance that its majority is wrong; a tie is wrong half of the time."""
+        chances = self.wrong_votes()
+        losing = np.sign(2 * np.arange(chances.shape[1]) - self.repeats[:, None])
+        return (chances * (1 + losing) / 2).sum(axis=1)
+
+
+class Patterns(NamedTuple):
+    """The likeliest ways for independent votes to be wrong."""
+
+    errors: Array  # A row of bits for each.
+    costs: Array  # The log-odds of each single error.
+    dearest: float  # Every pattern that costs no more is in the list.
+    coverage: float  # The chance that the true pattern is.
+
+    @classmethod
+    def of(cls, vote_errors: Array) -> "Patterns":
+        # Distinct costs make the end of the list a plain threshold.
+        costs = np.log1p(-vote_errors) - np.log(vote_errors) + 1e-9 * np.sqrt(np.arange(2, len(vote_errors) + 2))
+        totals, errors, dearest = np.zeros(1), np.zeros((1, len(costs)), np.uint8), _RAREST
+        for place, cost in enumerate(costs):
+            cheap = totals + cost <= dearest
+            flipped = errors[cheap]
+            flipped[:, place] = 1
+            totals, errors = np.concatenate((totals, totals[cheap] + cost)), np.concatenate((errors, flipped))
+            if len(totals) > MOST_PATTERNS:
+                kept = np.argsort(totals, kind="stable")[:MOST_PATTERNS]
+                totals, errors, dearest = totals[kept], errors[kept], totals[kept[-1]] + 1e-12
+        return cls(errors, costs, dearest, min(1.0, np.exp(-totals).sum() * np.prod(1 - vote_errors)))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LikelihoodPolicy(Policy):
+    """`basis` solves for the target from independent sources; the others are sums of those, given by `sums`.
+
+    The decoder lists the likeliest error patterns on the basis, weighs each by all the replies, and adds up the
+    weights of patterns that lead to one target. Replies that disagree are therefore no error.
+    """
+
+    kind: ClassVar[str] = "likelihood"
+    basis: LinearPolicy
+    redundant: tuple[Any, ...]
+    sums: Array  # Basis sources × redundant sources.
+    channel: Channel  # For the basis, then the redundant sources.
+
+    @property
+    def sources(self) -> tuple[Any, ...]:
+        return self.basis.sources + self.redundant
+
+    def steps(self, coins: random.Random) -> Steps:
+        ones = np.zeros(len(self.sources), np.int64)
+        for index, source in enumerate(self.sources):
+            for _ in range(self.channel.repeats[index]):
+                ones[index] += self.basis.element(source, (yield Call(source)))
+        for spent, candidate in enumerate(self.candidates(ones)):
+            if spent == self.basis.verifications:
+                return Output(candidate, verified=False)
+            if (yield Verify(candidate)):
+                return Output(candidate, verified=True)
+        return Output(candidate, verified=False, notes=("the verifier rejected every likely answer, this one too",))
+
+    def candidates(self, ones: Array) -> Iterator[tuple[int, ...]]:
+        """The targets from the likeliest down, given how many of each source's replies were 1."""
+        votes = (2 * ones[: len(self.basis.sources)] > self.channel.repeats[: len(self.basis.sources)]).view(np.uint8)
+        examples = self._classes[2]
+        for group in np.argsort(-self.posterior(ones[None])[0], kind="stable"):
+            yield from self.basis.candidates(votes ^ examples[group])
+
+    def posterior(self, ones: Array) -> Array:
+        """For each row of counts, the chance of each class of targets, given that the errors are in the list."""
+        words, starts, _ = self._classes
+        repeats, sources = self.channel.repeats, np.arange(ones.shape[1])
+        # The log-odds, source by source, against the label that the votes of the basis predict.
+        predicted = self.encoded(2 * ones[:, : len(self.sums)] > repeats[: len(self.sums)])
+        against = np.where(predicted, repeats - ones, ones)
+        odds = np.log(self._wrong_votes[sources, repeats - against]) - np.log(self._wrong_votes[sources, against])
+        logs = odds @ words
+        weights = np.add.reduceat(np.exp(logs - logs.max(axis=1, keepdims=True)), starts, axis=1)
+        return weights / weights.sum(axis=1, keepdims=True)
+
+    @cached_property
+    def patterns(self) -> Patterns:
+        return Patterns.of(self.channel.vote_errors()[: len(self.sums)])
+
+    @cached_property
+    def _wrong_votes(self) -> Array:
+        return self.channel.wrong_votes()
+
+    @cached_property
+    def _classes(self) -> tuple[Array, Array, Array]:
+        """The patterns as columns of whole words, sorted by the target's shift; where each class starts; one of each.
+
+        Shifts are compared as they stand, since `gains` is zero at the leading coordinates of `free`.
+        """
+        errors = self.patterns.errors
+        shifts = np.packbits(self.basis.field.product(errors, self.basis.gains), axis=1)
+        order = np.lexsort(shifts.T)
+        (starts,) = np.concatenate(([True], (shifts[order[1:]] != shifts[order[:-1]]).any(axis=1))).nonzero()
+        return self.encoded(errors[order]).T.astype(float), starts, errors[order[starts]]
+
+    def encoded(self, bits: Array) -> Array:
+        return np.concatenate((bits, self.basis.field.product(bits, self.sums)), axis=1)
+
+    def verifying(self, verifications: int) -> "LikelihoodPolicy":
+        return replace(self, basis=replace(self.basis, verifications=verifications))
+
+    def content(self) -> Json:
+        content = self.basis.content()
+        del content["checks"], content["field"]
+        return content | {
+            "redundant": list(self.redundant),
+            "sums": [column.nonzero()[0].tolist() for column in self.sums.T],
+            **{name: values.tolist() for name, values in self.channel._asdict().items()},
+        }
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, LikelihoodPolicy) and self.content() == other.content()
+
+    def __hash__(self) -> int:
+        return hash((self.basis, self.redundant))
+
+    def __repr__(self) -> str:
+        calls, verifications = self.channel.repeats.sum(), quoted(self.basis.verifications)
+        return f"<LikelihoodPolicy: {calls} calls to {quoted(self.sources)}, then verify up to {verifications}>"
+
+
+def from_json(data: Json) -> LikelihoodPolicy:
+    own = ("redundant", "sums", *Channel._fields)
+    content = content_of(data, ("kind", "sources", "gains", "free", "verifications", *own))
+    lists = {key: content.pop(key, None) for key in own}
+    basis = linear.from_json(content | {"field": 2, "checks": []})
+    size = len(basis.sources)
+    redundant = _listed(lists, "redundant", None, lambda name: type(name) in (str, int))
+    sums = np.zeros((size, len(redundant)), np.uint8)
+    for column, terms in enumerate(_listed(lists, "sums", len(redundant), lambda terms: isinstance(terms, list))):
+        sums[_listed({"sums": terms}, "sums", None, lambda term: type(term) is int and 0 <= term < size), column] = 1
+    size += len(redundant)
+    channel = Channel(
+        np.array(_listed(lists, "repeats", size, lambda times: count("repeats", times, 1) <= MOST_REPEATS), int),
+        np.array(_listed(lists, "flip_rates", size, lambda rate: type(rate) in (int, float) and 0 <= rate <= 0.5)),
+        np.array(_listed(lists, "row_doubts", size, lambda doubt: type(doubt) in (int, float) and 0 <= doubt <= 1)),
+    )
+    return LikelihoodPolicy(basis, tuple(redundant), sums, channel)
+
+
+def _listed(content: Json, key: str, size: int | None, allowed: Any) -> list[Any]:
+    values = content[key]
+    if not isinstance(values, list) or size not in (None, len(values)) or not all(map(allowed, values)):
+        raise InputError(f"the policy's {key!r} is {quoted(values)}, which does not fit it; save the plan again")
+    return values

@@ -1,0 +1,80 @@
+"""Learned banks, and plans from them, as text."""
+
+import math
+from typing import TYPE_CHECKING
+
+from callfront.core.numbers import readable
+from callfront.policies.likelihood import LikelihoodPolicy
+from callfront.policies.linear import LinearPolicy
+from callfront.report.bank import BEST
+from callfront.report.text import counted, shown, status_line, table
+
+if TYPE_CHECKING:
+    from callfront.linear.learning.evidence import Evidence
+    from callfront.linear.learning.learned import Learned
+    from callfront.linear.learning.planning import LearnedPlan
+
+_DOUBTFUL_SHOWN = 5
+
+
+def describe_learned(result: "Learned") -> str:
+    bank, evidence = result.bank, result.evidence
+    if bank is None:
+        return f"No bank: {result.reason}."
+    lines = [
+        f"Fitted {counted(len(bank.target), 'target bit')} and {counted(len(bank.sources), 'source')}, "
+        f"with {counted(result.nuisance or 0, 'dimension')} of nuisance, by {result.learner}.",
+        f"Noise: {result.noise:.3g} of measurements are flipped." if result.noise else "Noise: none.",
+        *_evidence_lines(evidence),
+        f"A rank of {evidence.rank} needs {counted(evidence.examples_needed, 'example')} to be spanned at confidence "
+        f"{evidence.confidence:g}; with {evidence.examples:,} the chance is {_chance(evidence.recovery)}.",
+    ]
+    if result.learner == "likelihood":
+        reliability = result.reliability
+        worst = sorted(range(len(reliability)), key=reliability.__getitem__)[:_DOUBTFUL_SHOWN]
+        rates = (reliability, result.flip_rates, result.row_doubts)
+        rows = [(bank.name(source), *(f"{values[source]:.3f}" for values in rates)) for source in worst]
+        lines += ["", *table(("least reliable", "reliability", "flip rate", "row doubt"), rows, left=[0])]
+    if result.stopped is not None:
+        lines.append(f"The search for the likeliest bank ended early ({result.stopped}).")
+    return "\n".join(lines)
+
+
+def describe_learned_plan(result: "LearnedPlan") -> str:
+    policy = result.policy
+    assert isinstance(policy, LinearPolicy | LikelihoodPolicy)
+    repeats = policy.channel.repeats if isinstance(policy, LikelihoodPolicy) else result.repeats
+    calls = ", ".join(shown(name) + f" ×{n}" * int(n > 1) for name, n in zip(policy.sources, repeats, strict=True))
+    bounds = [f"{bound:.6g}" if isinstance(bound, float) else readable(bound) for bound in (result.lower, result.upper)]
+    return "\n".join(
+        [
+            f"Make {counted(result.calls, 'call')}: {calls}" if result.calls else "Call no source.",
+            f"Verify up to {readable(result.verifications)} of the likeliest answers; failing that, output the next."
+            if result.verifications
+            else "Output the likeliest answer, with no verification.",
+            f"Success: {_chance(result.success)}. Calls plus verifications: at most {readable(result.total)}.",
+            f"This claim holds for {result.holds_for}, where success is {_chance(result.fitted_success, sure=True)}"
+            + (f" at a noise of {result.noise:.3g}." if result.noise else "."),
+            *_evidence_lines(result.evidence),
+            status_line(result, "the {} is between {} and {}".format(BEST[result.budget.objective], *bounds)),
+        ]
+    )
+
+
+def _evidence_lines(evidence: "Evidence") -> list[str]:
+    times = f", each label measured {evidence.repeats} times" if evidence.repeats > 1 else ""
+    odds = "" if evidence.bits_over_coins is None else f"; {evidence.bits_over_coins:,.0f} bits better than coins"
+    chance, more = _chance(evidence.certainty), evidence.more_examples
+    return [
+        f"Evidence: {counted(evidence.examples, 'example')}{times} ({counted(evidence.training_calls, 'call')}){odds}.",
+        f"The fitted bank is the true one with chance {chance}; "
+        + (f"{counted(more, 'more example')} would settle it" if more else "that settles it")
+        + f" at confidence {evidence.confidence:g}.",
+    ]
+
+
+def _chance(value: float, sure: bool = False) -> str:
+    """Four digits that never round up to certainty, unless it may be `sure`."""
+    if value < 0.99995 or (sure and value == 1):
+        return f"{value:.4g}"
+    return f"over {1 - 10.0 ** -min(9, math.floor(-math.log10(max(1e-10, 1 - value)))):.9g}"
