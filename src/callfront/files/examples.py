@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -10,14 +11,13 @@ import numpy as np
 from callfront.core.documents import PathLike
 from callfront.core.errors import InputError, place, quoted
 from callfront.core.fields import Array
-from callfront.files.table import header_pattern, read_cells, separator_of
+from callfront.files.table import MOST_TITLE_LINES, find_header, read_cells
 from callfront.linear.learning.examples import Examples
 from callfront.tables.columns import FAILS, PASSES, CellError, as_array, named_columns, outcomes, spelt
 
 MOST_COLUMNS, MOST_REPEATS = 8192, 255
 _COLUMNS = "target:NAME, source:NAME or example"
 _ROLE = re.compile(r"(example)|(target|source)\s*:\s*(.+)", re.IGNORECASE | re.DOTALL)
-_HEADER = header_pattern(r"(?:target|source) *:[^,;\t|\n]+")
 _BATCH = 2**21  # Characters read at once.
 
 
@@ -106,23 +106,21 @@ def _refuse_if_wide(columns: int, repeats: int) -> None:
 
 
 def _read(stream: TextIO) -> Examples:
-    line, header = next(((i, text) for i, text in enumerate(stream, 1) if _HEADER.search(text)), (0, ""))
-    found = _HEADER.search(header)
-    if found is None:
-        raise InputError(f"no line is a header of labelled examples; name the columns {_COLUMNS}")
-    separator, header = separator_of(found), header.rstrip("\n") + "\n"
+    start = list(islice(stream, MOST_TITLE_LINES))
+    above, separator = find_header("".join(start), _ROLE, "an example table's", _COLUMNS)
+    line, header, text = above + 1, start[above].rstrip("\n") + "\n", "".join(start[above + 1 :]) or stream.readline()
     titles = read_cells(header, separator, line - 1)[0].row(0)
     targets, sources = _roles(titles, line)
     used = np.array([*targets, *(column for columns in sources.values() for column in columns)])
     k, repeats = len(targets), (len(used) - len(targets)) // len(sources)
     _refuse_if_wide(k + len(sources), repeats)
     rows = bytearray()  # It grows in place, where joining arrays would hold the examples twice.
-    while text := stream.read(_BATCH) + stream.readline():
+    while text:
         plain = None if None in titles else _plain_bits(text, separator, len(titles))
         bits = _spelt_bits(header + text, separator, line - 1, titles, used) if plain is None else plain[:, used]
         ones = bits[:, k:].reshape(len(bits), len(sources), repeats).sum(axis=2, dtype=np.uint8)
         rows += np.concatenate((bits[:, :k], ones), axis=1).tobytes()
-        line += text.count("\n")
+        line, text = line + text.count("\n"), stream.read(_BATCH) + stream.readline()
     if not rows:
         raise InputError("the table has a header and no examples; add a row for each")
     table = np.frombuffer(rows, np.uint8).reshape(-1, k + len(sources))

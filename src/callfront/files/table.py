@@ -1,19 +1,30 @@
 """Tables whose header gives each column a role, such as `source:NAME`."""
 
+import csv
 import io
 import re
 from typing import Any
 
 from callfront.core.errors import InputError, quoted
 
-
-def header_pattern(roles: str) -> re.Pattern[str]:
-    """The header is the first line with a cell that names one of `roles`, and the mark beside it is the separator."""
-    return re.compile(rf'^(?:[^\n]*?([,;\t|]))?? *"? *(?:{roles}) *"? *([,;\t|]|$)', re.IGNORECASE | re.MULTILINE)
+MOST_TITLE_LINES = 100
+_SEPARATORS = ",;\t|"
 
 
-def separator_of(header: re.Match[str]) -> str:
-    return header[1] or header[2] or ","
+def find_header(text: str, role: re.Pattern[str], kind: str, columns: str) -> tuple[int, str]:
+    """The lines above the header, and its separator: the first split of a line that names the most roles."""
+    most, found = 0, None
+    for above, line in enumerate(text.split("\n", MOST_TITLE_LINES)[:MOST_TITLE_LINES]):
+        for separator in _SEPARATORS:
+            roles = sum(bool(role.fullmatch(cell.strip().strip('"').strip())) for cell in line.split(separator))
+            if roles > most:
+                most, found = roles, (above, separator)
+        if most > 1:  # A title such as "Source: a survey" names one role at most.
+            break
+    if found is None:
+        first = quoted(text.strip().partition("\n")[0])
+        raise InputError(f"no line is {kind} header, and the first is {first}; name the columns {columns}")
+    return found
 
 
 def read_cells(text: str, separator: str, above: int) -> tuple[Any, Any]:
@@ -35,23 +46,7 @@ def read_cells(text: str, separator: str, above: int) -> tuple[Any, Any]:
     again = cells.select(pl.all_horizontal(pl.all().eq_missing(pl.all().first()))).to_series().arg_true()
     if len(again) > 1 and cells.width > 1:
         raise InputError(f"line {lines[again[1]]} repeats the header; remove it")
-    return cells, lines, separator
-
-
-def _header(text: str) -> tuple[int, str]:
-    """The lines above the header, and its separator: the first split of a line that names the most roles."""
-    most, found = 0, None
-    for above, line in enumerate(text.split("\n", _MOST_TITLE_LINES)[:_MOST_TITLE_LINES]):
-        for separator in _SEPARATORS:
-            roles = sum(bool(_ROLE.fullmatch(cell.strip().strip('"').strip())) for cell in line.split(separator))
-            if roles > most:
-                most, found = roles, (above, separator)
-        if most > 1:  # A title such as "Source: a survey" names one role at most.
-            break
-    if found is None:
-        first = quoted(text.strip().partition("\n")[0])
-        raise InputError(f"no line is a task's header, and the first is {first}; name the columns {_COLUMNS}")
-    return found
+    return cells, lines
 
 
 def _check_shape(text: str, above: int, separator: str) -> None:
