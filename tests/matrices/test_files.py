@@ -98,6 +98,8 @@ def test_forms_that_people_save(load, text):
         ("[4,1,4] code over GF(2)\n[1 1 1]", r"names a \[4, 1\] code"),
         ("[1]: [3,1,3] code over GF(2)\n[2]: Dual of [1]\n[1 1 1]", "several steps"),
         ("1 O 1\n0 1 1", "line 1, column 2"),
+        ("#DIV/0!,0,1\n0,1,1", "title or a row"),
+        ("1,0,1\n#N/A,1,1", "line 2, column 1"),
         ("1,oops,1\n0,1,1", "title or a row"),
         ("first 1000110\n0100101", "title or a row"),
         ("1,,1\n0,1,1", "line 1, column 2: the entry is missing"),

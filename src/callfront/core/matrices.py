@@ -197,7 +197,7 @@ class _Reader:
     def _cell(self, row: int, column: int, cell: Any) -> int:
         if isinstance(cell, str) and re.fullmatch("[0-9]{1,9}", cell.strip()):
             cell = int(cell)
-        if not isinstance(cell, Real | np.bool_) or not 0 <= cell < self.size or cell % 1:  # type: ignore[operator]
+        if not isinstance(cell, Real | np.bool_) or not 0 <= cell < self.size or cell % 1:
             self._refuse(row, column, cell)
         return int(cell)  # type: ignore[arg-type]
 

@@ -69,6 +69,10 @@ def _from_json(content: bytes, options: Json) -> Any:
         from callfront.files.policy import policy_from_json
 
         return policy_from_json(data.get("policy", data))  # What `plan --json` prints holds one too.
+    if data.get("format") == "callfront-learned" or {"bank", "evidence"} <= data.keys():  # Or `learn --json`.
+        from callfront.files.learned import learned_from_json
+
+        return learned_from_json(data, **options)
     if "target" in data:
         from callfront.files.bank import bank_from_json
 

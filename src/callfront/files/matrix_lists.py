@@ -87,7 +87,7 @@ def read_alist(content: bytes, field: int | None) -> Matrix:
     places = places[places > 0] - 1  # Zeros only pad.
     if weights.max(initial=0) > len(places) or weights.sum() != len(places):
         raise InputError(
-            f"the alist's weights promise {sum(weights.tolist()):,} positions but it lists {len(places):,}; export it again"
+            f"the alist's weights promise {sum(weights.tolist()):,} positions, not {len(places):,}; export it again"
         )
     owners, half = np.repeat(np.r_[:n, :m], weights), weights[:n].sum()
     rows, columns = np.r_[places[:half], owners[half:]], np.r_[owners[:half], places[half:]]
@@ -130,7 +130,7 @@ def _coordinates(numbers: Array, shape: tuple[int, int], count: int, pattern: bo
     width = 2 if pattern else 3
     if len(numbers) != count * width:
         raise InputError(
-            f"the header promises {count:,} entries of {width} numbers but {len(numbers):,} numbers follow; export it again"
+            f"the header promises {count:,} entries of {width} numbers, not {len(numbers):,} in all; export it again"
         )
     rows, columns = numbers[::width] - 1, numbers[1::width] - 1
     _refuse_outside(rows, columns, shape)

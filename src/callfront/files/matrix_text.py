@@ -21,11 +21,12 @@ _SIZE = r"([0-9]{1,9}(?: *(?:\^|\*\*|,) *[0-9]{1,2})?)"
 FIELD_NAME = rf"gf\( *{_SIZE} *\)"
 # A title may mention a field for another reason, as in "roots in GF(16)".
 _DECLARATION = re.compile(
-    rf"(?:(?:over|field *[:=]?|matrix\(|^[#%/]*) *gf\( *|\], *order *= *|field (?:in \w+ )?of size |\bfield *[:=] *){_SIZE}",
+    rf"(?:(?:over|field *[:=]?|matrix\(|^[#%/]*) *gf\( *|\], *order *= *"
+    rf"|field (?:in \w+ )?of size |\bfield *[:=] *){_SIZE}",
     re.MULTILINE,
 )
 _EXPORT = "export it as rows of integers, as numpy.savetxt(path, matrix, fmt='%d') does"
-_COMMENT = ("#", "%", "//")
+_COMMENT = re.compile(r"%|//|#(?!n/a|[a-z/0]+[!?]|#+[,;\t])")  # Not a spreadsheet's #N/A, #REF! or ####.
 _WORDS = {".": "0", "false": "0", "true": "1"}
 _NUMBER = re.compile(r"[+-]?[0-9]+(?:\.[0-9]*)?(?:e[+-]?[0-9]+)?|\.|false|true")
 _BREAKS = re.compile(r"[\s,;|\"\[\]()]+")
@@ -41,13 +42,13 @@ _GAP_ELEMENT = re.compile(r"(0\*)?z\(([0-9]{1,5}(?:\^[0-9])?)\)(?:\^([0-9]{1,9})
 
 
 def read_text(content: bytes, field: int | None) -> Matrix:
-    lines = [line.strip(" \xa0") for line in decode(content).lower().splitlines()]
+    lines = [line.strip(" ") for line in decode(content).lower().replace("\xa0", " ").splitlines()]
     start = next((at for at, line in enumerate(lines) if not _is_title(line)), None)
     if start is None:
         raise InputError(f"no line is a row of a matrix; {_EXPORT}")
     titles = [line for line in lines[:start] if line.strip('\t,;|" ')]
     body = lines[start:]
-    while body[-1].startswith(_COMMENT) or not body[-1].strip():
+    while _COMMENT.match(body[-1]) or not body[-1].strip():
         titles.insert(0, body.pop())
     text = "\n".join(body)
     if "..." in text or "…" in text:
@@ -89,7 +90,7 @@ def _cells(line: str) -> list[str]:
 def _is_title(line: str) -> bool:
     """Whether a line above the rows is blank, a comment, prose or the columns' names."""
     cells = _cells(line)
-    if line.startswith(_COMMENT) or not (cells or "[" in line) or _PARAMETERS.search(line) or _STEP.match(line):
+    if _COMMENT.match(line) or not (cells or "[" in line) or _PARAMETERS.search(line) or _STEP.match(line):
         return True
     if "[" in line and _OPENING.match(line.lstrip()):
         return False
@@ -107,7 +108,7 @@ def _compare_with_titles(titles: list[str], entries: Array, parity_check: bool) 
     if sum(bool(_STEP.match(title)) for title in titles) > 1:
         raise InputError(f"this construction has several steps; run it in Magma and {_EXPORT}")
     width = entries.shape[1]
-    for title in (title for title in titles if not title.startswith(_COMMENT)):
+    for title in (title for title in titles if not _COMMENT.match(title)):
         cells = _cells(title)
         numbers = list(filter(_NUMBER.fullmatch, cells))
         if found := _PARAMETERS.search(title):

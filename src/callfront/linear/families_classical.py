@@ -148,7 +148,8 @@ def _with_zeros(exponents: list[int], length: int, field: Field) -> Array:
     splitting = next(m for m in counting(1) if pow(q, m, length) == 1)
     if splitting * degree > _HIGHEST_SPLITTING_DEGREE:
         raise InputError(
-            f"length {length} needs roots of unity from GF({q}^{splitting}); give one that divides {q}^m − 1 for a small m"
+            f"length {length} needs roots of unity from GF({q}^{splitting}); "
+            f"give one that divides {q}^m − 1 for a small m"
         )
     big: Any = flint.fq_default_ctx(p, splitting * degree)
     ring: Any = flint.fq_default_poly_ctx(big)

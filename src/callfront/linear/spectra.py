@@ -112,9 +112,9 @@ class Counting:
             methods.append(_Method(cost + back, "subcodes of the dual", partial(self._dual_subcodes, top)))
         elif top == 1:
             zero = _Code(self.field, self.code.rows[:0], False)
-            parts = [Counting(code, zero).cheapest(1) for code in (self.code, self.subcode)]
+            whole, part = (Counting(code, zero).cheapest(1) for code in (self.code, self.subcode))
             methods.append(
-                _Method(parts[0].cost + parts[1].cost, "difference of two spectra", partial(_difference, *parts))
+                _Method(whole.cost + part.cost, "difference of two spectra", partial(_difference, whole, part))
             )
         return methods
 

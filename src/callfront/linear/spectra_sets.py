@@ -27,7 +27,7 @@ def sets_cost(q: int, length: int, rank: int) -> float:
     if rank > 64:
         return math.inf
     nodes = sum(math.comb(length, size) for size in range(rank))
-    return float(min(nodes, 10**200)) * (3 if q == 2 else 20)
+    return float(min(nodes, 10**200)) * (6 if q == 2 else 20)
 
 
 class SetCount:
