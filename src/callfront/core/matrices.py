@@ -132,7 +132,7 @@ def _galois_order(name: str, value: Any) -> int | None:
     kind = type(value[0] if isinstance(value, list | tuple) and value else value)
     if not hasattr(kind, "irreducible_poly"):
         return None
-    order = int(kind.order)  # type: ignore[attr-defined]
+    order = int(kind.order)
     if order in CONWAY and int(kind.irreducible_poly) != CONWAY[order]:
         raise InputError(f"{name} uses another polynomial than Conway's; convert it to galois.GF({order})")
     return order
@@ -197,7 +197,7 @@ class _Reader:
     def _cell(self, row: int, column: int, cell: Any) -> int:
         if isinstance(cell, str) and re.fullmatch("[0-9]{1,9}", cell.strip()):
             cell = int(cell)
-        if not isinstance(cell, Real | np.bool_) or not 0 <= cell < self.size or cell % 1:
+        if not isinstance(cell, Real | np.bool_) or not 0 <= cell < self.size or cell % 1:  # type: ignore[operator]
             self._refuse(row, column, cell)
         return int(cell)  # type: ignore[arg-type]
 

@@ -49,9 +49,9 @@ def _is_task(content: bytes) -> bool:
 
     lowered = content.lower()
     if any(word in lowered for word in _TASK_WORDS):  # Spares a large matrix the search for a header.
-        from callfront.files.task import _HEADER
+        from callfront.files.task import has_header
 
-        if _HEADER.search(decode(content).replace("\r", "\n")):
+        if has_header(decode(content)):
             return True
     return is_table_of_words(decode(content))
 
