@@ -93,7 +93,7 @@ def call_one_more(certificate):
         ({"verifications": 0}, call_one_more, "cheaper plan"),
         ({"verifications": 0}, lambda c: bump(c["claim"], "upper", -1), "upper bound"),
         ({"success": 0.25}, lambda c: c["claim"]["budget"].update(success="1/2"), "falls short"),
-        ({}, lambda c: c["proof"]["states"].append({"dimension": 4, "rank": 4, "method": "flats"}), "is false"),
+        ({}, lambda c: c["proof"]["states"].append({"dimension": 1, "rank": 1, "method": "flats"}), "is false"),
     ],
 )
 def test_a_tampered_plan_is_invalid(budget, change, reason):
@@ -108,12 +108,22 @@ def test_a_certificate_about_another_bank_is_invalid():
 @pytest.mark.parametrize("family", ["independent", "clustered"])
 def test_ten_dimensions_of_nuisance_are_proved(family):
     bank = cf.generate(family, target=16, nuisance=10, sources=64)
-    assert cf.check(cf.profile(bank, certificate=True)).valid
+    result = cf.profile(bank, certificate=True)
+    assert cf.check(result).valid
+    # Each state is tight, so a replay that skipped part of its search would pass a lowered one.
+    for state in (certificate := stored(result))["proof"]["states"]:
+        if state["rank"] > state["dimension"]:
+            state["rank"] -= 1
+            assert "a state is false" in cf.check(certificate).reason
+            state["rank"] += 1
 
 
 def test_a_proof_too_long_to_replay_is_partial():
-    bank = cf.generate("independent", target=16, nuisance=14, sources=64, seed=1)
-    result = cf.check(cf.profile(bank, certificate=True), time_limit=0.5)
+    certificate = stored(
+        cf.profile(cf.generate("independent", nuisance=40, sources=90), time_limit=0, certificate=True)
+    )
+    certificate["proof"]["states"].append({"dimension": 20, "rank": 35, "method": "flats"})
+    result = cf.check(certificate, time_limit=1)
     assert (result.valid, result.verdict) == (False, "partial") and result.unproved
 
 

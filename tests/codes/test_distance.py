@@ -66,6 +66,28 @@ def test_the_lightest_error_equals_brute_force(monkeypatch, method):
         assert cf.check(stored(result)).valid
 
 
+def test_cycles_equal_brute_force(monkeypatch):
+    force(monkeypatch, "cycles")
+    monkeypatch.setattr(Pair, "sparse_checks", property(lambda pair: pair._sparse[:, pair.kept]))
+    errors = np.arange(1, 2**14)[:, None] >> np.arange(14) & 1
+    for seed in range(150):
+        draws = np.random.default_rng(seed)
+        checks = np.array([draws.permutation(11) < 2 for _ in range(14)]).T[1:]
+        logicals, passing = draws.random((2, 14)) < 0.15, errors[~(errors @ checks.T % 2).any(axis=1)]
+        result = cf.distance(checks=checks, logicals=logicals, certificate=True)
+        assert result.distance == min(passing[(passing @ logicals.T % 2).any(axis=1)].sum(axis=1), default=None), seed
+        assert cf.check(certificate := stored(result)).valid
+        for state in certificate["proof"]["only"]["states"][-1:]:
+            state["dimension"] = state["rank"] = result.distance - 1
+            assert not cf.check(certificate).valid
+        assert cf.weights(checks, parity_check=True, up_to=1).weights == (passing.sum(axis=1).min(),)
+
+
+def test_a_large_surface_code_takes_polynomial_time():
+    result = cf.distance(cf.generate("surface", rows=21, columns=25, shuffle=True), sides=True, certificate=True)
+    assert sorted((result.x, result.z)) == [21, 25] and cf.check(result).valid
+
+
 def test_a_qutrit_code():
     result = cf.distance(["111"], ["111"], field=3, certificate=True)
     assert result.distance == 2 and cf.check(result).valid

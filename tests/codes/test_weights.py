@@ -78,9 +78,7 @@ def test_rates_just_over_one_half(monkeypatch, q, length, dimension):
 
 
 @pytest.mark.parametrize("method", ["chains", "dual chains"])
-@pytest.mark.parametrize(
-    "name", ["golay_24_12", "hamming_15_11", "rm_2_4", "nested_rm_2_4_over_rm_1_4", "golay_q3_12_6"]
-)
+@pytest.mark.parametrize("name", ["golay_24_12", "hamming_15_11", "rm_2_4", "nested_rm_2_4_over_rm_1_4", "rs_q7_7_3"])
 def test_symmetries_in_any_column_order_keep_the_answer(monkeypatch, name, method):
     case, found = CASES[name], []
     order = np.random.default_rng(1).permutation(len(case["generator"][0]))

@@ -1,10 +1,10 @@
-"""Four exhaustive searches for the subcodes of a code that have a given dimension and a small support.
+"""Exhaustive searches for the subcodes of a code that have a given dimension and a small support.
 
 Each yields the support (a boolean array) of such subcodes, and None now and then so that they can take turns.
 One that runs to its end has met every such support that is minimal, which is all that a witness needs.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import accumulate, count
 from typing import Any
@@ -173,6 +173,31 @@ def clusters(checks: Array, limit: int) -> Replay:
                         stack.append((word | 1 << position, failing ^ syndromes[position], barred, left - 1))
             if not turn % 64:
                 yield None
+
+
+def cycles(checks: Array, full: Array | None, limit: int) -> Replay:
+    """Single binary words that `full` does not pass, where each position joins two checks or a check and a boundary.
+
+    Of three paths between two vertices, if one pair makes such a cycle then so does another. So, seen from any of
+    its vertices, a shortest such cycle can be taken to be one edge and two paths of a breadth-first tree.
+    """
+    length, neighbours = checks.shape[1], defaultdict(list)
+    labels = [1 << edge for edge in range(length)] if full is None else [_bits(column) for column in full.T]
+    for edge, column in enumerate(checks.T):
+        one, other = [*column.nonzero()[0].tolist(), -1][:2]
+        neighbours[one].append((other, edge))
+        neighbours[other].append((one, edge))
+    for root in neighbours:
+        tree, queue = {root: (0, 0, 0)}, [root]  # For each vertex: its depth, and its path's edges and labels.
+        for here in queue:
+            depth, path, label = tree[here]
+            for there, edge in neighbours[here] if 2 * depth < limit else ():
+                if there not in tree:
+                    tree[there] = depth + 1, path ^ 1 << edge, label ^ labels[edge]
+                    queue.append(there)
+                elif depth + tree[there][0] < limit and label ^ labels[edge] != tree[there][2]:
+                    yield _support(path ^ 1 << edge ^ tree[there][1], length)
+        yield None
 
 
 def _bits(row: Array) -> int:

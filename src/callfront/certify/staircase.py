@@ -12,7 +12,7 @@ from callfront.certify import replays
 from callfront.certify.algebra import Algebra, Array
 from callfront.certify.findings import Findings, integer, keyed, listed, require
 
-METHODS = ("free sources", "parity", "flats", "chains", "dual flats", "dual chains", "clusters")
+METHODS = ("free sources", "parity", "flats", "chains", "dual flats", "dual chains", "clusters", "cycles")
 _TURN = 0.02
 
 
@@ -147,5 +147,8 @@ class States:
             elif algebra.q ** min(n - h, 64) <= replays.LARGEST_TABLE:
                 searches["dual chains"] = on_support(replays.chains, gain)
         if algebra.q == 2 and gain == 1:
-            searches["clusters, parity"] = replays.clusters(self._sources.checks[:, kept], size)
+            checks, full = self._sources.checks[:, kept], self._sources.full
+            if checks.sum(axis=0).max() <= 2:
+                return {"cycles": replays.cycles(checks, None if full is None else full[:, kept], size)}
+            searches["clusters, parity"] = replays.clusters(checks, size)
         return searches

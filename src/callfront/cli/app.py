@@ -29,6 +29,8 @@ VERBS = (
     "self-test",
     "ruler",
     "train",
+    "experiment",
+    "environment",
     "check",
     "generate",
 )

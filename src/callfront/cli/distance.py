@@ -28,7 +28,7 @@ def command(
 
     paths = {"hx": hx, "hz": hz, "checks": checks, "logicals": logicals}
     read = cf.load if hx is not None and hz is None else load_matrix
-    matrices = {name: read(path) for name, path in paths.items() if path is not None}
+    matrices = {name: read(path, field=field) for name, path in paths.items() if path is not None}
     answer(
         lambda: cf.distance(
             **matrices,

@@ -25,7 +25,7 @@ def command(
     from callfront.files.matrix import load_matrix
     from callfront.report.codes import describe_weights
 
-    code, inner = load_matrix(file), None if subcode is None else load_matrix(subcode)
+    code, inner = load_matrix(file, field), None if subcode is None else load_matrix(subcode, field)
     answer(
         lambda: cf.weights(
             code,

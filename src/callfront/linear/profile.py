@@ -35,7 +35,10 @@ def profile_bank(bank: Bank, driver: Driver, certify: bool) -> Profile:
             f"{t} dimensions take {t + stairs.least[t]} to {t + stairs.most[t]} calls"
         )
 
-    race.run(driver, whole_profile, progress)
+    if not race.run(driver, whole_profile, progress):
+        from callfront.linear.heuristics.baselines import start_from_baselines
+
+        start_from_baselines(bank, stairs)
     lower = _by_budget(stairs.most, len(bank.sources))
     proved = stairs.least == stairs.most
     subsets = [stairs.subset(t) for t in range(stairs.top + 1)]

@@ -19,7 +19,7 @@ from callfront.linear.racers import CLUSTERS, TRIFLE, Lineup, Outcome, Racer
 from callfront.linear.staircase import Staircase
 from callfront.linear.symmetry import SymmetryFinder
 
-_FIRST_SLICE, _LONGEST_SLICE = 500_000, 20_000_000
+_FIRST_SLICE, _LONGEST_SLICE = 120_000, 20_000_000
 _GUESSING = 8  # Exact work for each unit of guessing.
 _MOST_BLOCKS = 256
 
@@ -90,7 +90,7 @@ class Race:
             return None
         work, entry = min((self._remaining(entry), entry) for entry in self._entries)
         if work > 2 * TRIFLE:
-            wanted = int(min(work, max(self.spent, _LONGEST_SLICE)) / _GUESSING)
+            wanted = int(min(work, max(self.spent, min(entry.floor, _LONGEST_SLICE))) / _GUESSING)
             if self._guessed < wanted:
                 return self._guess_slice(wanted - self._guessed)
             if self._symmetries.look(min(work, 8 * self.spent + _LONGEST_SLICE)):
@@ -103,9 +103,10 @@ class Race:
         racer = self._racers[key]
         if not racer.blocks or racer.flying > racer.spent // (2 * _LONGEST_SLICE):
             return None
+        budget = int(min(_LONGEST_SLICE, _FIRST_SLICE + max(racer.spent, 2 * racer.floor)))
         racer.flying += 1
         self._flying += 1
-        return _Slice(racer, racer.blocks.pop(), racer.limit, min(_LONGEST_SLICE, _FIRST_SLICE + racer.spent))
+        return _Slice(racer, racer.blocks.pop(), racer.limit, budget)
 
     def advance(self, state: _Slice) -> tuple[_Slice, Outcome]:
         racer, nodes, limit, budget = state
@@ -180,7 +181,7 @@ class Race:
         return entry.floor if racer is None else racer.remaining()
 
     def _guess_slice(self, budget: int) -> _Slice:
-        budget = min(_LONGEST_SLICE, 2 * budget)
+        budget = min(_LONGEST_SLICE, _FIRST_SLICE + budget)
         self._guessed += budget
         self._guesses += 1
         self._flying += 1

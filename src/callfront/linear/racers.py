@@ -13,16 +13,17 @@ from callfront.core.matrices import MOST_ENTRIES
 from callfront.linear.algebra import pack, reduced
 from callfront.linear.methods.chains import chain_root, chains_floor, search_chains
 from callfront.linear.methods.clusters import search_clusters
+from callfront.linear.methods.cycles import graph_of, search_cycles
 from callfront.linear.methods.flats import flats_floor, point_work, search_flats
 from callfront.linear.methods.shared import WHOLE, path_root
 from callfront.linear.pair import Pair
 
-FLATS, CHAINS, DUAL_FLATS, DUAL_CHAINS, CLUSTERS = "flats", "chains", "dual flats", "dual chains", "clusters"
+FLATS, CHAINS, DUAL_FLATS, DUAL_CHAINS = "flats", "chains", "dual flats", "dual chains"
+CLUSTERS, CYCLES = "clusters", "cycles"
 Outcome = tuple[Array, Array, int, int]  # The nodes left, a witness, the limit that it leaves, and the work.
 
 TRIFLE = 50_000  # Cycles that cost less than choosing a method does.
 _SETUP = 100_000
-_PATIENCE = 32
 
 
 @dataclass(slots=True)
@@ -45,8 +46,11 @@ class Racer:
         return self.method not in (FLATS, CHAINS)
 
     def remaining(self) -> float:
-        """The work left, by the share of the tree done. An early guess is wild, so it is capped."""
-        ahead = min(_PATIENCE, WHOLE / max(1, self.finished_share) - 1)
+        """The work left, by the share of the tree done. An early guess is wild, so it is capped.
+
+        The cap is what makes rivals take turns. It rises with the work spent, so that a long search loses little.
+        """
+        ahead = min(4 + min(28, self.spent / 2e6), WHOLE / max(1, self.finished_share) - 1)
         return max(self.floor - self.spent, self.spent * ahead)
 
 
@@ -65,6 +69,8 @@ class Lineup:
         floors = {FLATS: flats_floor(q, n, h, paid)}
         if floors[FLATS] < TRIFLE / 10:
             return floors
+        if gain == 1 and self._graph is not None:
+            return {CYCLES: 0.0}
         floors[CHAINS] = chains_floor(q, n, h, h - paid, n - size, self._spread(False))[0]
         if n * (n - h) <= MOST_ENTRIES:
             setup = 0 if "words" in vars(self.pair) else _SETUP + 4 * n * (n - h)
@@ -85,6 +91,10 @@ class Lineup:
             orbits = np.arange(n) if self.orbits is None else self.orbits
             search, root = search_clusters, path_root(limit)
             fixed: tuple[object, ...] = (*self._tanner_graph, pair.sources[pair.image_limbs :], orbits)
+        elif method == CYCLES:
+            assert self._graph is not None
+            search, root = search_cycles, path_root(0)
+            fixed = (*self._graph, pair.sources[pair.image_limbs :])
         elif method in (FLATS, DUAL_FLATS):
             points = self._dual_points if dual else pair.sources[: pair.image_limbs]
             search, root = search_flats, path_root(rank - dimensions)
@@ -115,6 +125,11 @@ class Lineup:
         offsets = np.concatenate(([0], checks.sum(axis=1, dtype=np.int64).cumsum()))
         syndromes = pack(checks.T, self.pair.field).T.copy()
         return syndromes, offsets, checks.nonzero()[1].copy(), int(checks.sum(axis=0).max())
+
+    @cached_property
+    def _graph(self) -> tuple[Array, Array, Array] | None:
+        checks = self.pair.sparse_checks
+        return None if checks is None or checks.sum(axis=0).max() > 2 else graph_of(checks)
 
     def _systematic(self, rows: Array) -> tuple[Array, Array]:
         """In reduced echelon form a code's first information set is its pivots, as `_root_depth` assumes."""

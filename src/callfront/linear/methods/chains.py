@@ -6,6 +6,8 @@ also be the first of the lightest, which lets a subcode be met about once. For o
 minimum-distance search.
 """
 
+import math
+
 import numpy as np
 
 from callfront.core.fields import Array
@@ -44,6 +46,7 @@ LIGHTEST, PLANNED, FIRST, SKIP, LAST, LINKS = range(2, 8)
 REMEMBERED = 4
 _LARGEST_COSET = 32
 _MOST_CHILDREN = 1024
+_NODE_WORK = 500
 
 
 def chain_root(limbs: int) -> Array:
@@ -68,19 +71,30 @@ def _heaviest_link(q: int, dimensions: int, room: int) -> int:
 
 @kernel
 def chains_floor(q: int, length: int, k: int, dimensions: int, limit: int, spread: float) -> tuple[float, int]:
-    """The work of listing the first links, and their greatest weight.
+    """A low estimate of the work, and the greatest weight of a first link.
 
-    Under symmetries, an information set holds at most the share `spread` of some image of each word.
+    It follows only the heaviest links, in the numbers that a random code has. Under symmetries, an information
+    set holds at most the share `spread` of some image of each first link.
     """
-    heaviest = _heaviest_link(q, dimensions, limit)
-    if heaviest < 1:
-        return 0.0, 0
     limbs = (length + 63) // 64 if q == 2 else length
-    volumes = np.empty(min(heaviest, HEAVIEST_MESSAGE) + 1)
-    fill_volumes(q, k, limbs, volumes)
-    each_set = set_work(q, k, limbs)
-    _, work = ideal_sets(k, length, heaviest, volumes, each_set)
-    return min(work, each_set + volumes[min(int(spread * heaviest), len(volumes) - 1)]), heaviest
+    volumes = np.empty(HEAVIEST_MESSAGE + 1)
+    first, nodes, total = _heaviest_link(q, dimensions, limit), 1.0, 0.0
+    for depth in range(dimensions):
+        heaviest = _heaviest_link(q, dimensions - depth, limit)
+        if heaviest < 1 or nodes < 0.1:
+            break
+        known = volumes[: min(heaviest, HEAVIEST_MESSAGE) + 1]
+        fill_volumes(q, k, limbs, known)
+        each_set = set_work(q, k, limbs)
+        _, work = ideal_sets(k, length, heaviest, known, each_set)
+        if depth == 0:
+            work = min(work, each_set + known[min(int(spread * heaviest), len(known) - 1)])
+        total += nodes * (work + _NODE_WORK)
+        log_words = math.lgamma(length + 1) - math.lgamma(heaviest + 1) - math.lgamma(length - heaviest + 1)
+        log_words += (heaviest - 1) * math.log(q - 1) - (length - k) * math.log(q)
+        nodes = min(1e100, nodes * math.exp(min(200.0, log_words)) / (depth + 1))
+        length, k, limit = length - heaviest, k - 1, limit - heaviest
+    return total, first
 
 
 @kernel
@@ -126,7 +140,7 @@ def search_chains(
         used = _recall(F, stack[size], held, links, lives)
         live, lightest = lives[held], stack[size, LIGHTEST]
         heaviest = _heaviest_link(q, dimensions - depth, limit - used)
-        work += 100 + 20 * limbs
+        work += _NODE_WORK // 5
         if used > limit or (depth < dimensions and heaviest < lightest):
             continue
         if depth == dimensions or (dual and depth and len(sources)):
@@ -149,7 +163,7 @@ def search_chains(
                 continue
 
         copy(code, zero, rows, space.bases[0])
-        work += set_work(q, rows, limbs)
+        work += _NODE_WORK + set_work(q, rows, limbs)
         if add_set(F, space, zero, rows, live) < k:
             continue  # The last link hid a lighter word under its support.
         if not stack[size, PLANNED]:
@@ -165,7 +179,7 @@ def search_chains(
         count, reached, skip, scanned = list_words(
             F, space, sets, k, live, lightest, heaviest, first, stack[size, SKIP], last, found
         )
-        work += scanned * limbs * (3 if q == 2 else 6) // 10 + count * 30 * limbs
+        work += scanned * limbs * (3 if q == 2 else 6) // 10 + count * 60 * limbs
         share = stack[size, SHARE]
         if reached < last:  # Out of room: the rest of the listing waits under these children.
             total = min(last, count_positions(F, space, sets, k))
