@@ -1,12 +1,17 @@
 """The verb `plan`."""
 
+import math
 from fractions import Fraction
 from typing import Any
 
-from callfront.api.budget import read_budget
+from callfront.api.budget import FORMS, read_budget
 from callfront.core.driver import Driver
 from callfront.core.errors import InputError, quoted
+from callfront.core.numbers import count, rational
 from callfront.linear.bank import Bank
+from callfront.linear.learning.learned import Learned
+from callfront.tables.task import Task
+from callfront.tables.trees.planning import Options, plan_task
 
 ORDERS = ("interleaved", "source-first")
 
@@ -20,6 +25,11 @@ def plan(
     success: float | Fraction | str | None = None,
     order: str = "interleaved",
     method: str | None = None,
+    thresholds: int | None = None,
+    grid: bool = False,
+    folds: int | None = None,
+    thorough: bool = False,
+    memory: float | str | None = None,
     time_limit: float | None = None,
     threads: int | None = None,
     certificate: bool = False,
@@ -35,16 +45,50 @@ def plan(
     | nothing | for a bank, the least total that never errs |
 
     With an exact verifier both orders have the same optimum (*Verification with Transfer*, Theorem 7).
+    A task's plan is the tree of equation (8), whose cost grows about as (replies of all sources)^calls.
+
+    For a task, `thresholds` caps the candidates of each numeric source, `grid` adds the success under every
+    smaller cap, `folds` adds held-out success, `thorough` proves the best fixed subset at any cost, and
+    `memory` caps the memo, in GB (2 by default).
 
     >>> plan(Bank(["1000", "0100"], ["1010", "0110", "0010"]), calls=2, verifications=0).success
     Fraction(1, 2)
+    >>> best = plan(Task(sources={"a": [0, 0, 1, 1], "b": [0, 1, 0, 0], "c": [0, 0, 0, 1]}), calls=2)
+    >>> best.success, best.fixed.success
+    (1.0, 0.75)
     """
     budget = read_budget(calls, verifications, total, success)
     if order not in ORDERS:
         raise InputError(f"order is {quoted(order)}; give {' or '.join(ORDERS)}")
-    if not isinstance(problem, Bank):
-        raise InputError(f"plan was given a {type(problem).__name__}; give a Bank or a Task")
+    for_tasks = {"thresholds": thresholds, "grid": grid, "folds": folds, "thorough": thorough, "memory": memory}
+    given = {name: value for name, value in for_tasks.items() if value is not None and value is not False}
     with Driver(time_limit, threads) as driver:
+        if isinstance(problem, Task):
+            if all(value is None for value in (calls, verifications, total, success)):
+                raise InputError(f"a task's plan needs a budget; {FORMS}, or verifications alone for the fewest calls")
+            if method not in (None, "exact"):
+                raise InputError(f"method is {quoted(method)}; a task has only exact, and shows greedy beside it")
+            return driver.deliver(plan_task(problem, budget, _task_options(given, certificate), driver))
+        if not isinstance(problem, Bank | Learned):
+            raise InputError(f"plan was given a {type(problem).__name__}; give a Bank or a Task")
+        if given:
+            raise InputError(f"{next(iter(given))} applies to a task, not to a bank; leave it out")
+        if isinstance(problem, Learned):
+            from callfront.linear.learning.planning import plan_learned
+
+            return driver.deliver(plan_learned(problem, budget, method, driver, certificate))
         from callfront.linear.planning import plan_bank
 
         return driver.deliver(plan_bank(problem, budget, method, driver, certificate))
+
+
+def _task_options(given: dict[str, Any], certificate: bool) -> Options:
+    for name, least in (("thresholds", 1), ("folds", 2)):
+        if name in given:
+            given[name] = count(name, given[name], least)
+    if "memory" in given:
+        gigabytes = rational("memory", given["memory"])
+        if gigabytes <= 0:
+            raise InputError(f"memory is {quoted(given['memory'])}; give a positive number of GB, such as 0.5")
+        given["memory"] = math.ceil(gigabytes * 10**9)
+    return Options(**given, certificate=certificate)

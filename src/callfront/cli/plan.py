@@ -1,12 +1,18 @@
 """`callfront plan`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import callfront as cf
 from callfront.cli.shared import AsJson, Certificate, Field, PolicyOut, Threads, TimeLimit, answer
+from callfront.core.errors import InputError, quoted
+
+_METHODS = (
+    "For a bank: exact, lookahead-1, -2 or -4 (each also with -restarts), random-bases, one-exchange, "
+    "two-exchange or whole-basis. [default: exact]"
+)
 
 
 def command(
@@ -17,11 +23,26 @@ def command(
     success: Annotated[
         str | None, typer.Option(metavar="P", help="The success to reach, such as 0.9, 7/8 or max.")
     ] = None,
-    order: Annotated[str, typer.Option(metavar="ORDER", help="interleaved or source-first.")] = "interleaved",
-    method: Annotated[
-        str | None, typer.Option(metavar="NAME", help="How to search. [default: exact]")
-    ] = None,
+    order: Annotated[
+        str, typer.Option("--order", metavar="ORDER", help="interleaved or source-first.")
+    ] = "interleaved",
+    method: Annotated[str | None, typer.Option(metavar="NAME", help=_METHODS)] = None,
     field: Field = None,
+    kind: Annotated[
+        list[str] | None,
+        typer.Option(metavar="SOURCE=KIND", help="Read a task's source as categorical or numeric. May be repeated."),
+    ] = None,
+    no_repeat: Annotated[bool, typer.Option("--no-repeat", help="Call each noisy source at most once.")] = False,
+    thresholds: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Most thresholds for each numeric source. [default: as many as are quick]"),
+    ] = None,
+    grid: Annotated[bool, typer.Option("--grid", help="Add a task's success under every smaller cap.")] = False,
+    folds: Annotated[int | None, typer.Option(metavar="K", help="Add held-out success for each cap.")] = None,
+    thorough: Annotated[
+        bool, typer.Option("--thorough", help="Prove a task's best fixed subset, however long it takes.")
+    ] = False,
+    memory: Annotated[str | None, typer.Option(metavar="GB", help="Cap on a task's memo. [default: 2]")] = None,
     out: PolicyOut = None,
     certificate: Certificate = None,
     time_limit: TimeLimit = None,
@@ -34,9 +55,7 @@ def command(
     for the fewest calls that reach the highest success. --success asks for the least of whichever count is
     left open. With none of these, a bank gets the least total that never errs.
     """
-    from callfront.report.bank import describe_plan
-
-    problem = cf.load(file, field=field)
+    problem = cf.load(file, field=field, kinds=_kinds(kind) if kind else None, repeat=False if no_repeat else None)
     answer(
         lambda: cf.plan(
             problem,
@@ -46,13 +65,38 @@ def command(
             success=success,
             order=order,
             method=method,
+            thresholds=thresholds,
+            grid=grid,
+            folds=folds,
+            thorough=thorough,
+            memory=memory,
             time_limit=time_limit,
             threads=threads,
             certificate=certificate is not None,
         ),
-        describe_plan,
+        lambda result: _describe(result, problem),
         as_json,
         inputs=[file],
         certificate=certificate,
         out=out,
     )
+
+
+def _kinds(pairs: list[str]) -> dict[str, str]:
+    kinds = {}
+    for pair in pairs:
+        name, equals, kind = pair.rpartition("=")
+        if not equals:
+            raise InputError(f"--kind is {quoted(pair)}; write a source and its kind, such as age=numeric")
+        kinds[name.strip().removeprefix("source:")] = kind.strip().lower()
+    return kinds
+
+
+def _describe(result: Any, problem: Any) -> str:
+    if isinstance(problem, cf.Task):
+        from callfront.report.task_plan import describe_task_plan
+
+        return describe_task_plan(result, problem)
+    from callfront.report.bank import describe_plan
+
+    return describe_plan(result)

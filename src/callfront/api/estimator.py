@@ -1,0 +1,121 @@
+"""`plan` as a scikit-learn classifier."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, Self
+
+import numpy as np
+
+from callfront.api.plan import plan
+from callfront.policies.replies import Unseen
+from callfront.policies.tree import OutputNode
+from callfront.tables.columns import Flags, Floats, Indices, encoded
+from callfront.tables.sources import Categorical, Numeric, Source
+from callfront.tables.task import Task
+from callfront.tables.trees.scoring import endings
+
+try:
+    from sklearn.base import BaseEstimator, ClassifierMixin
+    from sklearn.utils.multiclass import check_classification_targets
+    from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
+except ModuleNotFoundError as error:
+    raise ImportError("PlanClassifier needs scikit-learn; run: pip install 'callfront[sklearn]'") from error
+
+
+class PlanClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """The optimal tree of at most `calls` tests, whose leaves list `verifications` + 1 classes.
+
+    Each column of X is a source, read as `Task` reads it: text and a few distinct integers are categories,
+    other numbers are tested against thresholds, and a missing value is a reply of its own. `kinds` overrides
+    this by column name (x0, x1, ... for an array). The other arguments and the cost are those of `plan`,
+    whose result is `plan_`.
+
+    >>> model = PlanClassifier(calls=2).fit([[0, 0], [0, 1], [1, 0], [1, 1]], ["even", "odd", "odd", "even"])
+    >>> model.predict([[1, 0]]).tolist(), model.plan_.success
+    (['odd'], 1.0)
+    """
+
+    def __init__(
+        self,
+        calls: int = 3,
+        verifications: int = 0,
+        *,
+        kinds: dict[str, str] | None = None,
+        thresholds: int | None = None,
+        time_limit: float | None = None,
+        threads: int | None = None,
+    ) -> None:
+        self.calls = calls
+        self.verifications = verifications
+        self.kinds = kinds
+        self.thresholds = thresholds
+        self.time_limit = time_limit
+        self.threads = threads
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        X, y = validate_data(self, _as_cells(X), y, dtype=None, ensure_all_finite=False)
+        check_classification_targets(y)
+        weights = _check_sample_weight(sample_weight, X, ensure_non_negative=True)
+        self.classes_ = np.unique(y)
+        kept = weights > 0  # A weightless row must not add a threshold or a category.
+        sources = dict(zip(self._names(), X[kept].T, strict=True))
+        task = Task(weights[kept], answers=y[kept], sources=sources, kinds=self.kinds, responses=self.classes_)
+        self._class_of = {response: place for place, response in enumerate(task.responses)}
+        options = {name: value for name, value in self.get_params().items() if name != "kinds"}
+        self.plan_ = plan(task, **options)
+        return self
+
+    def predict(self, X: Any) -> Any:
+        """The first class in each row's list."""
+        X = self._checked(X)
+        firsts = np.empty(len(X), dtype=np.int64)
+        for node, rows, _ in self._follow(X, lambda _, rows: np.ones(len(rows), dtype=bool)):
+            firsts[rows] = self._class_of[node.response]
+        return self.classes_[firsts]
+
+    def predict_lists(self, X: Any) -> list[list[Any]]:
+        """Each row's classes, in the order to verify them."""
+        X = self._checked(X)
+        lists: list[list[Any]] = [[] for _ in X]
+
+        def reject(response: Any, rows: Indices) -> Flags:
+            for row in rows.tolist():
+                lists[row].append(response)
+            return np.zeros(len(rows), dtype=bool)
+
+        for node, rows, _ in self._follow(X, reject):
+            reject(node.response, rows)
+        return lists
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def _names(self) -> list[str]:
+        return list(getattr(self, "feature_names_in_", [f"x{index}" for index in range(self.n_features_in_)]))
+
+    def _checked(self, X: Any) -> Any:
+        check_is_fitted(self)
+        return validate_data(self, _as_cells(X), reset=False, dtype=None, ensure_all_finite=False)
+
+    def _follow(self, X: Any, accepts: Callable[[Any, Indices], Flags]) -> Iterator[tuple[OutputNode, Indices, Floats]]:
+        policy = self.plan_.policy
+        sources: dict[Any, Source] = {}
+        for name, column in zip(self._names(), X.T, strict=True):
+            if name not in policy.sources:
+                continue
+            cells, codes = encoded(column)
+            replies = tuple(map(policy.sources[name].read, cells))
+            if policy.sources[name].kind == "categorical":
+                sources[name] = Categorical(name, replies, codes)
+            elif Unseen.REPLY in replies:
+                raise ValueError(f"{name} holds {cells[replies.index(Unseen.REPLY)]!r}, but was fitted as numeric")
+            else:
+                sources[name] = Numeric(name, np.array(replies, dtype=np.float64)[codes])
+        return endings(policy, sources, np.ones(len(X)), accepts)
+
+
+def _as_cells(X: Any) -> Any:
+    """A frame with columns of text as objects, since scikit-learn would convert it whole to numbers."""
+    mixed = hasattr(X, "iloc") and hasattr(X, "columns") and len(set(map(str, X.dtypes))) > 1
+    return X.astype(object) if mixed else X

@@ -1,0 +1,114 @@
+"""Check a task's plan: its success on the table, and that no plan does better where the task is small."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+from callfront.certify.findings import Findings, fraction, integer, keyed, listed, require
+from callfront.certify.task import Task, read_task, real
+from callfront.certify.task_optimum import Optimum, TooLarge
+from callfront.certify.task_policy import Followed, follow
+
+TOLERANCE = Fraction(1, 10**12)
+COUNTS = ("calls", "verifications", "total")
+# The caps that may come with each objective.
+_CAPS = {"success": COUNTS, "calls": ("verifications",), "verifications": ("calls",), "total": ()}
+
+
+@dataclass(frozen=True)
+class _Case:
+    claim: dict[str, Any]
+    caps: dict[str, int | None]
+    plan: Followed
+    optimum: Optimum
+    slack: Fraction  # By how much a plan may beat an optimal one: 0 for whole weights and no noise.
+
+
+def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
+    task = read_task(problem)
+    require(not task.false_accept and not task.false_reject, "the task's verifier is noisy")
+    claim = keyed(claim, "the claim", "status budget success calls verifications total lower upper thresholds")
+    require(claim["status"] in ("optimal", "bounded"), "the status is neither optimal nor bounded")
+    objective, caps, wanted = _budget(claim["budget"])
+    noisy = any(source.kind == "noisy" for source in task.sources.values())
+    require(not noisy or caps["calls"] is not None or caps["total"] is not None, "noisy calls have no cap")
+    thresholds = _thresholds(task, claim["thresholds"], 0 in (caps["calls"], caps["total"]))
+
+    plan = follow(task, keyed(proof, "the proof", "policy")["policy"], findings)
+    candidates = {(name, cut) for name, cuts in thresholds.items() for cut in cuts}
+    require(plan.thresholds <= candidates, "the plan uses a threshold that is no candidate")
+    for name, count, limit in zip(COUNTS, plan.counts, plan.limits, strict=True):
+        require(integer(claim[name], name) == count, f"the plan's {name} is not the number claimed")
+        require((cap := caps[name]) is None or limit <= cap, f"the plan breaks its cap on {name}")
+    success = Fraction(real(claim["success"], "success", 0, 1))
+    require(abs(success - plan.success) <= TOLERANCE, "the plan's success is not the one claimed")
+    require(claim["status"] == "bounded" or claim["lower"] == claim["upper"], "an optimal plan's bounds differ")
+    findings.proved.append("the plan keeps its budget and has the success claimed")
+
+    whole = all(weight == int(weight) for weight in problem["prior"]) and sum(task.weights) < 2**53
+    slack = Fraction(0) if whole and not noisy else TOLERANCE
+    case = _Case(claim, caps, plan, Optimum(task, thresholds, findings), slack)
+    among = " at the candidate thresholds" if candidates else ""
+    bound = "that the plan is optimal" if claim["status"] == "optimal" else "the bounds on the best plan"
+    try:
+        if objective == "success":
+            _check_highest(case)
+        elif not _check_least(case, objective, wanted):
+            findings.unproved.append("the upper bound, since the plan does not reach the success asked for")
+        findings.proved.append(bound.removeprefix("that ") + among)
+    except TooLarge:
+        findings.unproved.append(f"{bound}: the task is too large for the checker's plain recursion")
+
+
+def _budget(given: Any) -> tuple[str, dict[str, int | None], Fraction | None]:
+    budget = keyed(given, "the budget", "objective calls verifications total success", "success_float")
+    objective = budget["objective"]
+    require(isinstance(objective, str) and objective in _CAPS, "the objective is unknown")
+    caps = {name: None if budget[name] is None else integer(budget[name], f"the cap on {name}") for name in COUNTS}
+    require(all(caps[name] is None or name in _CAPS[objective] for name in COUNTS), "a cap does not fit the objective")
+    wanted = None if budget["success"] is None else fraction(budget["success"], "the success asked for")
+    require(wanted is None or (objective != "success" and 0 <= wanted <= 1), "the success asked for is out of place")
+    require(budget.get("success_float") == (None if wanted is None else float(wanted)), "success_float is not success")
+    return objective, caps, wanted
+
+
+def _thresholds(task: Task, given: Any, no_calls: bool) -> dict[str, list[Any]]:
+    thresholds = {}
+    for entry in listed(given, "thresholds"):
+        entry = keyed(entry, "an entry of thresholds", "source candidates possible")
+        source = task.sources.get(name := str(entry["source"]))
+        require(source and source.kind == "numeric" and name not in thresholds, "thresholds name a wrong source")
+        thresholds[name] = [real(cut, "a threshold") for cut in listed(entry["candidates"], "candidates")]
+        cells = set(task.sources[name].cells)
+        possible = max(len(cells - {None}) - 1, min(1, len(cells) - 1))
+        require(integer(entry["possible"], "possible") == possible, "the number of possible thresholds is wrong")
+    numeric = sum(source.kind == "numeric" for source in task.sources.values())
+    require(no_calls or len(thresholds) == numeric, "a numeric source has no entry in thresholds")
+    return thresholds
+
+
+def _check_highest(case: _Case) -> None:
+    lower, upper = (Fraction(real(case.claim[name], name, 0, 1)) for name in ("lower", "upper"))
+    require(abs(lower - case.plan.success) <= TOLERANCE, "the lower bound is not the plan's success")
+    most = case.plan.success + case.slack if case.claim["status"] == "optimal" else upper + TOLERANCE
+    if case.optimum.ceiling(len(case.optimum.task.responses)) > most:
+        require(case.optimum.best(**case.caps) <= most, "another plan has a higher success than the claim allows")
+
+
+def _check_least(case: _Case, objective: str, wanted: Fraction | None) -> bool:
+    """Checks the lower bound, and returns whether the plan proves the upper one."""
+    lower, upper = (integer(case.claim[name], name) for name in ("lower", "upper"))
+    optimal = case.claim["status"] == "optimal"
+    slack = case.slack if wanted is None else TOLERANCE
+    if wanted is None:
+        wanted = case.optimum.best(None, case.caps["verifications"], None)
+    reached = case.plan.success >= wanted - slack
+    require(reached or not optimal, "the plan does not reach the success asked for")
+    require(not reached or case.claim[objective] <= upper, "the plan's count is over the upper bound")
+    require(lower <= upper, "the lower bound is over the upper one")
+    cheaper = [case.caps | {objective: lower - 1}] if lower else []
+    if objective == "total" and optimal and case.claim["calls"]:  # Ties go to the fewest calls.
+        cheaper.append(case.caps | {"total": upper, "calls": case.claim["calls"] - 1})
+    for caps in cheaper:
+        require(case.optimum.best(**caps) < wanted, "a cheaper plan reaches the success asked for")
+    return reached

@@ -1,0 +1,78 @@
+"""Read a source's reply, which may arrive as text from a command or as a JSON value from a log."""
+
+import math
+from dataclasses import dataclass
+from enum import Enum
+from functools import cached_property
+from typing import Any
+
+# Among numbers these words mark a gap. Among categories they are replies like any other.
+GAPS = ("", "?", "-", "na", "n/a", "#n/a", "nan", "null", "none")
+_TRUTH = {"true": 1, "false": 0}
+
+
+class Unseen(Enum):
+    """A reply that is none of those a source is known to give."""
+
+    REPLY = "unseen"
+
+
+@dataclass(frozen=True)
+class SourceType:
+    """What a policy remembers of a source. A numeric one lists no replies."""
+
+    kind: str
+    replies: tuple[Any, ...] = ()
+
+    def read(self, reply: Any) -> Any:
+        """The known reply that `reply` spells, or a numeric source's number; None for a missing reply.
+
+        >>> colour = SourceType("categorical", ("red", 1, None))
+        >>> colour.read("Red"), colour.read("1.0"), colour.read(""), colour.read("blue")
+        ('red', 1, None, <Unseen.REPLY: 'unseen'>)
+        """
+        text = "" if _is_missing(reply) else str(reply)
+        if self.kind == "numeric":
+            if text.strip().lower() in GAPS:
+                return None
+            # A float32 prints shorter than the number that the table held.
+            meaning = _meaning(text) if isinstance(reply, str) or not hasattr(reply, "__float__") else reply
+            return Unseen.REPLY if isinstance(meaning, str) else _as_float(meaning)
+        if text in self._by_text:
+            return self._by_text[text]
+        return self._by_meaning.get(_meaning(text), Unseen.REPLY)
+
+    @cached_property
+    def _by_text(self) -> dict[str, Any]:
+        spelt = {str(reply): reply for reply in self.replies if reply is not None}
+        return spelt if None not in self.replies else {"": None} | spelt
+
+    @cached_property
+    def _by_meaning(self) -> dict[Any, Any]:
+        """Other spellings, such as "1.0" for 1, count only where they can mean just one reply."""
+        meanings: dict[Any, Any] = {}
+        for text, reply in self._by_text.items():
+            meanings[_meaning(text)] = Unseen.REPLY if _meaning(text) in meanings else reply
+        return meanings
+
+
+def _is_missing(reply: Any) -> bool:
+    return reply is None or (not isinstance(reply, str) and str(reply) in ("nan", "<NA>", "NaT"))
+
+
+def _meaning(text: str) -> Any:
+    word = text.strip().casefold()
+    for parse in (int, float):  # Long integers such as ids would collide as floats.
+        try:
+            if "_" not in word and word.lstrip("+-") != "nan":
+                return parse(word)
+        except ValueError:
+            continue
+    return _TRUTH.get(word, word)
+
+
+def _as_float(number: Any) -> float:
+    try:
+        return float(number)
+    except OverflowError:
+        return math.inf if number > 0 else -math.inf

@@ -1,0 +1,219 @@
+"""A policy as a flat list of nodes: calls, verifications and outputs. Branches may share nodes."""
+
+import random
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+from callfront.core.documents import content_of
+from callfront.core.errors import InputError, place, quoted
+from callfront.core.results import Json
+from callfront.policies.policy import Call, Output, Policy, Steps, Verify
+from callfront.policies.replies import SourceType, Unseen
+
+KINDS = ("categorical", "numeric", "noisy")
+LOW, HIGH = "low", "high"  # With None for a gap, the replies of a threshold test; LOW includes the threshold.
+
+
+@dataclass(frozen=True)
+class CallNode:
+    source: Any
+    branches: tuple[tuple[Any, int], ...]  # Each reply with the node that follows it.
+    otherwise: int  # Follows a reply that has no branch.
+    threshold: float | None = None  # Set exactly when the source is numeric.
+
+    @property
+    def children(self) -> tuple[int, ...]:
+        return (*(node for _, node in self.branches), self.otherwise)
+
+    @cached_property
+    def following(self) -> dict[Any, int]:
+        return dict(self.branches)
+
+    def to_json(self) -> Json:
+        test = {} if self.threshold is None else {"threshold": self.threshold}
+        branches = [list(branch) for branch in self.branches]
+        return {"call": self.source, **test, "branches": branches, "otherwise": self.otherwise}
+
+
+@dataclass(frozen=True)
+class VerifyNode:
+    response: Any
+    accepted: int
+    rejected: int
+
+    @property
+    def children(self) -> tuple[int, ...]:
+        return self.accepted, self.rejected
+
+    def to_json(self) -> Json:
+        return {"verify": self.response, "accepted": self.accepted, "rejected": self.rejected}
+
+
+@dataclass(frozen=True)
+class OutputNode:
+    response: Any
+    children: ClassVar[tuple[int, ...]] = ()
+
+    def to_json(self) -> Json:
+        return {"output": self.response}
+
+
+Node = CallNode | VerifyNode | OutputNode
+
+
+@dataclass(frozen=True, repr=False)
+class TreePolicy(Policy):
+    """Starts at `nodes[0]`. `sources` holds the kind and the known replies of each source that it calls.
+
+    >>> nodes = (VerifyNode("a", 1, 2), OutputNode("a"), OutputNode("b"))
+    >>> TreePolicy(nodes, {}).run(None, lambda response: False).answer
+    'b'
+    """
+
+    kind: ClassVar[str] = "tree"
+    nodes: tuple[Node, ...]
+    sources: Mapping[Any, SourceType]
+
+    def __repr__(self) -> str:
+        return f"TreePolicy(nodes={len(self.nodes)}, sources={len(self.sources)})"
+
+    def steps(self, coins: random.Random) -> Steps:
+        fetched: dict[Any, Any] = {}
+        verdicts: dict[Any, bool] = {}
+        notes = []
+        node = self.nodes[0]
+        while not isinstance(node, OutputNode):
+            if isinstance(node, VerifyNode):
+                verdicts[node.response] = bool((yield Verify(node.response)))
+                node = self.nodes[node.accepted if verdicts[node.response] else node.rejected]
+                continue
+            source = self.sources[node.source]
+            if source.kind == "noisy" or node.source not in fetched:
+                fetched[node.source] = yield Call(node.source)
+            reply = source.read(fetched[node.source])
+            if node.threshold is not None and reply not in (None, Unseen.REPLY):
+                reply = LOW if reply <= node.threshold else HIGH
+            if reply not in node.following:
+                notes.append(
+                    f"the plan has never seen the reply {quoted(fetched[node.source])} from "
+                    f"{quoted(node.source)} at this point, so it fell back to its best list there"
+                )
+            node = self.nodes[node.following.get(reply, node.otherwise)]
+        return Output(node.response, verdicts.get(node.response, False), tuple(notes))
+
+    def content(self) -> Json:
+        sources = [
+            {"name": name, "kind": source.kind, "replies": list(source.replies)}
+            for name, source in self.sources.items()
+        ]
+        return {"sources": sources, "nodes": [node.to_json() for node in self.nodes]}
+
+    @cached_property
+    def order(self) -> tuple[int, ...]:
+        """The nodes that a run can reach, each before all that follow it. A cycle is an input error."""
+        finished: dict[int, bool] = {0: False}
+        stack = [(0, iter(self.nodes[0].children))]
+        order = []
+        while stack:
+            child = next(stack[-1][1], None)
+            if child is None:
+                order.append(stack.pop()[0])
+                finished[order[-1]] = True
+            elif child not in finished:
+                finished[child] = False
+                stack.append((child, iter(self.nodes[child].children)))
+            elif not finished[child]:
+                raise InputError(f"node {stack[-1][0]} leads back to node {child}; remove the cycle")
+        return tuple(reversed(order))
+
+    def most(self) -> tuple[int, int, int]:
+        """The most calls, verifications and steps on any branch, leaving out those for unseen replies."""
+        ahead: dict[int, tuple[int, int, int]] = {}
+        for index in reversed(self.order):
+            node = self.nodes[index]
+            if isinstance(node, OutputNode):
+                ahead[index] = 0, 0, 0
+                continue
+            call = isinstance(node, CallNode)
+            children = (node.children[:-1] if call else ()) or node.children
+            calls, verifications, steps = map(max, zip(*map(ahead.__getitem__, children), strict=True))
+            ahead[index] = calls + call, verifications + (not call), steps + 1
+        return ahead[0]
+
+
+def from_json(data: Json) -> TreePolicy:
+    content = content_of(data, ("kind", "sources", "nodes"))
+    sources: dict[Any, SourceType] = {}
+    for index, given in enumerate(_listed(content.get("sources", []), "sources")):
+        with place(f"source {index}"):
+            _expect_keys(given, "name", "kind", "replies")
+            if given["kind"] not in KINDS:
+                raise InputError(f"the kind is {quoted(given['kind'])}; give one of {', '.join(KINDS)}")
+            if _label(given["name"]) in sources:
+                raise InputError(f"the name {quoted(given['name'])} is taken; list each source once")
+            replies = tuple(map(_label, _listed(given["replies"], "replies")))
+            sources[given["name"]] = SourceType(given["kind"], replies)
+    listed = _listed(content.get("nodes"), "nodes")
+    if not listed:
+        raise InputError("the policy has no nodes; it needs at least an output")
+    known = {name: {LOW, HIGH, None} if s.kind == "numeric" else set(s.replies) for name, s in sources.items()}
+    nodes = []
+    for index, given in enumerate(listed):
+        with place(f"node {index}"):
+            nodes.append(_read_node(given, sources, known))
+            for child in nodes[-1].children:
+                if type(child) is not int or not 0 <= child < len(listed):
+                    raise InputError(f"it leads to {quoted(child)}; give a node from 0 to {len(listed) - 1}")
+    policy = TreePolicy(tuple(nodes), sources)
+    _ = policy.order  # Refuses a cycle.
+    return policy
+
+
+def _read_node(given: Any, sources: Mapping[Any, SourceType], known: Mapping[Any, set[Any]]) -> Node:
+    if not isinstance(given, dict) or not given.keys() & {"call", "verify", "output"}:
+        raise InputError(f"{quoted(given)} is no node; give an object with call, verify or output")
+    if "output" in given:
+        _expect_keys(given, "output")
+        return OutputNode(_label(given["output"]))
+    if "verify" in given:
+        _expect_keys(given, "verify", "accepted", "rejected")
+        return VerifyNode(_label(given["verify"]), given["accepted"], given["rejected"])
+    name = _label(given["call"])
+    if name not in sources:
+        raise InputError(f"it calls the unknown source {quoted(name)}; list that under sources")
+    numeric = sources[name].kind == "numeric"
+    _expect_keys(given, "call", "branches", "otherwise", *["threshold"] * numeric)
+    threshold = given.get("threshold")
+    if numeric and not (type(threshold) in (int, float) and abs(threshold) <= sys.float_info.max):
+        raise InputError(f"the threshold is {quoted(threshold)}; give a finite number")
+    branches: dict[Any, int] = {}
+    for branch in _listed(given["branches"], "branches"):
+        if not isinstance(branch, list) or len(branch) != 2:
+            raise InputError(f"the branch {quoted(branch)} is not a pair; write [reply, node]")
+        if _label(branch[0]) not in known[name] or branch[0] in branches:
+            raise InputError(
+                f"the reply {quoted(branch[0])} is repeated or is not one of {quoted(name)}; correct its branch"
+            )
+        branches[branch[0]] = branch[1]
+    return CallNode(name, tuple(branches.items()), given["otherwise"], threshold)
+
+
+def _expect_keys(given: Any, *keys: str) -> None:
+    if not isinstance(given, dict) or given.keys() != set(keys):
+        found = list(given) if isinstance(given, dict) else given
+        raise InputError(f"it has {quoted(found)}; give exactly the keys {', '.join(keys)}")
+
+
+def _listed(given: Any, name: str) -> Sequence[Any]:
+    if not isinstance(given, list):
+        raise InputError(f"{name} is {quoted(given)}; give a list")
+    return given
+
+
+def _label(given: Any) -> Any:
+    if isinstance(given, list | dict):
+        raise InputError(f"{quoted(given)} is no name; give a string or a number")
+    return given

@@ -1,0 +1,138 @@
+"""Vectors of 32 integers, raw pointers and atomics for kernels. LLVM maps them onto any processor."""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+WIDTH = 32
+_INDEX = ir.IntType(32)
+
+
+class Lanes(types.Type):  # type: ignore[misc]
+    """WIDTH integers of one type. `+` and `-` act lane by lane, and wrap around."""
+
+    def __init__(self, lane: Any) -> None:
+        self.lane = lane
+        super().__init__(f"Lanes({lane})")
+
+
+@register_model(Lanes)
+class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, lanes: Lanes) -> None:
+        super().__init__(manager, lanes, _vector(lanes.lane))
+
+
+def _vector(lane: Any) -> Any:
+    return ir.VectorType(ir.IntType(lane.bitwidth), WIDTH)
+
+
+def _define(operation: Callable[..., Any], instruction: str) -> None:
+    type_callable(operation)(lambda _: lambda a, b: a if isinstance(a, Lanes) and a == b else None)
+    lower_builtin(operation, Lanes, Lanes)(lambda _, builder, __, pair: getattr(builder, instruction)(*pair))
+
+
+_define(operator.add, "add")
+_define(operator.sub, "sub")
+
+
+def _address(builder: Any, pointer: Any, index: Any, lane: Any) -> Any:
+    return builder.bitcast(builder.gep(pointer, [index]), _vector(lane).as_pointer())
+
+
+def _repeated(builder: Any, value: Any, lane: Any) -> Any:
+    zeros = _vector(lane)(None)
+    first = builder.insert_element(zeros, builder.trunc(value, zeros.type.element), _INDEX(0))
+    return builder.shuffle_vector(first, zeros, ir.VectorType(_INDEX, WIDTH)(None))
+
+
+def _chosen(builder: Any, order: str, a: Any, b: Any) -> Any:
+    return builder.select(builder.icmp_signed(order, a, b), a, b)
+
+
+@intrinsic
+def at(_: Any, pointer: Any, index: Any) -> Any:
+    """The pointer to `pointer[index]`."""
+    return pointer(pointer, types.int64), lambda _, builder, __, given: builder.gep(given[0], [given[1]])
+
+
+@intrinsic
+def load(_: Any, pointer: Any, index: Any) -> Any:
+    """The vector that starts at `pointer[index]`."""
+
+    def build(_: Any, builder: Any, __: Any, given: Any) -> Any:
+        return builder.load(_address(builder, given[0], given[1], pointer.dtype), align=2)
+
+    return Lanes(pointer.dtype)(pointer, types.int64), build
+
+
+@intrinsic
+def store(_: Any, pointer: Any, index: Any, lanes: Any) -> Any:
+    def build(_: Any, builder: Any, __: Any, given: Any) -> None:
+        builder.store(given[2], _address(builder, given[0], given[1], pointer.dtype), align=2)
+
+    return types.void(pointer, types.int64, lanes), build
+
+
+@intrinsic
+def splat(_: Any, like: Any, value: Any) -> Any:
+    """`value` in every lane, in the type that the pointer `like` points to."""
+
+    def build(_: Any, builder: Any, __: Any, given: Any) -> Any:
+        return _repeated(builder, given[1], like.dtype)
+
+    return Lanes(like.dtype)(like, types.int64), build
+
+
+@intrinsic
+def masked(_: Any, lanes: Any, bits: Any) -> Any:
+    """`lanes` where the low WIDTH bits of `bits` are set, and 0 elsewhere."""
+
+    def build(_: Any, builder: Any, __: Any, given: Any) -> Any:
+        mask = builder.bitcast(builder.trunc(given[1], _INDEX), ir.VectorType(ir.IntType(1), WIDTH))
+        return builder.select(mask, given[0], given[0].type(None))
+
+    return lanes(lanes, types.int64), build
+
+
+@intrinsic
+def larger(_: Any, a: Any, b: Any) -> Any:
+    return a(a, b), lambda _, builder, __, pair: _chosen(builder, ">", *pair)
+
+
+@intrinsic
+def smaller(_: Any, a: Any, b: Any) -> Any:
+    return a(a, b), lambda _, builder, __, pair: _chosen(builder, "<", *pair)
+
+
+@intrinsic
+def largest(_: Any, lanes: Any) -> Any:
+    """The largest lane, as an int64."""
+
+    def build(_: Any, builder: Any, __: Any, given: Any) -> Any:
+        vector, width = given[0], WIDTH
+        while width := width // 2:
+            indices = ir.VectorType(_INDEX, width)
+            low, high = (indices(list(range(start, start + width))) for start in (0, width))
+            halves = (builder.shuffle_vector(vector, vector, half) for half in (low, high))
+            vector = _chosen(builder, ">", *halves)
+        return builder.sext(builder.extract_element(vector, _INDEX(0)), ir.IntType(64))
+
+    return types.int64(lanes), build
+
+
+def _atomic(operation: str) -> Any:
+    def typed(_: Any, pointer: Any, value: Any) -> Any:
+        def build(_: Any, builder: Any, __: Any, given: Any) -> Any:
+            return builder.atomic_rmw(operation, given[0], given[1], "acq_rel")
+
+        return types.int64(pointer, types.int64), build
+
+    return intrinsic(typed)
+
+
+# Each changes `pointer[0]` in one step that all threads agree on, and returns what it held before.
+exchange, fetch_add, fetch_max = _atomic("xchg"), _atomic("add"), _atomic("max")

@@ -1,0 +1,90 @@
+"""The memo that all threads share. Keys are compared whole; at capacity the oldest entry is overwritten."""
+
+from typing import Any
+
+import numpy as np
+
+from callfront.core.kernel import inner
+from callfront.tables.trees.lanes import at, exchange
+from callfront.tables.trees.space import BOUND
+
+_LOCK, _STORED, _SLOTS_IN_USE = range(3)  # The entries of `space.memo`.
+_HASH, _VALUE, _CHOICE, _KEY = range(4)  # The words of an entry.
+_WAYS = 8  # A key's slots fill one cache line. A slot holds the top of a hash and an entry's index + 1.
+_INDEX = 2**32 - 1
+_MIXER = 0x2545F4914F6CDD1D
+_FIRST_SLOTS = 2**10
+ABSENT = -3
+
+
+def new_memo(key_words: int, memory: int, most_entries: int) -> dict[str, Any]:
+    """A memo's fields, within `memory` bytes. The system commits its pages only as they fill."""
+    entry_words = _KEY + key_words
+    capacity = max(1, min(most_entries, memory // (8 * (entry_words + 4)), _INDEX))
+    slot_count = max(_WAYS, 1 << (2 * capacity).bit_length())
+    return {
+        "capacity": capacity,
+        "slot_count": slot_count,
+        "memo": np.array([0, 0, min(_FIRST_SLOTS, slot_count)]),
+        "memo_slots": np.zeros(slot_count, np.int64),
+        "entries": np.empty(capacity * entry_words, np.int64),
+    }
+
+
+@inner
+def _link(space: Any, index: int) -> None:
+    """Give an entry a slot: an empty one, or one whose entry was overwritten, or else any."""
+    size = _KEY + space.key_words
+    hashed = space.entries[index * size + _HASH]
+    slots = at(space.memo_slots, hashed & (space.memo[_SLOTS_IN_USE] - _WAYS))
+    wrapped = space.memo[_STORED] > space.capacity
+    way = hashed % _WAYS
+    for other in range(_WAYS):
+        slot = slots[other]
+        if not slot or (wrapped and (space.entries[((slot & _INDEX) - 1) * size + _HASH] ^ slot) >> 32):
+            way = other
+            break
+    slots[way] = (hashed & ~_INDEX) | (index + 1)
+
+
+@inner
+def exchange_memo(space: Any, key: Any, value: int, choice: int) -> tuple[int, int]:
+    """Store `value` and `choice` under `key`; if `choice` is ABSENT, return what is stored there instead."""
+    hashed = 0
+    for word in range(space.key_words):
+        hashed = (hashed ^ key[word]) * _MIXER
+        hashed ^= (hashed >> 32) & _INDEX
+    memo, size = space.memo, _KEY + space.key_words
+    while exchange(memo, 1):
+        pass
+    slots = at(space.memo_slots, hashed & (memo[_SLOTS_IN_USE] - _WAYS))
+    entry, found = space.entries, False
+    for way in range(_WAYS):
+        if slots[way] and not found and not (slots[way] ^ hashed) >> 32:
+            entry = at(space.entries, ((slots[way] & _INDEX) - 1) * size)
+            difference = 0
+            for word in range(space.key_words):
+                difference |= entry[_KEY + word] ^ key[word]
+            found = not difference
+    if choice == ABSENT:
+        if found:
+            value, choice = entry[_VALUE], entry[_CHOICE]
+    elif found:
+        if choice != BOUND or value < entry[_VALUE]:  # A bound never replaces an exact value.
+            entry[_VALUE], entry[_CHOICE] = value, choice
+    else:
+        first = last = memo[_STORED] % space.capacity
+        entry = at(space.entries, last * size)
+        entry[_HASH], entry[_VALUE], entry[_CHOICE] = hashed, value, choice
+        for word in range(space.key_words):
+            entry[_KEY + word] = key[word]
+        memo[_STORED] += 1
+        if 2 * memo[_STORED] > memo[_SLOTS_IN_USE] and memo[_SLOTS_IN_USE] < space.slot_count:
+            for slot in range(memo[_SLOTS_IN_USE]):
+                space.memo_slots[slot] = 0
+            memo[_SLOTS_IN_USE] *= 2
+            first = 0
+        for index in range(first, last + 1):
+            _link(space, index)
+    exchange(memo, 0)
+    return value, choice

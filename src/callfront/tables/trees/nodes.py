@@ -1,0 +1,193 @@
+"""Kernels on one node of a tree: its rows, its best list, and what one more call would give."""
+
+import math
+from typing import Any
+
+import numba
+import numpy as np
+
+from callfront.core.kernel import inner, kernel, lowest_bit
+from callfront.tables.coverage_kernels import advance_search, start_search
+from callfront.tables.trees.lanes import WIDTH, at, larger, load, masked, smaller, splat, store
+from callfront.tables.trees.space import (
+    FRAME,
+    HISTORY,
+    LONGEST,
+    PRESENT,
+    ROWS,
+    SCALE,
+    SHIFT,
+    STALLED,
+    TOTAL,
+    WORK,
+)
+
+NOISY_BITS = 60  # Under noise each node's weights are scaled to a total of about this many bits.
+_LIST_WORK = 2**20  # A longer search for one list is left to Python, which watches the clock.
+
+
+@inner
+def list_size(space: Any, level: int) -> int:
+    return min(space.state[LONGEST], space.state[TOTAL] - level + 1)
+
+
+@inner
+def gather(space: Any, bits: Any) -> int:
+    """Put the members of a set into `space.rows`, and count them."""
+    count = 0
+    for word in range(space.words):
+        left = bits[word]
+        while left:
+            space.rows[count] = 64 * word + lowest_bit(left)
+            count += 1
+            left &= left - 1
+    space.state[WORK] += count + space.words
+    return count
+
+
+@inner
+def by_class(space: Any, count: int) -> int:
+    """Arrange `space.rows` into `members`, a run for each response that they accept; count the runs."""
+    runs = 0
+    if space.overlapping:
+        end = 0
+        for response in range(space.classes):
+            for place in range(count):
+                space.members[end] = space.rows[place]
+                end += space.accept[space.rows[place] * space.classes + response]
+            space.run_classes[runs], space.ends[runs + 1] = response, end
+            runs += end > space.ends[runs]
+        space.state[WORK] += count * space.classes
+        return runs
+    last = -1
+    for place in range(count):  # Here `members` is `rows`, which are sorted by their answer.
+        answer = space.answers[space.rows[place]]
+        if answer != last:
+            space.run_classes[runs], space.ends[runs] = answer, place
+            runs += 1
+            last = answer
+    space.ends[runs] = count
+    return runs
+
+
+@inner
+def weigh(space: Any, rows: Any, count: int, weights: Any, out: Any) -> None:
+    """The weight of `rows` in each lane."""
+    for lane in range(0, space.lanes, WIDTH):
+        marks, shift = at(space.marks, lane >> 6), lane & 63
+        total = splat(out, 0)
+        for place in range(count):
+            row = rows[place]
+            total = total + masked(splat(out, weights[row]), marks[row * space.lane_words] >> shift)
+        store(out, lane, total)
+    space.state[WORK] += (count + 4) * space.lanes // WIDTH
+
+
+@inner
+def top(cells: Any, count: int, size: int) -> Any:
+    """In each lane, the sum of the `size` largest of `count` vectors. It overwrites `cells`."""
+    total = zero = splat(cells, 0)
+    if size == 1:
+        for cell in range(count):
+            total = larger(total, load(cells, cell * WIDTH))
+    elif size >= count:
+        for cell in range(count):
+            total = total + load(cells, cell * WIDTH)
+    else:
+        while size > 0:  # Each pass takes out the largest three.
+            first = second = third = zero
+            for cell in range(count):
+                value = load(cells, cell * WIDTH)
+                first, value = larger(first, value), smaller(first, value)
+                second, value = larger(second, value), smaller(second, value)
+                third, value = larger(third, value), smaller(third, value)
+                store(cells, cell * WIDTH, value)
+            total = total + first + (second if size > 1 else zero) + (third if size > 2 else zero)
+            size -= 3
+    return total
+
+
+@inner
+def survey(space: Any, level: int) -> None:
+    """List a node's rows and responses, and weigh each response in each lane (`singles`)."""
+    count = space.state[ROWS] = gather(space, at(space.keys, level * space.key_words))
+    runs = space.state[PRESENT] = by_class(space, count)
+    weights = at(space.weights, level * space.noise_stride)
+    for run in range(runs):
+        space.slots[space.run_classes[run]] = run
+        members = at(space.members, space.ends[run])
+        weigh(space, members, space.ends[run + 1] - space.ends[run], weights, at(space.singles, run * space.lanes))
+
+
+@inner
+def heaviest_sum(space: Any, size: int) -> int:
+    """The weight of the surveyed node's `size` heaviest responses. Answers must be unique, or `size` 1."""
+    for run in range(space.state[PRESENT]):
+        store(space.cells, run * WIDTH, splat(space.cells, space.singles[run * space.lanes + space.whole]))
+    store(space.cells, 0, top(space.cells, space.state[PRESENT], size))
+    return np.int64(space.cells[0])
+
+
+@inner
+def branch_values(space: Any, size: int, values: Any) -> None:
+    """`heaviest_sum` for every noiseless branch of the surveyed node."""
+    runs = space.state[PRESENT]
+    for side in range(2):
+        for lane in range(0, space.yes_no if side else space.lanes, WIDTH):
+            for run in range(runs):
+                sums = at(space.singles, run * space.lanes)
+                value = load(sums, lane)
+                store(space.cells, run * WIDTH, splat(sums, sums[space.whole]) - value if side else value)
+            store(values, side * space.lanes + lane, top(space.cells, runs, size))
+            space.state[WORK] += runs * min(size, runs)
+
+
+@inner
+def list_value(space: Any, level: int) -> int:
+    """The weight that the surveyed node's best list covers. If that is slow to prove, it sets STALLED."""
+    size = list_size(space, level)
+    if size == 1 or not space.overlapping:
+        return heaviest_sum(space, size)
+    count = space.state[ROWS]
+    for place in range(count):
+        space.list_rows[place] = space.rows[place]
+    accept = numba.carray(space.accept, (space.row_count, space.classes))
+    amounts = numba.carray(at(space.amounts, level * space.noise_stride), space.row_count)
+    search = start_search(accept, amounts, numba.carray(space.list_rows, count), size)
+    found, ended = advance_search(accept, amounts, search, 0.0, np.int64(_LIST_WORK), numba.carray(space.chosen, size))
+    space.state[STALLED] |= not ended
+    space.state[WORK] += min(_LIST_WORK, count * space.classes * size**2) if ended else 8 * _LIST_WORK
+    return np.int64(found)
+
+
+@kernel
+def descend(space: Any, level: int, branch: int) -> int:
+    """Make the next level the node that `branch` leads to. Returns 0 if no row can take that branch."""
+    key = at(space.keys, level * space.key_words)
+    child, column = at(key, space.key_words), at(space.columns, branch * space.words)
+    occupied = 0
+    for word in range(space.words):
+        child[word] = key[word] & column[word]
+        occupied |= child[word]
+    if not space.noise_stride:
+        return occupied
+    # Replies commute, so they are kept sorted and every order of them meets in the memo.
+    noisy = branch >= 2 * space.lanes
+    waiting = branch if noisy else 0
+    for word in range(space.words + HISTORY, space.key_words):
+        child[word], waiting = max(key[word], waiting), min(key[word], waiting)
+    before, after = at(space.amounts, level * space.row_count), at(space.amounts, (level + 1) * space.row_count)
+    count, mass = gather(space, child), 0.0
+    for place in range(count):
+        row = space.rows[place]
+        chance = space.chances[(branch - 2 * space.lanes) * space.row_count + row] if noisy else 1.0
+        after[row] = before[row] * chance
+        mass += after[row]
+    shift = max(0, NOISY_BITS - math.frexp(mass)[1]) if noisy else 0
+    for place in range(count):
+        row = space.rows[place]
+        after[row] = math.ldexp(after[row], shift)
+        space.weights[(level + 1) * space.row_count + row] = np.int64(after[row])
+    space.frames[(level + 1) * FRAME + SHIFT] = min(shift, 63)
+    child[space.words + SCALE] = key[space.words + SCALE] + shift
+    return occupied

@@ -1,0 +1,172 @@
+"""Plans that may make calls, for every form of budget (*Verification with Transfer*, equation 8)."""
+
+from dataclasses import dataclass
+
+from callfront.core.budget import Budget
+from callfront.core.driver import Driver
+from callfront.policies.tree import TreePolicy
+from callfront.tables.columns import Label
+from callfront.tables.task import Task
+from callfront.tables.trees.candidates import candidate_tests
+from callfront.tables.trees.goals import Caps, Solution, least_count, unreachable
+from callfront.tables.trees.growth import Grower
+from callfront.tables.trees.layout import Layout
+from callfront.tables.trees.solver import Answer, Solver
+from callfront.tables.trees.space import LEAF
+from callfront.tables.trees.tree import Tree, as_policy
+
+
+@dataclass
+class Deepening:
+    """Searches with one more call at a time, up to the cap, the goal or a stop."""
+
+    caps: Caps
+    values: list[int]  # For each number of calls that was finished: the best value, or the floor if more.
+    best: Answer
+    calls: int  # The fewest that give `best`.
+    cut_short: Answer | None = None
+
+
+class TreePlanner:
+    def __init__(self, task: Task, budget: Budget, thresholds: int | None, memory: int, driver: Driver) -> None:
+        self.task, self.driver = task, driver
+        cap = min((cap for cap in (budget.calls, budget.total) if cap is not None), default=None)
+        layout = self.layout = Layout(task, candidate_tests(task, cap, thresholds))
+        endless = layout.noisy and task.repeat
+        self.most_calls = layout.most_calls if cap is None else cap if endless else min(cap, layout.most_calls)
+        self.solver = Solver(layout, self.most_calls, memory, driver)
+        self.grower = Grower(self.solver)
+        self._greedy: dict[Caps, Tree] = {}
+        self._deepenings: dict[Caps, Deepening] = {}
+
+    def solve(self, budget: Budget) -> Solution:
+        if budget.objective == "success":
+            return self.highest_success(Caps(self.most_calls, budget.verifications, budget.total))
+        solver, layout = self.solver, self.layout
+        solver.set_caps(budget.verifications, None)
+        goal = solver.highest - layout.rounding if budget.success is None else layout.needed(budget.success)
+        if budget.success is not None and goal > solver.highest:
+            why = "with these verifications, however many calls are made"
+            thinned = " at the candidate thresholds" * any(test.threshold is not None for test in layout.candidates)
+            raise unreachable(budget.success, layout.success(solver.highest), why + thinned)
+        if budget.objective == "calls":
+            return self._fewest_calls(Caps(self.most_calls, budget.verifications, None), goal)
+        return self._least_count(budget.objective == "total", goal)
+
+    def highest_success(self, caps: Caps) -> Solution:
+        caps = self._normal(caps)
+        greedy = self.greedy(caps)  # First, so that a stop leaves a plan.
+        found = self.deepen(caps)
+        tree = self._tree(found)
+        upper = self.ceiling(caps)
+        if greedy.value > tree.value and self.driver.stopped:
+            tree = greedy
+        proved = tree.value >= upper - self.layout.rounding
+        success = self.layout.success(tree.value)
+        return self._solution(tree, success, success if proved else self.layout.success(upper), proved, caps)
+
+    def success_at(self, caps: Caps, deepest: int) -> float | None:
+        """A cell of the grid. One deepening to `deepest` calls gives its whole column, and all share the memo."""
+        column = self._normal(caps._replace(calls=deepest))
+        if column not in self._deepenings and self.driver.should_stop():
+            return None
+        found = self.deepen(column)
+        if caps.calls >= len(found.values) and found.cut_short is not None:
+            return None
+        return self.layout.success(found.values[min(caps.calls, len(found.values) - 1)])
+
+    def ceiling(self, caps: Caps) -> int:
+        """The best bound at hand on every plan's value under `caps`."""
+        self.solver.set_caps(caps.verifications, caps.total)
+        found = self._deepenings.get(self._normal(caps))
+        if found is None or (found.cut_short is not None and len(found.values) < found.caps.calls):
+            return self.solver.highest
+        return min(self.solver.highest, max(found.best.value, found.cut_short.upper if found.cut_short else 0))
+
+    def _normal(self, caps: Caps) -> Caps:
+        """`caps` without what cannot bind, so that equal searches meet."""
+        counts = (caps.verifications, caps.total, self.solver.classes - 1)
+        return Caps(min(caps.calls, self.most_calls), min(count for count in counts if count is not None), caps.total)
+
+    def greedy(self, caps: Caps) -> Tree:
+        if caps not in self._greedy:
+            self.solver.set_caps(caps.verifications, caps.total)
+            self._greedy[caps] = self.grower.greedy(caps.calls)
+        return self._greedy[caps]
+
+    def deepen(self, caps: Caps, goal: int | None = None) -> Deepening:
+        """With a `goal`, lesser values are of no interest, and the first number of calls to reach it ends it."""
+        solver = self.solver
+        solver.set_caps(caps.verifications, caps.total)
+        if goal is None and caps in self._deepenings:
+            return self._deepenings[caps]
+        floor, enough = (-1, solver.highest) if goal is None else (goal - 1, goal)
+        found = Deepening(caps, [], Answer(-1, LEAF, -1), 0)
+        for calls in range(1 + min(caps.calls, solver.total)):
+            answer = solver.solve(0, calls, floor)
+            if not answer.finished:
+                found.cut_short = answer
+                break
+            if answer.value > floor:
+                found.best, found.calls, floor = answer, calls, answer.value + self.layout.rounding // 16
+            found.values.append(found.best.value)
+            if found.best.value >= enough or solver.highest < enough:
+                break
+        if goal is None:
+            self._deepenings[caps] = found
+        return found
+
+    def _fewest_calls(self, caps: Caps, goal: int) -> Solution:
+        greedy = self.greedy(caps)
+        found = self.deepen(caps, goal)
+        lower = upper = found.calls
+        tree = greedy if found.cut_short is not None else self._tree(found)
+        if found.cut_short is not None:
+            lower, upper = len(found.values), caps.calls
+        if self.driver.stopped and tree.value < goal <= greedy.value:
+            tree = greedy
+        reached = tree.value >= goal - self.layout.rounding
+        if reached and self.driver.stopped:
+            upper = self.policy(tree).most()[0]
+        return self._solution(tree, lower, upper, reached and lower == upper, caps._replace(calls=upper))
+
+    def _least_count(self, total: bool, goal: int) -> Solution:
+        """The least total, or the least verifications. A list of every response needs no call to succeed."""
+        reached: dict[int, Deepening] = {}
+
+        def caps_at(count: int) -> Caps:
+            return Caps(min(count, self.most_calls), None, count) if total else Caps(self.most_calls, count, None)
+
+        def reaches(count: int) -> bool | None:
+            found = self.deepen(caps_at(count), goal)
+            if found.best.value >= goal:
+                reached[count] = found
+            return count in reached or (False if found.cut_short is None else None)
+
+        lower, upper = least_count(reaches, self.solver.classes - 1)
+        tree = self._tree(reached[upper]) if upper in reached else None
+        if tree is None or tree.value < goal - self.layout.rounding:
+            upper = self.solver.classes - 1
+            self.solver.set_caps(upper, None)
+            listed, value = self.solver.node_list(0, upper + 1)
+            tree = Tree(value, listed)
+            upper = max(lower, len(listed) - 1)
+        return self._solution(tree, lower, upper, lower == upper, caps_at(upper))
+
+    def _tree(self, found: Deepening) -> Tree:
+        caps, cut_short = found.caps, found.cut_short
+        self.solver.set_caps(caps.verifications, caps.total)
+        if cut_short is None:
+            return self.grower.optimal(found.calls, found.best)
+        if cut_short.value > found.best.value and cut_short.test != LEAF:
+            return self.grower.hurried(caps.calls, cut_short.test, len(found.values))
+        return self.grower.hurried(caps.calls, found.best.test, found.calls)
+
+    def _solution(self, tree: Tree, lower: float, upper: float, proved: bool, caps: Caps) -> Solution:
+        return Solution(self.policy(tree), self.layout.success(tree.value), lower, upper, proved, caps)
+
+    def policy(self, tree: Tree) -> TreePolicy:
+        return as_policy(tree, self.response)
+
+    def response(self, index: int) -> Label:
+        return self.task.responses[int(self.layout.responses[index])]

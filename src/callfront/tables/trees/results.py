@@ -1,0 +1,81 @@
+"""What `plan` returns for a task."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from callfront.core.budget import Budget
+from callfront.core.results import Record, Status
+from callfront.policies.policy import PolicyResult
+from callfront.policies.tree import TreePolicy
+
+
+@dataclass(frozen=True, kw_only=True)
+class Listed(Record):
+    success: float
+    responses: tuple[Any, ...] = field(repr=False)  # In the order to verify them.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Greedy(Record):
+    success: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class FixedSubset(Record):
+    """The best calls to make whatever they reply. If `bounded`, a better subset may exist."""
+
+    success: float
+    status: Status
+    sources: tuple[Any, ...]
+    thresholds: tuple[float | None, ...]  # For each of `sources` that is numeric.
+
+
+@dataclass(frozen=True, kw_only=True)
+class SourceValue(Record):
+    """One call to a source, alone. A numeric source is tested at its most valuable threshold."""
+
+    source: Any
+    kind: str
+    information: float  # Bits about the world.
+    value: float | None  # The success after it (equation 31); None if the time ran out.
+    threshold: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Thresholds(Record):
+    source: Any
+    candidates: tuple[float, ...] = field(repr=False)
+    possible: int  # How many would split the rows in every way that a threshold can.
+
+
+@dataclass(frozen=True, kw_only=True)
+class HeldOut(Record):
+    calls: int
+    verifications: int
+    success: float  # On the rows that the plan was made from.
+    held_out: float  # On each fold, by a plan made from the others.
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskPlan(PolicyResult):
+    """A plan, with simpler ones under the same caps. A comparison that the time limit cut off is None."""
+
+    policy: TreePolicy
+    success: float  # On the table's own rows.
+    calls: int  # The most on any branch, like the next two.
+    verifications: int
+    total: int
+    budget: Budget
+    lower: float  # Bounds on the budget's objective: a success or a count.
+    upper: float
+    reachable: float  # The mass of the rows that some response solves.
+    unsolved: int  # The number of the other rows.
+    no_sources: Listed | None = None
+    greedy_list: Listed | None = None  # Only beside a plan that may make no calls.
+    greedy: Greedy | None = None
+    fixed: FixedSubset | None = None
+    source_values: tuple[SourceValue, ...] = field(default=(), repr=False)
+    thresholds: tuple[Thresholds, ...] = field(default=(), repr=False)
+    grid: tuple[tuple[float | None, ...], ...] | None = field(default=None, repr=False)  # [calls][verifications]
+    held_out: tuple[HeldOut, ...] | None = field(default=None, repr=False)
+    notes: tuple[str, ...] = field(default=(), repr=False)

@@ -1,0 +1,263 @@
+"""Drive the search kernel: a workspace for each thread, one memo, and slices under the driver."""
+
+import time
+from collections import deque
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from callfront.core.driver import Driver
+from callfront.core.errors import InputError
+from callfront.tables.trees import space as fields
+from callfront.tables.trees.lanes import WIDTH
+from callfront.tables.trees.layout import Layout
+from callfront.tables.trees.lists import overlapping_list, stakes_of
+from callfront.tables.trees.memo import new_memo
+from callfront.tables.trees.nodes import descend
+from callfront.tables.trees.search import FINISHED, FRESH, NEEDS_LIST, PAUSED, advance
+from callfront.tables.trees.space import FRAME, LEAF, Space, carved
+
+UNCAPPED = 2**40
+MOST_NOISY_CALLS = 100
+_MOST_LEVELS = 2**15
+_MOST_RANKING = 2**31  # Responses × list size × lanes / WIDTH: the work of ranking lists at one node.
+_TABLE_BYTES = 2**27  # For each of a thread's two tables of pairs.
+_PAIR_WORK = 2**30  # Counting one table is a single step, which must stay well under a second.
+_STEP = 2**19  # Work between two looks at the clock.
+_LONGEST_SLICE = 0.02
+
+
+@dataclass(slots=True)
+class Answer:
+    """If `value` is over the need, it is what `test` attains. No plan passes `upper`."""
+
+    value: int
+    test: int
+    upper: int
+    finished: bool = True
+
+
+class Solver:
+    """Values of nodes. `space.keys[level]` is the current node at each level, and level 0 is the root."""
+
+    def __init__(self, layout: Layout, calls: int, memory: int, driver: Driver) -> None:
+        if layout.noisy and calls > MOST_NOISY_CALLS:
+            raise InputError(f"{calls:,} calls to noisy sources is past the limit of {MOST_NOISY_CALLS}; lower it")
+        self.layout, self.driver, self.levels = layout, driver, min(calls, _MOST_LEVELS) + 2
+        self.classes = len(layout.responses)
+        self.lane = np.int16 if layout.exact and layout.total < 2**15 else np.int64
+        self._shared = self._shared_fields(memory)
+        self.space = self._new_space()
+        self._helpers: list[Space] = []
+        self._stakes: dict[int, Any] = {}
+
+    def set_caps(self, verifications: int | None, total: int | None) -> None:
+        total = UNCAPPED if total is None else min(total, UNCAPPED)
+        size = min(self.classes, total + 1, self.classes if verifications is None else verifications + 1)
+        if size < self.classes and self.classes * size * self.layout.lanes // WIDTH > _MOST_RANKING:
+            raise InputError(
+                f"ranking lists of {size:,} among {self.classes:,} responses for each source reply is past the "
+                "limit of one step; lower verifications or use fewer sources"
+            )
+        if size not in self._stakes:
+            self._stakes[size] = stakes_of(self.layout, size, self.driver)
+        self.space.stakes[: len(self._stakes[size])] = self._stakes[size]
+        self.highest = int(self._stakes[size].sum())  # No number of calls gives more.
+        self.space.state[fields.LONGEST], self.space.state[fields.TOTAL] = self.longest, self.total = size, total
+
+    def enter(self, level: int, branch: int) -> bool:
+        """Make `branch` of the node at `level` the next level's node; False if no row can take it."""
+        return bool(descend(self.space, level, branch))
+
+    def solve(self, level: int, depth: int, need: int = -1, most_work: int | None = None) -> Answer:
+        """The node's value with `depth` more calls, if over `need`. With `most_work` it ignores the driver."""
+        space = self.space
+        space.team[fields.CLAIMED], space.team[fields.RECORD] = 0, -1
+        _begin(space, level, depth, need)
+        outcome = advance(space, most_work or _STEP)
+        if outcome == FINISHED:
+            frame = space.frames[level * FRAME : (level + 1) * FRAME].tolist()
+            return Answer(frame[fields.BEST], frame[fields.CHOICE], max(frame[fields.BEST], need))
+        team = _Team(self, level, depth, need, outcome)
+        return team.answer(most_work is None and self.driver.run(team))
+
+    def list_size(self, level: int) -> int:
+        return min(self.longest, self.total - level + 1)
+
+    def node_list(self, level: int, size: int) -> tuple[list[int], int]:
+        """The node's best list of `size` in the order to verify it, and its value."""
+        space = self.space
+        space.state[fields.LONGEST] = 1  # This only surveys the node.
+        _begin(space, level, 0, -1)
+        advance(space, 1)
+        space.state[fields.LONGEST] = self.longest
+        if self.layout.overlapping and size > 1:
+            return self.long_list(space, level, size)
+        masses = space.singles[space.whole : space.state[fields.PRESENT] * space.lanes : space.lanes].tolist()
+        runs = sorted(range(len(masses)), key=masses.__getitem__, reverse=True)[:size]
+        return [int(space.run_classes[run]) for run in runs], sum(masses[run] for run in runs)
+
+    def long_list(self, space: Space, level: int, size: int) -> tuple[list[int], int]:
+        """`node_list` for overlapping answers, on the rows that `space` has just surveyed."""
+        rows, amounts = space.rows[: space.state[fields.ROWS]], space.amounts[level * space.noise_stride :]
+        listed, value, _ = overlapping_list(self.layout, rows, amounts, size, self.driver)
+        return listed, int(value)
+
+    def helper(self, index: int) -> Space:
+        while len(self._helpers) <= index:
+            self._helpers.append(self._new_space())
+        return self._helpers[index]
+
+    def _shared_fields(self, memory: int) -> dict[str, Any]:
+        layout = self.layout
+        rows, words = len(layout.weights), len(layout.everything)
+        key_words = words + fields.HISTORY + (self.levels if layout.noisy else 0)
+        table = self.classes * (layout.whole + 1) * layout.lanes
+        width = np.dtype(self.lane).itemsize
+        counting = max(rows, int(layout.accept.sum())) * layout.whole * layout.lanes * width // 512
+        paired = not layout.noisy and self.levels > 4 and counting <= _PAIR_WORK
+        # Low nodes are quicker to solve again than to look up, unless their lists or weights are costly.
+        remembered = 0 if layout.overlapping or layout.noisy else 2
+        nodes = 64 * (len(layout.branches) + 1) ** min(max(0, self.levels - 2 - remembered), 32)
+        weights, amounts = layout.weights, layout.amounts
+        if layout.noisy:
+            weights, amounts = (np.resize(array, self.levels * rows) for array in (weights, amounts))
+        return new_memo(key_words, memory, nodes) | {
+            **{name: getattr(layout, name) for name in ["lanes", "whole", "yes_no", "noiseless", "overlapping"]},
+            **{name: getattr(layout, name) for name in ["columns", "marks", "answers", "accept", "chances"]},
+            "row_count": rows,
+            "classes": self.classes,
+            "words": words,
+            "key_words": key_words,
+            "lane_words": -(-layout.lanes // 64),
+            "tests": len(layout.tests),
+            "branch_count": len(layout.columns) + -len(layout.columns) % WIDTH,
+            "arity": max((len(test.replies) for test in layout.tests), default=1),
+            "repeat": layout.task.repeat,
+            "noise_stride": rows if layout.noisy else 0,
+            "table_size": min(table, _TABLE_BYTES // width) if paired else 0,
+            "remembered": remembered,
+            "starts": np.array(layout.starts),
+            "branches": np.array([*layout.branches, 0]),
+            "weights": weights,
+            "amounts": amounts,
+            "stakes": weights if layout.noisy else weights.copy(),
+            "team": np.zeros(2, np.int64),
+        }
+
+    def _new_space(self) -> Space:
+        shared, levels, classes, lanes = self._shared, self.levels, self.classes, self.layout.lanes
+        rows, tests = shared["row_count"], shared["tests"] + 1
+        own = carved(
+            np.int64,
+            state=16,
+            frames=levels * FRAME,
+            keys=levels * shared["key_words"],
+            orders=levels * tests,
+            rows=rows,
+            members=int(self.layout.accept.sum()) + 1,
+            **dict.fromkeys(("ends", "run_classes", "slots", "live"), classes + 1),
+            **dict.fromkeys(("items", "item_mask", "flips"), lanes),
+            **dict.fromkeys(("held", "changed"), shared["words"]),
+            item_ends=tests,
+            gains=len(shared["branches"]),
+        ) | carved(
+            self.lane,
+            caps=levels * shared["branch_count"],
+            lane_stakes=levels * lanes,
+            singles=classes * lanes,
+            **dict.fromkeys(("mass", "inside", "held_sums"), lanes),
+            **dict.fromkeys(("cells", "rest", "base"), classes * WIDTH),
+            **dict.fromkeys(("node_table", "held_table"), shared["table_size"]),
+            sides=2 * lanes,
+        )
+        own |= {"scores": np.empty(tests), "list_rows": np.empty(rows, np.int32), "chosen": np.empty(classes, np.int32)}
+        if not self.layout.overlapping:
+            own["members"] = own["rows"]
+        own["keys"][: shared["words"]] = self.layout.everything
+        return Space(self.lane, shared | own)
+
+
+def _begin(space: Space, level: int, depth: int, need: int) -> None:
+    state, frame = space.state, space.frames[level * FRAME :]
+    state[fields.ROOT] = state[fields.LEVEL] = level
+    state[fields.GIVEN] = -1
+    frame[fields.STAGE], frame[fields.DEPTH], frame[fields.NEED] = FRESH, depth, need
+
+
+class _Team:
+    """One node's search on every thread. They claim its tests in turn, and the earliest best one wins.
+
+    Slices are timed rather than counted, which keeps threads evenly loaded; the answer cannot depend on it.
+    """
+
+    def __init__(self, solver: Solver, level: int, depth: int, need: int, outcome: int) -> None:
+        self._solver, self._level, self._depth, self._need = solver, level, depth, need
+        self._spaces = [solver.space]
+        self._waiting = deque([(solver.space, outcome)])
+        # Rounding under noise depends on the order of work, so one thread does it all.
+        self._threads = 1 if solver.layout.noisy else min(solver.driver.threads, len(solver.layout.tests))
+        self._slices = 0
+
+    def split(self) -> tuple[Space, float] | None:
+        solver, main = self._solver, self._solver.space
+        if not self._waiting and len(self._spaces) < self._threads and self._tests_left():
+            space = solver.helper(len(self._spaces) - 1)
+            space.state[:] = main.state
+            node = slice(self._level * main.key_words, (self._level + 1) * main.key_words)
+            space.keys[node] = main.keys[node]
+            _begin(space, self._level, self._depth, self._need)
+            self._spaces.append(space)
+            self._waiting.append((space, PAUSED))
+        if not self._waiting:
+            return None
+        space, outcome = self._waiting.popleft()
+        if outcome == NEEDS_LIST and not solver.driver.stopped:
+            level = int(space.state[fields.LEVEL])
+            _, space.state[fields.GIVEN] = solver.long_list(space, level, solver.list_size(level))
+        # The first slices are short, since the driver widens to more threads only as it merges them.
+        return space, _LONGEST_SLICE * min(1, self._slices / (8 * self._threads + 8)) ** 4
+
+    def advance(self, state: tuple[Space, float]) -> tuple[Space, int]:
+        space, seconds = state
+        end, outcome = time.monotonic() + seconds, PAUSED
+        # After a stop, a list that `split` was given may be unproved, so it must not be used.
+        while outcome == PAUSED and not self._solver.driver.stopped:
+            outcome = advance(space, _STEP)
+            if time.monotonic() >= end:
+                break
+        return space, outcome
+
+    def merge(self, found: tuple[Space, int]) -> None:
+        self._slices += 1
+        if found[1] != FINISHED:
+            self._waiting.append(found)
+
+    def progress(self) -> str:
+        frame = self._frame(self._solver.space)
+        done = min(frame[fields.COUNT], self._solver.space.team[fields.CLAIMED])
+        return f"{self._depth} calls: at first call {done} of {frame[fields.COUNT]}"
+
+    def answer(self, finished: bool) -> Answer:
+        layout, space = self._solver.layout, self._solver.space
+        frames = [frame for frame in map(self._frame, self._spaces) if frame[fields.STAGE] != FRESH]
+        if not frames:
+            return Answer(0, LEAF, self._solver.highest, False)
+        best = max(frames, key=lambda frame: (frame[fields.BEST], -frame[fields.RANK]))
+        upper = max(best[fields.BEST], self._need)
+        if not finished:
+            caps = np.min([s.caps[self._level * s.branch_count :][: s.branch_count] for s in self._opened()], axis=0)
+            sums = np.add.reduceat(caps[layout.branches].astype(np.int64), layout.starts[:-1]) if layout.tests else []
+            upper = max(upper, min(best[fields.CAP], int(np.max(sums, initial=0))))
+        return Answer(best[fields.BEST], best[fields.CHOICE], upper, finished)
+
+    def _opened(self) -> list[Space]:
+        return [space for space in self._spaces if self._frame(space)[fields.STAGE] != FRESH]
+
+    def _tests_left(self) -> bool:
+        frame = self._frame(self._solver.space)
+        return frame[fields.STAGE] != FRESH and self._solver.space.team[fields.CLAIMED] < frame[fields.COUNT]
+
+    def _frame(self, space: Space) -> list[int]:
+        return space.frames[self._level * FRAME : (self._level + 1) * FRAME].tolist()

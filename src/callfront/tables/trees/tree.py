@@ -1,0 +1,66 @@
+"""A plan as the search grows it, and the policy that follows it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from callfront.policies.replies import SourceType
+from callfront.policies.tree import CallNode, Node, OutputNode, TreePolicy, VerifyNode
+from callfront.tables.trees.candidates import Test
+
+
+@dataclass(eq=False, slots=True)
+class Tree:
+    """A leaf with its list, or a call whose list serves the replies that have no child."""
+
+    value: int
+    listed: Sequence[int]
+    test: Test | None = None
+    children: Sequence[tuple[int, "Tree | None"]] = ()  # By reply; None where no row can succeed.
+    cut_short: bool = False  # Whether a stop kept it from growing by its rule.
+
+
+def as_policy(root: Tree, name_of: Callable[[int], Any]) -> TreePolicy:
+    """The tree as nodes, in which equal lists are shared. `name_of` gives the response with an index."""
+    nodes: list[Any] = []
+    places: dict[Any, int] = {}
+    waiting: list[Tree] = []
+    sources: dict[Any, SourceType] = {}
+
+    def list_place(listed: Sequence[int]) -> int:
+        key = tuple(listed) or (0,)  # Where nothing can succeed, any guess will do.
+        if key not in places:
+            places[key] = len(nodes)
+            nodes.extend(_list_nodes([name_of(index) for index in key], len(nodes)))
+        return places[key]
+
+    def tree_place(tree: Tree) -> int:
+        if tree.test is None:
+            return list_place(tree.listed)
+        if tree not in places:
+            places[tree] = len(nodes)
+            nodes.append(None)
+            waiting.append(tree)
+        return places[tree]
+
+    tree_place(root)
+    for tree in waiting:
+        assert tree.test is not None
+        source, otherwise = tree.test.source, list_place(tree.listed)
+        branches = tuple(
+            (tree.test.replies[reply], otherwise if child is None else tree_place(child))
+            for reply, child in tree.children
+        )
+        nodes[places[tree]] = CallNode(source.name, branches, otherwise, tree.test.threshold)
+        if source.name not in sources:
+            sources[source.name] = SourceType(source.kind, getattr(source, "replies", ()))
+    return TreePolicy(tuple(nodes), sources)
+
+
+def _list_nodes(responses: Sequence[Any], start: int) -> list[Node]:
+    """Verify each response but the last, which needs no check: nothing is left to try after it."""
+    nodes: list[Node] = []
+    for response in responses[:-1]:
+        place = start + len(nodes)
+        nodes += [VerifyNode(response, place + 1, place + 2), OutputNode(response)]
+    return [*nodes, OutputNode(responses[-1])]
