@@ -1,6 +1,5 @@
 """Tasks as CSV and as JSON."""
 
-import io
 import re
 from typing import Any
 
@@ -9,17 +8,23 @@ import numpy as np
 from callfront.core.documents import content_of
 from callfront.core.errors import InputError, quoted
 from callfront.core.results import Json
+from callfront.files.table import find_header, read_cells
 from callfront.files.text import decode
 from callfront.tables.columns import FAILS, PASSES, CellError
+from callfront.tables.sources import GAPS
 from callfront.tables.task import Task
 
 OPTIONS = ("kinds", "repeat", "false_accept", "false_reject")
 _KEYS = ("prior", "accept", "answers", "sources", "worlds", "responses", *OPTIONS)
 _COLUMNS = "world, weight, answer, accept:NAME or source:NAME"
 _ROLE = re.compile(r"(world|weight|answer)|(accept|source)\s*:\s*(.+)", re.IGNORECASE | re.DOTALL)
-# The header is the first line with a cell that names a role, and the mark beside that cell is the separator.
-_CELL = r' *"? *(?:world|weight|answer|(?:accept|source) *:[^,;\t|\n]+) *"? *'
-_HEADER = re.compile(rf"^(?:[^\n]*?([,;\t|]))??{_CELL}([,;\t|]|$)", re.IGNORECASE | re.MULTILINE)
+# A line that may be the header: one of its cells names a role.
+_HEADER = re.compile(
+    r'(?:^|[,;\t|])[ "]*(?:(?:world|weight|answer)[ "]*(?:[,;\t|]|$)|(?:accept|source) *:)',
+    re.IGNORECASE | re.MULTILINE,
+)
+_DECIMAL_COMMA = r"^[+-]?\d+(,\d+)?([eE][+-]?\d+)?$"
+_TOTALS = ("total", "totals", "sum", "grand total")
 
 
 def task_from_json(data: Json, **options: Any) -> Task:
@@ -35,22 +40,28 @@ def task_from_json(data: Json, **options: Any) -> Task:
 def read_task(content: bytes, **options: Any) -> Task:
     """The task in a CSV file. Cells are read as text, so that `007` and `NA` stay the labels they are."""
     _check_options(options)
-    cells, lines, separator = _cells(decode(content))
+    text = decode(content).replace("\r\n", "\n").replace("\r", "\n")
+    above, separator = find_header(text, _ROLE, "a task's", _COLUMNS)
+    cells, lines = read_cells(text.split("\n", above)[-1], separator, above)
     roles = _roles(cells, lines[0])
     if len(lines) == 1:
         raise InputError("the table has a header and no rows; add a row for each world")
-    parts: Json = {"accept": {}, "source": {}}
-    for (role, name), column in roles.items():
-        values = _values(column, role, separator)
-        if name:
-            parts[role][name] = values
-        else:
-            parts[role] = values
-    if parts["accept"] and "answer" in parts:
+    kinds = {role for role, _ in roles}
+    if kinds >= {"accept", "answer"}:
         raise InputError(f"line {lines[0]}: the header has both answer and accept: columns; keep one kind")
-    if not parts["accept"] and not parts.keys() & {"answer", "world", "weight"}:
+    if not kinds & {"accept", "answer"}:
         raise InputError(f"line {lines[0]}: the table has no responses; add a column answer, or columns accept:NAME")
+    for role in kinds & {"world", "answer"}:
+        names = roles[role, ""].str.to_lowercase()
+        if names.is_in(_TOTALS).arg_true().to_list() == [len(names) - 1] and len(names) > 2:
+            raise InputError(f"line {lines[-1]} looks like a row of totals; remove it, or move a real row up")
+    parts: Json = {"accept": {}, "source": {}}
     try:
+        for (role, name), column in roles.items():
+            if name:
+                parts[role][name] = _values(column.alias(f"{role}:{name}"), role, separator)
+            else:
+                parts[role] = _values(column.alias(role), role, separator)
         return Task(
             prior=parts.get("weight"),
             accept=parts["accept"] or None,
@@ -64,55 +75,15 @@ def read_task(content: bytes, **options: Any) -> Task:
         raise InputError(f"{where}: {error.fault}") from None
 
 
+def has_header(text: str) -> bool:
+    """Whether some line names one of a task's columns."""
+    return bool(_HEADER.search(text.replace("\r", "\n")))
+
+
 def _check_options(options: Json) -> None:
     for name in options:
         if name not in OPTIONS:
             raise InputError(f"the option {quoted(name)} does not apply to a task; it takes {', '.join(OPTIONS)}")
-
-
-def _cells(text: str) -> tuple[Any, Any, str]:
-    """The trimmed cells from the header down, without empty rows; each row's line; and the separator."""
-    import polars as pl
-
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
-    header = _HEADER.search(text)
-    if header is None:
-        first = quoted(text.strip().partition("\n")[0])
-        raise InputError(f"no line is a task's header, and the first is {first}; name the columns {_COLUMNS}")
-    separator = header[1] or header[2] or ","
-    try:
-        cells = pl.read_csv(
-            io.BytesIO(text[header.start() :].encode()),
-            has_header=False,
-            separator=separator,
-            infer_schema=False,
-        )
-    except pl.exceptions.PolarsError:
-        raise InputError(_ragged(text, header.start(), separator)) from None
-    breaks = cells.select(pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))).to_series()
-    lines = text.count("\n", 0, header.start()) + (breaks + 1).cum_sum().to_numpy() - breaks.to_numpy()
-    cells = cells.select(pl.all().str.strip_chars().replace("", None))
-    filled = cells.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
-    return cells.filter(filled), lines[filled.to_numpy()], separator
-
-
-def _ragged(text: str, start: int, separator: str) -> str:
-    """Polars refuses a malformed table without saying where."""
-    import csv
-
-    rows = csv.reader(io.StringIO(text[start:]), delimiter=separator, strict=True)
-    above = text.count("\n", 0, start)
-    try:
-        width = len(next(rows))
-        for row in rows:
-            if len(row) != width and any(row):
-                return (
-                    f"line {above + rows.line_num} has {len(row)} cells but the header has {width}; "
-                    f"match them, and put quotes around a cell that holds {quoted(separator)}"
-                )
-    except csv.Error:
-        return f"line {above + rows.line_num}: a quotation mark is not closed; close or double it"
-    return 'a cell holds a stray quotation mark; put the cell in quotes and write the mark as ""'
 
 
 def _roles(cells: Any, line: int) -> dict[tuple[str, str], Any]:
@@ -139,10 +110,25 @@ def _values(column: Any, role: str, separator: str) -> Any:
         words = column.str.to_lowercase()
         if words.is_in([*PASSES, *FAILS]).fill_null(False).all():
             return words.is_in(PASSES).to_numpy()
-    if role in ("weight", "source", "accept") and separator != ",":
-        column = column.str.replace(r"^([+-]?\d+),(\d+(?:[eE][+-]?\d+)?)$", "${1}.${2}")
+    if role in ("weight", "source", "accept"):
+        column = _with_decimal_points(column, role, separator)
     if role == "weight":
         numbers = column.cast(float, strict=False)
         if not numbers.null_count():
             return numbers.to_numpy()
     return np.array(column.to_list(), dtype=object)
+
+
+def _with_decimal_points(column: Any, role: str, separator: str) -> Any:
+    """A column of numbers such as 0,5 with points instead; any other column as it is."""
+    # Where semicolons separate cells, it is the point that may group thousands.
+    mark = "." if separator == ";" else ","
+    marked = column.str.contains(mark, literal=True).arg_true()
+    grouped = len(marked) and column[marked].str.contains(rf"^[+-]?[1-9]\d{{0,2}}[{mark}]\d{{3}}$").all()
+    numbers = column.str.contains(",", literal=True).any() and (
+        (column.str.contains(_DECIMAL_COMMA) | column.str.to_lowercase().is_in(GAPS)).all()
+    )
+    if grouped and (numbers or role == "weight"):
+        fault = f"the mark in {quoted(column[marked[0]])} may set off decimals or thousands; drop it or add a 0"
+        raise CellError(marked[0], column.name, fault)
+    return column.str.replace(",", ".", literal=True) if numbers else column

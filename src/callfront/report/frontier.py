@@ -57,13 +57,13 @@ def _channel(channel: Channel, task: Task) -> list[str]:
         title = f"The source replies with one of {counted(len(channel.lists), 'list')}:"
         header, total = ("chance", "list"), len(channel.lists)
         pairs = zip(channel.probabilities[:_MOST_ROWS], channel.lists, strict=False)
-        rows = [(f"{chance:.4f}", _names(names)) for chance, names in pairs]
+        rows = [(f"{chance:#.4g}", _names(names)) for chance, names in pairs]
     else:
         assert isinstance(channel, InclusionChannel)
         title = "The source replies with a list, which includes each answer with this chance:"
         header, total = ("chance", "answer"), int(np.count_nonzero(channel.inclusion))
         likeliest = heaviest(channel.inclusion, min(total, _MOST_ROWS)).tolist()
-        rows = [(f"{channel.inclusion[answer]:.4f}", str(task.responses[answer])) for answer in likeliest]
+        rows = [(f"{channel.inclusion[answer]:#.4g}", str(task.responses[answer])) for answer in likeliest]
     more = [f"and {total - len(rows):,} more; --json has them all."] if total > len(rows) else []
     return [title, *table(header, rows, left=[1]), *more, ""]
 

@@ -143,6 +143,16 @@ def spelt(cell: Any) -> str:
     return "missing" if label(cell) is None else quoted(cell)
 
 
+def bitsets(rows: Flags) -> NDArray[np.uint64]:
+    """Each row of flags as 64-bit words."""
+    size = -(-rows.shape[1] // 8)
+    padded = np.zeros((len(rows), 8 * size), dtype=bool)  # One long row packs far faster than many short ones.
+    padded[:, : rows.shape[1]] = rows
+    packed = np.zeros((len(rows), -(-size // 8) * 8), dtype=np.uint8)
+    packed[:, :size] = np.packbits(padded, bitorder="little").reshape(len(rows), size)
+    return packed.view("<u8")
+
+
 def frozen(array: NDArray[Any]) -> NDArray[Any]:
     array.setflags(write=False)
     return array

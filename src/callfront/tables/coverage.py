@@ -60,7 +60,7 @@ def best_coverage(table: "Table", weights: Floats, driver: Driver, most_slices: 
     chosen = np.empty(table.size, dtype=np.int32)
     greedy_list(table.accept, weights, np.arange(len(weights), dtype=np.int32), chosen)
     best, weight = greedy, greedy_weight = _in_order(table.accept, weights, chosen)
-    upper = max(weight, float(weights[table.accept.any(axis=1)].sum()))
+    upper = max(weight, float(weights[np.diff(table.arrays[1]) > 0].sum()))
     if weight < upper:
         search = table.heavy(weights, weight, 1, driver, most_slices)
         if len(search.lists):

@@ -1,4 +1,6 @@
-"""Weighted maximum coverage: the greedy list, and branch and bound for the best one.
+"""The greedy list, and branch and bound for the best one, on any subset of a table's rows.
+
+These need no preparation, so they suit the leaves of a tree; `coverage_search` suits one large table.
 
 Every kernel takes `accept` (bool, worlds × responses, contiguous and writable), `weights` (float64, one for
 each world) and `rows` (int32, the worlds in play). A list's size is `len(chosen)`, at least 1; a list that
@@ -132,10 +134,3 @@ def advance_search(accept: Any, weights: Any, state: Any, floor: float, work: in
             frames[depth, CANDIDATES] = _rank(gains[depth], ranked[depth - 1], place + 1, end, ranked[depth])
     frames[size, 0] = depth
     return floor, depth < 0
-
-
-@kernel
-def best_list(accept: Any, weights: Any, rows: Any, floor: float, chosen: Any) -> float:
-    """The most weight that a list covers, with that list in `chosen`, if it is over `floor`; else `floor`."""
-    state = start_search(accept, weights, rows, len(chosen))
-    return advance_search(accept, weights, state, floor, np.int64(2**62), chosen)[0]

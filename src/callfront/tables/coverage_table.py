@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from callfront.core.driver import Driver
+from callfront.core.errors import InputError
 from callfront.tables import coverage_search as kernels
-from callfront.tables.columns import Codes, Flags, Floats, Indices
+from callfront.tables.columns import Codes, Flags, Floats, Indices, bitsets
 from callfront.tables.coverage_search import CANDIDATES, END, NEXT
 
 _SLICE = 2**22  # Steps between two looks at the clock: a few milliseconds.
-_MOST_PAIR_CELLS = 2**22  # Past this, overlaps are counted when needed and not stored.
+_MOST_CELLS = 2**21  # In an array of a search. Past this, overlaps are counted when needed and not stored.
 _MOST_BRANCHES = 8
 
 State = tuple[Any, ...]
@@ -33,9 +34,12 @@ class Table:
         self.accept = accept
         worlds, self.width = accept.shape
         self.size = min(size, self.width)
-        starts = np.concatenate([[0], np.cumsum(accept.sum(axis=1))]).astype(np.uint64)
+        entries = np.flatnonzero(accept)
+        owners = entries // self.width
+        starts = np.zeros(worlds + 1, dtype=np.uint64)
+        starts[1:] = np.cumsum(np.bincount(owners, minlength=worlds))
         self.columns = bitsets(accept.T)
-        self.arrays = self.columns, starts, (np.flatnonzero(accept) % self.width).astype(np.uint32)
+        self.arrays = self.columns, starts, (entries - owners * self.width).astype(np.uint32)
         self._keys = _random_words(self.width)
         self._everyone = bitsets(np.ones((1, worlds), dtype=bool))[0]
 
@@ -74,13 +78,18 @@ class Table:
 
     def root(self, weights: Floats) -> State:
         size, width = self.size, self.width
+        if size * width > _MOST_CELLS:
+            raise InputError(
+                f"a search for lists of {size:,} among {width:,} responses is past the limit of "
+                f"{_MOST_CELLS:,} for their product; allow fewer verifications"
+            )
         uncovered = np.empty((size, len(self._everyone)), dtype=np.uint64)
         uncovered[0] = self._everyone
         ranked, gains = np.zeros((size, width), dtype=np.int32), np.zeros((size, width))
         kernels.response_weights(self.arrays, weights, self._everyone, gains[0])
         ranked[0] = np.argsort(-gains[0], kind="stable")
         gains[0] = gains[0, ranked[0]]
-        paired = size > 2 and size * width**2 <= _MOST_PAIR_CELLS
+        paired = size > 2 and size * width**2 <= _MOST_CELLS
         pairs = np.zeros((size - 1 if paired else 0, width, width))
         frames = np.zeros((size + 1, 3), dtype=np.int64)
         frames[0, CANDIDATES] = frames[0, END] = width
@@ -141,13 +150,6 @@ class _Search:
         self.branches[self._made] = state
         self._waiting.append(self._made)
         self._made += 1
-
-
-def bitsets(rows: Flags) -> Any:
-    """Each row of flags as 64-bit words."""
-    packed = np.zeros((len(rows), -(-rows.shape[1] // 64) * 8), dtype=np.uint8)
-    packed[:, : -(-rows.shape[1] // 8)] = np.packbits(rows, axis=1, bitorder="little")
-    return packed.view("<u8")
 
 
 @lru_cache(maxsize=8)

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from callfront.tables.columns import Codes, Flags, Floats, Indices
+from callfront.tables.columns import Codes, Flags, Floats, Indices, bitsets
 from callfront.tables.sources import Categorical, Numeric, Source
 from callfront.tables.task import Task
 
+_MOST_PRODUCTS = 10**11
 _BLOCK = 2**22  # Cells of a temporary matrix.
 
 
@@ -36,19 +37,24 @@ def reduced(task: Task, *, sources: bool) -> Reduced:
         responses, codes = np.unique(np.asarray(task.answers)[rows], return_inverse=True)
         first, weights = _merged([_bytes(codes), *replies], task.weights[rows])
         return Reduced(rows[first], weights, responses.astype(np.int64), None, codes[first].astype(np.int32))
-    accept = task.accept[rows]
+    first, weights = _merged([_bytes(bitsets(task.accept)[rows]), *replies], task.weights[rows])
+    accept = task.accept.take(rows[first], axis=0)
     responses = undominated(accept)
-    accept = accept[:, responses]
-    first, weights = _merged([np.packbits(accept, axis=1), *replies], task.weights[rows])
-    return Reduced(rows[first], weights, responses, np.ascontiguousarray(accept[first]), None)
+    if len(responses) < len(task.responses):  # Worlds that differed only in the responses dropped now merge.
+        accept = accept.take(responses, axis=1)
+        again, weights = _merged([_bytes(bitsets(accept)), *(part[first] for part in replies)], weights)
+        first, accept = first[again], accept[again]
+    return Reduced(rows[first], weights, responses, accept, None)
 
 
 def undominated(accept: Flags) -> Indices:
-    """The columns that no other contains, and the first of each set of equal ones."""
+    """The columns that no other contains, and the first of each set of equal ones. No row is empty."""
     worlds, width = accept.shape
     sizes = accept.sum(axis=0)
+    if worlds and (sizes.sum() == worlds or worlds * width**2 > _MOST_PRODUCTS):
+        return np.flatnonzero(sizes)  # No two columns overlap, or comparing them would take too long.
     keep = np.ones(width, dtype=bool)
-    columns, rows = max(1, _BLOCK // width), max(1, _BLOCK // width)
+    columns = rows = max(1, _BLOCK // width)
     for start in range(0, width, columns):
         own = np.arange(start, min(width, start + columns))
         shared = np.zeros((len(own), width))
@@ -69,7 +75,9 @@ def _merged(parts: list[NDArray[np.uint8]], weights: Floats) -> tuple[Indices, F
         flat = words.view(np.uint64)
     else:
         flat = np.ascontiguousarray(keys).view(f"V{keys.shape[1]}")
-    _, first, group = np.unique(flat.reshape(-1), return_index=True, return_inverse=True)
+    distinct, group = np.unique(flat.reshape(-1), return_inverse=True)
+    first = np.full(len(distinct), len(keys))
+    np.minimum.at(first, group, np.arange(len(keys)))
     order = np.argsort(first)
     return first[order], np.bincount(group, weights, len(first))[order].astype(np.float64)
 

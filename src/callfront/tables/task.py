@@ -122,7 +122,7 @@ class Task:
         """Whether each world accepts some response."""
         if self.accept is None:
             return frozen(np.ones(len(self), dtype=bool))
-        return frozen(np.asarray(self.accept.any(axis=1)))
+        return frozen(np.einsum("ij->i", self.accept))  # As `any`, and faster on short rows.
 
     @cached_property
     def reachable(self) -> float:

@@ -18,6 +18,7 @@ from callfront.tables.frontier.pricing import Pricing
 
 MOST_LISTS = 4000  # A Newton step holds a few square matrices of this order.
 _MOST_STEPS = 1000
+_EXTRAPOLATION = ([1], [2, -1], [3, -3, 1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,22 +40,25 @@ class Generation:
         self.pricing = Pricing(table, driver)
         self._table, self._gap, self._scale, self._driver = table, gap, scale, driver
         self._earlier: list[Mixture] = []
-        self._spare = np.empty((0, table.size), dtype=np.int32)
+        self._spare: Codes | None = None  # Lists that fell just short at the last point.
 
     def start(self, problem: Problem, lists: Codes) -> Mixture:
         """A first mixture: even over `lists`, or else a guess from the points before."""
         if not self._earlier:
             lists = lists[self._table.distinct(lists)]
             return Mixture(problem, lists, np.ones(len(lists)), 0.1)
-        before, last = self._earlier[0], self._earlier[-1]
-        shares, factor = last.shares, last.factor
-        stride = last.problem.miss - before.problem.miss
-        reach = (problem.miss - last.problem.miss) / stride if stride else math.inf
-        if abs(reach) < 1.5:  # The mixture moves smoothly along the curve.
-            known = dict(zip(self._table.keys(before.lists).tolist(), before.shares.tolist(), strict=True))
-            past = np.array([known.get(key, 0.0) for key in self._table.keys(last.lists).tolist()])
-            shares = np.maximum(shares + reach * (shares - past), 0.1 * shares)
-        return Mixture(problem, last.lists, shares, factor)
+        last = self._earlier[-1]
+        stride = problem.miss - last.problem.miss
+        # The mixture moves smoothly along a curve, so a polynomial through evenly spaced points predicts it.
+        known = [last.shares]
+        for before in self._earlier[-2::-1]:
+            if abs(problem.miss - before.problem.miss - (len(known) + 1) * stride) > abs(stride) / 4:
+                break
+            known.append(self._shares_on(last.lists, before))
+            if np.count_nonzero(before.shares) != np.count_nonzero(last.shares):  # The curve has a corner.
+                break
+        shares = np.maximum(np.dot(_EXTRAPOLATION[len(known) - 1], known), 0.1 * last.shares)
+        return Mixture(problem, last.lists, shares * (last.shares > 0), last.factor)
 
     def optimised(self, mixture: Mixture) -> tuple[Mixture, Bound | None]:
         """The best mixture, or the best so far when stopped, and the best bound that came up."""
@@ -63,9 +67,10 @@ class Generation:
         warm = bool(self._earlier)
         if warm and self._driver.stopped:
             return mixture, None
-        if warm and self.pricing.shortlist is None and self._is_near(mixture):
-            mixture, guess, _ = self._enlarged(mixture, guess, self._spare, warm)
+        if self.pricing.recalling:
             exploring = False
+            if self._spare is not None:
+                mixture, guess, _ = self._enlarged(mixture, guess, self._spare, warm)
         for _ in range(_MOST_STEPS):
             if mixture.factor == 1:  # It reaches the success without looking at the world.
                 break
@@ -74,7 +79,7 @@ class Generation:
             settled = stopped or excess <= self._gap / 2
             if settled or exploring:
                 offer = self.pricing.offer(mixture, self._gap if settled else None)
-                self._spare = offer.lists
+                self._spare = offer.lists if offer.searched else None
                 if offer.upper is not None and (bound is None or Bound(mixture, offer.upper).nats > bound.nats):
                     bound = Bound(mixture, offer.upper)
                 if bound is not None and mixture.cost - bound.nats <= self._gap:
@@ -94,11 +99,14 @@ class Generation:
             if better is None:
                 break
             mixture, guess = better, model.point
-        self._earlier = [*self._earlier[-1:], mixture]
+        self._earlier = [*self._earlier[-2:], mixture]
         return mixture, bound
 
-    def _is_near(self, mixture: Mixture) -> bool:
-        return abs(mixture.problem.miss - self._earlier[-1].problem.miss) < 0.03
+    def _shares_on(self, lists: Codes, mixture: Mixture) -> Floats:
+        if mixture.lists is lists:
+            return mixture.shares
+        known = dict(zip(self._table.keys(mixture.lists).tolist(), mixture.shares.tolist(), strict=True))
+        return np.array([known.get(key, 0.0) for key in self._table.keys(lists).tolist()])
 
     def _enlarged(self, mixture: Mixture, guess: Floats, new: Codes, warm: bool) -> tuple[Mixture, Floats, int]:
         """The lists in use with the heaviest idle and new ones, and how many new ones would lower the cost."""
@@ -108,7 +116,7 @@ class Generation:
         shares, point = np.zeros((2, len(lists)))
         shares[:old], point[:old] = mixture.shares, guess
         used = int(np.count_nonzero(shares))
-        room = min(MOST_LISTS, used + max(30, used // 3 if warm else used))
+        room = min(MOST_LISTS, used + max(30, used // 3 if warm or used > 300 else used))
         rows = self._table.distinct(lists)
         kept = rows[np.argsort(np.where(shares > 0, -np.inf, -values)[rows], kind="stable")[:room]]
         added = np.count_nonzero(values[kept[kept >= old]] > mixture.mean)

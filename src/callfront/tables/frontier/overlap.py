@@ -1,6 +1,7 @@
 """The frontier where worlds accept several responses."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Sequence
 from functools import cached_property, partial
 from itertools import pairwise
@@ -8,10 +9,10 @@ from itertools import pairwise
 import numpy as np
 
 from callfront.core.driver import Driver
-from callfront.tables.columns import Codes, Floats
+from callfront.tables.columns import Codes, Floats, bitsets
 from callfront.tables.coverage import Coverage, best_coverage
 from callfront.tables.coverage_kernels import greedy_list
-from callfront.tables.coverage_table import Table, bitsets
+from callfront.tables.coverage_table import Table
 from callfront.tables.frontier import kernels
 from callfront.tables.frontier.channel import Channel, list_channel
 from callfront.tables.frontier.generation import Bound, Generation
@@ -54,13 +55,13 @@ class Overlap:
         """Evenly spaced, rising points. Where searches are costly, only every few points has one."""
         solutions = [self.solve(success) for success in successes if self._is_free(success)]
         left = successes[len(solutions) :]
-        if len(left) > 2 * _STRIDE and self._table.size > 1:
+        if len(left) > 2 * _STRIDE:
             pricing = self._generation.pricing
             pricing.proving = False
             first = self._generation.optimised(self._start(left[0]))[0]
-            if pricing.costly:
+            if pricing.costly and not self._driver.stopped:
                 return solutions + self._anchored(left, first)
-            pricing.proving = True
+            pricing.proving = pricing.recalling = True
         return solutions + [self.solve(success) for success in left]
 
     def _anchored(self, successes: Sequence[float], first: Mixture) -> list[Solution]:
@@ -68,6 +69,10 @@ class Overlap:
         marks = np.linspace(0, len(successes) - 1, len(successes) // _STRIDE + 1).round().astype(int).tolist()
         anchors = [first] + [generation.optimised(self._start(successes[mark]))[0] for mark in marks[1:]]
         pricing.proving = True
+        if self._driver.stopped:  # Each point takes the mixture of the anchor next above it.
+            return [
+                self._stopped_at(success, anchors[bisect_left(marks, place)]) for place, success in enumerate(successes)
+            ]
         solutions: list[Solution] = []
         for (start, end), (one, other) in zip(pairwise(marks), pricing.shortlists(anchors), strict=True):
             for place in range(len(solutions), end + 1):
@@ -77,6 +82,12 @@ class Overlap:
         pricing.shortlist = None
         return solutions
 
+    def _stopped_at(self, success: float, near: Mixture) -> Solution:
+        return self._solution(success, Mixture(self._problem(success), near.lists, near.shares, near.factor), None)
+
+    def _problem(self, success: float) -> Problem:
+        return Problem(self._table.columns, self._prior, 1 - success / self._task.reachable)
+
     def _is_free(self, success: float) -> bool:
         return success <= (self._best.weight / self._total + SUCCESS_TOLERANCE / 2) * self._task.reachable
 
@@ -85,8 +96,7 @@ class Overlap:
         return Generation(self._table, self._gap, self._task.reachable / math.log(2), self._driver)
 
     def _start(self, success: float) -> Mixture:
-        problem = Problem(self._table.columns, self._prior, 1 - success / self._task.reachable)
-        return self._generation.start(problem, self._cover)
+        return self._generation.start(self._problem(success), self._cover)
 
     @cached_property
     def _cover(self) -> Codes:
@@ -102,11 +112,14 @@ class Overlap:
 
     def _solution(self, success: float, mixture: Mixture, bound: Bound | None) -> Solution:
         problem, lists, shares = mixture.problem, mixture.lists, mixture.shares
-        if mixture.factor == LEAST_FACTOR:
-            if mixture.covered[: len(self._accept)].min() < LEAST_FACTOR:
-                # Worlds too light to have earned a list still need one at zero error.
-                lists = np.concatenate([lists, self._cover])
-                shares = np.concatenate([shares, np.full(len(self._cover), _BACKGROUND / len(self._cover))])
+        # A stopped search may leave worlds all but uncovered, and at zero error even the lightest need a list.
+        neglected = float(self._prior[mixture.weights > 10].sum())
+        floored = mixture.factor == LEAST_FACTOR
+        if neglected or (floored and mixture.covered[: len(self._accept)].min() < LEAST_FACTOR):
+            lists = np.concatenate([lists, self._cover])
+            each = max(neglected, _BACKGROUND) / len(self._cover)
+            shares = np.concatenate([shares, np.full(len(self._cover), each)])
+        if neglected or floored:
             mixture = Mixture(problem, lists, shares, LEAST_FACTOR, 1e-100)
         factor = mixture.factor if problem.miss else 0.0
         bits = bits_of(mixture.cost, self._task.reachable) if factor < 1 else 0.0
@@ -133,9 +146,10 @@ class Overlap:
         prior = self._task.weights * self._task.solvable / self._total
         if law is not None:
             lists, shares, factor = law
-            prior /= factor + (1 - factor) * kernels.coverage(self._task_columns, lists, shares)[: len(prior)]
+            own = self._small.responses[lists].astype(np.int32)
+            prior /= factor + (1 - factor) * kernels.coverage(self._task_columns, own, shares)[: len(prior)]
         return prior / prior.sum()
 
     @cached_property
     def _task_columns(self) -> np.ndarray:
-        return bitsets(np.asarray(self._task.accept).T[self._small.responses])
+        return bitsets(np.asarray(self._task.accept).T)

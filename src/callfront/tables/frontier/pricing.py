@@ -16,7 +16,6 @@ _SHORT_WALK, _LONG_WALK = 2, 8
 _LONGEST_SHORTLIST = 3000
 _COSTLY_WORK = 500_000
 _UNSEEN = 1e-13  # The search may take a world this light for nothing.
-_NEARLY = 0.005  # Lists this far short of the mean are likely to be wanted at the next point of a curve.
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +51,7 @@ class Shortlist:
 class Offer:
     lists: Codes
     upper: float | None = None  # No list weighs more.
+    searched: bool = False
 
 
 class Pricing:
@@ -59,6 +59,7 @@ class Pricing:
         self._table, self._driver = table, driver
         self.shortlist: Shortlist | None = None
         self.proving = True  # If not, it makes no costly search.
+        self.recalling = False  # Whether the lists of each exact search become the shortlist.
         self._work = 0  # The steps of the latest exact search.
 
     def offer(self, mixture: Mixture, tolerance: float | None) -> Offer:
@@ -74,9 +75,9 @@ class Pricing:
             lists = lists[np.argsort(-values, kind="stable")[:most]]
             best = float(values.max(initial=top))
             upper = max(best, outside)
-            if not last or best > goal or upper <= goal:
+            if outside <= goal or (not self.recalling and (not last or best > goal)):
                 return Offer(lists, upper)
-        floor = mixture.mean * (1 - _NEARLY)
+        floor = mixture.mean
         if self._table.size > _QUICK_SIZE and not self._driver.stopped:
             steps = _LONG_WALK if last else _SHORT_WALK
             lists = self._table.near(seeds, mixture.weights, floor, most, steps, self._driver)
@@ -84,9 +85,13 @@ class Pricing:
             if (promising or not self.proving) and not self._driver.stopped:
                 return Offer(lists)
             floor = top * (1 + 1e-13)
+        elif self.recalling:
+            floor /= 2  # The lists that fall short now are those that the next points will want.
         search = self._table.heavy(mixture.weights, floor, most, self._driver)
+        if self.recalling:
+            self.shortlist = _shortlist(mixture, search.lists, search.rest)
         self._work = search.work
-        return Offer(search.lists, search.upper)
+        return Offer(search.lists, search.upper, searched=True)
 
     @property
     def costly(self) -> bool:
@@ -107,8 +112,9 @@ class Pricing:
         for ends in pairwise(searches):
             lists = np.concatenate([search.lists for _, search in ends])
             lists = lists[self._table.distinct(lists)]
-            one, other = (
-                Shortlist(lists, anchor.weights_of(lists), anchor.weights, search.rest, anchor.weights < _UNSEEN)
-                for anchor, search in ends
-            )
+            one, other = (_shortlist(anchor, lists, search.rest) for anchor, search in ends)
             yield one, other
+
+
+def _shortlist(mixture: Mixture, lists: Codes, rest: float) -> Shortlist:
+    return Shortlist(lists, mixture.weights_of(lists), mixture.weights, rest, mixture.weights < _UNSEEN)
