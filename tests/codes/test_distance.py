@@ -76,7 +76,8 @@ def test_cycles_equal_brute_force(monkeypatch):
         logicals, passing = draws.random((2, 14)) < 0.15, errors[~(errors @ checks.T % 2).any(axis=1)]
         result = cf.distance(checks=checks, logicals=logicals, certificate=True)
         assert result.distance == min(passing[(passing @ logicals.T % 2).any(axis=1)].sum(axis=1), default=None), seed
-        assert cf.check(certificate := stored(result)).valid
+        certificate = stored(result)
+        assert cf.check(certificate).valid
         for state in certificate["proof"]["only"]["states"][-1:]:
             state["dimension"] = state["rank"] = result.distance - 1
             assert not cf.check(certificate).valid
