@@ -131,7 +131,7 @@ def _samplers(scores: Iterable[SamplerScore]) -> list[str]:
     def steps(score: SamplerScore) -> str:
         if score.tokens_per_step is not None:
             return _steps(score.tokens_per_step)
-        return "" if score.expected_rounds is None else f"random, {float(score.expected_rounds):.2f} rounds"
+        return "" if score.expected_rounds is None else f"random, {score.expected_rounds:.2f} rounds"
 
     rows = [(s.sampler, "inside" if s.in_class else "outside", steps(s), _value(s.tv)) for s in scores]
     return table(("sampler", "class", "tokens per step", "distance"), rows, left=range(4))

@@ -5,41 +5,47 @@ distance between count laws is the distance between full outputs. A round is tak
 states after each: the partners of revealed bits, then the untouched positions, then the pairs drawn whole.
 """
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from fractions import Fraction
 from functools import cache
 from itertools import product
 from math import comb, prod
 from typing import Any
 
-import gmpy2
-from gmpy2 import mpq, mpz
+from gmpy2 import mpq
 
 from callfront.core.driver import Driver
-from callfront.schedules.distance import MOST_BITS, SIZE_LIMIT, Clock, Stopped
+from callfront.schedules.distance import Clock, Stopped
+from callfront.schedules.masses import ExactMasses, Moves, RoundedMasses
 from callfront.schedules.model import Model, binomial_terms
 from callfront.schedules.ratios import Big, as_fraction
 from callfront.schedules.results import SamplerScore
 from callfront.schedules.sampler import HALF, Position, Round, Sampler
 
-State = tuple[Any, ...]
-Moves = Iterator[tuple[State, Big]]
-
 
 def score_sampler(model: Model, sampler: Sampler, rounds: int, driver: Driver) -> tuple[SamplerScore, str | None]:
-    """The score, and why its distance is missing if it is."""
-    chain = _Chain(model, sampler, rounds, Clock(driver, f"scoring {sampler.name} exactly"))
+    """The score, and why its distance is missing if it is.
+
+    A rounded pass finds the counts on which the teacher may outweigh the sampler. The exact pass then follows
+    only the states that can end in one of them.
+    """
+    clock = Clock(driver, f"scoring {sampler.name} exactly")
+    rounded = RoundedMasses((model.pairs, 0, 0), clock)
+    chain = _Chain(model, sampler, rounds, rounded)
     tv = expected = stopped = None
     try:
-        tv, expected = chain.run()
+        expected = chain.run()
+        needed = [m for m, mass in enumerate(model.teacher) if rounded.may_be_below((0, 0, m), mass)]
+        exact = ExactMasses((model.pairs, 0, 0), clock, needed)
+        _Chain(model, sampler, rounds, exact).run()
+        tv = as_fraction(exact.shortfall({(0, 0, m): model.teacher[m] for m in needed}))
     except Stopped as stop:
         stopped = str(stop)
-    steady = stopped is None and all(len(counts) == 1 and None not in counts for counts in chain.counts)
+    steady = expected is not None and all(len(counts) == 1 and None not in counts for counts in chain.counts)
     score = SamplerScore(
         sampler=sampler.name,
         tv=tv,
-        in_class=not chain.peeked and not (stopped and callable(sampler.order)),
+        in_class=not chain.peeked and not (expected is None and callable(sampler.order)),
         tokens_per_step=tuple(min(counts) for counts in chain.counts) if steady else None,
         expected_rounds=expected,
     )
@@ -47,37 +53,28 @@ def score_sampler(model: Model, sampler: Sampler, rounds: int, driver: Driver) -
 
 
 class _Chain:
-    """Masses are integers over one denominator, since adding long fractions would spend all its time in gcd."""
-
-    def __init__(self, model: Model, sampler: Sampler, rounds: int, clock: Clock) -> None:
-        self.model, self.sampler, self.rounds, self.clock = model, sampler, rounds, clock
+    def __init__(self, model: Model, sampler: Sampler, rounds: int, masses: RoundedMasses | ExactMasses) -> None:
+        self.model, self.sampler, self.rounds, self.masses = model, sampler, rounds, masses
         self.peeked = sampler.order == "confidence"
         self.counts: list[set[Any]] = []  # The tokens of each round so far; None stands for a random number.
-        self._tops: dict[State, Big] = {(model.pairs, 0, 0): mpz(1)}
-        self._bottom = mpz(1)
 
-    def run(self) -> tuple[Fraction, Fraction]:
-        """The distance, and the mean number of rounds that begin with a position masked."""
-        expected = mpq(0)
+    def run(self) -> float:
+        """Take every round. Returns the mean number of them that begin with a position masked."""
+        expected, masses = 0.0, self.masses
         timed = None if self.sampler.rate is None else self.sampler.listed
         for _ in range(self.rounds):
-            waiting = sum(top for (u, h, _), top in self._tops.items() if u or h)
-            if not waiting and self.sampler.threshold is not None:
+            waiting = masses.begin_round()
+            if waiting is None and self.sampler.threshold is not None:
                 break
-            expected += mpq(waiting, self._bottom)
+            expected += waiting or 0.0
             self.counts.append(set())
             if timed is None:
-                self._push(self._partners)
-                self._cancel()
-                self._push(_untouched)
+                masses.push(self._partners)
+                masses.push(_untouched)
             else:
                 self._timed_round(timed)
-            self._push(_whole)
-        law = [self._tops.get((0, 0, m), 0) for m in range(self.model.pairs + 1)]
-        if sum(law) != self._bottom:
-            raise ArithmeticError("a generated law does not sum to 1")
-        excess = sum(max(0, mass * self._bottom - top) for mass, top in zip(self.model.teacher, law, strict=True))
-        return as_fraction(mpq(excess) / self._bottom), as_fraction(expected)
+            masses.push(_whole)
+        return expected
 
     def _timed_round(self, rates: tuple[Fraction, ...]) -> None:
         """The first two stages where rates depend on the round alone.
@@ -93,48 +90,13 @@ class _Chain:
         def partners(left: int, _: int, m: int) -> Moves:
             head = self.model.head(n - left, m)
             for a, picked in _binomial(left, partner):
-                yield from (((left - a, m + z), picked * chance) for z, chance in _binomial(a, head))
+                yield from (((left - a, 0, m + z), picked * chance) for z, chance in _binomial(a, head))
 
-        def wholes(left: int, m: int) -> Moves:
+        def wholes(left: int, _: int, m: int) -> Moves:
             return (((left - w, 0, m, w), p) for w, p in _binomial(left, whole and whole / (1 - partner)))
 
-        self._push(partners)
-        self._cancel()
-        self._push(wholes)
-
-    def _push(self, moves_of: Callable[..., Moves]) -> None:
-        moves, bottoms = {}, {}
-        for state in self._tops:
-            merged: dict[State, Big] = defaultdict(mpq)
-            for after, chance in moves_of(*state):
-                merged[after] += chance
-                self.clock(1024)
-            moves[state] = [(after, chance) for after, chance in merged.items() if chance]
-            bottoms[state] = gmpy2.lcm(*(chance.denominator for _, chance in moves[state]))
-        common = _lcm(sorted(set(bottoms.values())))
-        self._bottom *= common
-        targets = {after for listed in moves.values() for after, _ in listed}
-        if (len(targets) + len(moves)) * self._bottom.bit_length() > MOST_BITS:
-            raise Stopped(SIZE_LIMIT)
-        tops: dict[State, Big] = defaultdict(mpz)
-        while self._tops:
-            state, top = self._tops.popitem()
-            bottom = bottoms[state]
-            top *= gmpy2.divexact(common, bottom)
-            for after, chance in moves[state]:
-                tops[after] += top * (chance * bottom).numerator
-            self.clock(len(moves[state]) * top.bit_length())
-        self._tops = tops
-
-    def _cancel(self) -> None:
-        """Heads recur from round to round, so the common denominator soon holds needless powers of them."""
-        shared = self._bottom
-        for top in self._tops.values():
-            shared = gmpy2.gcd(shared, top)
-            self.clock(top.bit_length())
-        self._bottom = gmpy2.divexact(self._bottom, shared)
-        for state, top in self._tops.items():
-            self._tops[state] = gmpy2.divexact(top, shared)
+        self.masses.push(partners)
+        self.masses.push(wholes)
 
     def _partners(self, u: int, h: int, m: int) -> Moves:
         """On to (u, h, m, how many untouched positions go, the rate at which they go instead)."""
@@ -217,9 +179,3 @@ def _highest(sizes: tuple[int, ...], ranks: list[Any], tokens: int) -> Iterator[
             for kind, part in zip(tied, (*parts, tokens - sum(parts)), strict=True):
                 taken[kind] = part
             yield taken, mpq(prod(comb(sizes[kind], taken[kind]) for kind in tied), comb(pool, tokens))
-
-
-def _lcm(values: list[Big]) -> Big:
-    """By halves, so that long numbers meet only a few times."""
-    middle = len(values) // 2
-    return gmpy2.lcm(_lcm(values[:middle]), _lcm(values[middle:])) if middle else values[0]

@@ -8,6 +8,7 @@ then multiplied out, which keeps most of the heads' denominators out of the sum.
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 from functools import lru_cache, partial
 from itertools import accumulate
@@ -24,8 +25,9 @@ from callfront.schedules.ratios import Big, below, grid_sum, reduced
 
 SIZE_LIMIT = "size limit"
 MOST_PATHS = 1_000_000
-MOST_BITS = 2**32  # Of all the terms of one sum together: 512 MiB.
+MOST_BITS = 3 * 2**30  # Of all the terms of one sum together: 384 MiB.
 
+_PAIRS_FOR_TWO_THREADS = 128  # From here on, long products take the time, and GMP runs them side by side.
 _WORK_BETWEEN_LOOKS = 2**22
 _STEP = 2**9  # The work of one turn of a Python loop, in the bits that could be multiplied meanwhile.
 
@@ -39,14 +41,14 @@ class Stopped(Exception):
 class Clock:
     """Looks at the driver only after some milliseconds of work, so short computations always finish."""
 
-    def __init__(self, driver: Driver, doing: str) -> None:
+    def __init__(self, driver: Driver, doing: str | None) -> None:
         self._driver, self._doing, self._work = driver, doing, 0
 
     def __call__(self, bits: int) -> None:
         self._work += bits + _STEP
         if self._work > _WORK_BETWEEN_LOOKS:
             self._work = 0
-            if self._driver.should_stop(lambda: self._doing):
+            if self._driver.should_stop(None if self._doing is None else partial(str, self._doing)):
                 raise Stopped(self._driver.stopped)
 
 
@@ -71,18 +73,27 @@ class Scorer:
         return self._remembered((self.model.pairs,) if self.model.oracle.constant_head else nonempty(batches))
 
     def _score(self, batches: Batches) -> Distances:
-        permuted = self._attempt(permuted_distance, batches)
-        fixed = self._attempt(fixed_distance, batches)
+        doing = f"scoring the batches {batches[:8]} exactly"
+        if self._driver.threads > 1 and self.model.pairs >= _PAIRS_FOR_TWO_THREADS:
+            with ThreadPoolExecutor(1) as helper:
+                beside = helper.submit(self._attempt, permuted_distance, batches, None, True)
+                fixed, permuted = self._attempt(fixed_distance, batches, doing, True), beside.result()
+        else:
+            permuted = self._attempt(permuted_distance, batches, doing, False)
+            fixed = self._attempt(fixed_distance, batches, doing, False)
         if fixed is not None and permuted is not None and below(fixed, permuted):
             raise ArithmeticError(f"the count distance of {batches} exceeds its vector distance")
         if any(value is not None and below(value, self.bound) for value in (fixed, permuted)):
             raise ArithmeticError(f"a distance of {batches} is below the certified bound")
         return Distances(fixed, permuted)
 
-    def _attempt(self, distance: Callable[[Model, Batches, Clock], Fraction], sizes: Batches) -> Fraction | None:
+    def _attempt(
+        self, distance: Callable[[Model, Batches, Clock], Fraction], sizes: Batches, doing: str | None, shared: bool
+    ) -> Fraction | None:
         try:
-            with rounding_down():
-                return distance(self.model, sizes, Clock(self._driver, f"scoring {sizes[:8]} exactly"))
+            with rounding_down() as context:
+                context.allow_release_gil = shared
+                return distance(self.model, sizes, Clock(self._driver, doing))
         except Stopped as stop:
             self.stopped = str(stop)
             return None

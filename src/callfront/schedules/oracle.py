@@ -17,17 +17,17 @@ MOST_PAIRS = 4096
 MOST_COMPONENTS = 1024
 MOST_BITS = 2**24  # Of one string's probability; it also keeps every product within MPFR's exponents.
 
-# Name: pairs, tau, weights, probs, and the regime that it stands for.
+# Pairs, tau, weights and probs.
 NAMED = {
-    "calibrated": (12, "1/4", "1/2 1/2", "1/8 3/8", "right on average, so learning from the context hurts"),
-    "biased": (12, "1/4", "1", "1/3", "one wrong rate: every schedule ties"),
-    "nearly-right": (16, "1/8", "15/16 1/16", "1/8 1/2", "the teacher, with a little of a noisy source"),
-    "even-odds": (16, "1/5", "1/2 1/2", "1/5 3/5", "the teacher or a rival, at even odds"),
-    "rare-teacher": (16, "1/10", "1/5 4/5", "1/10 1/2", "the teacher is the unlikely component"),
-    "straddling": (12, "1/8", "1/2 1/2", "1/16 1/4", "rates on both sides of the teacher's, neither right"),
-    "three-scales": (20, "1/16", "1/2 1/4 1/4", "1/16 1/4 3/4", "the teacher, a near rival and a far one"),
-    "rare-mismatch": (24, "1/64", "3/4 1/4", "1/64 1/4", "almost every pair matches"),
-    "mostly-mismatch": (12, "3/4", "1/3 2/3", "1/5 7/10", "heads cross 1/2, which reorders confidences"),
+    "calibrated": (12, "1/4", "1/2 1/2", "1/8 3/8"),  # Right on average, so learning from the context hurts.
+    "biased": (12, "1/4", "1", "1/3"),  # One wrong rate: every schedule ties.
+    "nearly-right": (16, "1/8", "15/16 1/16", "1/8 1/2"),  # The teacher, with a little of a noisy source.
+    "even-odds": (16, "1/5", "1/2 1/2", "1/5 3/5"),  # The teacher or a rival, at even odds.
+    "rare-teacher": (16, "1/10", "1/5 4/5", "1/10 1/2"),  # The teacher is the unlikely component.
+    "straddling": (12, "1/8", "1/2 1/2", "1/16 1/4"),  # Rates on both sides of the teacher's, neither right.
+    "three-scales": (20, "1/16", "1/2 1/4 1/4", "1/16 1/4 3/4"),  # The teacher, a near rival and a far one.
+    "rare-mismatch": (24, "1/64", "3/4 1/4", "1/64 1/4"),  # Almost every pair matches.
+    "mostly-mismatch": (12, "3/4", "1/3 2/3", "1/5 7/10"),  # Heads cross 1/2, which reorders confidences.
 }
 
 
@@ -66,7 +66,7 @@ class Oracle:
         """One of the nine oracles that come with callfront, at its own size or at `pairs`."""
         if name not in NAMED:
             raise InputError(f"no oracle is named {quoted(name)}; give one of {', '.join(NAMED)}")
-        size, tau, weights, probs, _ = NAMED[name]
+        size, tau, weights, probs = NAMED[name]
         return cls(size if pairs is None else pairs, tau, weights.split(), probs.split())
 
     @property

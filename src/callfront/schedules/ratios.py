@@ -31,6 +31,9 @@ class LongFraction(Fraction):
         return f"<Fraction near {float(self)!r}, {mpz(self.denominator).num_digits():,} digits>"
 
 
+LongFraction.__name__ = "Fraction"  # gmpy2 recognises a fraction by the name of its type.
+
+
 @Rational.register
 class _LowestTerms(NamedTuple):
     """`Fraction` trusts another rational to be reduced, and so skips its own slow gcd."""

@@ -92,7 +92,7 @@ class SamplerScore(Record):
     tv: Fraction | None
     in_class: bool  # Whether `policy_bound` covers it.
     tokens_per_step: Batches | None  # None where the counts are random.
-    expected_rounds: Fraction | None
+    expected_rounds: float | None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -24,7 +24,7 @@ from callfront.schedules.screen_kernels import MOST_PATHS, count_laws, vector_ov
 
 Array = Any
 
-_SLICE_WORK = 2**23
+_SLICE_WORK = 2**26
 _WORTH_CLIMBING = 1000
 
 
@@ -49,6 +49,8 @@ class Floats:
         self.share = (4 * n + self.groups * (n + 8)) * 2.0**-51
         self.path_share = self.share + self.groups * min(MOST_PATHS, (n + 1) ** (self.groups - 1)) * 2.0**-51
         self.slack = 2.0 ** (n - 1040)
+        paths = min(MOST_PATHS, (n // self.groups + 2) ** (self.groups - 1))
+        self.slice_length = max(1, min(2048, _SLICE_WORK // max(paths * self.groups, 4 * n * n)))
 
     def laws(self, cuts: Array) -> Array:
         return count_laws(cuts, self.heads, self.ways)
@@ -59,11 +61,9 @@ class Floats:
 
     def slices(self) -> Iterator[Array]:
         """The cuts of every schedule without empty groups, a few milliseconds' worth at a time."""
-        paths = min(MOST_PATHS, (self.pairs // self.groups + 2) ** (self.groups - 1))
-        step = max(16, min(2048, _SLICE_WORK // self.pairs**2, 4 * _SLICE_WORK // paths))
         for used in range(1, self.groups + 1):
             source, left = cuts_by_last(self.pairs, used), comb(self.pairs - 1, used - 1)
-            while size := min(step, left):
+            while size := min(self.slice_length, left):
                 flat = np.fromiter(chain.from_iterable(islice(source, size)), np.int64)
                 cuts = np.full((size, self.groups + 1), self.pairs, np.int64)
                 cuts[:, 0], cuts[:, 1:used] = 0, flat.reshape(size, used - 1)
@@ -152,8 +152,9 @@ class Screen:
             moves = [[*cuts[:j], cut + move, *cuts[j + 1 :]] for j, cut in enumerate(cuts) for move in (-step, step)]
             if len(leader) < self.floats.groups:
                 moves += [[*cuts, (start + end) // 2] for start, end in pairwise([0, *cuts, pairs])]
-            if valid := [from_cuts(sorted(move), pairs) for move in moves if min(move) > 0 and max(move) < pairs]:
-                self._try(valid)
+            valid = (from_cuts(sorted(move), pairs) for move in moves if min(move) > 0 and max(move) < pairs)
+            while (some := list(islice(valid, self.floats.slice_length))) and not driver.should_stop():
+                self._try(some)
             if contenders.leader == leader:
                 step //= 2
 

@@ -1,0 +1,104 @@
+"""A law over the states of a chain, moved on a stage at a time: rounded, or exact.
+
+A state starts (untouched, half-revealed, mismatches); between the stages of a round it has more entries.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import gmpy2
+from gmpy2 import mpfr, mpq, mpz
+
+from callfront.schedules.distance import MOST_BITS, SIZE_LIMIT, Clock, Stopped
+from callfront.schedules.model import rounding_down
+from callfront.schedules.ratios import Big
+
+State = tuple[Any, ...]
+Moves = Iterator[tuple[State, Big]]
+
+_MOVE_BITS = 2048  # What Python keeps for a move besides its digits.
+
+
+class RoundedMasses:
+    """Sums of positive products, rounded down to 128 bits: never above the truth."""
+
+    def __init__(self, start: State, clock: Clock) -> None:
+        self._masses, self._clock = {start: mpfr(1)}, clock
+
+    def begin_round(self) -> float | None:
+        """The mass of the unfinished states, or None if there is none."""
+        waiting = [mpq(mass) for (u, h, _), mass in self._masses.items() if u or h]
+        return float(sum(waiting)) if waiting else None
+
+    def push(self, moves_of: Callable[..., Moves]) -> None:
+        later: dict[State, Big] = defaultdict(int)
+        for state, mass in self._masses.items():
+            moves = [move for move in moves_of(*state) if move[1]]
+            if sum(chance for _, chance in moves) != 1:
+                raise ArithmeticError("a generated law does not sum to 1")
+            with rounding_down():  # Not around `moves_of`, which runs the user's code.
+                for after, chance in moves:
+                    later[after] += mass * mpfr(chance)
+            self._clock(_MOVE_BITS * len(moves))
+        self._masses = later
+
+    def may_be_below(self, state: State, other: Big) -> bool:
+        return bool(mpq(self._masses.get(state, 0)) < other)
+
+
+class ExactMasses:
+    """Integers over one denominator, since adding long fractions would spend all of its time in gcd.
+
+    States that cannot end with a number of mismatches in `needed` are dropped.
+    """
+
+    def __init__(self, start: State, clock: Clock, needed: list[int]) -> None:
+        self._tops, self._bottom, self._clock = {start: mpz(1)}, mpz(1), clock
+        self._fewest, self._most = min(needed, default=0), max(needed, default=-1)
+
+    def begin_round(self) -> float | None:
+        """Also cancels the needless powers of heads, which recur from round to round."""
+        self._tops = {state: top for state, top in self._tops.items() if sum(state) >= self._fewest}
+        shared = gmpy2.gcd(self._bottom, sum(self._tops.values()))
+        for top in self._tops.values():
+            shared = gmpy2.gcd(shared, top)
+            self._clock(top.bit_length())
+        self._bottom = gmpy2.divexact(self._bottom, shared)
+        self._tops = {state: gmpy2.divexact(top, shared) for state, top in self._tops.items()}
+        waiting = sum(top for (u, h, _), top in self._tops.items() if u or h)
+        return int(waiting) / int(self._bottom) if waiting else None
+
+    def push(self, moves_of: Callable[..., Moves]) -> None:
+        moves, bottoms, held = {}, {}, 0
+        for state in self._tops:
+            moves[state] = kept = [move for move in moves_of(*state) if move[0][2] <= self._most and move[1]]
+            bottoms[state] = gmpy2.lcm(*(chance.denominator for _, chance in kept))
+            held += len(kept) * (_MOVE_BITS + 2 * bottoms[state].bit_length())
+            self._clock(_MOVE_BITS * len(kept))
+            if held > MOST_BITS // 2:
+                raise Stopped(SIZE_LIMIT)
+        common = _lcm(sorted({mpz(1), *bottoms.values()}))
+        self._bottom *= common
+        targets = {after for kept in moves.values() for after, _ in kept}
+        if (len(targets) + len(moves)) * self._bottom.bit_length() > MOST_BITS:
+            raise Stopped(SIZE_LIMIT)
+        later: dict[State, Big] = defaultdict(mpz)
+        while self._tops:
+            state, top = self._tops.popitem()
+            top *= gmpy2.divexact(common, bottoms[state])
+            for after, chance in moves[state]:
+                later[after] += top * (chance * bottoms[state]).numerator
+            self._clock(len(moves[state]) * top.bit_length())
+        self._tops = later
+
+    def shortfall(self, other: dict[State, Big]) -> Big:
+        """Σ max(0, other - mass) over the states of `other`."""
+        excess = (mass * self._bottom - self._tops.get(state, 0) for state, mass in other.items())
+        return mpq(sum(max(0, part) for part in excess)) / self._bottom
+
+
+def _lcm(values: list[Big]) -> Big:
+    """By halves, so that long numbers meet only a few times."""
+    middle = len(values) // 2
+    return gmpy2.lcm(_lcm(values[:middle]), _lcm(values[middle:])) if middle else values[0]
