@@ -31,7 +31,7 @@ def qubitserf_distance(matrices, method):
     from qubitserf import distfind
 
     find = distfind.css_distance if len(matrices) == 2 else distfind.classical_distance
-    return int(find(*matrices, method=method, backend="cpu", threads=1).distance)
+    return int(find(*matrices, method=method, backend="cpu", threads=1))
 
 
 PEERS = {

@@ -13,6 +13,7 @@ KINDS = (
     "code_distance",
     "frontier",
     "task_plan",
+    "task_price",
     "policy_bound",
     "schedule",
 )

@@ -168,6 +168,8 @@ class Race:
                 paid, floors = paid + 1, further
             highest = min(question.up_to, bisect_right(self.stairs.least, paid) - 1) - base
             entries += [_Entry(floor, method, paid, gain, highest) for method, floor in floors.items()]
+            if len(floors) == 1 and min(floors.values()) < TRIFLE:
+                break
         asked = {(entry.paid, entry.gain) for entry in entries}
         for racer in list(self._racers.values()):
             gains = [gain for paid, gain in asked if paid == racer.paid and racer.gain < gain]

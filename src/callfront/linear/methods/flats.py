@@ -5,6 +5,8 @@ is reached through its first class, so a child drops all earlier ones, and r mor
 the next (q^r − 1)/(q − 1) classes. The cost hardly depends on the field.
 """
 
+from functools import lru_cache
+
 import numpy as np
 
 from callfront.core.fields import Array
@@ -13,6 +15,7 @@ from callfront.linear.methods.shared import DEPTH, PATH, SHARE, STOP, judge, loa
 from callfront.linear.vectors import Tables, classify, clear_with, copy, field_size, first_limb, gather
 
 
+@lru_cache(maxsize=4096)
 def flats_floor(q: int, length: int, dimension: int, flat: int) -> float:
     """A low estimate of the work: the last level's residues, were a quarter of them to survive the bound."""
     nodes = 1.0
