@@ -35,6 +35,13 @@ def test_names_stay_text(command, tmp_path):
     assert "\x1b" not in out and "\\x1b[2Jx" in out and "Sampled list: [red]y" in out
 
 
+def test_a_source_can_be_given_its_kind(command, tmp_path):
+    rows = "".join(f"{row % 2},{cell}\n" for row, cell in enumerate([*range(20), "other"]))
+    (tmp_path / "task.csv").write_text("answer,source:code\n" + rows)
+    assert command("frontier", tmp_path / "task.csv").refused("row 21", "'other'", "categorical")
+    assert command("frontier", tmp_path / "task.csv", "--kind", "code=categorical").status == 0
+
+
 def test_unique_answers_need_no_compiler():
     program = "import sys, callfront as cf; cf.frontier(cf.Task([3, 2, 1])); sys.exit('numba' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 import callfront as cf
+from callfront.cli.plan import _kinds
 from callfront.cli.shared import AsJson, Certificate, Threads, TimeLimit, answer
 
 
@@ -22,6 +23,10 @@ def command(
         str | None, typer.Option(metavar="WORLD", help="Draw a list from the best source in this world.")
     ] = None,
     seed: Annotated[int | None, typer.Option(metavar="N", help="Fix the coins of --sample.")] = None,
+    kind: Annotated[
+        list[str] | None,
+        typer.Option(metavar="SOURCE=KIND", help="Read a source as categorical or numeric. May be repeated."),
+    ] = None,
     certificate: Certificate = None,
     time_limit: TimeLimit = None,
     threads: Threads = None,
@@ -35,7 +40,7 @@ def command(
     """
     from callfront.report.frontier import describe_frontier
 
-    task = cf.load(file)
+    task = cf.load(file, kinds=_kinds(kind) if kind else None)
     answer(
         lambda: cf.frontier(
             task,

@@ -10,8 +10,8 @@ from callfront.core.errors import InputError, quoted
 from callfront.core.results import Json
 from callfront.files.table import find_header, read_cells
 from callfront.files.text import decode
+from callfront.policies.replies import GAPS
 from callfront.tables.columns import FAILS, PASSES, CellError
-from callfront.tables.sources import GAPS
 from callfront.tables.task import Task
 
 OPTIONS = ("kinds", "repeat", "false_accept", "false_reject")

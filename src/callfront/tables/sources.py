@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from callfront.core.errors import InputError, quoted
+from callfront.policies.replies import GAPS
+from callfront.policies.tree import KINDS
 from callfront.tables.columns import (
     CellError,
     Codes,
@@ -22,10 +24,7 @@ from callfront.tables.columns import (
     number,
 )
 
-KINDS = ("categorical", "numeric", "noisy")
 MOST_CATEGORIES = 16  # A column of more distinct integers than this holds measurements.
-# Among numbers these words mark a gap. Among categories they are replies like any other.
-GAPS = ("", "?", "-", "na", "n/a", "#n/a", "nan", "null", "none")
 _SUM_TOLERANCE = 1e-6
 
 
