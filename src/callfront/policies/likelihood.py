@@ -115,7 +115,10 @@ class LikelihoodPolicy(Policy):
         against = np.where(predicted, repeats - ones, ones)
         odds = np.log(self._wrong_votes[sources, repeats - against]) - np.log(self._wrong_votes[sources, against])
         logs = odds @ words
-        weights = np.add.reduceat(np.exp(logs - logs.max(axis=1, keepdims=True)), starts, axis=1)
+        logs -= logs.max(axis=1, keepdims=True)
+        weights = np.exp(logs, out=logs)
+        if len(starts) < words.shape[1]:
+            weights = np.add.reduceat(weights, starts, axis=1)
         return weights / weights.sum(axis=1, keepdims=True)
 
     @cached_property

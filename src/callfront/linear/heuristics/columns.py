@@ -3,7 +3,7 @@
 import numpy as np
 
 from callfront.core.fields import Array, field_of
-from callfront.linear.algebra import pack, reduced, tables_of
+from callfront.linear.algebra import beyond, pack, reduced, tables_of
 from callfront.linear.bank import Bank
 
 
@@ -19,7 +19,7 @@ class Columns:
         self.tables = tables_of(self.field)
         echelon, pivots = reduced(np.concatenate((bank.target, bank.sources)).T, self.field)
         self.images = echelon[pivots >= k, k:].T
-        payloads = echelon[(pivots >= 0) & (pivots < k), k:].T
+        payloads = beyond(self.images.T, echelon[(pivots >= 0) & (pivots < k), k:], self.field)[0].T
         self.rows = np.concatenate((self.images, payloads), axis=1)
         self.count, self.nuisance = self.images.shape
         images = pack(self.images, self.field)

@@ -48,15 +48,17 @@ def recovery_chance(rank: int, examples: int) -> float:
 def missed_dimensions(rank: int, examples: int, room: int, declared: bool) -> Array:
     """The chances that the true rank exceeds the `rank` that the examples show by 0, 1, ... `room`.
 
-    All are equally likely beforehand, but a `declared` last one has half of the prior. An m × (r + d) random matrix
-    has rank r with probability 2^(−d(m − r)) times factors near one, and the labels tell nothing more about d.
+    An m × (r + d) random matrix has rank r with probability 2^(−d(m − r)) times factors near one, and the labels
+    tell nothing more about d. Beforehand each d > 0 weighs half as much as 0, which makes the first chance agree
+    with (33) once a few examples are spare. A `declared` last d weighs as much as all the others.
     """
     missed = np.arange(room + 1)
     near_one = np.cumsum([0, *np.log2(1 - 2.0 ** -np.arange(1, _NEGLIGIBLE))])
     clipped = np.minimum([rank + missed, missed], _NEGLIGIBLE - 1)
     odds = np.exp2(near_one[clipped[0]] - near_one[clipped[1]] - missed * (examples - rank))
+    odds[1:] /= 2
     if declared:
-        odds[-1] *= max(1, room)
+        odds[-1] *= room + 1
     return odds / odds.sum()
 
 

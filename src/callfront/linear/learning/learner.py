@@ -75,7 +75,7 @@ class Learner:
         rates, noise = found.flip_rates, found.noise
         if sample is not self.examples:
             counted = _flip_rates(self.examples, found.span)
-            rates, noise = np.maximum(rates, counted), max(noise, float(np.median(counted)))
+            rates, noise = np.maximum(rates, counted), max(noise, float(np.median(counted) or counted.mean()))
         return Learned(
             bank=found.span.bank(self.examples.names),
             reason=None,
@@ -134,11 +134,11 @@ class Learner:
 
 def _flip_rates(examples: Examples, span: Span) -> Array:
     """For each source, the share of its measurements that differ from the nearest example in `span`."""
-    from callfront.linear.learning.nearest import Words
+    from callfront.linear.learning.nearest import row_errors
 
     k, flips = span.target_width, np.zeros(examples.ones.shape[1], np.int64)
     for batch in examples.batches():
         margins = batch.margins
-        rows = Words(batch.labels ^ BITS.product(batch.targets, span.rows[:k, k:]), margins, 1)
-        flips += (rows.errors(rows.decode(span.nuisance_code, 0)) * margins + batch.dissent).sum(axis=0, dtype=np.int64)
+        errors = row_errors(batch.labels ^ BITS.product(batch.targets, span.rows[:k, k:]), margins, span)
+        flips += (errors * margins + batch.dissent).sum(axis=0, dtype=np.int64)
     return np.minimum(0.5, flips / (len(examples) * examples.repeats))

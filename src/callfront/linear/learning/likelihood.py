@@ -14,6 +14,8 @@ from callfront.linear.learning.examples import Examples
 
 LOG_2 = math.log(2)
 NO_NOISE = 1e-300  # Zero, with a logarithm.
+_EVENNESS = 1.0  # The Dirichlet parameter of each nuisance pattern.
+_MOST_SHARED = 24  # With more nuisance than this, sources hardly share a pattern.
 
 
 class Kinds(NamedTuple):
@@ -69,3 +71,27 @@ def log_subspaces(length: int, dimension: int) -> float:
     """The logarithm of the number of subspaces of GF(2)^length with that dimension."""
     near_one = sum(math.log((1 - 2.0 ** (i - length)) / (1 - 2.0 ** (i - dimension))) for i in range(dimension))
     return dimension * (length - dimension) * LOG_2 + near_one
+
+
+def sharing(shares: Array, cosets: Array, nuisance: int) -> tuple[float, Array]:
+    """Allow for sources that favour some nuisance patterns, as those of real banks do.
+
+    With even odds the patterns are uniform or have Dirichlet weights. `shares` are the chances of each source's error
+    patterns under the first. Return the logarithm of the factor on the likelihood, by a variational bound, and the
+    factor on each share.
+    """
+    if nuisance > _MOST_SHARED:
+        return 0.0, np.ones(shares.shape)
+    classes = np.unique(cosets, return_inverse=True)[1].reshape(cosets.shape)
+    alike, room, tilted = classes[:, :, None] == classes[:, None], _EVENNESS * 2.0**nuisance, shares
+    for _ in range(3):
+        others = np.bincount(classes.ravel(), tilted.ravel())[classes] - (alike * tilted[:, None]).sum(axis=2)
+        lift = (_EVENNESS + others) * 2.0**nuisance / (room + tilted.sum() - tilted.sum(axis=1, keepdims=True))
+        norms = 1 + (shares * (lift - 1)).sum(axis=1, keepdims=True)
+        tilted = shares * lift / norms
+    counts, related = np.bincount(classes.ravel(), tilted.ravel()), tilted.sum()
+    urn = sum(math.lgamma(_EVENNESS + count) - math.lgamma(_EVENNESS) for count in counts.tolist())
+    urn += math.lgamma(room) - math.lgamma(room + related) + related * nuisance * LOG_2
+    odds = urn + np.log(norms).sum() - (tilted * np.log(lift)).sum()
+    either = float(np.logaddexp(0, odds))
+    return either - LOG_2, 1 + math.exp(odds - either) * (lift / norms - 1)

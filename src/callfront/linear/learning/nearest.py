@@ -9,7 +9,7 @@ import numpy as np
 from callfront.core.fields import Array
 from callfront.core.kernel import kernel, lean, lowest_bit, popcount
 from callfront.linear.algebra import pack, unpack
-from callfront.linear.learning.span import BITS
+from callfront.linear.learning.span import BITS, Span
 from callfront.linear.vectors import U, pivot
 
 NONE_FOUND = 1 << 40
@@ -22,8 +22,8 @@ class Nearest(NamedTuple):
     """For each word, the lightest error patterns found that lead into the code."""
 
     weights: Array  # Words × kept, rising, and NONE_FOUND where fewer were found.
-    digests: Array  # Equal for equal patterns.
-    lightest: Array  # A packed block.
+    cosets: Array  # Equal where the codewords differ by a word of the fixed rows.
+    patterns: Array  # Words × kept × limbs.
 
 
 class Words:
@@ -34,18 +34,34 @@ class Words:
         self._block = pack(words, BITS)
         self._planes = np.array([pack(margins >> bit & 1, BITS) for bit in range(self._heaviest.bit_length())])
 
-    def decode(self, code: Array, seed: int) -> Nearest:
-        """`code` has independent rows. It is a search: a heavy pattern can be missed."""
-        block = np.concatenate((pack(code, BITS), self._block), axis=1)
-        unique = _unique_radius(self.length, len(code))
-        return Nearest(*_nearest(block, len(code), self._planes, self._kept, _SLACK * self._heaviest, unique, seed))
+    def decode(self, code: Array, fixed: int, seed: int) -> Nearest:
+        """`code` has independent rows, the first of them `fixed`. It is a search: a heavy pattern can be missed."""
+        # One more limb, which weighs nothing, adds up a tag for each further row that a codeword takes.
+        block = np.zeros((len(self._block) + 1, len(code) + self._block.shape[1]), np.uint64)
+        block[:-1, : len(code)], block[:-1, len(code) :] = pack(code, BITS), self._block
+        block[-1, fixed : len(code)] = _tags(len(code) - fixed)
+        unique = unique_radius(self.length, len(code))
+        weights, found = _nearest(block, len(code), self._planes, self._kept, _SLACK * self._heaviest, unique, seed)
+        return Nearest(weights, found[:, :, -1], found[:, :, :-1])
 
-    def errors(self, nearest: Nearest) -> Array:
-        return unpack(nearest.lightest, self.length, BITS)
+    def errors(self, nearest: Nearest, places: Array | int = 0) -> Array:
+        """Each word's pattern at its place in the list, as bits."""
+        return unpack(nearest.patterns[np.arange(len(nearest.weights)), places].T, self.length, BITS)
+
+
+def row_errors(rows: Array, margins: Array, span: Span) -> Array:
+    """The lightest errors left in each example's `rows` of labels, once its nuisance is chosen afresh."""
+    words = Words(rows, margins, 1)
+    return words.errors(words.decode(span.nuisance_code, 0, 0))
 
 
 @cache
-def _unique_radius(length: int, rank: int) -> int:
+def _tags(count: int) -> Array:
+    return np.random.default_rng(0).integers(2**63, size=count)
+
+
+@cache
+def unique_radius(length: int, rank: int) -> int:
     """The weight up to which a random code hardly ever has a rival to a pattern."""
     radius, ball = 0, 1
     while radius < length and ball << 14 < 1 << (length - rank):
@@ -57,15 +73,17 @@ def _unique_radius(length: int, rank: int) -> int:
 @kernel
 def _nearest(
     block: Array, rank: int, planes: Array, kept: int, slack: int, unique: int, seed: int
-) -> tuple[Array, Array, Array]:
+) -> tuple[Array, Array]:
     limbs, count = len(block), block.shape[1] - rank
-    weights, digests = np.empty((count, kept), np.int64), np.empty((count, kept), np.uint64)
-    lightest, offset = np.empty((limbs, count), np.uint64), np.empty(limbs, np.uint64)
+    weights, found = np.empty((count, kept), np.int64), np.empty((count, kept, limbs), np.uint64)
+    offset = np.empty(limbs, np.uint64)
     bars, trial = np.empty(count, np.int64), np.empty(count, np.int64)
     for j in range(count):
         bars[j] = NONE_FOUND
         for place in range(kept):
-            weights[j, place], digests[j, place] = NONE_FOUND, 0
+            weights[j, place] = NONE_FOUND
+            for limb in range(limbs):
+                found[j, place, limb] = 0
     state = U(seed)
     for attempt in range(_INFORMATION_SETS + 1):  # The first tries the words as they are.
         for i in range(rank if attempt else 0):
@@ -79,20 +97,20 @@ def _nearest(
                 if _weigh(block, rank, planes, offset, bars, trial):
                     for j in range(count):
                         if trial[j] < bars[j]:
-                            _insert(block, rank, j, offset, trial[j], weights, digests, lightest)
+                            _insert(block, rank, j, offset, trial[j], weights, found)
                             bars[j] = min(weights[j, kept - 1], weights[j, 0] + slack + 1)
         settled = True
         for j in range(count):
             settled &= weights[j, 0] <= unique
         if settled:
             break
-    return weights, digests, lightest
+    return weights, found
 
 
 @lean
 def _random_one(block: Array, index: int, draw: int) -> tuple[int, int]:
     ones = 0
-    for limb in range(len(block)):
+    for limb in range(len(block) - 1):
         ones += popcount(block[limb, index])
     limb, skip = 0, np.int64(draw) % ones
     while skip >= popcount(block[limb, index]):
@@ -110,7 +128,7 @@ def _weigh(block: Array, rank: int, planes: Array, offset: Array, bars: Array, t
     for j in range(count):
         trial[j] = 0
     for plane in range(len(planes)):
-        for limb in range(len(block)):
+        for limb in range(len(block) - 1):
             part = offset[limb]
             for j in range(count):
                 trial[j] += popcount((block[limb, U(rank) + j] ^ part) & planes[plane, limb, j]) << plane
@@ -121,19 +139,19 @@ def _weigh(block: Array, rank: int, planes: Array, offset: Array, bars: Array, t
 
 
 @lean
-def _insert(
-    block: Array, rank: int, j: int, offset: Array, weight: int, weights: Array, digests: Array, lightest: Array
-) -> None:
-    digest = U(1)
-    for limb in range(len(block)):
-        digest = (digest ^ (digest >> U(29)) ^ block[limb, rank + j] ^ offset[limb]) * U(0x9E3779B97F4A7C15)
+def _insert(block: Array, rank: int, j: int, offset: Array, weight: int, weights: Array, found: Array) -> None:
     place = 0
     while weights[j, place] <= weight:
-        if digests[j, place] == digest:
+        same = weights[j, place] == weight
+        for limb in range(len(block) if same else 0):
+            same &= found[j, place, limb] == block[limb, rank + j] ^ offset[limb]
+        if same:
             return
         place += 1
     for later in range(weights.shape[1] - 1, place, -1):
-        weights[j, later], digests[j, later] = weights[j, later - 1], digests[j, later - 1]
-    weights[j, place], digests[j, place] = weight, digest
-    for limb in range(0 if place else len(block)):
-        lightest[limb, j] = block[limb, rank + j] ^ offset[limb]
+        weights[j, later] = weights[j, later - 1]
+        for limb in range(len(block)):
+            found[j, later, limb] = found[j, later - 1, limb]
+    weights[j, place] = weight
+    for limb in range(len(block)):
+        found[j, place, limb] = block[limb, rank + j] ^ offset[limb]

@@ -12,6 +12,7 @@ from callfront.linear.learning.spare import Curve, Spender
 
 _BASES = 8  # Those that get further calls.
 _NEGLIGIBLE = 1e-6  # Success that is not worth another call or verification.
+_COVERED = 0.9999
 _COARSE = 4  # Parts into which a range of further calls is cut at a time.
 
 
@@ -29,7 +30,7 @@ class NoisyPlanner:
         self, bank: Bank, bases: list[Base], flip_rates: Array, row_doubts: Array, stop: Callable[[], bool]
     ) -> None:
         self._bank, self._bases, self._rates, self._stop = bank, bases, (flip_rates, row_doubts), stop
-        self._spenders: dict[Base, Spender] = {}
+        self._spenders: dict[tuple[Base, int], Spender] = {}
 
     def best(self, budget: Budget, wanted: float = 1.0) -> Choice | None:
         """The best choice found. Where a count is minimised it must reach `wanted`, and there may be none."""
@@ -37,8 +38,16 @@ class NoisyPlanner:
         best = None
         for base in self._promising():
             if best is None or (self._hope(base, 1.0) < best.merit and not self._stop()):
-                best = min(filter(None, (best, self._spend(base))), key=_merit, default=None)
-        return best if best is not None and best.merit[0] < math.inf else None
+                best = min(filter(None, (best, self._spend(base, 0))), key=_merit, default=None)
+        if best is None:
+            return None
+        # A long base has more errors than the decoder can list. Majorities make them rarer.
+        base = best.base
+        if best.curve.policy.patterns.coverage < _COVERED:
+            for third in (1, 2, 3):
+                if not self._stop():
+                    best = min(best, self._spend(base, len(base.sources) * third // 3), key=_merit)
+        return best if best.merit[0] < math.inf else None
 
     def _promising(self) -> list[Base]:
         """The bases that do best as they are, and those that could do best with further calls, alternately."""
@@ -61,11 +70,11 @@ class NoisyPlanner:
         top, bottom = (max(0.0, self._wanted - 1e-12) / max(intact, 1e-300)).as_integer_ratio()
         return self._cost(calls, max(0, -(-top * size // bottom) - 1) if top <= bottom else None)
 
-    def _spend(self, base: Base) -> Choice:
+    def _spend(self, base: Base, tripled: int) -> Choice:
         """The best number of further calls, by a search from coarse to fine."""
-        if base not in self._spenders:
-            self._spenders[base] = Spender(self._bank, base, *self._rates)
-        spender, size = self._spenders[base], len(base.sources)
+        if (base, tripled) not in self._spenders:
+            self._spenders[base, tripled] = Spender(self._bank, base, tripled, *self._rates)
+        spender, size = self._spenders[base, tripled], len(base.sources)
         tried = {0: self._judge(base, spender, 0)}
         spare = min(self._spare(size), 32 * size)
         if self._budget.objective in ("calls", "total"):  # Calls past the cost of a known plan cannot pay.

@@ -8,7 +8,8 @@ import numpy as np
 
 from callfront.core.fields import Array
 from callfront.linear.learning.examples import Examples
-from callfront.linear.learning.likelihood import LOG_2, NO_NOISE, Likelihood, log_subspaces, log_sum
+from callfront.linear.learning.likelihood import LOG_2, NO_NOISE, Likelihood, log_subspaces, log_sum, sharing
+from callfront.linear.learning.nearest import NONE_FOUND
 from callfront.linear.learning.search import Fit, NuisanceSearch
 from callfront.linear.learning.span import Span
 
@@ -17,7 +18,8 @@ DECISIVE_BITS = 4  # Labels that are coins favour a bank this much at most one t
 _RATES = np.concatenate(([NO_NOISE], np.geomspace(5e-4, 0.4, 47)))
 _ODD_SOURCES = 0.004  # The prior share of flaky sources, and of unrelated ones.
 _USUAL_RATE = 0.03
-_RIVALS = 48
+_RIVALS, _NEGLIGIBLE = 48, 1e-6
+_BENEFIT_OF_DOUBT = 10 * LOG_2  # Noise is inferred only at odds of a thousand to one.
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,44 +52,60 @@ class _Posterior:
         self._search = NuisanceSearch(examples, max(rate, 1e-3), stop)
         self._m, self._k = examples.targets.shape
         self._joints: dict[Fit, Array] = {}
+        self._lifts: dict[Fit, Array] = {}
 
     def estimate(self) -> Estimate:
         self._explore()
         likelihood, favourite = self._likelihood, self._favourite()
         rivals = []
-        for nuisance in (favourite,) if self._declared is not None else range(favourite - 1, favourite + 2):
+        for nuisance in filter(self._allowed, range(favourite - 1, favourite + 2)):
             fits = [fit for fit in self._search.fits.values() if fit.nuisance == nuisance]
             rivals += sorted(fits, key=lambda fit: -fit.score)[:_RIVALS]
         joints = np.array([self._joint(fit) for fit in rivals])
         total = float(log_sum(joints))
         chances = np.exp(joints - total)  # Fits × rates.
         winner = rivals[chances.sum(axis=1).argmax()]
-        right, rates = np.zeros((2, len(likelihood.dissent)))
+        found = self._search.nearest(winner)
+        right, rates = np.zeros(found.weights.shape), np.zeros(len(found.weights))
         for fit, chance in zip(rivals, chances, strict=True):
-            if chance.sum() > 1e-6:
-                common, flaky = self._shares(fit)
-                same = fit.nearest.digests == winner.nearest.digests[:, :1]
-                right += chance @ ((common + flaky) * same).sum(axis=2)
-                own = (likelihood.flips(fit.nearest.weights) + 1) / (likelihood.measurements + 2)
+            if chance.sum() > _NEGLIGIBLE:
+                nearest = self._search.nearest(fit)
+                common, flaky = (shares * self._lifts[fit] for shares in self._shares(fit))
+                same = (found.patterns[:, :, None] == self._search.patterns_like(fit, winner)[:, None]).all(axis=3)
+                right += (same * np.tensordot(chance, common + flaky, 1)[:, None]).sum(axis=2)
+                own = (likelihood.flips(nearest.weights) + 1) / (likelihood.measurements + 2)
                 rates += chance @ (flaky * own).sum(axis=2) + chance * self._rates @ (1 - flaky.sum(axis=2))
-        kinds = likelihood.kinds(winner.nearest.weights, self._k + winner.nuisance)
-        # An exact source that shares its nuisance with no other looks unrelated, but never plainly flaky.
-        flaky_odds = (kinds.flaky[:, 0] - kinds.unrelated[0])[likelihood.flips(winner.nearest.weights)[:, 0] > 0]
-        noiseless = self._rates[0] == NO_NOISE and chances[:, 0].sum() > 0.5 and not likelihood.dissent.any()
+        right[found.weights == NONE_FOUND] = -1
         return Estimate(
-            self._search.span(winner),
+            self._search.span(winner, right.argmax(axis=1)),
             float(chances.sum(axis=0) @ self._rates / chances.sum()),
             np.minimum(rates, 0.5),
-            np.clip(1 - right, 0, 1),
+            np.clip(1 - right.max(axis=1), 0, 1),
             (total - self._coins) / LOG_2,
-            noiseless and not (flaky_odds > 2 * DECISIVE_BITS * LOG_2).any(),
+            self._clean(winner, total, chances[:, 0].sum()),
         )
+
+    def _clean(self, winner: Fit, total: float, chance_of_no_noise: float) -> bool:
+        """Whether to take the labels as they are. Too large a span costs a call, but holds no false relation."""
+        likelihood, span = self._likelihood, self._search.fit(self._search.examples.labels.T)
+        if self._rates[0] != NO_NOISE or likelihood.dissent.any():
+            return False
+        bar = max(total - _BENEFIT_OF_DOUBT, self._coins + DECISIVE_BITS * LOG_2)
+        if self._allowed(span.nuisance) and self._joint(span)[0] >= bar:
+            return True
+        # An exact source that shares its nuisance with no other looks unrelated, but never plainly flaky.
+        weights = self._search.nearest(winner).weights
+        kinds = likelihood.kinds(weights, self._k + winner.nuisance)
+        flaky_odds = (kinds.flaky[:, 0] - kinds.unrelated[0])[weights[:, 0] > 0]
+        return chance_of_no_noise > 0.5 and not (flaky_odds > _BENEFIT_OF_DOUBT).any()
 
     def _explore(self) -> None:
         search = self._search
         fit = search.fit(search.examples.labels.T[:0])
         search.fit(search.examples.labels.T)
-        for nuisance in range(MOST_NUISANCE if self._declared is None else self._declared):
+        for nuisance in filter(
+            self._allowed, range(MOST_NUISANCE if self._declared is None else min(self._m, self._declared))
+        ):
             favourite = self._favourite()
             convincing = self._evidence(search.best[favourite]) > self._coins + DECISIVE_BITS * LOG_2
             if self._stop() or (self._declared is None and convincing and nuisance >= favourite + 3):
@@ -97,11 +115,12 @@ class _Posterior:
 
     def _favourite(self) -> int:
         best = self._search.best
-        if self._declared is not None:
-            return max(nuisance for nuisance in best if nuisance <= self._declared)
-        # A fit that takes every example or every source as nuisance is the coins themselves.
-        full = max(1, min(self._m - self._k, len(self._likelihood.dissent)))
-        return max((nuisance for nuisance in best if nuisance < full), key=lambda h: self._evidence(best[h]))
+        return max(filter(self._allowed, best), key=lambda nuisance: self._evidence(best[nuisance]))
+
+    def _allowed(self, nuisance: int) -> bool:
+        """A fit that takes every example or every source as nuisance is the coins themselves."""
+        most = max(0, min(self._m - self._k, len(self._likelihood.dissent)) - 1)
+        return nuisance <= most and (self._declared is None or nuisance <= self._declared)
 
     def _evidence(self, fit: Fit) -> float:
         return float(log_sum(self._joint(fit)))
@@ -110,13 +129,21 @@ class _Posterior:
         """The log-probability of this fit, each common rate, and the labels."""
         if fit not in self._joints:
             prior = -log_subspaces(self._m - self._k, fit.nuisance)
-            prior -= math.log(MOST_NUISANCE + 1) if self._declared is None else 0
-            labels = self._likelihood.of_sources(fit.nearest.weights, self._k + fit.nuisance).sum(axis=1)
-            self._joints[fit] = prior + self._rate_prior + labels
+            if self._declared is None:
+                prior -= math.log(MOST_NUISANCE + 1)
+            elif self._declared:  # The sources, or the examples, may show less than is declared.
+                prior -= math.log(2 if fit.nuisance == self._declared else 2 * self._declared)
+            labels = self._likelihood.of_sources(self._search.nearest(fit).weights, self._k + fit.nuisance).sum(axis=1)
+            common, flaky = self._shares(fit)
+            likeliest = (self._rate_prior + labels).argmax()
+            shared, self._lifts[fit] = sharing(
+                (common + flaky)[likeliest], self._search.nearest(fit).cosets, fit.nuisance
+            )
+            self._joints[fit] = prior + shared + self._rate_prior + labels
         return self._joints[fit]
 
     def _shares(self, fit: Fit) -> tuple[Array, Array]:
         """At each rate, the chance that a source is common, or flaky, and has each error pattern."""
-        weights, rank = fit.nearest.weights, self._k + fit.nuisance
+        weights, rank = self._search.nearest(fit).weights, self._k + fit.nuisance
         kinds, whole = self._likelihood.kinds(weights, rank), self._likelihood.of_sources(weights, rank)[..., None]
         return np.exp(kinds.common - whole), np.exp(kinds.flaky - whole)

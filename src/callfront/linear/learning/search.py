@@ -6,25 +6,26 @@ decoded in turn by example and by source, which washes out the noise of the colu
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
 from callfront.core.fields import Array
-from callfront.linear.algebra import beyond
+from callfront.linear.algebra import beyond, pack
 from callfront.linear.learning.examples import Examples
 from callfront.linear.learning.likelihood import Likelihood
-from callfront.linear.learning.nearest import Nearest, Words
+from callfront.linear.learning.nearest import Nearest, Words, row_errors, unique_radius
 from callfront.linear.learning.span import BITS, Span, span_of
 
 _PATTERNS = 12  # Error patterns kept for each source.
 _CANDIDATES, _POLISHED = 32, 3
-_PATIENCE = 24
+_PATIENCE, _PATIENCE_IF_CLEAR = 24, 2  # Rounds without a better fit that end the search.
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
     hidden: Array  # Nuisance × examples, reduced modulo the targets.
-    nearest: Nearest
+    seed: int  # Of its decoding.
     score: float  # Comparable among fits of one nuisance.
 
     @property
@@ -43,30 +44,41 @@ class NuisanceSearch:
         self._guide = Likelihood(examples, np.array([rate]), 0.2, 0.2)
         self._extended: dict[Fit, Fit] = {}
         self._draws = np.random.default_rng(0)
+        # Thousands of fits are scored and few are looked at again, so only those keep their error patterns.
+        self.nearest = lru_cache(16)(lambda fit: self._decode(fit.hidden, fit.seed))
 
     def fit(self, columns: Array) -> Fit:
         """The fit whose code is spanned by the targets and `columns`."""
         hidden = beyond(self._targets, columns, BITS)[0]
         key = b"".join(sorted(row.tobytes() for row in hidden))
         if key not in self.fits:
-            code = np.concatenate((self._targets, hidden))
-            nearest = self._columns.decode(code, len(self.fits))
-            fit = self.fits[key] = Fit(hidden, nearest, self._guide.of_sources(nearest.weights, len(code)).sum())
+            seed, rank = len(self.fits), len(self._targets) + len(hidden)
+            score = self._guide.of_sources(self._decode(hidden, seed).weights, rank).sum()
+            fit = self.fits[key] = Fit(hidden, seed, score)
             if fit.score > self.best.setdefault(fit.nuisance, fit).score:
                 self.best[fit.nuisance] = fit
         return self.fits[key]
 
-    def cleaned(self, fit: Fit) -> Array:
+    def cleaned(self, fit: Fit, places: Array | int = 0) -> Array:
         """The labels without the errors that `fit` finds in them."""
-        return self._labels ^ self._columns.errors(fit.nearest).T
+        return self._labels ^ self._columns.errors(self.nearest(fit), places).T
 
-    def span(self, fit: Fit) -> Span:
-        return span_of(Examples(self.examples.targets, self.cleaned(fit), 1, None))
+    def span(self, fit: Fit, places: Array | int = 0) -> Span:
+        return span_of(Examples(self.examples.targets, self.cleaned(fit, places), 1, None))
+
+    def patterns_like(self, fit: Fit, model: Fit) -> Array:
+        """The error patterns of `fit`, with the nuisance of each example moved to where `model` has it.
+
+        Fits that differ only in the nuisance that they give some examples are one bank, and then their patterns agree.
+        """
+        differences = self.cleaned(fit) ^ self.cleaned(model)
+        moves = differences ^ row_errors(differences, np.ones_like(differences), self.span(model))
+        return self.nearest(fit).patterns ^ pack(moves.T, BITS).T[:, None]
 
     def extend(self, fit: Fit) -> Fit:
         """The best fit found with one more dimension; `fit` itself if it leaves no error."""
         if fit not in self._extended:
-            weights = fit.nearest.weights[:, 0]
+            weights = self.nearest(fit).weights[:, 0]
             worst = np.argsort(-weights, kind="stable")[: min(2 * _CANDIDATES, np.count_nonzero(weights))]
             sources = self._draws.permutation(worst)[:_CANDIDATES]
             larger = [self.fit(np.vstack((fit.hidden, self._labels[:, j]))) for j in sources if not self._stop()]
@@ -80,6 +92,9 @@ class NuisanceSearch:
         while idle < _PATIENCE and not self._stop():
             nuisance = favourite()
             leader = fit = self.best[nuisance]
+            radius = unique_radius(len(self.examples), len(self._targets) + nuisance)
+            if idle >= _PATIENCE_IF_CLEAR and self.nearest(fit).weights[:, 0].max() <= radius:
+                return
             if idle % 4 == 0:
                 fit = self.extend(fit)
             for _ in range(min(fit.nuisance, 1 + idle % 3)):
@@ -88,6 +103,9 @@ class NuisanceSearch:
             for _ in range(nuisance - fit.nuisance):
                 fit = self.extend(fit)
             idle = idle + 1 if self.best[favourite()] is leader else 0
+
+    def _decode(self, hidden: Array, seed: int) -> Nearest:
+        return self._columns.decode(np.concatenate((self._targets, hidden)), len(self._targets), seed)
 
     def _shrink(self, fit: Fit, rarest: bool) -> Fit:
         """Drop a direction of the nuisance: a random one, or one that few sources carry."""
@@ -101,9 +119,8 @@ class NuisanceSearch:
 
     def _polish(self, fit: Fit) -> Fit:
         while not self._stop():
-            related = self._guide.related(fit.nearest.weights, len(self._targets) + fit.nuisance)
-            rows = Words(self._labels ^ self.cleaned(fit), self._margins * related, 1)
-            errors = rows.errors(rows.decode(self.span(fit).nuisance_code, 0))
+            related = self._guide.related(self.nearest(fit).weights, len(self._targets) + fit.nuisance)
+            errors = row_errors(self._labels ^ self.cleaned(fit), self._margins * related, self.span(fit))
             other = self.fit((self._labels ^ errors).T)
             if other.nuisance != fit.nuisance or other.score <= fit.score:
                 break

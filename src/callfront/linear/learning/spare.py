@@ -51,7 +51,8 @@ class Spender:
     which it differs from the right one. Each call is the one that most lowers their sum over the nearby wrong words.
     """
 
-    def __init__(self, bank: Bank, base: Base, flip_rates: Array, row_doubts: Array) -> None:
+    def __init__(self, bank: Bank, base: Base, tripled: int, flip_rates: Array, row_doubts: Array) -> None:
+        """The first further calls make three of each of the `tripled` least reliable sources of the base."""
         self._bank, self._base = bank, base
         echelon, pivots = reduced(np.concatenate((bank.sources[list(base.sources)], bank.sources)).T, BITS)
         size = len(base.sources)
@@ -61,8 +62,8 @@ class Spender:
         others = others[np.argsort(flip_rates[others] + row_doubts[others] / 2, kind="stable")[:_CHEAP_SOURCES]]
         self._sources = np.concatenate((np.array(base.sources, np.int64), others))
         self._rates = flip_rates[self._sources], row_doubts[self._sources]
-        self._added: list[int] = []
-        self._repeats = (np.arange(len(self._sources)) < size).astype(np.int64)
+        self._added = sorted(2 * list(range(size - tripled, size)), reverse=True)
+        self._repeats = self._repeats_after(len(self._added))
         self._words: Array | None = None
         self._curves: dict[int, Curve] = {}
 
@@ -74,10 +75,12 @@ class Spender:
 
     def curve(self, extra: int) -> Curve:
         if extra not in self._curves:
-            repeats = np.bincount([*range(len(self._base.sources)), *self._added[:extra]], minlength=len(self._sources))
-            policy = likelihood_policy(self._bank, self._sources, Channel(repeats, *self._rates))
+            policy = likelihood_policy(self._bank, self._sources, Channel(self._repeats_after(extra), *self._rates))
             self._curves[extra] = Curve(policy, class_masses(policy))
         return self._curves[extra]
+
+    def _repeats_after(self, extra: int) -> Array:
+        return np.bincount([*range(len(self._base.sources)), *self._added[:extra]], minlength=len(self._sources))
 
     def _add(self) -> bool:
         if self._words is None:
