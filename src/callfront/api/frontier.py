@@ -65,7 +65,7 @@ def frontier(
     row = None if sample is None else row_of(task, sample)
     coins = None if seed is None else count("seed", seed)
     target = reachable_success(task, "max" if success is None else success)
-    with Driver(time_limit, threads) as driver, _matrix_threads(task, driver.threads):
+    with Driver(time_limit, threads) as driver, _one_matrix_thread(task):
         questions = Frontier(task, _within("gap", gap, "1e-9", "1"), driver, certificate)
         if bits is not None and verifications is None:
             result = questions.fewest_verifications(target, _within("bits", bits, "0", "1e9"))
@@ -120,12 +120,12 @@ def _points(points: Any) -> int:
 
 
 @contextmanager
-def _matrix_threads(task: Task, threads: int) -> Iterator[None]:
-    """Keep NumPy's matrix products within `threads`. On a small table a second thread only waits."""
+def _one_matrix_thread(task: Task) -> Iterator[None]:
+    """The matrix products here are small, and on a busy machine their threads spin for each other."""
     if task.accept is None:
         yield
         return
-    with _thread_pools().limit(limits=threads if len(task) > 20_000 else 1, user_api="blas"):
+    with _thread_pools().limit(limits=1, user_api="blas"):
         yield
 
 
