@@ -5,8 +5,9 @@ from functools import cache
 import numpy as np
 
 from callfront.core.fields import Array, Field
+from callfront.core.kernel import kernel
 from callfront.core.matrices import refuse_if_large
-from callfront.linear.vectors import Tables, reduce_block
+from callfront.linear.vectors import Tables, U, entry, negative, per_limb, reduce_block, times
 
 
 @cache
@@ -57,14 +58,27 @@ def beyond(known: Array, rows: Array, field: Field) -> tuple[Array, Array]:
 
 
 def null_space(rows: Array, field: Field) -> Array:
-    """A basis of the vectors orthogonal to every row."""
-    echelon, pivots = reduced(rows, field)
-    used = pivots >= 0
-    is_free = np.ones(rows.shape[1], bool)
-    is_free[pivots[used]] = False
-    (free,) = is_free.nonzero()
-    refuse_if_large("the dual code's matrix", len(free), rows.shape[1])
-    dual = np.zeros((len(free), rows.shape[1]), field.dtype)
-    dual[np.arange(len(free)), free] = 1
-    dual[:, pivots[used]] = field.negative(echelon[used][:, free].T)
-    return dual
+    """A basis of the vectors orthogonal to every row: one for each column that depends on those before it."""
+    F, block, pivots = tables_of(field), pack(rows, field), np.empty(len(rows), np.int64)
+    rank = reduce_block(F, block, pivots, np.empty(len(block), np.uint64))
+    refuse_if_large("the dual code's matrix", rows.shape[1] - rank, rows.shape[1])
+    dual = np.zeros((rows.shape[1] - rank, rows.shape[1]), np.uint8 if F is None else np.uint16)
+    _fill_dual(F, block, pivots, dual, np.zeros(rows.shape[1], np.bool_))
+    return dual.astype(field.dtype, copy=False)
+
+
+@kernel
+def _fill_dual(F: Tables, block: Array, pivots: Array, dual: Array, is_pivot: Array) -> None:
+    for column in pivots:
+        if column >= 0:
+            is_pivot[column] = True
+    found = 0
+    for column in range(len(is_pivot)):
+        if not is_pivot[column]:
+            limb, bit = column // per_limb(F), column % per_limb(F)
+            dual[found, column] = 1
+            for row in range(len(pivots)):
+                scalar = entry(F, U(block[limb, row]), bit)
+                if scalar:
+                    dual[found, pivots[row]] = times(F, negative(F, scalar), U(1))
+            found += 1

@@ -20,6 +20,7 @@ from callfront.linear.staircase import Staircase
 from callfront.linear.symmetry import SymmetryFinder
 
 _FIRST_SLICE, _LONGEST_SLICE = 120_000, 20_000_000
+_FIRST_GUESS = 8_000
 _GUESSING = 8  # Exact work for each unit of guessing.
 _MOST_BLOCKS = 256
 
@@ -72,7 +73,8 @@ class Race:
         self._racers: dict[tuple[str, int, int], Racer] = {}
         self._entries: list[_Entry] | None = None
         self._guessed = self._guesses = self._flying = 0
-        stairs.record(np.arange(stairs.pair.length))
+        if stairs.pair.nuisance and stairs.top > stairs.base:  # The first guess gives every step a witness.
+            self.merge(self.advance(self._guess_slice(_FIRST_GUESS)))
 
     def run(self, driver: Driver, goal: Goal, progress: Callable[[], str], allowance: float = math.inf) -> bool:
         """Search until the goal has no question left or `allowance` cycles are spent; False if stopped."""
@@ -92,7 +94,7 @@ class Race:
         if work > 2 * TRIFLE:
             wanted = int(min(work, max(self.spent, min(entry.floor, _LONGEST_SLICE))) / _GUESSING)
             if self._guessed < wanted:
-                return self._guess_slice(wanted - self._guessed)
+                return self._guess_slice(min(_LONGEST_SLICE, _FIRST_SLICE + wanted - self._guessed))
             if self._symmetries.look(min(work, 8 * self.spent + _LONGEST_SLICE)):
                 self._lineup.orbits, self._entries = self._symmetries.orbits, None
                 self._retire(lambda racer: racer.spent < racer.remaining())
@@ -125,7 +127,7 @@ class Race:
         if racer is None:
             self._guessed += work - budget
             self.spent += work
-            for order in witness:
+            for order in witness[::-1]:  # Best first, so that few witnesses serve all steps.
                 self.stairs.record(order[order >= 0])
                 self._entries = None
             return
@@ -183,7 +185,6 @@ class Race:
         return entry.floor if racer is None else racer.remaining()
 
     def _guess_slice(self, budget: int) -> _Slice:
-        budget = min(_LONGEST_SLICE, _FIRST_SLICE + budget)
         self._guessed += budget
         self._guesses += 1
         self._flying += 1

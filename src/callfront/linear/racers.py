@@ -23,7 +23,7 @@ CLUSTERS, CYCLES = "clusters", "cycles"
 Outcome = tuple[Array, Array, int, int]  # The nodes left, a witness, the limit that it leaves, and the work.
 
 TRIFLE = 50_000  # Cycles that cost less than choosing a method does.
-_SETUP = 100_000
+_SETUP = 40_000
 
 
 @dataclass(slots=True)

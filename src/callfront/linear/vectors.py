@@ -209,7 +209,10 @@ def classify(F: Tables, block: Array, count: int, leaders: Array, slots: Array) 
 
 
 @kernel
-def reduce_block(F: Tables, block: Array, pivots: Array, spare: Array) -> None:
-    """Gauss–Jordan elimination in place, with the vectors left in their order."""
+def reduce_block(F: Tables, block: Array, pivots: Array, spare: Array) -> int:
+    """Gauss–Jordan elimination in place, with the vectors left in their order; returns the rank."""
+    rank = 0
     for j in range(len(pivots)):
         pivots[j] = clear_with(F, block, j, np.int64(0), len(pivots), spare)
+        rank += pivots[j] >= 0
+    return rank

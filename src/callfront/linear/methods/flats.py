@@ -17,13 +17,13 @@ from callfront.linear.vectors import Tables, classify, clear_with, copy, field_s
 
 @lru_cache(maxsize=4096)
 def flats_floor(q: int, length: int, dimension: int, flat: int) -> float:
-    """A low estimate of the work: the last level's residues, were a quarter of them to survive the bound."""
+    """A low estimate of the work: the last level's residues, were half of them to survive the bound."""
     nodes = 1.0
     for level in range(flat):
         left = dimension - level
         classes = length - level if left > 40 else min(length - level, (q**left - 1) // (q - 1))
         nodes = min(1e200, nodes * classes / (level + 1))
-    return (nodes + length) * point_work(q, dimension) / 4
+    return (nodes + length) * point_work(q, dimension) / 2
 
 
 def point_work(q: int, dimension: int) -> int:
