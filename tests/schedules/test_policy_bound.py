@@ -95,3 +95,16 @@ def test_the_commands_chain_and_state_the_class(command, oracle_file, tmp_path):
         command("schedule", oracle_file, "--rounds", 4, "--bound", proof, "--sampler", "all"),
     ]
     assert all(run.status == 0 and "blind-unmasking" in run.out and "remasking" in run.out for run in runs)
+
+
+@pytest.mark.parametrize(
+    ("pairs", "tau", "weights", "probs", "rounds"),
+    [
+        (16, "9/20", [1], ["1/20"], 2),
+        (24, "2/5", ["1/14", "9/14", "2/7"], ["1/4", "1/10", "3/20"], 3),
+        (32, "3/20", ["1/10", "9/10"], ["13/20", "3/20"], 4),
+    ],
+)
+def test_the_gap_closes_where_the_laws_span_many_magnitudes(pairs, tau, weights, probs, rounds):
+    bound = cf.policy_bound(cf.Oracle(pairs, tau, weights, probs), rounds)
+    assert bound.status == "optimal" and bound.upper - bound.lower < 1e-10

@@ -26,7 +26,7 @@ def bound_policies(
     measures = _measure(model, budgets)
     passes = _Passes(model, rounds)
     teacher = [as_fraction(mass) for mass in model.teacher]
-    solution = nearest_mixture(np.array(teacher, float), passes.price, driver)
+    solution = nearest_mixture(np.array(teacher, float), passes.price, passes.plain_policies(), driver)
 
     # Each end gives away one more unit, so that a checker that rounds more finely always confirms it.
     test = [Fraction(int(value), 2**TEST_BITS) for value in solution.test]
@@ -101,5 +101,17 @@ class _Passes:
 
     def price(self, test: Array) -> tuple[Array, tuple[Array, Array]]:
         self.least_mean(test)
+        return self._follow_choices()
+
+    def plain_policies(self) -> list[tuple[Array, tuple[Array, Array]]]:
+        """Every A and then every B, and everything at once. Where one is perfect, pricing is slow to find it."""
+        n, columns = self._choices.shape[2] - 1, []
+        for step, untouched, action in ((-1, 0, n << 16), (0, n, n << 8 | n)):
+            self._choices[:] = 0
+            self._choices[step, 0, untouched] = action
+            columns.append(self._follow_choices())
+        return columns
+
+    def _follow_choices(self) -> tuple[Array, tuple[Array, Array]]:
         law, written = forward(self._rows, self._choices, self._actions)
         return law / ONE, (law, self._actions[:written].copy())

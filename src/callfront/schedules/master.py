@@ -7,6 +7,7 @@ linear program only proposes tests and mixtures; callers prove both ends by them
 from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 import highspy
@@ -22,9 +23,14 @@ WEIGHT_BITS = 56
 TOLERANCE = Fraction(1, 10**9)  # The widest interval that is called optimal.
 STALLED = "the linear program's precision"
 
-_GOAL = 2e-12
+_GOAL = 1e-11
 _SCALE = 2.0**10  # HiGHS accepts no tolerance below 1e-10, so the masses are magnified.
 _PULL = 0.8  # Towards the best test so far: raw duals jump between corners and take far more rounds.
+# Among nearly equal columns the dual simplex (1) can lose its way; it or the primal (4) then starts afresh.
+_ATTEMPTS = [
+    {"simplex_strategy": method, "primal_feasibility_tolerance": slack, "dual_feasibility_tolerance": slack}
+    for method, slack in ((1, 1e-10), (1, 1e-10), (4, 1e-10), (1, 1e-8))
+]
 
 
 @dataclass(frozen=True)
@@ -33,19 +39,20 @@ class Solution(Generic[Label]):
     mixture: list[tuple[Fraction, Label]]  # The weights sum to exactly 1.
 
 
-def nearest_mixture(teacher: Array, price: Callable[[Array], tuple[Array, Label]], driver: Driver) -> Solution[Label]:
+def nearest_mixture(
+    teacher: Array, price: Callable[[Array], tuple[Array, Label]], first: list[tuple[Array, Label]], driver: Driver
+) -> Solution[Label]:
     """`price` takes a test in integers and returns a law with the least mean of it, and that law's label."""
     program = _Program(teacher)
-    labels: list[Label] = []
-    best, lower, upper = np.zeros(len(teacher)), 0.0, 1.0
-    dual, pull = np.linspace(0, 1, len(teacher)), 0.0
-    seen = set()
-    while True:
+    labels, seen = [label for _, label in first], {law.tobytes() for law, _ in first}
+    dual, upper = [program.solve_with(law) for law, _ in first][-1]
+    best, lower, pull = np.zeros(len(teacher)), 0.0, 0.0
+    while upper - lower > _GOAL and not driver.should_stop(partial(_progress, lower, upper)):
         test = np.rint((pull * best + (1 - pull) * dual) * 2**TEST_BITS) / 2**TEST_BITS
         law, label = price((test * 2**TEST_BITS).astype(np.int64))
         if (value := (law - teacher) @ test) > lower:
             best, lower = test, value
-        if law.tobytes() not in seen and (not labels or (law - teacher) @ dual < upper - _GOAL / 4):
+        if law.tobytes() not in seen and (law - teacher) @ dual < upper - _GOAL / 4:
             seen.add(law.tobytes())
             labels.append(label)
             dual, upper = program.solve_with(law)
@@ -54,12 +61,14 @@ def nearest_mixture(teacher: Array, price: Callable[[Array], tuple[Array, Label]
             pull = max(0.0, pull - 0.4)
         else:
             break
-        if upper - lower < _GOAL or driver.should_stop(lambda: f"between {lower:.9f} and {upper:.9f}"):  # noqa: B023
-            break
     units = [max(0, round(weight * 2**WEIGHT_BITS)) for weight in program.weights]
     units[units.index(max(units))] += 2**WEIGHT_BITS - sum(units)
     mixture = [(Fraction(unit, 2**WEIGHT_BITS), label) for unit, label in zip(units, labels, strict=False) if unit]
     return Solution((best * 2**TEST_BITS).astype(np.int64), mixture)
+
+
+def _progress(lower: float, upper: float) -> str:
+    return f"between {lower:.9f} and {upper:.9f}"
 
 
 class _Program:
@@ -72,10 +81,8 @@ class _Program:
         self._highs = highs = highspy.Highs()
         highs.setOptionValue("output_flag", False)
         highs.setOptionValue("presolve", "off")
-        highs.setOptionValue("simplex_strategy", 4)  # Primal, since a new column keeps the basis feasible.
+        highs.setOptionValue("simplex_scale_strategy", 0)  # Scaling up the far tails would ruin the tolerances.
         highs.setOptionValue("small_matrix_value", 1e-12)
-        highs.setOptionValue("primal_feasibility_tolerance", 1e-10)
-        highs.setOptionValue("dual_feasibility_tolerance", 1e-10)
         for least, most in [*((mass * _SCALE, highspy.kHighsInf) for mass in teacher), (_SCALE, _SCALE)]:
             highs.addRow(least, most, 0, [], [])
         for count in range(size):
@@ -85,13 +92,15 @@ class _Program:
         """Add a column. Returns the test that proves the new optimum, and that optimum."""
         highs, size = self._highs, self._size
         highs.addCol(0.0, 0.0, highspy.kHighsInf, size + 1, np.arange(size + 1), np.append(law, 1.0) * _SCALE)
-        highs.run()
-        if highs.getModelStatus() != highspy.HighsModelStatus.kOptimal:
-            highs.clearSolver()  # A warm start can lose its way among nearly equal columns.
+        for options in _ATTEMPTS:
+            for name, value in options.items():
+                highs.setOptionValue(name, value)
             highs.run()
-        if highs.getModelStatus() == highspy.HighsModelStatus.kOptimal:
-            solution = highs.getSolution()
-            self.weights = solution.col_value[size:]
-            self._dual = 1 - np.clip(solution.row_dual[:size], 0, 1)
-            self._value = highs.getObjectiveValue() / _SCALE
+            if highs.getModelStatus() == highspy.HighsModelStatus.kOptimal:
+                solution = highs.getSolution()
+                self.weights = solution.col_value[size:]
+                self._dual = 1 - np.clip(solution.row_dual[:size], 0, 1)
+                self._value = highs.getObjectiveValue() / _SCALE
+                break
+            highs.clearSolver()
         return self._dual, self._value
