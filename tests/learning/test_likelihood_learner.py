@@ -109,4 +109,4 @@ def test_it_abstains_on_coins(count, sources, given):
 
 def test_a_time_limit_is_reported():
     learned = cf.learn(*Trial(0).examples(44, 0.03), time_limit=0)
-    assert learned.stopped == "time limit" and learned.evidence.certainty < 0.01
+    assert learned.stopped == "time limit" and "allow more time" in learned.reason

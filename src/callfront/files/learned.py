@@ -36,7 +36,8 @@ def learned_from_json(data: Json, **options: Any) -> Learned:
         _require(key, values, isinstance(values, list) and len(values) == size)
         _require(key, values, all(_within(value, most) for value in values))
         content[key] = tuple(values)
-    return Learned(**content | {"bank": bank, "evidence": Evidence(**evidence)})
+    content.update(bank=bank, evidence=Evidence(**evidence))
+    return Learned(**content)
 
 
 def _complete(data: Any, record: type[Learned | Evidence]) -> Json:

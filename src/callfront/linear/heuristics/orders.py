@@ -43,7 +43,7 @@ def lookahead(columns: Columns, steps: int, seed: int, stop: Stop = bool) -> Arr
     block, order = columns.block.take(priority, axis=1), []
     while True:
         order += take_gains(columns.tables, block, columns.image_limbs).tolist()
-        (left,) = block.any(axis=0).nonzero()
+        left = np.flatnonzero(block.any(axis=0))
         if not len(left):
             return priority[order]
         for source in _payments(columns, block, left.tolist(), steps, stop):

@@ -34,7 +34,7 @@ def reliable_bases(
         """Record the bases inside the nuisance of `paid`; return its name, and the images modulo it."""
         span, pivots = reduced(columns.images[list(paid)], columns.field)
         residues = columns.images ^ columns.field.product(columns.images[:, pivots[pivots >= 0]], span[pivots >= 0])
-        inside = ~residues.any(axis=1)
+        inside = np.count_nonzero(residues, axis=1) == 0
         name = inside.tobytes()
         if name not in merits:
             order, gains = columns.useful(by_trust[inside[by_trust]])

@@ -60,13 +60,15 @@ class Learner:
 
         sample = self._sample(span)
         found = estimate(sample, self.noise, self.nuisance, lambda: driver.should_stop(lambda: "fitting a bank"))
-        stopped, bits = driver.stopped, found.bits_over_coins
+        stopped = driver.stopped
+        if found is None:
+            reason = "the search ended before it had a bank; allow more time"
+            return replace(self._abstain(span, reason), learner="likelihood", stopped=stopped)
+        bits = found.bits_over_coins
         if bits < DECISIVE_BITS:
             banks = "of small nuisance" if self.nuisance is None else f"of nuisance {self.nuisance}"
             reason = f"no bank {banks} explains the labels better than independent coins do"
             advice = "give more examples, or measure each label several times"
-            if stopped is not None:
-                reason, advice = f"{reason}, among those tried", "allow more time"
             return replace(self._abstain(span, f"{reason}; {advice}", bits), learner="likelihood", stopped=stopped)
         allowed = self.nuisance is None or span.nuisance <= self.nuisance
         if found.clean and allowed and len(span_of(sample).rows) == len(span.rows) and not self._dissent():

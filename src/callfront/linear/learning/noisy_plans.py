@@ -102,9 +102,9 @@ class NoisyPlanner:
             return Choice(merit, calls, verifications, curve.success(verifications), base, curve)
         needed = curve.verifications(self._wanted)
         merit = self._cost(calls, needed)
-        verifications = self._budget.verifications if merit[0] == math.inf else needed
-        success = curve.success(len(curve.masses) * curve.class_size if verifications is None else verifications)
-        return Choice((*merit, -success), calls, verifications or 0, success, base, curve)
+        made = self._budget.verifications if merit[0] == math.inf else needed
+        success = curve.success(len(curve.masses) * curve.class_size if made is None else made)
+        return Choice((*merit, -success), calls, made or 0, success, base, curve)
 
     def _cost(self, calls: int, verifications: int | None) -> tuple[float, ...]:
         budget = self._budget

@@ -8,7 +8,7 @@ import numpy as np
 
 from callfront.core.budget import Budget
 from callfront.core.driver import Driver
-from callfront.core.errors import InputError
+from callfront.core.errors import InputError, place
 from callfront.linear.bank import Bank
 from callfront.linear.learning.evidence import Evidence
 from callfront.linear.learning.learned import Learned
@@ -54,7 +54,7 @@ def plan_learned(learned: Learned, budget: Budget, method: str | None, driver: D
     else:
         raise InputError("a noisy bank has one planner; leave out the method, or learn with a noise of 0")
     # Where a missed dimension is at work, the replies are no better than none.
-    blind = float(min(1, Fraction(parts["verifications"] + 1, 1 << len(bank.target))))
+    blind = min(1.0, (parts["verifications"] + 1) / (1 << len(bank.target)))
     fitted, total = parts["fitted_success"], parts["calls"] + parts["verifications"]
     if budget.objective == "success":
         parts |= {name: float(parts[name]) for name in ("lower", "upper")}
@@ -150,4 +150,10 @@ def _allowing(budget: Budget, kept: float, learned: Learned) -> Budget:
             f"success {float(budget.success):g} is more than {learned.evidence.examples} examples can promise, "
             f"which is {np.floor(kept * 1e9) / 1e9:.9g}; ask for less or for max, or learn from more examples"
         )
-    return budget if kept > 1 - 1e-12 else replace(budget, success=min(Fraction(1), budget.success / Fraction(kept)))
+    if kept > 1 - 1e-12:
+        return budget
+    asked = replace(budget, success=min(Fraction(1), budget.success / Fraction(kept)))
+    pair, k = Pair.of_bank(learned.fitted())
+    with place(f"success {float(budget.success):g} asks more of the fitted model, which may be wrong"):
+        Splitter(asked, 2, k, pair.most_resolved)
+    return asked

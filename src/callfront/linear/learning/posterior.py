@@ -32,9 +32,15 @@ class Estimate:
     clean: bool  # Whether the examples are best taken as they are.
 
 
-def estimate(examples: Examples, noise: float | None, nuisance: int | None, stop: Callable[[], bool]) -> Estimate:
-    """The likeliest bank. `noise` and `nuisance` are integrated out where they are None."""
-    return _Posterior(examples, noise, nuisance, stop).estimate()
+def estimate(
+    examples: Examples, noise: float | None, nuisance: int | None, stop: Callable[[], bool]
+) -> Estimate | None:
+    """The likeliest bank. `noise` and `nuisance` are integrated out where they are None.
+
+    There is none if the search must stop while it is still growing its first fit, since that fit would mislead.
+    """
+    posterior = _Posterior(examples, noise, nuisance, stop)
+    return posterior.estimate() if posterior.grow() else None
 
 
 class _Posterior:
@@ -55,7 +61,7 @@ class _Posterior:
         self._lifts: dict[Fit, Array] = {}
 
     def estimate(self) -> Estimate:
-        self._explore()
+        self._search.refine(self._favourite)
         likelihood, favourite = self._likelihood, self._favourite()
         rivals = []
         for nuisance in filter(self._allowed, range(favourite - 1, favourite + 2)):
@@ -99,7 +105,7 @@ class _Posterior:
         flaky_odds = (kinds.flaky[:, 0] - kinds.unrelated[0])[weights[:, 0] > 0]
         return chance_of_no_noise > 0.5 and not (flaky_odds > _BENEFIT_OF_DOUBT).any()
 
-    def _explore(self) -> None:
+    def grow(self) -> bool:
         search = self._search
         fit = search.fit(search.examples.labels.T[:0])
         search.fit(search.examples.labels.T)
@@ -108,10 +114,10 @@ class _Posterior:
         ):
             favourite = self._favourite()
             convincing = self._evidence(search.best[favourite]) > self._coins + DECISIVE_BITS * LOG_2
-            if self._stop() or (self._declared is None and convincing and nuisance >= favourite + 3):
+            if self._declared is None and convincing and nuisance >= favourite + 3:
                 break
             fit = search.extend(fit)
-        search.refine(self._favourite)
+        return not self._stop()
 
     def _favourite(self) -> int:
         best = self._search.best

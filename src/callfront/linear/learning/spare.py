@@ -56,7 +56,7 @@ class Spender:
         self._bank, self._base = bank, base
         echelon, pivots = reduced(np.concatenate((bank.sources[list(base.sources)], bank.sources)).T, BITS)
         size = len(base.sources)
-        determined = ~echelon[pivots >= size, size:].any(axis=0) & bank.sources.any(axis=1)
+        determined: Array = ~echelon[pivots >= size, size:].any(axis=0) & bank.sources.any(axis=1)
         determined[list(base.sources)] = False
         (others,) = determined.nonzero()
         others = others[np.argsort(flip_rates[others] + row_doubts[others] / 2, kind="stable")[:_CHEAP_SOURCES]]
