@@ -69,7 +69,7 @@ def _solve(model: Model, groups: int, driver: Driver) -> tuple[Fraction, Fractio
         with rounding_down():
             return [mpq(mass) for mass in model.rounded_law(batches, clock)]
 
-    solution = nearest_mixture(floats.teacher[0, -1, :-1], price, [(laws[0], (model.pairs,))], driver)
+    solution = nearest_mixture(floats.teacher[0, -1, :-1], price, [(laws[0], sizes_of(cuts[0]))], driver)
     test = [mpq(int(value), 2**TEST_BITS) for value in solution.test]
     least = mean = sum(mass * value for mass, value in zip(model.teacher, test, strict=True))
     if solution.test.any():
