@@ -1,0 +1,37 @@
+"""The verb `environment`."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from callfront.core.driver import Driver
+from callfront.core.numbers import count
+from callfront.decoders.binary import require_binary
+from callfront.decoders.curricula import Curricula
+from callfront.decoders.environment import Environment
+from callfront.decoders.prompts import prompt_of
+from callfront.linear.bank import Bank
+
+
+def environment(
+    bank: Bank,
+    sources: Iterable[int | str] | None = None,
+    *,
+    curriculum: str | None = None,
+    calls: int | None = None,
+    size: int = 500,
+    seed: int = 0,
+    prompt: Any = None,
+) -> Environment:
+    """Seeded prompts with an exact reward, for TRL or reasoning-gym. Sources and `prompt` are as in `ruler`.
+
+    No policy earns more than `optimum`, 2^(ρ(S) − k), in expectation (*Verification with Transfer*, Theorem 9).
+
+    >>> problems = environment(Bank(["100", "010"], ["101", "001"]), [0, 1], size=8)
+    >>> problems.optimum, problems.score_answer(problems[0]["answer"], problems[0])
+    (Fraction(1, 2), 1.0)
+    """
+    require_binary(bank)
+    size, seed, worded = count("size", size, 1), count("seed", seed), prompt_of(bank, prompt)
+    with Driver() as driver:
+        _, chosen = Curricula(bank, seed, driver).choose(sources, curriculum, calls)
+        return driver.deliver(Environment(bank, chosen, worded, size, seed))

@@ -1,0 +1,53 @@
+"""`callfront experiment`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import callfront as cf
+from callfront.cli.decoding import Batch, Device, Steps
+from callfront.cli.shared import AsJson, Threads, TimeLimit, answer
+
+
+def command(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="One of the experiments above.")],
+    folder: Annotated[Path, typer.Option(metavar="DIR", help="Where checkpoints are kept.")] = Path("checkpoints"),
+    only: Annotated[str, typer.Option(metavar="PATTERN", help="Run only the jobs that match, such as '*d8*'.")] = "*",
+    steps: Steps = None,
+    batch: Batch = None,
+    secrets: Annotated[int | None, typer.Option(metavar="N", help="Score at most this many secrets.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list the jobs.")] = False,
+    device: Device = None,
+    time_limit: TimeLimit = None,
+    threads: Threads = None,
+    as_json: AsJson = False,
+) -> None:
+    """Train and score a neural experiment. The same command resumes it.
+
+    \b
+    messages      Table 1                  in-weight   Table 7
+    in-context    Figure 3, Tables 9, 11   diversity   Figure 10
+    seeds         more training seeds      scratchpad  the executors and their control
+    capacity      Table 8, Figure 12       posterior   the posterior learner
+    degrees       predictions P1 and P2    changes     its changes, one at a time
+    degrees-long  predictions L1 and L2    recorded    the runs that the docs report
+    """
+    from callfront.report.ruler import describe_experiment
+
+    answer(
+        lambda: cf.experiment(
+            name,
+            folder=folder,
+            only=only,
+            steps=steps,
+            batch=batch,
+            secrets=secrets,
+            dry_run=dry_run,
+            device=device,
+            time_limit=time_limit,
+            threads=threads,
+        ),
+        describe_experiment,
+        as_json,
+    )

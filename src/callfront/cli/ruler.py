@@ -1,0 +1,85 @@
+"""`callfront ruler`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import callfront as cf
+from callfront.cli.decoding import Calls, Curriculum, Device, PromptFile, Seed, Sources, listed_sources, read_prompt
+from callfront.cli.shared import AsJson, Threads, TimeLimit, answer
+from callfront.core.errors import InputError
+
+
+def command(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="A binary bank; several are pooled.")],
+    learners: Annotated[
+        list[str],
+        typer.Option(
+            "--learner",
+            metavar="NAME",
+            help="exact, a checkpoint, or a Hugging Face model's name or folder. Give one, or one for each bank.",
+        ),
+    ],
+    sources: Sources = None,
+    curriculum: Curriculum = None,
+    calls: Calls = None,
+    curricula: Annotated[bool, typer.Option("--curricula", help="Also compare the four curricula.")] = False,
+    sweep: Annotated[bool, typer.Option("--sweep", help="Also score every budget.")] = False,
+    secrets: Annotated[
+        str | None, typer.Option(metavar="N", help="A sample size, or all. [default: all, where that is cheap]")
+    ] = None,
+    seed: Seed = 0,
+    bayes_loss: Annotated[bool, typer.Option("--bayes-loss", help="Also give the least training loss.")] = False,
+    prompt: PromptFile = None,
+    chat: Annotated[bool, typer.Option(help="Use a language model's chat template, if it has one.")] = True,
+    acquisition: Annotated[
+        str | None, typer.Option(metavar="NAME", help="For the in-weight learner: sft, grpo or grpo-kl.")
+    ] = None,
+    runs: Annotated[
+        int | None, typer.Option(metavar="N", help="Go on to train on N secrets, and count the verifier's calls.")
+    ] = None,
+    device: Device = None,
+    time_limit: TimeLimit = None,
+    threads: Threads = None,
+    as_json: AsJson = False,
+) -> None:
+    """Measure how many of the delivered bits a learner uses."""
+    from callfront.report.ruler import describe_pool, describe_score
+
+    if len(learners) not in (1, len(files)):
+        raise InputError(f"there are {len(learners)} learners for {len(files)} banks; give one, or one for each bank")
+    banks, template = [cf.load(file) for file in files], read_prompt(prompt)
+    scores: list[Any] = []
+
+    def solve() -> Any:
+        for index, bank in enumerate(banks):
+            try:
+                result = cf.ruler(
+                    bank,
+                    learners[index % len(learners)],
+                    listed_sources(sources, bank),
+                    curriculum=curriculum,
+                    calls=calls,
+                    curricula=curricula,
+                    sweep=sweep,
+                    secrets=int(secrets) if secrets and secrets.isdecimal() and len(secrets) < 19 else secrets,
+                    seed=seed,
+                    bayes_loss=bayes_loss,
+                    prompt=template,
+                    chat=chat,
+                    acquisition=acquisition,
+                    runs=runs,
+                    device=device,
+                    time_limit=time_limit and time_limit / len(banks),
+                    threads=threads,
+                )
+            except cf.Interrupted as interrupted:
+                scores.append(interrupted.result)
+                break
+            scores.append(result)
+        return scores[0] if len(banks) == 1 else cf.pool(scores)
+
+    answer(
+        solve, describe_score if len(banks) == 1 else lambda pool: describe_pool(pool, files[: len(scores)]), as_json
+    )

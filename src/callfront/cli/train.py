@@ -1,0 +1,64 @@
+"""`callfront train`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import callfront as cf
+from callfront.cli.decoding import BankFile, Batch, Device, Seed, Steps
+from callfront.cli.shared import AsJson, Threads, TimeLimit, answer, guard_outputs
+
+
+def command(
+    file: BankFile,
+    out: Annotated[Path, typer.Option(metavar="MODEL", help="The checkpoint to write, or to resume.")],
+    learner: Annotated[
+        str, typer.Option(metavar="NAME", help="in-context, in-weight, scratchpad or posterior.")
+    ] = "in-context",
+    steps: Steps = None,
+    seed: Seed = 0,
+    width: Annotated[int | None, typer.Option(metavar="N", help="A multiple of 64. [default: 128]")] = None,
+    layers: Annotated[int | None, typer.Option(metavar="N", help="[default: 2]")] = None,
+    batch: Batch = None,
+    learning_rate: Annotated[float | None, typer.Option(metavar="RATE", help="Before its cosine decay.")] = None,
+    changes: Annotated[
+        int | None, typer.Option(metavar="N", help="Keep only the posterior learner's first N changes.")
+    ] = None,
+    contexts: Annotated[
+        int | None, typer.Option(metavar="N", help="The in-weight learner's known contexts. [default: 64]")
+    ] = None,
+    device: Device = None,
+    precision: Annotated[
+        str | None, typer.Option(metavar="TYPE", help="float32 or bfloat16. [default: the faster]")
+    ] = None,
+    time_limit: TimeLimit = None,
+    threads: Threads = None,
+    as_json: AsJson = False,
+) -> None:
+    """Train a transformer to decode a bank. The same command resumes a run that was stopped."""
+    from callfront.report.ruler import describe_training
+
+    bank = cf.load(file)
+    guard_outputs([out], [file])
+    answer(
+        lambda: cf.train(
+            bank,
+            learner,
+            steps=steps,
+            seed=seed,
+            out=out,
+            width=width,
+            layers=layers,
+            batch=batch,
+            learning_rate=learning_rate,
+            changes=changes,
+            contexts=contexts,
+            device=device,
+            precision=precision,
+            time_limit=time_limit,
+            threads=threads,
+        ),
+        lambda result: describe_training(result, out),
+        as_json,
+    )

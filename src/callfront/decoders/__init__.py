@@ -1,0 +1,1 @@
+"""The ruler: how much of the information that sources deliver a decoder uses."""

@@ -1,0 +1,68 @@
+"""A binary bank with its rows as words, and what a list of known rows determines."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from callfront.core.errors import InputError
+from callfront.core.fields import Array, field_of
+from callfront.linear.algebra import basis
+from callfront.linear.bank import Bank
+
+WIDEST = 62
+
+
+@dataclass(frozen=True)
+class Words:
+    """A bank in the coordinates of its own first independent rows, the target's first.
+
+    So a target of full rank is the first k latent bits, and no latent bit is idle: `width` is d = k + h.
+    """
+
+    rows: Array  # The J sources and then the k target rows; coefficient i is bit i.
+    sources: int
+    bits: int
+    width: int
+
+    @classmethod
+    def of(cls, bank: Bank) -> "Words":
+        """
+        >>> Words.of(Bank(["1100", "0100"], ["1110", "0010"])).rows.tolist()
+        [4, 5, 1, 2]
+        """
+        require_binary(bank)
+        echelon = basis(np.concatenate((bank.target, bank.sources)).T, field_of(2))
+        if len(echelon) > WIDEST:
+            raise InputError(f"the bank spans {len(echelon)} dimensions; train on a bank of at most {WIDEST}")
+        words = packed(echelon[np.argsort(echelon.argmax(axis=1))].T)
+        return cls(np.roll(words, -len(bank.target)), len(bank.sources), len(bank.target), len(echelon))
+
+    def values(self, worlds: Array) -> Array:
+        """Every row's bit in each of `worlds`."""
+        return (np.bitwise_count(worlds[:, None] & self.rows) & 1).astype(np.int64)
+
+    def determined(self, order: Array) -> Array:
+        """[n, t, row]: whether the first t rows of `order[n]` determine `row`, by row reduction."""
+        rest = np.tile(self.rows.astype(np.min_scalar_type(-(2**self.width))), (len(order), 1))
+        known = [rest == 0]
+        for column in order.T:
+            pivot = np.take_along_axis(rest, column[:, None], axis=1)
+            rest ^= pivot * (rest & (pivot & -pivot) != 0)
+            known.append(rest == 0)
+        return np.stack(known, axis=1)
+
+
+def require_binary(bank: object) -> None:
+    if not isinstance(bank, Bank):
+        raise InputError(f"this is a {type(bank).__name__}; give a Bank, which has target and sources")
+    if bank.field != 2:
+        raise InputError(f"the bank is over GF({bank.field}), but decoders read and write bits; give a binary bank")
+
+
+def packed(bits: Array) -> Array:
+    """Each row as the number Σ bit_i 2^i."""
+    return bits.astype(np.int64) @ (1 << np.arange(bits.shape[-1]))
+
+
+def unpacked(numbers: Array, width: int) -> Array:
+    return numbers[..., None] >> np.arange(width) & 1

@@ -1,0 +1,1 @@
+"""What each learner is trained on, as plain arrays."""

@@ -1,0 +1,103 @@
+"""A bank as a training environment, with an exact reward and a known optimum."""
+
+import operator
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from callfront.core.errors import InputError, quoted
+from callfront.core.results import Json
+from callfront.decoders.extras import needing
+from callfront.decoders.prompts import Prompt, answer_text, read_answer
+from callfront.linear.bank import Bank
+from callfront.linear.decoding import linear_policy
+
+
+class Environment:
+    """`size` problems, each with a secret of its own. Item i depends only on (seed, i).
+
+    `optimum` is the highest expected reward that any policy can earn on a fresh secret, 2^(ρ(S) − k).
+    Items and `score_answer` have the forms of reasoning-gym; `rows` and `reward` have those of TRL.
+    """
+
+    def __init__(self, bank: Bank, sources: tuple[int, ...], prompt: Prompt, size: int, seed: int) -> None:
+        self.bank, self.sources, self.prompt, self.size, self.seed = bank, sources, prompt, size, seed
+        self.optimum = Fraction(1, 2 ** len(linear_policy(bank, sources, 0).free))
+        self._rows = np.concatenate((bank.sources[list(sources)], bank.target)).astype(np.int64)
+
+    def __len__(self) -> int:
+        return self.size
+
+    def __iter__(self) -> Iterator[Json]:
+        return map(self.__getitem__, range(self.size))
+
+    def __getitem__(self, index: int) -> Json:
+        return self.item(self.seed, range(self.size)[operator.index(index)])
+
+    def item(self, seed: int, index: int, name: str = "callfront") -> Json:
+        secret = np.random.default_rng([seed, index]).integers(2, size=self._rows.shape[1])
+        values = (self._rows @ secret & 1).tolist()
+        labels, target = values[: len(self.sources)], values[len(self.sources) :]
+        return {
+            "question": self.prompt(self.sources, tuple(labels)),
+            "answer": answer_text(target),
+            "metadata": {
+                "source_dataset": name,
+                "source_index": index,
+                "sources": list(self.sources),
+                "labels": labels,
+                "optimum": float(self.optimum),
+            },
+        }
+
+    @staticmethod
+    def score_answer(answer: str | None, entry: Mapping[str, Any]) -> float:
+        """1 for exactly the secret's target and 0 for anything else, so that a list of answers earns nothing."""
+        return float(read_answer(answer) == entry["answer"])
+
+    def rows(self, chat: bool = False) -> list[Json]:
+        """For `datasets.Dataset.from_list`. With `chat`, each prompt is a conversation of one message."""
+        return [self.row(item, chat) for item in self]
+
+    @staticmethod
+    def row(item: Json, chat: bool) -> Json:
+        prompt = [{"role": "user", "content": item["question"]}] if chat else item["question"]
+        return {"prompt": prompt, "answer": item["answer"], "optimum": item["metadata"]["optimum"]}
+
+    def reward(self, prompts: Any, completions: Sequence[Any], answer: Sequence[str] = (), **_: Any) -> list[float]:
+        """A reward function for TRL, which passes it the dataset's `answer` column."""
+        if len(answer) != len(completions):
+            raise InputError("reward needs an answer for each completion; keep the answer column of rows()")
+        replies = (reply if isinstance(reply, str) else reply[-1]["content"] for reply in completions)
+        return [self.score_answer(reply, {"answer": right}) for reply, right in zip(replies, answer, strict=True)]
+
+    def register(self, name: str = "callfront") -> None:
+        """Make `reasoning_gym.create_dataset(name, size=, seed=)` give this environment's problems."""
+        with needing("reasoning-gym"):
+            from reasoning_gym.dataset import ProceduralDataset
+            from reasoning_gym.factory import DATASETS, register_dataset
+        if name in DATASETS:
+            raise InputError(f"reasoning-gym already has a dataset {quoted(name)}; give another name")
+        environment = self
+
+        @dataclass
+        class Config:
+            seed: int | None = environment.seed
+            size: int = environment.size
+
+        class Dataset(ProceduralDataset):  # type: ignore[misc]
+            score_answer = staticmethod(environment.score_answer)
+
+            def __init__(self, config: Config) -> None:
+                super().__init__(config, config.seed, config.size)
+
+            def __getitem__(self, index: int) -> Json:
+                return environment.item(self.seed, index, name)
+
+        register_dataset(name, Dataset, Config)
+
+    def __repr__(self) -> str:
+        return f"<Environment: {self.size:,} problems, {len(self.sources)} sources, optimum {self.optimum}>"

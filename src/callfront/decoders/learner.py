@@ -1,0 +1,112 @@
+"""What the ruler needs of a learner, and the two learners that need no PyTorch."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from callfront.core.errors import InputError, quoted
+from callfront.core.fields import Array
+from callfront.decoders.cosets import Cosets
+from callfront.linear.bank import Bank
+
+_TOLERANCE = 1e-4  # Wide enough for a float32 softmax.
+
+
+class Learner(ABC):
+    """Maps acquired labels to a distribution over the 2^k targets."""
+
+    name: str
+    most_bits = 20  # The largest k that can be scored.
+    cheap_targets = 2**24  # How many (labels, target) pairs it scores in a few seconds.
+    sample_size = 256  # The secrets to draw when all of them would be more than that.
+    post_trains = False  # Whether it can go on to learn from the verifier.
+
+    def check(self, bank: Bank) -> None:
+        """Refuse a bank that this learner cannot be scored on."""
+        if len(bank.target) > self.most_bits:
+            raise InputError(
+                f"the target has k = {len(bank.target)} bits, and the ruler scores all 2^k targets; "
+                f"for the learner {self.name}, give a bank with k ≤ {self.most_bits}"
+            )
+
+    def group(self, cosets: Cosets) -> int:
+        """How many secrets to hand to `log_probabilities` at once."""
+        return 1
+
+    @abstractmethod
+    def log_probabilities(self, cosets: Cosets, labels: Array) -> tuple[Array, Array | None]:
+        """For each row of `labels`, the natural logarithm of each target's probability, a at index Σ a_i 2^i.
+
+        A learner that can answer with something other than bits also gives the probability that it put there.
+        """
+
+
+class Exact(Learner):
+    """The exact posterior: uniform on the targets that agree with the labels."""
+
+    name = "exact"
+
+    def group(self, cosets: Cosets) -> int:
+        return max(1, 2**18 >> cosets.bits)
+
+    def log_probabilities(self, cosets: Cosets, labels: Array) -> tuple[Array, None]:
+        logs = np.full((len(labels), 1 << cosets.bits), -np.inf)
+        np.put_along_axis(logs, cosets.targets(labels), -cosets.free_bits * np.log(2), axis=1)
+        return logs, None
+
+
+class Function(Learner):
+    """A user's function of the source indices and their labels, both tuples of integers."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function = function
+        self.name = str(getattr(function, "__name__", type(function).__name__))
+
+    def log_probabilities(self, cosets: Cosets, labels: Array) -> tuple[Array, None]:
+        rows = [self._probabilities(cosets, tuple(row)) for row in labels.tolist()]
+        with np.errstate(divide="ignore"):
+            return np.log(rows), None
+
+    def _probabilities(self, cosets: Cosets, labels: tuple[int, ...]) -> Array:
+        returned, size = self.function(cosets.sources, labels), 1 << cosets.bits
+        try:
+            values = np.asarray(returned.tolist() if hasattr(returned, "detach") else returned)
+        except ValueError:
+            values = np.asarray(None)
+        if values.dtype.kind not in "biufO" or values.shape != (size,):
+            fault = f"an array of shape {values.shape}" if values.ndim > 1 else quoted(returned)
+        else:
+            try:
+                values = values.astype(np.float64)
+            except (TypeError, ValueError, OverflowError):
+                values = np.full(size, np.nan)
+            if not np.isfinite(values).all():
+                fault = "NaN, infinity or something that is no number"
+            elif values.min() < 0:
+                fault = f"the negative number {values.min():g}"
+            elif abs(values.sum() - 1) > _TOLERANCE:
+                fault = f"numbers that sum to {values.sum():g}"
+            else:
+                return values / values.sum()
+        raise InputError(
+            f"the learner {self.name} returned {fault} for the labels {quoted(labels)}; "
+            f"return {size} probabilities that sum to 1, not logits or logarithms"
+        )
+
+
+def joint(odds: Array) -> Array:
+    """Log-probabilities of whole targets, from each bit's log-odds given the bits before it.
+
+    `odds[n, p, i]` is for bit i after the first i bits of p, which ranges over the 2^(k−1) prefixes.
+
+    >>> np.exp(joint(np.array([[[0.0, np.log(3)], [0.0, -np.log(3)]]]))).round(3).tolist()
+    [[0.125, 0.375, 0.375, 0.125]]
+    """
+    logs = np.zeros((len(odds), 1))
+    for bit in range(odds.shape[2]):
+        given = odds[:, : 1 << bit, bit].astype(np.float64)
+        with np.errstate(invalid="ignore"):  # The scorer refuses NaN.
+            logs = np.hstack((logs - np.logaddexp(0, given), logs - np.logaddexp(0, -given)))
+    return logs

@@ -1,0 +1,70 @@
+"""A model's checkpoint: a safetensors file whose metadata holds the bank and the recipe. Nothing is unpickled."""
+
+import json
+from dataclasses import fields
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from callfront.core.documents import PathLike, content_of, document, writing
+from callfront.core.errors import InputError, quoted
+from callfront.core.numbers import count
+from callfront.decoders.extras import needing
+from callfront.decoders.recipe import Recipe, Snapshot
+from callfront.files.bank import bank_from_json
+from callfront.files.text import parse_json
+
+if TYPE_CHECKING:
+    from callfront.decoders.networks.trained import Trained
+
+_KEY = "callfront"
+_NOT_OURS = "this is not a checkpoint, or it is damaged; give a file that `callfront train` wrote"
+
+
+def write_checkpoint(path: PathLike, snapshot: Snapshot) -> None:
+    from safetensors.numpy import save
+
+    about = document("model", bank=snapshot.bank.to_json(), recipe=snapshot.recipe.to_json(), step=snapshot.step)
+    with writing(path) as stream:
+        stream.buffer.write(save(snapshot.arrays, {_KEY: json.dumps(about)}))
+
+
+def load_learner(path: PathLike, device: str | None = None) -> "Trained":
+    snapshot = read_checkpoint(path)
+    if snapshot.step < snapshot.recipe.steps:
+        raise InputError(
+            f"training stopped at step {snapshot.step:,} of {snapshot.recipe.steps:,}; run `train` again to finish"
+        )
+    with needing():
+        from callfront.decoders.networks.learners import learner_of
+
+    return learner_of(snapshot, device)
+
+
+def read_checkpoint(path: PathLike) -> Snapshot:
+    with needing():
+        from safetensors import SafetensorError, safe_open
+
+    if not Path(path).is_file():
+        raise InputError("there is no such file; give a checkpoint that `callfront train` wrote")
+    try:
+        with safe_open(path, "numpy") as file:
+            names, text = file.keys(), (file.metadata() or {}).get(_KEY)
+            if text is None or any(file.get_slice(name).get_dtype() != "F32" for name in names):
+                raise InputError(_NOT_OURS)
+            arrays = {name: file.get_tensor(name) for name in names}
+    except (SafetensorError, OSError):
+        raise InputError(_NOT_OURS) from None
+    about = parse_json(text.encode())
+    if not isinstance(about, dict) or about.get("format") != "callfront-model":
+        raise InputError(_NOT_OURS)
+    content = content_of(about, ("bank", "recipe", "step"))
+    stored = content.get("recipe")
+    if not isinstance(content.get("bank"), dict) or "target" not in content["bank"] or not isinstance(stored, dict):
+        raise InputError(_NOT_OURS)
+    if stored.keys() != {item.name for item in fields(Recipe)}:
+        raise InputError(f"the recipe has the keys {quoted(list(stored))}; give a file that `callfront train` wrote")
+    bank = bank_from_json(content["bank"])
+    recipe, step = Recipe.of(bank, **stored), count("step", content.get("step"))
+    if step > recipe.steps:
+        raise InputError(_NOT_OURS)
+    return Snapshot(bank=bank, recipe=recipe, step=step, arrays=arrays)
