@@ -5,20 +5,15 @@ from statistics import mean, median
 
 import callfront as cf
 from benchmarks.learn_trials import Trial
+from benchmarks.qsp import reduce
 from benchmarks.timing import duration, print_header, print_row, rounded, seconds
 from callfront.linear.heuristics.baselines import BASELINES, run_baseline
-
-
-def residue(vector, basis):
-    for other in basis:
-        vector = min(vector, vector ^ other)
-    return vector
 
 
 def basis_of(vectors):
     basis = []
     for vector in vectors:
-        if vector := residue(vector, basis):
+        if vector := reduce(vector, basis):
             basis.append(vector)
     return basis
 
@@ -36,7 +31,7 @@ def plain_two_exchange(sources, images, chosen):
             for dropped in combinations(chosen, width):
                 kept = [j for j in chosen if j not in dropped]
                 whole, nuisance = basis_of(sources[j] for j in kept), basis_of(images[j] for j in kept)
-                left = [(j, residue(sources[j], whole), residue(images[j], nuisance)) for j in unchosen]
+                left = [(j, reduce(sources[j], whole), reduce(images[j], nuisance)) for j in unchosen]
                 for added in combinations(left, width):
                     (_, u, a), (_, v, b) = added[0], added[-1]
                     value = len(whole) - len(nuisance) + added_rank(u, v) - added_rank(a, b)

@@ -72,7 +72,7 @@ def test_bad_options_are_refused(options):
         TABLE.rstrip(),
         "\ufeffSource: a survey\n\n" + TABLE.replace(",", ";").replace("\n", "\r\n\r\n"),
         TABLE.replace("target:", "Target: ").replace(",", "\t").replace("0", "FALSE").replace("1", " true"),
-        TABLE.replace("\n", ",\n").replace("1", "1.0"),
+        TABLE.replace("\n", ",\n").replace("1", "1.0").replace(",0", ",0.00e+00"),
         "example,source:left,target:a,source:both,target:b\nw,0,0,0,0\nx,0,0,1,1\ny,1,1,1,0\nz,1,1,0,1\n",
         "target:a,target:b" + ",source:left,source:both" * 3 + "\n0,1,0,1,1,1,0,1\n1,0,1,1,1,1,1,0\n",
     ],

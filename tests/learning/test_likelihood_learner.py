@@ -110,3 +110,12 @@ def test_it_abstains_on_coins(count, sources, given):
 def test_a_time_limit_is_reported():
     learned = cf.learn(*Trial(0).examples(44, 0.03), time_limit=0)
     assert learned.stopped == "time limit" and "allow more time" in learned.reason
+
+
+def test_a_source_that_is_a_coin_gets_no_relation():
+    targets, labels = Trial(0).examples(60, 0.02)
+    labels[:, 5, 0] = np.random.default_rng(0).integers(2, size=60)
+    learned = cf.learn(targets, labels)
+    rows = np.vstack((learned.bank.target, learned.bank.sources))
+    assert learned.nuisance == 4 and learned.evidence.certainty > 0.9
+    assert any(column.nonzero()[0].tolist() == [8 + 5] for column in rows.T)

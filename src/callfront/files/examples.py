@@ -168,7 +168,7 @@ def _spelt_bits(text: str, separator: str, above: int, titles: tuple[str | None,
 
     cells, lines = read_cells(text, separator, above)
     cells, lines = cells[1:], lines[1:]
-    words = pl.concat(cells.get_columns()).str.to_lowercase().str.replace(r"^([01])[.,]0*$", "${1}")
+    words = pl.concat(cells.get_columns()).str.to_lowercase().str.replace(r"^([01])(?:[.,]0*)?(?:e[+-]?0+)?$", "${1}")
     ones, zeros, empty = (
         flags.fill_null(False).to_numpy().reshape(len(titles), len(cells)).T
         for flags in (words.is_in(PASSES), words.is_in(FAILS), words.is_null())

@@ -70,8 +70,12 @@ def weigh(
     row_doubts: Sequence[float] = (),
     noise: float = 0.0,
     bits_over_coins: float | None = None,
+    pads: int = 0,
 ) -> Evidence:
-    """The evidence of examples of the `shape` (m, k, J, repeats) for a fit. With no `row_doubts` it is a span."""
+    """The evidence of examples of the `shape` (m, k, J, repeats) for a fit. With no `row_doubts` it is a span.
+
+    The `pads` among its nuisance are single sources, so they use up none of the examples that test the rest.
+    """
     m, k, sources, repeats = shape
     fitted, declared = k + fitted_nuisance, declared_nuisance is not None
     most = sources if declared_nuisance is None else min(sources, declared_nuisance)
@@ -80,7 +84,7 @@ def weigh(
     fading = (1 + (2 * math.sqrt(noise * (1 - noise))) ** repeats) / 2
 
     def missed(more: int) -> Array:
-        return missed_dimensions(fitted, max(fitted, m + more), max(0, most - fitted_nuisance), declared)
+        return missed_dimensions(fitted - pads, m + more, max(0, most - fitted_nuisance), declared)
 
     def certainty(more: int) -> float:
         return float(missed(more)[0] * np.prod(1 - doubts * fading**more))

@@ -86,7 +86,7 @@ class Learner:
             noise=noise if self.noise is None else self.noise,
             flip_rates=tuple(rates.tolist()),
             row_doubts=tuple(found.row_doubts.tolist()),
-            evidence=self._evidence(found.span, found.row_doubts, noise, bits),
+            evidence=self._evidence(found.span, found.row_doubts, noise, bits, found.pads),
             stopped=stopped,
         )
 

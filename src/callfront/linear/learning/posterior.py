@@ -25,6 +25,7 @@ _BENEFIT_OF_DOUBT = 10 * LOG_2  # Noise is inferred only at odds of a thousand t
 @dataclass(frozen=True, eq=False)
 class Estimate:
     span: Span
+    pads: int  # Its dimensions that are one unrelated source each.
     noise: float
     flip_rates: Array
     row_doubts: Array  # The chance that a source's fitted row is wrong.
@@ -73,20 +74,27 @@ class _Posterior:
         winner = rivals[chances.sum(axis=1).argmax()]
         found = self._search.nearest(winner)
         right, rates = np.zeros(found.weights.shape), np.zeros(len(found.weights))
+        unrelated = np.ones(len(rates))
         for fit, chance in zip(rivals, chances, strict=True):
             if chance.sum() > _NEGLIGIBLE:
                 nearest = self._search.nearest(fit)
                 common, flaky = (shares * self._lifts[fit] for shares in self._shares(fit))
                 same = (found.patterns[:, :, None] == self._search.patterns_like(fit, winner)[:, None]).all(axis=3)
                 right += (same * np.tensordot(chance, common + flaky, 1)[:, None]).sum(axis=2)
+                unrelated -= chance @ (common + flaky).sum(axis=2)
                 own = (likelihood.flips(nearest.weights) + 1) / (likelihood.measurements + 2)
                 rates += chance @ (flaky * own).sum(axis=2) + chance * self._rates @ (1 - flaky.sum(axis=2))
         right[found.weights == NONE_FOUND] = -1
+        span, trust = self._search.span(winner, right.argmax(axis=1)), right.max(axis=1)
+        room = len(rates) if self._declared is None else self._declared - span.nuisance
+        pads = np.argsort(-unrelated, kind="stable")[: min(room, np.count_nonzero(unrelated > 0.5))]
+        trust[pads], padded = unrelated[pads], span.with_pads(pads)
         return Estimate(
-            self._search.span(winner, right.argmax(axis=1)),
+            padded,
+            padded.nuisance - span.nuisance,
             float(chances.sum(axis=0) @ self._rates / chances.sum()),
             np.minimum(rates, 0.5),
-            np.clip(1 - right.max(axis=1), 0, 1),
+            np.clip(1 - trust, 0, 1),
             (total - self._coins) / LOG_2,
             self._clean(winner, total, chances[:, 0].sum()),
         )

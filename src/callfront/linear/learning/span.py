@@ -30,6 +30,12 @@ class Span:
         """The ways in which the labels can change while the target stays."""
         return self.rows[self.target_rank :, self.target_width :]
 
+    def with_pads(self, sources: Array) -> "Span":
+        """The span in which each of `sources` is a coin of its own."""
+        k, pads = self.target_width, np.eye(self.rows.shape[1], dtype=np.uint8)[self.target_width + sources]
+        rows = np.concatenate((self.rows, pads))
+        return span_of(Examples(rows[:, :k], rows[:, k:], 1, None))
+
     def bank(self, names: tuple[str, ...] | None) -> Bank:
         """A row of the span is a latent coordinate, so a column is a row of the bank."""
         target, sources = np.split(self.rows.T, [self.target_width])

@@ -56,9 +56,8 @@ class Spender:
         self._bank, self._base = bank, base
         echelon, pivots = reduced(np.concatenate((bank.sources[list(base.sources)], bank.sources)).T, BITS)
         size = len(base.sources)
-        determined: Array = ~echelon[pivots >= size, size:].any(axis=0) & bank.sources.any(axis=1)
-        determined[list(base.sources)] = False
-        (others,) = determined.nonzero()
+        determined = np.flatnonzero(~echelon[pivots >= size, size:].any(axis=0) & bank.sources.any(axis=1))
+        others = determined[~np.isin(determined, base.sources)]
         others = others[np.argsort(flip_rates[others] + row_doubts[others] / 2, kind="stable")[:_CHEAP_SOURCES]]
         self._sources = np.concatenate((np.array(base.sources, np.int64), others))
         self._rates = flip_rates[self._sources], row_doubts[self._sources]
