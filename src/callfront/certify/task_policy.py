@@ -79,7 +79,8 @@ def _node(
         name = str(_name(given["call"], where))
         require(name in known, f"{where} calls a source that the policy does not list")
         kind = task.sources[name].kind
-        node = keyed(given, where, "call branches otherwise" + " threshold" * (kind == "numeric")) | {"call": name}
+        node = keyed(given, where, "call branches otherwise" + " threshold" * (kind == "numeric"))
+        node["call"] = name
         if kind == "numeric":
             real(node["threshold"], f"the threshold of {where}")
         pairs = [listed(pair, f"a branch of {where}", 2) for pair in listed(node["branches"], f"{where}'s branches")]
@@ -104,7 +105,7 @@ def _require_no_repeat(task: Task, nodes: list[dict[str, Any]], last_first: list
     for index in last_first:
         for child in nodes[index]["next"]:
             ahead[index] |= ahead[child]
-        own = bits.get(nodes[index].get("call", ""), 0) if "call" in nodes[index] else 0
+        own = bits.get(nodes[index]["call"], 0) if "call" in nodes[index] else 0
         require(not ahead[index] & own, f"node {index} calls a noisy source that is called again, but repeat is false")
         ahead[index] |= own
 

@@ -186,7 +186,7 @@ def _read_node(given: Any, sources: Mapping[Any, SourceType], known: Mapping[Any
         raise InputError(f"it calls the unknown source {quoted(name)}; list that under sources")
     numeric = sources[name].kind == "numeric"
     _expect_keys(given, "call", "branches", "otherwise", *["threshold"] * numeric)
-    threshold = given.get("threshold")
+    threshold: Any = given.get("threshold")
     if numeric and not (type(threshold) in (int, float) and abs(threshold) <= sys.float_info.max):
         raise InputError(f"the threshold is {quoted(threshold)}; give a finite number")
     branches: dict[Any, int] = {}

@@ -120,7 +120,8 @@ def _values(planner: TreePlanner, prefixes: Iterable[tuple[int, ...]], later: bo
     values = np.full((len(given), len(planner.layout.tests)), -1)
     done = 0
     while done < len(given) and planner.grower.overtime() < GRACE:
-        finished = sweep(planner.solver.space, given[done:], later, values[done:], _SWEEP_WORK)
+        work = _SWEEP_WORK // 8 if planner.driver.stopped else _SWEEP_WORK
+        finished = sweep(planner.solver.space, given[done:], later, values[done:], work)
         done += finished
         if not finished:
             break
@@ -154,7 +155,7 @@ def _slow_value(planner: TreePlanner, test: int) -> int | None:
 def _information(planner: TreePlanner) -> Floats:
     """I(Θ; Z) = H(Z) - H(Z | Θ) for each test."""
     layout, prior = planner.layout, planner.task.prior
-    inside = layout.lane_priors
+    inside = layout.lane_priors[: layout.whole]
     terms = _surprise(inside)
     terms[: layout.yes_no] += _surprise(1 - inside[: layout.yes_no])
     firsts = [layout.branches[start] for start in layout.starts[: layout.noiseless]]

@@ -8,9 +8,9 @@ from callfront.tables.trees.solver import Answer, Solver
 from callfront.tables.trees.space import BUDGET, COUNT, FRAME, LEAF, SHIFT
 from callfront.tables.trees.tree import Tree
 
-GRACE = 0.5  # Seconds after a stop in which a tree may still be grown.
+GRACE = 0.3  # Seconds after a stop in which a tree may still be grown.
 _QUICK_WORK = 2**21
-_SLACK_BITS = 47  # With rounded weights, a call that gains less than this part of a node is not made.
+_SLACK_BITS = 49  # With rounded weights, a call that gains less than this part of a node is not made.
 
 # Given a node's level and the calls left, the test to make there and the calls to allow from there.
 Rule = Callable[[int, int], tuple[int, int]]
@@ -126,7 +126,8 @@ class Grower:
                     gained += child.value >> shift
                 children.append((reply, child))
             if gained > value + self._slack(gained):
-                tree = Tree(gained, listed, layout.tests[test], children)
+                calls = 1 + max(child.calls for _, child in children if child is not None)
+                tree = Tree(gained, listed, layout.tests[test], children, calls)
         if key is not None:
             shared[key] = tree
         return tree

@@ -37,16 +37,15 @@ class Layout:
         else:
             self.responses = undominated(task.accept[live]) if live.any() else np.zeros(1, np.int64)
         _refuse_large(len(task), len(self.responses), candidates)
-        lanes = self._arrange_tests()
-        marks = _packed(lanes.T)
-        rows = self._merge_rows(marks, live)
-        self.rounding = 0 if self.exact else self.total >> 42  # Values this close count as equal.
-        self.marks = np.append(marks[rows], 0)  # Lanes are read two words at a time.
-        inside, self.everything = _packed(lanes[:, rows]), _packed(np.arange(len(rows))[None] < self.live)[0]
+        flags, lanes = self._arrange_tests()
+        rows = self._merge_rows(np.hstack([_packed(flags.T), lanes.T]), live)
+        self.rounding = 0 if self.exact else self.total >> 41  # Values this close count as equal.
+        self.everything = _packed(np.arange(len(rows))[None] < self.live)[0]
         chances = [test.source.probabilities[rows].T for test in self.tests if isinstance(test.source, Noisy)]
         self.chances = np.ascontiguousarray(np.concatenate([np.empty((0, len(rows))), *chances]))
-        self.columns = np.concatenate([inside, ~inside & inside[self.whole], _packed(self.chances > 0)])
-        self.lane_priors: Floats = np.einsum("ij,j->i", lanes[: self.whole], task.prior)
+        self._pack(flags[:, rows], lanes[:, rows])
+        self.lane_priors: Floats = np.bincount(lanes.reshape(-1), np.tile(task.prior, len(lanes))).astype(np.float64)
+        self.lane_priors[: self.yes_no] = np.einsum("ij,j->i", flags, task.prior)
 
     def success(self, value: float) -> float:
         """A search's value as a probability."""
@@ -61,8 +60,11 @@ class Layout:
         """No branch gains from more calls, unless a noisy source can be repeated."""
         return min(self.noiseless, max(0, self.live - 1)) + len(self.tests) - self.noiseless
 
-    def _arrange_tests(self) -> Flags:
-        """Number the distinct tests and their branches; returns which rows lie in each lane."""
+    def _arrange_tests(self) -> tuple[Flags, Indices]:
+        """Number the distinct tests and their branches.
+
+        Returns which rows lie in each yes/no test's lane, and each row's lane for the other tests and `whole`.
+        """
         found: dict[Any, int] = {}
         kinds: tuple[list[Any], list[Any], list[Any]] = [], [], []
         self.twins: list[int | None] = []  # For each candidate, its equal in `tests`; None if it is constant.
@@ -70,6 +72,7 @@ class Layout:
             if len(test.replies) == 1:
                 self.twins.append(None)
                 continue
+            key: int | bytes
             if isinstance(test.source, Noisy):
                 kind, lanes, key = 2, None, index
             elif len(test.replies) == 2:
@@ -94,23 +97,33 @@ class Layout:
             *range(self.yes_no, self.whole),
             *range(2 * self.lanes, 2 * self.lanes + self.starts[-1] - self.starts[self.noiseless]),
         ]
-        matrix = np.zeros((self.lanes, len(self.task)), dtype=bool)
-        for test, (_, lanes) in enumerate(kinds[0] + kinds[1]):
-            if test < self.yes_no:
-                matrix[test] = lanes
-            else:
-                matrix[self.branches[self.starts[test]] + lanes, np.arange(len(lanes))] = True
-        matrix[self.whole] = True
-        return matrix
+        rows = len(self.task)
+        firsts = [self.branches[start] for start in self.starts[self.yes_no : self.noiseless]]
+        codes = np.array([*(codes for _, codes in kinds[1]), np.zeros(rows, np.int32)], dtype=np.int64)
+        flags = np.array([flags for _, flags in kinds[0]], dtype=bool).reshape(self.yes_no, rows)
+        return flags, codes + np.array([*firsts, self.whole])[:, None]
 
-    def _merge_rows(self, marks: Indices, live: Flags) -> Indices:
+    def _pack(self, flags: Flags, lanes: Indices) -> None:
+        """Set `marks`, each row's lanes, and `columns`, each branch's rows, as bitsets."""
+        rows, lane_words = np.arange(flags.shape[1]), -(-self.lanes // 64)
+        self.marks = np.zeros(len(rows) * lane_words + 1, np.int64)  # Kernels read one word beyond.
+        self.marks[:-1].reshape(len(rows), -1)[:, : -(-self.yes_no // 64)] = _packed(flags.T)
+        np.bitwise_or.at(self.marks, (rows * lane_words + (lanes >> 6)).reshape(-1), 1 << (lanes & 63).reshape(-1))
+        self.columns = np.zeros((2 * self.lanes + len(self.chances), len(self.everything)), np.int64)
+        places = (lanes * len(self.everything) + (rows >> 6)).reshape(-1)
+        np.bitwise_or.at(self.columns.reshape(-1), places, np.tile(1 << (rows & 63), len(lanes)))
+        self.columns[: self.yes_no] = _packed(flags)
+        self.columns[self.lanes :][: self.yes_no] = self.columns[self.whole] & ~self.columns[: self.yes_no]
+        self.columns[2 * self.lanes :] = _packed(self.chances > 0)
+
+    def _merge_rows(self, replies: Indices, live: Flags) -> Indices:
         """Merge the rows that no test and no response tells apart; returns one of the task's rows for each."""
         task = self.task
         if task.accept is None:
             outcome = np.where(live, np.searchsorted(self.responses, np.asarray(task.answers)), len(task))[:, None]
         else:
             outcome = _packed(task.accept[:, self.responses] & live[:, None])
-        replies = np.arange(len(task))[:, None] if self.noisy else marks
+        replies = np.arange(len(task))[:, None] if self.noisy else replies
         order = np.lexsort((*outcome.T, *replies.T))
         replies, outcome = replies[order], outcome[order]
         new_group = np.append(True, (replies[1:] != replies[:-1]).any(axis=1))

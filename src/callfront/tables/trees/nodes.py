@@ -6,7 +6,7 @@ from typing import Any
 import numba
 import numpy as np
 
-from callfront.core.kernel import inner, kernel, lowest_bit
+from callfront.core.kernel import inner, kernel, lowest_bit, popcount
 from callfront.tables.coverage_kernels import advance_search, start_search
 from callfront.tables.trees.lanes import WIDTH, at, larger, load, masked, smaller, splat, store
 from callfront.tables.trees.space import (
@@ -23,6 +23,7 @@ from callfront.tables.trees.space import (
 )
 
 NOISY_BITS = 60  # Under noise each node's weights are scaled to a total of about this many bits.
+GATHER_SLACK = 8
 _LIST_WORK = 2**20  # A longer search for one list is left to Python, which watches the clock.
 
 
@@ -37,10 +38,13 @@ def gather(space: Any, bits: Any) -> int:
     count = 0
     for word in range(space.words):
         left = bits[word]
-        while left:
-            space.rows[count] = 64 * word + lowest_bit(left)
-            count += 1
-            left &= left - 1
+        rows = at(space.rows, count)
+        count += popcount(left)
+        while left:  # Writing a few rows too many costs less than a branch that is hard to predict.
+            for place in range(GATHER_SLACK):
+                rows[place] = 64 * word + lowest_bit(left)
+                left &= left - 1
+            rows = at(rows, GATHER_SLACK)
     space.state[WORK] += count + space.words
     return count
 
@@ -120,7 +124,7 @@ def survey(space: Any, level: int) -> None:
 
 
 @inner
-def heaviest_sum(space: Any, size: int) -> int:
+def heaviest_sum(space: Any, size: int) -> Any:
     """The weight of the surveyed node's `size` heaviest responses. Answers must be unique, or `size` 1."""
     for run in range(space.state[PRESENT]):
         store(space.cells, run * WIDTH, splat(space.cells, space.singles[run * space.lanes + space.whole]))
@@ -143,7 +147,7 @@ def branch_values(space: Any, size: int, values: Any) -> None:
 
 
 @inner
-def list_value(space: Any, level: int) -> int:
+def list_value(space: Any, level: int) -> Any:
     """The weight that the surveyed node's best list covers. If that is slow to prove, it sets STALLED."""
     size = list_size(space, level)
     if size == 1 or not space.overlapping:

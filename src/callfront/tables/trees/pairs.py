@@ -146,7 +146,7 @@ def _general_value(space: Any, level: int, complement: bool) -> int:
             cells, run * WIDTH, _cell(space, space.live[run] + whole * lanes, whole & -WIDTH, np.int64(0), complement)
         )
     store(sides, 0, top(cells, live, list_size(space, level)))
-    best = np.int64(sides[whole % WIDTH])
+    best: Any = np.int64(sides[whole % WIDTH])
     size = list_size(space, level + 2)
     for side in range(2):
         for lane in range(0, space.yes_no if side else whole, WIDTH):

@@ -11,7 +11,7 @@ from callfront.tables.trees.candidates import candidate_tests
 from callfront.tables.trees.goals import Caps, Solution, least_count, unreachable
 from callfront.tables.trees.growth import Grower
 from callfront.tables.trees.layout import Layout
-from callfront.tables.trees.solver import Answer, Solver
+from callfront.tables.trees.solver import MOST_CALLS, Answer, Solver
 from callfront.tables.trees.space import LEAF
 from callfront.tables.trees.tree import Tree, as_policy
 
@@ -34,6 +34,7 @@ class TreePlanner:
         layout = self.layout = Layout(task, candidate_tests(task, cap, thresholds))
         endless = layout.noisy and task.repeat
         self.most_calls = layout.most_calls if cap is None else cap if endless else min(cap, layout.most_calls)
+        self.most_calls = self.most_calls if endless else min(self.most_calls, MOST_CALLS)
         self.solver = Solver(layout, self.most_calls, memory, driver)
         self.grower = Grower(self.solver)
         self._greedy: dict[Caps, Tree] = {}
@@ -119,16 +120,14 @@ class TreePlanner:
     def _fewest_calls(self, caps: Caps, goal: int) -> Solution:
         greedy = self.greedy(caps)
         found = self.deepen(caps, goal)
-        lower = upper = found.calls
-        tree = greedy if found.cut_short is not None else self._tree(found)
-        if found.cut_short is not None:
-            lower, upper = len(found.values), caps.calls
-        if self.driver.stopped and tree.value < goal <= greedy.value:
-            tree = greedy
+        trees = [self._tree(found), *[greedy] * bool(self.driver.stopped)]
+        tree = max(trees, key=lambda tree: (min(tree.value, goal - self.layout.rounding), -tree.calls))
         reached = tree.value >= goal - self.layout.rounding
-        if reached and self.driver.stopped:
-            upper = self.policy(tree).most()[0]
-        return self._solution(tree, lower, upper, reached and lower == upper, caps._replace(calls=upper))
+        lower = found.calls if found.cut_short is None else len(found.values)
+        upper = max(lower, tree.calls) if reached else self.layout.most_calls
+        return self._solution(
+            tree, lower, upper, reached and lower == upper, caps._replace(calls=min(upper, caps.calls))
+        )
 
     def _least_count(self, total: bool, goal: int) -> Solution:
         """The least total, or the least verifications. A list of every response needs no call to succeed."""

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 DEFAULT_MEMORY = 2 * 10**9
 _CLAIMED = ["status", "budget", "success", "calls", "verifications", "total", "lower", "upper", "thresholds"]
 _FEWEST_ROWS_FOR_AN_ID = 4
+_MOST_IDLE_CAP = 16
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,10 +44,10 @@ def plan_task(task: Task, budget: Budget, options: Options, driver: Driver) -> T
     calls, verifications, total = solution.policy.most()
     extras = _comparisons(planner, solution, options)
     if options.grid or options.folds:
-        cells = _cells(task, solution.caps, options.grid)
+        cells = _cells(task, budget, solution.caps, options.grid)
         own = {caps: planner.success_at(caps, solution.caps.calls) for caps in cells}
         if options.grid:
-            rows = range(solution.caps.calls + 1)
+            rows = range(cells[-1].calls + 1)
             extras["grid"] = tuple(tuple(own[caps] for caps in cells if caps.calls == row) for row in rows)
         if options.folds:
             del planner  # Each fold has a memo of its own.
@@ -148,11 +149,15 @@ def _names_rows(source: Any) -> bool:
     return whole and len(np.unique(source.values)) == len(source)
 
 
-def _cells(task: Task, caps: Caps, grid: bool) -> list[Caps]:
+def _cells(task: Task, budget: Budget, caps: Caps, grid: bool) -> list[Caps]:
     """Every cap on calls up to the plan's; for a `grid`, with every cap on verifications too."""
-    most = min(count for count in (caps.verifications, caps.total, len(task.responses) - 1) if count is not None)
-    counts = range(most + 1) if grid else [most]
-    return [Caps(calls, count, caps.total) for calls in range(caps.calls + 1) for count in counts]
+    useful = min(count for count in (caps.verifications, caps.total, len(task.responses) - 1) if count is not None)
+    # Caps past those that can help are listed as asked, within reason.
+    deepest = max(caps.calls, min(budget.calls or 0, _MOST_IDLE_CAP))
+    most = max(useful, min(budget.verifications or 0, _MOST_IDLE_CAP))
+    return [
+        Caps(calls, count, caps.total) for calls in range(deepest + 1) for count in range(0 if grid else most, most + 1)
+    ]
 
 
 def _held_out(

@@ -26,6 +26,7 @@ from callfront.tables.trees.nodes import (
     weigh,
 )
 from callfront.tables.trees.pairs import choose_items, two_calls
+from callfront.tables.trees.paths import extended, share_caps
 from callfront.tables.trees.space import (
     BAR,
     BEST,
@@ -45,6 +46,7 @@ from callfront.tables.trees.space import (
     LEVEL,
     METHOD,
     NEED,
+    PATH,
     POSITION,
     PRESENT,
     RANK,
@@ -160,6 +162,8 @@ def _open(space: Any, level: int) -> None:
         for lane in range(0, lanes, WIDTH):
             store(caps, lane, load(stakes, lane))
             store(caps, lanes + lane, splat(stakes, stakes[space.whole]) - load(stakes, lane))
+    if depth > 1:
+        share_caps(space, level, np.bool_(False))
     for noisy in range(space.starts[space.tests] - space.starts[space.noiseless]):
         chances, mass = at(space.chances, noisy * space.row_count), 0.0
         for place in range(state[ROWS]):
@@ -235,6 +239,8 @@ def advance(space: Any, work: int) -> int:
                 continue
             if level == state[ROOT]:
                 return FINISHED
+            if frame[DEPTH] > 1:
+                share_caps(space, level, np.bool_(True))
             value, choice = frame[BEST], frame[CHOICE]
             if value <= frame[NEED] and frame[CEILING] > value:
                 value, choice = min(frame[CEILING], frame[CAP]), BOUND
@@ -259,6 +265,7 @@ def advance(space: Any, work: int) -> int:
                 continue
             child, need = at(frame, FRAME), frame[BAR] - frame[SUM] + cap
             child[STAGE], child[DEPTH] = FRESH, frame[DEPTH] - 1
+            child[PATH] = extended(space, frame[PATH], branch)
             child[NEED] = -1 if need < 0 else need << child[SHIFT]
             state[LEVEL] = level + 1
     return PAUSED

@@ -1,5 +1,7 @@
 """Drive the search kernel: a workspace for each thread, one memo, and slices under the driver."""
 
+import math
+import threading
 import time
 from collections import deque
 from dataclasses import dataclass
@@ -14,16 +16,18 @@ from callfront.tables.trees.lanes import WIDTH
 from callfront.tables.trees.layout import Layout
 from callfront.tables.trees.lists import overlapping_list, stakes_of
 from callfront.tables.trees.memo import new_memo
-from callfront.tables.trees.nodes import descend
+from callfront.tables.trees.nodes import GATHER_SLACK, descend
+from callfront.tables.trees.paths import CAP_BITS
 from callfront.tables.trees.search import FINISHED, FRESH, NEEDS_LIST, PAUSED, advance
 from callfront.tables.trees.space import FRAME, LEAF, Space, carved
 
 UNCAPPED = 2**40
 MOST_NOISY_CALLS = 100
-_MOST_LEVELS = 2**15
+MOST_CALLS = 2**15  # A key holds the depth in 16 bits.
 _MOST_RANKING = 2**31  # Responses × list size × lanes / WIDTH: the work of ranking lists at one node.
 _TABLE_BYTES = 2**27  # For each of a thread's two tables of pairs.
 _PAIR_WORK = 2**30  # Counting one table is a single step, which must stay well under a second.
+_MOST_PATHS = 2**23
 _STEP = 2**19  # Work between two looks at the clock.
 _LONGEST_SLICE = 0.02
 
@@ -44,7 +48,7 @@ class Solver:
     def __init__(self, layout: Layout, calls: int, memory: int, driver: Driver) -> None:
         if layout.noisy and calls > MOST_NOISY_CALLS:
             raise InputError(f"{calls:,} calls to noisy sources is past the limit of {MOST_NOISY_CALLS}; lower it")
-        self.layout, self.driver, self.levels = layout, driver, min(calls, _MOST_LEVELS) + 2
+        self.layout, self.driver, self.levels = layout, driver, calls + 2
         self.classes = len(layout.responses)
         self.lane = np.int16 if layout.exact and layout.total < 2**15 else np.int64
         self._shared = self._shared_fields(memory)
@@ -75,6 +79,8 @@ class Solver:
         space = self.space
         space.team[fields.CLAIMED], space.team[fields.RECORD] = 0, -1
         _begin(space, level, depth, need)
+        if not level and depth > 2 and not self.layout.noisy:
+            self._start_paths(depth)
         outcome = advance(space, most_work or _STEP)
         if outcome == FINISHED:
             frame = space.frames[level * FRAME : (level + 1) * FRAME].tolist()
@@ -109,6 +115,15 @@ class Solver:
             self._helpers.append(self._new_space())
         return self._helpers[index]
 
+    def _start_paths(self, depth: int) -> None:
+        """Empty the table of paths, which holds caps for one search from the root."""
+        slots = self.space.state[fields.PATH_SLOTS] = min(self._path_slots(depth), len(self.space.path_caps))
+        self.space.path_caps[:slots] = self.space.frames[fields.PATH] = 0
+
+    def _path_slots(self, depth: int) -> int:
+        level = min(max(depth - (1 if self.layout.overlapping else 2), 2), 8)
+        return 1 << math.comb(len(self.layout.branches) + level, level).bit_length()
+
     def _shared_fields(self, memory: int) -> dict[str, Any]:
         layout = self.layout
         rows, words = len(layout.weights), len(layout.everything)
@@ -118,12 +133,18 @@ class Solver:
         counting = max(rows, int(layout.accept.sum())) * layout.whole * layout.lanes * width // 512
         paired = not layout.noisy and self.levels > 4 and counting <= _PAIR_WORK
         # Low nodes are quicker to solve again than to look up, unless their lists or weights are costly.
-        remembered = 0 if layout.overlapping or layout.noisy else 2
-        nodes = 64 * (len(layout.branches) + 1) ** min(max(0, self.levels - 2 - remembered), 32)
+        remembered = 0 if layout.overlapping or layout.noisy else 3 if paired and table * width <= _TABLE_BYTES else 2
+        # Room for every set of branches under several caps; more would only cost a small job time.
+        depth = min(max(0, self.levels - 2 - remembered), MOST_NOISY_CALLS)
+        nodes = 32 * math.comb(len(layout.branches) + depth, depth)
         weights, amounts = layout.weights, layout.amounts
         if layout.noisy:
             weights, amounts = (np.resize(array, self.levels * rows) for array in (weights, amounts))
-        return new_memo(key_words, memory, nodes) | {
+        paths = min(self._path_slots(self.levels - 2), _MOST_PATHS, 1 << (memory // 128).bit_length())
+        return new_memo(key_words, memory - 8 * paths, nodes) | {
+            "path_caps": np.empty(paths, np.int64),
+            "branch_bits": len(layout.columns).bit_length(),
+            "cap_shift": max(0, layout.total.bit_length() + 1 - CAP_BITS),
             **{name: getattr(layout, name) for name in ["lanes", "whole", "yes_no", "noiseless", "overlapping"]},
             **{name: getattr(layout, name) for name in ["columns", "marks", "answers", "accept", "chances"]},
             "row_count": rows,
@@ -155,7 +176,7 @@ class Solver:
             frames=levels * FRAME,
             keys=levels * shared["key_words"],
             orders=levels * tests,
-            rows=rows,
+            rows=rows + GATHER_SLACK,
             members=int(self.layout.accept.sum()) + 1,
             **dict.fromkeys(("ends", "run_classes", "slots", "live"), classes + 1),
             **dict.fromkeys(("items", "item_mask", "flips"), lanes),
@@ -184,6 +205,7 @@ def _begin(space: Space, level: int, depth: int, need: int) -> None:
     state[fields.ROOT] = state[fields.LEVEL] = level
     state[fields.GIVEN] = -1
     frame[fields.STAGE], frame[fields.DEPTH], frame[fields.NEED] = FRESH, depth, need
+    frame[fields.PATH] = -1
 
 
 class _Team:
@@ -194,7 +216,7 @@ class _Team:
 
     def __init__(self, solver: Solver, level: int, depth: int, need: int, outcome: int) -> None:
         self._solver, self._level, self._depth, self._need = solver, level, depth, need
-        self._spaces = [solver.space]
+        self._locks = {solver.space: threading.Lock()}  # One for each space in the team.
         self._waiting = deque([(solver.space, outcome)])
         # Rounding under noise depends on the order of work, so one thread does it all.
         self._threads = 1 if solver.layout.noisy else min(solver.driver.threads, len(solver.layout.tests))
@@ -202,13 +224,14 @@ class _Team:
 
     def split(self) -> tuple[Space, float] | None:
         solver, main = self._solver, self._solver.space
-        if not self._waiting and len(self._spaces) < self._threads and self._tests_left():
-            space = solver.helper(len(self._spaces) - 1)
+        if not self._waiting and len(self._locks) < self._threads and self._tests_left():
+            space = solver.helper(len(self._locks) - 1)
             space.state[:] = main.state
             node = slice(self._level * main.key_words, (self._level + 1) * main.key_words)
             space.keys[node] = main.keys[node]
             _begin(space, self._level, self._depth, self._need)
-            self._spaces.append(space)
+            space.frames[self._level * FRAME + fields.PATH] = main.frames[self._level * FRAME + fields.PATH]
+            self._locks[space] = threading.Lock()
             self._waiting.append((space, PAUSED))
         if not self._waiting:
             return None
@@ -222,11 +245,12 @@ class _Team:
     def advance(self, state: tuple[Space, float]) -> tuple[Space, int]:
         space, seconds = state
         end, outcome = time.monotonic() + seconds, PAUSED
-        # After a stop, a list that `split` was given may be unproved, so it must not be used.
-        while outcome == PAUSED and not self._solver.driver.stopped:
-            outcome = advance(space, _STEP)
-            if time.monotonic() >= end:
-                break
+        with self._locks[space]:
+            # After a stop the spaces are put to other use, and a list from `split` may be unproved.
+            while outcome == PAUSED and not self._solver.driver.stopped:
+                outcome = advance(space, _STEP)
+                if time.monotonic() >= end:
+                    break
         return space, outcome
 
     def merge(self, found: tuple[Space, int]) -> None:
@@ -240,20 +264,20 @@ class _Team:
         return f"{self._depth} calls: at first call {done} of {frame[fields.COUNT]}"
 
     def answer(self, finished: bool) -> Answer:
-        layout, space = self._solver.layout, self._solver.space
-        frames = [frame for frame in map(self._frame, self._spaces) if frame[fields.STAGE] != FRESH]
-        if not frames:
+        for lock in self._locks.values():
+            with lock:  # The driver does not wait for the slices that were running when it stopped.
+                pass
+        opened = [space for space in self._locks if self._frame(space)[fields.STAGE] != FRESH]
+        if not opened:
             return Answer(0, LEAF, self._solver.highest, False)
-        best = max(frames, key=lambda frame: (frame[fields.BEST], -frame[fields.RANK]))
+        best = max(map(self._frame, opened), key=lambda frame: (frame[fields.BEST], -frame[fields.RANK]))
         upper = max(best[fields.BEST], self._need)
-        if not finished:
-            caps = np.min([s.caps[self._level * s.branch_count :][: s.branch_count] for s in self._opened()], axis=0)
-            sums = np.add.reduceat(caps[layout.branches].astype(np.int64), layout.starts[:-1]) if layout.tests else []
-            upper = max(upper, min(best[fields.CAP], int(np.max(sums, initial=0))))
+        if not finished and best[fields.COUNT]:
+            layout = self._solver.layout
+            caps = np.min([space.caps[self._level * space.branch_count :][layout.branches] for space in opened], axis=0)
+            sums = np.add.reduceat(caps.astype(np.int64), layout.starts[:-1])
+            upper = max(upper, min(best[fields.CAP], int(sums.max())))
         return Answer(best[fields.BEST], best[fields.CHOICE], upper, finished)
-
-    def _opened(self) -> list[Space]:
-        return [space for space in self._spaces if self._frame(space)[fields.STAGE] != FRESH]
 
     def _tests_left(self) -> bool:
         frame = self._frame(self._solver.space)

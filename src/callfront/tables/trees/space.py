@@ -5,6 +5,7 @@ their reference counts. Inside a kernel `space.name` is an integer or a raw poin
 integer or the array that the pointer points into.
 """
 
+import zlib
 from typing import Any
 
 import numpy as np
@@ -18,12 +19,12 @@ from numba.extending import NativeValue, infer_getattr, lower_getattr_generic, m
 # of noisy tests follow from 2 * lanes. Every row is in the lane `whole`. Sets of rows are bitsets.
 _NUMBERS = """
     row_count classes words key_words lanes lane_words whole yes_no noiseless tests branch_count
-    arity overlapping repeat noise_stride table_size remembered capacity slot_count
+    arity overlapping repeat noise_stride table_size remembered capacity slot_count branch_bits cap_shift
 """
 _INTEGERS = """
     starts branches columns marks answers
     state frames keys orders weights stakes rows members ends run_classes slots items item_ends
-    item_mask flips held changed live gains team memo memo_slots entries
+    item_mask flips held changed live gains team memo memo_slots entries path_caps
 """
 _LANES = "caps lane_stakes singles mass inside cells rest base sides node_table held_table held_sums"
 _OTHERS = {
@@ -37,12 +38,14 @@ _OTHERS = {
 _PLACES = {name: place for place, name in enumerate([*_NUMBERS.split(), *_INTEGERS.split(), *_LANES.split(), *_OTHERS])}
 
 # The entries of `state`, which lasts from one slice of a search to the next.
-ROOT, LEVEL, WORK, LONGEST, TOTAL, STALLED, GIVEN, ROWS, PRESENT, GROUPS, SIGNED, HELD, HELD_MASS = range(13)
+ROOT, LEVEL, WORK, LONGEST, TOTAL, STALLED, GIVEN, ROWS, PRESENT, GROUPS, SIGNED, HELD, HELD_MASS, PATH_SLOTS = range(
+    14
+)
 # The entries of a frame: there is one for each level of the tree that is being searched.
 (
     STAGE, DEPTH, NEED, BAR, BEST, CHOICE, RANK, CEILING, CAP, COUNT,
-    POSITION, TEST, CHILD, SUM, METHOD, SHIFT, FRAME,
-) = range(17)  # fmt: skip
+    POSITION, TEST, CHILD, SUM, METHOD, SHIFT, PATH, FRAME,
+) = range(18)  # fmt: skip
 # The entries of `team`, through which the threads share the root.
 CLAIMED, RECORD = range(2)
 # A key is a set of rows, then these words: the caps, the scale of the weights, and the noisy replies so far.
@@ -53,7 +56,8 @@ LEAF, BOUND = -1, -2  # Stand for the chosen test where a list is best, and wher
 class SpaceType(types.Type):  # type: ignore[misc]
     def __init__(self, lane: Any) -> None:
         self.lane = lane
-        super().__init__(f"Space({lane})")
+        # With the fields in its name, a kernel that was cached for other fields is never loaded.
+        super().__init__(f"Space({lane}, {zlib.crc32(' '.join(_PLACES).encode()):x})")
 
     def field(self, name: str) -> Any:
         if name in _NUMBERS.split():

@@ -17,6 +17,7 @@ class Tree:
     listed: Sequence[int]
     test: Test | None = None
     children: Sequence[tuple[int, "Tree | None"]] = ()  # By reply; None where no row can succeed.
+    calls: int = 0  # The most on any branch.
     cut_short: bool = False  # Whether a stop kept it from growing by its rule.
 
 
