@@ -26,7 +26,6 @@ _HOMES = {
     "Task": "tables.task",
     "audit": "api.audit",
     "check": "api.check",
-    "degree_banks": "api.ruler",
     "distance": "api.distance",
     "environment": "api.environment",
     "experiment": "api.experiment",

@@ -1,6 +1,16 @@
-"""`python -m callfront` is the `callfront` command."""
+"""The entry point of the `callfront` command, and of `python -m callfront`."""
 
-from callfront.cli.app import main
+import sys
+
+
+def main() -> None:
+    try:
+        from callfront.cli import app
+
+        app.main()
+    except KeyboardInterrupt:  # While the command was still being imported.
+        sys.exit(130)
+
 
 if __name__ == "__main__":
     main()

@@ -5,7 +5,9 @@ import numpy as np
 import pytest
 
 import callfront as cf
+from callfront.core.fields import field_of
 from callfront.linear import distance, symmetry
+from callfront.linear.algebra import basis
 from callfront.linear.pair import Pair
 from tests.banks import oracle
 from tests.banks.test_certificates import bump, reason_after, stored
@@ -42,7 +44,7 @@ def test_each_side():
 def test_orbits_and_mirrored_sides_keep_the_answer(monkeypatch, name):
     force(monkeypatch, "clusters")
     look = symmetry.SymmetryFinder.look
-    monkeypatch.setattr(symmetry.SymmetryFinder, "look", lambda self, _: look(self, 2e7))
+    monkeypatch.setattr(symmetry.SymmetryFinder, "look", lambda self, _: look(self, 2e7) or look(self, 2e7))
     monkeypatch.setattr("callfront.linear.race.TRIFLE", 0)
     monkeypatch.setattr(distance, "_MIRROR_PRICE", 0)
     hx, hz = checks_of(name, 1)
@@ -106,6 +108,18 @@ def test_a_time_limit_leaves_a_bound_and_a_witness():
     result = cf.distance(checks=checks[:100], logicals=checks[100:], time_limit=0.2)
     assert result.distance is None and 4 < result.lower < result.upper == sum(result.witness) < 34
     assert not (checks[:100] @ result.witness % 2).any()
+
+
+def test_looking_for_symmetries_gives_up_where_light_words_are_too_dear():
+    # Local checks make information sets overlap far more than a random code's, so the estimate is far too low.
+    checks = np.zeros((200, 2000), np.uint8)
+    draws = np.random.default_rng(0)
+    for column in range(2000):
+        checks[(column**2 // 20200 + draws.integers(3, size=3)) % 200, column] = 1
+    finder = symmetry.SymmetryFinder(Pair(field_of(2), basis(checks, field_of(2)), None))
+    for _ in range(300):
+        finder.look(1e18)
+    assert finder._price == np.inf
 
 
 def test_checks_that_do_not_commute_are_named():

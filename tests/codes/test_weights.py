@@ -83,7 +83,9 @@ def test_symmetries_in_any_column_order_keep_the_answer(monkeypatch, name, metho
     case, found = CASES[name], []
     order = np.random.default_rng(1).permutation(len(case["generator"][0]))
     look = symmetry.SymmetryFinder.look
-    monkeypatch.setattr(symmetry.SymmetryFinder, "look", lambda self, _: found.append(self) or look(self, 1e12))
+    monkeypatch.setattr(
+        symmetry.SymmetryFinder, "look", lambda self, _: found.append(self) or any(look(self, 1e12) for _ in range(40))
+    )
     monkeypatch.setattr(racers.Lineup, "floors", lambda *_: {method: 2e5})
     monkeypatch.setattr(race, "_GUESSING", 1e9)
     subcode = dense(case["subcode"])[:, order] if "subcode" in case else None
@@ -171,6 +173,9 @@ def test_the_command(command, tmp_path):
     zero.write_text("0000000\n")
     assert command("weights", code, "--json", "--certificate", proof).json["weights"] == [3, 5, 6, 7]
     assert command("weights", code, "--parity-check", "--up-to", 2, "--json").json["weights"] == [4, 6]
+    for title in ("Parity check matrix over GF(2):", "# parity-check matrix", "H ="):
+        (checks := tmp_path / "checks.txt").write_text("\n".join([title, *HAMMING]))
+        assert command("weights", checks, "--json").json["weights"] == [4, 6, 7]
     assert "always suffice" in command("weights", code, "--subcode", zero, "--sharing").out
     assert "hierarchy is empty" in command("weights", zero).out
     assert [command("check", proof, "--problem", file).status for file in (code, zero)] == [0, 1]

@@ -80,7 +80,12 @@ def test_commands_get_names_as_plain_arguments(plan, command, tmp_path, monkeypa
 
 @pytest.mark.parametrize(
     ("verify", "words"),
-    [(python("sys.exit(7)"), "status 7"), (python("import time; time.sleep(30)"), "ran past"), ("./absent", "start")],
+    [
+        ("sh -c 'test {} = 1'", "word of its own"),
+        (python("sys.exit(7)"), "status 7"),
+        (python("import time; time.sleep(30)"), "ran past"),
+        ("./absent", "start"),
+    ],
 )
 def test_a_broken_verifier_is_an_error_and_no_rejection(plan, command, tmp_path, verify, words):
     (tmp_path / "plan.json").write_text(json.dumps(plan.to_json()))

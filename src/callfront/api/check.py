@@ -42,7 +42,8 @@ def check(certificate: Any, problem: Any = None, *, time_limit: float | None = D
     try:
         if problem is not None:
             require(_is_about(data, problem), "the certificate is about another problem than the one given")
-            findings.proved.append("the certificate is about the given problem")
+            roles = " and ".join(role for role in _ROLES if role in data["problem"])
+            findings.proved.append("the certificate is about the given problem" + (roles and f", taken as {roles}"))
         check_certificate(data, findings)
     except Invalid as broken:
         return CheckResult(valid=False, verdict="invalid", reason=str(broken), proved=(), unproved=())
@@ -79,10 +80,13 @@ def _is_about(certificate: dict[str, Any], problem: Any) -> bool:
 def _has_matrices(stated: Any, problem: Any) -> bool:
     """`problem` is one matrix, a `CssCode`, or a tuple of the two matrices that the verb was given."""
     from callfront.core.matrices import Matrix, read_matrices, stored_rows
+    from callfront.linear.css import CssCode
 
     roles = [role for role in _ROLES if isinstance(stated, dict) and role in stated]
     given = [problem] if isinstance(problem, Matrix) or len(roles) == 1 else problem
     if not isinstance(given, Iterable) or len(given := list(given)) != len(roles) or not roles:
+        return False
+    if isinstance(problem, CssCode) and roles != ["hx", "hz"]:
         return False
     for role, matrix in zip(roles, given, strict=True):
         if role in ("generator", "subcode") and isinstance(matrix, Matrix) and matrix.parity_check:

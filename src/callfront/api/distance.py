@@ -34,12 +34,13 @@ def distance(
     >>> result.distance, len(result.support)
     (3, 3)
     """
-    if isinstance(hx, CssCode) and hz is None:
+    if hz is None and (isinstance(hx, CssCode) or (isinstance(hx, tuple) and len(hx) == 2)):
         hx, hz = hx
     named = {"hx": hx, "hz": hz, "checks": checks, "logicals": logicals}
     given = {name: matrix for name, matrix in named.items() if matrix is not None}
     if list(given) not in (["hx", "hz"], ["checks", "logicals"]):
-        raise InputError(f"distance got {' and '.join(given) or 'nothing'}; give hx and hz, or checks and logicals")
+        got = " and ".join(given) or "nothing"
+        raise InputError(f"distance got {got}; give hx and hz, or checks and logicals. Classical codes take `weights`")
     if sides and (hx is None or at_least is not None):
         raise InputError("sides proves both distances of a CSS code; give hx and hz, and no at_least")
     at_least = None if at_least is None else count("at_least", at_least)

@@ -3,6 +3,7 @@
 import inspect
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from callfront.core.errors import InputError, quoted
 from callfront.core.matrices import Matrix, matrix_of
 from callfront.core.numbers import count
+from callfront.decoders.degrees import controlled_bank
 from callfront.linear import families, families_classical, families_quantum
 from callfront.linear.css import CssCode
 
@@ -31,7 +33,9 @@ CODES: dict[str, Callable[..., Any]] = {
     "toric": families_quantum.toric,
     "bivariate-bicycle": families_quantum.bivariate_bicycle,
 }
-FAMILIES = BANKS | CODES
+FAMILIES = (
+    BANKS | {"low-degree": partial(controlled_bank, False), "high-degree": partial(controlled_bank, True)} | CODES
+)
 
 
 def generate(family: str, **parameters: Any) -> Any:

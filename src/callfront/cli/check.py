@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 import callfront as cf
-from callfront.cli.shared import INVALID, PARTIAL, AsJson, answer
+from callfront.cli.shared import INVALID, PARTIAL, AsJson, Field, answer
 
 
 def command(
@@ -17,6 +17,7 @@ def command(
             metavar="FILE", help="Also confirm that the certificate is about this problem; twice for two matrices."
         ),
     ] = None,
+    field: Field = None,
     time_limit: Annotated[
         float, typer.Option(metavar="SECONDS", help="Give the verdict `partial` after this long.")
     ] = 120,
@@ -26,7 +27,7 @@ def command(
 
     Exits 0 if it is valid, 1 if it is invalid, and 4 if only part of its claim was proved.
     """
-    given = tuple(map(cf.load, problem or ()))
+    given = tuple(cf.load(path, field=field) for path in problem or ())
     about = None if not given else given[0] if len(given) == 1 else given
     result = answer(lambda: cf.check(file, about, time_limit=time_limit), _describe, as_json)
     raise typer.Exit({"valid": 0, "invalid": INVALID, "partial": PARTIAL}[result.verdict])

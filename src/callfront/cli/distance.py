@@ -27,7 +27,8 @@ def command(
     from callfront.report.codes import describe_distance
 
     paths = {"hx": hx, "hz": hz, "checks": checks, "logicals": logicals}
-    read = cf.load if hx is not None and hz is None else load_matrix
+    both_in_one = hx is not None and hz is None and hx.suffix.lower() in (".json", ".npz")
+    read = cf.load if both_in_one else load_matrix
     matrices = {name: read(path, field=field) for name, path in paths.items() if path is not None}
     answer(
         lambda: cf.distance(

@@ -48,6 +48,7 @@ def command(
       coded              Hamming code and pads  --seed
       spanning           nonzero, full rank     --target --nuisance --sources --seed
       reed-muller-bank   a generator's columns  --degree --variables --target
+      low-degree, high-degree  by XOR degree  --target --nuisance --sources --seed
     Codes, all with --field, --shuffle and --seed
       hamming            --redundancy
       golay              --length (23, 24, 11 or 12)

@@ -155,7 +155,8 @@ class _Reader:
                 return self._elements(value)
             value = value.tolist()
         if not isinstance(value, list | tuple):
-            raise InputError(f'{self.name} is {quoted(value)}; give a list of rows, such as ["1010", "0110"]')
+            fix = 'give a list of rows, such as ["1010", "0110"], or a matrix from cf.load(path)'
+            raise InputError(f"{self.name} is {quoted(value)}; {fix}")
         if not value:
             return np.zeros((0, 0), self.dtype)
         digits = self._digits(value)

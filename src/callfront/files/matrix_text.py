@@ -61,7 +61,7 @@ def read_text(content: bytes, field: int | None) -> Matrix:
         entries, field = _gap_entries(_bracketed(text.replace("\\\n", ""), start + 1), field)
     else:
         entries = _entries(_bracketed(text, start + 1), ",")
-    parity_check = any(re.fullmatch("parity[ -]check matrix:", title) for title in titles)
+    parity_check = _names_checks([*titles, body[0].partition("[")[0]])
     _compare_with_titles(titles, entries, parity_check)
     return matrix_of(entries, field, parity_check)
 
@@ -101,6 +101,17 @@ def _is_title(line: str) -> bool:
     ):
         return True
     return bool(_PROSE.search(line))
+
+
+def _names_checks(titles: list[str]) -> bool:
+    """Whether the nearest title that names a role calls the rows parity checks."""
+    for title in reversed(titles):
+        checks, generator = re.search(r"check[ _-]?matrix|parity[ _-]?checks|^\W*h *:?=", title), "generator" in title
+        if checks and generator:
+            raise InputError(f"the title {quoted(title)} names both a generator and parity checks; keep one")
+        if checks or generator:
+            return bool(checks)
+    return False
 
 
 def _compare_with_titles(titles: list[str], entries: Array, parity_check: bool) -> None:

@@ -42,7 +42,7 @@ class Bank:
         return source if self.names is None else self.names[source]
 
     def candidates(self, replies: Mapping[Any, Any]) -> Iterator[tuple[int, ...]]:
-        """The answers that agree with `replies`, a map from sources to what they said, one at a time.
+        """The answers that agree with `replies`, a map from sources' names or indices to what they said, one at a time.
 
         Replies that no latent vector gives raise `InputError` (*Verification with Transfer*, Appendix M.4).
 
@@ -51,10 +51,11 @@ class Bank:
         """
         from callfront.linear.decoding import linear_policy
 
-        indices = {self.name(index): index for index in range(len(self.sources))}
+        names = [self.name(index) for index in range(len(self.sources))]
+        indices = {key: index for index, name in enumerate(names) for key in (index, name)}
         for source in replies:
             if source not in indices:
-                raise InputError(f"the bank has no source {quoted(source)}; it has {quoted(list(indices))}")
+                raise InputError(f"the bank has no source {quoted(source)}; it has {quoted(names)}")
         policy = linear_policy(self, [indices[source] for source in replies], 0)
         return policy.candidates([policy.element(*item) for item in replies.items()])
 

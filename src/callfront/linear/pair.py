@@ -40,7 +40,7 @@ class Pair:
         self.nuisance, length = checks.shape
         images = pack(checks.T, field)
         self.image_limbs = len(images)
-        self.plain = logicals is None
+        self.plain, self._logicals = logicals is None, logicals
         if logicals is None:
             has_image = checks.any(axis=0)
             (self.free,), (self.kept,) = (~has_image).nonzero(), has_image.nonzero()
@@ -74,6 +74,13 @@ class Pair:
     def logicals(self) -> Array:
         """The kept sources' payloads, as columns."""
         return unpack(self.sources[self.image_limbs :], self.most_resolved, self.field).T
+
+    @cached_property
+    def flipping(self) -> Array:
+        """Kept sources of which every word that counts holds one: the support of the logicals, as given or reduced."""
+        if self._logicals is None:
+            return np.ones(self.length, bool)
+        return min(self._logicals.any(axis=0)[self.kept], self.logicals.any(axis=0), key=np.count_nonzero)
 
     @property
     def companions(self) -> Array | None:

@@ -22,6 +22,7 @@ from callfront.linear.symmetry import SymmetryFinder
 _FIRST_SLICE, _LONGEST_SLICE = 120_000, 20_000_000
 _FIRST_GUESS = 8_000
 _GUESSING = 8  # Exact work for each unit of guessing.
+_LOOKS = 8  # Steps of the search for symmetries between two slices.
 _MOST_BLOCKS = 256
 
 
@@ -95,7 +96,8 @@ class Race:
             wanted = int(min(work, max(self.spent, min(entry.floor, _LONGEST_SLICE))) / _GUESSING)
             if self._guessed < wanted:
                 return self._guess_slice(min(_LONGEST_SLICE, _FIRST_SLICE + wanted - self._guessed))
-            if self._symmetries.look(min(work, 8 * self.spent + _LONGEST_SLICE)):
+            worth = min(work, 8 * self.spent + _LONGEST_SLICE)
+            if any(self._symmetries.look(worth) for _ in range(_LOOKS)):
                 self._lineup.orbits, self._entries = self._symmetries.orbits, None
                 self._retire(lambda racer: racer.spent < racer.remaining())
                 return self.split()

@@ -89,6 +89,7 @@ class Lineup:
         ceiling = paid + highest_gain
         if method == CLUSTERS:
             orbits = np.arange(n) if self.orbits is None else self.orbits
+            orbits = np.where(np.isin(orbits, orbits[pair.flipping]), orbits, n)
             search, root = search_clusters, path_root(limit)
             fixed: tuple[object, ...] = (*self._tanner_graph, pair.sources[pair.image_limbs :], orbits)
         elif method == CYCLES:

@@ -11,8 +11,9 @@ from callfront.linear.algebra import basis, beyond, pack, unpack
 from callfront.linear.methods.chains import chains_floor, light_words
 from callfront.linear.pair import Pair
 
-_MOST_WORDS = 20_000
-_MOST_GENERATORS = 64
+# Looking cannot be interrupted, so each way is kept to a fraction of a second.
+_MOST_WORK = 1e9
+_MOST_EDGES = 300_000
 
 
 class SymmetryFinder:
@@ -22,14 +23,16 @@ class SymmetryFinder:
         self.orbits: Array | None = None  # For each source, the first source of its orbit.
         self._pair = pair
         self._ways = self._candidates()
-        self._price = 1e6 + 40.0 * pair.length * pair.nuisance
+        q, n = pair.field.size, pair.length
+        self._verifying = 40.0 * n * pair.nuisance + pair.nuisance**2 * n * (1 / 64 if q == 2 else 8)
+        self._price = 1e6 + self._verifying if self._verifying < _MOST_WORK else np.inf
 
     def look(self, worth: float) -> bool:
         """Spend on the search for symmetries if `worth` cycles justify it; True if orbits have merged."""
         merged = False
-        while worth >= self._price and (self.orbits is None or self.orbits.any()):
+        if worth >= self._price and (self.orbits is None or self.orbits.any()):
             permutations, self._price = next(self._ways, ([], np.inf))
-            for permutation in permutations[:_MOST_GENERATORS]:
+            for permutation in permutations[: int(4 * _MOST_WORK / (1e6 + self._verifying))]:
                 orbits = _joined(self.orbits, permutation)
                 if orbits is not None and self._preserves(permutation):
                     self.orbits, merged = orbits, True
@@ -40,16 +43,18 @@ class SymmetryFinder:
         pair, n = self._pair, self._pair.length
         turn = np.roll(np.arange(n - 1), 1)  # An extended cyclic code keeps its last or first position still.
         yield [np.roll(np.arange(n), 1), np.append(turn, n - 1), np.append(0, turn + 1)], self._price * 4
-        if pair.sparse_checks is not None:
+        if pair.sparse_checks is not None and np.count_nonzero(pair.sparse_checks) <= _MOST_EDGES:
             yield automorphisms(pair.sparse_checks, pair.companions), self._price * 16
         # A code and its dual have the same symmetries, and these permute the light words of each.
         small = pair.checks if 2 * pair.nuisance <= n or n * n > MOST_ENTRIES else pair.words
-        code = pack(small, pair.field)
+        code, spent = pack(small, pair.field), 0.0
         for heaviest in range(1, n + 1):
-            yield [], 3e7 + 16 * chains_floor(pair.field.size, n, len(small), 1, heaviest, 1.0)[0]
-            words = light_words(pair.tables, code, n, heaviest, _MOST_WORDS)
-            if len(words) >= _MOST_WORDS:
+            spent += 1e5 + chains_floor(pair.field.size, n, len(small), 1, heaviest, 1.0)[0]
+            yield [], 3e7 + 8 * spent
+            words, whole = light_words(pair.tables, code, n, heaviest, _MOST_EDGES // heaviest, _MOST_WORK - spent)
+            if not whole:
                 return
+            spent += len(words) * len(small) * n
             rows = unpack(words.T.astype(code.dtype), n, pair.field)
             if len(rows) and len(basis(rows, pair.field)) >= len(small) - 1:
                 yield automorphisms(rows, None), np.inf

@@ -107,6 +107,16 @@ def support(F: Tables, a: Limb) -> Limb:
 @lean
 def add_multiples(F: Tables, block: Array, start: int, stop: int, vector: Array, limb: int, bit: int) -> None:
     """To each vector in the range, add `vector` times its own entry at the coordinate (`limb`, `bit`)."""
+    if F is not None and F[0] == F[1]:  # A prime field needs no tables, and then the loop vectorises.
+        p = U(F[0])
+        reciprocal = (U(1 << 48) + p - U(1)) // p  # Gives exact quotients below p², without a division.
+        for turn in range(len(block)):
+            other = turn + limb + 1 if turn + limb + 1 < len(block) else turn + limb + 1 - len(block)  # `limb` is last.
+            part = U(vector[other])
+            for j in range(U(start), U(stop if part else start)):
+                total = U(block[other, j]) + U(block[limb, j]) * part
+                block[other, j] = total - p * (total * reciprocal >> U(48))
+        return
     for other in range(len(block)):
         part = U(vector[other])
         if other != limb and part:

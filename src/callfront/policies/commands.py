@@ -21,6 +21,10 @@ class Program:
             raise InputError(f"{option} {quoted(command)}: {error}; balance its quotes") from None
         if not self._words:
             raise InputError(f"{option} is empty; give the command to run")
+        if "{}" not in self._words and any("{}" in word for word in self._words):
+            raise InputError(
+                f"{option}: {{}} is replaced only as a word of its own; for a script use sh -c '… \"$0\"' {{}}"
+            )
         if timeout is not None and not 0 < timeout < 1e6:
             raise InputError(f"--timeout is {timeout}; give a positive number of seconds, below a million")
         self._option = option

@@ -21,7 +21,12 @@ def describe_weights(result: "Weights") -> str:
         (r, high if low == high else f"{low} to {high}", listed(support, _POSITIONS_IN_A_ROW))
         for r, (low, high, support) in enumerate(zip(result.lower, result.upper, result.supports, strict=True), 1)
     ]
-    lines = [f"Weights of the {code}{relative}:", "", *table(("r", "d_r", "support"), rows, left=[2]), ""]
+    lines = [
+        f"Weights of the {code}{relative}:",
+        "",
+        *table(("r", "d_r", "support (positions from 0)"), rows, left=[2]),
+        "",
+    ]
     if result.dual_weights:
         lines.append(f"The dual code's weights: {listed(result.dual_weights, 2 * _POSITIONS_IN_A_ROW)}")
     if result.leaks is not None and result.recovers is not None:
@@ -34,7 +39,7 @@ def describe_weights(result: "Weights") -> str:
 
 def describe_distance(result: "Distance") -> str:
     if result.support is None or result.witness is None:
-        return "No error passes the checks and flips a logical: with no logical qubit there is no distance."
+        return "There is no logical qubit, and so no distance: every error that passes the checks is trivial."
     bounds = f"the distance is between {result.lower} and {result.upper}"
     lines = []
     if result.holds is not None:
@@ -47,7 +52,7 @@ def describe_distance(result: "Distance") -> str:
     plain = max(result.witness) == 1
     entries = [position if plain else f"{position}:{result.witness[position]}" for position in result.support]
     kind = f"{result.side.upper()} logical" if result.side else "Undetected error"
-    lines.append(f"{kind} of weight {result.upper}: {listed(entries)}")
+    lines.append(f"{kind} of weight {result.upper}, at positions from 0: {listed(entries)}")
     return "\n".join([*lines, *_methods(result.methods), status_line(result, bounds)])
 
 

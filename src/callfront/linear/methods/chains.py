@@ -272,8 +272,8 @@ def _follows(F: Tables, word: Array, links: Array, lives: Array, held: int, symm
 
 
 @kernel
-def light_words(F: Tables, code: Array, length: int, heaviest: int, most: int) -> Array:
-    """The words of weight up to `heaviest`, one a row and each once up to scale; or at least `most` of them."""
+def light_words(F: Tables, code: Array, length: int, heaviest: int, most: int, most_work: float) -> tuple[Array, bool]:
+    """The words of weight up to `heaviest`, one a row and each once up to scale, and whether they are all there."""
     limbs, k = code.shape
     zero = np.int64(0)
     space, volumes = workspace(code, float(field_size(F)) ** min(k, 40)), np.empty(HEAVIEST_MESSAGE + 1)
@@ -283,5 +283,7 @@ def light_words(F: Tables, code: Array, length: int, heaviest: int, most: int) -
     fill_volumes(field_size(F), k, limbs, volumes)
     copy(code, zero, k, space.bases[0])
     add_set(F, space, zero, k, live)
-    sets, _ = choose_sets(F, space, k, live, length, heaviest, volumes)
-    return found[: list_words(F, space, sets, k, live, zero + 1, heaviest, zero, zero, zero + LAST_POSITION, found)[0]]
+    sets, work = choose_sets(F, space, k, live, length, heaviest, volumes)
+    last = zero + LAST_POSITION if work <= most_work else zero
+    count = list_words(F, space, sets, k, live, zero + 1, heaviest, zero, zero, last, found)[0]
+    return found[:count], last > 0 and count < most

@@ -26,7 +26,8 @@ def search_clusters(
     """Return the nodes left, a witness if there is one, the limit, and the work done.
 
     `syndromes` has a row of packed checks for each position, and at most `degree` are set. Check c holds
-    `members[offsets[c]:offsets[c + 1]]`. `orbits[j]` is the first position in the orbit of j. With no
+    `members[offsets[c]:offsets[c + 1]]`. `orbits[j]` is the first position in the orbit of j, or n if no
+    cluster need start there. With no
     `payloads`, every word counts.
     """
     n, limbs = syndromes.shape
