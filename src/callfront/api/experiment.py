@@ -1,5 +1,6 @@
 """The verb `experiment`."""
 
+import sys
 from collections import defaultdict
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
@@ -10,7 +11,7 @@ from typing import Any
 from callfront.api.ruler import ruler
 from callfront.api.train import TrainResult, train
 from callfront.core.documents import PathLike
-from callfront.core.driver import INTERRUPTED, TIME_LIMIT, Driver
+from callfront.core.driver import INTERRUPTED, TIME_LIMIT, Driver, on_terminal
 from callfront.core.errors import InputError, Interrupted, quoted
 from callfront.core.numbers import count
 from callfront.core.results import Record
@@ -110,6 +111,8 @@ def experiment(
     try:
         for job in map(jobs.__getitem__, names):
             bank, model = job.bank(), job.model(shortened)
+            if on_terminal():
+                print(f"Job {len(done) + 1} of {len(names)}: {job.name}", file=sys.stderr)
             if model not in models:
                 out = None if folder is None else Path(folder, f"{model}.safetensors")
                 models[model] = train(bank, job.learner, out=out, **dict(job.options) | shortened, **limits())

@@ -20,7 +20,7 @@ class Learner(ABC):
     name: str
     most_bits = 20  # The largest k that can be scored.
     cheap_targets = 2**24  # How many (labels, target) pairs it scores in a few seconds.
-    sample_size = 256  # The secrets to draw when all of them would be more than that.
+    sample_size = 256  # The most secrets to draw when all of them would be more than that.
     post_trains = False  # Whether it can go on to learn from the verifier.
 
     def check(self, bank: Bank) -> None:

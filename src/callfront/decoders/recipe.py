@@ -13,7 +13,7 @@ from callfront.core.numbers import count
 from callfront.core.results import Record
 from callfront.decoders.binary import Words
 from callfront.decoders.courses.course import Course
-from callfront.decoders.courses.in_context import InContext, Posterior
+from callfront.decoders.courses.in_context import InContext, Posterior, most_sources
 from callfront.decoders.courses.in_weight import InWeight
 from callfront.decoders.courses.scratchpad import Scratchpad
 from callfront.linear.bank import Bank
@@ -24,6 +24,8 @@ CHANGES = ("exact posterior as the label", "a token for each pair", "a head for 
 
 _MOST = {"width": 2048, "layers": 32, "batch": 8192, "contexts": 2**16, "changes": len(CHANGES)}
 _MOST_ROWS = 1024
+_MOST_PARAMETERS = 10**8
+_MOST_ACTIVATIONS = 2**28
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,7 +76,15 @@ class Recipe(Record):
             rate = {3: 3e-3, 4: 8e-3}.get(settings["changes"], 1e-3)
         if isinstance(rate, bool) or not isinstance(rate, Real) or not 0 < float(rate) < math.inf:
             raise InputError(f"learning_rate is {quoted(rate)}; give a positive number such as 0.001")
-        return cls(learner=name, learning_rate=float(rate), **settings)
+        recipe = cls(learner=name, learning_rate=float(rate), **settings)
+        if 12 * recipe.width**2 * recipe.layers > _MOST_PARAMETERS:
+            raise InputError("the model would pass 100 million parameters; give a lower width or fewer layers")
+        course = recipe.course(bank)
+        longest = course.alphabets[1] if len(course.alphabets) > 1 else most_sources(words) + words.bits
+        most = _MOST_ACTIVATIONS // (longest * (recipe.width * recipe.layers + course.outputs))
+        if recipe.batch > most:
+            raise InputError(f"one step could take over 8 GB; give a lower batch, at most {most}, or a smaller model")
+        return recipe
 
     def course(self, bank: Bank) -> Course:
         words = Words.of(bank)

@@ -22,6 +22,7 @@ CONFIDENCE = 0.95
 _MOST_TARGETS = 2**30
 _MOST_SECRETS = 2**20
 _CHEAP_SECRETS = 4096
+_LEAST_SAMPLE = 16
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -134,7 +135,7 @@ def _labels(learner: Learner, cosets: Cosets, secrets: Any, draws: np.random.Gen
     patterns, size = 2**cosets.rank, 2**cosets.bits
     if secrets is None:
         cheap = patterns <= _CHEAP_SECRETS and patterns * size <= learner.cheap_targets
-        secrets = patterns if cheap else learner.sample_size
+        secrets = patterns if cheap else min(learner.sample_size, max(_LEAST_SAMPLE, learner.cheap_targets // size))
     count = patterns if secrets == "all" else min(secrets, patterns)
     most = min(_MOST_SECRETS, _MOST_TARGETS // size)
     if count > most:

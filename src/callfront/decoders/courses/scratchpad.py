@@ -13,7 +13,7 @@ from callfront.decoders.courses.in_context import Episodes, most_sources
 # Tokens 0 and 1 are bits. The tags for sources, columns, slots and target bits follow these.
 ANSWER, BOS, THINK, TARGET, EMPTY, FREE, _FIRST_TAG = 2, 4, 5, 6, 7, 8, 9
 
-_LONGEST = 4096
+_LONGEST = 2560
 
 
 class Scratchpad:
@@ -33,7 +33,7 @@ class Scratchpad:
         self.outputs = self.index_tag + words.bits
         longest = self.trace_length(most_sources(words)) + words.bits * (words.bits + 5) // 2
         if longest > _LONGEST:
-            raise InputError(f"a trace of this bank has up to {longest} tokens; the limit of {_LONGEST} allows d ≤ 13")
+            raise InputError(f"a trace of this bank has up to {longest} tokens; the limit of {_LONGEST} allows d ≤ 11")
         self.alphabets: tuple[int, ...] = (self.outputs, longest + 1, words.width + 2)
 
     def trace_length(self, sources: int) -> int:

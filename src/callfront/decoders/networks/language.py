@@ -2,10 +2,12 @@
 
 import copy
 import inspect
+import math
+import os
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import pairwise
-from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -41,7 +43,7 @@ class LanguageModel(Learner):
     def __init__(
         self, model: Any, tokenizer: Any = None, *, prompt: Any = None, chat: bool = True, device: str | None = None
     ) -> None:
-        if isinstance(model, str | PathLike):
+        if isinstance(model, str | os.PathLike):
             self.name = str(model)
             model, own = _load(self.name, device_of(device))
             tokenizer = tokenizer or own
@@ -52,6 +54,8 @@ class LanguageModel(Learner):
         self.model, self.tokenizer, self.prompt = model, tokenizer, prompt
         self.chat = chat and bool(tokenizer.chat_template)
         self._trims = "logits_to_keep" in inspect.signature(model.forward).parameters
+        with _evaluating(model):
+            self._resumes = self._probe()
 
     def group(self, cosets: Cosets) -> int:
         return max(1, 128 >> cosets.bits)
@@ -75,7 +79,7 @@ class LanguageModel(Learner):
         odds, outside = np.zeros((2, len(labels), 1 << bits - 1, bits))
         for place, (_, *answers) in choices.items():
             zero, one = (sum(logs[text[: end + 1]] for end in range(starts[place], len(text))) for text in answers)
-            odds[place], outside[place] = one - zero, -np.expm1(np.logaddexp(zero, one))
+            odds[place], outside[place] = one - zero, max(0.0, 1 - math.exp(zero) - math.exp(one))
         # The mass outside is averaged over the prefixes of the true targets.
         prefixes = cosets.targets(labels)[..., None] % (1 << np.arange(bits))
         return joint(odds), np.take_along_axis(outside, prefixes, axis=1).mean(axis=(1, 2))
@@ -93,7 +97,6 @@ class LanguageModel(Learner):
         encoded = (self.tokenizer(texts, add_special_tokens=not self.chat, verbose=False) for texts in levels)
         return [[tuple(tokens) for tokens in level["input_ids"]] for level in encoded]
 
-    @torch.no_grad()
     def token_logs(self, texts: Iterable[Tokens], first: int) -> dict[Tokens, float]:
         """For every prefix of `texts` longer than `first`, the log-probability of its last token."""
         ordered = [*sorted(set(texts)), ()]
@@ -102,14 +105,9 @@ class LanguageModel(Learner):
         if room is not None and longest > room > 0:
             raise InputError(f"the prompt and answer take {longest} tokens but {self.name} reads {room}; shorten it")
         logs: dict[Tokens, float] = {}
-        modes = [(module, module.training) for module in self.model.modules()]
-        self.model.eval()
-        try:
+        with _evaluating(self.model):
             for root in _split(leaves, 0):
                 self._walk([root], 0, None, first, logs)
-        finally:
-            for module, training in modes:
-                module.training = training
         return logs
 
     def _walk(self, groups: list[list[Tokens]], done: int, cache: Any, first: int, logs: dict[Tokens, float]) -> None:
@@ -118,14 +116,11 @@ class LanguageModel(Learner):
         inputs = torch.tensor([group[0][0 if cache is None else done : end] for group in groups])
         places = range(max(done + 1, min(first, end)), end + 1)
         options = {"logits_to_keep": len(places)} if self._trims else {}
-        if cache is not None:
-            options["past_key_values"] = cache
-        output = self.model(input_ids=inputs.to(self.model.device), use_cache=True, **options)
+        output = self.model(input_ids=inputs.to(self.model.device), cache=cache, use_cache=self._resumes, **options)
         for group, rows in zip(groups, output.logits[:, -len(places) :], strict=True):
             for place, row in zip(places, rows.float().log_softmax(dim=-1).cpu().numpy(), strict=True):
                 logs |= {text[: place + 1]: float(row[text[place]]) for text in group if len(text) > place}
-        # A recurrent model gives no such cache, and so reads each branch from its start.
-        cache, width = getattr(output, "past_key_values", None), max(1, _CACHED_TOKENS // end)
+        cache, width = output.cache if self._resumes else None, max(1, _CACHED_TOKENS // end)
         del output
         branches = [(row, branch) for row, group in enumerate(groups) for branch in _split(group, end)]
         for start in range(0, len(branches), width):
@@ -135,8 +130,37 @@ class LanguageModel(Learner):
                 own.reorder_cache(torch.tensor(parents))
             self._walk(list(some), end, own, first, logs)
 
+    def _probe(self) -> bool:
+        """Whether the model can go on from its cache by several tokens. If not, each branch is read from its start.
+
+        Some recurrent models accept that and silently forget their state.
+        """
+        tokens = torch.tensor([[5, 6, 7, 8, 9], [5, 6, 7, 3, 4]], device=self.model.device)
+        whole, start = self.model(input_ids=tokens).logits.float(), self.model(input_ids=tokens[:1, :3], use_cache=True)
+        noise = (1e-4 if self.model.dtype == torch.float32 else 2e-2) * whole.abs().max()
+        if (whole[0, :3] - whole[1, :3]).abs().max() > noise:
+            raise InputError(f"{self.name} reads ahead, so it is no causal model; give one that generates text")
+        if getattr(start, "cache", None) is None:
+            return False
+        start.cache.reorder_cache(torch.tensor([0, 0]))
+        rest = self.model(input_ids=tokens[:, 3:], cache=start.cache, use_cache=True).logits
+        return bool((rest - whole[:, 3:]).abs().max() <= noise)
+
     def __repr__(self) -> str:
         return f"<LanguageModel {self.name}>"
+
+
+@contextmanager
+def _evaluating(model: Any) -> Iterator[None]:
+    """No dropout and no gradients; a model that is being trained is handed back as it was."""
+    modes = [(module, module.training) for module in model.modules()]
+    model.eval()
+    try:
+        with torch.no_grad():
+            yield
+    finally:
+        for module, training in modes:
+            module.training = training
 
 
 def _shared(texts: Sequence[Tokens]) -> int:
@@ -160,6 +184,8 @@ def _load(name: str, device: torch.device) -> tuple[Any, Any]:
         from transformers.utils import logging
     from safetensors import SafetensorError
 
+    # Else, for a model with only pickled weights, transformers would ask the Hub to convert them.
+    os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
     shown, verbosity = logging.is_progress_bar_enabled(), logging.get_verbosity()
     logging.set_verbosity_error()
     if not on_terminal():
@@ -186,6 +212,6 @@ def _load(name: str, device: torch.device) -> tuple[Any, Any]:
         logging.set_verbosity(verbosity)
         if shown:
             logging.enable_progress_bar()
-    if loading["missing_keys"] or not model.can_generate() or not getattr(model.config, "is_decoder", True):
+    if loading["missing_keys"]:
         raise InputError(f"{name} is not a whole causal language model; give one that generates text")
     return model.to(device), tokenizer

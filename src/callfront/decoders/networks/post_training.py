@@ -20,6 +20,7 @@ from callfront.decoders.runs import LOST, Run, Runs
 LEARNING_RATE = 3e-4
 GROUP = 8
 LEARNT = 0.9
+PATIENCE = 30  # Times the rollouts that the target is expected to take.
 SFT_STEPS, GRPO_GROUPS, KL_WEIGHT = 300, 25, 0.1
 
 
@@ -137,7 +138,7 @@ def _target_phase(
     """GRPO until P(A*) ≥ 0.9, or min(30 / P_0, 30 · 2^k) + 50 rollouts. Returns those, and the first accepted."""
     optimiser, rollouts, first = _adam(model), 0, None
     (chances,) = np.exp(learner.distribution(model, cosets.sources, labels))
-    cap = int(30 / max(chances[target], 2.0**-cosets.bits)) + 50
+    cap = int(PATIENCE / max(chances[target], 2.0**-cosets.bits)) + 50
     while chances[target] < LEARNT and rollouts < cap:
         drawn = draws.choice(len(chances), min(GROUP, cap - rollouts), p=chances)
         rewards = drawn == target

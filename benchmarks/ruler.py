@@ -1,0 +1,127 @@
+"""Training and scoring beside the same model in plain padded PyTorch.
+
+python -m benchmarks.ruler [steps] [scoring] [language] [memory] [loss] [--threads N]
+"""
+
+import argparse
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+
+import numpy as np
+import torch
+
+import callfront as cf
+from benchmarks.ruler_baseline import Padded, PaddedTraining, each_answer, each_target
+from benchmarks.timing import duration, print_header, print_row, rounded, seconds
+from callfront.decoders.catalogue import SHAPES
+from callfront.decoders.cosets import Cosets
+from callfront.decoders.courses.course import held_out
+from callfront.decoders.networks.hardware import precision_of
+from callfront.decoders.networks.training import Training, cross_entropy
+from callfront.decoders.prompts import prompt_of
+from callfront.decoders.recipe import Recipe
+
+CPU = torch.device("cpu")
+NATIVE = precision_of(None, CPU) == torch.bfloat16
+
+
+def bank_of(d):
+    k, h, sources = SHAPES[d]
+    return cf.generate("independent", target=k, nuisance=h, sources=sources)
+
+
+def training(d, learner, precision, **options):
+    return Training(bank_of(d), Recipe.of(bank_of(d), learner, **options), CPU, precision)
+
+
+def step_time(run, warm, budget=1.0):
+    for _ in range(warm):
+        run.advance()
+    return seconds(run.advance, budget)
+
+
+def steps():
+    print_header("Learner", "d", "Plain", "float32", "Ratio", "bfloat16", "Ratio", "Plain under autocast", "Ratio")
+    jobs = [("in-context", 5), ("in-context", 8), ("in-context", 11), ("posterior", 11), ("in-weight", 8)]
+    for learner, d in [*jobs, ("scratchpad", 5)]:
+        single = training(d, learner, torch.float32)
+        plain, ours = step_time(PaddedTraining(single), 1, 1.5), step_time(single, 2)
+        cells = [duration(plain), duration(ours), rounded(plain / ours)]
+        if NATIVE:
+            half = training(d, learner, torch.bfloat16)
+            mixed, ours = step_time(PaddedTraining(half, autocast=True), 1), step_time(half, 10)
+            cells += [duration(ours), rounded(plain / ours), duration(mixed), rounded(mixed / ours)]
+        print_row(learner, d, *cells)
+
+
+def scoring():
+    print_header("d", "k", "Secrets", "One pass for each target", "callfront", "Ratio")
+    for d in (5, 8, 11):
+        bank = bank_of(d)
+        learner, sources = cf.train(bank, steps=1, batch=8).learner, cf.plan(bank).sources
+        plain, labels = Padded(learner.model), Cosets(bank, sources).all_labels()[:32]
+
+        def theirs():
+            return [each_target(plain, learner.course, sources, row) for row in labels]  # noqa: B023
+
+        def ours():
+            return cf.ruler(bank, learner, sources, secrets=32)  # noqa: B023
+
+        ours()
+        slow, fast = seconds(theirs), seconds(ours)
+        print_row(d, len(bank.target), len(labels), duration(slow), duration(fast), rounded(slow / fast))
+
+
+def language():
+    learner = cf.LanguageModel("HuggingFaceTB/SmolLM2-135M-Instruct", device="cpu")
+    print_header("k", "Tokens", "One pass for each target", "callfront, one secret", "Ratio", "Each of all secrets")
+    bank = bank_of(5)
+    sources = cf.plan(bank).sources
+    texts = learner.answers(prompt_of(bank, None)(sources, (0,) * len(sources)), 4)[-1]
+    each_answer(learner.model, texts[:1], 7)
+    slow = seconds(lambda: each_answer(learner.model, texts, 7))
+    one, every = (seconds(lambda: cf.ruler(bank, learner, sources, secrets=n)) for n in (1, "all"))  # noqa: B023
+    print_row(4, len(texts[0]), duration(slow), duration(one), rounded(slow / one), duration(every / 2 ** len(sources)))
+
+
+def memory():
+    with tempfile.TemporaryDirectory() as folder:
+        bank_of(11).save(f"{folder}/bank.json")
+        for arguments in ("train bank.json --out model --steps 300", "ruler bank.json --learner model"):
+            start = time.perf_counter()
+            command = [sys.executable, "-m", "callfront", *arguments.split()]
+            subprocess.run(command, cwd=folder, check=True, capture_output=True)
+            peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
+            print(f"{arguments}: {duration(time.perf_counter() - start)}, peak so far {peak:.0f} MB")
+
+
+def loss(count=600):
+    """The same first weights and the same batches, on the d = 5 bank."""
+    print_header("Path", *(f"Steps to {end}" for end in range(count // 3, count + 1, count // 3)), "Held out")
+    runs = {"plain": PaddedTraining(training(5, "in-context", torch.float32, steps=count))}
+    for precision in (torch.float32, torch.bfloat16)[: 1 + NATIVE]:
+        runs[str(precision).removeprefix("torch.")] = training(5, "in-context", precision, steps=count)
+    for name, run in runs.items():
+        curve = np.reshape([run.advance() for _ in range(count)], (3, -1)).mean(axis=1)
+        with torch.no_grad():
+            final = np.mean([cross_entropy(run.model(one.sequences), one) for one in held_out(run.course, 256)])
+        print_row(name, *(f"{value:.4f}" for value in (*curve, final)))
+
+
+def main():
+    parts = {part.__name__: part for part in (memory, steps, scoring, language, loss)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=list(parts))
+    parser.add_argument("--threads", type=int, default=1)
+    arguments = parser.parse_args()
+    torch.set_num_threads(arguments.threads)
+    for name in arguments.parts:
+        parts[name]()
+        print()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,97 @@
+"""The paper's transformer in plain padded PyTorch, and scoring with one pass for each target."""
+
+import math
+
+import numpy as np
+import torch
+from torch import nn
+
+from callfront.decoders.binary import unpacked
+from callfront.decoders.courses.in_context import Episodes
+from callfront.decoders.networks.training import cross_entropy
+
+
+class Padded(nn.Module):
+    """PyTorch's own layers, starting from the weights of callfront's `model`."""
+
+    def __init__(self, model):
+        super().__init__()
+        width = model.head.in_features
+        self.embeddings = nn.ModuleList(nn.Embedding(size, width) for size in model.alphabets)
+        self.blocks = nn.ModuleList(
+            nn.TransformerEncoderLayer(width, 4, 4 * width, 0.0, "gelu", batch_first=True, norm_first=True)
+            for _ in model.blocks
+        )
+        self.norm, self.head = nn.LayerNorm(width), nn.Linear(width, model.head.out_features)
+        self.load_state_dict(renamed(model.state_dict()))
+
+    def forward(self, sequences):
+        x = sum(table(torch.tensor(part)) for table, part in zip(self.embeddings, sequences.features, strict=True))
+        mask = nn.Transformer.generate_square_subsequent_mask(x.shape[1])
+        for block in self.blocks:
+            x = block(x, mask, is_causal=True)
+        return self.head(self.norm(x))[torch.tensor(sequences.asked)]
+
+
+def renamed(tensors):
+    """callfront's weights, or their gradients, under the names that `Padded` gives them."""
+    ours = {
+        "norm": "norm1",
+        "inner_norm": "norm2",
+        "mix": "self_attn.out_proj",
+        "widen": "linear1",
+        "narrow": "linear2",
+    }
+    theirs = {}
+    for name, tensor in tensors.items():
+        *block, layer, kind = name.split(".")
+        if not name.startswith("blocks"):
+            theirs[name] = tensor
+        elif layer == "query":
+            both = torch.cat((tensor, tensors[name.replace("query", "key_value")]))
+            theirs[".".join([*block, f"self_attn.in_proj_{kind}"])] = both
+        elif layer != "key_value":
+            theirs[".".join([*block, ours[layer], kind])] = tensor
+    return theirs
+
+
+class PaddedTraining:
+    """The plain loop, on the batches of a callfront `training` that has not begun."""
+
+    def __init__(self, training, autocast=False):
+        self.model, self.course, self.recipe = Padded(training.model), training.course, training.recipe
+        self.optimiser = torch.optim.AdamW(self.model.parameters(), self.recipe.learning_rate, weight_decay=0.01)
+        self.autocast, self.step = autocast, 0
+
+    def advance(self):
+        lesson = self.course.lesson(np.random.default_rng([self.recipe.seed, 0, self.step]), self.recipe.batch)
+        with torch.autocast("cpu", torch.bfloat16, enabled=self.autocast):
+            logits = self.model(lesson.sequences)
+        loss = cross_entropy(logits.float(), lesson)
+        self.optimiser.zero_grad()
+        loss.backward()
+        decay = (1 + math.cos(math.pi * self.step / self.recipe.steps)) / 2
+        self.optimiser.param_groups[0]["lr"] = self.recipe.learning_rate * decay
+        self.optimiser.step()
+        self.step += 1
+        return loss.item()
+
+
+@torch.no_grad()
+def each_target(model, course, sources, labels):
+    """The log-probability of every target after one row of labels, as one batch with a sequence for each."""
+    bits = course.words.bits
+    targets = unpacked(np.arange(2**bits), bits)
+    episodes = Episodes.given(course.words, sources, np.tile(labels, (len(targets), 1)), targets)
+    odds = course.odds(model(course.sequences(episodes)).reshape(len(targets), bits, -1))
+    return nn.functional.logsigmoid(odds * torch.tensor(2 * targets - 1)).sum(dim=1).numpy()
+
+
+@torch.no_grad()
+def each_answer(model, texts, tail):
+    """A language model's log-probability of the last `tail` tokens of each text, with a whole pass for each."""
+    totals = []
+    for text in map(torch.tensor, texts):
+        logits = model(text[None], use_cache=False, logits_to_keep=tail + 1).logits[0, :-1]
+        totals.append(logits.log_softmax(dim=1)[torch.arange(tail), text[-tail:]].sum().item())
+    return totals
