@@ -62,9 +62,11 @@ def with_three_measurements(trials):
     trials = [trial for trial in trials if trial.spans(18)]
     majorities, likelihoods, caps = [], [], []
     for trial in trials:
-        examples, clean = trial.examples(18, 0.01, 3), cf.plan(trial.bank)
-        caps.append(3 * clean.calls + clean.verifications)
-        majority = cf.plan(cf.learn(*examples, noise=0), calls=3 * clean.calls, verifications=clean.verifications)
+        examples = trial.examples(18, 0.01, 3)
+        span = cf.learn(*examples, noise=0)
+        single = cf.plan(span.bank, total=cf.plan(trial.bank).total)  # The paper splits the cap before repeating.
+        majority = cf.plan(span, calls=3 * single.calls, verifications=single.verifications)
+        caps.append(majority.total)
         majorities.append(trial.measured_yield(majority.policy, 0.01, 2048))
         likelihoods.append(outcome(trial, cf.learn(*examples), 0.01, 20, 2048)[0])
     print(f"\n18 examples measured three times at 1%, on the {len(trials)} banks whose examples span:")
