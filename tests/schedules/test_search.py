@@ -16,7 +16,7 @@ from benchmarks import schedule_reference as reference
 from callfront.core.driver import Driver
 from callfront.schedules import batches as sizes
 from callfront.schedules import distance, model, search
-from callfront.schedules.screen import Floats, Screen, sizes_of
+from callfront.schedules.screen import Screen, sizes_of
 
 CASES = json.loads((Path(__file__).parent / "cases.json").read_text())
 SOLVED = [case for case in CASES if case["best_fixed"]]
@@ -75,9 +75,9 @@ def test_random_oracles_match_the_reference(seed, screened):
 @pytest.mark.parametrize("seed", range(8))
 def test_float_intervals_hold_the_exact_overlaps(seed):
     shared = model.Model(random_oracle(seed, 14))
-    floats, scorer = Floats(shared, 3), distance.Scorer(shared, Driver())
-    screen = Screen(floats, [(14,)])
-    for cuts in floats.slices():
+    screen, scorer = Screen(shared, 3, [(14,)], Driver()), distance.Scorer(shared, Driver())
+    assert screen.seed()
+    for cuts in screen.floats.slices():
         _, lower, upper, _, _ = screen.advance((cuts, 0.0))
         for index in range(0, len(cuts), 7):
             fixed, permuted = scorer(sizes_of(cuts[index]))
@@ -134,7 +134,7 @@ def test_ties_are_counted_where_they_are_too_many_to_list(command, monkeypatch):
     assert (best.tie_count, len(best.ties), best.ties[1]) == (comb(262, 6), 1000, (0, 0, 0, 0, 0, 1, 255))
     assert len(repr(best)) < 1000
     printed = command("schedule", "biased", "--pairs", 256, "--rounds", 8)
-    assert printed.status == 0 and len(printed.out) < 2000 and f"{comb(262, 6):,} schedules tie" in printed.out
+    assert printed.status == 0 and len(printed.out) < 2000 and f"All {comb(262, 6):,} schedules tie." in printed.out
 
 
 @pytest.mark.parametrize(

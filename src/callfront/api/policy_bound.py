@@ -50,9 +50,9 @@ def policy_bound(
         return driver.deliver(bound_policies(Model(oracle), rounds, budgets, driver, certificate))
 
 
-def require_boundable(oracle: Oracle) -> None:
+def require_boundable(oracle: Oracle, advice: str = "give fewer") -> None:
     if oracle.pairs > MOST_PAIRS:
-        raise InputError(f"pairs is {oracle.pairs}, past the all-policy bound's limit of {MOST_PAIRS}; give fewer")
+        raise InputError(f"pairs is {oracle.pairs}, past the all-policy bound's limit of {MOST_PAIRS}; {advice}")
 
 
 def read_rounds(rounds: Any) -> int:

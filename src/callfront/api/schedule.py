@@ -8,7 +8,7 @@ from typing import Any
 
 from callfront.api.policy_bound import read_rounds
 from callfront.core.documents import PathLike
-from callfront.core.driver import Driver
+from callfront.core.driver import INTERRUPTED, Driver
 from callfront.core.errors import InputError, quoted
 from callfront.core.numbers import count, rational
 from callfront.schedules import benchmark
@@ -72,8 +72,13 @@ def schedule(
         rounds = len(sizes) + 1
     else:
         require_benchmark(oracle, read_rounds(rounds), mixture, table, time_limit)
-    with Driver(time_limit, threads) as driver:
-        least = None if bound is None else confirmed_bound(bound, oracle, read_rounds(rounds))
+    driver, least = Driver(time_limit, threads), None
+    if bound is not None:
+        try:  # The checker knows no driver, so it runs before the driver takes over Ctrl-C.
+            least = confirmed_bound(bound, oracle, read_rounds(rounds), time_limit, driver)
+        except KeyboardInterrupt:
+            driver.stopped = INTERRUPTED
+    with driver:
         scorer = Scorer(Model(oracle), driver, least or Fraction(0))
         result: Any
         if sampler is not None:
@@ -85,6 +90,8 @@ def schedule(
             result = benchmark.best_schedules(scorer, read_rounds(rounds), mixture, certificate, driver)
             if table is not None:
                 result = _with_table(result, table, scorer, driver)
+        if bound is not None and least is None:
+            result = replace(result, **benchmark.ending(driver.stopped))
         return driver.deliver(replace(result, bound=least))
 
 
@@ -102,8 +109,10 @@ def require_benchmark(
         require_mixable(oracle, rounds - 1)
 
 
-def confirmed_bound(bound: Any, oracle: Oracle, rounds: int) -> Fraction:
-    """The lower end of an all-policy certificate, once the checker has proved all of it for this oracle."""
+def confirmed_bound(
+    bound: Any, oracle: Oracle, rounds: int, time_limit: float | None, driver: Driver
+) -> Fraction | None:
+    """The lower end of an all-policy certificate that the checker proved for this oracle; None if it was stopped."""
     from callfront.api.check import check
     from callfront.files.load import load
 
@@ -115,11 +124,14 @@ def confirmed_bound(bound: Any, oracle: Oracle, rounds: int) -> Fraction:
             "bound is no all-policy certificate; make one with policy_bound(..., certificate=True) or "
             "`callfront policy-bound --certificate FILE`"
         )
-    verdict = check(data, oracle, time_limit=None)
+    stated = data["claim"].get("rounds") if isinstance(data.get("claim"), dict) else None
+    if isinstance(stated, int) and stated != rounds:
+        raise InputError(f"bound is for {quoted(stated)} rounds, not {rounds}; certify it for {rounds}")
+    verdict = check(data, oracle, time_limit=None if time_limit is None else max(0, time_limit - driver.elapsed))
+    if verdict.verdict == "partial" and driver.should_stop():
+        return None
     if not verdict.valid:
         raise InputError(f"bound: {verdict.reason}; certify this oracle again with policy-bound")
-    if data["claim"]["rounds"] != rounds:
-        raise InputError(f"bound is for {data['claim']['rounds']} rounds, not {rounds}; certify it for {rounds}")
     return rational("bound", data["claim"]["lower"])
 
 

@@ -16,7 +16,7 @@ from callfront.schedules.results import TableResult, TableRow
 
 
 def schedule_table(
-    oracles: Mapping[str, Oracle] | Iterable[Oracle] | None = None,
+    oracles: Mapping[str, Oracle] | Iterable[Oracle] | Oracle | None = None,
     rounds: Iterable[int] | int = (3, 4),
     *,
     bounds: bool = True,
@@ -42,20 +42,22 @@ def schedule_table(
         with place(name):
             require_oracle("schedule_table", oracle)
             if bounds:
-                require_boundable(oracle)
+                require_boundable(oracle, "give fewer, or bounds=False (--no-bounds)")
             if samplers:
                 read_samplers(oracle, "all", max(counts))
             require_benchmark(oracle, max(counts), bounds, None, time_limit)
     jobs = [(name, oracle, count) for name, oracle in named.items() for count in counts]
     with Driver(time_limit, threads) as driver:
-        rows = [_row(*job, bounds, samplers, driver) for job in jobs if not driver.should_stop()]
+        rows = [_row(*job, bounds, samplers, time_limit, driver) for job in jobs if not driver.should_stop()]
         stopped = driver.stopped if len(rows) < len(jobs) else next(filter(None, (r.stopped for r in rows)), None)
         return driver.deliver(TableResult(**benchmark.ending(stopped), rows=tuple(rows)))
 
 
-def _named(oracles: Mapping[str, Oracle] | Iterable[Oracle] | None) -> dict[str, Oracle]:
+def _named(oracles: Mapping[str, Oracle] | Iterable[Oracle] | Oracle | None) -> dict[str, Oracle]:
     if oracles is None:
         return {name: Oracle.named(name) for name in NAMED}
+    if isinstance(oracles, Oracle):
+        oracles = [oracles]
     if isinstance(oracles, Mapping):
         return {str(name): oracle for name, oracle in oracles.items()}
     if isinstance(oracles, str) or not isinstance(oracles, Iterable):
@@ -63,17 +65,20 @@ def _named(oracles: Mapping[str, Oracle] | Iterable[Oracle] | None) -> dict[str,
     return {f"oracle {number}": oracle for number, oracle in enumerate(oracles, 1)}
 
 
-def _row(name: str, oracle: Oracle, rounds: int, bounds: bool, samplers: bool, driver: Driver) -> TableRow:
+def _row(
+    name: str, oracle: Oracle, rounds: int, bounds: bool, samplers: bool, time_limit: float | None, driver: Driver
+) -> TableRow:
     model, bound, least, scored = Model(oracle), None, None, None
     if bounds:
         from callfront.schedules.bound import bound_policies
 
         bound = bound_policies(model, rounds, {}, driver, True)
-        least = confirmed_bound(bound, oracle, rounds)
+        least = None if driver.should_stop() else confirmed_bound(bound, oracle, rounds, time_limit, driver)
     scorer = Scorer(model, driver, least or Fraction(0))
     schedules = benchmark.best_schedules(scorer, rounds, bounds, False, driver)
     if samplers:
         scored = benchmark.score_samplers(scorer, *read_samplers(oracle, "all", rounds), driver)
+    stopped = next((part.stopped for part in (bound, schedules, scored) if part and part.stopped), None)
     return TableRow(
         name=name,
         oracle=oracle,
@@ -81,5 +86,5 @@ def _row(name: str, oracle: Oracle, rounds: int, bounds: bool, samplers: bool, d
         schedules=replace(schedules, bound=least),
         policy_bound=bound and replace(bound, certificate=None),
         samplers=scored.samplers if scored else (),
-        stopped=next((part.stopped for part in (bound, schedules, scored) if part and part.stopped), None),
+        stopped=driver.stopped if bounds and least is None else stopped,
     )

@@ -13,16 +13,18 @@ _DISTANCES = ("fixed_tv", "fixed_tv_float", "permuted_tv", "permuted_tv_float")
 
 
 def write_table(path: PathLike, oracle: Oracle, rounds: int, rows: Iterable[Score]) -> None:
-    """JSON if `path` ends in .json, else CSV. If `rows` raises, `path` stays as it was."""
+    """JSON if `path` ends in .json, tab-separated if in .tsv, else CSV. If `rows` raises, `path` stays as it was."""
+    suffix = Path(path).suffix.lower()
     with writing(path) as stream:
-        if Path(path).suffix.lower() == ".json":
+        if suffix == ".json":
             header = json.dumps(document("schedule-table", problem=oracle.to_json(), rounds=rounds))
             stream.write(f'{header.removesuffix("}")}, "table": [')
             for index, row in enumerate(rows):
-                stream.write(f"{',' if index else ''}\n{json.dumps(row.to_json())}")
+                data = {key: value for key, value in row.to_json().items() if value is not None}
+                stream.write(f"{',' if index else ''}\n{json.dumps(data)}")
             stream.write("\n]}\n")
         else:
-            writer = csv.writer(stream, lineterminator="\n")
+            writer = csv.writer(stream, delimiter="\t" if suffix == ".tsv" else ",", lineterminator="\n")
             writer.writerow([*(f"batch_{j}" for j in range(1, rounds)), *_DISTANCES, "version"])
             for row in rows:
                 data = row.to_json()

@@ -6,7 +6,8 @@ from fractions import Fraction
 from typing import Any
 
 from callfront.core.numbers import readable
-from callfront.report.text import counted, status_line, table
+from callfront.report.text import counted, shown, status_line, table
+from callfront.schedules.batches import count_compositions
 from callfront.schedules.results import (
     POLICY_CLASS,
     POLICY_CLASS_COVERS,
@@ -14,6 +15,7 @@ from callfront.schedules.results import (
     SCHEDULE_CLASS,
     Best,
     BoundResult,
+    Interval,
     Mixture,
     SamplerScore,
     SamplersResult,
@@ -93,18 +95,21 @@ def _comparison(result: ScheduleResult) -> list[str]:
         value = readable(best.tv) if best.tv is not None else f"best is {_down(best.lower)} to {_up(best.upper)}"
         rows.append(("best" if best.tv is not None else "best found", labels, _steps(best.tokens_per_step), value))
     lines = _schedules(rows)
-    if ties := [_ties(labels, best) for labels, best in bests if (best.tie_count or 0) > 1]:
+    total = count_compositions(result.pairs, len(result.equal.batches))
+    if total > 1 and all(best.tie_count == total for _, best in bests):
+        lines += ["", *_wrapped([f"All {total:,} schedules tie."])]
+    elif ties := [_ties(labels, best) for labels, best in bests if (best.tie_count or 0) > 1]:
         lines += ["", *_wrapped(ties)]
     if result.best_mixture is not None:
         lines += ["", *_mixture(result.best_mixture)]
     if result.table is not None:
-        lines += ["", *table(["Every schedule is in", f"{result.table}."], [])]
+        lines += ["", f"Every schedule is in {shown(result.table)}."]
     return lines
 
 
 def _both(name: str, score: Score) -> list[tuple[str, str, str, str]]:
-    values = ("fixed", score.fixed_tv), ("permuted", score.permuted_tv)
-    return [(name, labels, _steps(score.tokens_per_step), _value(value)) for labels, value in values]
+    values = ("fixed", score.fixed_tv, score.fixed_bounds), ("permuted", score.permuted_tv, score.permuted_bounds)
+    return [(name, labels, _steps(score.tokens_per_step), _value(tv, bounds)) for labels, tv, bounds in values]
 
 
 def _schedules(rows: Iterable[tuple[str, ...]]) -> list[str]:
@@ -153,7 +158,9 @@ def _steps(tokens: tuple[int, ...]) -> str:
     return ",".join(map(str, tokens[:_MOST_STEPS])) + ",..." * (len(tokens) > _MOST_STEPS)
 
 
-def _value(value: Fraction | None) -> str:
+def _value(value: Fraction | None, bounds: Interval | None = None) -> str:
+    if bounds is not None:
+        return f"{_down(bounds.lower)} to {_up(bounds.upper)}"
     return "not computed" if value is None else readable(value)
 
 

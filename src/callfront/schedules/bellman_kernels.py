@@ -19,6 +19,7 @@ Array = Any
 
 BITS = 62
 ONE = 2**BITS
+FIRST, LAST = 1, 2
 
 
 @intrinsic
@@ -54,79 +55,65 @@ def binomial_rows(heads: Array, pairs: int) -> Array:
 
 
 @kernel
-def backward(test: Array, rows: Array, choices: Array) -> int:
-    """The least mean of `test` over all policies, rounded down. `choices[round]` gets the best actions.
+def backward(later: Array, now: Array, means: Array, rows: Array, choices: Array, done: int, role: int) -> None:
+    """One part of a round of the Bellman pass: the actions after which `done` = c + a pairs are finished.
+
+    Called for `done` from n down to 0, it fills `now` with each state's least mean of the values in `later`,
+    rounded down, and `choices` with the best actions. `means[done % 2, x, w, mismatches before the whole pairs]`
+    carries over from call to call. `role` holds the round's flags, FIRST and LAST.
 
     Once c + a is fixed, what follows depends on the state only through the law of the mismatches, and the
     options for u include those for u - 1. A running minimum over x therefore makes a round O(n^6), not O(n^7).
     """
-    rounds, n = len(choices), len(test) - 1
-    values = np.zeros((2, _triangle(n + 1), n + 1), np.int64)
-    means = np.zeros((2, n + 1, n + 1, n + 1), np.int64)  # [x, w, mismatches before the whole pairs]
-    for m in range(n + 1):
-        values[rounds % 2, _triangle(n) + m, 0] = test[m]
-    for step in range(rounds - 1, -1, -1):
-        later, now, forced = values[1 - step % 2], values[step % 2], step == rounds - 1
-        for state in range(len(now)):
-            for u in range(n + 1):
-                now[state, u] = ONE + 1
-        for done in range(n, -1, -1):
-            mean, fewer, rest = means[done % 2], means[1 - done % 2], n - done
-            for x in range(rest + 1):
-                for m in range(done + 1):
-                    mean[x, 0, m] = later[_triangle(done) + m, x]
-                for w in range(1, x + 1):
-                    for m in range(done + 1):
-                        low, high = fewer[x - 1, w - 1, m], fewer[x - 1, w - 1, m + 1]
-                        mean[x, w, m] = (low >> 1) + (high >> 1)
-            if step == 0 and done > 0:
-                continue
-            for c in range(done + 1):
-                a = done - c
-                for m in range(c + 1):
-                    state, first, shift = _triangle(c) + m, np.uint64(_triangle(a)), np.uint64(m)
-                    row, least, action = rows[state], ONE + 1, 0
-                    for x in range(rest if forced else 0, rest + 1):
-                        for w in range(x if forced else 0, x + 1):
-                            after, total = mean[x, w], 0
-                            for z in range(np.uint64(a + 1)):
-                                total += _times(row[first + z], after[shift + z])
-                            if total < least:
-                                least, action = total, a << 16 | x << 8 | w
-                        if least < now[state, x]:
-                            now[state, x], choices[step, state, x] = least, action
-    return int(values[0, 0, n])
+    mean, fewer, rest, forced = means[done % 2], means[1 - done % 2], now.shape[1] - 1 - done, role & LAST
+    for x in range(rest + 1):
+        for m in range(done + 1):
+            mean[x, 0, m] = later[_triangle(done) + m, x]
+        for w in range(1, x + 1):
+            for m in range(done + 1):
+                low, high = fewer[x - 1, w - 1, m], fewer[x - 1, w - 1, m + 1]
+                mean[x, w, m] = (low >> 1) + (high >> 1)
+    if role & FIRST and done > 0:
+        return
+    for c in range(done + 1):
+        a = done - c
+        for m in range(c + 1):
+            state, first, shift = _triangle(c) + m, np.uint64(_triangle(a)), np.uint64(m)
+            row, least, action = rows[state], ONE + 1, 0
+            for x in range(rest if forced else 0, rest + 1):
+                for w in range(x if forced else 0, x + 1):
+                    after, total = mean[x, w], 0
+                    for z in range(np.uint64(a + 1)):
+                        total += _times(row[first + z], after[shift + z])
+                    if total < least:
+                        least, action = total, a << 16 | x << 8 | w
+                if least < now[state, x]:
+                    now[state, x], choices[state, x] = least, action
 
 
 @kernel
-def forward(rows: Array, choices: Array, actions: Array) -> tuple[Array, int]:
-    """The policy's count law, rounded down, and how many rows it wrote into `actions`.
+def forward(now: Array, later: Array, rows: Array, choices: Array, step: int, actions: Array) -> int:
+    """Move the masses in `now` through one round into `later`, rounded down.
 
-    Those are (round, u, h, m, finish, open, whole) for the states that it reaches before the last round.
+    Returns how many rows (round, u, h, m, finish, open, whole) it wrote into `actions`: one for each state that
+    is reached and reveals something.
     """
-    rounds, n = len(choices), choices.shape[2] - 1
-    masses = np.zeros((2, _triangle(n + 1), n + 1), np.int64)
-    masses[0, 0, n], written = ONE, 0
-    for step in range(rounds):
-        now, later = masses[step % 2], masses[1 - step % 2]
-        for c in range(n + 1):
-            for m in range(c + 1):
-                state = _triangle(c) + m
-                for u in range(n - c + 1):
-                    mass, now[state, u] = now[state, u], 0
-                    if mass == 0:
-                        continue
-                    action = choices[step, state, u]
-                    a, x, w = action >> 16, action >> 8 & 255, action & 255
-                    if step < rounds - 1 and a + u - x + w > 0:
-                        for i, entry in enumerate((step + 1, u, n - c - u, m, a, u - x, w)):
-                            actions[written, i] = entry
-                        written += 1
-                    for z in range(a + 1):
-                        part, target = _times(mass, rows[state, _triangle(a) + z]), _triangle(c + a + w) + m + z
-                        for coins in range(w + 1):
-                            later[target + coins, x - w] += _times(part, rows[-1, _triangle(w) + coins])
-    law = np.empty(n + 1, np.int64)
-    for m in range(n + 1):
-        law[m] = masses[rounds % 2, _triangle(n) + m, 0]
-    return law, written
+    n, written = now.shape[1] - 1, 0
+    for c in range(n + 1):
+        for m in range(c + 1):
+            state = _triangle(c) + m
+            for u in range(n - c + 1):
+                mass, now[state, u] = now[state, u], 0
+                if mass == 0:
+                    continue
+                action = choices[state, u]
+                a, x, w = action >> 16, action >> 8 & 255, action & 255
+                if a + u - x + w > 0:
+                    for i, entry in enumerate((step + 1, u, n - c - u, m, a, u - x, w)):
+                        actions[written, i] = entry
+                    written += 1
+                for z in range(a + 1):
+                    part, target = _times(mass, rows[state, _triangle(a) + z]), _triangle(c + a + w) + m + z
+                    for coins in range(w + 1):
+                        later[target + coins, x - w] += _times(part, rows[-1, _triangle(w) + coins])
+    return written

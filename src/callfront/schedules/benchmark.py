@@ -20,7 +20,7 @@ from callfront.schedules.results import (
     ScoreResult,
 )
 from callfront.schedules.sampler import Sampler
-from callfront.schedules.search import compare, score
+from callfront.schedules.search import bracketed, compare, score
 
 
 def best_schedules(scorer: Scorer, rounds: int, mixture: bool, certify: bool, driver: Driver) -> ScheduleResult:
@@ -49,7 +49,9 @@ def best_schedules(scorer: Scorer, rounds: int, mixture: bool, certify: bool, dr
 
 
 def one_schedule(scorer: Scorer, batches: Batches, certify: bool) -> ScoreResult:
-    scored, rounds = score(scorer, batches), len(batches) + 1
+    scored, rounds = bracketed(scorer, batches), len(batches) + 1
+    lower = scored.permuted_bounds.lower if scored.permuted_bounds else Fraction(0)
+    upper = scored.fixed_bounds.upper if scored.fixed_bounds else Fraction(1)
     claim = {"rounds": rounds, **_claim(scored)}
     return ScoreResult(
         **vars(scored),
@@ -57,8 +59,8 @@ def one_schedule(scorer: Scorer, batches: Batches, certify: bool) -> ScoreResult
         certificate=certificate_of("schedule", scorer.model.oracle.to_json(), claim, {}) if certify else None,
         pairs=scorer.model.pairs,
         rounds=rounds,
-        lower=scorer.bound if scored.permuted_tv is None else scored.permuted_tv,
-        upper=Fraction(1) if scored.fixed_tv is None else scored.fixed_tv,
+        lower=max(lower, scorer.bound) if scored.permuted_tv is None else scored.permuted_tv,
+        upper=upper if scored.fixed_tv is None else scored.fixed_tv,
     )
 
 

@@ -1,6 +1,7 @@
 """The certified interval for the best adaptive, randomised policy."""
 
 import math
+from collections.abc import Callable
 from fractions import Fraction
 from typing import Any
 
@@ -11,20 +12,22 @@ from callfront.core.driver import Driver
 from callfront.core.errors import InputError
 from callfront.core.results import plain
 from callfront.schedules import errors
-from callfront.schedules.bellman_kernels import BITS, ONE, backward, binomial_rows, forward
+from callfront.schedules.bellman_kernels import BITS, FIRST, LAST, ONE, backward, binomial_rows, forward
+from callfront.schedules.distance import Clock
 from callfront.schedules.master import STALLED, TEST_BITS, TOLERANCE, nearest_mixture
 from callfront.schedules.model import Model
 from callfront.schedules.ratios import as_fraction
 from callfront.schedules.results import POLICY_CLASS, BoundResult
 
 Array = Any
+Column = tuple[Array, tuple[Array, Array]]  # A law in floats, then in integers with the actions that give it.
 
 
 def bound_policies(
     model: Model, rounds: int, budgets: dict[str, Fraction], driver: Driver, certify: bool
 ) -> BoundResult:
     measures = _measure(model, budgets)
-    passes = _Passes(model, rounds)
+    passes = _Passes(model, rounds, Clock(driver, None))
     teacher = [as_fraction(mass) for mass in model.teacher]
     solution = nearest_mixture(np.array(teacher, float), passes.price, passes.plain_policies(), driver)
 
@@ -85,7 +88,7 @@ def _measure(model: Model, budgets: dict[str, Fraction]) -> dict[str, Any]:
 class _Passes:
     """The kernels' tables for one oracle."""
 
-    def __init__(self, model: Model, rounds: int) -> None:
+    def __init__(self, model: Model, rounds: int, clock: Clock) -> None:
         n = model.pairs
         heads = ((model.head(done, wrong), n - done) for done in range(n + 1) for wrong in range(done + 1))
         units = [(int(head * ONE), int((1 - head) * ONE), size) for head, size in heads]
@@ -94,24 +97,47 @@ class _Passes:
         # A round that reveals nothing changes nothing, so no policy has a use for more than 2n.
         used = min(rounds, 2 * n)
         self._choices = np.zeros((used, len(units) - 1, n + 1), np.int32)
-        self._actions = np.empty((used * math.comb(n + 3, 3), 7), np.int16)
+        self._actions = np.empty((math.comb(n + 3, 3), 7), np.int16)
+        self._means = np.zeros((2, n + 1, n + 1, n + 1), np.int64)
+        self._least_means = {np.zeros(n + 1, np.int64).tobytes(): 0}
+        self._pairs, self._clock = n, clock
 
     def least_mean(self, test: Array) -> int:
-        return int(backward(test << (BITS - TEST_BITS), self._rows, self._choices))
+        """The least mean over all policies, rounded down, of the test 0 or of one that was priced."""
+        return self._least_means[test.tobytes()]
 
-    def price(self, test: Array) -> tuple[Array, tuple[Array, Array]]:
-        self.least_mean(test)
-        return self._follow_choices()
+    def price(self, test: Array) -> Column:
+        n, rounds = self._pairs, len(self._choices)
+        later, now = np.zeros((2, *self._choices.shape[1:]), np.int64)
+        later[-n - 1 :, 0] = test << (BITS - TEST_BITS)
+        for step, choices in reversed(list(enumerate(self._choices))):
+            now.fill(ONE + 1)
+            role = FIRST * (step == 0) + LAST * (step == rounds - 1)
+            for done in range(n, -1, -1):
+                backward(later, now, self._means, self._rows, choices, done, role)
+                self._clock(done**3 * (n - done) ** 2 // 8)
+            later, now = now, later
+        self._least_means[test.tobytes()] = int(later[0, n])
+        return self._follow(self._choices, self._clock)
 
-    def plain_policies(self) -> list[tuple[Array, tuple[Array, Array]]]:
+    def plain_policies(self) -> list[Column]:
         """Every A and then every B, and everything at once. Where one is perfect, pricing is slow to find it."""
-        n, columns = self._choices.shape[2] - 1, []
-        for step, untouched, action in ((-1, 0, n << 16), (0, n, n << 8 | n)):
-            self._choices[:] = 0
-            self._choices[step, 0, untouched] = action
-            columns.append(self._follow_choices())
+        n, columns = self._pairs, []
+        for step, untouched, action in ((1, 0, n << 16), (0, n, n << 8 | n)):
+            choices = np.zeros((2, *self._choices.shape[1:]), np.int32)
+            choices[step, 0, untouched] = action
+            columns.append(self._follow(choices, lambda _: None))
         return columns
 
-    def _follow_choices(self) -> tuple[Array, tuple[Array, Array]]:
-        law, written = forward(self._rows, self._choices, self._actions)
-        return law / ONE, (law, self._actions[:written].copy())
+    def _follow(self, policy: Array, clock: Callable[[int], None]) -> Column:
+        n, taken = self._pairs, []
+        now, later = np.zeros((2, *policy.shape[1:]), np.int64)
+        now[0, n] = ONE
+        for step, choices in enumerate(policy):
+            written = forward(now, later, self._rows, choices, step, self._actions)
+            if step < len(self._choices) - 1:  # The last round has no choice.
+                taken.append(self._actions[:written].copy())
+            clock(n**3 + written * n**2)
+            later, now = now, later
+        law = now[-n - 1 :, 0].copy()
+        return law / ONE, (law, np.concatenate(taken))

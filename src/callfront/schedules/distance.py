@@ -66,7 +66,7 @@ class Scorer:
     def __init__(self, model: Model, driver: Driver, bound: Fraction = Fraction(0)) -> None:
         self.model, self.bound = model, bound
         self.stopped: str | None = None
-        self._driver = driver
+        self.driver = driver
         self._remembered = lru_cache(2**10)(self._score)
 
     def __call__(self, batches: Batches) -> Distances:
@@ -74,7 +74,7 @@ class Scorer:
 
     def _score(self, batches: Batches) -> Distances:
         doing = f"scoring the batches {batches[:8]} exactly"
-        if self._driver.threads > 1 and self.model.pairs >= _PAIRS_FOR_TWO_THREADS:
+        if self.driver.threads > 1 and self.model.pairs >= _PAIRS_FOR_TWO_THREADS:
             with ThreadPoolExecutor(1) as helper:
                 beside = helper.submit(self._attempt, permuted_distance, batches, None, True)
                 fixed, permuted = self._attempt(fixed_distance, batches, doing, True), beside.result()
@@ -93,7 +93,7 @@ class Scorer:
         try:
             with rounding_down() as context:
                 context.allow_release_gil = shared
-                return distance(self.model, sizes, Clock(self._driver, doing))
+                return distance(self.model, sizes, Clock(self.driver, doing))
         except Stopped as stop:
             self.stopped = str(stop)
             return None
@@ -121,14 +121,14 @@ def fixed_distance(model: Model, batches: Batches, clock: Clock) -> Fraction:
             if taken:
                 start, end = spans[path] = (0, taken) if rising else (size + 1 - taken, size + 1)
                 teacher_mass += teacher * (teacher_sums[end] - teacher_sums[start])
-        clock(_STEP * (size + len(arrivals)))
+        clock(_STEP * (size + len(arrivals)) + model.head_work)
 
     def endings(row: list[Big], paths: list[Path]) -> Iterator[Big]:
         sums = [0, *accumulate(row)]
         return (sums[spans[path][1]] - sums[spans[path][0]] for path in paths)
 
     generated = _path_sum(model, 0, batches, dict.fromkeys(spans, mpz(1)), endings, clock)
-    return _excess(model, teacher_mass, generated)
+    return _excess(model, teacher_mass, generated, clock)
 
 
 def permuted_distance(model: Model, batches: Batches, clock: Clock) -> Fraction:
@@ -140,9 +140,9 @@ def permuted_distance(model: Model, batches: Batches, clock: Clock) -> Fraction:
     event = set()
     for total, mass in enumerate(law):
         ratio = mass * whole / teacher[total]
-        if ratio < low or (ratio < high and _excess(model, teacher[total], mass_of({total})) > 0):
+        if ratio < low or (ratio < high and _excess(model, teacher[total], mass_of({total}), clock) > 0):
             event.add(total)
-    return _excess(model, sum(teacher[total] for total in event), mass_of(event))
+    return _excess(model, sum(teacher[total] for total in event), mass_of(event), clock)
 
 
 class _Sum(NamedTuple):
@@ -157,10 +157,10 @@ class _Law(NamedTuple):
     bases: list[Big]
 
 
-def _excess(model: Model, teacher_mass: Big, generated: _Sum) -> Fraction:
+def _excess(model: Model, teacher_mass: Big, generated: _Sum, clock: Clock) -> Fraction:
     whole = model.tau.denominator**model.pairs
     top = teacher_mass * generated.bottom - generated.top * whole
-    return reduced(top, whole * generated.bottom, [model.tau.denominator, *generated.bases])
+    return reduced(top, whole * generated.bottom, [model.tau.denominator, *generated.bases], clock)
 
 
 def _prefixes(model: Model, batches: Batches, clock: Clock) -> dict[int, list[tuple[Path, Big, Big]]]:
@@ -173,7 +173,7 @@ def _prefixes(model: Model, batches: Batches, clock: Clock) -> dict[int, list[tu
             for total, step in enumerate(model.rounded_ratios(done, wrong, size), wrong):
                 term = terms[total - wrong]
                 longer[total] += [((*path, total), mass * term, ratio * step) for path, mass, ratio in arrivals]
-            clock(_STEP * size * len(arrivals))
+            clock(_STEP * size * len(arrivals) + model.head_work)
         level = longer
     return level
 
@@ -224,7 +224,7 @@ def _early_law(model: Model, batches: Batches, clock: Clock) -> _Law:
     """The exact law of the mismatches in the first groups, over one denominator."""
     law = _Law([mpz(1)], mpz(1), [])
     for done, size in zip(starts(batches), batches, strict=False):
-        bases = [model.head(done, wrong).denominator for wrong in range(done + 1)]
+        bases = [head.denominator for head in model.heads(done, clock)]
         if (law.bottom.bit_length() + size * sum(map(mpz.bit_length, bases))) * (done + size) > MOST_BITS // 4:
             raise Stopped(SIZE_LIMIT)
         common = gmpy2.lcm(*bases) ** size

@@ -14,6 +14,7 @@ import highspy
 import numpy as np
 
 from callfront.core.driver import Driver
+from callfront.schedules.distance import Stopped
 
 Array = Any
 Label = TypeVar("Label")
@@ -42,14 +43,20 @@ class Solution(Generic[Label]):
 def nearest_mixture(
     teacher: Array, price: Callable[[Array], tuple[Array, Label]], first: list[tuple[Array, Label]], driver: Driver
 ) -> Solution[Label]:
-    """`price` takes a test in integers and returns a law with the least mean of it, and that law's label."""
+    """`price` takes a test in integers and returns a law with the least mean of it, and that law's label.
+
+    It may raise `Stopped`. The solution's test is 0, or one that was priced.
+    """
     program = _Program(teacher)
     labels, seen = [label for _, label in first], {law.tobytes() for law, _ in first}
     dual, upper = [program.solve_with(law) for law, _ in first][-1]
     best, lower, pull = np.zeros(len(teacher)), 0.0, 0.0
     while upper - lower > _GOAL and not driver.should_stop(partial(_progress, lower, upper)):
         test = np.rint((pull * best + (1 - pull) * dual) * 2**TEST_BITS) / 2**TEST_BITS
-        law, label = price((test * 2**TEST_BITS).astype(np.int64))
+        try:
+            law, label = price((test * 2**TEST_BITS).astype(np.int64))
+        except Stopped:
+            break
         if (value := (law - teacher) @ test) > lower:
             best, lower = test, value
         if law.tobytes() not in seen and (law - teacher) @ dual < upper - _GOAL / 4:

@@ -52,7 +52,8 @@ def best_mixture(model: Model, groups: int, single: Best, driver: Driver) -> tup
 
 
 def _solve(model: Model, groups: int, driver: Driver) -> tuple[Fraction, Fraction, tuple[Share, ...], list[Fraction]]:
-    floats, clock = Floats(model, groups), Clock(driver, "mixing schedules")
+    clock = Clock(driver, "mixing schedules")
+    floats = Floats(model, groups, clock)
     total = count_nonempty(model.pairs, groups)
     cuts, laws = np.empty((total, floats.groups + 1), np.int64), np.empty((total, model.pairs + 1))
     filled = 0

@@ -48,6 +48,7 @@ class Model:
             for weight, rate in zip(oracle.weights, oracle.probs, strict=True)
         ]
         head_bits = self.pairs * self._scale.bit_length() + whole.bit_length()
+        self.head_work = len(self._components) * (2**9 + head_bits)  # In a clock's units.
         self.head = lru_cache(min(2**14, 2**28 // head_bits))(self._head)
         self.teacher_row = lru_cache(2**7)(self._teacher_row)
         self._short_row = lru_cache(2**12)(self._row)
@@ -56,6 +57,14 @@ class Model:
         """The law of a group's mismatches, times the head's denominator to the power `size`."""
         short = size * size * self.head(done, wrong).denominator.bit_length() < _CACHED_ROW_BITS
         return (self._short_row if short else self._row)(done, wrong, size)
+
+    def heads(self, done: int, clock: Callable[[int], None]) -> list[Big]:
+        """The head after each number of mismatches."""
+        heads = []
+        for wrong in range(done + 1):
+            heads.append(self.head(done, wrong))
+            clock(self.head_work)
+        return heads
 
     @cached_property
     def teacher(self) -> list[Big]:
@@ -67,7 +76,7 @@ class Model:
         """A schedule's law of the number of mismatches, rounded down. Call it within `rounding_down`."""
         law = [mpfr(1)]
         for done, size in zip(starts(batches), batches, strict=True):
-            heads = [self.head(done, wrong) for wrong in range(done + 1)]
+            heads = self.heads(done, clock)
             odds = [mpfr(head / (1 - head)) for head in heads]
             masses = [mass * mpfr(1 - head) ** size for mass, head in zip(law, heads, strict=True)]
             law = [mpfr(0)] * (done + size + 1)

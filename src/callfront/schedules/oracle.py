@@ -1,5 +1,6 @@
 """The problem: a teacher, and the imperfect oracle that a sampler consults."""
 
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
@@ -82,6 +83,10 @@ class Oracle:
 
 
 def require_oracle(verb: str, given: Any) -> Oracle:
+    if isinstance(given, str | os.PathLike):
+        raise InputError(
+            f"{verb} was given {quoted(given)}; give an Oracle, from cf.load(path) or cf.Oracle.named(name)"
+        )
     if not isinstance(given, Oracle):
         raise InputError(
             f"{verb} was given a {type(given).__name__}; give an Oracle, with pairs, tau, weights and probs"

@@ -48,7 +48,7 @@ def as_fraction(value: Big) -> Fraction:
     return LongFraction(terms) if terms.denominator.bit_length() > _SHORT_BITS else Fraction(terms)
 
 
-def reduced(top: Big, bottom: Big, bases: Iterable[Big]) -> Fraction:
+def reduced(top: Big, bottom: Big, bases: Iterable[Big], pause: Callable[[int], None]) -> Fraction:
     """top / bottom, where every prime of `bottom` divides one of the much shorter `bases`."""
     if bottom.bit_length() < _PLAIN_GCD_BITS or not top:
         return as_fraction(gmpy2.mpq(top, bottom))
@@ -56,6 +56,7 @@ def reduced(top: Big, bottom: Big, bases: Iterable[Big]) -> Fraction:
     while (shared := gmpy2.gcd(gmpy2.gcd(top, shared), bottom)) > 1:
         top, bottom = gmpy2.divexact(top, shared), gmpy2.divexact(bottom, shared)
         shared **= 4
+        pause(bottom.bit_length())
     return as_fraction(_LowestTerms(top, bottom))
 
 
@@ -103,4 +104,5 @@ def grid_sum(
     bottom = mpz(1)
     for row in bottoms:
         bottom *= row[0] if row else 1
+        pause(bottom.bit_length())
     return cells.get(0, mpz(0)), bottom

@@ -21,6 +21,12 @@ SCHEDULE_CLASS = (
 
 
 @dataclass(frozen=True, kw_only=True)
+class Interval(Record):
+    lower: Fraction
+    upper: Fraction
+
+
+@dataclass(frozen=True, kw_only=True)
 class Score(Record):
     """One schedule. A distance is None where the time or size limit stopped its exact computation."""
 
@@ -28,6 +34,8 @@ class Score(Record):
     tokens_per_step: Batches  # The first round's A bits, then the batches.
     fixed_tv: Fraction | None
     permuted_tv: Fraction | None
+    fixed_bounds: Interval | None = field(default=None, repr=False)  # Proved, for a distance past the size limit.
+    permuted_bounds: Interval | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -111,12 +119,6 @@ class SamplerResult(SamplerReport, SamplerScore):
 @dataclass(frozen=True, kw_only=True)
 class SamplersResult(SamplerReport):
     samplers: tuple[SamplerScore, ...]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Interval(Record):
-    lower: Fraction
-    upper: Fraction
 
 
 @dataclass(frozen=True, kw_only=True)

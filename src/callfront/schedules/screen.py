@@ -10,6 +10,7 @@ most 2^n scale it. With up to 2^10 steps, 2^10 counts and 2^6 groups, `slack` = 
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from fractions import Fraction
 from itertools import chain, islice, pairwise
 from math import comb
 from typing import Any
@@ -19,6 +20,7 @@ from gmpy2 import mpfr, mpq
 
 from callfront.core.driver import Driver
 from callfront.schedules.batches import Batches, count_nonempty, cuts_by_last, from_cuts, nonempty, starts
+from callfront.schedules.distance import Clock, Stopped
 from callfront.schedules.model import Model, rounding_down
 from callfront.schedules.screen_kernels import MOST_PATHS, count_laws, vector_overlaps
 
@@ -31,10 +33,10 @@ _WORTH_CLIMBING = 1000
 class Floats:
     """The oracle in floats, as the kernels take it."""
 
-    def __init__(self, model: Model, groups: int) -> None:
+    def __init__(self, model: Model, groups: int, clock: Clock) -> None:
         self.pairs = n = model.pairs
         self.groups = min(groups, n)
-        self.heads = _heads(model)
+        self.heads = _heads(model, clock)
         self.ways = np.zeros((n + 1, n + 1))
         self.teacher = np.zeros((3, n + 1, n + 2))
         self.ways[:, 0] = self.teacher[0, 0, 0] = 1
@@ -90,9 +92,14 @@ class Contenders:
             self._kept.append((cuts[alive], upper[alive]))
 
     @property
-    def ceiling(self) -> float:
-        """No schedule seen has a greater overlap."""
-        return max(float(upper.max()) for _, upper in self._kept)
+    def least_distance(self) -> Fraction:
+        """No schedule seen is nearer to the teacher."""
+        return max(Fraction(0), 1 - Fraction(max(float(upper.max()) for _, upper in self._kept)))
+
+    @property
+    def leaders_distance(self) -> Fraction:
+        """The leader is at most this far from the teacher."""
+        return 1 - Fraction(self.best)
 
     def survivors(self) -> Iterator[Batches]:
         """Some come twice."""
@@ -103,19 +110,32 @@ class Contenders:
 class Screen:
     """One pass over every schedule for both objectives, since the count's overlap caps the vector's."""
 
-    def __init__(self, floats: Floats, seeds: list[Batches]) -> None:
-        self.floats = floats
+    def __init__(self, model: Model, groups: int, seeds: list[Batches], driver: Driver) -> None:
         self.fixed, self.permuted = Contenders(nonempty(seeds[0])), Contenders(nonempty(seeds[0]))
-        self._slices = floats.slices()
-        self._seen, self._total = 0, count_nonempty(floats.pairs, floats.groups)
-        self._try(seeds)
+        self._model, self._groups, self._seeds, self._driver = model, groups, seeds, driver
+        self._seen, self._total = 0, count_nonempty(model.pairs, groups)
 
-    def run(self, driver: Driver) -> bool:
-        if self._total > _WORTH_CLIMBING:
-            self._climb(self.fixed, driver)
-            self._climb(self.permuted, driver)
-        self._seen = 0
-        return driver.run(self)
+    def seed(self) -> bool:
+        """Build the tables and try the seeds. False if the driver stopped first."""
+        try:
+            self.floats = Floats(self._model, self._groups, Clock(self._driver, None))
+            self._try(self._seeds)
+        except Stopped:
+            return False
+        return True
+
+    def run(self) -> bool:
+        """Whether every schedule was screened before the driver stopped."""
+        if not self.seed():
+            return False
+        try:
+            if self._total > _WORTH_CLIMBING:
+                self._climb(self.fixed, self._driver)
+                self._climb(self.permuted, self._driver)
+            self._seen, self._slices = 0, self.floats.slices()
+            return self._driver.run(self)
+        except Stopped:
+            return False
 
     def split(self) -> tuple[Array, float] | None:
         cuts = next(self._slices, None)
@@ -128,7 +148,8 @@ class Screen:
         lower, upper = overlap * (1 - f.share) - f.slack, overlap * (1 + f.share) + f.slack
         hopeful, bounds = cuts[upper >= best], np.zeros((0, 2))
         if len(hopeful):
-            bounds = vector_overlaps(hopeful, f.heads, f.ways, f.teacher, f.logs, best, f.path_share, f.slack)
+            tables = f.heads, f.ways, f.teacher, f.logs
+            bounds = vector_overlaps(hopeful, tables, best, f.path_share, f.slack, Clock(self._driver, None))
         return cuts, lower, upper, hopeful, bounds
 
     def merge(self, found: tuple[Array, ...]) -> None:
@@ -159,7 +180,7 @@ class Screen:
                 step //= 2
 
 
-def _heads(model: Model) -> Array:
+def _heads(model: Model, clock: Clock) -> Array:
     """p and 1 - p from the strings' probabilities, which add up from the longest without cancelling."""
     n, oracle = model.pairs, model.oracle
     heads = np.zeros((2, n + 1, n + 1))
@@ -168,9 +189,11 @@ def _heads(model: Model) -> Array:
         for weight, rate in zip(oracle.weights, oracle.probs, strict=True):
             share, hit, miss = mpfr(mpq(weight)), mpfr(mpq(rate)), mpfr(1 - mpq(rate))
             longer = [mass + share * hit**m * miss ** (n - m) for m, mass in enumerate(longer)]
+            clock(2**10 * n)
         for done in range(n - 1, -1, -1):
             strings = [match + mismatch for match, mismatch in pairwise(longer)]
             heads[0, done, : done + 1] = [float(top / total) for top, total in zip(longer[1:], strings, strict=True)]
             heads[1, done, : done + 1] = [float(top / total) for top, total in zip(longer, strings, strict=False)]
             longer = strings
+            clock(2**7 * done)
     return heads

@@ -5,6 +5,7 @@ Every number is a sum of products of non-negative floats, so its relative error 
 `cuts` runs from 0 to the number of pairs, and may repeat that number where a schedule has fewer groups.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,8 @@ Array = Any
 # Passes of rising cost: each drops the paths below this share of the best overlap.
 FLOORS = (1e-3, 3e-5, 1e-6, 1e-9, 1e-18)
 MOST_PATHS = 2**19
+
+_STEPS_PER_CALL = 2**24
 
 
 @inner
@@ -68,84 +71,116 @@ def _fill_row(row: Array, size: int, hit: float, miss: float, ways: Array) -> No
         power *= miss
 
 
-@kernel
 def vector_overlaps(
-    cuts: Array, heads: Array, ways: Array, teacher: Array, logs: Array, best: float, share: float, slack: float
+    cuts: Array, tables: tuple[Array, ...], best: float, share: float, slack: float, clock: Callable[[int], None]
 ) -> Array:
     """Proved (lower, upper) bounds on each schedule's overlap with fixed labels, or (0, 0) if below `best`.
 
-    `teacher[0, b]` is the teacher's row for a group of b, and `teacher[1, b, k]` and `teacher[2, b, k]` its
-    sums over z < k and z >= k. `logs[:, c, m]` are the logarithms of the head's ratios to the teacher's. They
-    only choose where to split a last row, and every split gives an upper bound.
+    `tables` is (heads, ways, teacher, logs). `teacher[0, b]` is the teacher's row for a group of b, and
+    `teacher[1, b, k]` and `teacher[2, b, k]` its sums over z < k and z >= k. `logs[:, c, m]` are the logarithms of
+    the head's ratios to the teacher's. They only choose where to split a last row, and every split gives an
+    upper bound.
     """
-    groups, pairs = cuts.shape[1] - 1, cuts[0, -1]
-    bounds = np.zeros((len(cuts), 2))
-    rows, sums = np.empty((groups, pairs + 1, pairs + 1)), np.empty((pairs + 1, pairs + 2))
+    groups, pairs = cuts.shape[1] - 1, int(cuts[0, -1])
+    offsets = np.zeros(groups + 1, np.int64)  # Where each group's row starts in `rows[mismatches before it]`.
+    offsets[1:] = np.cumsum(np.diff(cuts).max(axis=0) + 1)
+    rows, sums = np.empty((pairs + 1, offsets[-1])), np.empty((pairs + 1, pairs + 2))
     filled = np.zeros((groups + 1, pairs + 1), np.int64)  # Which (done, size) each row was made for.
-    paths = np.empty((2, MOST_PATHS, 4))  # Mismatches, P, Q, log(Q/P).
-    hopeless = groups + 1  # The previous schedule lost on its cuts up to this one alone.
-    for i in range(len(cuts)):
-        same = 0
-        while i > 0 and same < groups and cuts[i, same + 1] == cuts[i - 1, same + 1]:
-            same += 1
-        if same >= hopeless:
-            continue
-        hopeless = groups + 1
-        for floor in FLOORS:
-            final, least = floor == FLOORS[-1], floor * best
-            paths[0, 0, 0], paths[0, 0, 1], paths[0, 0, 2], paths[0, 0, 3] = 0.0, 1.0, 1.0, 0.0
-            live, dropped, kept, beaten = 1, 0.0, 0.0, False
-            for j in range(groups):
-                done, size = cuts[i, j], cuts[i, j + 1] - cuts[i, j]
-                last, stamp = done + size == pairs, done * (pairs + 1) + size
-                old, new, truth = paths[j % 2], paths[1 - j % 2], teacher[0, size]
-                grown, kept = 0, 0.0
-                for k in range(live):
-                    m, p, q = int(old[k, 0]), old[k, 1], old[k, 2]
-                    if filled[j, m] != stamp:
-                        filled[j, m] = stamp
-                        _fill_row(rows[j, m], size, heads[0, done, m], heads[1, done, m], ways)
-                    slope = logs[0, done, m] - logs[1, done, m]
-                    start = old[k, 3] + size * logs[1, done, m]
-                    part = 0.0
-                    if last and final:
-                        for z in range(size + 1):
-                            part += min(p * truth[z], q * rows[j, m, z])
-                    elif last:
-                        if filled[groups, m] != stamp:
-                            filled[groups, m] = stamp
-                            _fill_sums(sums[m], rows[j, m], size, slope > 0)
-                        crossing = -start / slope + 1
-                        split = int(min(crossing, size + 1.0)) if crossing > 0 else 0
-                        part = q * sums[m, split] + p * teacher[2 if slope > 0 else 1, size, split]
-                        part = min(part, min(p, q))
-                    else:
-                        lost = 0.0
-                        for z in range(size + 1):
-                            next_p, next_q = p * truth[z], q * rows[j, m, z]
-                            overlap = min(next_p, next_q)
-                            if overlap > least and grown < MOST_PATHS:
-                                new[grown, 0], new[grown, 1], new[grown, 2] = m + z, next_p, next_q
-                                new[grown, 3] = start + z * slope
-                                grown += 1
-                                part += overlap
-                            else:
-                                lost += overlap
-                        dropped += lost
-                    kept += part
-                live = grown
-                beaten = (kept + dropped) * (1 + share) + slack < best
-                if beaten:
-                    hopeless = j + 1
-                if beaten or last:
-                    break
-            if beaten:
-                break
-            if final:
-                bounds[i, 0] = kept * (1 - share) - slack
-                bounds[i, 1] = (kept + dropped) * (1 + share) + slack
-                best = max(best, bounds[i, 0])
+    paths = np.empty((2, min(MOST_PATHS, (pairs + 1) ** (groups - 1)), 4))  # Mismatches, P, Q, log(Q/P).
+    place, totals = np.array([0, 0, 0, 0, groups + 1]), np.array([best, 0.0])
+    bounds = np.zeros((len(cuts), 2))
+    while not _resume(
+        cuts, tables, (offsets, rows, sums, filled, paths), place, totals, share, slack, _STEPS_PER_CALL, bounds
+    ):
+        clock(_STEPS_PER_CALL)
     return bounds
+
+
+@kernel
+def _resume(
+    cuts: Array,
+    tables: Any,
+    scratch: Any,
+    place: Array,
+    totals: Array,
+    share: float,
+    slack: float,
+    most: int,
+    bounds: Array,
+) -> bool:
+    """Go on from `place` and `totals`, a group at a time, for about `most` steps. True once all is done."""
+    (heads, ways, teacher, logs), (offsets, rows, sums, filled, paths) = tables, scratch
+    groups, pairs = cuts.shape[1] - 1, cuts[0, -1]
+    i, tried, j, live = place[0], place[1], place[2], place[3]  # Schedule, floor, group, paths that reach it.
+    hopeless = place[4]  # The previous schedule lost on its cuts up to this one alone.
+    best, dropped, steps = totals[0], totals[1], 0
+    while i < len(cuts) and steps < most:
+        if tried == 0 and j == 0:
+            same = 0
+            while i > 0 and same < groups and cuts[i, same + 1] == cuts[i - 1, same + 1]:
+                same += 1
+            if same >= hopeless:
+                i += 1
+                continue
+            hopeless = groups + 1
+            if best <= 0:  # Every floor is 0, so the earlier passes would be no cheaper.
+                tried = len(FLOORS) - 1
+        if j == 0:
+            paths[0, 0, 0], paths[0, 0, 1], paths[0, 0, 2], paths[0, 0, 3] = 0.0, 1.0, 1.0, 0.0
+            live, dropped = 1, 0.0
+        final, least = tried == len(FLOORS) - 1, FLOORS[tried] * best
+        done, size = cuts[i, j], cuts[i, j + 1] - cuts[i, j]
+        last, stamp = done + size == pairs, done * (pairs + 1) + size
+        old, new, truth = paths[j % 2], paths[1 - j % 2], teacher[0, size]
+        grown, kept, offset = 0, 0.0, np.uint64(offsets[j])
+        for k in range(live):
+            m, p, q = int(old[k, 0]), old[k, 1], old[k, 2]
+            if filled[j, m] != stamp:
+                filled[j, m] = stamp
+                _fill_row(rows[m, offsets[j] :], size, heads[0, done, m], heads[1, done, m], ways)
+            slope = logs[0, done, m] - logs[1, done, m]
+            start = old[k, 3] + size * logs[1, done, m]
+            part = 0.0
+            if last and final:
+                for z in range(size + 1):
+                    part += min(p * truth[z], q * rows[m, offset + np.uint64(z)])
+            elif last:
+                if filled[groups, m] != stamp:
+                    filled[groups, m] = stamp
+                    _fill_sums(sums[m], rows[m, offsets[j] :], size, slope > 0)
+                crossing = -start / slope + 1
+                split = int(min(crossing, size + 1.0)) if crossing > 0 else 0
+                part = q * sums[m, split] + p * teacher[2 if slope > 0 else 1, size, split]
+                part = min(part, min(p, q))
+            else:
+                lost = 0.0
+                for z in range(size + 1):
+                    next_p, next_q = p * truth[z], q * rows[m, offset + np.uint64(z)]
+                    overlap = min(next_p, next_q)
+                    if overlap > least and grown < MOST_PATHS:
+                        new[grown, 0], new[grown, 1], new[grown, 2] = m + z, next_p, next_q
+                        new[grown, 3] = start + z * slope
+                        grown += 1
+                        part += overlap
+                    else:
+                        lost += overlap
+                dropped += lost
+            kept += part
+        steps += (live if last and not final else live * size) + min(live, done + 1) * size
+        live = grown
+        if (kept + dropped) * (1 + share) + slack < best:
+            i, tried, j, hopeless = i + 1, 0, 0, j + 1
+        elif not last:
+            j += 1
+        elif not final:
+            tried, j = tried + 1, 0
+        else:
+            bounds[i, 0] = kept * (1 - share) - slack
+            bounds[i, 1] = (kept + dropped) * (1 + share) + slack
+            i, tried, j, best = i + 1, 0, 0, max(best, bounds[i, 0])
+    place[0], place[1], place[2], place[3], place[4] = i, tried, j, live, hopeless
+    totals[0], totals[1] = best, dropped
+    return bool(i == len(cuts))
 
 
 @inner

@@ -1,6 +1,7 @@
 """The benchmark on one oracle: the named schedules, and the best of each kind with every tie."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from fractions import Fraction
 from itertools import islice
 from math import comb
@@ -13,7 +14,7 @@ from callfront.schedules.batches import Batches
 from callfront.schedules.distance import Scorer
 from callfront.schedules.oracle import Oracle
 from callfront.schedules.ratios import below
-from callfront.schedules.results import Best, ScheduleResult, Score
+from callfront.schedules.results import Best, Interval, ScheduleResult, Score
 
 if TYPE_CHECKING:
     from callfront.schedules.screen import Contenders
@@ -47,6 +48,26 @@ def score(scorer: Scorer, batches: Batches) -> Score:
     return Score(**tokens(batches), fixed_tv=fixed, permuted_tv=permuted)
 
 
+def bracketed(scorer: Scorer, batches: Batches) -> Score:
+    """The score, with the screen's proved bounds in place of a distance that is past the size limit."""
+    scored, model, sized = score(scorer, batches), scorer.model, sizes.nonempty(batches)
+    exact = scored.fixed_tv is not None and scored.permuted_tv is not None
+    if exact or scorer.driver.stopped or model.pairs > MOST_PAIRS or len(sized) > MOST_GROUPS:
+        return scored
+    from callfront.schedules.screen import Screen
+
+    screen = Screen(model, len(sized), [sized], scorer.driver)
+    if not screen.seed():
+        return scored
+    permuted = Interval(lower=screen.permuted.least_distance, upper=screen.permuted.leaders_distance)
+    fixed = Interval(lower=max(permuted.lower, screen.fixed.least_distance), upper=screen.fixed.leaders_distance)
+    return replace(
+        scored,
+        fixed_bounds=fixed if scored.fixed_tv is None else None,
+        permuted_bounds=permuted if scored.permuted_tv is None else None,
+    )
+
+
 def tokens(batches: Batches) -> dict[str, Any]:
     return {"batches": batches, "tokens_per_step": (sum(batches), *batches)}
 
@@ -55,7 +76,7 @@ def compare(scorer: Scorer, groups: int, driver: Driver) -> ScheduleResult:
     pairs = scorer.model.pairs
     named = sizes.geometric(pairs, groups), sizes.equal(pairs, groups)
     if groups == 1 or scorer.model.oracle.constant_head:
-        best = [_all_tied(scorer, groups, objective) for objective in (0, 1)]
+        best = [_all_tied(scorer, groups)] * 2
     elif pairs <= _FEW_PAIRS and sizes.count_nonempty(pairs, groups) <= _FEW_SCHEDULES:
         every = [
             sizes.from_cuts(cuts, pairs)
@@ -67,15 +88,15 @@ def compare(scorer: Scorer, groups: int, driver: Driver) -> ScheduleResult:
             for objective in (0, 1)
         ]
     else:
-        from callfront.schedules.screen import Floats, Screen
+        from callfront.schedules.screen import Screen
 
-        screen = Screen(Floats(scorer.model, groups), [*named, (pairs,)])
-        whole = screen.run(driver)
+        screen = Screen(scorer.model, groups, [*named, (pairs,)], driver)
+        whole = screen.run()
         best = [
             _from_screen(scorer, groups, objective, contenders, whole, driver)
             for objective, contenders in enumerate((screen.fixed, screen.permuted))
         ]
-    geometric, equal = (score(scorer, batches) for batches in named)
+    geometric, equal = (bracketed(scorer, batches) for batches in named)
     values = [best[0].tv, best[1].tv, geometric.fixed_tv, geometric.permuted_tv, equal.fixed_tv, equal.permuted_tv]
     proved = all(value is not None for value in values)
     return ScheduleResult(
@@ -97,8 +118,8 @@ def _from_screen(
 ) -> Best:
     if whole and (best := _winners(scorer, groups, objective, contenders.survivors(), driver)):
         return best
-    lower = 1 - Fraction(contenders.ceiling) if whole else Fraction(0)
-    return _unproved(scorer, groups, objective, contenders.leader, lower, 1 - Fraction(contenders.best))
+    lower = contenders.least_distance if whole else Fraction(0)
+    return _unproved(scorer, groups, objective, contenders.leader, lower, contenders.leaders_distance)
 
 
 def _winners(scorer: Scorer, groups: int, objective: int, candidates: Iterable[Batches], driver: Driver) -> Best | None:
@@ -118,11 +139,12 @@ def _winners(scorer: Scorer, groups: int, objective: int, candidates: Iterable[B
     return _proved(least, sizes.with_empty_groups(winners, groups), count, groups)
 
 
-def _all_tied(scorer: Scorer, groups: int, objective: int) -> Best:
+def _all_tied(scorer: Scorer, groups: int) -> Best:
+    """Every schedule generates the law of a single group, for which the labels make no difference."""
     pairs = scorer.model.pairs
-    value = scorer((pairs,))[objective]
+    value = scorer((pairs,)).fixed
     if value is None:
-        return _unproved(scorer, groups, objective, (pairs,))
+        return _unproved(scorer, groups, 0, (pairs,))
     return _proved(value, sizes.compositions(pairs, groups), sizes.count_compositions(pairs, groups), groups)
 
 
