@@ -3,6 +3,7 @@
 Weights are integers. Where they are too long for 64 bits they are rounded up, so a bound stays a bound.
 """
 
+import hashlib
 import math
 from fractions import Fraction
 from functools import cache
@@ -15,7 +16,7 @@ from callfront.certify.findings import Findings
 from callfront.certify.task import Task
 from callfront.certify.task_policy import threshold_reply
 
-MOST_STEPS = 400_000  # A step is a few array operations on a small node: some ten seconds in all.
+MOST_STEPS = 400_000  # A step is a few array operations on a small node: some twenty seconds in all.
 MOST_CALLS = 100
 _CELLS_A_STEP = 20_000
 _BITS = 60
@@ -69,7 +70,7 @@ class Optimum:
         columns = []
         for name, source in self.task.sources.items():
             for cut in {"numeric": self.thresholds.get(name), "categorical": [None]}.get(source.kind) or []:
-                self._spend(10 * len(source.cells))
+                self._spend(200 * len(source.cells))
                 cells = source.cells if cut is None else [threshold_reply(cell, cut) for cell in source.cells]
                 numbers: dict[Any, int] = {}
                 columns.append(np.array([numbers.setdefault(cell, len(numbers)) for cell in cells], np.int32))
@@ -77,7 +78,7 @@ class Optimum:
 
     def _value(self, rows: Any, drawn: tuple[tuple[int, int], ...], level: int) -> Any:
         """The most weight of `rows` that can be covered after the noisy replies `drawn`, `level` calls down."""
-        key = rows.tobytes(), drawn, level
+        key = hashlib.sha256(rows.tobytes()).digest(), drawn, level  # The rows themselves could fill the memory.
         self._spend(len(rows))
         if key in self._memo:
             return self._memo[key]
@@ -85,6 +86,7 @@ class Optimum:
         best, whole = self._covered(rows, weights, self._sizes[level]) * unit, int(weights.sum()) * unit
         if level + 1 < len(self._sizes) and best < whole:
             tests = self.tests()[:, rows]
+            self._spend(tests.size, step=0)
             tests = tests[(tests != tests[:, :1]).any(axis=1)]
             if level + 2 == len(self._sizes) and self.answers is not None:
                 best = max(best, self._last_call(tests, self.answers[rows], weights, self._sizes[-1]) * unit)
@@ -141,9 +143,9 @@ class Optimum:
             guess = (low + high) // 2
         return low
 
-    def _spend(self, cells: int) -> None:
+    def _spend(self, cells: int, step: int = 1) -> None:
         self.findings.tick()
-        self.steps += 1 + cells // _CELLS_A_STEP
+        self.steps += step + cells // _CELLS_A_STEP
         if self.steps > MOST_STEPS:
             raise TooLarge
 
