@@ -5,10 +5,12 @@ from functools import cache
 
 import numpy as np
 import pytest
+from flint import arb, ctx
 
 import callfront as cf
 from callfront.certify.coverage import none_covers_more, undominated
 from callfront.certify.findings import Findings
+from callfront.certify.logarithms import weighted_logs
 
 ACCEPT = ["10000", "01100", "01000", "00110", "00010", "00001", "00000"]
 SOURCES = {"c": list("xyxyxyx"), "n": [0.5] * 7, "z": [[0.25, 0.75]] * 7}
@@ -71,7 +73,7 @@ TAMPERED = [
     ("point", {f"{CHANNEL}.miss_factor": 2}, "miss_factor"),
     ("point", {f"{CHANNEL}.lists.0.0": -1}, "a response is -1"),
     ("point", {f"{CHANNEL}.shares.0": -1}, "the shares"),
-    ("point", {f"{CHANNEL}.shares.0": 2**62}, "the sum of the shares"),
+    ("point", {f"{CHANNEL}.shares.0": 2**62 - 1}, "the sum of the shares"),
     ("unique", {f"{CHANNEL}.inclusion": [1] * 4}, "does not reach"),
     ("point", {REFERENCE: [1] * 7}, "does not prove the lower bound"),
     ("point", {REFERENCE: REMOVE}, "not a list"),
@@ -151,3 +153,14 @@ def test_the_checkers_search_is_exact():
         kept = undominated(accept, Findings(None))
         assert none_covers_more(kept, weights, size, best, Findings(None))
         assert not none_covers_more(kept, weights, size, best - 1, Findings(None))
+
+
+def test_integer_logarithms_enclose_the_true_ones():
+    coins = np.random.default_rng(0)
+    values = [1, 2, 3, 2**62 - 1, 2**61 + 2**47 - 1, 2**61 + 2**47, 2**2000 - 1]
+    values += [int(coins.integers(1, 2**62)) ** power >> shift | 1 for power in (1, 3) for shift in range(0, 60)]
+    values += [2**61 + 2**47 - int(short) for short in coins.integers(1, 2**40, 300)]  # The worst for the series.
+    with ctx.workprec(128):
+        for value in values:
+            ball = weighted_logs(np.array([7, 0], dtype=object), np.array([value, 5], dtype=object))
+            assert ball.contains(7 * arb(value).log()) and ball.rad() < 1e-15

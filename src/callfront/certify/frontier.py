@@ -1,10 +1,10 @@
 """Check bounds on the information frontier: a channel from above, and a reference prior from below.
 
-Sums over lists are in integers and logarithms in Arb's balls, where a comparison holds only if it is certain.
+Sums are in integers and their roundings go into Arb's balls, where a comparison holds only if it is certain.
 """
 
-from collections import Counter
 from fractions import Fraction
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,10 +12,12 @@ from flint import arb, ctx
 
 from callfront.certify.coverage import none_covers_more, undominated
 from callfront.certify.findings import Findings, integer, keyed, listed, require
+from callfront.certify.logarithms import weighted_logs
 from callfront.certify.task import Task, read_task, real
 
 _TOLERANCE = 1e-12  # A success is met to within this.
 _LARGEST_SUM = 2**62 - 1
+_PLACES = 64  # Binary places of a chance.
 _POINT = "success bits lower upper"
 
 
@@ -89,50 +91,50 @@ class _Table:
 
     def __init__(self, task: Task, findings: Findings) -> None:
         self.findings, self.worlds, self.width = findings, len(task.weights), len(task.responses)
-        self.rows = [
-            row
-            for row, weight in enumerate(task.weights)
-            if weight and (task.accept is None or "1" in task.accept[row])
-        ]
-        self.weights = [task.weights[row] for row in self.rows]
+        weights = np.array(task.weights, dtype=object)
+        live = weights > 0
+        if task.accept is not None:
+            accept = (np.frombuffer("".join(task.accept).encode(), np.uint8) == ord("1")).reshape(-1, self.width)
+            live &= accept.any(axis=1)
+        self.rows, self.weights = np.flatnonzero(live), weights[live]
+        self.solvable = int(self.weights.sum())
         self.total = sum(task.weights)
-        self.reachable = arb(sum(self.weights)) / self.total
+        self.reachable = arb(self.solvable) / self.total
         self.answers = None if task.answers is None else np.array(task.answers)[self.rows]
         if task.accept is not None:
-            digits = "".join(task.accept[row] for row in self.rows).encode()
-            self.accept = (np.frombuffer(digits, np.uint8) == ord("1")).reshape(-1, self.width)
-            self.columns = np.ascontiguousarray(self.accept.T)
-            self.undominated = undominated(self.accept, findings)
+            self.columns = np.ascontiguousarray(accept[live].T)
+            self.undominated = undominated(accept[live], findings)
+
+    @cached_property
+    def _own_logs(self) -> arb:
+        return weighted_logs(self.weights, self.weights)
 
     def run(self, channel: Any, size: int) -> tuple[arb, arb]:
         """The channel's success, and Σ q D(W(· | θ) ‖ μ) in bits, which is no less than its information."""
         keys = "miss_factor " + ("lists shares" if self.answers is None else "inclusion")
         channel = keyed(channel, "the channel", keys)
-        factor = arb(real(channel["miss_factor"], "miss_factor", 0, 1))
+        top, bottom = real(channel["miss_factor"], "miss_factor", 0, 1).as_integer_ratio()
         covered, whole = self._covered(channel, size)
-        masses: Counter[int] = Counter()
-        for chance, weight in zip(covered, self.weights, strict=True):
-            masses[chance] += weight
-        log_factor = factor.log() if factor > 0 else arb(0)
-        success, nats = arb(masses.pop(whole, 0)), arb(0)
-        masses.pop(0, None)  # A world that no list covers follows μ, at no cost.
-        for chance, mass in masses.items():
-            self.findings.tick()
-            outside = factor * (whole - chance)
-            norm = chance + outside
-            success += mass * chance / norm
-            if factor < 1:
-                nats += mass * (outside / norm * log_factor - (norm / whole).log())
-        return success / self.total, nats / self.total / arb(2).log()
+        self.findings.tick()
+        success, nats = arb(int(self.weights[covered == whole].sum())), arb(0)
+        partly = (covered > 0) & (covered < whole)  # A world that no list covers follows μ, at no cost.
+        weights, chances = self.weights[partly], covered[partly].astype(object)
+        mass, norms = int(weights.sum()), chances * (bottom - top) + top * whole
+        hits = arb(int(weights @ (chances * (bottom << _PLACES) // norms))) + arb(0, 1) * mass
+        hits /= 2**_PLACES
+        self.findings.tick()
+        if top < bottom:
+            nats = mass * arb(whole * bottom).log() - weighted_logs(weights, norms)
+            nats += (mass - hits) * (arb(top) / bottom).log() if top else 0
+        return (success + hits) / self.total, nats / self.total / arb(2).log()
 
-    def _covered(self, channel: dict[str, Any], size: int) -> tuple[list[int], int]:
+    def _covered(self, channel: dict[str, Any], size: int) -> tuple[Any, int]:
         """Each world's chance that a list drawn from μ covers it, as integers over one denominator."""
         if self.answers is not None:
             # Chances of at most 1 that sum to at most `size` are those of a mixture of lists (Appendix D.2).
-            parts = listed(channel["inclusion"], "inclusion", self.width)
-            parts = [integer(part, "an inclusion", 0, _LARGEST_SUM) for part in parts]
+            parts = _integers(channel["inclusion"], "inclusion", self.width)
             whole = max(1, max(parts), -(-sum(parts) // size))
-            return [parts[answer] for answer in self.answers.tolist()], whole
+            return np.array(parts)[self.answers], whole
         lists = listed(channel["lists"], "the lists")
         shares = _summable(channel["shares"], "the shares", len(lists))
         covered = np.zeros(len(self.rows), dtype=np.int64)
@@ -141,20 +143,18 @@ class _Table:
             members = [integer(one, "a response", 0, self.width - 1) for one in listed(members, "a list")]
             require(len(members) <= size, "a list is longer than the verifications allow")
             covered += self.columns[members].any(axis=0) * np.int64(share)
-        return covered.tolist(), sum(shares)
+        return covered, sum(shares)
 
     def needs(self, reference: Any, size: int, success: arb, bits: float) -> bool:
         """Whether p · (kl₊(s / p ‖ V(r)) − D(q ‖ r)) > `bits`, so that `success` needs more than that."""
-        parts = _summable(reference, "the reference prior", self.worlds)
-        parts = [parts[row] for row in self.rows]
-        require(parts and all(parts), "the reference prior is 0 on a solvable world")
-        whole, solvable = sum(parts), sum(self.weights)
-        divergence = arb(0)
-        for (weight, part), times in Counter(zip(self.weights, parts, strict=True)).items():
-            self.findings.tick()
-            divergence += times * weight * (arb(weight * whole) / (part * solvable)).log()
+        parts = np.array(_summable(reference, "the reference prior", self.worlds))[self.rows]
+        require(len(parts) and parts.all(), "the reference prior is 0 on a solvable world")
+        whole, solvable = int(parts.sum()), self.solvable
+        self.findings.tick()
+        logs = self._own_logs - weighted_logs(self.weights, parts.astype(object))
+        divergence = logs / solvable + (arb(whole) / solvable).log()
         share = min(arb(1), (success / self.reachable).lower())  # The bound rises with the success.
-        needed = arb(bits) * arb(2).log() / self.reachable + divergence / solvable
+        needed = arb(bits) * arb(2).log() / self.reachable + divergence
 
         def suffices(cover: int) -> bool:
             inside, outside = arb(cover) / whole, arb(whole - cover) / whole
@@ -166,13 +166,18 @@ class _Table:
             middle = (most + too_much) // 2
             most, too_much = (middle, too_much) if suffices(middle) else (most, middle)
         if self.answers is None:
-            return none_covers_more(self.undominated, np.array(parts), size, most, self.findings)
+            return none_covers_more(self.undominated, parts, size, most, self.findings)
         masses = np.zeros(self.width, dtype=np.int64)
         np.add.at(masses, self.answers, parts)
         return int(np.sort(masses)[-min(size, self.width) :].sum()) <= most
 
 
+def _integers(value: Any, name: str, length: int) -> list[int]:
+    entry = f"an entry of {name}"
+    return [integer(part, entry, 0, _LARGEST_SUM) for part in listed(value, name, length)]
+
+
 def _summable(value: Any, name: str, length: int) -> list[int]:
-    parts = [integer(part, f"an entry of {name}") for part in listed(value, name, length)]
+    parts = _integers(value, name, length)
     require(0 < sum(parts) <= _LARGEST_SUM, f"the sum of {name} is not from 1 to 2^62 - 1")
     return parts

@@ -8,6 +8,7 @@ from typing import Any
 
 from callfront.certify.findings import integer, keyed, listed, require
 
+_OVERFLOW = 2**1024 - 2**970  # The least integer that rounds to no float.
 _OPTIONAL = "worlds accept answers responses sources kinds repeat false_accept false_reject"
 
 
@@ -59,7 +60,7 @@ def read_task(problem: Any) -> Task:
 
 def real(value: Any, name: str, least: float = -math.inf, most: float = math.inf) -> int | float:
     """A JSON number within the range of floats. It stands for exactly the float that it is read as."""
-    if type(value) not in (int, float) or not (abs(value) < 2**1024 - 2**970 and least <= value <= most):
+    if type(value) not in (int, float) or not (abs(value) < _OVERFLOW and least <= value <= most):
         require(False, f"{name} is {reprlib.repr(value)}, not a number from {least} to {most}")
     return value
 
