@@ -19,6 +19,7 @@ from callfront.tables.frontier.result import FrontierResult
 from callfront.tables.task import Task
 
 _DEFAULT_POINTS, _MOST_POINTS = 50, 10_000
+_TINY_CELLS = 500  # No product on such a table is large enough to start a thread.
 
 
 def frontier(
@@ -83,7 +84,7 @@ def frontier(
 def reachable_success(task: Task, success: Any) -> float:
     """`success` as a float. One that misses the highest reachable only by rounding is that value."""
     wanted, most = read_success(success), task.reachable
-    if wanted is None or most * (1 - 1e-13) <= wanted <= most + 1e-12:
+    if wanted is None or most * (1 - 1e-13) <= float(wanted) <= most + 1e-12:
         return most
     if wanted < most:
         return float(wanted)
@@ -106,6 +107,8 @@ def _check_task(task: Any) -> None:
 
 
 def _within(name: str, value: Any, least: str, most: str) -> float:
+    if isinstance(value, float) and float(least) <= value <= float(most):  # Fractions would slow a tiny task.
+        return float(value)
     number = rational(name, value)
     if not Fraction(least) <= number <= Fraction(most):
         raise InputError(f"{name} is {quoted(value)}; give a number of bits from {least} to {most}")
@@ -122,7 +125,7 @@ def _points(points: Any) -> int:
 @contextmanager
 def _one_matrix_thread(task: Task) -> Iterator[None]:
     """The matrix products here are small, and on a busy machine their threads spin for each other."""
-    if task.accept is None:
+    if task.accept is None or task.accept.size <= _TINY_CELLS:
         yield
         return
     with _thread_pools().limit(limits=1, user_api="blas"):

@@ -60,7 +60,8 @@ def best_coverage(table: "Table", weights: Floats, driver: Driver, most_slices: 
     chosen = np.empty(table.size, dtype=np.int32)
     greedy_list(table.accept, weights, np.arange(len(weights), dtype=np.int32), chosen)
     best, weight = greedy, greedy_weight = _in_order(table.accept, weights, chosen)
-    upper = max(weight, float(weights[np.diff(table.arrays[1]) > 0].sum()))
+    starts = table.arrays[1]
+    upper = max(weight, float(weights[starts[1:] > starts[:-1]].sum()))
     if weight < upper:
         search = table.heavy(weights, weight, 1, driver, most_slices)
         if len(search.lists):
@@ -69,12 +70,27 @@ def best_coverage(table: "Table", weights: Floats, driver: Driver, most_slices: 
     return Coverage(best=best, weight=weight, upper=upper, greedy=greedy, greedy_weight=greedy_weight)
 
 
+def greedy_size(accept: Flags, weights: Floats, share: float) -> int:
+    """How long the greedy list must be to cover `share` of the weight. Every world accepts a response."""
+    from callfront.tables.coverage_kernels import greedy_list
+
+    chosen = np.empty(accept.shape[1], dtype=np.int32)
+    greedy_list(accept, weights, np.arange(len(weights), dtype=np.int32), chosen)
+    members = chosen[chosen >= 0]
+    covering = accept[:, members]
+    gains = np.bincount(covering.argmax(axis=1), weights * covering.any(axis=1), len(members))
+    return min(len(members), 1 + int(np.searchsorted(np.cumsum(gains), share * weights.sum())))
+
+
 def _in_order(accept: Flags, weights: Floats, chosen: np.ndarray) -> tuple[tuple[int, ...], float]:
     """`chosen` by falling gain and without idle members, and the weight that it covers, summed afresh."""
     members = chosen[chosen >= 0]
     columns, left = accept[:, members], weights.copy()
     order = []
-    while (gains := left @ columns).any():
-        order.append(int(members[gains.argmax()]))
-        left[columns[:, gains.argmax()]] = 0
+    for _ in members:
+        gains = left @ columns
+        if not gains[best := gains.argmax()]:
+            break
+        order.append(int(members[best]))
+        left[columns[:, best]] = 0
     return tuple(order), float(weights[columns.any(axis=1)].sum())

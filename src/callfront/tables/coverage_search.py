@@ -17,7 +17,7 @@ _ONE = np.uint64(1)
 
 
 @inner
-def _keep(pool: Any, chosen: Any, value: float) -> float:
+def keep(pool: Any, chosen: Any, value: float) -> float:
     """Put a list in place of the pool's lightest, and return the new floor."""
     values, lists = pool
     place = 0
@@ -157,11 +157,11 @@ def advance_search(table: Any, weights: Any, state: Any, pool: Any, work: int) -
             for slot in range(size):
                 chosen[slot] = ranked[slot, frames[slot, NEXT] - 1] if slot < depth else response
             if not found:
-                floor = _keep(pool, chosen, reached)
+                floor = keep(pool, chosen, reached)
             for other in range(place + 1, count if found else 0):
                 if after[other] > 0 and reached + after[other] > floor:
                     chosen[size - 1] = ranked[depth, other]
-                    floor = _keep(pool, chosen, reached + after[other])
+                    floor = keep(pool, chosen, reached + after[other])
             continue
         # A response stays only if it passes the floor beside the best of the others.
         last = after[order[found - 1]]
@@ -232,8 +232,9 @@ def swap_walks(table: Any, weights: Any, seeds: Any, steps: int, pool: Any) -> N
                         best, leaving, entering = change, slot, response
             if leaving < 0:
                 break
-            barred[chosen[leaving]], barred[entering] = step + 4, steps  # So that the walk does not turn back.
+            # So that the walk does not turn back, nor go round in a circle.
+            barred[chosen[leaving]], barred[entering] = step + 4 + step * step // 64 % 13, steps
             chosen[leaving], newest = entering, leaving
             value += best
             if value > pool[0][0]:
-                _keep(pool, chosen, value)
+                keep(pool, chosen, value)

@@ -9,6 +9,7 @@ import numpy as np
 
 from callfront.core.driver import Driver
 from callfront.core.errors import InputError
+from callfront.tables import coverage_dense as dense
 from callfront.tables import coverage_search as kernels
 from callfront.tables.columns import Codes, Flags, Floats, Indices, bitsets
 from callfront.tables.coverage_search import CANDIDATES, END, NEXT
@@ -16,6 +17,7 @@ from callfront.tables.coverage_search import CANDIDATES, END, NEXT
 _SLICE = 2**22  # Steps between two looks at the clock: a few milliseconds.
 _MOST_CELLS = 2**21  # In an array of a search. Past this, overlaps are counted when needed and not stored.
 _MOST_BRANCHES = 8
+_FEW_WORLDS = 2  # A search is dense if no list over its floor can lose this many of the heaviest worlds.
 
 State = tuple[Any, ...]
 
@@ -26,7 +28,6 @@ class HeavyLists:
     upper: float  # No list at all covers more.
     rest: float  # No list covers more, apart from these and their parts.
     ended: bool
-    work: int  # Counted steps.
 
 
 class Table:
@@ -40,6 +41,7 @@ class Table:
         starts[1:] = np.cumsum(np.bincount(owners, minlength=worlds))
         self.columns = bitsets(accept.T)
         self.arrays = self.columns, starts, (entries - owners * self.width).astype(np.uint32)
+        self.work = 0  # The counted steps of the latest search.
         self._keys = _random_words(self.width)
         self._everyone = bitsets(np.ones((1, worlds), dtype=bool))[0]
 
@@ -59,11 +61,20 @@ class Table:
         """The `most` heaviest lists over `floor`, by branch and bound."""
         search = _Search(self, weights, floor, most, most_slices)
         search.merge(search.advance(search.split()))  # Even a spent time limit gets a small table's answer.
+        if search.branches and self.is_dense(weights, search.floor) and not driver.should_stop():
+            search = _DenseSearch(self, weights, floor, most, most_slices)
         if search.branches:
             driver.run(search)
-        rest = max([search.floor, *map(_open_bound, search.branches.values())])
+        rest = max([search.floor, *map(search.open_bound, search.branches.values())])
         upper = float(search.values.max(initial=rest))
-        return HeavyLists(search.lists, upper, rest, not search.branches, search.work)
+        self.work = search.work
+        return HeavyLists(search.lists, upper, rest, not search.branches)
+
+    def is_dense(self, weights: Floats, floor: float) -> bool:
+        """Whether a search for lists over `floor` had better branch on worlds."""
+        if self.width > dense.LANES or self.size * len(self.accept) > _MOST_CELLS:
+            return False
+        return bool(np.sort(weights)[:-_FEW_WORLDS].sum() < floor)
 
     def keys(self, lists: Codes) -> Any:
         """A hash of each list, in any order of its members. A clash could only leave a gap open."""
@@ -104,9 +115,34 @@ class _Search:
         self.table, self.weights, self.floor, self.most = table, weights, floor, most
         self.values, self.lists = table.pool(floor, 0)
         self.slices_left, self.work = most_slices, 0
-        self.branches = {0: table.root(weights)}  # All that is unfinished, in flight or not.
+        self.branches = {0: self.root()}  # All that is unfinished, in flight or not.
         self._waiting = deque([0])
         self._made = 1
+
+    def root(self) -> State:
+        return self.table.root(self.weights)
+
+    def step(self, state: State, pool: tuple[Floats, Codes]) -> int:
+        return kernels.advance_search(self.table.arrays, self.weights, state, pool, _SLICE)
+
+    def untried(self, state: State) -> Flags:
+        """Whether each depth has children that the search has yet to enter."""
+        return state[-1][:, NEXT] < state[-1][:, END]
+
+    def close(self, state: State, depth: int) -> None:
+        state[-1][depth, END] = state[-1][depth, NEXT]
+
+    def gains_left(self, state: State, depth: int) -> Floats:
+        """The gains of the responses that may still join at `depth`, largest first."""
+        _, _, gains, _, _, frames = state
+        return gains[depth, frames[depth, NEXT] : frames[depth, CANDIDATES]]
+
+    def open_bound(self, state: State) -> float:
+        """The most that any list can cover which this branch has not yet ruled on."""
+        *_, covered, frames = state
+        depths = np.flatnonzero(self.untried(state)[: frames[-1, 0] + 1]).tolist()
+        bounds = [covered[depth] + self.gains_left(state, depth)[: len(covered) - depth].sum() for depth in depths]
+        return float(max(bounds, default=0))
 
     def split(self) -> Any:
         if not self._waiting or self.slices_left <= 0:
@@ -119,7 +155,7 @@ class _Search:
         key, state, floor = branch
         state = _copied(state)  # A stopped search reads its bound from the original.
         values, lists = pool = self.table.pool(floor, self.most)
-        work = _SLICE - kernels.advance_search(self.table.arrays, self.weights, state, pool, _SLICE)
+        work = _SLICE - self.step(state, pool)
         return key, state, values[values > floor], lists[values > floor], work
 
     def merge(self, found: Any) -> None:
@@ -136,11 +172,11 @@ class _Search:
         if frames[-1, 0] < 0:
             return
         self._queue(state)
-        untried = np.flatnonzero((frames[:, NEXT] < frames[:, END])[: frames[-1, 0]])
+        untried = np.flatnonzero(self.untried(state)[: frames[-1, 0]])
         if len(untried) and len(self.branches) < _MOST_BRANCHES:  # Hand the shallowest siblings to another.
             other, depth = _copied(state), untried[0]
             other[-1][-1, 0] = depth
-            frames[depth, END] = frames[depth, NEXT]
+            self.close(state, depth)
             self._queue(other)
 
     def progress(self) -> str:
@@ -152,6 +188,36 @@ class _Search:
         self._made += 1
 
 
+class _DenseSearch(_Search):
+    def root(self) -> State:
+        table, size, worlds = self.table, self.table.size, len(self.table.accept)
+        accepted, weights = np.empty((size, worlds), dtype=np.uint64), np.empty((size, worlds))
+        weights[0] = self.weights[:worlds]
+        accepted[0] = bitsets(table.accept)[:, 0] * (weights[0] > 0)
+        gains = np.zeros((size, dense.LANES))
+        gains[0, : table.width] = weights[0] @ table.accept
+        sets, frames = np.zeros((size, 3), dtype=np.uint64), np.zeros((size + 1, 2), dtype=np.int64)
+        sets[0, dense.ALLOWED], frames[0, dense.OPEN] = 2**table.width - 1, worlds
+        sets[0, dense.LEADERS] = 2**dense.LANES - 1  # Not yet known.
+        return accepted, weights, gains, sets, np.zeros(size), frames
+
+    def step(self, state: State, pool: tuple[Floats, Codes]) -> int:
+        return dense.advance_dense(state, pool, _SLICE)
+
+    def untried(self, state: State) -> Flags:
+        _, _, _, sets, _, _ = state
+        return sets[:, dense.ALLOWED] > 0
+
+    def close(self, state: State, depth: int) -> None:
+        _, _, _, sets, _, _ = state
+        sets[depth, dense.ALLOWED] = 0
+
+    def gains_left(self, state: State, depth: int) -> Floats:
+        _, _, gains, sets, _, _ = state
+        allowed = sets[depth, dense.ALLOWED] >> np.arange(dense.LANES, dtype=np.uint64) & 1
+        return np.sort(gains[depth, allowed > 0])[::-1]
+
+
 @lru_cache(maxsize=8)
 def _random_words(count: int) -> Any:
     return np.random.default_rng(0).integers(2**63, size=count, dtype=np.uint64)
@@ -159,14 +225,3 @@ def _random_words(count: int) -> Any:
 
 def _copied(state: State) -> State:
     return tuple(part.copy() for part in state)
-
-
-def _open_bound(state: State) -> float:
-    """The most that any list can cover which this branch has not yet ruled on."""
-    _, _, gains, _, covered, frames = state
-    bounds = [
-        covered[depth] + gains[depth, frame[NEXT] : frame[CANDIDATES]][: len(covered) - depth].sum()
-        for depth, frame in enumerate(frames[: frames[-1, 0] + 1])
-        if frame[NEXT] < frame[END]
-    ]
-    return float(max(bounds, default=0))

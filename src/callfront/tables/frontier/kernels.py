@@ -13,6 +13,7 @@ from numba.extending import intrinsic
 from callfront.core.kernel import inner, kernel
 
 _ONE = np.uint64(1)
+_OVERSHOOT = 1.25  # A plain round always falls short.
 
 
 @intrinsic
@@ -62,6 +63,36 @@ def list_weights(columns: Any, lists: Any, weights: Any) -> Any:
             total = plus(total, lanes[bit])
         totals[index] = total
     return totals
+
+
+@kernel
+def balance(columns: Any, lists: Any, prior: Any, shares: Any, gap: float, rounds: int) -> Any:
+    """Blahut and Arimoto's rounds on `shares`, at zero error, until no list weighs over 1 + `gap`.
+
+    Returns each world's chance of cover (1 where it has no weight) and the most that a list weighs under
+    the prior over those chances, or 0 for that if the rounds run out.
+    """
+    weights = np.empty(len(prior))
+    for _ in range(rounds):
+        covered = coverage(columns, lists, shares)
+        for world in range(len(prior)):
+            covered[world] = covered[world] if prior[world] else 1.0
+            weights[world] = prior[world] / covered[world]
+        values = list_weights(columns, lists, weights)
+        top, total, settled = 0.0, 0.0, True
+        for index in range(len(lists)):
+            top = max(top, values[index])
+            settled &= values[index] <= 1 + gap and (values[index] > 0.99 or not shares[index])
+        if settled:
+            return covered, top
+        for index in range(len(lists)):  # A list that fades is dropped, so that the channel holds no dust.
+            value = values[index]
+            fading = value <= 0.99 and shares[index] < 1e-6
+            shares[index] *= 0.0 if fading else max(value / 2, 1 + _OVERSHOOT * (value - 1))
+            total += shares[index]
+        for index in range(len(lists)):
+            shares[index] /= total
+    return weights, 0.0
 
 
 @kernel

@@ -1,8 +1,8 @@
 """The frontier where worlds accept several responses."""
 
 import math
-from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from itertools import pairwise
 
@@ -24,6 +24,8 @@ from callfront.tables.task import Task
 _FIRST_SLICES = 8  # How long V_n may hold up the bounds on a point.
 _STRIDE = 8  # Points of a curve between two costly searches.
 _BACKGROUND = 1e-11
+# After a stop, a curve spends about 30 ms on channels. Each costs its worlds times its lists, and some more.
+_HURRIED_CELLS, _CELLS_PER_WORLD, _LEAST_CELLS = 2**27, 200, 2**19
 
 
 class Overlap:
@@ -36,6 +38,7 @@ class Overlap:
         self._prior[: len(small.weights)] = small.weights / self._total
         self._best: Coverage = best_coverage(self._table, small.weights, driver, _FIRST_SLICES)
         self._latest: list[Reference] = []
+        self._anchors: list[Mixture] = []  # Unproved points of a curve, rising.
         self._gap = (gap - 3 * MARGIN) * math.log(2)
 
     def unaided(self) -> tuple[float, tuple[int, ...], bool]:
@@ -55,35 +58,59 @@ class Overlap:
         """Evenly spaced, rising points. Where searches are costly, only every few points has one."""
         solutions = [self.solve(success) for success in successes if self._is_free(success)]
         left = successes[len(solutions) :]
-        if len(left) > 2 * _STRIDE:
+        for solution in self._rising(left):
+            solutions.append(solution)
+            if self._driver.stopped:
+                break
+        return solutions + self._hurried(successes[len(solutions) :])
+
+    def _rising(self, successes: Sequence[float]) -> Iterator[Solution]:
+        if len(successes) > 2 * _STRIDE:
             pricing = self._generation.pricing
             pricing.proving = False
-            first = self._generation.optimised(self._start(left[0]))[0]
-            if pricing.costly and not self._driver.stopped:
-                return solutions + self._anchored(left, first)
+            self._anchors.append(self._generation.optimised(self._start(successes[0]))[0])
+            if pricing.costly:
+                return self._anchored(successes)
             pricing.proving = pricing.recalling = True
-        return solutions + [self.solve(success) for success in left]
+        return map(self.solve, successes)
 
-    def _anchored(self, successes: Sequence[float], first: Mixture) -> list[Solution]:
-        generation, pricing = self._generation, self._generation.pricing
+    def _anchored(self, successes: Sequence[float]) -> Iterator[Solution]:
+        generation, pricing, anchors = self._generation, self._generation.pricing, self._anchors
         marks = np.linspace(0, len(successes) - 1, len(successes) // _STRIDE + 1).round().astype(int).tolist()
-        anchors = [first] + [generation.optimised(self._start(successes[mark]))[0] for mark in marks[1:]]
+        for mark in marks[1:]:
+            if not self._driver.stopped:
+                anchors.append(generation.optimised(self._start(successes[mark]))[0])
+        if self._driver.stopped:
+            return
         pricing.proving = True
-        if self._driver.stopped:  # Each point takes the mixture of the anchor next above it.
-            return [
-                self._stopped_at(success, anchors[bisect_left(marks, place)]) for place, success in enumerate(successes)
-            ]
-        solutions: list[Solution] = []
-        for (start, end), (one, other) in zip(pairwise(marks), pricing.shortlists(anchors), strict=True):
-            for place in range(len(solutions), end + 1):
+        for (start, end), (one, other) in zip(pairwise(marks), pricing.shortlists(anchors), strict=False):
+            for place in range(start + bool(start), end + 1):
                 pricing.shortlist = one.towards(other, (place - start) / (end - start))
                 mixture = anchors[marks.index(place)] if place in marks else self._start(successes[place])
-                solutions.append(self._solution(successes[place], *generation.optimised(mixture)))
-        pricing.shortlist = None
-        return solutions
+                yield self._solution(successes[place], *generation.optimised(mixture))
 
-    def _stopped_at(self, success: float, near: Mixture) -> Solution:
-        return self._solution(success, Mixture(self._problem(success), near.lists, near.shares, near.factor), None)
+    def _hurried(self, successes: Sequence[float]) -> list[Solution]:
+        """The points that a stop has left. A few get a channel, and each other one borrows the next above it."""
+        if not successes:
+            return []
+        cells = len(self._prior) * (len(self._start(successes[-1]).lists) + _CELLS_PER_WORLD)
+        stride = math.ceil(len(successes) / max(1, _HURRIED_CELLS // max(cells, _LEAST_CELLS)))
+        solutions: list[Solution] = []
+        for end in range(len(successes), 0, -stride):
+            *below, top = successes[max(0, end - stride) : end]
+            problem = self._problem(top)
+            near = next((one for one in self._anchors if one.problem.miss <= problem.miss), None)
+            mixture = Mixture(problem, near.lists, near.shares, near.factor) if near else self._start(top)
+            solutions.append(solved := self._solution(top, mixture, None))
+            for success in reversed(below):
+                reference = self._strongest([solved.reference], success)
+                lower = min(solved.bits, reference.bound(success))
+                solutions.append(replace(solved, success=success, lower=lower, reference=reference))
+        return solutions[::-1]
+
+    def _strongest(self, references: list[Reference], success: float) -> Reference:
+        """Any reference prior bounds the whole curve, which helps the points that a stop leaves unsolved."""
+        return max([*references, self._reference(None), *self._latest], key=lambda one: one.bound(success))
 
     def _problem(self, success: float) -> Problem:
         return Problem(self._table.columns, self._prior, 1 - success / self._task.reachable)
@@ -101,7 +128,7 @@ class Overlap:
     @cached_property
     def _cover(self) -> Codes:
         """The best single list, and greedy ones that cover the worlds that it leaves."""
-        chosen = np.resize(np.array(self._best.best, dtype=np.int32), self._table.size)
+        chosen = np.array((self._best.best * self._table.size)[: self._table.size], dtype=np.int32)
         lists, rows = [chosen], np.arange(len(self._accept), dtype=np.int32)
         even = np.ones(len(rows))
         while len(rows := rows[~self._accept[rows[:, None], lists[-1]].any(axis=1)]):
@@ -123,10 +150,8 @@ class Overlap:
             mixture = Mixture(problem, lists, shares, LEAST_FACTOR, 1e-100)
         factor = mixture.factor if problem.miss else 0.0
         bits = bits_of(mixture.cost, self._task.reachable) if factor < 1 else 0.0
-        # Any reference prior bounds the whole curve, which helps the points that a stop leaves unsolved.
-        references = [self._reference(bound), self._reference(None), *self._latest]
-        reference = max(references, key=lambda one: one.bound(success))
-        self._latest = [reference]
+        reference = self._strongest([self._reference(bound)], success)
+        self._latest = [reference] if bound is not None else self._latest
         slope = -math.log2(factor) if factor else math.inf
         channel = partial(self._channel, lists, shares, factor)
         return Solution(success, bits, min(bits, reference.bound(success)), slope, channel, reference)

@@ -13,6 +13,7 @@ from callfront.tables.frontier.mixture import Mixture
 
 _QUICK_SIZE = 3  # Up to this size the exact search costs no more than exchanges would.
 _SHORT_WALK, _LONG_WALK = 2, 8
+_LONG_SEARCH = 2**24
 _LONGEST_SHORTLIST = 3000
 _COSTLY_WORK = 500_000
 _UNSEEN = 1e-13  # The search may take a world this light for nothing.
@@ -60,7 +61,6 @@ class Pricing:
         self.shortlist: Shortlist | None = None
         self.proving = True  # If not, it makes no costly search.
         self.recalling = False  # Whether the lists of each exact search become the shortlist.
-        self._work = 0  # The steps of the latest exact search.
 
     def offer(self, mixture: Mixture, tolerance: float | None) -> Offer:
         """Heavy lists. Given a `tolerance`, a bound on all lists too, unless one is offered that is past it."""
@@ -79,7 +79,7 @@ class Pricing:
                 return Offer(lists, upper)
         floor = mixture.mean
         if self._table.size > _QUICK_SIZE and not self._driver.stopped:
-            steps = _LONG_WALK if last else _SHORT_WALK
+            steps = self._long_walk(mixture, len(seeds)) if last else _SHORT_WALK
             lists = self._table.near(seeds, mixture.weights, floor, most, steps, self._driver)
             promising = not last or mixture.weights_of(lists).max(initial=0) > goal
             if (promising or not self.proving) and not self._driver.stopped:
@@ -90,13 +90,19 @@ class Pricing:
         search = self._table.heavy(mixture.weights, floor, most, self._driver)
         if self.recalling:
             self.shortlist = _shortlist(mixture, search.lists, search.rest)
-        self._work = search.work
         return Offer(search.lists, search.upper, searched=True)
 
     @property
     def costly(self) -> bool:
         """Whether an exact search takes much longer than a step on the mixture."""
-        return self._table.size > _QUICK_SIZE or self._work > _COSTLY_WORK
+        return self._table.size > _QUICK_SIZE or self._table.work > _COSTLY_WORK
+
+    def _long_walk(self, mixture: Mixture, seeds: int) -> int:
+        """A heavier list that the walks miss costs a whole exact search. On dense tables it pays to walk on."""
+        table = self._table
+        if not (self.proving and table.work > _LONG_SEARCH and table.is_dense(mixture.weights, mixture.mean)):
+            return _LONG_WALK
+        return max(_LONG_WALK, 6 * _LONG_SEARCH // (seeds * len(table.arrays[2])))
 
     def shortlists(self, anchors: list[Mixture]) -> Iterator[tuple[Shortlist, Shortlist]]:
         """For each two neighbours among evenly spaced mixtures, the lists near the top under either."""
@@ -110,6 +116,8 @@ class Pricing:
             for anchor, bend in zip(anchors, [2 * bends[0], *bends, 2 * bends[-1]], strict=True)
         )
         for ends in pairwise(searches):
+            if self._driver.stopped:
+                return
             lists = np.concatenate([search.lists for _, search in ends])
             lists = lists[self._table.distinct(lists)]
             one, other = (_shortlist(anchor, lists, search.rest) for anchor, search in ends)

@@ -9,6 +9,7 @@ import numpy as np
 
 from callfront.core.driver import Driver
 from callfront.tables.columns import frozen
+from callfront.tables.coverage import greedy_size
 from callfront.tables.frontier.channel import names_of
 from callfront.tables.frontier.closed_form import Answers, ClosedForm
 from callfront.tables.frontier.result import FrontierResult, certificate_for, point_of
@@ -24,7 +25,7 @@ _MOST_TRIALS = 100
 @dataclass(frozen=True)
 class _Found:
     verifications: int
-    solver: Solver
+    unaided: tuple[float, tuple[int, ...], bool]
     solutions: list[Solution]  # The last is the answer.
     fields: dict[str, Any] = field(default_factory=dict)
     beyond: Reference | None = None
@@ -38,26 +39,31 @@ class Frontier:
         self._task, self._gap, self._driver, self._certify = task, gap, driver, certify
 
     def point(self, verifications: int, success: float) -> FrontierResult:
+        task = self._task
+        if not verifications and success == task.reachable and _overlaps(task):
+            from callfront.tables.frontier.singles import settled_singles  # Deferred: it needs Numba.
+
+            if singles := settled_singles(task, self._gap):
+                return self._result(_Found(0, singles.unaided, [singles.solution]))
         solver = self._solver(verifications)
-        solution = solver.solve(success)
-        if (
-            self._answers is None and solution.bits and solver.unaided()[0] >= success
-        ):  # The search for V_n has only now ended.
+        solution, unaided = solver.solve(success), solver.unaided()
+        if solution.bits and unaided[0] >= success:  # The search for V_n has only now ended.
             solution = solver.solve(success)
-        return self._result(_Found(verifications, solver, [solution]))
+        return self._result(_Found(verifications, unaided, [solution]))
 
     def curve(self, verifications: int, points: int) -> FrontierResult:
         solver = self._solver(verifications)
         successes = np.unique(np.linspace(solver.unaided()[0], self._task.reachable, points))
         solutions = solver.curve(successes.tolist())
-        return self._result(_Found(verifications, solver, solutions, {"curve": tuple(map(point_of, solutions))}))
+        fields = {"curve": tuple(map(point_of, solutions))}
+        return self._result(_Found(verifications, solver.unaided(), solutions, fields))
 
     def best_success(self, verifications: int, budget: float) -> FrontierResult:
         solver = self._solver(verifications)
         top = solver.solve(self._task.reachable)
         if top.lower <= budget and top.upper <= budget + self._gap:
             fields = {"budget": budget, "success_upper": top.success}
-            return self._result(_Found(verifications, solver, [top], fields))
+            return self._result(_Found(verifications, solver.unaided(), [top], fields))
         tried = [top, within := solver.solve(solver.unaided()[0])]
         over, latest = top, top
         aim = budget - min(budget / 2, 2 * MARGIN)
@@ -76,25 +82,33 @@ class Frontier:
         fields = {"budget": budget, "success_upper": ceiling}
         settled = within.lower >= budget - 2 * self._gap and (ceiling - within.success) ** 2 <= self._gap
         needed = beyond if ceiling < self._task.reachable else None
-        return self._result(_Found(verifications, solver, [within], fields, needed, settled))
+        return self._result(_Found(verifications, solver.unaided(), [within], fields, needed, settled))
 
     def fewest_verifications(self, success: float, budget: float) -> FrontierResult:
         least, beyond = 0, None  # Fewer than `least` are ruled out.
-        low, high = 0, len(self._task.responses) - 1  # A list of every response needs no source.
+        low, high = 0, self._enough(success)
         found = None
-        while found is None or low < high:
-            # Searches grow costly with the list, so they climb; closed forms, and a search in a hurry, bisect.
-            trial = (low + high) // 2 if self._answers is not None or self._driver.stopped else low
+        while found is None or (low < high and (self._answers is not None or not self._driver.stopped)):
+            if self._answers is not None:
+                trial = (low + high) // 2
+            else:  # Searches grow costly with the list, so they climb; a stop goes straight to the top.
+                trial = max(low, high) if self._driver.stopped else low
             solver = self._solver(trial)
             solution = solver.solve(success)
             if solution.lower > budget:
                 least, beyond = trial + 1, solution.reference
             if solution.lower <= budget and solution.upper <= budget + self._gap:
-                high, found = trial, _Found(trial, solver, [solution])
+                high, found = trial, _Found(trial, solver.unaided(), [solution])
             else:
                 low = trial + 1
         fields = {"budget": budget, "verifications_lower": least}
         return self._result(replace(found, fields=fields, beyond=beyond, settled=least == high))
+
+    def _enough(self, success: float) -> int:
+        """Verifications that reach `success` with no source at all."""
+        if self._answers is not None or not len(self._small.weights):
+            return len(self._task.responses) - 1
+        return greedy_size(np.asarray(self._small.accept), self._small.weights, success / self._task.reachable) - 1
 
     @cached_property
     def _small(self) -> Reduced:
@@ -120,7 +134,7 @@ class Frontier:
 
     def _result(self, found: _Found) -> FrontierResult:
         task, answer = self._task, found.solutions[-1]
-        unaided, best, proved = found.solver.unaided()
+        unaided, best, proved = found.unaided
         optimal = found.settled and all(one.upper - one.lower <= self._gap for one in found.solutions)
         result = FrontierResult(
             status="optimal" if optimal else "bounded",
@@ -143,6 +157,10 @@ class Frontier:
         if not self._certify:
             return result
         return replace(result, certificate=certificate_for(task, result, found.solutions, found.beyond))
+
+
+def _overlaps(task: Task) -> bool:
+    return task.accept is not None and np.count_nonzero(task.accept) > np.count_nonzero(task.solvable)
 
 
 def _ceiling(reference: Reference, budget: float, low: float) -> float:

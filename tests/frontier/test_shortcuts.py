@@ -1,0 +1,90 @@
+"""The paths that only some tables take: the dense search, single responses, and a curve that is stopped."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+import callfront as cf
+from benchmarks.frontier_baselines import blahut_arimoto
+from callfront.core.driver import Driver
+from callfront.tables import coverage_table
+from callfront.tables.coverage_table import Table
+from callfront.tables.frontier import overlap
+from callfront.tables.frontier.singles import settled_singles
+
+
+def random_table(seed, worlds, responses, density):
+    coins = np.random.default_rng(seed)
+    accept = coins.random((worlds, responses)) < density
+    accept[np.arange(worlds), coins.integers(responses, size=worlds)] = True
+    return coins.dirichlet(np.ones(worlds)), accept
+
+
+@pytest.fixture
+def always_dense(monkeypatch):
+    monkeypatch.setattr(coverage_table, "_SLICE", 1)
+    monkeypatch.setattr(Table, "is_dense", lambda *_: True)
+
+
+@pytest.mark.parametrize(("responses", "size"), [(9, 1), (9, 2), (11, 4), (10, 6), (64, 2)])
+def test_the_dense_search_misses_no_heavy_list(always_dense, responses, size):
+    for seed in range(12):
+        _, accept = random_table(seed, 40, responses, (0.1, 0.3)[seed % 2])
+        weights = np.random.default_rng(seed).integers(0, (3, 1000)[seed % 3 > 0], 40).astype(float)
+        covers = np.array([accept[:, one].any(axis=1) for one in itertools.combinations(range(responses), size)])
+        values, table = covers @ weights, Table(accept, size)
+        for floor, most in [(0, 1), (values.max() - 1, 1), (values.max(), 1), (0.9 * values.max(), 5)]:
+            with Driver(threads=2) as driver:
+                found = table.heavy(weights, floor, most, driver)
+            assert found.ended and found.upper == values.max()
+            kept = [accept[:, one].any(axis=1) | (weights == 0) for one in found.lists]
+            assert all(any((cover <= one).all() for one in kept) for cover in covers[values > found.rest])
+        for slices in (1, 4, 20):
+            assert table.heavy(weights, 0.0, 1, Driver(threads=1), slices).upper >= values.max()
+
+
+def test_a_dense_table_is_proved_alike_on_any_threads(monkeypatch):
+    monkeypatch.setattr(coverage_table, "_SLICE", 3000)
+    task = cf.Task(*random_table(1, 200, 24, 0.36))
+    one, two = (cf.frontier(task, verifications=4, success=1, threads=count, certificate=True) for count in (1, 2))
+    assert Table(np.array(task.accept), 5).is_dense(task.weights, one.unaided)
+    assert one.status == "optimal" and one.bits > 0 and one.to_json() == two.to_json() and cf.check(one, task).valid
+
+
+def test_single_responses_agree_with_the_peer():
+    settled = 0
+    for seed in range(40):
+        prior, accept = random_table(seed, 40, 7, (0.05, 0.3)[seed % 2])
+        lower, upper = blahut_arimoto(prior, accept, 0, 1, gap=1e-6)
+        # Half the weight goes to a world that nothing solves; the other rows and columns change nothing.
+        accept = np.column_stack([accept, accept[:, 0], accept[:, 1] & accept[:, 2], np.zeros(40, dtype=bool)])
+        task = cf.Task([*prior, 1, 0, 1e-300], [*accept, [False] * 10, np.arange(10) == 9, accept[0]])
+        settled += settled_singles(task, 1e-7) is not None
+        result = cf.frontier(task, verifications=0, success="max", certificate=True)
+        assert result.status == "optimal" and lower - 1e-9 <= 2 * result.bits <= upper + 2e-7
+        assert result.unaided == pytest.approx((prior @ accept).max() / 2) and cf.check(result, task).valid
+    assert settled > 20
+
+
+@pytest.mark.parametrize("looks", [0, 3, 20, 45, 90, 150])
+def test_a_stopped_curve_makes_few_channels_and_stays_sound(monkeypatch, looks):
+    task = cf.Task(*random_table(3, 60, 14, 0.05))
+    whole = cf.frontier(task, verifications=3)
+    clock = itertools.count()
+    monkeypatch.setattr(Driver, "elapsed", property(lambda _: next(clock)))
+    monkeypatch.setattr(overlap, "_HURRIED_CELLS", 3 * overlap._LEAST_CELLS)
+    cut = cf.frontier(task, verifications=3, time_limit=looks, certificate=True)
+    assert cut.status == "bounded" and cf.check(cut, task).valid
+    assert looks > 3 or len({point.bits for point in cut.curve}) <= 5
+    for point, true in zip(cut.curve, whole.curve, strict=True):
+        assert point.success == true.success and point.lower <= true.bits <= point.upper + 1e-7
+
+
+def test_a_stopped_search_for_verifications_tries_one_more_size(monkeypatch):
+    task = cf.Task(*random_table(3, 200, 30, 0.05))
+    fewest = cf.frontier(task, bits=0.5).verifications
+    sizes = []
+    monkeypatch.setattr(overlap, "Table", lambda accept, size: sizes.append(size) or Table(accept, size))
+    cut = cf.frontier(task, bits=0.5, time_limit=0, certificate=True)
+    assert len(sizes) <= 2 and cut.verifications_lower <= fewest <= cut.verifications and cf.check(cut, task).valid
