@@ -75,10 +75,10 @@ def large():
     print(f"Clarabel at 200 × 40, n = 2, success 0.69: {duration(yardstick)}\n")
     print_header("Table", "Density", "n", "Zero error", "Share of Clarabel's", "Two threads", "Check")
     for worlds, responses, verifications in [(2000, 100, 2), (500, 60, 7)]:
-        for density in (DENSITY, 0.15, 0.3):
+        for density in (DENSITY, 0.15, 0.3) if verifications == 2 else (DENSITY, 0.15, 0.2, 0.25, 0.3):
             table = random_table(worlds, responses, density)
             one, two = (repeated(ours, *table, verifications, 1, threads)[1] for threads in (1, 2))
-            verdict, check = once(cf.check, ours(*table, verifications, 1, 2, certificate=True), time_limit=5)
+            verdict, check = once(cf.check, ours(*table, verifications, 1, 2, certificate=True), time_limit=10)
             assert verdict.verdict != "invalid"
             print_row(
                 *(f"{worlds:,} × {responses}", density, verifications, duration(one), rounded(one / yardstick)),
@@ -112,6 +112,16 @@ def curves():
         print_row(name, density or "", verifications, duration(whole), duration(apart), rounded(whole / apart))
 
 
+def limits():
+    task = cf.Task(*random_table(100_000, 30, 0.3))
+    for verifications in (2, 4):
+        taken = once(cf.frontier, task, verifications=verifications, time_limit=1, threads=1)[1]
+        print(f"A curve on 100,000 × 30 at n = {verifications} with a limit of 1 s: {duration(taken)}")
+    verdict, taken = once(cf.check, ours(random_table(10**6, 1)[0], None, 1, 0.9, certificate=True))
+    assert verdict.valid
+    print(f"Checking a point on 10^6 answers: {duration(taken)}")
+
+
 def memory():
     """Run this part alone: the peak is that of the whole process."""
     print_header("Table", "Density", "n", "Zero error", "Lists", "Peak memory so far")
@@ -121,10 +131,13 @@ def memory():
         print_row("100,000 × 30", density, verifications, duration(time_taken), len(result.channel.lists), f"{peak} MB")
 
 
-PARTS = {part.__name__: part for part in (memory, peers, large, unique, curves)}
+PARTS = {part.__name__: part for part in (memory, peers, large, unique, curves, limits)}
 
 if __name__ == "__main__":
-    ours(*random_table(60, 12, 0.2), 3)  # Compiles every kernel.
+    # These compile every kernel.
+    ours(*random_table(60, 12, 0.2), 3)
+    ours(*random_table(60, 12, 0.2), 0, 1)
+    ours(*random_table(300, 50, 0.35), 5, 1)
     with threadpool_limits(1):
         for name in sys.argv[1:] or PARTS:
             PARTS[name]()

@@ -144,10 +144,10 @@ def test_a_check_out_of_time_is_partial():
 
 
 def test_the_checkers_search_is_exact():
-    for seed in range(60):
+    for seed in range(200):
         coins = np.random.default_rng(seed)
-        accept, size = coins.random((30, 9)) < coins.choice([0.1, 0.4]), int(coins.integers(1, 7))
-        weights = coins.integers(1, 2**57, 30)
+        accept, size = coins.random((30, 9)) < coins.choice([0.1, 0.3, 0.4]), int(coins.integers(1, 7))
+        weights = coins.integers(1, 2**57, 30) >> coins.integers(0, 1 + seed % 3 * 28, 30)
         lists = itertools.combinations(range(9), size)
         best = max(int(weights[accept[:, members].any(axis=1)].sum()) for members in lists)
         kept = undominated(accept, Findings(None))
@@ -158,7 +158,7 @@ def test_the_checkers_search_is_exact():
 def test_integer_logarithms_enclose_the_true_ones():
     coins = np.random.default_rng(0)
     values = [1, 2, 3, 2**62 - 1, 2**61 + 2**47 - 1, 2**61 + 2**47, 2**2000 - 1]
-    values += [int(coins.integers(1, 2**62)) ** power >> shift | 1 for power in (1, 3) for shift in range(0, 60)]
+    values += [int(coins.integers(1, 2**62)) ** power >> shift | 1 for power in (1, 3) for shift in range(60)]
     values += [2**61 + 2**47 - int(short) for short in coins.integers(1, 2**40, 300)]  # The worst for the series.
     with ctx.workprec(128):
         for value in values:

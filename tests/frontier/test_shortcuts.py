@@ -8,6 +8,7 @@ import pytest
 import callfront as cf
 from benchmarks.frontier_baselines import blahut_arimoto
 from callfront.core.driver import Driver
+from callfront.report.frontier import describe_frontier
 from callfront.tables import coverage_table
 from callfront.tables.coverage_table import Table
 from callfront.tables.frontier import overlap
@@ -88,3 +89,4 @@ def test_a_stopped_search_for_verifications_tries_one_more_size(monkeypatch):
     monkeypatch.setattr(overlap, "Table", lambda accept, size: sizes.append(size) or Table(accept, size))
     cut = cf.frontier(task, bits=0.5, time_limit=0, certificate=True)
     assert len(sizes) <= 2 and cut.verifications_lower <= fewest <= cut.verifications and cf.check(cut, task).valid
+    assert f"takes at most {cut.verifications} verifications" in describe_frontier(cut, task)

@@ -47,7 +47,8 @@ def _headline(result: FrontierResult) -> str:
             f"(at most {_up(result.success_upper)}).\nThat takes {cost}."
         )
     if result.verifications_lower is not None:
-        return f"With {result.budget:g} bits, success {result.success:.6g} takes {checks}.\nIt uses {cost}."
+        verb = "takes" if result.verifications_lower == result.verifications else "takes at most"
+        return f"With {result.budget:g} bits, success {result.success:.6g} {verb} {checks}.\nIt uses {cost}."
     verb = "needs" if result.status == "optimal" else "needs at most"
     return f"Success {result.success:.6g} with {checks} {verb} {cost}."
 

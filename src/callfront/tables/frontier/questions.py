@@ -88,11 +88,11 @@ class Frontier:
         least, beyond = 0, None  # Fewer than `least` are ruled out.
         low, high = 0, self._enough(success)
         found = None
-        while found is None or (low < high and (self._answers is not None or not self._driver.stopped)):
-            if self._answers is not None:
-                trial = (low + high) // 2
-            else:  # Searches grow costly with the list, so they climb; a stop goes straight to the top.
-                trial = max(low, high) if self._driver.stopped else low
+        closed = self._answers is not None
+        while found is None or (low < high and (closed or not self._driver.stopped)):
+            # Searches grow costly with the list, so they climb, and a stop goes straight to the top.
+            searched = max(low, high) if self._driver.stopped else low
+            trial = (low + high) // 2 if closed else searched
             solver = self._solver(trial)
             solution = solver.solve(success)
             if solution.lower > budget:
@@ -160,7 +160,7 @@ class Frontier:
 
 
 def _overlaps(task: Task) -> bool:
-    return task.accept is not None and np.count_nonzero(task.accept) > np.count_nonzero(task.solvable)
+    return task.accept is not None and bool(np.count_nonzero(task.accept) > np.count_nonzero(task.solvable))
 
 
 def _ceiling(reference: Reference, budget: float, low: float) -> float:
