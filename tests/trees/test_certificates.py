@@ -51,7 +51,7 @@ def leaves(value, path=""):
         ({"calls": 2}, {"claim.thresholds.0.possible": 0}, "possible thresholds"),
         ({"calls": 2}, {"claim.thresholds.0.source": "a"}, "wrong source"),
         ({"calls": 2}, {"claim.thresholds": []}, "no entry"),
-        ({"calls": 2}, {"problem.false_accept": 0.1}, "verifier is noisy"),
+        ({"calls": 2}, {"problem.false_accept": 0.1}, "lacks 'order'"),
         ({"calls": 2}, {"@nodes.0.otherwise": 0}, "cycle"),
         ({"calls": 2}, {"@nodes.0.otherwise": 99}, "leads to"),
         ({"calls": 2}, {"@nodes.0.call": "z"}, "does not list"),

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import callfront as cf
-from callfront.tables.trees.scoring import success_of
+from callfront.tables.audit.flow import flow_of
 
 
 def bits_task(rows=400, width=24, answers=2, seed=0, **options):
@@ -115,7 +115,7 @@ def test_a_time_limit_leaves_a_plan_and_sound_bounds(budget):
     hurried, best = (cf.plan(task, time_limit=limit, certificate=True, **budget) for limit in (0, None))
     assert (hurried.status, hurried.stopped) == ("bounded", "time limit")
     assert hurried.lower <= best.lower == best.upper <= hurried.upper
-    assert success_of(task, hurried.policy) == hurried.success
+    assert flow_of(task, hurried.policy).success == hurried.success
     assert cf.check(hurried, time_limit=0.2).verdict != "invalid"
 
 
@@ -135,7 +135,7 @@ def test_real_tables(shared, name):
     covered = np.rint(np.array(result.grid) * len(task)).T.tolist()
     assert covered == [[reference["coverage"][n], *reference["covered"][f"n={n}"]] for n in (0, 1)]
     assert (result.unsolved, result.fixed.status) == (reference["unsolved"], "optimal")
-    assert success_of(task, result.policy) == result.success
+    assert flow_of(task, result.policy).success == result.success
 
 
 @pytest.mark.parametrize("name", ["vote", "tic-tac-toe", "anneal", "kr-vs-kp", "german-credit"])
@@ -145,14 +145,14 @@ def test_published_trees(shared, name):
     for calls in range(2, 6):
         if errors[f"b={calls}"] is not None:
             result = cf.plan(task, calls=calls)
-            assert round(len(task) * (1 - success_of(task, result.policy))) == errors[f"b={calls}"]
+            assert round(len(task) * (1 - flow_of(task, result.policy).success)) == errors[f"b={calls}"]
 
 
 @pytest.mark.parametrize(
     ("task", "options", "words"),
     [
         ({}, {}, "needs a budget"),
-        ({"false_accept": 0.1}, {"calls": 1}, "verifier is noisy"),
+        ({"false_accept": 0.1}, {"success": 0.5}, "verifier is noisy"),
         ({"sources": {"n": [[0.5, 0.5], [1, 0]]}}, {"verifications": 0}, "needs a cap"),
         ({"sources": {"n": [[0.5, 0.5], [1, 0]]}}, {"calls": 10**6}, "limit of 100"),
         ({"sources": {"s": [0, 0]}}, {"success": 0.9, "verifications": 0}, "at most 0.5 is reachable"),

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import callfront as cf
-from callfront.tables.trees.scoring import success_of
+from callfront.tables.audit.flow import flow_of
 
 
 def random_task(seed, noisy=False, rows=None, width=None):
@@ -85,7 +85,7 @@ class BruteForce:
 def proved(task, **budget):
     result = cf.plan(task, certificate=True, threads=1, **budget)
     assert result.status == "optimal"
-    assert success_of(task, result.policy) == pytest.approx(result.success, abs=1e-12)
+    assert flow_of(task, result.policy).success == pytest.approx(result.success, abs=1e-12)
     verdict = cf.check(result, task)
     assert verdict.valid, verdict.reason
     return result
@@ -113,7 +113,7 @@ def test_deep_plans(seed):
     for calls, verifications, total in [(4, 0, 99), (5, 0, 99), (4, 1, 99), (4, 3, 5)]:
         result = cf.plan(task, calls=calls, verifications=verifications, total=total)
         assert result.success == pytest.approx(oracle.best(calls, verifications, total), abs=1e-12)
-        assert success_of(task, result.policy) == pytest.approx(result.success, abs=1e-12)
+        assert flow_of(task, result.policy).success == pytest.approx(result.success, abs=1e-12)
 
 
 @pytest.mark.parametrize("seed", range(40))

@@ -1,17 +1,15 @@
 """`plan` as a scikit-learn classifier."""
 
-from collections.abc import Callable, Iterator
 from typing import Any, Self
 
 import numpy as np
 
 from callfront.api.plan import plan
 from callfront.policies.replies import Unseen
-from callfront.policies.tree import OutputNode
-from callfront.tables.columns import Flags, Floats, Indices, encoded
+from callfront.tables.audit.flow import flow_of
+from callfront.tables.columns import Indices, encoded
 from callfront.tables.sources import Categorical, Numeric, Source
 from callfront.tables.task import Task
-from callfront.tables.trees.scoring import endings
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin
@@ -59,32 +57,19 @@ class PlanClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         kept = weights > 0  # A weightless row must not add a threshold or a category.
         sources = dict(zip(self._names(), X[kept].T, strict=True))
         task = Task(weights[kept], answers=y[kept], sources=sources, kinds=self.kinds, responses=self.classes_)
-        self._class_of = {response: place for place, response in enumerate(task.responses)}
+        self._responses = task.responses
         options = {name: value for name, value in self.get_params().items() if name != "kinds"}
         self.plan_ = plan(task, **options)
         return self
 
     def predict(self, X: Any) -> Any:
         """The first class in each row's list."""
-        X = self._checked(X)
-        firsts = np.empty(len(X), dtype=np.int64)
-        for node, rows, _ in self._follow(X, lambda _, rows: np.ones(len(rows), dtype=bool)):
-            firsts[rows] = self._class_of[node.response]
+        firsts = [places[0] for places in self._lists(X)]
         return self.classes_[firsts]
 
     def predict_lists(self, X: Any) -> list[list[Any]]:
         """Each row's classes, in the order to verify them."""
-        X = self._checked(X)
-        lists: list[list[Any]] = [[] for _ in X]
-
-        def reject(response: Any, rows: Indices) -> Flags:
-            for row in rows.tolist():
-                lists[row].append(response)
-            return np.zeros(len(rows), dtype=bool)
-
-        for node, rows, _ in self._follow(X, reject):
-            reject(node.response, rows)
-        return lists
+        return [[self._responses[place] for place in places] for places in self._lists(X)]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -94,11 +79,22 @@ class PlanClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _names(self) -> list[str]:
         return list(getattr(self, "feature_names_in_", [f"x{index}" for index in range(self.n_features_in_)]))
 
-    def _checked(self, X: Any) -> Any:
+    def _lists(self, X: Any) -> list[list[int]]:
+        """What the plan tries on each row if every verification rejects, as places in `classes_`."""
         check_is_fitted(self)
-        return validate_data(self, _as_cells(X), reset=False, dtype=None, ensure_all_finite=False)
+        X = validate_data(self, _as_cells(X), reset=False, dtype=None, ensure_all_finite=False)
+        lists: list[list[int]] = [[] for _ in X]
 
-    def _follow(self, X: Any, accepts: Callable[[Any, Indices], Flags]) -> Iterator[tuple[OutputNode, Indices, Floats]]:
+        def note(rows: Indices, responses: Indices) -> None:
+            for row, response in zip(rows.tolist(), responses.tolist(), strict=True):
+                lists[row].append(response)
+
+        unsolvable = Task(accept=np.zeros((len(X), len(self._responses)), dtype=bool), responses=self._responses)
+        unsolvable.sources = self._sources(X)
+        flow_of(unsolvable, self.plan_.policy, note)
+        return lists
+
+    def _sources(self, X: Any) -> tuple[Source, ...]:
         policy = self.plan_.policy
         sources: dict[Any, Source] = {}
         for name, column in zip(self._names(), X.T, strict=True):
@@ -107,12 +103,12 @@ class PlanClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             cells, codes = encoded(column)
             replies = tuple(map(policy.sources[name].read, cells))
             if policy.sources[name].kind == "categorical":
-                sources[name] = Categorical(name, replies, codes)
+                sources[name] = Categorical(name, cells, codes)
             elif Unseen.REPLY in replies:
                 raise ValueError(f"{name} holds {cells[replies.index(Unseen.REPLY)]!r}, but was fitted as numeric")
             else:
                 sources[name] = Numeric(name, np.array(replies, dtype=np.float64)[codes])
-        return endings(policy, sources, np.ones(len(X)), accepts)
+        return tuple(sources.values())
 
 
 def _as_cells(X: Any) -> Any:

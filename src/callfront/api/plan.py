@@ -45,6 +45,7 @@ def plan(
     | nothing | for a bank, the least total that never errs |
 
     With an exact verifier both orders have the same optimum (*Verification with Transfer*, Theorem 7).
+    With a noisy one they differ (Proposition 8): the plan needs caps, and is the best one in the `order` given.
     A task's plan is the tree of equation (8), whose cost grows about as (replies of all sources)^calls.
 
     For a task, `thresholds` caps the candidates of each numeric source, `grid` adds the success under every
@@ -58,8 +59,7 @@ def plan(
     (1.0, 0.75)
     """
     budget = read_budget(calls, verifications, total, success)
-    if order not in ORDERS:
-        raise InputError(f"order is {quoted(order)}; give {' or '.join(ORDERS)}")
+    read_order(order)
     for_tasks = {"thresholds": thresholds, "grid": grid, "folds": folds, "thorough": thorough, "memory": memory}
     given = {name: value for name, value in for_tasks.items() if value is not None and value is not False}
     with Driver(time_limit, threads) as driver:
@@ -68,7 +68,12 @@ def plan(
                 raise InputError(f"a task's plan needs a budget; {FORMS}, or verifications alone for the fewest calls")
             if method not in (None, "exact"):
                 raise InputError(f"method is {quoted(method)}; a task has only exact, and shows greedy beside it")
-            return driver.deliver(plan_task(problem, budget, _task_options(given, certificate), driver))
+            options = task_options(given, certificate)
+            if not problem.noisy_verifier:
+                return driver.deliver(plan_task(problem, budget, options, driver))
+            from callfront.tables.noisy.planning import plan_noisy
+
+            return driver.deliver(plan_noisy(problem, budget, order, options, driver))
         if not isinstance(problem, Bank | Learned):
             raise InputError(f"plan was given a {type(problem).__name__}; give a Bank or a Task")
         if given:
@@ -82,7 +87,13 @@ def plan(
         return driver.deliver(plan_bank(problem, budget, method, driver, certificate))
 
 
-def _task_options(given: dict[str, Any], certificate: bool) -> Options:
+def read_order(order: Any) -> str:
+    if order not in ORDERS:
+        raise InputError(f"order is {quoted(order)}; give {' or '.join(ORDERS)}")
+    return order
+
+
+def task_options(given: dict[str, Any], certificate: bool) -> Options:
     for name, least in (("thresholds", 1), ("folds", 2)):
         if name in given:
             given[name] = count(name, given[name], least)

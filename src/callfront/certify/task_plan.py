@@ -6,6 +6,7 @@ from typing import Any
 
 from callfront.certify.findings import Findings, fraction, integer, keyed, listed, require
 from callfront.certify.task import Task, read_task, real
+from callfront.certify.task_beliefs import Recursion, Rules
 from callfront.certify.task_optimum import Optimum, TooLarge
 from callfront.certify.task_policy import Followed, follow
 
@@ -20,14 +21,33 @@ class _Case:
     claim: dict[str, Any]
     caps: dict[str, int | None]
     plan: Followed
-    optimum: Optimum
+    optimum: "Optimum | _NoisyOptimum"
     slack: Fraction  # By how much a plan may beat an optimal one: 0 for whole weights and no noise.
+
+
+@dataclass(frozen=True)
+class _NoisyOptimum:
+    """What `Optimum` gives, for a verifier that errs."""
+
+    task: Task
+    tests: list[tuple[str, Any]]
+    interleaved: bool
+    recursion: Recursion
+
+    def best(self, calls: int | None, verifications: int | None, total: int | None) -> Fraction:
+        most = total if verifications is None else verifications
+        require(most is not None, "noisy verifications have no cap")
+        return self.recursion.highest(Rules(self.tests, self.interleaved, calls, most or 0, total))
+
+    def ceiling(self, size: int) -> Fraction:
+        return Fraction(1)
 
 
 def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
     task = read_task(problem)
-    require(not task.false_accept and not task.false_reject, "the task's verifier is noisy")
-    claim = keyed(claim, "the claim", "status budget success calls verifications total lower upper thresholds")
+    flaky = bool(task.false_accept or task.false_reject)
+    keys = "status budget success calls verifications total lower upper thresholds" + " order" * flaky
+    claim = keyed(claim, "the claim", keys)
     require(claim["status"] in ("optimal", "bounded"), "the status is neither optimal nor bounded")
     objective, caps, wanted = _budget(claim["budget"])
     noisy = any(source.kind == "noisy" for source in task.sources.values())
@@ -36,7 +56,8 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
 
     plan = follow(task, keyed(proof, "the proof", "policy")["policy"], findings)
     candidates = {(name, cut) for name, cuts in thresholds.items() for cut in cuts}
-    require(plan.thresholds <= candidates, "the plan uses a threshold that is no candidate")
+    cuts = {test for test in plan.thresholds if test[1] is not None}
+    require(cuts <= candidates, "the plan uses a threshold that is no candidate")
     for name, count, limit in zip(COUNTS, plan.counts, plan.limits, strict=True):
         require(integer(claim[name], name) == count, f"the plan's {name} is not the number claimed")
         require((cap := caps[name]) is None or limit <= cap, f"the plan breaks its cap on {name}")
@@ -46,8 +67,18 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
     findings.proved.append("the plan keeps its budget and has the success claimed")
 
     whole = all(weight == int(weight) for weight in problem["prior"]) and sum(task.weights) < 2**53
-    slack = Fraction(0) if whole and not noisy else TOLERANCE
-    case = _Case(claim, caps, plan, Optimum(task, thresholds, findings), slack)
+    slack = Fraction(0) if whole and not noisy and not flaky else TOLERANCE
+    optimum: Optimum | _NoisyOptimum
+    if flaky:
+        interleaved = read_order(claim["order"])
+        require(interleaved or not plan.interleaved, "a source-first plan calls after it verifies")
+        require(
+            objective != "total" and (objective == "success" or wanted is not None), "noisy verifications have no cap"
+        )
+        optimum = _NoisyOptimum(task, read_tests(task, claim["thresholds"]), interleaved, Recursion(task, findings))
+    else:
+        optimum = Optimum(task, thresholds, findings)
+    case = _Case(claim, caps, plan, optimum, slack)
     among = " at the candidate thresholds" if candidates else ""
     bound = "that the plan is optimal" if claim["status"] == "optimal" else "the bounds on the best plan"
     try:
@@ -58,6 +89,18 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
         findings.proved.append(bound.removeprefix("that ") + among)
     except TooLarge:
         findings.unproved.append(f"{bound}: the task is too large for the checker's plain recursion")
+
+
+def read_order(order: Any) -> bool:
+    """Whether calls may follow verifications."""
+    require(order in ("interleaved", "source-first"), "the order is neither interleaved nor source-first")
+    return bool(order == "interleaved")
+
+
+def read_tests(task: Task, given: Any) -> list[tuple[str, Any]]:
+    """Each source that is not numeric with None, and each numeric one with each of its candidate thresholds."""
+    thresholds = _thresholds(task, given, False)
+    return [(name, cut) for name in task.sources for cut in thresholds.get(name, [None])]
 
 
 def _budget(given: Any) -> tuple[str, dict[str, int | None], Fraction | None]:

@@ -15,36 +15,74 @@ Masses = dict[int, Any]  # The weight with which each world reaches a node: an i
 @dataclass(frozen=True)
 class Followed:
     success: Fraction
+    calls: dict[Any, Fraction]  # The expected number for each source; designed ones share the key None.
+    verifications: Fraction
     counts: tuple[int, int, int]  # The most calls, verifications and steps on a path of named replies.
     limits: tuple[int, int, int]  # The same on any path, through `otherwise` too.
-    thresholds: set[tuple[str, Any]]
+    thresholds: set[tuple[str, Any]]  # Each source that it calls, with a threshold or None.
+    interleaved: bool  # Whether a call can follow a verification.
 
 
 def threshold_reply(value: Any, threshold: Any) -> str | None:
     return None if value is None else "low" if value <= threshold else "high"
 
 
-def follow(task: Task, policy: Any, findings: Findings) -> Followed:
-    parts = keyed(policy, "the policy", "format version kind sources nodes")
+def accepts(task: Task, world: int, response: int) -> bool:
+    if task.accept is not None:
+        return task.accept[world][response] == "1"
+    return task.answers is not None and task.answers[world] == response
+
+
+def chance_of_accept(task: Task, world: int, response: int) -> Any:
+    """An int where the verdict is certain, so that whole masses stay whole."""
+    chance = 1 - task.false_reject if accepts(task, world, response) else task.false_accept
+    return chance.numerator if chance.denominator == 1 else chance
+
+
+def replies_in(task: Task, name: str, threshold: Any, world: int) -> list[tuple[Any, Any]]:
+    source = task.sources[name]
+    cell = source.cells[world]
+    if source.kind == "noisy":
+        return [(str(reply), chance) for reply, chance in zip(source.replies, cell, strict=True) if chance]
+    return [(threshold_reply(cell, threshold) if source.kind == "numeric" else cell, 1)]
+
+
+def follow(task: Task, policy: Any, findings: Findings, designed: bool = False) -> Followed:
+    """With `designed`, every call must be a yes/no question on a scale; without, a call to the task's own source."""
+    parts = keyed(policy, "the policy", "format version kind sources nodes", "scales")
     require((parts["format"], parts["kind"]) == ("callfront-policy", "tree"), "the policy is not a tree policy")
     integer(parts["version"], "the policy's version", 1, 1)
-    known = _known_replies(task, parts["sources"])
+    known, scales = _known_replies(task, parts["sources"]), _scales(task, parts.get("scales", {}))
+    require(not (known if designed else scales), "the policy mixes up designed sources and the task's own")
     given = listed(parts["nodes"], "nodes")
     require(given, "the policy has no nodes")
     responses = {name: place for place, name in enumerate(task.responses)}
-    nodes = [_node(task, known, responses, node, f"node {index}", len(given)) for index, node in enumerate(given)]
+    nodes = [_node(task, known, scales, responses, node, f"node {index}") for index, node in enumerate(given)]
+    for index, node in enumerate(nodes):
+        for child in node["next"]:
+            integer(child, f"a node that node {index} leads to", 0, len(nodes) - 1)
     try:
         last_first = list(TopologicalSorter(dict(enumerate(node["next"] for node in nodes))).static_order())
     except CycleError:
         raise Invalid("the policy has a cycle") from None
     if not task.repeat:
         _require_no_repeat(task, nodes, last_first)
+    ahead = _longest(nodes, last_first, named=False)
     return Followed(
-        _success(task, nodes, last_first, findings),
-        _longest(nodes, last_first, named=True),
-        _longest(nodes, last_first, named=False),
-        {(node["call"], node["threshold"]) for node in nodes if "threshold" in node},
+        *_expectations(task, nodes, last_first, findings),
+        _longest(nodes, last_first, named=True)[0],
+        ahead[0],
+        {(node["call"], node.get("threshold")) for node in nodes if "otherwise" in node},
+        any("verify" in node and calls for node, (calls, _, _) in zip(nodes, ahead, strict=True)),
     )
+
+
+def _scales(task: Task, given: Any) -> dict[str, list[int]]:
+    require(isinstance(given, dict), "scales is not an object")
+    return {
+        name: [integer(at, "a place") for at in listed(places, "a scale", len(task.weights))]
+        for name, places in given.items()
+    }
 
 
 def _name(value: Any, where: str) -> Any:
@@ -71,10 +109,23 @@ def _known_replies(task: Task, sources: Any) -> dict[str, set[Any]]:
 
 
 def _node(
-    task: Task, known: dict[str, set[Any]], responses: dict[Any, int], given: Any, where: str, count: int
+    task: Task, known: dict[str, set[Any]], scales: dict[str, Any], responses: dict[Any, int], given: Any, where: str
 ) -> dict[str, Any]:
     """A node with its `response` as an index, its `branches` as a mapping, and all nodes that can be `next`."""
     require(isinstance(given, dict), f"{where} is not an object")
+    if "toss" in given:
+        pairs = [listed(pair, f"a branch of {where}", 2) for pair in listed(keyed(given, where, "toss")["toss"], where)]
+        chances = [Fraction(real(chance, f"a chance of {where}", 0, 1)) for chance, _ in pairs]
+        total = sum(chances, Fraction(0))
+        require(abs(total - 1) <= 1e-9, f"the chances of {where} do not sum to 1")
+        return {"toss": [chance / total for chance in chances], "next": [to for _, to in pairs]}
+    if "kernel" in given:
+        span = keyed(keyed(given, where, "call kernel branches")["kernel"], f"the kernel of {where}", "scale low high")
+        require(isinstance(span["scale"], str) and span["scale"] in scales, f"{where} uses an unknown scale")
+        pairs = [listed(pair, f"a branch of {where}", 2) for pair in listed(given["branches"], where, 2)]
+        require([reply for reply, _ in pairs] == [0, 1], f"the replies of {where} are not 0 and 1")
+        yes = range(integer(span["low"], f"the low of {where}"), integer(span["high"], f"the high of {where}"))
+        return {"call": None, "places": scales[span["scale"]], "yes": yes, "next": [to for _, to in pairs]}
     if "call" in given:
         name = str(_name(given["call"], where))
         require(name in known, f"{where} calls a source that the policy does not list")
@@ -91,11 +142,11 @@ def _node(
     else:
         action = "verify" if "verify" in given else "output"
         node = keyed(given, where, "verify accepted rejected" if action == "verify" else "output")
-        require(_name(node[action], where) in responses, f"{where} names a response that the task lacks")
-        node["response"] = responses[node[action]]
+        label = node[action]
+        label = tuple(integer(entry, where) for entry in label) if isinstance(label, list) else _name(label, where)
+        require(label in responses, f"{where} names a response that the task lacks")
+        node["response"] = responses[label]
         node["next"] = [node["accepted"], node["rejected"]] if action == "verify" else []
-    for child in node["next"]:
-        integer(child, f"a node that {where} leads to", 0, count - 1)
     return node
 
 
@@ -110,43 +161,48 @@ def _require_no_repeat(task: Task, nodes: list[dict[str, Any]], last_first: list
         ahead[index] |= own
 
 
-def _longest(nodes: list[dict[str, Any]], last_first: list[int], named: bool) -> tuple[int, int, int]:
+def _longest(nodes: list[dict[str, Any]], last_first: list[int], named: bool) -> list[tuple[int, int, int]]:
     ahead = [(0, 0, 0)] * len(nodes)
     for index in last_first:
         node = nodes[index]
-        call = "call" in node
-        if children := (node["next"][:-1] if call and named else []) or node["next"]:
+        call, verify = "call" in node, "verify" in node
+        if children := (node["next"][:-1] if "otherwise" in node and named else []) or node["next"]:
             calls, verifications, steps = map(max, zip(*(ahead[child] for child in children), strict=True))
-            ahead[index] = calls + call, verifications + (not call), steps + 1
-    return ahead[0]
+            ahead[index] = calls + call, verifications + verify, steps + call + verify
+    return ahead
 
 
-def _success(task: Task, nodes: list[dict[str, Any]], last_first: list[int], findings: Findings) -> Fraction:
+def _expectations(
+    task: Task, nodes: list[dict[str, Any]], last_first: list[int], findings: Findings
+) -> tuple[Fraction, dict[Any, Fraction], Fraction]:
+    """The success, the calls to each source, and the verifications."""
     arriving: dict[int, Masses] = defaultdict(lambda: defaultdict(int))
     arriving[0].update(enumerate(task.weights))
-    covered = 0
+    calls: dict[Any, Any] = defaultdict(int)
+    covered = verifications = 0
     for index in reversed(last_first):
         findings.tick()
         node = nodes[index]
         for world, mass in arriving.pop(index, {}).items():
             if "call" in node:
-                for reply, chance in _replies(task, node, world):
-                    arriving[node["branches"].get(reply, node["otherwise"])][world] += mass * chance
-                continue
-            if task.accept is not None:
-                accepted = task.accept[world][node["response"]] == "1"
-            else:
-                accepted = task.answers is not None and task.answers[world] == node["response"]
-            if "verify" in node:
-                arriving[node["accepted" if accepted else "rejected"]][world] += mass
-            elif accepted:
-                covered += mass
-    return Fraction(covered) / sum(task.weights)
+                calls[node["call"]] += mass
+            verifications += mass * ("verify" in node)
+            covered += mass * ("output" in node and accepts(task, world, node["response"]))
+            for child, chance in _ways(task, node, world):
+                if chance:
+                    arriving[child][world] += mass * chance
+    total = Fraction(sum(task.weights))
+    return covered / total, {name: mass / total for name, mass in calls.items()}, verifications / total
 
 
-def _replies(task: Task, node: dict[str, Any], world: int) -> list[tuple[Any, Any]]:
-    source = task.sources[node["call"]]
-    cell = source.cells[world]
-    if source.kind == "noisy":
-        return [(str(reply), chance) for reply, chance in zip(source.replies, cell, strict=True) if chance]
-    return [(threshold_reply(cell, node["threshold"]) if source.kind == "numeric" else cell, 1)]
+def _ways(task: Task, node: dict[str, Any], world: int) -> list[tuple[int, Any]]:
+    """Each node that can follow in a world, with its chance."""
+    if "verify" in node:
+        chance = chance_of_accept(task, world, node["response"])
+        return [(node["accepted"], chance), (node["rejected"], 1 - chance)]
+    if "places" in node:
+        return [(node["next"][node["places"][world] in node["yes"]], 1)]
+    if "call" in node:
+        replies = replies_in(task, node["call"], node.get("threshold"), world)
+        return [(node["branches"].get(reply, node["otherwise"]), chance) for reply, chance in replies]
+    return list(zip(node["next"], node.get("toss", ()), strict=True))

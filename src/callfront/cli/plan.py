@@ -6,9 +6,10 @@ from typing import Annotated, Any
 import typer
 
 import callfront as cf
+from callfront.cli import tasks
 from callfront.cli.shared import AsJson, Certificate, Field, PolicyOut, Threads, TimeLimit, answer
-from callfront.core.errors import InputError, quoted
 
+_kinds = tasks.kinds_of
 _METHODS = (
     "For a bank: exact, lookahead-1, -2 or -4 (each also with -restarts), random-bases, one-exchange, "
     "two-exchange or whole-basis. [default: exact]"
@@ -23,26 +24,20 @@ def command(
     success: Annotated[
         str | None, typer.Option(metavar="P", help="The success to reach, such as 0.9, 7/8 or max.")
     ] = None,
-    order: Annotated[
-        str, typer.Option("--order", metavar="ORDER", help="interleaved or source-first.")
-    ] = "interleaved",
+    order: tasks.Order = "interleaved",
     method: Annotated[str | None, typer.Option(metavar="NAME", help=_METHODS)] = None,
     field: Field = None,
-    kind: Annotated[
-        list[str] | None,
-        typer.Option(metavar="SOURCE=KIND", help="Read a task's source as categorical or numeric. May be repeated."),
-    ] = None,
-    no_repeat: Annotated[bool, typer.Option("--no-repeat", help="Call each noisy source at most once.")] = False,
-    thresholds: Annotated[
-        int | None,
-        typer.Option(metavar="N", help="Most thresholds for each numeric source. [default: as many as are quick]"),
-    ] = None,
+    kind: tasks.Kinds = None,
+    no_repeat: tasks.NoRepeat = False,
+    false_accept: tasks.FalseAccept = None,
+    false_reject: tasks.FalseReject = None,
+    thresholds: tasks.ThresholdCount = None,
     grid: Annotated[bool, typer.Option("--grid", help="Add a task's success under every smaller cap.")] = False,
     folds: Annotated[int | None, typer.Option(metavar="K", help="Add held-out success for each cap.")] = None,
     thorough: Annotated[
         bool, typer.Option("--thorough", help="Prove a task's best fixed subset, however long it takes.")
     ] = False,
-    memory: Annotated[str | None, typer.Option(metavar="GB", help="Cap on a task's memo. [default: 2]")] = None,
+    memory: tasks.Memory = None,
     out: PolicyOut = None,
     certificate: Certificate = None,
     time_limit: TimeLimit = None,
@@ -55,7 +50,7 @@ def command(
     for the fewest calls that reach the highest success. --success asks for the least of whichever count is
     left open. With none of these, a bank gets the least total that never errs.
     """
-    problem = cf.load(file, field=field, kinds=_kinds(kind) if kind else None, repeat=False if no_repeat else None)
+    problem = tasks.load_problem(file, kind, no_repeat, false_accept, false_reject, field)
     answer(
         lambda: cf.plan(
             problem,
@@ -82,17 +77,11 @@ def command(
     )
 
 
-def _kinds(pairs: list[str]) -> dict[str, str]:
-    kinds = {}
-    for pair in pairs:
-        name, equals, kind = pair.rpartition("=")
-        if not equals:
-            raise InputError(f"--kind is {quoted(pair)}; write a source and its kind, such as age=numeric")
-        kinds[name.strip().removeprefix("source:")] = kind.strip().lower()
-    return kinds
-
-
 def _describe(result: Any, problem: Any) -> str:
+    if isinstance(problem, cf.Task) and problem.noisy_verifier:
+        from callfront.report.noisy import describe_noisy_plan
+
+        return describe_noisy_plan(result, problem)
     if isinstance(problem, cf.Task):
         from callfront.report.task_plan import describe_task_plan
 

@@ -1,15 +1,16 @@
-"""A policy as a flat list of nodes: calls, verifications and outputs. Branches may share nodes."""
+"""A policy as a flat list of nodes: calls, verifications, coin tosses and outputs. Branches may share nodes."""
 
 import random
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar
 
 from callfront.core.documents import content_of
 from callfront.core.errors import InputError, place, quoted
-from callfront.core.results import Json
+from callfront.core.results import Json, plain
+from callfront.policies.designed import DesignedNode, Span, TossNode, read_chances, read_kernel, read_scales
 from callfront.policies.policy import Call, Output, Policy, Steps, Verify
 from callfront.policies.replies import SourceType, Unseen
 
@@ -49,7 +50,7 @@ class VerifyNode:
         return self.accepted, self.rejected
 
     def to_json(self) -> Json:
-        return {"verify": self.response, "accepted": self.accepted, "rejected": self.rejected}
+        return {"verify": plain(self.response), "accepted": self.accepted, "rejected": self.rejected}
 
 
 @dataclass(frozen=True)
@@ -58,15 +59,17 @@ class OutputNode:
     children: ClassVar[tuple[int, ...]] = ()
 
     def to_json(self) -> Json:
-        return {"output": self.response}
+        return {"output": plain(self.response)}
 
 
-Node = CallNode | VerifyNode | OutputNode
+Node = CallNode | DesignedNode | TossNode | VerifyNode | OutputNode
 
 
 @dataclass(frozen=True, repr=False)
 class TreePolicy(Policy):
     """Starts at `nodes[0]`. `sources` holds the kind and the known replies of each source that it calls.
+
+    A designed call needs no entry there. Its kernel may read one of `scales`, which give each world a place.
 
     >>> nodes = (VerifyNode("a", 1, 2), OutputNode("a"), OutputNode("b"))
     >>> TreePolicy(nodes, {}).run(None, lambda response: False).answer
@@ -74,8 +77,9 @@ class TreePolicy(Policy):
     """
 
     kind: ClassVar[str] = "tree"
-    nodes: tuple[Node, ...]
+    nodes: Sequence[Node]
     sources: Mapping[Any, SourceType]
+    scales: Mapping[str, Sequence[int]] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return f"TreePolicy(nodes={len(self.nodes)}, sources={len(self.sources)})"
@@ -89,6 +93,12 @@ class TreePolicy(Policy):
             if isinstance(node, VerifyNode):
                 verdicts[node.response] = bool((yield Verify(node.response)))
                 node = self.nodes[node.accepted if verdicts[node.response] else node.rejected]
+                continue
+            if isinstance(node, TossNode):
+                node = self.nodes[coins.choices(node.children, [chance for chance, _ in node.branches])[0]]
+                continue
+            if isinstance(node, DesignedNode):
+                node = self.nodes[node.after((yield Call(node.source)))]
                 continue
             source = self.sources[node.source]
             if source.kind == "noisy" or node.source not in fetched:
@@ -109,7 +119,26 @@ class TreePolicy(Policy):
             {"name": name, "kind": source.kind, "replies": list(source.replies)}
             for name, source in self.sources.items()
         ]
-        return {"sources": sources, "nodes": [node.to_json() for node in self.nodes]}
+        scales = {"scales": {name: list(places) for name, places in self.scales.items()}} if self.scales else {}
+        return {"sources": sources, **scales, "nodes": [node.to_json() for node in self.nodes]}
+
+    def chances(self, source: Any, row: int) -> dict[Any, float]:
+        """How a designed source replies in the world with this row: each reply that can occur, with its chance."""
+        nodes = self._designed.get(source, [])
+        if len({node.kernel for node in nodes}) != 1:
+            raise InputError(f"{quoted(source)} is no designed source with one kernel; read the kernels from `nodes`")
+        kernel, replies = nodes[0].kernel, [reply for reply, _ in nodes[0].branches]
+        if isinstance(kernel, Span):
+            return {replies[kernel.low <= self.scales[kernel.scale][row] < kernel.high]: 1.0}
+        return {reply: chance for reply, chance in zip(replies, kernel[row], strict=True) if chance}
+
+    @cached_property
+    def _designed(self) -> dict[Any, list[DesignedNode]]:
+        named: dict[Any, list[DesignedNode]] = {}
+        for node in self.nodes:
+            if isinstance(node, DesignedNode):
+                named.setdefault(node.source, []).append(node)
+        return named
 
     @cached_property
     def order(self) -> tuple[int, ...]:
@@ -137,15 +166,16 @@ class TreePolicy(Policy):
             if isinstance(node, OutputNode):
                 ahead[index] = 0, 0, 0
                 continue
-            call = isinstance(node, CallNode)
-            children = (node.children[:-1] if call else ()) or node.children
+            call, verify = isinstance(node, CallNode | DesignedNode), isinstance(node, VerifyNode)
+            children = (node.children[:-1] if isinstance(node, CallNode) else ()) or node.children
             calls, verifications, steps = map(max, zip(*map(ahead.__getitem__, children), strict=True))
-            ahead[index] = calls + call, verifications + (not call), steps + 1
+            ahead[index] = calls + call, verifications + verify, steps + call + verify
         return ahead[0]
 
 
 def from_json(data: Json) -> TreePolicy:
-    content = content_of(data, ("kind", "sources", "nodes"))
+    content = content_of(data, ("kind", "sources", "scales", "nodes"))
+    scales = read_scales(content.get("scales", {}))
     sources: dict[Any, SourceType] = {}
     for index, given in enumerate(_listed(content.get("sources", []), "sources")):
         with place(f"source {index}"):
@@ -163,42 +193,66 @@ def from_json(data: Json) -> TreePolicy:
     nodes = []
     for index, given in enumerate(listed):
         with place(f"node {index}"):
-            nodes.append(_read_node(given, sources, known))
+            nodes.append(_read_node(given, sources, known, scales))
             for child in nodes[-1].children:
                 if type(child) is not int or not 0 <= child < len(listed):
                     raise InputError(f"it leads to {quoted(child)}; give a node from 0 to {len(listed) - 1}")
-    policy = TreePolicy(tuple(nodes), sources)
+    policy = TreePolicy(tuple(nodes), sources, scales)
     _ = policy.order  # Refuses a cycle.
     return policy
 
 
-def _read_node(given: Any, sources: Mapping[Any, SourceType], known: Mapping[Any, set[Any]]) -> Node:
-    if not isinstance(given, dict) or not given.keys() & {"call", "verify", "output"}:
-        raise InputError(f"{quoted(given)} is no node; give an object with call, verify or output")
+def _read_node(
+    given: Any, sources: Mapping[Any, SourceType], known: Mapping[Any, set[Any]], scales: Mapping[str, Any]
+) -> Node:
+    if not isinstance(given, dict) or not given.keys() & {"call", "verify", "toss", "output"}:
+        raise InputError(f"{quoted(given)} is no node; give an object with call, verify, toss or output")
     if "output" in given:
         _expect_keys(given, "output")
-        return OutputNode(_label(given["output"]))
+        return OutputNode(_response(given["output"]))
     if "verify" in given:
         _expect_keys(given, "verify", "accepted", "rejected")
-        return VerifyNode(_label(given["verify"]), given["accepted"], given["rejected"])
+        return VerifyNode(_response(given["verify"]), given["accepted"], given["rejected"])
+    if "toss" in given:
+        _expect_keys(given, "toss")
+        pairs = _pairs(given["toss"], "toss", "chance")
+        read_chances([chance for chance, _ in pairs], len(pairs), "the toss")
+        return TossNode(pairs)
     name = _label(given["call"])
+    if "kernel" in given:
+        _expect_keys(given, "call", "kernel", "branches")
+        pairs = _pairs(given["branches"], "branches", "reply")
+        if len(dict(pairs)) < len(pairs) or len({str(reply) for reply, _ in pairs}) < len(pairs):
+            raise InputError("a reply has two branches; give one for each column of the kernel")
+        return DesignedNode(name, pairs, read_kernel(given["kernel"], len(pairs), scales))
     if name not in sources:
-        raise InputError(f"it calls the unknown source {quoted(name)}; list that under sources")
+        raise InputError(f"it calls the unknown source {quoted(name)}; list that under sources, or give a kernel")
     numeric = sources[name].kind == "numeric"
     _expect_keys(given, "call", "branches", "otherwise", *["threshold"] * numeric)
     threshold: Any = given.get("threshold")
     if numeric and not (type(threshold) in (int, float) and abs(threshold) <= sys.float_info.max):
         raise InputError(f"the threshold is {quoted(threshold)}; give a finite number")
     branches: dict[Any, int] = {}
-    for branch in _listed(given["branches"], "branches"):
-        if not isinstance(branch, list) or len(branch) != 2:
-            raise InputError(f"the branch {quoted(branch)} is not a pair; write [reply, node]")
-        if _label(branch[0]) not in known[name] or branch[0] in branches:
+    for branch in _pairs(given["branches"], "branches", "reply"):
+        if branch[0] not in known[name] or branch[0] in branches:
             raise InputError(
                 f"the reply {quoted(branch[0])} is repeated or is not one of {quoted(name)}; correct its branch"
             )
         branches[branch[0]] = branch[1]
     return CallNode(name, tuple(branches.items()), given["otherwise"], threshold)
+
+
+def _pairs(given: Any, name: str, first: str) -> tuple[tuple[Any, int], ...]:
+    for branch in _listed(given, name):
+        if not isinstance(branch, list) or len(branch) != 2:
+            raise InputError(f"the branch {quoted(branch)} is not a pair; write [{first}, node]")
+    return tuple((_label(label), node) for label, node in given)
+
+
+def _response(given: Any) -> Any:
+    """A name, or a bank's target as a list of whole numbers."""
+    target = isinstance(given, list) and given and all(type(entry) is int for entry in given)
+    return tuple(given) if target else _label(given)
 
 
 def _expect_keys(given: Any, *keys: str) -> None:

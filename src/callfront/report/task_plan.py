@@ -1,5 +1,6 @@
 """A task's plan as text."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from callfront.report.bank import BEST
@@ -7,8 +8,9 @@ from callfront.report.text import counted, listed, shown, status_line, table
 from callfront.report.tree import tree_lines
 
 if TYPE_CHECKING:
+    from callfront.tables.noisy.planning import NoisyPlan
     from callfront.tables.task import Task
-    from callfront.tables.trees.results import TaskPlan
+    from callfront.tables.trees.results import TaskPlan, Thresholds
 
 _MOST_ROWS = 40
 _MOST_COLUMNS = 12
@@ -18,49 +20,50 @@ _MOST_NAMES = 8
 def describe_task_plan(result: "TaskPlan", task: "Task") -> str:
     parts = [
         tree_lines(result.policy),
-        _summary(result, task),
+        summary_lines(result, task),
         _comparisons(result),
         _source_values(result),
-        _thresholds(result),
-        _grid(result),
-        _held_out(result),
+        threshold_lines(result.thresholds),
+        grid_lines(result),
+        held_out_lines(result),
         [f"Note: {shown(note)}." for note in result.notes[:_MOST_ROWS]],
-        [status_line(result, f"the {BEST[result.budget.objective]} is between {_bounds(result)}")],
+        [plan_status(result)],
     ]
-    return "\n\n".join("\n".join(part) for part in parts if part)
+    return paragraphs(*parts)
 
 
-def _bounds(result: "TaskPlan") -> str:
-    return f"{result.lower:.6g} and {result.upper:.6g}"
+def plan_status(result: "TaskPlan | NoisyPlan") -> str:
+    best = BEST[result.budget.objective]
+    return status_line(result, f"the {best} is between {result.lower:.6g} and {result.upper:.6g}")
 
 
-def _share(success: float | None) -> str:
+def share(success: float | None) -> str:
     return "-" if success is None else f"{success:.6g}"
 
 
-def _summary(result: "TaskPlan", task: "Task") -> list[str]:
+def summary_lines(result: "TaskPlan | NoisyPlan", task: "Task") -> list[str]:
     unsolved = f" No response solves {result.unsolved:,} of them." if result.unsolved else ""
     return [
-        f"Success: {_share(result.success)} on the table's own {counted(len(task), 'row')}.{unsolved}",
+        f"Success: {share(result.success)} on the table's own {counted(len(task), 'row')}.{unsolved}",
         f"At most {counted(result.calls, 'call')} and {counted(result.verifications, 'verification')}, "
         f"{result.total:,} in all, on any branch.",
     ]
 
 
 def _comparisons(result: "TaskPlan") -> list[str]:
-    rows = [("this plan", _share(result.success), "")]
+    rows = [("this plan", share(result.success), "")]
     if result.greedy is not None:
-        rows.append(("greedy tree", _share(result.greedy.success), ""))
+        rows.append(("greedy tree", share(result.greedy.success), ""))
     if (fixed := result.fixed) is not None:
         names = [
             f"{source} at {threshold:g}" if threshold is not None else source
             for source, threshold in zip(fixed.sources, fixed.thresholds, strict=True)
         ]
         found = "" if fixed.status == "optimal" else " (the best found; --thorough tries all)"
-        rows.append(("best fixed subset", _share(fixed.success), listed(names, _MOST_NAMES) + found))
+        rows.append(("best fixed subset", share(fixed.success), listed(names, _MOST_NAMES) + found))
     title, plain = ("greedy list", result.greedy_list) if result.greedy_list else ("no sources", result.no_sources)
     if plain is not None:
-        rows.append((title, _share(plain.success), listed(plain.responses, _MOST_NAMES)))
+        rows.append((title, share(plain.success), listed(plain.responses, _MOST_NAMES)))
     return table(("under the same caps", "success", ""), rows, left=[0, 1, 2])
 
 
@@ -71,49 +74,54 @@ def _source_values(result: "TaskPlan") -> list[str]:
             item.source,
             item.kind if item.threshold is None else f"{item.kind}, at {item.threshold:g}",
             f"{item.information:.3f}",
-            _share(item.value),
+            share(item.value),
         )
         for item in ranked[:_MOST_ROWS]
     ]
     header = ("source", "kind", "bits", "success after it alone")
-    return [*table(header, rows, left=[0, 1, 3]), *_more(len(ranked), "source")] if rows else []
+    return [*table(header, rows, left=[0, 1, 3]), *more(len(ranked), "source")] if rows else []
 
 
-def _thresholds(result: "TaskPlan") -> list[str]:
+def threshold_lines(thresholds: "Sequence[Thresholds]") -> list[str]:
     rows = [
         (
             item.source,
             f"{len(item.candidates):,} of {item.possible:,}",
             listed([f"{cut:g}" for cut in item.candidates], _MOST_NAMES // 2),
         )
-        for item in result.thresholds[:_MOST_ROWS]
+        for item in thresholds[:_MOST_ROWS]
     ]
     if not rows:
         return []
     lines = table(("numeric source", "thresholds", "candidates"), rows, left=[0, 2])
-    lines += _more(len(result.thresholds), "numeric source")
-    if any(len(item.candidates) < item.possible for item in result.thresholds):
+    lines += more(len(thresholds), "numeric source")
+    if any(len(item.candidates) < item.possible for item in thresholds):
         lines.append("The search is over these candidates only; --thresholds N allows more.")
     return lines
 
 
-def _grid(result: "TaskPlan") -> list[str]:
+def grid_lines(result: "TaskPlan | NoisyPlan") -> list[str]:
     if result.grid is None:
         return []
     columns = range(min(len(result.grid[0]), _MOST_COLUMNS))
-    rows = [(calls, *(_share(row[column]) for column in columns)) for calls, row in enumerate(result.grid)]
+    rows = [(calls, *(share(row[column]) for column in columns)) for calls, row in enumerate(result.grid)]
     lines = table(("calls \\ verifications", *map(str, columns)), rows, left=range(1, len(columns) + 1))
-    return lines + _more(len(result.grid[0]), "column", _MOST_COLUMNS)
+    return lines + more(len(result.grid[0]), "column", _MOST_COLUMNS)
 
 
-def _held_out(result: "TaskPlan") -> list[str]:
+def held_out_lines(result: "TaskPlan | NoisyPlan") -> list[str]:
     rows = [
-        (item.calls, item.verifications, _share(item.success), _share(item.held_out))
+        (item.calls, item.verifications, share(item.success), share(item.held_out))
         for item in (result.held_out or ())[:_MOST_ROWS]
     ]
     lines = table(("calls", "verifications", "own rows", "held out"), rows, left=[2, 3])
-    return lines + _more(len(result.held_out or ()), "row") if rows else []
+    return lines + more(len(result.held_out or ()), "row") if rows else []
 
 
-def _more(count: int, noun: str, most: int = _MOST_ROWS) -> list[str]:
+def more(count: int, noun: str, most: int = _MOST_ROWS) -> list[str]:
     return [f"... and {counted(count - most, f'more {noun}')}; --json has all."] if count > most else []
+
+
+def paragraphs(*parts: Sequence[str]) -> str:
+    """Groups of lines with a blank one between them; an empty group leaves no trace."""
+    return "\n\n".join("\n".join(part) for part in parts if part)

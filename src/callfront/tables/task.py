@@ -148,15 +148,31 @@ class Task:
     def subset(self, rows: Any) -> "Task":
         """The task on some rows (indices or a mask), with the same responses, replies and kinds."""
         rows = np.arange(len(self))[rows]
-        part = copy.copy(self)
-        for cached in ("total", "prior", "integral", "solvable", "reachable"):
-            vars(part).pop(cached, None)
+        part = self._copy()
         part.worlds = tuple(self.worlds[row] for row in rows.tolist())
         part.weights = _checked(self.weights[rows])
         part.accept = None if self.accept is None else frozen(self.accept[rows])
         part.answers = None if self.answers is None else frozen(self.answers[rows])
         part.sources = tuple(source.take(rows) for source in self.sources)
         return part
+
+    def weighted(self, prior: Any) -> "Task":
+        """The task under other weights: one for each row, or a mapping from the worlds' names."""
+        if isinstance(prior, Mapping) or hasattr(prior, "iloc"):
+            named = {str(name): weight for name, weight in prior.items()}
+            if len(named) != len(self) or named.keys() != set(map(str, self.worlds)):
+                raise InputError("the weights do not name each world once; name all, or give them in the rows' order")
+            prior = [named[str(world)] for world in self.worlds]
+        other = self._copy()
+        other.weights = _checked(non_negative(as_column(prior, "prior"), "weight", "weight"))
+        _common_length({"the task": self.weights, "weights": other.weights})
+        return other
+
+    def _copy(self) -> "Task":
+        other = copy.copy(self)
+        for cached in ("total", "prior", "integral", "solvable", "reachable"):
+            vars(other).pop(cached, None)
+        return other
 
     def to_json(self) -> Json:
         """The task as its JSON file holds it: the constructor's keys, less those that say nothing."""

@@ -9,6 +9,7 @@ from callfront.policies.tree import HIGH, LOW
 from callfront.tables.columns import Codes, Floats, Indices, Label
 from callfront.tables.sources import Categorical, Noisy, Numeric, Source
 from callfront.tables.task import Task
+from callfront.tables.trees.results import Thresholds
 
 # How many thresholds all numeric sources share by default, for 1, 2, 3, 4 and more calls.
 _SHARED_THRESHOLDS = (16384, 2048, 768, 256, 128)
@@ -48,6 +49,19 @@ def candidate_tests(task: Task, calls: int | None, thresholds: int | None) -> li
             replies = THRESHOLD_REPLIES[: 3 if np.isnan(source.values).any() else 2]
             tests += [Test(source, replies, cut) for cut in _thresholds(task, source.values, thresholds or 1)]
     return tests
+
+
+def thresholds_of(task: Task, tests: list[Test]) -> tuple[Thresholds, ...]:
+    """The candidates of each numeric source, as a result reports them."""
+    cuts: dict[Any, list[float]] = {source.name: [] for source in task.sources if isinstance(source, Numeric)}
+    for test in tests:
+        if test.threshold is not None:
+            cuts[test.source.name].append(test.threshold)
+    return tuple(
+        Thresholds(source=source.name, candidates=tuple(cuts[source.name]), possible=possible_thresholds(source.values))
+        for source in task.sources
+        if isinstance(source, Numeric)
+    )
 
 
 def possible_thresholds(values: Floats) -> int:

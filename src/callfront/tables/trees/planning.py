@@ -1,5 +1,6 @@
 """The best plan for a task, with what it is compared to."""
 
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -9,13 +10,14 @@ from callfront.core.budget import Budget
 from callfront.core.documents import certificate_of
 from callfront.core.driver import Driver
 from callfront.core.errors import InputError, quoted
+from callfront.policies.tree import TreePolicy
+from callfront.tables.audit.flow import flow_of
 from callfront.tables.sources import Categorical, Noisy, Numeric
 from callfront.tables.task import Task
-from callfront.tables.trees.candidates import possible_thresholds
+from callfront.tables.trees.candidates import thresholds_of
 from callfront.tables.trees.goals import TOLERANCE, Caps, Solution, unreachable
 from callfront.tables.trees.listing import ListPlanner
-from callfront.tables.trees.results import Greedy, HeldOut, Listed, TaskPlan, Thresholds
-from callfront.tables.trees.scoring import success_of
+from callfront.tables.trees.results import Greedy, HeldOut, Listed, TaskPlan
 
 if TYPE_CHECKING:
     from callfront.tables.trees.planner import TreePlanner
@@ -37,7 +39,7 @@ class Options:
 
 
 def plan_task(task: Task, budget: Budget, options: Options, driver: Driver) -> TaskPlan:
-    _refuse_unplannable(task, budget, options)
+    refuse_unplannable(task, budget, options)
     planner = _planner(task, budget, options, driver)
     solution = planner.solve(budget)
     stopped = None if solution.proved else driver.stopped
@@ -73,11 +75,7 @@ def plan_task(task: Task, budget: Budget, options: Options, driver: Driver) -> T
     return replace(result, certificate=certificate_of("task_plan", task.to_json(), result.claim(*_CLAIMED), proof))
 
 
-def _refuse_unplannable(task: Task, budget: Budget, options: Options) -> None:
-    if task.noisy_verifier:
-        raise InputError(
-            "the task's verifier is noisy, and plan needs an exact one; set false_accept and false_reject to 0"
-        )
+def refuse_unplannable(task: Task, budget: Budget, options: Options) -> None:
     noisy = next((source for source in task.sources if isinstance(source, Noisy)), None)
     if noisy is not None and budget.calls is None and budget.total is None:
         raise InputError(f"the source {quoted(noisy.name)} is noisy, so the plan needs a cap; give calls or total")
@@ -111,10 +109,6 @@ def _comparisons(planner: "ListPlanner | TreePlanner", solution: Solution, optio
     listed, alone = solver.node_list(0, solver.list_size(0))
     unsure = driver.stopped and layout.overlapping and solver.list_size(0) > 1
     ceiling = planner.ceiling(caps)
-    candidates: dict[Any, list[float]] = {source.name: [] for source in task.sources if isinstance(source, Numeric)}
-    for test in layout.candidates:
-        if test.threshold is not None:
-            candidates[test.source.name].append(test.threshold)
     return {
         "no_sources": None
         if unsure
@@ -122,15 +116,7 @@ def _comparisons(planner: "ListPlanner | TreePlanner", solution: Solution, optio
         "greedy": None if greedy.cut_short else Greedy(success=layout.success(greedy.value)),
         "source_values": source_values(planner, caps, alone),
         "fixed": fixed_subset(planner, caps, alone, ceiling, options.thorough),
-        "thresholds": tuple(
-            Thresholds(
-                source=source.name,
-                candidates=tuple(candidates[source.name]),
-                possible=possible_thresholds(source.values),
-            )
-            for source in task.sources
-            if isinstance(source, Numeric)
-        ),
+        "thresholds": thresholds_of(task, layout.candidates),
         "notes": tuple(
             f"the source {quoted(source.name)} gives nearly every row a reply of its own, like an id; "
             "a plan that calls it is perfect on these rows and useless on new ones"
@@ -163,24 +149,34 @@ def _cells(task: Task, budget: Budget, caps: Caps, grid: bool) -> list[Caps]:
 def _held_out(
     task: Task, budget: Budget, own: dict[Caps, float | None], options: Options, driver: Driver
 ) -> tuple[HeldOut, ...] | None:
-    """Each cap's success on every row, by the plan made without that row's fold."""
-    rows = np.random.default_rng(0).permutation(np.flatnonzero(task.weights))
-    deepest = max(caps.calls for caps in own)
-    scores = dict.fromkeys(own, 0.0)
-    for fold in np.array_split(rows, options.folds or 1):
-        if driver.should_stop():
-            return None
-        known, new = task.subset(np.setdiff1d(rows, fold)), task.subset(fold)
-        planner = _planner(known, Budget(objective="success", calls=deepest, total=budget.total), options, driver)
-        for caps in own:
-            solution = planner.highest_success(caps)
-            if driver.stopped:
-                return None
-            scores[caps] += success_of(new, solution.policy) * new.total
+    deepest = Budget(objective="success", calls=max(caps.calls for caps in own), total=budget.total)
+
+    def policies(known: Task) -> Iterator[TreePolicy]:
+        planner = _planner(known, deepest, options, driver)
+        return (planner.highest_success(caps).policy for caps in own)
+
+    if (scores := held_out_success(task, options.folds or 1, policies, driver)) is None:
+        return None
     return tuple(
-        HeldOut(
-            calls=caps.calls, verifications=caps.verifications or 0, success=success, held_out=scores[caps] / task.total
-        )
-        for caps, success in own.items()
+        HeldOut(calls=caps.calls, verifications=caps.verifications or 0, success=success, held_out=score)
+        for (caps, success), score in zip(own.items(), scores, strict=True)
         if success is not None
     )
+
+
+def held_out_success(
+    task: Task, folds: int, policies: Callable[[Task], Iterable[TreePolicy]], driver: Driver
+) -> list[float] | None:
+    """Each policy's success on every row, when it is made without that row's fold; None after a stop."""
+    scores = []
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(task.weights))
+    for fold in np.array_split(rows, folds):
+        if driver.should_stop():
+            return None
+        new, solved = task.subset(fold), []
+        for policy in policies(task.subset(np.setdiff1d(rows, fold))):
+            if driver.stopped:
+                return None
+            solved.append(flow_of(new, policy).solved.sum())
+        scores.append(solved)
+    return np.minimum(np.sum(scores, axis=0) / task.total, 1).tolist()

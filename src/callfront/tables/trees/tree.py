@@ -4,8 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from callfront.policies.building import list_nodes
 from callfront.policies.replies import SourceType
-from callfront.policies.tree import CallNode, Node, OutputNode, TreePolicy, VerifyNode
+from callfront.policies.tree import CallNode, TreePolicy
 from callfront.tables.trees.candidates import Test
 
 
@@ -32,7 +33,7 @@ def as_policy(root: Tree, name_of: Callable[[int], Any]) -> TreePolicy:
         key = tuple(listed) or (0,)  # Where nothing can succeed, any guess will do.
         if key not in places:
             places[key] = len(nodes)
-            nodes.extend(_list_nodes([name_of(index) for index in key], len(nodes)))
+            nodes.extend(list_nodes([name_of(index) for index in key], len(nodes)))
         return places[key]
 
     def tree_place(tree: Tree) -> int:
@@ -56,12 +57,3 @@ def as_policy(root: Tree, name_of: Callable[[int], Any]) -> TreePolicy:
         if source.name not in sources:
             sources[source.name] = SourceType(source.kind, getattr(source, "replies", ()))
     return TreePolicy(tuple(nodes), sources)
-
-
-def _list_nodes(responses: Sequence[Any], start: int) -> list[Node]:
-    """Verify each response but the last, which needs no check: nothing is left to try after it."""
-    nodes: list[Node] = []
-    for response in responses[:-1]:
-        place = start + len(nodes)
-        nodes += [VerifyNode(response, place + 1, place + 2), OutputNode(response)]
-    return [*nodes, OutputNode(responses[-1])]

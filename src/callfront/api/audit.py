@@ -1,0 +1,73 @@
+"""The verbs `audit` and `source_first`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from callfront.api.as_task import tabled
+from callfront.api.converse import under_reference
+from callfront.core.driver import Driver
+from callfront.core.errors import InputError
+from callfront.core.numbers import count
+from callfront.policies.tree import TreePolicy
+from callfront.tables.audit.auditing import Audit, audit_of
+from callfront.tables.audit.transform import Reordered, reordered
+from callfront.tables.costs import read_costs
+
+
+def audit(
+    task: Any,
+    policy: Any,
+    *,
+    verifications: int | None = None,
+    reference: Any = None,
+    costs: Mapping[Any, Any] | None = None,
+    slack: bool = True,
+    time_limit: float | None = None,
+    threads: int | None = None,
+) -> Audit:
+    """Sum every branch of a policy: its success, the law of its calls and verifications, and its information.
+
+    The information is Σ E[KL(K_t(· | Θ, history) ‖ K_t(· | history))] over the calls (*Verification with
+    Transfer*, equation 3). `slack` compares it with R_n and with Lemma 3 under the prior `reference` (the task's
+    by default), for success within `verifications` (by default the most that the policy makes). `task` may be a
+    small bank, and `policy` a result that holds one. The sums take one step for each world at each node that it
+    reaches; the slack costs a point of the frontier, which `time_limit` may cut short.
+
+    >>> from callfront import Task, plan
+    >>> task = Task(sources={"half": [0, 0, 1, 1]})
+    >>> report = audit(task, plan(task, calls=1, verifications=1))
+    >>> report.success, report.information, report.expected_calls, report.success_within
+    (1.0, 1.0, 1.0, (0.0, 1.0))
+    """
+    table = tabled(task, "audit")
+    if not slack and (verifications is not None or reference is not None):
+        raise InputError("verifications and reference apply only to the slack; leave them out, or ask for it")
+    cap = None if verifications is None else count("verifications", verifications)
+    other = (under_reference(table.task, reference) or table.task) if slack else None
+    tree, prices = table.as_tree(policy), read_costs(costs, table.task)
+    with Driver(time_limit, threads) as driver:
+        return driver.deliver(audit_of(table.task, tree, prices, cap, other, driver))
+
+
+def source_first(task: Any, policy: Any) -> Reordered:
+    """A policy that makes all its calls first, with no less success and under the same caps.
+
+    It follows `policy` as if every verification were rejected, and then verifies what that would have tried
+    (*Verification with Transfer*, Theorem 7). The expected calls may rise. It refuses a noisy verifier, and a
+    source that may depend on verifications. For a tree the cost is linear in the size of the result.
+
+    >>> from callfront import Task, price
+    >>> task = Task([8, 1, 1], sources={"third": [0, 0, 1]})
+    >>> moved = source_first(task, price(task, verifications=1, success=1))
+    >>> moved.before.expected_calls, moved.after.expected_calls, moved.after.success
+    (0.2, 1.0, 1.0)
+    """
+    table = tabled(task, "source_first")
+    tree, costs, driver = table.as_tree(policy), read_costs(None, table.task), Driver()
+    before = audit_of(table.task, tree, costs, None, None, driver)
+    if not isinstance(given := getattr(policy, "policy", policy), TreePolicy):  # A bank's plan already calls first.
+        return Reordered(policy=given, before=before, after=before)
+    moved = reordered(table.task, tree)
+    return Reordered(
+        policy=table.for_user(moved), before=before, after=audit_of(table.task, moved, costs, None, None, driver)
+    )

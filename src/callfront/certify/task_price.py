@@ -1,0 +1,195 @@
+"""Check a price: each policy's cost and success, and the lower bounds where the task is small or R_n gives them."""
+
+import math
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import cache
+from itertools import pairwise, product
+from typing import Any
+
+import numpy as np
+
+from callfront.certify import frontier
+from callfront.certify.algebra import Algebra
+from callfront.certify.findings import Findings, integer, keyed, listed, require
+from callfront.certify.task import Task, read_task, real
+from callfront.certify.task_beliefs import Recursion, Rules
+from callfront.certify.task_optimum import TooLarge
+from callfront.certify.task_plan import TOLERANCE, read_order, read_tests
+from callfront.certify.task_policy import accepts, follow
+
+_POINT = "success expected_calls expected_verifications expected_cost lower upper"
+_COST_TOLERANCE = Fraction(1, 10**8)  # Relative to the dearest step.
+_MOST_LATENT_VECTORS, _MOST_CELLS = 2**16, 2**24
+
+
+@dataclass(frozen=True)
+class _Costs:
+    call: Fraction
+    verification: Fraction
+    sources: dict[str, Fraction]
+
+    def of(self, source: Any) -> Fraction:
+        return self.sources.get(source, self.call)
+
+
+def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
+    bank = isinstance(problem, dict) and problem.get("format") == "callfront-bank"
+    problem, targets = _bank_as_task(problem, findings) if bank else (problem, None)
+    task = read_task(problem)
+    task = replace(task, responses=targets or task.responses)
+    keys = f"status verifications calls order designed costs reachable thresholds {_POINT}"
+    claim = keyed(claim, "the claim", keys, "curve")
+    require(claim["status"] in ("optimal", "bounded"), "the status is neither optimal nor bounded")
+    rules, costs = _rules(task, claim), _costs(claim["costs"])
+    steps = [costs.call] if rules.tests is None else [costs.of(name) for name, _ in rules.tests]
+    slack = _COST_TOLERANCE * (max([costs.verification, *steps]) or 1)
+    points = [{key: claim[key] for key in _POINT.split()}]
+    if "curve" in claim:
+        curve = [keyed(point, "a point", _POINT) for point in listed(claim["curve"], "the curve")]
+        require(curve[-1:] == points, "the claim's own point is not the last of its curve")
+        points = curve
+    witnesses = listed(keyed(proof, "the proof", "points")["points"], "the proof's points", len(points))
+    witnesses = [keyed(witness, "a point's proof", "policy", "slopes frontier") for witness in witnesses]
+    pairs = list(zip(points, witnesses, strict=True))
+    exact = [_measure(task, rules, costs, point, witness["policy"], slack, findings) for point, witness in pairs]
+    require(all(low[0] < high[0] for low, high in pairwise(exact)), "the curve's successes do not rise")
+    optimal = claim["status"] == "optimal"
+    require(
+        not optimal or all(point["lower"] == point["upper"] for point in points), "an optimal price's bounds differ"
+    )
+    if optimal and "curve" in claim:
+        whole = points[0]["upper"] == 0 and claim["reachable"] == claim["success"]
+        require(whole, "the curve does not run from no cost to the highest success")
+    findings.proved.append("each policy keeps the rules, and has the success and expected cost claimed")
+
+    recursion = Recursion(task, findings)
+    least = cache(lambda slope: recursion.least(rules, slope, costs.of, costs.verification))
+    try:
+        for (point, witness), (success, _) in zip(pairs, exact, strict=True):
+            needed = Fraction(point["lower"]) - slack
+            if "frontier" in witness:
+                bits = _bits(problem, witness["frontier"], rules, success, findings)
+                require(
+                    bits * _cost_of_a_bit(task, rules, costs) >= needed, "the frontier does not prove the lower bound"
+                )
+            elif needed > 0:
+                slopes = [Fraction(real(slope, "a slope", 0)) for slope in listed(witness.get("slopes"), "slopes")]
+                require(
+                    any(least(slope) + slope * success >= needed for slope in slopes), "no slope proves the lower bound"
+                )
+        for (start, cost), (end, dearer) in pairwise(exact) if optimal else ():
+            slope = max(Fraction(0), (dearer - cost) / (end - start))
+            require(least(slope) + slope * end >= dearer - slack, "a policy lies below the curve, between two corners")
+        findings.proved.append("no policy with the success claimed costs less than the lower bound")
+        if claim["reachable"] is not None:
+            highest = Fraction(real(claim["reachable"], "reachable", 0, 1))
+            require(abs(_highest(task, rules, recursion, exact[-1][0]) - highest) <= TOLERANCE, "reachable is wrong")
+            findings.proved.append("the highest success is the one claimed")
+    except TooLarge:
+        findings.unproved.append("the lower bounds and highest success: the task is too large for the plain recursion")
+
+
+def _rules(task: Task, claim: dict[str, Any]) -> Rules:
+    require(type(claim["designed"]) is bool, "designed is not true or false")
+    calls = None if claim["calls"] is None else integer(claim["calls"], "calls")
+    if claim["designed"]:
+        exact = not task.false_accept and not task.false_reject
+        require(exact and calls is None and claim["thresholds"] == [], "a design has noise, a cap or thresholds")
+    else:
+        endless = task.repeat and any(source.kind == "noisy" for source in task.sources.values())
+        require(calls is not None or not endless, "noisy calls have no cap")
+    tests = None if claim["designed"] else read_tests(task, claim["thresholds"])
+    return Rules(tests, read_order(claim["order"]), calls, integer(claim["verifications"], "verifications"))
+
+
+def _costs(given: Any) -> _Costs:
+    costs = keyed(given, "costs", "call verification sources")
+    require(isinstance(costs["sources"], dict), "the sources' costs are not an object")
+    sources = {name: Fraction(real(cost, "a source's cost", 0)) for name, cost in costs["sources"].items()}
+    call, verification = (Fraction(real(costs[name], f"a {name}'s cost", 0)) for name in ("call", "verification"))
+    return _Costs(call, verification, sources)
+
+
+def _measure(
+    task: Task, rules: Rules, costs: _Costs, point: dict[str, Any], policy: Any, slack: Fraction, findings: Findings
+) -> tuple[Fraction, Fraction]:
+    """A policy's exact success and cost."""
+    run = follow(task, policy, findings, designed=rules.tests is None)
+    require(run.thresholds <= set(rules.tests or ()), "a policy uses a threshold that is no candidate")
+    calls, verifications, _ = run.limits
+    require(
+        verifications <= rules.verifications and calls <= (calls if rules.calls is None else rules.calls),
+        "a policy breaks a cap",
+    )
+    require(rules.interleaved or not run.interleaved, "a source-first policy calls after it verifies")
+    cost = costs.verification * run.verifications + sum(costs.of(name) * count for name, count in run.calls.items())
+    claimed = {key: Fraction(real(value, key, 0)) for key, value in point.items()}
+    require(abs(claimed["success"] - run.success) <= TOLERANCE, "a policy's success is not the one claimed")
+    for key, value in (("expected_calls", sum(run.calls.values())), ("expected_verifications", run.verifications)):
+        require(abs(claimed[key] - value) <= _COST_TOLERANCE, f"a policy's {key} is not the number claimed")
+    require(
+        all(abs(claimed[key] - cost) <= slack for key in ("expected_cost", "upper")),
+        "a policy's cost is not the one claimed",
+    )
+    require(claimed["lower"] <= claimed["upper"], "a lower bound is over the upper one")
+    return run.success, cost
+
+
+def _bits(problem: Any, given: Any, rules: Rules, success: Fraction, findings: Findings) -> Fraction:
+    """A proved lower bound on R_n. It holds for a noisy verifier too, which an exact one can imitate."""
+    parts = keyed(given, "the frontier", "claim proof")
+    exact = {key: value for key, value in problem.items() if key not in ("false_accept", "false_reject")}
+    frontier.check(exact, parts["claim"], parts["proof"], findings)
+    own = parts["claim"]["verifications"] == rules.verifications and parts["claim"]["success"] <= success + TOLERANCE
+    require(own, "the frontier is for another cap or a higher success")
+    return Fraction(parts["claim"]["lower"])
+
+
+def _cost_of_a_bit(task: Task, rules: Rules, costs: _Costs) -> Fraction:
+    """Theorem 4(i): a call gives at most log2(replies) bits."""
+
+    def replies(name: str) -> int:
+        source = task.sources[name]
+        if source.kind == "numeric":
+            return 2 + (None in source.cells)
+        return max(2, len(source.replies) if source.kind == "noisy" else len(set(source.cells)))
+
+    names = {name for name, _ in rules.tests or ()}
+    return min((costs.of(name) / Fraction(math.log2(replies(name))) for name in names), default=costs.call)
+
+
+def _highest(task: Task, rules: Rules, recursion: Recursion, reached: Fraction) -> Fraction:
+    responses = range(len(task.responses))
+    solvable = (
+        task.accept is None or any(accepts(task, world, y) for y in responses) for world in range(len(task.weights))
+    )
+    ceiling = Fraction(
+        sum(weight for weight, solved in zip(task.weights, solvable, strict=True) if solved), sum(task.weights)
+    )
+    return ceiling if rules.tests is None or ceiling - reached <= TOLERANCE / 2 else recursion.highest(rules)
+
+
+def _bank_as_task(problem: Any, findings: Findings) -> tuple[dict[str, Any], list[Any]]:
+    """A world for each latent vector, in lexicographic order, and the targets that its responses stand for."""
+    bank = keyed(problem, "the bank", "format version field target sources")
+    integer(bank["version"], "the bank's version", 1, 1)
+    algebra, given = Algebra(bank["field"], findings), bank["sources"]
+    target = algebra.matrix(bank["target"], "the target")
+    sources = algebra.matrix(list(given.values()) if isinstance(given, dict) else given, "the sources", target.shape[1])
+    worlds = algebra.q ** min(target.shape[1], 64)
+    small = worlds <= _MOST_LATENT_VECTORS and worlds * (len(target) + len(sources)) <= _MOST_CELLS
+    require(target.size and small, "the bank is empty, or too large to price")
+    latent = np.array(list(product(range(algebra.q), repeat=target.shape[1])), algebra.dtype).T
+    answers = list(zip(*(algebra.combination(row, latent).tolist() for row in target), strict=True))
+    names = list(map(str, given if isinstance(given, dict) else range(len(sources))))
+    targets = sorted(set(answers))
+    return {
+        "format": "callfront-task",
+        "version": 1,
+        "prior": [1] * worlds,
+        "answers": list(map(str, answers)),
+        "responses": list(map(str, targets)),
+        "sources": {name: algebra.combination(row, latent).tolist() for name, row in zip(names, sources, strict=True)},
+        "kinds": dict.fromkeys(names, "categorical"),
+    }, targets

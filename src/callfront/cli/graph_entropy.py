@@ -1,0 +1,25 @@
+"""`callfront graph-entropy`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import callfront as cf
+from callfront.cli.shared import AsJson, answer
+from callfront.cli.tasks import weights_of
+
+
+def command(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A graph's adjacency matrix.")],
+    prior: Annotated[
+        str | None, typer.Option(metavar="W,W,...", help="A weight for each vertex. [default: equal]")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Compare a small graph's entropy with its chromatic entropy."""
+    from callfront.files.matrix import load_matrix
+    from callfront.report.price import describe_graph
+
+    adjacency = load_matrix(file)
+    answer(lambda: cf.graph_entropy(adjacency, weights_of(prior)), describe_graph, as_json)

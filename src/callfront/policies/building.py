@@ -1,0 +1,91 @@
+"""Put tree policies together: from a rule on states, or from two policies and a coin."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from callfront.policies.designed import LazyNodes, TossNode
+from callfront.policies.tree import CallNode, Node, OutputNode, TreePolicy, VerifyNode
+
+Place = Callable[[Any], int]
+_MOST_STORED = 4096
+
+
+class Listing(tuple[Any, ...]):
+    """A state of `grown`: verify these responses in turn, and output the last without a check."""
+
+    __slots__ = ()
+
+
+def grown(root: Any, step: Callable[[Any, Place], Node], key: Callable[[Any], Hashable] | None = None) -> list[Node]:
+    """The nodes that `step(state, place)` makes, where `place(state)` numbers a state that follows.
+
+    States with one `key` share a node; without `key`, equal states do. A `Listing` needs no rule.
+    """
+    nodes: list[Any] = []
+    waiting: list[tuple[int, Any]] = []
+    places: dict[Hashable, int] = {}
+
+    def place(state: Any) -> int:
+        listing = isinstance(state, Listing)
+        name = listing, state if listing or key is None else key(state)
+        if name not in places:
+            places[name] = len(nodes)
+            nodes.extend(list_nodes(state, len(nodes)) if listing else [None])
+            if not listing:
+                waiting.append((places[name], state))
+        return places[name]
+
+    place(root)
+    for index, state in waiting:
+        nodes[index] = step(state, place)
+    return nodes
+
+
+def list_nodes(responses: Sequence[Any], start: int) -> list[Node]:
+    """Verify each response but the last, which needs no check: nothing is left to try after it."""
+    nodes: list[Node] = []
+    for response in responses[:-1]:
+        place = start + len(nodes)
+        nodes += [VerifyNode(response, place + 1, place + 2), OutputNode(response)]
+    return [*nodes, OutputNode(responses[-1])]
+
+
+def relinked(node: Node, place: Place) -> Node:
+    """`node` with `place(child)` for each child."""
+    if isinstance(node, OutputNode):
+        return node
+    if isinstance(node, VerifyNode):
+        return VerifyNode(node.response, place(node.accepted), place(node.rejected))
+    branches = tuple((label, place(child)) for label, child in node.branches)
+    if isinstance(node, CallNode):
+        return replace(node, branches=branches, otherwise=place(node.otherwise))
+    return replace(node, branches=branches)
+
+
+def made(length: int, make: Callable[[int], Node]) -> Sequence[Node]:
+    return tuple(map(make, range(length))) if length <= _MOST_STORED else LazyNodes(length, make)
+
+
+def tossed(first: TreePolicy, second: TreePolicy, chance: float) -> TreePolicy:
+    """Follow `second` with this chance, else `first`. Their designed sources must have different names."""
+    middle = 1 + len(first.nodes)
+
+    def node(index: int) -> Node:
+        if not index:
+            return TossNode(((1 - chance, 1), (chance, middle)))
+        policy, start = (first, 1) if index < middle else (second, middle)
+        return relinked(policy.nodes[index - start], start.__add__)
+
+    nodes = made(middle + len(second.nodes), node)
+    return TreePolicy(nodes, {**first.sources, **second.sources}, {**first.scales, **second.scales})
+
+
+def renamed(policy: TreePolicy, name_of: Callable[[Any], Any]) -> TreePolicy:
+    """`policy` with `name_of(response)` for each response."""
+
+    def node(index: int) -> Node:
+        own = policy.nodes[index]
+        return replace(own, response=name_of(own.response)) if isinstance(own, VerifyNode | OutputNode) else own
+
+    return replace(policy, nodes=made(len(policy.nodes), node))

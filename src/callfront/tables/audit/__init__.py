@@ -1,0 +1,1 @@
+"""Measure any policy on a task, and reorder it."""

@@ -1,0 +1,110 @@
+"""What a policy achieves, and how far it is from the bounds."""
+
+from dataclasses import dataclass, field
+from itertools import accumulate
+
+from callfront.core.driver import Driver
+from callfront.core.errors import InputError
+from callfront.core.results import Record
+from callfront.policies.tree import TreePolicy
+from callfront.tables.audit.flow import flow_of
+from callfront.tables.costs import Costs
+from callfront.tables.noisy.converse import divergence, ideal_source, lemma_bound, unaided_success
+from callfront.tables.task import Task
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcome(Record):
+    calls: int
+    verifications: int
+    probability: float
+    success: float  # The part of `probability` that ends in a truly accepted output.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Slack(Record):
+    """By how many bits the information exceeds each bound on success within `verifications`."""
+
+    verifications: int
+    success: float
+    frontier: float  # The information less `frontier_bound`.
+    frontier_bound: float  # R_n(q, s), from below (Theorem 2).
+    lemma: float  # The information less `lemma_bound`.
+    lemma_bound: float  # kl₊(s ‖ unaided) − divergence (Lemma 3, or Proposition 8 under noise).
+    unaided: float  # V_n(r), or V_n^G(r).
+    divergence: float  # D(q ‖ r).
+
+
+@dataclass(frozen=True, kw_only=True)
+class Audit(Record):
+    success: float
+    information: float | None  # Equation (3), in bits; None where too many histories meet at one call.
+    information_upper: float
+    expected_calls: float
+    expected_verifications: float
+    expected_cost: float
+    calls: int  # The most in any run that can happen, like the next two.
+    verifications: int
+    total: int
+    fallbacks: float  # The expected number of replies that the policy has no branch for.
+    law: tuple[Outcome, ...] = field(repr=False)
+    success_within: tuple[float, ...] = field(repr=False)  # Entry n: success with at most n verifications.
+    slack: Slack | None
+    stopped: str | None = None  # What cut the bounds short. They are then weaker, and still sound.
+    notes: tuple[str, ...] = ()
+
+
+def audit_of(
+    task: Task, policy: TreePolicy, costs: Costs, cap: int | None, reference: Task | None, driver: Driver
+) -> Audit:
+    """`reference` is the task under Lemma 3's prior r; without it there is no slack."""
+    flow = flow_of(task, policy)
+    law = tuple(
+        Outcome(
+            calls=calls, verifications=count, probability=float(mass / task.total), success=float(solved / task.total)
+        )
+        for (calls, count), (mass, solved) in sorted(flow.law.items())
+    )
+    most = max(outcome.verifications for outcome in law)
+    gains = [0.0] * (most + 1)
+    for outcome in law:
+        gains[outcome.verifications] += outcome.success
+    within = (*(min(flow.success, success) for success in accumulate(gains[:-1])), flow.success)
+    notes = [] if flow.exact else ["too many different histories meet at a call, so the information is only bounded"]
+    slack = None
+    if reference is not None:
+        cap = most if cap is None else cap
+        success = within[min(cap, most)]
+        try:
+            unaided = unaided_success(reference, cap, driver)
+        except InputError:
+            unaided = unaided_success(reference, cap, driver, exact=True)
+            notes.append("V_n^G is past the size limit here, so the lemma uses the larger V_n")
+        ideal, bound = ideal_source(task, cap, success, driver).lower, lemma_bound(task, reference, success, unaided)
+        slack = Slack(
+            verifications=cap,
+            success=success,
+            frontier=flow.information - ideal,
+            frontier_bound=ideal,
+            lemma=flow.information - bound,
+            lemma_bound=bound,
+            unaided=unaided,
+            divergence=divergence(task.prior, reference.prior),
+        )
+    return Audit(
+        success=flow.success,
+        information=flow.information if flow.exact else None,
+        information_upper=flow.information,
+        expected_calls=flow.expected_calls,
+        expected_verifications=flow.expected_verifications,
+        expected_cost=flow.cost(costs),
+        calls=max(outcome.calls for outcome in law),
+        verifications=most,
+        total=max(outcome.calls + outcome.verifications for outcome in law),
+        fallbacks=flow.fallback,
+        law=law,
+        success_within=within,
+        slack=slack,
+        stopped=driver.stopped,
+        notes=tuple(notes),
+    )

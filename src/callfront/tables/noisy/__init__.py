@@ -1,0 +1,1 @@
+"""Plans and bounds for a verifier that errs."""

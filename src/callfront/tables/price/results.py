@@ -1,0 +1,66 @@
+"""What `price` returns."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from callfront.core.errors import InputError, quoted
+from callfront.core.numbers import rational
+from callfront.core.results import Record
+from callfront.policies.policy import PolicyResult
+from callfront.policies.tree import TreePolicy
+from callfront.tables.costs import Costs
+from callfront.tables.trees.results import Thresholds
+
+
+@dataclass(frozen=True, kw_only=True)
+class PricePoint(Record):
+    """A corner of the curve. Its policy is made on request, and stays out of the JSON."""
+
+    success: float
+    expected_calls: float
+    expected_verifications: float
+    expected_cost: float  # The expected calls, unless costs were given.
+    lower: float  # No policy with this success has a lower expected cost.
+    upper: float
+    bits: float | None  # R_n at this success; None if a stop left it unproved.
+    information_bound: float  # Theorem 4(i): no policy with this success makes fewer expected calls.
+    _build: Callable[[], TreePolicy] = field(repr=False, compare=False)
+
+    @cached_property
+    def policy(self) -> TreePolicy:
+        return self._build()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Price(PolicyResult):
+    """The fields of `PricePoint` for the success asked for, or for the curve's last corner."""
+
+    policy: TreePolicy
+    success: float
+    expected_calls: float
+    expected_verifications: float
+    expected_cost: float
+    lower: float
+    upper: float
+    bits: float | None
+    information_bound: float
+    replies: int  # The most that a source has.
+    verifications: int  # The caps that were given.
+    calls: int | None
+    order: str
+    designed: bool
+    costs: Costs = field(repr=False)
+    reachable: float | None  # The highest success under the caps; None if a stop left it unproved.
+    thresholds: tuple[Thresholds, ...] = field(default=(), repr=False)
+    curve: tuple[PricePoint, ...] | None = field(default=None, repr=False)
+
+    def at(self, success: float | str) -> float:
+        """The curve's expected cost at any success: between two corners, that of a coin toss."""
+        wanted = float(rational("success", success))
+        if self.curve is None or not 0 <= wanted <= self.success + 1e-12:
+            raise InputError(f"success is {quoted(success)}; `at` needs a curve, and a success that it reaches")
+        successes, costs = np.array([(point.success, point.expected_cost) for point in self.curve]).T
+        return float(np.interp(wanted, successes, costs))
