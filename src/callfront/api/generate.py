@@ -61,7 +61,7 @@ def generate(family: str, **parameters: Any) -> Any:
         raise InputError(f"the family {name} has no parameter {key}; it takes {', '.join(accepted)}")
     if given.get("shuffle", False) not in (True, False):
         raise InputError(f"shuffle is {quoted(given['shuffle'])}; give True or False, and a number as seed")
-    problem = FAMILIES[name](**{key: value for key, value in given.items() if key in own})
+    problem: Any = FAMILIES[name](**{key: value for key, value in given.items() if key in own})
     return _shuffled(problem, count("seed", given.get("seed", 0))) if given.get("shuffle") else problem
 
 

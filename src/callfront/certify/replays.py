@@ -127,7 +127,7 @@ def chains(algebra: Algebra, code: Array, dimension: int, limit: int) -> Replay:
 
 def information_sets(algebra: Algebra, code: Array, limit: int) -> Replay:
     """Single binary words. One that outweighs w on each information set weighs Σ (w + 1 − its overlap) or more."""
-    (rank, length), used, bases = code.shape, list[int](), []
+    (rank, length), used, bases = code.shape, list[int](), list[tuple[list[int], int]]()
     while len(bases) < 8:
         order = [*np.setdiff1d(np.arange(length), used).tolist(), *used]
         rows, pivots = algebra.echelon(code[:, order])

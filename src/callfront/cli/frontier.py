@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import callfront as cf
-from callfront.cli.plan import _kinds
+from callfront.cli import tasks
 from callfront.cli.shared import AsJson, Certificate, Threads, TimeLimit, answer
 
 
@@ -23,10 +23,7 @@ def command(
         str | None, typer.Option(metavar="WORLD", help="Draw a list from the best source in this world.")
     ] = None,
     seed: Annotated[int | None, typer.Option(metavar="N", help="Fix the coins of --sample.")] = None,
-    kind: Annotated[
-        list[str] | None,
-        typer.Option(metavar="SOURCE=KIND", help="Read a source as categorical or numeric. May be repeated."),
-    ] = None,
+    kind: tasks.Kinds = None,
     certificate: Certificate = None,
     time_limit: TimeLimit = None,
     threads: Threads = None,
@@ -40,7 +37,7 @@ def command(
     """
     from callfront.report.frontier import describe_frontier
 
-    task = cf.load(file, kinds=_kinds(kind) if kind else None)
+    task = cf.load(file, kinds=tasks.kinds_of(kind) if kind else None)
     answer(
         lambda: cf.frontier(
             task,

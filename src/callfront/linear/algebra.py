@@ -16,7 +16,7 @@ def tables_of(field: Field) -> Tables:
     q, p = field.size, field.characteristic
     if q == 2:
         return None
-    sums = field.add(*np.indices((q, q))).ravel() if p not in (2, q) else []
+    sums = field.add(*np.indices((q, q))).ravel() if p not in (2, q) else np.zeros(0, int)
     return np.concatenate([[q, p], field.logarithms, field.powers, sums]).astype(np.int32)
 
 

@@ -42,7 +42,7 @@ class Pair:
         self.image_limbs = len(images)
         self.plain, self._logicals = logicals is None, logicals
         if logicals is None:
-            has_image = checks.any(axis=0)
+            has_image = np.asarray(checks.any(axis=0))
             (self.free,), (self.kept,) = (~has_image).nonzero(), has_image.nonzero()
             self.most_resolved = length - self.nuisance
             sources = images
@@ -80,7 +80,8 @@ class Pair:
         """Kept sources of which every word that counts holds one: the support of the logicals, as given or reduced."""
         if self._logicals is None:
             return np.ones(self.length, bool)
-        return min(self._logicals.any(axis=0)[self.kept], self.logicals.any(axis=0), key=np.count_nonzero)
+        supports = (np.asarray(rows.any(axis=0)) for rows in (self._logicals[:, self.kept], self.logicals))
+        return min(supports, key=np.count_nonzero)
 
     @property
     def companions(self) -> Array | None:

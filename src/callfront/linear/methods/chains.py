@@ -286,4 +286,4 @@ def light_words(F: Tables, code: Array, length: int, heaviest: int, most: int, m
     sets, work = choose_sets(F, space, k, live, length, heaviest, volumes)
     last = zero + LAST_POSITION if work <= most_work else zero
     count = list_words(F, space, sets, k, live, zero + 1, heaviest, zero, zero, last, found)[0]
-    return found[:count], last > 0 and count < most
+    return found[:count], bool(last > 0 and count < most)

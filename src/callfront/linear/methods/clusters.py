@@ -83,7 +83,7 @@ def search_clusters(
                 failing[depth + 1, limb] = failing[depth, limb] ^ syndromes[position, limb]
                 failed += popcount(failing[depth + 1, limb])
             work += 16 + 2 * limbs
-            entering = 0 < failed <= degree * (limit - depth - 1)
+            entering = bool(0 < failed <= degree * (limit - depth - 1))
             if entering:
                 depth += 1
                 counts[depth] = _branches(failing[depth], offsets, members, barred, options[depth])
