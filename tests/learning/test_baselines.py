@@ -7,6 +7,7 @@ import pytest
 import callfront as cf
 from callfront.core.fields import field_of
 from callfront.linear.algebra import basis
+from callfront.linear.heuristics import baselines
 from callfront.linear.heuristics.baselines import BASELINES, start_from_baselines
 from callfront.linear.heuristics.columns import Columns
 from callfront.linear.heuristics.exchange import exchange
@@ -104,6 +105,26 @@ def test_with_no_time_the_exact_search_is_no_worse_than_a_cheap_baseline():
     plan = cf.plan(bank, time_limit=0)
     assert (plan.status, plan.stopped) == ("bounded", "time limit")
     assert 32 < plan.lower < plan.total <= min(cf.plan(bank, method=method).total for method in CHEAP)
+
+
+@pytest.mark.parametrize(("size", "orders"), [(400, range(34, 35)), (500, range(2, 34)), (700, range(1))])
+def test_a_larger_bank_starts_from_fewer_baselines(size, orders, monkeypatch):
+    recorded = []
+    monkeypatch.setattr(baselines.Shortlist, "record", lambda _, order: recorded.append(order))
+    bank = cf.Bank(np.eye(size, 2 * size, dtype=int), np.random.default_rng(0).integers(2, size=(4 * size, 2 * size)))
+    plan = cf.plan(bank, time_limit=0)
+    assert len(recorded) in orders
+    assert resolved(bank, plan.sources) == plan.resolved and plan.success == 1
+
+
+def test_the_text_names_the_search_and_says_how_sources_are_numbered(command, tmp_path):
+    (bank := cf.generate("independent", target=16, nuisance=6, sources=48)).save(path := tmp_path / "bank.json")
+    for verb, result in (("plan", cf.plan(bank)), ("profile", cf.profile(bank))):
+        text = command(verb, path).out
+        assert f"Searched by: {result.methods[0]}" in text and "sources (numbered from 0)" in text
+    cf.Bank(["1"], {"only": "1"}).save(path)
+    text = command("profile", path).out
+    assert "1 source can resolve 1 of 1 target dimension, with 0 dimensions" in text and "numbered" not in text
 
 
 def test_a_baseline_stops_at_the_time_limit():

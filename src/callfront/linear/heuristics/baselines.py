@@ -14,6 +14,8 @@ from callfront.linear.heuristics.orders import Stop, lookahead
 from callfront.linear.staircase import Staircase
 
 _RESTARTS, _RANDOM_BASES = 8, 32
+_START_WORK = 3e9  # Operations on limbs, about a quarter of a second, that a start may add to a time limit.
+_LOOKAHEAD_PASSES = 16  # Row reductions that cost as much as the columns and both lookaheads do.
 
 
 class Shortlist:
@@ -41,16 +43,16 @@ def _look_ahead(steps: int, runs: int, found: Shortlist) -> None:
             found.record(lookahead(found.columns, steps, seed, found.stop))
 
 
-def _random_bases(found: Shortlist) -> None:
-    for seed in range(_RANDOM_BASES):
+def _random_bases(found: Shortlist, count: int = _RANDOM_BASES) -> None:
+    for seed in range(count):
         found.record(found.columns.priority(seed))
 
 
-def _cheap(found: Shortlist) -> None:
+def _cheap(found: Shortlist, bases: int = _RANDOM_BASES) -> None:
     """These three always run to their end, so that their results do not depend on the clock."""
     _look_ahead(1, 1, found)
     _look_ahead(2, 1, found)
-    _random_bases(found)
+    _random_bases(found, bases)
 
 
 def _exchange(width: int, found: Shortlist) -> None:
@@ -78,10 +80,22 @@ def run_baseline(bank: Bank, method: str, stop: Stop) -> Shortlist:
     return found
 
 
+def _reduction_work(bank: Bank) -> int:
+    """Operations on limbs in one row reduction of the bank. A step on a row costs 24 besides those on its limbs."""
+    rows, width = len(bank.target) + len(bank.sources), bank.target.shape[1]
+    return 1 + rows * min(rows, width) * (24 + (width // 64 if bank.field == 2 else 4 * width))
+
+
 def start_from_baselines(bank: Bank, stairs: Staircase) -> None:
-    """Give the exact search witnesses as good as those of one- and two-step lookahead and of random bases."""
+    """Give the exact search witnesses as good as those of one- and two-step lookahead and of random bases.
+
+    This runs even after a time limit, so a large bank gets fewer random bases, and a larger one nothing.
+    """
+    bases = int(_START_WORK / _reduction_work(bank)) - _LOOKAHEAD_PASSES
+    if bases < 0:
+        return
     found = Shortlist(bank, bool)
-    _cheap(found)
+    _cheap(found, min(bases, _RANDOM_BASES))
     columns = found.columns
     for t in range(stairs.top, 0, -1):
         if found.most[t] < stairs.most[t]:
