@@ -141,3 +141,7 @@ def test_a_damaged_learned_bank_is_refused(tmp_path, key, value):
     (tmp_path / "learned.json").write_text(json.dumps(data))
     with pytest.raises(cf.InputError, match="save it again"):
         cf.load(tmp_path / "learned.json")
+
+
+def test_plan_sends_a_table_of_examples_to_learn(command):
+    assert command("plan", NOISY).refused("'target:w'", "callfront learn")

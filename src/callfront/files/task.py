@@ -95,6 +95,11 @@ def _roles(cells: Any, line: int) -> dict[tuple[str, str], Any]:
         where = f"line {line}, column {place}"
         match = _ROLE.fullmatch(column[0] or "")
         if match is None:
+            if re.match(r"target\s*:", column[0] or "", re.IGNORECASE):
+                raise InputError(
+                    f"{where}: {quoted(column[0])} belongs to labelled examples, not to a task; "
+                    "fit a bank with `callfront learn FILE --out BANK`, and plan from that"
+                )
             fault = "has no name" if column[0] is None else f"{quoted(column[0])} is unknown"
             raise InputError(f"{where}: the column {fault}; name it {_COLUMNS}, or remove it")
         key = (match[1] or match[2]).lower(), match[3] or ""

@@ -1,11 +1,11 @@
 """A bank's profile and plans as text."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from callfront.core.numbers import readable
 from callfront.policies.linear import LinearPolicy
-from callfront.report.text import counted, shown, status_line, table
+from callfront.report.text import counted, listed, methods_lines, status_line, table
 
 if TYPE_CHECKING:
     from callfront.linear.bank import Bank
@@ -28,16 +28,17 @@ def describe_profile(result: "Profile", bank: "Bank") -> str:
     rows = []
     for t in range(1, top + 1):
         calls, least = result.resolved.index(t), result.upper.index(t)
-        names = _listed([bank.name(source) for source in result.subsets[calls]], _NAMES_IN_A_ROW)
+        names = listed([bank.name(source) for source in result.subsets[calls]], _NAMES_IN_A_ROW)
         rows.append((t, calls if least == calls else f"{least} to {calls}", calls - t, names))
     lines = [
         f"{counted(len(bank.sources), 'source')} can resolve {top} of {counted(rank, 'target dimension')}, "
-        f"and carry {counted(result.nuisance, 'dimension')} of nuisance."
+        f"with {counted(result.nuisance, 'dimension')} of nuisance."
     ]
     if rows:
-        lines += ["", *table(("resolved", "calls", "for nuisance", "sources"), rows, left=[3]), ""]
+        header = ("resolved", "calls", "for nuisance", f"sources{numbering([bank.name(0)])}")
+        lines += ["", *table(header, rows, left=[3]), ""]
     bounds = "the sources listed attain the higher end of each range" if bounded else ""
-    return "\n".join([*lines, status_line(result, bounds)])
+    return "\n".join([*lines, *methods_lines(result.methods), status_line(result, bounds)])
 
 
 def describe_plan(result: "BankPlan | LearnedPlan") -> str:
@@ -50,9 +51,8 @@ def describe_plan(result: "BankPlan | LearnedPlan") -> str:
     policy = result.policy
     assert isinstance(policy, LinearPolicy)
     unit = "bit" if policy.field.size == 2 else "symbol"
-    lines = [
-        f"Call {counted(result.calls, 'source')}: {_listed(policy.sources)}" if result.calls else "Call no source."
-    ]
+    called = f"{counted(result.calls, 'source')}{numbering(policy.sources)}: {listed(policy.sources)}"
+    lines = [f"Call {called}" if result.calls else "Call no source."]
     if result.calls:
         lines.append(
             f"  {result.resolved} to resolve {result.resolved} of {counted(result.target_rank, f'target {unit}')}, "
@@ -67,9 +67,9 @@ def describe_plan(result: "BankPlan | LearnedPlan") -> str:
         lines.append(f"Output {'the' if result.success == 1 else 'one of the'} {left} left, with no verification.")
     lines.append(f"Success: {readable(result.success)}. Calls plus verifications: at most {readable(result.total)}.")
     bounds = f"the {BEST[result.budget.objective]} is between {readable(result.lower)} and {readable(result.upper)}"
-    return "\n".join([*lines, status_line(result, bounds)])
+    return "\n".join([*lines, *methods_lines(result.methods), status_line(result, bounds)])
 
 
-def _listed(names: Sequence[Any], most: int | None = None) -> str:
-    more = f", and {len(names) - most} more" if most is not None and len(names) > most else ""
-    return ", ".join(map(shown, names[:most])) + more
+def numbering(sources: Iterable[object]) -> str:
+    """What to say before a list of sources that have indices for names."""
+    return " (numbered from 0)" if any(isinstance(source, int) for source in sources) else ""

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from callfront.report.text import counted, listed, status_line, table
+from callfront.report.text import counted, listed, methods_lines, status_line, table
 
 if TYPE_CHECKING:
     from callfront.linear.distance import Distance
@@ -34,7 +34,7 @@ def describe_weights(result: "Weights") -> str:
         shares = [(m, leak or "unproved", recover or "unproved") for m, (leak, recover) in pairs]
         lines += [*table(("secret symbols", "shares that can leak them", "shares that always suffice"), shares), ""]
     bounds = "each support attains the higher end of its range"
-    return "\n".join([*lines, *_methods(result.methods), status_line(result, bounds)])
+    return "\n".join([*lines, *methods_lines(result.methods), status_line(result, bounds)])
 
 
 def describe_distance(result: "Distance") -> str:
@@ -53,8 +53,4 @@ def describe_distance(result: "Distance") -> str:
     entries = [position if plain else f"{position}:{result.witness[position]}" for position in result.support]
     kind = f"{result.side.upper()} logical" if result.side else "Undetected error"
     lines.append(f"{kind} of weight {result.upper}, at positions from 0: {listed(entries)}")
-    return "\n".join([*lines, *_methods(result.methods), status_line(result, bounds)])
-
-
-def _methods(methods: tuple[str, ...]) -> list[str]:
-    return [f"Searched by: {', '.join(methods)}."] if methods else []
+    return "\n".join([*lines, *methods_lines(result.methods), status_line(result, bounds)])

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from callfront.core.numbers import readable
 from callfront.policies.likelihood import LikelihoodPolicy
 from callfront.policies.linear import LinearPolicy
-from callfront.report.bank import BEST
+from callfront.report.bank import BEST, numbering
 from callfront.report.text import counted, shown, status_line, table
 
 if TYPE_CHECKING:
@@ -34,7 +34,8 @@ def describe_learned(result: "Learned") -> str:
         worst = sorted(range(len(reliability)), key=reliability.__getitem__)[:_DOUBTFUL_SHOWN]
         rates = (reliability, result.flip_rates, result.row_doubts)
         rows = [(bank.name(source), *(f"{values[source]:.3f}" for values in rates)) for source in worst]
-        lines += ["", *table(("least reliable", "reliability", "flip rate", "row doubt"), rows, left=[0])]
+        header = (f"least reliable{numbering([bank.name(0)])}", "reliability", "flip rate", "row doubt")
+        lines += ["", *table(header, rows, left=[0])]
     if result.stopped is not None:
         lines.append(f"The search for the likeliest bank ended early ({result.stopped}).")
     return "\n".join(lines)
@@ -45,10 +46,11 @@ def describe_learned_plan(result: "LearnedPlan") -> str:
     assert isinstance(policy, LinearPolicy | LikelihoodPolicy)
     repeats = policy.channel.repeats if isinstance(policy, LikelihoodPolicy) else result.repeats
     calls = ", ".join(shown(name) + f" ×{n}" * int(n > 1) for name, n in zip(policy.sources, repeats, strict=True))
+    made = counted(result.calls, "call") + (f" to sources{note}" if (note := numbering(policy.sources)) else "")
     bounds = [f"{bound:.6g}" if isinstance(bound, float) else readable(bound) for bound in (result.lower, result.upper)]
     return "\n".join(
         [
-            f"Make {counted(result.calls, 'call')}: {calls}" if result.calls else "Call no source.",
+            f"Make {made}: {calls}" if result.calls else "Call no source.",
             f"Verify up to {readable(result.verifications)} of the likeliest answers; failing that, output the next."
             if result.verifications
             else "Output the likeliest answer, with no verification.",

@@ -34,6 +34,11 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]], left: Iterabl
     return ["  ".join(padded(*item) for item in enumerate(row)).rstrip() for row in cells]
 
 
+def methods_lines(methods: Sequence[str]) -> list[str]:
+    """The line that names the searches picked, if any was needed."""
+    return [f"Searched by: {', '.join(methods)}."] if methods else []
+
+
 def status_line(result: SearchResult, bounds: str) -> str:
     """The last line of a search's report. `bounds` says what is proved of a result that is not optimal."""
     if result.status == "optimal":
