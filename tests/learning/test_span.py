@@ -87,6 +87,31 @@ def test_too_few_examples_never_promise_success():
                 cf.plan(learned, success=0.9)
 
 
+@pytest.mark.parametrize("copies", [2, 5, 100])
+def test_copies_of_examples_are_no_further_evidence(copies):
+    targets, labels = Trial(0).examples(11)
+    once = cf.learn(targets, labels, noise=0)
+    copied = cf.learn(np.concatenate([targets] * copies), np.concatenate([labels] * copies), noise=0)
+    assert (copied.evidence.examples, copied.evidence.training_calls) == (11, copies * labels.size)
+    assert cf.plan(copied).success == cf.plan(once).success < 0.7
+
+
+def test_repeats_that_chance_explains_all_count():
+    for seed, count in product(range(10), (12, 40, 300)):
+        assert cf.learn(*Trial(seed, (3, 2, 7)).examples(count), noise=0).evidence.examples == count
+
+
+def test_a_target_bit_that_others_fix_is_named_as_the_cause():
+    targets, labels = Trial(0).examples(30)
+    assert "drop the bits that others fix" in cf.learn(np.hstack((targets, targets[:, :1])), labels).reason
+
+
+def test_a_success_that_votes_forbid_is_not_blamed_on_the_examples():
+    learned = cf.learn(*Trial(2).examples(40, noise=0.005, repeats=3), noise=0)
+    with pytest.raises(cf.InputError, match="more than majorities of 3 can promise"):
+        cf.plan(learned, success=0.999999)
+
+
 def test_the_further_examples_that_it_asks_for_settle_it():
     trial = Trial(0)
     evidence = cf.learn(*trial.examples(14), noise=0).evidence

@@ -8,13 +8,15 @@ import numpy as np
 
 from callfront.core.fields import Array
 from callfront.core.results import Record
+from callfront.linear.learning.examples import Examples
 
 _NEGLIGIBLE = 64  # Halvings after which a chance no longer shows in a float.
+_IMPLAUSIBLE = 1e-6  # Repeated examples that chance gives more rarely than this are copies.
 
 
 @dataclass(frozen=True, kw_only=True)
 class Evidence(Record):
-    examples: int
+    examples: int  # Copies count once.
     repeats: int  # Measurements of each label.
     training_calls: int
     rank: int  # Target bits plus nuisance: as declared, else as fitted.
@@ -43,6 +45,21 @@ def recovery_chance(rank: int, examples: int) -> float:
     (0.9922, 0.0)
     """
     return 0.0 if examples < rank else math.prod((1 - 2.0 ** (i - examples) for i in range(rank)), start=1.0)
+
+
+def without_copies(examples: Examples, rank: int) -> int:
+    """The number of examples, or of different ones if chance cannot explain the repeats. A copy tests no relation.
+
+    Of m uniform draws from 2^ℓ, at most d differ with probability at most C(m, d) (d / 2^ℓ)^(m − d).
+    """
+    m, seen, plenty = len(examples), set(), min(2**rank, rank + _NEGLIGIBLE)
+    for target, ones in zip(examples.targets, examples.ones, strict=True):
+        seen.add(target.tobytes() + ones.tobytes())
+        if len(seen) >= plenty:
+            return m
+    d = len(seen)
+    log_chance = math.log(math.comb(m, d)) + (m - d) * (math.log(d) - rank * math.log(2))
+    return d if log_chance < math.log(_IMPLAUSIBLE) else m
 
 
 def missed_dimensions(rank: int, examples: int, room: int, declared: bool) -> Array:

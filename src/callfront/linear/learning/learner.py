@@ -8,13 +8,14 @@ import numpy as np
 from callfront.core.driver import Driver
 from callfront.core.errors import InputError, quoted
 from callfront.core.fields import Array
-from callfront.linear.learning.evidence import Evidence, weigh
+from callfront.linear.learning.evidence import Evidence, weigh, without_copies
 from callfront.linear.learning.examples import Examples
 from callfront.linear.learning.learned import Learned
 from callfront.linear.learning.span import BITS, Span, span_of
 
 _SAMPLE = 512  # Examples that the likelihood search sees, if there are more. The rest only measure the rates.
 _SETTLED = 40  # Spare examples after which uniform ones have spanned, for all purposes.
+_SUSPECT = 10  # Spare examples that uniform targets fail to span with once in a thousand times.
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,9 @@ class Learner:
         span = span_of(self.examples)
         k = span.target_width
         if span.target_rank < k:
-            advice = "give more examples" if len(self.examples) < k + _SETTLED else "drop the bits that others fix"
+            advice = "give more examples"
+            if len(self.examples) >= k + _SUSPECT:
+                advice = "drop the bits that others fix, or give more varied examples"
             return self._abstain(span, f"the targets span {span.target_rank} of their {k} dimensions; {advice}")
         learned = self._by_span(span) if self.noise == 0 or self._plainly_clean(span) else self._by_fit(span, driver)
         if learned.nuisance is not None and self.max_nuisance is not None and learned.nuisance > self.max_nuisance:
@@ -118,8 +121,10 @@ class Learner:
 
     def _evidence(self, span: Span, *fit: Any) -> Evidence:
         examples = self.examples
-        shape = (len(examples), span.target_width, examples.ones.shape[1], examples.repeats)
-        return weigh(shape, span.nuisance, self.nuisance, self.confidence, *fit)
+        counted = without_copies(examples, len(span.rows))
+        shape = (counted, span.target_width, examples.ones.shape[1], examples.repeats)
+        evidence = weigh(shape, span.nuisance, self.nuisance, self.confidence, *fit)
+        return replace(evidence, training_calls=examples.ones.size * examples.repeats)
 
     def _dissent(self) -> int:
         return 0 if self.examples.repeats == 1 else sum(int(batch.dissent.sum()) for batch in self.examples.batches())

@@ -146,9 +146,12 @@ def _allowing(budget: Budget, kept: float, learned: Learned) -> Budget:
     if budget.success is None:
         return budget
     if budget.success > kept + 1e-12:
+        basis, remedy = f"{learned.evidence.examples} examples", "learn from more examples"
+        if budget.success <= learned.evidence.coverage:
+            basis, remedy = f"majorities of {learned.evidence.repeats}", "do not set noise to 0"
         raise InputError(
-            f"success {float(budget.success):g} is more than {learned.evidence.examples} examples can promise, "
-            f"which is {np.floor(kept * 1e9) / 1e9:.9g}; ask for less or for max, or learn from more examples"
+            f"success {float(budget.success):g} is more than {basis} can promise, "
+            f"which is {np.floor(kept * 1e9) / 1e9:.9g}; ask for less or for max, or {remedy}"
         )
     if kept > 1 - 1e-12:
         return budget
