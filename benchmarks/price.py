@@ -1,4 +1,4 @@
-"""The price, noisy plans and audits: `python -m benchmarks.price [designed prefix own noisy audit]`."""
+"""The price, noisy plans and audits: `python -m benchmarks.price [DATA]`, where DATA is a folder of task files."""
 
 import sys
 import time
@@ -11,8 +11,6 @@ import numpy as np
 import callfront as cf
 from benchmarks.price_baseline import best_at, corners
 from benchmarks.timing import duration, print_header, print_row, rounded, seconds
-
-DATA = Path(__file__).parents[2] / "shared" / "data"
 
 
 def zipf(worlds, power=1.2):
@@ -75,7 +73,7 @@ def prefix():
         )
 
 
-def own():
+def own(data):
     cf.price(cf.Task(sources={"a": [0, 1, 2]}), success=1)
     print_header("table", "n", "success", "time", "status", "lower", "upper")
     for name, count, success in [
@@ -85,7 +83,7 @@ def own():
         ("primary_tumor", 1, "max"),
         ("audiology", 1, "max"),
     ]:
-        task = cf.load(DATA / f"{name}.csv")
+        task = cf.load(data / f"{name}.csv")
         result, taken = timed(partial(cf.price, task, verifications=count, success=success))
         print_row(
             name,
@@ -120,7 +118,6 @@ def audit():
 
 
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (designed, prefix, own, noisy, audit)}
-    for name in sys.argv[1:] or jobs:
-        jobs[name]()
+    for job in (designed, prefix, noisy, audit, *(partial(own, Path(data)) for data in sys.argv[1:])):
+        job()
         print()

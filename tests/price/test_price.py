@@ -76,6 +76,17 @@ def test_curves_and_points_equal_the_plain_recursion(seed, designed):
         assert capped.status == "optimal" and capped.expected_cost == pytest.approx(point.expected_cost, abs=1e-9)
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_deeper_searches_equal_the_plain_recursion(seed):
+    coins = np.random.default_rng(seed)
+    sources = dict(enumerate(coins.integers(2, size=(5, 48))))
+    outcomes = {"accept": coins.random((48, 14)) < 0.1} if seed % 2 else {"answers": coins.integers(16, size=48)}
+    task, count, order = cf.Task(coins.integers(1, 4, 48), sources=sources, **outcomes), seed // 4, ORDERS[seed // 6]
+    curve = cf.price(task, verifications=count, order=order)
+    for price, success in plain_hull(task, count, order, False, {}):
+        assert curve.status == "optimal" and curve.at(success) == pytest.approx(price, abs=1e-8)
+
+
 @pytest.mark.parametrize(
     ("order", "calls", "gap"),
     [("interleaved", (1.081890, 1.489688), 0.2822), ("source-first", (1.164729, 1.573695), 0.3537)],

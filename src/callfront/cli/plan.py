@@ -9,7 +9,6 @@ import callfront as cf
 from callfront.cli import tasks
 from callfront.cli.shared import AsJson, Certificate, Field, PolicyOut, Threads, TimeLimit, answer
 
-_kinds = tasks.kinds_of
 _METHODS = (
     "For a bank: exact, lookahead-1, -2 or -4 (each also with -restarts), random-bases, one-exchange, "
     "two-exchange or whole-basis. [default: exact]"

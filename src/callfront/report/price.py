@@ -18,6 +18,8 @@ _MOST_CORNERS = 100
 def describe_price(result: "Price", worlds: Sequence[Any] | None) -> str:
     least = "fewest expected calls are" if result.costs.counts_calls else "least expected cost is"
     bounds = f"at success {result.success:.6g} the {least} between {result.lower:.6g} and {result.upper:.6g}"
+    if result.curve and len(result.curve) > 1:
+        bounds = "the best curve lies under this one, and at each corner over its lower bound"
     parts = [_curve(result)] if result.curve else [tree_lines(result.policy, worlds), _point(result)]
     return paragraphs([_setting(result)], *parts, threshold_lines(result.thresholds), [status_line(result, bounds)])
 

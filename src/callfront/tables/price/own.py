@@ -22,7 +22,7 @@ from callfront.tables.task import Task
 from callfront.tables.trees.candidates import Test
 
 WORK_LIMIT = "work limit"
-_MOST_WORK = 6 * 10**10  # Without a time limit: about half a minute.
+_MOST_WORK = 3 * 10**10  # Without a time limit: ten to forty seconds.
 _SLICE = 2 * 10**7
 _FIRST_EFFORT = 10**8
 _SLACKS = (64, 1, 1 / 2, 1 / 4, 1 / 8, 1 / 16, 1 / 64, 0)  # Of each round, in costs of the dearest step.
