@@ -24,7 +24,9 @@ def profile(
     ((0, 0, 1, 2), (0, 1, 2), 1)
     """
     if not isinstance(bank, Bank):
-        raise InputError(f"profile was given a {type(bank).__name__}; give a Bank, such as cf.load(path) returns")
+        raise InputError(
+            f"profile was given a {type(bank).__name__}; give a Bank, such as cf.load(path) or learned.bank"
+        )
     from callfront.linear.profile import profile_bank
 
     with Driver(time_limit, threads) as driver:

@@ -70,9 +70,8 @@ def _build(verbs: Iterable[str]) -> typer.Typer:
     )
     app.callback()(_root)
     for verb in verbs:
-        name = f"callfront.cli.{verb.replace('-', '_')}"
-        if __import__("importlib.util").util.find_spec(name):
-            app.command(verb)(import_module(name).command)
+        command = import_module(f"callfront.cli.{verb.replace('-', '_')}").command
+        app.command(verb, short_help=command.__doc__.partition("\n")[0])(command)  # Wrapped, not cut short.
     return app
 
 
