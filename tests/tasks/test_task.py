@@ -147,3 +147,16 @@ def test_a_subset_keeps_responses_and_kinds():
 def test_bad_input_names_the_place(arguments, words):
     with pytest.raises(cf.InputError, match=words):
         cf.Task(**arguments)
+
+
+@pytest.mark.parametrize("form", ["{}.5%", "${}", "{} ms", "1,0{}.5", "{}/97", "0:{}", "20{}-01-31"])
+def test_measurements_with_units_are_never_categories(form):
+    column = [form.format(value) for value in range(10, 40)]
+    with pytest.raises(cf.InputError, match=r"row 1, column 'source:s': .* not a finite number"):
+        cf.Task(sources={"s": column})
+    assert cf.Task(sources={"s": column}, kinds={"s": "categorical"}).kinds == {"s": "categorical"}
+    assert cf.Task(sources={"s": column[:16], "id": [f"r{row}" for row in range(16)]}).kinds["s"] == "categorical"
+
+
+def test_many_names_are_categories():
+    assert cf.Task(sources={"s": ["3d", *(f"r{row}" for row in range(40))]}).kinds == {"s": "categorical"}

@@ -1,5 +1,6 @@
 """The three kinds of source, and how a column's kind is inferred."""
 
+import re
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
@@ -26,6 +27,8 @@ from callfront.tables.columns import (
 
 MOST_CATEGORIES = 16  # A column of more distinct integers than this holds measurements.
 _SUM_TOLERANCE = 1e-6
+# A measurement that is not a plain number: 5%, $3, 12 ms, 1,200.5, 3/7, 0:41 or a date.
+_DRESSED = re.compile(r"[-+$€£]*\d[\d.,:/' ]*(%|[^\W\d]+)?|\d{4}-\d\d-\d\d.*")
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,6 +123,9 @@ def _noiseless(name: Label, column: NDArray[Any], kind: str | None) -> Source:
         if labels[code] is not None and str(labels[code]).strip().lower() not in GAPS
     ]
     many = len(numbers) > MOST_CATEGORIES
+    if kind is None and not many and len(words) > MOST_CATEGORIES:
+        dressed = [code for code in words if _DRESSED.fullmatch(str(labels[code]))]
+        words = dressed if (many := 2 * len(dressed) > len(words)) else words
     if kind is None and not many and (words or np.all(numbers == np.floor(numbers))):
         return Categorical(name, labels, frozen(codes))
     if words:
