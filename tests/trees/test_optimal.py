@@ -10,6 +10,12 @@ import callfront as cf
 from callfront.tables.audit.flow import flow_of
 
 
+@pytest.fixture
+def tables_of_pairs(monkeypatch):
+    """Jobs as small as these would do without them."""
+    monkeypatch.setattr("callfront.tables.trees.solver._UNPAIRED_WORK", 0)
+
+
 def random_task(seed, noisy=False, rows=None, width=None):
     """Every mix of answers, weights and kinds of source comes up among a few dozen seeds."""
     rng = np.random.default_rng([7, seed])
@@ -92,7 +98,7 @@ def proved(task, **budget):
 
 
 @pytest.mark.parametrize("seed", range(120))
-def test_caps_give_the_highest_success(seed):
+def test_caps_give_the_highest_success(seed, tables_of_pairs):
     task = random_task(seed, noisy=seed >= 90)
     oracle = BruteForce(task)
     for caps in [(1, 1, 99), (2, 3, 99), (3, 0, 99), (3, 1, 3), (2, 99, 2), (0, 1, 99)]:
@@ -107,7 +113,7 @@ def test_caps_give_the_highest_success(seed):
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_deep_plans(seed):
+def test_deep_plans(seed, tables_of_pairs):
     task = random_task(5 * seed + seed % 2, rows=90, width=6)
     oracle = BruteForce(task)
     for calls, verifications, total in [(4, 0, 99), (5, 0, 99), (4, 1, 99), (4, 3, 5)]:
@@ -146,7 +152,7 @@ def test_the_grid_holds_every_smaller_cap(seed):
 
 @pytest.mark.parametrize("answers", [2, 4])
 @pytest.mark.parametrize("weighted", [False, True])
-def test_many_sources_fill_several_vectors(answers, weighted):
+def test_many_sources_fill_several_vectors(answers, weighted, tables_of_pairs):
     """The tables of pairs against the checker's plain recursion, with lanes across words and chunks."""
     rng = np.random.default_rng(answers)
     sources = {f"s{index}": rng.random(40) < 0.3 for index in range(35)}

@@ -9,6 +9,7 @@ import numpy as np
 from callfront.core.kernel import inner, kernel, lowest_bit, popcount
 from callfront.tables.coverage_kernels import advance_search, start_search
 from callfront.tables.trees.lanes import WIDTH, at, larger, load, masked, smaller, splat, store
+from callfront.tables.trees.routines import LISTS, call
 from callfront.tables.trees.space import (
     FRAME,
     HISTORY,
@@ -152,7 +153,13 @@ def list_value(space: Any, level: int) -> Any:
     size = list_size(space, level)
     if size == 1 or not space.overlapping:
         return heaviest_sum(space, size)
-    count = space.state[ROWS]
+    return call(space.routines[LISTS], space, level)
+
+
+@kernel
+def overlapping_value(space: Any, level: int) -> Any:
+    """`list_value` where answers overlap."""
+    size, count = list_size(space, level), space.state[ROWS]
     for place in range(count):
         space.list_rows[place] = space.rows[place]
     accept = numba.carray(space.accept, (space.row_count, space.classes))

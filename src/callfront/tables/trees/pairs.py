@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from callfront.core.kernel import inner, lowest_bit, popcount
+from callfront.core.kernel import inner, kernel, lowest_bit, popcount
 from callfront.tables.trees.lanes import WIDTH, at, larger, largest, load, masked, smaller, splat, store
 from callfront.tables.trees.nodes import by_class, gather, list_size, top, weigh
-from callfront.tables.trees.space import GROUPS, HELD, HELD_MASS, PRESENT, SIGNED, WORK
+from callfront.tables.trees.space import COUNT, FRAME, GROUPS, HELD, HELD_MASS, PRESENT, SIGNED, WORK
 
 _CHUNK = 4 * WIDTH  # A row's vectors for this many lanes stay in registers.
 
@@ -74,7 +74,7 @@ def _clear(space: Any, table: Any, everything: bool) -> None:
 
 
 @inner
-def choose_items(space: Any, order: Any, count: int) -> None:
+def _choose_items(space: Any, order: Any, count: int) -> None:
     """Fix the items of the surveyed node, from the `count` tests in `order` that split it."""
     for word in range(space.lane_words):
         space.item_mask[word] = space.flips[word] = 0
@@ -97,7 +97,7 @@ def choose_items(space: Any, order: Any, count: int) -> None:
     space.items[items] = space.whole
     for item in range(items + 1):
         space.item_mask[space.items[item] >> 6] |= 1 << (space.items[item] & 63)
-    space.state[GROUPS], space.state[HELD] = count, False
+    space.state[GROUPS] = count
     space.state[SIGNED] = space.classes == 2 and space.yes_no == space.tests and not space.overlapping
 
 
@@ -136,7 +136,7 @@ def _cell(space: Any, row: int, lane: int, side: int, complement: bool) -> Any:
 @inner
 def _general_value(space: Any, level: int, complement: bool) -> int:
     lanes, whole, cells, rest, sides = space.lanes, space.whole, space.cells, space.rest, space.sides
-    live = 0
+    live: Any = np.int64(0)
     for slot in range(space.state[PRESENT]):
         space.live[live] = slot * (whole + 1) * lanes
         place = space.live[live] + whole * lanes + whole
@@ -175,9 +175,9 @@ def _general_value(space: Any, level: int, complement: bool) -> int:
     return best
 
 
-@inner
+@kernel
 def two_calls(space: Any, level: int) -> int:
-    """The best value of two calls from the node at `level`, whose parent chose the items.
+    """The best value of two calls from the node at `level`, whose parent was the last to be opened.
 
     It leaves the node's stake in each lane in `space.inside`. The held table is moved, in the fewest rows,
     to the node or to its complement in the parent, so similar branches share most of their counting.
@@ -186,6 +186,8 @@ def two_calls(space: Any, level: int) -> int:
     parent, held, changed = at(node, -space.key_words), space.held, space.changed
     if not space.state[HELD]:
         space.state[HELD] = True
+        order = at(space.orders, (level - 1) * (space.tests + 1))
+        _choose_items(space, order, space.frames[(level - 1) * FRAME + COUNT])
         _clear(space, space.node_table, np.bool_(True))
         _add_rows(space, space.node_table, parent, np.int64(1))
         _clear(space, space.held_table, np.bool_(True))

@@ -25,8 +25,8 @@ from callfront.tables.trees.nodes import (
     survey,
     weigh,
 )
-from callfront.tables.trees.pairs import choose_items, two_calls
 from callfront.tables.trees.paths import extended, share_caps
+from callfront.tables.trees.routines import OPEN, PAIRS, call
 from callfront.tables.trees.space import (
     BAR,
     BEST,
@@ -41,6 +41,7 @@ from callfront.tables.trees.space import (
     DEPTH,
     FRAME,
     GIVEN,
+    HELD,
     HISTORY,
     LEAF,
     LEVEL,
@@ -114,9 +115,12 @@ def _purest_first(space: Any, order: Any, count: int) -> None:
             order[place] = test
 
 
-@inner
-def _open(space: Any, level: int) -> None:
-    """Value a node as a leaf, and prepare its tests and their caps, unless the memo has the answer."""
+@kernel
+def open_node(space: Any, level: int) -> int:
+    """Value a node as a leaf, and prepare its tests and their caps, unless the memo has the answer.
+
+    Returns STALLED.
+    """
     frame, state, lanes = at(space.frames, level * FRAME), space.state, space.lanes
     key, depth, size = at(space.keys, level * space.key_words), frame[DEPTH], list_size(space, level)
     frame[COUNT] = frame[POSITION] = frame[CEILING] = 0
@@ -127,12 +131,12 @@ def _open(space: Any, level: int) -> None:
         value, choice = exchange_memo(space, key, depth, np.int64(ABSENT))
         if choice >= LEAF or (choice == BOUND and value <= frame[NEED]):
             frame[BEST], frame[CHOICE], frame[CAP], frame[BAR] = value, choice, value, value
-            return
+            return 0
     survey(space, level)
     frame[BEST] = frame[CAP] = state[GIVEN] if state[GIVEN] >= 0 else list_value(space, level)
     frame[BAR], frame[CHOICE], state[GIVEN] = max(frame[BEST], frame[NEED]), LEAF, -1
     if not depth or state[STALLED]:
-        return
+        return state[STALLED]
     caps, stakes = at(space.caps, level * space.branch_count), at(space.lane_stakes, level * lanes)
     weights = at(space.weights, level * space.noise_stride)
     weigh(space, space.rows, state[ROWS], at(space.stakes, level * space.noise_stride), stakes)
@@ -145,15 +149,15 @@ def _open(space: Any, level: int) -> None:
             frame[CAP] = min(frame[CAP], heaviest_sum(space, reach))
     if frame[CAP] <= frame[BAR]:
         frame[CEILING] = frame[CAP]
-        return
+        return 0
     weigh(space, space.rows, state[ROWS], weights, space.mass)
     order = at(space.orders, level * (space.tests + 1))
     count = frame[COUNT] = _splitting_tests(space, level, order)
     additive = not space.overlapping or list_size(space, level + 1) == 1
     frame[METHOD] = _KNOWN if additive and depth == 1 else _FRAMES
-    if additive and depth == 3 and state[PRESENT] * (space.whole + 1) * lanes <= space.table_size:
-        frame[METHOD] = _PAIRS
-        choose_items(space, order, count)
+    fits = state[PRESENT] * (space.whole + 1) * lanes <= space.table_size
+    if additive and depth == 3 and fits and space.routines[PAIRS]:
+        frame[METHOD], state[HELD] = _PAIRS, False
     if ordered:
         _purest_first(space, order, count)
     if frame[METHOD] == _KNOWN:
@@ -170,6 +174,7 @@ def _open(space: Any, level: int) -> None:
             mass += weights[space.rows[place]] * chances[space.rows[place]]
         caps[2 * lanes + noisy] = np.int64(mass)
         state[WORK] += state[ROWS]
+    return 0
 
 
 @inner
@@ -229,8 +234,7 @@ def advance(space: Any, work: int) -> int:
         frame = at(space.frames, level * FRAME)
         state[WORK] += 8
         if frame[STAGE] == FRESH:
-            _open(space, level)
-            if state[STALLED]:
+            if call(space.routines[OPEN], space, level):
                 return NEEDS_LIST
             frame[STAGE] = CHOOSING
         elif frame[STAGE] == CHOOSING:
@@ -261,7 +265,7 @@ def advance(space: Any, work: int) -> int:
                 continue
             descend(space, level, branch)
             if frame[METHOD] == _PAIRS:
-                _settle(space, level, two_calls(space, level + 1))
+                _settle(space, level, call(space.routines[PAIRS], space, level + 1))
                 continue
             child, need = at(frame, FRAME), frame[BAR] - frame[SUM] + cap
             child[STAGE], child[DEPTH] = FRESH, frame[DEPTH] - 1

@@ -16,9 +16,11 @@ from callfront.tables.trees.lanes import WIDTH
 from callfront.tables.trees.layout import Layout
 from callfront.tables.trees.lists import overlapping_list, stakes_of
 from callfront.tables.trees.memo import new_memo
-from callfront.tables.trees.nodes import GATHER_SLACK, descend
+from callfront.tables.trees.nodes import GATHER_SLACK, descend, overlapping_value
+from callfront.tables.trees.pairs import two_calls
 from callfront.tables.trees.paths import CAP_BITS
-from callfront.tables.trees.search import FINISHED, FRESH, NEEDS_LIST, PAUSED, advance
+from callfront.tables.trees.routines import LISTS, OPEN, PAIRS, ROUTINES, address_of
+from callfront.tables.trees.search import FINISHED, FRESH, NEEDS_LIST, PAUSED, advance, open_node
 from callfront.tables.trees.space import FRAME, LEAF, Space, carved
 
 UNCAPPED = 2**40
@@ -27,6 +29,7 @@ MOST_CALLS = 2**15  # A key holds the depth in 16 bits.
 _MOST_RANKING = 2**31  # Responses × list size × lanes / WIDTH: the work of ranking lists at one node.
 _TABLE_BYTES = 2**27  # For each of a thread's two tables of pairs.
 _PAIR_WORK = 2**30  # Counting one table is a single step, which must stay well under a second.
+_UNPAIRED_WORK = 2**20  # A search this small takes a millisecond without the tables, and need not compile them.
 _MOST_PATHS = 2**23
 _STEP = 2**19  # Work between two looks at the clock.
 _LONGEST_SLICE = 0.02
@@ -40,6 +43,7 @@ class Answer:
     test: int
     upper: int
     finished: bool = True
+    caps: Any = None  # Where one or two calls gain something: a bound on each branch.
 
 
 class Solver:
@@ -55,6 +59,7 @@ class Solver:
         self.space = self._new_space()
         self._helpers: list[Space] = []
         self._stakes: dict[int, Any] = {}
+        self._link(OPEN, open_node)
 
     def set_caps(self, verifications: int | None, total: int | None) -> None:
         total = UNCAPPED if total is None else min(total, UNCAPPED)
@@ -64,6 +69,8 @@ class Solver:
                 f"ranking lists of {size:,} among {self.classes:,} responses for each source reply is past the "
                 "limit of one step; lower verifications or use fewer sources"
             )
+        if self.layout.overlapping and size > 1:
+            self._link(LISTS, overlapping_value)
         if size not in self._stakes:
             self._stakes[size] = stakes_of(self.layout, size, self.driver)
         self.space.stakes[: len(self._stakes[size])] = self._stakes[size]
@@ -79,12 +86,15 @@ class Solver:
         space = self.space
         space.team[fields.CLAIMED], space.team[fields.RECORD] = 0, -1
         _begin(space, level, depth, need)
+        if depth > 2 and space.table_size and (self.longest == 1 or not self.layout.overlapping):
+            self._link(PAIRS, two_calls)
         if not level and depth > 2 and not self.layout.noisy:
             self._start_paths(depth)
         outcome = advance(space, most_work or _STEP)
         if outcome == FINISHED:
             frame = space.frames[level * FRAME : (level + 1) * FRAME].tolist()
-            return Answer(frame[fields.BEST], frame[fields.CHOICE], max(frame[fields.BEST], need))
+            caps = _caps(space, level).copy() if 0 < depth < 3 else None
+            return Answer(frame[fields.BEST], frame[fields.CHOICE], max(frame[fields.BEST], need), True, caps)
         team = _Team(self, level, depth, need, outcome)
         return team.answer(most_work is None and self.driver.run(team))
 
@@ -115,6 +125,9 @@ class Solver:
             self._helpers.append(self._new_space())
         return self._helpers[index]
 
+    def _link(self, place: int, routine: Any) -> None:
+        self.space.routines[place] = address_of(routine, self.space._numba_type_)
+
     def _start_paths(self, depth: int) -> None:
         """Empty the table of paths, which holds caps for one search from the root."""
         slots = self.space.state[fields.PATH_SLOTS] = min(self._path_slots(depth), len(self.space.path_caps))
@@ -131,7 +144,8 @@ class Solver:
         table = self.classes * (layout.whole + 1) * layout.lanes
         width = np.dtype(self.lane).itemsize
         counting = max(rows, int(layout.accept.sum())) * layout.whole * layout.lanes * width // 512
-        paired = not layout.noisy and self.levels > 4 and counting <= _PAIR_WORK
+        small = len(layout.branches) ** min(self.levels - 3, 32) * rows < _UNPAIRED_WORK if self.levels > 4 else True
+        paired = not layout.noisy and not small and counting <= _PAIR_WORK
         # Low nodes are quicker to solve again than to look up, unless their lists or weights are costly.
         remembered = 0 if layout.overlapping or layout.noisy else 3 if paired and table * width <= _TABLE_BYTES else 2
         # Room for every set of branches under several caps; more would only cost a small job time.
@@ -164,6 +178,7 @@ class Solver:
             "weights": weights,
             "amounts": amounts,
             "stakes": weights if layout.noisy else weights.copy(),
+            "routines": np.zeros(ROUTINES, np.int64),
             "team": np.zeros(2, np.int64),
         }
 
@@ -198,6 +213,10 @@ class Solver:
             own["members"] = own["rows"]
         own["keys"][: shared["words"]] = self.layout.everything
         return Space(self.lane, shared | own)
+
+
+def _caps(space: Space, level: int) -> Any:
+    return space.caps[level * space.branch_count : (level + 1) * space.branch_count]
 
 
 def _begin(space: Space, level: int, depth: int, need: int) -> None:
@@ -272,12 +291,12 @@ class _Team:
             return Answer(0, LEAF, self._solver.highest, False)
         best = max(map(self._frame, opened), key=lambda frame: (frame[fields.BEST], -frame[fields.RANK]))
         upper = max(best[fields.BEST], self._need)
+        caps = np.min([_caps(space, self._level) for space in opened], axis=0)
         if not finished and best[fields.COUNT]:
             layout = self._solver.layout
-            caps = np.min([space.caps[self._level * space.branch_count :][layout.branches] for space in opened], axis=0)
-            sums = np.add.reduceat(caps.astype(np.int64), layout.starts[:-1])
+            sums = np.add.reduceat(caps[layout.branches].astype(np.int64), layout.starts[:-1])
             upper = max(upper, min(best[fields.CAP], int(sums.max())))
-        return Answer(best[fields.BEST], best[fields.CHOICE], upper, finished)
+        return Answer(best[fields.BEST], best[fields.CHOICE], upper, finished, caps)
 
     def _tests_left(self) -> bool:
         frame = self._frame(self._solver.space)

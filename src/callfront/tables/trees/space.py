@@ -24,7 +24,7 @@ _NUMBERS = """
 _INTEGERS = """
     starts branches columns marks answers
     state frames keys orders weights stakes rows members ends run_classes slots items item_ends
-    item_mask flips held changed live gains team memo memo_slots entries path_caps
+    item_mask flips held changed live gains team memo memo_slots entries path_caps routines
 """
 _LANES = "caps lane_stakes singles mass inside cells rest base sides node_table held_table held_sums"
 _OTHERS = {

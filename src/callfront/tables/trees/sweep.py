@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from callfront.core.kernel import inner, kernel
 from callfront.tables.trees.lanes import at
 from callfront.tables.trees.nodes import branch_values, descend, list_size, list_value, survey
@@ -39,7 +41,7 @@ def sweep(space: Any, prefixes: Any, later: bool, values: Any, most_work: int) -
         first = prefixes[index, depth - 1] if later and depth else 0
         for place in range(space.starts[space.tests]):
             space.gains[place] = 0
-        level = space.frames[CHILD] = 0
+        level = space.frames[CHILD] = np.int64(0)  # A literal 0 would compile every callee twice.
         while level >= 0:
             frame = at(space.frames, level * FRAME)
             if level == depth:
