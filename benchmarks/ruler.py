@@ -98,12 +98,12 @@ def memory():
             print(f"{arguments}: {duration(time.perf_counter() - start)}, peak so far {peak:.0f} MB")
 
 
-def loss(count=600):
-    """The same first weights and the same batches, on the d = 5 bank."""
+def loss(count=1200):
+    """The same first weights and the same batches of 64, on the d = 5 bank."""
     print_header("Path", *(f"Steps to {end}" for end in range(count // 3, count + 1, count // 3)), "Held out")
-    runs = {"plain": PaddedTraining(training(5, "in-context", torch.float32, steps=count))}
+    runs = {"plain": PaddedTraining(training(5, "in-context", torch.float32, steps=count, batch=64))}
     for precision in (torch.float32, torch.bfloat16)[: 1 + NATIVE]:
-        runs[str(precision).removeprefix("torch.")] = training(5, "in-context", precision, steps=count)
+        runs[str(precision).removeprefix("torch.")] = training(5, "in-context", precision, steps=count, batch=64)
     for name, run in runs.items():
         curve = np.reshape([run.advance() for _ in range(count)], (3, -1)).mean(axis=1)
         with torch.no_grad():

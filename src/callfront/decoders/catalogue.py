@@ -64,7 +64,11 @@ def _in_weight(banks: int) -> list[Job]:
 
 
 _POSTERIOR = _jobs("posterior", 11) + _jobs("posterior", 8)
-_CHANGES = [job for changes in (1, 2, 3) for job in _jobs("posterior", 8, 1, changes=changes)]
+_CHANGES = [
+    *(job for changes in (1, 2, 3, 4) for job in _jobs("posterior", 8, 1, changes=changes, steps=2000)),
+    *_jobs("posterior", 8, steps=2000),
+    *_jobs("posterior", 11, changes=4),
+]
 _SMALL_SCRATCHPAD = _jobs("scratchpad", 5, 1, "spanning")
 
 EXPERIMENTS: dict[str, list[Job]] = {
@@ -94,7 +98,7 @@ EXPERIMENTS: dict[str, list[Job]] = {
         *_jobs("in-context", 8, 1, "spanning"),
     ],
     "posterior": _POSTERIOR,
-    "changes": _jobs("in-context", 8, 1) + _CHANGES + _jobs("posterior", 8, 1),
+    "changes": _CHANGES,
     "recorded": [
         *_POSTERIOR,
         *(job for d, banks in ((8, 3), (5, 3), (11, 1), (6, 1), (7, 1)) for job in _jobs("in-context", d, banks)),

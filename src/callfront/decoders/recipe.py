@@ -20,7 +20,13 @@ from callfront.linear.bank import Bank
 
 LEARNERS = ("in-context", "posterior", "in-weight", "scratchpad")
 # What the posterior learner changes in the paper's recipe. Each includes those before it.
-CHANGES = ("exact posterior as the label", "a token for each pair", "a head for each row", "orthogonalised updates")
+CHANGES = (
+    "exact posterior as the label",
+    "a token for each pair",
+    "a head for each row",
+    "Muon",
+    "weight on the target",
+)
 
 _MOST = {"width": 2048, "layers": 32, "batch": 8192, "contexts": 2**16, "changes": len(CHANGES)}
 _MOST_ROWS = 1024
@@ -73,7 +79,7 @@ class Recipe(Record):
         if settings["width"] % 64:
             raise InputError(f"width is {settings['width']}; give a multiple of 64")
         if rate is None:
-            rate = {3: 3e-3, 4: 8e-3}.get(settings["changes"], 1e-3)
+            rate = {3: 3e-3, 4: 8e-3, 5: 8e-3}.get(settings["changes"], 1e-3)
         if isinstance(rate, bool) or not isinstance(rate, Real) or not 0 < float(rate) < math.inf:
             raise InputError(f"learning_rate is {quoted(rate)}; give a positive number such as 0.001")
         recipe = cls(learner=name, learning_rate=float(rate), **settings)
@@ -93,7 +99,7 @@ class Recipe(Record):
         if self.contexts is not None:
             return InWeight(words, self.contexts, self.seed)
         if self.changes is not None and self.changes >= 2:
-            return Posterior(words, every_row=self.changes >= 3)
+            return Posterior(words, every_row=self.changes >= 3, focused=self.changes >= 5)
         return InContext(words, soft=self.changes is not None)
 
 

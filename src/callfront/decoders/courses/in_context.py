@@ -9,6 +9,9 @@ from callfront.core.fields import Array
 from callfront.decoders.binary import Words
 from callfront.decoders.courses.course import Lesson, Sequences, two_symbols, with_places
 
+# Beside 1 for all the sources' outputs together: all the target's, and that of a target bit that comes next.
+_TARGET_WEIGHT, _NEXT_WEIGHT = 2, 6
+
 
 @dataclass(frozen=True)
 class Episodes:
@@ -86,10 +89,11 @@ class Posterior:
     """BOS and then one token for each (row, bit) pair, with no positions, since the order tells nothing.
 
     There is an output for each row. With `every_row` all of them are taught at every place; else only the next.
+    A small network cannot learn every relation among the rows, so `focused` weighs most the outputs that are scored.
     """
 
-    def __init__(self, words: Words, every_row: bool = True) -> None:
-        self.words, self.every_row = words, every_row
+    def __init__(self, words: Words, every_row: bool, focused: bool) -> None:
+        self.words, self.every_row, self.focused = words, every_row, focused
         self.outputs = len(words.rows)
         self.alphabets: tuple[int, ...] = (1 + 2 * self.outputs,)
 
@@ -103,8 +107,13 @@ class Posterior:
         episodes, values = Episodes.draw(self.words, draws, size)
         sequences = self.sequences(episodes, ask_labels=True)
         wanted = episodes.posterior(self.words, values)[sequences.asked]
-        taught = self.every_row | (episodes.order[sequences.asked][:, None] == np.arange(self.outputs))
-        return Lesson(sequences, wanted, taught.astype(np.float32))
+        rows = np.arange(self.outputs)
+        is_next, is_target = episodes.order[sequences.asked][:, None] == rows, rows >= self.words.sources
+        weights = self.every_row | is_next
+        if self.focused:
+            shares = np.where(is_target, _TARGET_WEIGHT / self.words.bits, 1 / max(1, self.words.sources))
+            weights = np.where(is_next & is_target, _NEXT_WEIGHT, shares)
+        return Lesson(sequences, wanted, weights.astype(np.float32))
 
     def odds(self, logits: Any) -> Any:
         bits = np.arange(self.words.bits)

@@ -35,7 +35,7 @@ class Training:
         matrices = [weight for weight in self.model.blocks.parameters() if weight.ndim == 2]
         self.optimisers: list[torch.optim.Optimizer] = []
         rest = list(self.model.parameters())
-        if recipe.changes == len(CHANGES):
+        if "Muon" in CHANGES[: recipe.changes or 0]:
             self.optimisers.append(Muon(matrices, recipe.learning_rate, WEIGHT_DECAY, precision))
             rest = [weight for weight in rest if not any(weight is matrix for matrix in matrices)]
         self.optimisers.append(torch.optim.AdamW(rest, recipe.learning_rate, weight_decay=WEIGHT_DECAY, fused=True))
