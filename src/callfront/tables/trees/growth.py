@@ -6,10 +6,11 @@ from typing import Any
 
 from callfront.tables.trees.solver import Answer, Solver
 from callfront.tables.trees.space import BUDGET, COUNT, FRAME, LEAF, SHIFT
+from callfront.tables.trees.ties import Ties
 from callfront.tables.trees.tree import Tree
 
 GRACE = 0.3  # Seconds after a stop in which a tree may still be grown.
-_QUICK_WORK = 2**21
+QUICK_WORK = 2**21
 _SLACK_BITS = 49  # With rounded weights, a call that gains less than this part of a node is not made.
 
 # Given a node's level and the calls left, the test to make there and the calls to allow from there.
@@ -21,6 +22,8 @@ class Grower:
         self.solver = solver
         self._stopped_at: float | None = None
         self._cut_short = False
+        # Yes/no tests leave little to choose, and choosing would be much of a small job's time.
+        self._ties = Ties(solver) if solver.space.arity > 2 and not solver.layout.noisy else None
         columns = solver.layout.columns
         self._column = cache(lambda branch: int.from_bytes(columns[branch].tobytes(), "little"))
 
@@ -42,7 +45,9 @@ class Grower:
 
     def optimal(self, calls: int, root: Answer) -> Tree:
         """The plan that `root` found, with the fewest calls at every node that keep its value."""
-        return self._grow(calls, lambda level, depth: self._optimal_rule(level, depth) if level else (root.test, depth))
+        return self._grow(
+            calls, lambda level, depth: self._optimal_rule(level, depth) if level else self._small(0, depth, root)
+        )
 
     def hurried(self, calls: int, first: int, solved: int) -> Tree:
         """After a stop: `first`, then what the memo knows of `solved` calls, then a few calls' lookahead."""
@@ -52,7 +57,7 @@ class Grower:
 
     def _greedy_rule(self, level: int, depth: int) -> tuple[int, int]:
         solver = self.solver
-        answer = solver.solve(level, 1, most_work=_QUICK_WORK if solver.driver.stopped else None)
+        answer = solver.solve(level, 1, most_work=QUICK_WORK if solver.driver.stopped else None)
         test = answer.test
         self._cut_short |= not answer.finished
         if test == LEAF and depth > 1 and solver.space.frames[level * FRAME + COUNT]:
@@ -69,13 +74,18 @@ class Grower:
             if fewer.value <= need:
                 break
             best, depth = fewer, depth - 1
-        return best.test, depth
+        return self._small(level, depth, best)
+
+    def _small(self, level: int, depth: int, best: Answer) -> tuple[int, int]:
+        if self._ties is None or depth > 2 or self.solver.driver.stopped:
+            return best.test, depth
+        return self._ties.smallest(level, depth, best)[1], depth
 
     def _hurried_rule(self, level: int, depth: int, solved: int) -> tuple[int, int]:
         if self.overtime() < GRACE / 2:
             for ahead in sorted({depth, solved - level, 3, 2}, reverse=True):
                 if 1 < ahead <= depth:
-                    answer = self.solver.solve(level, ahead, most_work=_QUICK_WORK if ahead < 4 else 64)
+                    answer = self.solver.solve(level, ahead, most_work=QUICK_WORK if ahead < 4 else 64)
                     if answer.finished and answer.test != LEAF:
                         return answer.test, depth
         return self._greedy_rule(level, depth)

@@ -1,5 +1,6 @@
 """Plans that may make calls, for every form of budget (*Verification with Transfer*, equation 8)."""
 
+import math
 from dataclasses import dataclass
 
 from callfront.core.budget import Budget
@@ -9,11 +10,13 @@ from callfront.tables.columns import Label
 from callfront.tables.task import Task
 from callfront.tables.trees.candidates import candidate_tests
 from callfront.tables.trees.goals import Caps, Solution, least_count, unreachable
-from callfront.tables.trees.growth import Grower
+from callfront.tables.trees.growth import GRACE, QUICK_WORK, Grower
 from callfront.tables.trees.layout import Layout
 from callfront.tables.trees.solver import MOST_CALLS, Answer, Solver
 from callfront.tables.trees.space import LEAF
 from callfront.tables.trees.tree import Tree, as_policy
+
+_MOST_RELAXED = 2**26  # Responses × list size × lanes: longer lists would rank too slowly for a mere bound.
 
 
 @dataclass
@@ -25,6 +28,7 @@ class Deepening:
     best: Answer
     calls: int  # The fewest that give `best`.
     cut_short: Answer | None = None
+    upper: float = math.inf  # From searches with fewer calls and longer lists.
 
 
 class TreePlanner:
@@ -58,6 +62,9 @@ class TreePlanner:
         caps = self._normal(caps)
         greedy = self.greedy(caps)  # First, so that a stop leaves a plan.
         found = self.deepen(caps)
+        for calls in range(min(len(found.values), 4) if found.cut_short else 0):
+            if self.grower.overtime() < GRACE / 3:
+                self._relax(found, calls, QUICK_WORK)
         tree = self._tree(found)
         upper = self.ceiling(caps)
         if greedy.value > tree.value and self.driver.stopped:
@@ -65,6 +72,18 @@ class TreePlanner:
         proved = tree.value >= upper - self.layout.rounding
         success = self.layout.success(tree.value)
         return self._solution(tree, success, success if proved else self.layout.success(upper), proved, caps)
+
+    def start_grid(self, budget: Budget) -> None:
+        """Search all columns side by side up to the last row, so that a stop leaves the cheap cells filled."""
+        if budget.objective != "success":
+            return
+        caps = self._normal(Caps(self.most_calls, budget.verifications, budget.total))
+        self.greedy(caps)
+        for calls in range(caps.calls):
+            for count in reversed(range((caps.verifications or 0) + 1)):
+                if self.grower.overtime() > GRACE / 3:
+                    return
+                self.deepen(caps._replace(verifications=count), pause=calls)
 
     def success_at(self, caps: Caps, deepest: int) -> float | None:
         """A cell of the grid. One deepening to `deepest` calls gives its whole column, and all share the memo."""
@@ -80,9 +99,33 @@ class TreePlanner:
         """The best bound at hand on every plan's value under `caps`."""
         self.solver.set_caps(caps.verifications, caps.total)
         found = self._deepenings.get(self._normal(caps))
-        if found is None or (found.cut_short is not None and len(found.values) < found.caps.calls):
+        if found is None:
             return self.solver.highest
-        return min(self.solver.highest, max(found.best.value, found.cut_short.upper if found.cut_short else 0))
+        if found.cut_short is None:
+            return found.best.value
+        upper = min(self.solver.highest, found.upper)
+        if len(found.values) == found.caps.calls:
+            upper = min(upper, found.cut_short.upper)
+        if found.values:  # Of the leaves below a node of a shorter plan, none covers more than that node's list.
+            leaves = self._leaves(found.caps.calls - len(found.values) + 1)
+            upper = min(upper, leaves * (found.best.value + self.layout.rounding))
+        return int(max(upper, found.best.value))
+
+    def _leaves(self, calls: int) -> int:
+        """The most leaves that so many calls lead to, or a number too large to bound anything."""
+        return self.solver.space.arity ** min(calls, 64)
+
+    def _relax(self, found: Deepening, calls: int, most_work: int | None = None) -> None:
+        """Tighten `found.upper`: a plan cut off after `calls` loses nothing if each leaf joins the lists below it."""
+        solver, caps = self.solver, found.caps
+        solver.set_caps(caps.verifications, caps.total)
+        levels = range(min(caps.calls, calls + 64) + 1)
+        size = max(solver.list_size(level) * self._leaves(max(0, level - calls)) for level in levels)
+        ranking = solver.classes * size * (self.layout.lanes if calls else 1)
+        if not self.layout.overlapping and size < solver.classes and ranking <= _MOST_RELAXED:
+            solver.set_caps(size - 1, None)
+            found.upper = min(found.upper, solver.solve(0, calls, most_work=most_work).upper + self.layout.rounding)
+            solver.set_caps(caps.verifications, caps.total)
 
     def _normal(self, caps: Caps) -> Caps:
         """`caps` without what cannot bind, so that equal searches meet."""
@@ -95,26 +138,28 @@ class TreePlanner:
             self._greedy[caps] = self.grower.greedy(caps.calls)
         return self._greedy[caps]
 
-    def deepen(self, caps: Caps, goal: int | None = None) -> Deepening:
-        """With a `goal`, lesser values are of no interest, and the first number of calls to reach it ends it."""
+    def deepen(self, caps: Caps, goal: int | None = None, pause: int | None = None) -> Deepening:
+        """With a `goal`, lesser values are of no interest, and the first number of calls to reach it ends it.
+
+        Without one it may `pause` after so many calls, and goes on from there the next time.
+        """
         solver = self.solver
         solver.set_caps(caps.verifications, caps.total)
-        if goal is None and caps in self._deepenings:
-            return self._deepenings[caps]
-        floor, enough = (-1, solver.highest) if goal is None else (goal - 1, goal)
         found = Deepening(caps, [], Answer(-1, LEAF, -1), 0)
-        for calls in range(1 + min(caps.calls, solver.total)):
+        if goal is None:
+            found = self._deepenings.setdefault(caps, found)
+        least, enough = (0, solver.highest) if goal is None else (goal, goal)
+        for calls in range(len(found.values), 1 + min(caps.calls if pause is None else pause, solver.total)):
+            if found.cut_short or found.best.value >= enough or (calls and solver.highest < enough):
+                break
+            floor = found.best.value + self.layout.rounding // 16 if found.best.value >= 0 else least - 1
             answer = solver.solve(0, calls, floor)
             if not answer.finished:
                 found.cut_short = answer
                 break
             if answer.value > floor:
-                found.best, found.calls, floor = answer, calls, answer.value + self.layout.rounding // 16
+                found.best, found.calls = answer, calls
             found.values.append(found.best.value)
-            if found.best.value >= enough or solver.highest < enough:
-                break
-        if goal is None:
-            self._deepenings[caps] = found
         return found
 
     def _fewest_calls(self, caps: Caps, goal: int) -> Solution:

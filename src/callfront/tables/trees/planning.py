@@ -41,6 +41,8 @@ class Options:
 def plan_task(task: Task, budget: Budget, options: Options, driver: Driver) -> TaskPlan:
     refuse_unplannable(task, budget, options)
     planner = _planner(task, budget, options, driver)
+    if options.grid and not isinstance(planner, ListPlanner):
+        planner.start_grid(budget)
     solution = planner.solve(budget)
     stopped = None if solution.proved else driver.stopped
     calls, verifications, total = solution.policy.most()
