@@ -238,3 +238,42 @@ def test_bad_questions_are_refused(task, options, words):
 def test_a_wide_bank_is_refused():
     with pytest.raises(cf.InputError, match="past the limit"):
         cf.price(cf.Bank(["1" * 40], ["1" * 40]))
+
+
+@pytest.mark.parametrize("calls", [None, 2])
+@pytest.mark.parametrize("dear", [1e3, 1e12, 1e30])
+def test_a_dear_step_that_goes_unused_does_not_blur_the_optimum(dear, calls):
+    bits = {f"b{bit}": [0, *(index >> bit & 1 for index in range(8))] for bit in range(3)}
+    task = cf.Task([72, *[1] * 8], sources=bits)
+    # One verification leaves a tenth of the mass, in which two calls find four of the eight worlds.
+    result = cf.price(task, verifications=1, success=0.95, costs={"b0": dear}, calls=calls)
+    assert result.status == "optimal" and result.expected_cost == pytest.approx(0.2, abs=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_costs_of_very_different_sizes_pass_the_rational_checker(seed):
+    coins = np.random.default_rng(seed)
+    sources = {f"s{place}": coins.integers(2, size=6) for place in range(4)}
+    task = cf.Task(coins.random(6), coins.random((6, 4)) < 0.35, sources=sources, false_accept=0.1 * (seed % 4 == 1))
+    designed = seed % 4 == 3
+    names = ["call", "verification", *(() if designed else ("s0", "s1"))]
+    costs = {name: coins.choice([0, 1e-6, 1, 3, 1e6, 1e12, 1e25]) for name in names}
+    calls = 2 if seed % 4 in (1, 2) else None
+    ask = partial(cf.price, task, verifications=1, calls=calls, designed=designed, costs=costs, certificate=True)
+    curve = ask()
+    for result in (curve, *(ask(success=point.success) for point in curve.curve)):
+        assert result.status == "optimal" and cf.check(result.certificate).valid
+
+
+def test_a_stop_short_of_the_success_is_bounded_and_no_input_error():
+    task = cf.Task(sources={"low": [0, 1, 0, 1], "high": [0, 0, 1, 1]}, false_accept=0.1)
+    result = cf.price(task, success=1, calls=2, time_limit=0, certificate=True)
+    assert (result.status, result.stopped, result.reachable) == ("bounded", "time limit", None)
+    assert assert_as_audited(task, result).success < 1 and cf.check(result.certificate).valid
+
+
+def test_a_cap_that_cannot_bind_is_not_refused_as_too_large():
+    coins = np.random.default_rng(0)
+    task = cf.Task([1] * 40, sources={f"s{place}": coins.integers(2, size=40) for place in range(20)})
+    ask = partial(cf.price, task, verifications=1, success=0.2)
+    assert ask(calls=20).expected_calls == ask().expected_calls

@@ -116,3 +116,12 @@ def test_the_commands(command, tmp_path):
     assert command("converse", task, "--verifications", 1, "--false-accept", 1, "--json").json["unaided"] == 0.5
     assert command("plan", task, "--total", 2, "--false-reject", "1/4", "--json").json["order"] == "interleaved"
     assert command("separation", 0.7).refused("flip")
+
+
+def test_a_dear_step_does_not_excuse_a_wrong_claim_about_cheap_ones():
+    result = cf.price(TASK, verifications=1, success=1, order="source-first", costs={"c": 1e12}, certificate=True)
+    certificate = json.loads(json.dumps(result.certificate))
+    assert cf.check(certificate).valid
+    certificate["claim"]["order"] = "interleaved"
+    certificate["claim"]["verifications"] = 3
+    assert cf.check(certificate).verdict == "invalid"

@@ -41,7 +41,7 @@ def price(
     `designed` replaces the task's sources by the best yes/no ones: exactly up to 18 distinct worlds, in time 3^M,
     and by near-optimal codes beyond. `costs` maps a source's name, `"call"` or `"verification"` to a cost, and the
     expected cost is then minimised. `calls` caps the calls on every branch, as a noisy source requires. The search
-    over own sources is exponential at worst; without `time_limit` it gives bounds after some tens of seconds.
+    over own sources is exponential at worst; without `time_limit` it gives bounds within about a minute.
 
     >>> from callfront import Task
     >>> task = Task([8, 1, 1], sources={"third": [0, 0, 1]})

@@ -19,7 +19,7 @@ from callfront.certify.task_plan import TOLERANCE, read_order, read_tests
 from callfront.certify.task_policy import accepts, follow
 
 _POINT = "success expected_calls expected_verifications expected_cost lower upper"
-_COST_TOLERANCE = Fraction(1, 10**8)  # Relative to the dearest step.
+_COST_TOLERANCE = Fraction(1, 10**8)  # Relative to a point's cost, or to the cheapest step if that is more.
 _MOST_LATENT_VECTORS, _MOST_CELLS = 2**16, 2**24
 
 
@@ -43,7 +43,7 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
     require(claim["status"] in ("optimal", "bounded"), "the status is neither optimal nor bounded")
     rules, costs = _rules(task, claim), _costs(claim["costs"])
     steps = [costs.call] if rules.tests is None else [costs.of(name) for name, _ in rules.tests]
-    slack = _COST_TOLERANCE * (max([costs.verification, *steps]) or 1)
+    finest = min(filter(None, [costs.verification, *steps]), default=Fraction(1))
     points = [{key: claim[key] for key in _POINT.split()}]
     if "curve" in claim:
         curve = [keyed(point, "a point", _POINT) for point in listed(claim["curve"], "the curve")]
@@ -52,7 +52,7 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
     witnesses = listed(keyed(proof, "the proof", "points")["points"], "the proof's points", len(points))
     witnesses = [keyed(witness, "a point's proof", "policy", "slopes frontier") for witness in witnesses]
     pairs = list(zip(points, witnesses, strict=True))
-    exact = [_measure(task, rules, costs, point, witness["policy"], slack, findings) for point, witness in pairs]
+    exact = [_measure(task, rules, costs, point, witness["policy"], finest, findings) for point, witness in pairs]
     require(all(low[0] < high[0] for low, high in pairwise(exact)), "the curve's successes do not rise")
     optimal = claim["status"] == "optimal"
     require(
@@ -66,8 +66,8 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
     recursion = Recursion(task, findings)
     least = cache(lambda slope: recursion.least(rules, slope, costs.of, costs.verification))
     try:
-        for (point, witness), (success, _) in zip(pairs, exact, strict=True):
-            needed = Fraction(point["lower"]) - slack
+        for (point, witness), (success, cost) in zip(pairs, exact, strict=True):
+            needed = Fraction(point["lower"]) - _slack(cost, finest)
             if "frontier" in witness:
                 bits = _bits(problem, witness["frontier"], rules, success, findings)
                 require(
@@ -80,7 +80,8 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
                 )
         for (start, cost), (end, dearer) in pairwise(exact) if optimal else ():
             slope = max(Fraction(0), (dearer - cost) / (end - start))
-            require(least(slope) + slope * end >= dearer - slack, "a policy lies below the curve, between two corners")
+            straight = least(slope) + slope * end >= dearer - _slack(dearer, finest)
+            require(straight, "a policy lies below the curve, between two corners")
         findings.proved.append("no policy with the success claimed costs less than the lower bound")
         if claim["reachable"] is not None:
             highest = Fraction(real(claim["reachable"], "reachable", 0, 1))
@@ -111,8 +112,12 @@ def _costs(given: Any) -> _Costs:
     return _Costs(call, verification, sources)
 
 
+def _slack(cost: Fraction, finest: Fraction) -> Fraction:
+    return _COST_TOLERANCE * max(cost, finest)
+
+
 def _measure(
-    task: Task, rules: Rules, costs: _Costs, point: dict[str, Any], policy: Any, slack: Fraction, findings: Findings
+    task: Task, rules: Rules, costs: _Costs, point: dict[str, Any], policy: Any, finest: Fraction, findings: Findings
 ) -> tuple[Fraction, Fraction]:
     """A policy's exact success and cost."""
     run = follow(task, policy, findings, designed=rules.tests is None)
@@ -129,7 +134,7 @@ def _measure(
     for key, value in (("expected_calls", sum(run.calls.values())), ("expected_verifications", run.verifications)):
         require(abs(claimed[key] - value) <= _COST_TOLERANCE, f"a policy's {key} is not the number claimed")
     require(
-        all(abs(claimed[key] - cost) <= slack for key in ("expected_cost", "upper")),
+        all(abs(claimed[key] - cost) <= _slack(cost, finest) for key in ("expected_cost", "upper")),
         "a policy's cost is not the one claimed",
     )
     require(claimed["lower"] <= claimed["upper"], "a lower bound is over the upper one")

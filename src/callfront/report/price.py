@@ -20,6 +20,8 @@ def describe_price(result: "Price", worlds: Sequence[Any] | None) -> str:
     bounds = f"at success {result.success:.6g} the {least} between {result.lower:.6g} and {result.upper:.6g}"
     if result.curve and len(result.curve) > 1:
         bounds = "the best curve lies under this one, and at each corner over its lower bound"
+    if result.reachable is None:
+        bounds += "; a higher success may be reachable"
     parts = [_curve(result)] if result.curve else [tree_lines(result.policy, worlds), _point(result)]
     return paragraphs([_setting(result)], *parts, threshold_lines(result.thresholds), [status_line(result, bounds)])
 

@@ -1,6 +1,6 @@
 """What each step of a policy costs."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,6 +21,10 @@ class Costs(Record):
 
     def of(self, source: Any) -> float:
         return self.sources.get(str(source), self.call)
+
+    def paid(self, sources: Iterable[Any]) -> list[float]:
+        """The costs of a verification and of these sources that are not 0, in rising order; 1 if all are free."""
+        return sorted(filter(None, [self.verification, *map(self.of, sources)])) or [1.0]
 
     @property
     def counts_calls(self) -> bool:

@@ -103,7 +103,8 @@ class Beliefs:
                 return
         raise InputError(
             f"{calls:,} calls among {len(self._tests):,} tests, with these verifications, are past the limit of "
-            f"{_MOST_WORK:.0e} steps for an exact plan under noise; allow fewer calls or verifications"
+            f"{_MOST_WORK:.0e} steps for an exact search under noise or a price's cap; give a lower cap on calls "
+            "or verifications"
         )
 
     def _levels(self, calls: int) -> int:

@@ -73,8 +73,9 @@ def unaided_success(task: Task, verifications: int, driver: Driver, exact: bool 
 def lemma_bound(task: Task, reference: Task, success: float, unaided: float) -> float:
     """kl₊(`success` ‖ `unaided`) − D(q ‖ r), in bits."""
     if success <= unaided + 1e-14:  # Rounding must not turn a tie at 1 into an infinite bound.
-        return -divergence(task.prior, reference.prior)
-    gained = divergence(np.array([success, 1 - success]), np.array([unaided, 1 - unaided]))
+        gained = 0.0
+    else:
+        gained = divergence(np.array([success, 1 - success]), np.array([unaided, 1 - unaided]))
     return gained - divergence(task.prior, reference.prior)
 
 

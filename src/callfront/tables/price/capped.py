@@ -2,19 +2,19 @@
 
 from callfront.core.driver import Driver
 from callfront.tables.noisy.beliefs import Beliefs, Limits
-from callfront.tables.price.hull import NO_LOSS, SUCCESS_TOLERANCE, Line, Point
+from callfront.tables.price.hull import NO_LOSS, STEEP, SUCCESS_TOLERANCE, Line, Point
 from callfront.tables.price.measured import measured
 from callfront.tables.price.question import Question
 from callfront.tables.task import Task
 from callfront.tables.trees.candidates import Test
 
 _STEEPER = 32
-_MOST_CLIMBS = 10
+_STEEPEST = _STEEPER**9  # In costs of the dearest step.
 
 
 class CappedSolver:
-    def __init__(self, task: Task, tests: list[Test], question: Question, scale: float, driver: Driver) -> None:
-        self._task, self._costs, self._scale = task, question.costs, scale
+    def __init__(self, task: Task, tests: list[Test], question: Question, paid: list[float], driver: Driver) -> None:
+        self._task, self._costs, self._paid = task, question.costs, paid
         calls, most = question.calls or 0, question.verifications
         most = most if task.noisy_verifier else min(most, len(task.responses) - 1)
         limits = Limits(
@@ -34,17 +34,23 @@ class CappedSolver:
         return self._beliefs.stopped
 
     def ends(self) -> list[Point]:
-        return [self._at(0.0)[0], self._top]
+        ends = [self._at(0.0)[0], self._top]
+        if (
+            self._top.cost > STEEP * self._paid[0]
+        ):  # It was chosen blind to costs, and would set a needlessly steep rate.
+            ends.append(self.solve(NO_LOSS, 0)[0])
+        return ends
 
     def solve(self, slope: float, effort: int) -> tuple[Point, Line]:
         if slope != NO_LOSS:
             return self._at(slope)
         # Values here are differences, which an endless rate would drown, so the rate climbs until it is enough.
-        for climb in range(1, _MOST_CLIMBS):
-            point, line = self._at(self._scale * _STEEPER**climb)
-            if self.stopped or point.success >= self._top.success - SUCCESS_TOLERANCE / 2:
-                break
-        return point, line
+        slope = self._paid[0]
+        while True:
+            point, line = self._at(slope := slope * _STEEPER)
+            enough = point.success >= self._top.success - SUCCESS_TOLERANCE / 2
+            if enough or self.stopped or slope >= _STEEPEST * self._paid[-1]:
+                return point, line
 
     def _at(self, slope: float) -> tuple[Point, Line]:
         if slope not in self._known:

@@ -11,12 +11,13 @@ import numpy as np
 from callfront.core.kernel import kernel, lean
 from callfront.tables.price.expansion import (
     COUNT,
-    DEAREST,
+    FINEST,
     GUESS,
     LOWER,
     MASS,
     SLACK,
     UPPER,
+    USUAL,
     claim,
     expand,
     find,
@@ -27,13 +28,14 @@ START, END, LEFT, STEPS, CHOSEN, OUTCOME = range(6)
 FLOOR, BEST, WEIGHT, ENOUGH = range(4)
 STOP = -1
 _HAIR = 1e-12
+_ROUNDING = 1e-15
 
 
 @lean
 def _review(starts: Any, frame: Any, whole: Any, real: Any, rates: Any) -> Any:
     """Update a state's bounds from its outcomes. Returns a step and an outcome to work on, and how far to go."""
     steps, charges, bounds, _ = frame
-    slack, hair = rates[SLACK], _HAIR * rates[DEAREST] * real[WEIGHT]
+    slack = rates[SLACK]
     for place in range(whole[STEPS]):
         upper = charges[place]
         for outcome in range(starts[steps[place]], starts[steps[place] + 1]):
@@ -41,7 +43,8 @@ def _review(starts: Any, frame: Any, whole: Any, real: Any, rates: Any) -> Any:
         if upper < real[BEST]:
             real[BEST], whole[CHOSEN] = upper, steps[place]
     limit = min(real[ENOUGH], real[BEST] - slack * real[WEIGHT])
-    trust = min(1.0, 0.1 + 2 * slack / rates[DEAREST])
+    hair = max(_HAIR * rates[FINEST] * real[WEIGHT], _ROUNDING * limit)
+    trust = min(1.0, 0.1 + 2 * slack / rates[USUAL])
     floor, first, second, own = real[BEST], np.inf, np.inf, 0.0
     step = picked = -1
     for place in range(whole[STEPS]):
@@ -65,7 +68,7 @@ def _review(starts: Any, frame: Any, whole: Any, real: Any, rates: Any) -> Any:
     if step < 0 or real[FLOOR] >= limit - hair:
         return -1, -1, 0.0
     # Stay with this step a little past its rival, since coming back to it costs a new expansion.
-    patience = second - first + max(slack, 0.25 * rates[DEAREST]) * real[WEIGHT]
+    patience = second - first + max(slack, 0.25 * rates[USUAL]) * real[WEIGHT]
     return step, picked, bounds[picked, LOWER] + min(limit - own, patience)
 
 

@@ -14,7 +14,7 @@ from callfront.core.kernel import inner, lean
 from callfront.tables.coverage_kernels import advance_search, start_search
 
 # The entries of `rates`.
-SLOPE, VERIFICATION, CHEAPEST, PER_NAT, SLACK, DEAREST, MOST, INTERLEAVED = range(8)
+SLOPE, VERIFICATION, CHEAPEST, PER_NAT, SLACK, FINEST, USUAL, MOST, INTERLEAVED = range(9)
 # The columns of a frame's `bounds`, which has a row for each outcome: a test's reply, or a response's rejection.
 LOWER, UPPER, GUESS, MASS, CEILING, COUNT = range(6)
 _ROUNDING = 1e-13

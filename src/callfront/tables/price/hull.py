@@ -15,7 +15,8 @@ from callfront.policies.tree import TreePolicy
 
 NO_LOSS = 1e200  # A rate at which no saving is worth any success.
 SUCCESS_TOLERANCE = 1e-12
-COST_TOLERANCE = 1e-10  # Relative to the dearest step.
+COST_TOLERANCE = 1e-10  # Relative to the expected cost, or to the cheapest step if that is more.
+STEEP = 1e4  # In the same unit: a rate that can magnify the rounding of a success past the tolerance.
 _MOST_EFFORT = 16
 
 
@@ -52,13 +53,21 @@ class Solver(Protocol):
 
 
 class Hull:
-    def __init__(self, points: Iterable[Point], scale: float) -> None:
+    def __init__(self, points: Iterable[Point], finest: float) -> None:
+        """`finest` is the cost of the cheapest step that is not free."""
         points = list(points)
         self.highest = max(point.success for point in points)
-        self.tolerance = COST_TOLERANCE * scale
+        self._finest = finest
         self.lines = [Line(0.0, 0.0)]
         self.corners: list[Point] = []
         self.add(points)
+
+    def unit(self, cost: float) -> float:
+        """What rounding in this expected cost is measured by. A dear step that goes unused must not blur it."""
+        return max(self._finest, cost)
+
+    def tolerance(self, cost: float) -> float:
+        return COST_TOLERANCE * self.unit(cost)
 
     def add(self, points: Iterable[Point]) -> None:
         top = self.highest - SUCCESS_TOLERANCE / 2
@@ -69,14 +78,17 @@ class Hull:
                 continue
             while kept and point.cost <= kept[-1].cost:
                 kept.pop()
-            while len(kept) > 1 and kept[-1].cost >= _chord(kept[-2], point, kept[-1].success) - self.tolerance / 100:
+            while len(kept) > 1 and self._needless(kept[-2], kept[-1], point):
                 kept.pop()
             kept.append(point)
         self.corners = kept
 
+    def _needless(self, low: Point, middle: Point, high: Point) -> bool:
+        return middle.cost >= _chord(low, high, middle.success) - self.tolerance(middle.cost) / 100
+
     def around(self, success: float) -> Sequence[Point]:
         """The corner that meets `success`, or else the two on either side of it."""
-        place = bisect_left(self.corners, success - SUCCESS_TOLERANCE / 2, key=lambda point: point.success)
+        place = self._place(success)
         alone = not place or self.corners[place].success <= success + SUCCESS_TOLERANCE / 2
         return self.corners[place - (not alone) : place + 1]
 
@@ -94,25 +106,41 @@ class Hull:
 
     def support(self, success: float) -> tuple[float, float]:
         """The least cost that the lines allow at `success`, and the slope of the line that says so."""
-        return max((line.floor - line.slope * (self.highest - success), line.slope) for line in self.lines)
+        steepest = NO_LOSS
+        if success < self.highest and len(self.corners) > 1:
+            # The rate of the edge that leads here is enough for a proof, and a far steeper one is blunt.
+            edge = self._edge_to(success)
+            steepest = max(2 * _slope(*edge), STEEP * self.unit(edge[0].cost))
+        lines = (line for line in self.lines if line.slope <= steepest)
+        return max((line.floor - line.slope * (self.highest - success), line.slope) for line in lines)
+
+    def _edge_to(self, success: float) -> tuple[Point, Point]:
+        place = max(1, self._place(success))
+        return self.corners[place - 1], self.corners[place]
+
+    def _place(self, success: float) -> int:
+        return bisect_left(self.corners, success - SUCCESS_TOLERANCE / 2, key=lambda point: point.success)
 
     def proved(self, success: float) -> bool:
         point = self.at(success)
-        return point.cost - self.support(point.success)[0] <= self.tolerance
+        return point.cost - self.support(point.success)[0] <= self.tolerance(point.cost)
 
     def open_slopes(self, success: float | None) -> list[float]:
         """The rates that could still improve or prove the point at `success`, or else the whole curve."""
-        edges = list(pairwise(self.corners))
         if success is None:
-            gaps = [(_chord(*edge, at) - self.support(at)[0], edge) for edge in edges for at in [_middle(*edge)]]
-            slopes = [_slope(*edge) for gap, edge in sorted(gaps, key=lambda pair: -pair[0]) if gap > self.tolerance]
+            gaps = []
+            for low, high in pairwise(self.corners):
+                cost = (low.cost + high.cost) / 2
+                if (gap := cost - self.support((low.success + high.success) / 2)[0]) > self.tolerance(cost):
+                    gaps.append((gap, _slope(low, high)))
+            slopes = [slope for _, slope in sorted(gaps, reverse=True)]
             return slopes + [NO_LOSS] * (not slopes and not self.proved(self.highest))
         if self.proved(success):
             return []
         last = self.around(success)[-1]
         if last is self.corners[-1] and self.at(success) is last:
             return [NO_LOSS]
-        return [_slope(*edges[max(0, self.corners.index(last) - 1)])]
+        return [_slope(*self._edge_to(success))]
 
     def refine(self, solver: Solver, success: float | None) -> None:
         """Solve until the point or curve is proved, or the solver has stopped."""
@@ -136,7 +164,3 @@ def _slope(low: Point, high: Point) -> float:
 
 def _chord(low: Point, high: Point, success: float) -> float:
     return low.cost + (success - low.success) * _slope(low, high) if high.success > low.success else low.cost
-
-
-def _middle(low: Point, high: Point) -> float:
-    return (low.success + high.success) / 2

@@ -14,7 +14,7 @@ from callfront.tables.coverage_kernels import greedy_list
 from callfront.tables.merging import MOST_CELLS, merged, source_types
 from callfront.tables.noisy.beliefs import MEMORY_LIMIT
 from callfront.tables.price import descent
-from callfront.tables.price.expansion import DEAREST, SLACK, SLOPE
+from callfront.tables.price.expansion import FINEST, SLACK, SLOPE, USUAL
 from callfront.tables.price.hull import COST_TOLERANCE, NO_LOSS, Line, Point
 from callfront.tables.price.measured import measured
 from callfront.tables.price.question import Question
@@ -22,10 +22,11 @@ from callfront.tables.task import Task
 from callfront.tables.trees.candidates import Test
 
 WORK_LIMIT = "work limit"
-_MOST_WORK = 3 * 10**10  # Without a time limit: ten to forty seconds.
+_MOST_WORK = 3 * 10**10  # Without a time limit: up to about a minute.
 _SLICE = 2 * 10**7
 _FIRST_EFFORT = 10**8
-_SLACKS = (64, 1, 1 / 2, 1 / 4, 1 / 8, 1 / 16, 1 / 64, 0)  # Of each round, in costs of the dearest step.
+_FIRST_SLACK = 64  # In costs of the dearest step.
+_SLACKS = (1, 1 / 2, 1 / 4, 1 / 8, 1 / 16, 1 / 64, 0)  # Of the later rounds, in costs of the usual step.
 _SLOT_BYTES = 40
 
 
@@ -52,7 +53,9 @@ class OwnSolver:
         begins, solvers = np.cumsum([0, *small.accept.sum(axis=1)]), small.accept.nonzero()[1].astype(np.int64)
         costs = np.array([question.costs.of(test.source.name) for test in tests], dtype=np.float64)
         self._table = small.accept, small.weights, self._codes, starts, costs, atoms, self._words, begins, solvers
-        self._rates = _rates(tests, costs, self._most, question)
+        paid = question.costs.paid(test.source.name for test in tests)
+        self._rates = _rates(tests, costs, paid, self._most, question)
+        self._slacks = [_FIRST_SLACK * paid[-1], *(share * self._rates[USUAL] for share in _SLACKS)]
         self._scratch = (
             np.empty((outcomes + 1) * responses),
             np.full(responses, -1),
@@ -80,7 +83,7 @@ class OwnSolver:
     def _begin(self, slope: float) -> None:
         self._rates[SLOPE] = slope
         self._memo, self._room = _memo(2**12), 2**11
-        self._rounds, self._depth, self._bounds = list(_SLACKS), -1, (0.0, math.inf)
+        self._rounds, self._depth, self._bounds = list(self._slacks), -1, (0.0, math.inf)
 
     def _search(self, work: float) -> None:
         """Go on with the rounds. The first, which is nearly greedy, always runs to its end."""
@@ -98,9 +101,9 @@ class OwnSolver:
                 return
 
     def _next_round(self) -> bool:
-        if not self._rounds or self._bounds[1] - self._bounds[0] <= COST_TOLERANCE * self._rates[DEAREST] / 4:
+        if not self._rounds or self._bounds[1] - self._bounds[0] <= COST_TOLERANCE * self._rates[FINEST] / 4:
             return False
-        self._rates[SLACK] = self._rounds.pop(0) * self._rates[DEAREST]
+        self._rates[SLACK] = self._rounds.pop(0)
         rows, *_, names, whole, real = self._stack
         worlds = len(self._words)
         rows[:worlds], names[0] = np.arange(worlds), self._words.sum(axis=0)
@@ -153,12 +156,12 @@ class OwnSolver:
         return TreePolicy(tuple(nodes), source_types(called))
 
 
-def _rates(tests: list[Test], costs: Any, most: int, question: Question) -> Any:
+def _rates(tests: list[Test], costs: Any, paid: list[float], most: int, question: Question) -> Any:
     """The entries that `expansion` names."""
     nats = np.log([max(2, len(test.replies)) for test in tests])
     cheapest, per_nat = (costs.min(), (costs / nats).min()) if tests else (0.0, 0.0)
-    dearest = max([question.costs.verification, *costs]) or 1.0
-    return np.array([0.0, question.costs.verification, cheapest, per_nat, 0.0, dearest, most, question.interleaved])
+    units = paid[0], paid[7 * len(paid) // 8]  # A few outliers must not set the pace of the rounds.
+    return np.array([0.0, question.costs.verification, cheapest, per_nat, 0.0, *units, most, question.interleaved])
 
 
 def _stack(depths: int, worlds: int, steps: int, outcomes: int) -> tuple[Any, ...]:

@@ -39,7 +39,7 @@ class Pricing:
         steps = steps or [(question.costs.call, 2)]
         self._replies = max(replies for _, replies in steps)
         self._per_bit = min(cost / math.log2(replies) for cost, replies in steps)
-        self._scale = max(question.costs.verification, *(cost for cost, _ in steps)) or 1.0
+        self._paid = question.costs.paid([None] if question.designed else (test.source.name for test in self._tests))
         frontier = Frontier(task, _FRONTIER_GAP, driver, question.certificate)
         self._ideal: Callable[[float], FrontierResult] = cache(
             lambda success: frontier.point(question.verifications, min(success, task.reachable))
@@ -48,7 +48,7 @@ class Pricing:
     def result(self, spelt: Callable[[TreePolicy], TreePolicy], problem: Callable[[], Json]) -> Price:
         """`spelt` turns a policy for the task into the one that the user gets, and `problem` is the user's."""
         question, solver = self._question, self._solver()
-        hull = self._constructed() if solver is None else Hull(solver.ends(), self._scale)
+        hull = self._constructed() if solver is None else Hull(solver.ends(), self._paid[0])
         sure = solver is None or solver.knows_highest
         target = self._target(hull, sure)
         if solver is not None:
@@ -89,13 +89,14 @@ class Pricing:
             small = self._small()
             return None if small is None else DesignedSolver(task, small, question, self._driver)
         noisy = [test for test in self._tests if isinstance(test.source, Noisy)]
-        if question.calls is None and not noisy and not task.noisy_verifier:
+        uncapped = question.calls is None or question.calls >= len(self._tests)
+        if uncapped and not noisy and not task.noisy_verifier:
             from callfront.tables.price.own import OwnSolver
 
             return OwnSolver(task, self._tests, question, self._driver)
         from callfront.tables.price.capped import CappedSolver
 
-        return CappedSolver(task, self._tests, replace(question, calls=self._cap(noisy)), self._scale, self._driver)
+        return CappedSolver(task, self._tests, replace(question, calls=self._cap(noisy)), self._paid, self._driver)
 
     def _small(self) -> Merged | None:
         from callfront.tables.price.designed import MOST_WORLDS, is_small
@@ -117,7 +118,7 @@ class Pricing:
         from callfront.tables.price.constructions import add_races, constructed
 
         task, question = self._task, self._question
-        hull = Hull(constructed(task, question, question.success), self._scale)
+        hull = Hull(constructed(task, question, question.success), self._paid[0])
         wanted = [hull.highest if question.success is None else question.success]
         if question.curve:
             wanted = np.linspace(hull.corners[0].success, hull.highest, _RACED_POINTS + 1)[1:].tolist()
@@ -129,11 +130,10 @@ class Pricing:
         wanted = self._question.success
         if wanted is None:
             return None if self._question.curve else hull.highest
-        if wanted > hull.highest + SUCCESS_TOLERANCE:
-            limit = "the highest reachable" if sure else "the highest found before the search stopped"
+        if sure and wanted > hull.highest + SUCCESS_TOLERANCE:
             raise InputError(
-                f"success is {wanted:.15g} but {limit}, with these sources and caps, is {hull.highest:.15g}; "
-                "ask for less, or for max"
+                f"success is {wanted:.15g} but the highest reachable, with these sources and caps, is "
+                f"{hull.highest:.15g}; ask for less, or for max"
             )
         return min(wanted, hull.highest)
 
@@ -145,7 +145,7 @@ class Pricing:
             expected_calls=point.calls,
             expected_verifications=point.verifications,
             expected_cost=point.cost,
-            lower=point.cost if point.cost - lower <= 2 * hull.tolerance else lower,
+            lower=point.cost if point.cost - lower <= 2 * hull.tolerance(point.cost) else lower,
             upper=point.cost,
             bits=ideal.bits if ideal.status == "optimal" else None,
             information_bound=ideal.lower / math.log2(self._replies),
@@ -157,6 +157,7 @@ class Pricing:
         floor, slope = hull.support(point.success)
         ideal = self._ideal(point.success)
         witness: Json = {"policy": point.policy.to_json()}
-        if ideal.certificate is not None and self._per_bit * ideal.lower > max(0.0, floor - hull.tolerance):
+        if ideal.certificate is not None and self._per_bit * ideal.lower > max(0.0, floor - hull.tolerance(floor)):
             return witness | {"frontier": {key: ideal.certificate[key] for key in ("claim", "proof")}}
-        return witness | {"slopes": sorted({slope, min(slope, _STEEPEST_SAFE * self._scale)})}
+        gentler = (min(slope, _STEEPEST_SAFE * unit) for unit in (hull.unit(point.upper), self._paid[-1]))
+        return witness | {"slopes": sorted({slope, *gentler})}

@@ -60,7 +60,9 @@ class Price(PolicyResult):
     def at(self, success: float | str) -> float:
         """The curve's expected cost at any success: between two corners, that of a coin toss."""
         wanted = float(rational("success", success))
-        if self.curve is None or not 0 <= wanted <= self.success + 1e-12:
-            raise InputError(f"success is {quoted(success)}; `at` needs a curve, and a success that it reaches")
+        if self.curve is None:
+            raise InputError("this price is for one success; leave success out of price to get a curve")
+        if not 0 <= wanted <= self.success + 1e-12:
+            raise InputError(f"success is {quoted(success)}; give one from 0 to the curve's end, {self.success:.15g}")
         successes, costs = np.array([(point.success, point.expected_cost) for point in self.curve]).T
         return float(np.interp(wanted, successes, costs))
