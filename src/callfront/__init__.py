@@ -78,7 +78,8 @@ _HOMES = {
     "train": "api.train",
     "weights": "api.weights",
 }
-__all__ = sorted(_HOMES)
+# These two need an extra, which `import *` must not.
+__all__ = sorted(_HOMES.keys() - {"LanguageModel", "PlanClassifier"})
 
 
 def __getattr__(name: str) -> Any:

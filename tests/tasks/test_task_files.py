@@ -16,6 +16,10 @@ def read(tmp_path):
     return run
 
 
+def test_quotes_after_a_space_are_still_quotes(read):
+    assert read('answer, source:s\nx, "b"\ny,b\n').to_json() == read("answer,source:s\nx,b\ny,b\n").to_json()
+
+
 def test_a_clean_table(read):
     assert read(CLEAN).to_json() == {
         "format": "callfront-task",

@@ -7,7 +7,7 @@ import pytest
 
 import callfront as cf
 from callfront.core.budget import Budget
-from callfront.core.driver import Driver
+from callfront.core.driver import TIME_LIMIT, Driver
 from callfront.policies.tree import CallNode
 from callfront.tables.trees import growth
 from callfront.tables.trees.planner import TreePlanner
@@ -66,6 +66,14 @@ def planner_for(task, calls, verifications, driver):
     budget = Budget(objective="success", calls=calls, verifications=verifications)
     planner = TreePlanner(task, budget, None, 10**8, driver)
     return planner, planner.solve(budget)
+
+
+def test_time_is_kept_back_to_write_a_large_plan(monkeypatch):
+    monkeypatch.setattr(growth, "_WRITING", 100)
+    monkeypatch.setattr(growth, "GRACE", 0)
+    driver = Driver(time_limit=5000)
+    _, solution = planner_for(bits_task(1500, 16, 40), 12, 0, driver)
+    assert driver.stopped == TIME_LIMIT and len(solution.policy.nodes) < 100
 
 
 def test_a_job_links_only_the_kernels_that_it_needs():

@@ -91,6 +91,15 @@ class Driver:
     def elapsed(self) -> float:
         return time.monotonic() - Driver.compile_seconds - self._started
 
+    @property
+    def remaining(self) -> float:
+        """Seconds until the time limit; infinite without one."""
+        return self._limit - self.elapsed
+
+    def reserve(self, seconds: float) -> None:
+        """Stop this much sooner, since winding up will take so long."""
+        self._limit -= seconds
+
     def should_stop(self, progress: Callable[[], str] | None = None) -> bool:
         """Whether to wind up now. A plain loop calls this once a round, and so shows its progress."""
         elapsed = self.elapsed

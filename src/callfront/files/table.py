@@ -40,7 +40,8 @@ def read_cells(text: str, separator: str, above: int) -> tuple[Any, Any]:
         _check_shape(text, above, separator)
     breaks = cells.select(pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))).to_series()
     lines = above + (breaks + 1).cum_sum().to_numpy() - breaks.to_numpy()
-    cells = cells.select(pl.all().str.strip_chars().replace("", None))
+    # Polars takes quotes as text when a space follows the separator.
+    cells = cells.select(pl.all().str.replace(r'^\s+"(.*)"\s*$', "$1").str.strip_chars().replace("", None))
     filled = cells.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
     cells, lines = cells.filter(filled), lines[filled.to_numpy()]
     again = cells.select(pl.all_horizontal(pl.all().eq_missing(pl.all().first()))).to_series().arg_true()

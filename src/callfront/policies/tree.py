@@ -109,7 +109,7 @@ class TreePolicy(Policy):
             if reply not in node.following:
                 notes.append(
                     f"the plan has never seen the reply {quoted(fetched[node.source])} from "
-                    f"{quoted(node.source)} at this point, so it fell back to its best list there"
+                    f"{quoted(node.source)} at this point, so it took its fallback there"
                 )
             node = self.nodes[node.following.get(reply, node.otherwise)]
         return Output(node.response, verdicts.get(node.response, False), tuple(notes))
@@ -258,6 +258,8 @@ def _response(given: Any) -> Any:
 def _expect_keys(given: Any, *keys: str) -> None:
     if not isinstance(given, dict) or given.keys() != set(keys):
         found = list(given) if isinstance(given, dict) else given
+        if isinstance(given, dict) and set(keys) - given.keys() == {"otherwise"}:
+            raise InputError("it has no branch for replies that it does not list; give one as otherwise")
         raise InputError(f"it has {quoted(found)}; give exactly the keys {', '.join(keys)}")
 
 

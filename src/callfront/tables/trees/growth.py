@@ -10,6 +10,7 @@ from callfront.tables.trees.ties import Ties
 from callfront.tables.trees.tree import Tree
 
 GRACE = 0.3  # Seconds after a stop in which a tree may still be grown.
+_WRITING = 1.5e-5  # Seconds that a node takes to become part of a policy and to be saved.
 QUICK_WORK = 2**21
 _SLACK_BITS = 49  # With rounded weights, a call that gains less than this part of a node is not made.
 
@@ -22,6 +23,7 @@ class Grower:
         self.solver = solver
         self._stopped_at: float | None = None
         self._cut_short = False
+        self._nodes = self._most_nodes = 0  # Of the tree that is being grown, and of the largest.
         # Yes/no tests leave little to choose, and choosing would be much of a small job's time.
         self._ties = Ties(solver) if solver.space.arity > 2 and not solver.layout.noisy else None
         columns = solver.layout.columns
@@ -96,6 +98,7 @@ class Grower:
     def _grow(self, calls: int, rule: Rule) -> Tree:
         """Runs `_node` on a stack of its own, since a tree may be deeper than Python's recursion."""
         shared: dict[Any, Tree] = {}
+        self._nodes = 0
         stack = [self._node(0, calls, -1, rule, shared)]
         tree: Any = None
         while stack:
@@ -120,6 +123,10 @@ class Grower:
         size = solver.list_size(level)
         listed, value = solver.node_list(level, size)
         tree = Tree(value, listed)
+        self._nodes += 1
+        if self._nodes > self._most_nodes:
+            self._most_nodes += 1
+            solver.driver.reserve(_WRITING)
         test, depth = rule(level, depth) if depth and self.overtime() < GRACE else (LEAF, 0)
         if test != LEAF:
             if solver.list_size(level + 1) < size:  # The call takes a place in the list.

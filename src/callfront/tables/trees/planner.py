@@ -16,6 +16,7 @@ from callfront.tables.trees.solver import MOST_CALLS, Answer, Solver
 from callfront.tables.trees.space import LEAF
 from callfront.tables.trees.tree import Tree, as_policy
 
+_GROWTH = 30  # One more call makes a search up to about this much longer.
 _MOST_RELAXED = 2**26  # Responses × list size × lanes: longer lists would rank too slowly for a mere bound.
 
 
@@ -152,6 +153,8 @@ class TreePlanner:
         for calls in range(len(found.values), 1 + min(caps.calls if pause is None else pause, solver.total)):
             if found.cut_short or found.best.value >= enough or (calls and solver.highest < enough):
                 break
+            if goal is None and calls > 2 and 0 < self.driver.remaining < _GROWTH * self.driver.elapsed:
+                self._relax(found, calls - 1)
             floor = found.best.value + self.layout.rounding // 16 if found.best.value >= 0 else least - 1
             answer = solver.solve(0, calls, floor)
             if not answer.finished:
