@@ -16,4 +16,5 @@ def test_a_stored_file_opens_whole(path):
     if path.stem.startswith("certificate"):
         assert cf.check(loaded).valid
     else:
-        assert {"format": stored["format"], "version": stored["version"], **loaded.to_json()} == stored
+        header = {key: stored[key] for key in ("format", "version") if key in stored}
+        assert header | loaded.to_json() == stored
