@@ -29,7 +29,7 @@ def _add_rows(accept: Any, weights: Any, rows: Any, start: int, end: int, sign: 
 @inner
 def _cover(accept: Any, weights: Any, rows: Any, count: int, response: int, before: Any, after: Any) -> int:
     """Move the rows that `response` leaves open to the front of the first `count`, and update the gains."""
-    left = np.int64(0)
+    left: Any = np.int64(0)
     for place in range(count):
         row = rows[place]
         rows[place] = rows[left]
@@ -54,7 +54,7 @@ def greedy_list(accept: Any, weights: Any, rows: Any, chosen: Any) -> float:
     gains = np.zeros(accept.shape[1])
     _add_rows(accept, weights, rows, np.int64(0), count, 1.0, gains)
     for slot in range(len(chosen)):
-        best = np.int64(0)
+        best: Any = np.int64(0)
         for response in range(len(gains)):
             if gains[response] > gains[best]:
                 best = response
