@@ -98,17 +98,25 @@ def memory():
             print(f"{arguments}: {duration(time.perf_counter() - start)}, peak so far {peak:.0f} MB")
 
 
-def loss(count=1200):
-    """The same first weights and the same batches of 64, on the d = 5 bank."""
-    print_header("Path", *(f"Steps to {end}" for end in range(count // 3, count + 1, count // 3)), "Held out")
-    runs = {"plain": PaddedTraining(training(5, "in-context", torch.float32, steps=count, batch=64))}
-    for precision in (torch.float32, torch.bfloat16)[: 1 + NATIVE]:
-        runs[str(precision).removeprefix("torch.")] = training(5, "in-context", precision, steps=count, batch=64)
-    for name, run in runs.items():
-        curve = np.reshape([run.advance() for _ in range(count)], (3, -1)).mean(axis=1)
-        with torch.no_grad():
-            final = np.mean([cross_entropy(run.model(one.sequences), one) for one in held_out(run.course, 256)])
-        print_row(name, *(f"{value:.4f}" for value in (*curve, final)))
+def final_loss(path, learner, **options):
+    run = training(5, learner, torch.bfloat16 if path == "bfloat16" else torch.float32, batch=64, **options)
+    if path == "nudged":  # By one rounding error, to show how far apart two plain runs end.
+        for weight in run.model.parameters():
+            weight.data = weight.data.nextafter(torch.tensor(1e9))
+    if path in ("plain", "nudged"):
+        run = PaddedTraining(run)
+    while run.step < run.recipe.steps:
+        run.advance()
+    with torch.no_grad():
+        return np.mean([cross_entropy(run.model(one.sequences), one) for one in held_out(run.course, 256)])
+
+
+def loss():
+    """Held-out loss after the same first weights and the same batches of 64, on the d = 5 bank."""
+    paths = ("plain", "nudged", "float32", "bfloat16")[: 3 + NATIVE]
+    print_header("Learner", "Steps", *paths)
+    for learner, options in (("posterior", {"steps": 600, "changes": 3}), ("in-context", {"steps": 1200})):
+        print_row(learner, options["steps"], *(f"{final_loss(path, learner, **options):.4f}" for path in paths))
 
 
 def main():
