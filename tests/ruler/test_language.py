@@ -171,7 +171,7 @@ def test_grpo_in_trl_trains_smollm2_on_the_exact_reward(smol, tmp_path):
 
 def test_the_best_policy_earns_the_optimum_and_no_list_is_paid():
     problems = cf.environment(BANK, [0, 1], size=2000, seed=3)
-    assert problems.optimum == Fraction(1, 4) and problems[5] == problems[5 - 2000] and len(problems) == 2000
+    assert problems.optimum == Fraction(1, 4) and problems[5:6] == [problems[5 - 2000]] and len(problems) == 2000
     best = [" ".join(map(str, next(BANK.candidates(dict(enumerate(one["metadata"]["labels"])))))) for one in problems]
     answers = [row["answer"] for row in problems.rows()]
     assert np.mean(problems.reward([], best, answer=answers, trainer_state=None)) == pytest.approx(0.25, abs=0.03)

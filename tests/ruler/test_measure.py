@@ -134,6 +134,10 @@ def test_curricula_sweep_and_pool():
     assert pool.sweep[-1].bits_used == 6 and pool.exact_samples == pytest.approx(8 / 3)
 
 
+def test_a_sweep_of_given_sources_takes_their_prefixes(small):
+    assert [one.sources for one in cf.ruler(small, "exact", [2, 1], sweep=True).sweep] == [(), (2,), (2, 1)]
+
+
 def test_controlled_banks_have_their_degrees_and_differ():
     for high in (False, True):
         banks = [controlled_bank(high, seed=seed) for seed in range(3)]
@@ -182,6 +186,8 @@ def test_bad_probabilities_get_an_error_and_never_a_score(small, returned, words
         ({"secrets": 0}, "secrets is 0"),
         ({"prompt": "{labels}"}, "reads no text"),
         ({"acquisition": "sft"}, "in-weight"),
+        ({"device": "cpu"}, "leave it out"),
+        ({"learner": lambda labels: None}, "two arguments"),
         ({"runs": 2}, "goes on training"),
         ({"learner": "posterior"}, "trained first"),
         ({"learner": 3}, "give exact"),

@@ -186,11 +186,12 @@ def test_a_stopped_run_resumes_to_the_same_weights(small, tmp_path, learner, mon
             signal.raise_signal(signal.SIGINT)
         return advance(self)
 
-    with monkeypatch.context() as patch, pytest.raises(cf.Interrupted):
+    with monkeypatch.context() as patch, pytest.raises(cf.Interrupted) as stopped:
         patch.setattr(Training, "advance", interrupting)
         cf.train(small, learner, out=out, **options)
-    with pytest.raises(cf.InputError, match="stopped at step 3 of 6"):
-        cf.ruler(small, out)
+    for unfinished in (out, stopped.value.result):
+        with pytest.raises(cf.InputError, match="stopped at step 3 of 6"):
+            cf.ruler(small, unfinished)
     resumed = cf.train(small, learner, out=out, **options)
     assert (
         resumed.resumed_at == 3 and resumed.loss == whole.loss != cf.train(small, learner, **options | {"seed": 5}).loss
@@ -217,7 +218,7 @@ def test_checkpoints_refuse_other_banks_and_are_never_lost(command, small, small
     cf.train(small, steps=1, out=out, width=64, batch=2)
     cf.Bank(small.target, small.sources[::-1]).save(other)
     saved, options = out.read_bytes(), ["--steps", 1, "--width", 64, "--batch", 2]
-    assert command("ruler", other, "--learner", out).refused("another bank")
+    assert command("ruler", other, "--learner", out).refused(str(out), "another bank")
     assert command("train", other, "--out", out, *options).refused("another bank")
     assert command("train", small_file, "--out", out, *options, "--seed", 1).refused("seed 0, not 1")
     assert command("train", small_file, "--out", other).refused("would be lost")

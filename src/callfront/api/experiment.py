@@ -104,7 +104,7 @@ def experiment(
 
     def limits() -> dict[str, Any]:
         left = None if time_limit is None else max(0.0, time_limit - clock.elapsed)
-        return {"time_limit": left, "threads": clock.threads, "device": device}
+        return {"time_limit": left, "threads": clock.threads}
 
     done: dict[Job, Trial] = {}
     models: dict[str, TrainResult] = {}
@@ -115,12 +115,16 @@ def experiment(
                 print(f"Job {len(done) + 1} of {len(names)}: {job.name}", file=sys.stderr)
             if model not in models:
                 out = None if folder is None else Path(folder, f"{model}.safetensors")
-                models[model] = train(bank, job.learner, out=out, **dict(job.options) | shortened, **limits())
+                models[model] = train(
+                    bank, job.learner, out=out, device=device, **dict(job.options) | shortened, **limits()
+                )
+            if models[model].stopped:
+                return _summary(name, names, done, TIME_LIMIT)
             runs = (secrets or _SECRETS_IN_WEIGHT) if job.acquisition else None
             asked: dict[str, Any] = {"acquisition": job.acquisition, "runs": runs, "secrets": secrets}
             sweep = job.learner in ("in-context", "posterior")
             score = ruler(bank, models[model], curricula=True, sweep=sweep, **asked, **limits())
-            if models[model].stopped or score.stopped:
+            if score.stopped:
                 return _summary(name, names, done, TIME_LIMIT)
             done[job] = Trial(name=job.name, training=models[model], score=score)
     except KeyboardInterrupt:

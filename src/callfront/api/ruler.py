@@ -63,8 +63,10 @@ def ruler(
     seed = count("seed", seed)
     secrets = secrets if secrets is None or secrets == "all" else count("secrets", secrets, 1)
     prompt_of(bank, prompt)  # A faulty template is refused before a model is loaded.
-    scored = _configured(_learner_of(learner, device), prompt, chat, acquisition, seed)
+    scored = _configured(_learner_of(learner, bank, device), prompt, chat, acquisition, seed)
     scored.check(bank)
+    if device is not None and (isinstance(scored, Exact | Function) or not isinstance(learner, str | os.PathLike)):
+        raise InputError("device says where to load a checkpoint or a model given by name; leave it out")
     if runs is not None:
         runs = count("runs", runs, 1)
         if not scored.post_trains:
@@ -83,10 +85,10 @@ def ruler(
 
             return replace(result, runs=run(scored, cosets, runs, seed, driver))
 
-        def each(choices: Iterable[tuple[str, int | None]], post_train: bool) -> tuple[Score, ...]:
+        def each(choices: Iterable[tuple[str | None, int | None]], post_train: bool) -> tuple[Score, ...]:
             return tuple(
-                replace(measured(chooser.sources(name, budget), post_train), curriculum=name)
-                for name, budget in choices
+                replace(measured(chooser.sources(name, b) if name else chosen[:b], post_train), curriculum=name)
+                for name, b in choices
                 if not driver.stopped
             )
 
@@ -95,7 +97,7 @@ def ruler(
             result,
             curriculum=name,
             curricula=each(((other, budget) for other in CURRICULA), True) if curricula else (),
-            sweep=each(((name or "planner", b) for b in range(chooser.rank + 1)), False) if sweep else (),
+            sweep=each(((name, b) for b in range(1 + (chooser.rank if name else len(chosen)))), False) if sweep else (),
             bayes_loss=course.bayes_loss(InContext(Words.of(bank))) if bayes_loss else None,
             stopped=driver.stopped,
         )
@@ -115,7 +117,7 @@ def pool(scores: Iterable[Score]) -> Pool:
     return pooled(given)
 
 
-def _learner_of(given: Any, device: str | None) -> Learner:
+def _learner_of(given: Any, bank: Bank, device: str | None) -> Learner:
     if isinstance(given, TrainResult):
         return given.learner
     if isinstance(given, Learner):
@@ -129,7 +131,9 @@ def _learner_of(given: Any, device: str | None) -> Learner:
     name = str(os.fspath(given))
     if os.path.isfile(name) or name.lower().endswith(".safetensors"):
         with place(name):
-            return load_learner(name, device)
+            trained = load_learner(name, device)
+            trained.check(bank)
+            return trained
     if name.strip().lower() == "exact":
         return Exact()
     if name in LEARNERS and not os.path.isdir(name):

@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 import callfront as cf
-from callfront.cli.decoding import Batch, Device, Steps
-from callfront.cli.shared import AsJson, Threads, TimeLimit, answer
+from callfront.cli.decoding import Batch, Device, Steps, TimeLimit
+from callfront.cli.shared import AsJson, Threads, answer
 
 
 def command(

@@ -6,8 +6,18 @@ from typing import Annotated, Any
 import typer
 
 import callfront as cf
-from callfront.cli.decoding import Calls, Curriculum, Device, PromptFile, Seed, Sources, listed_sources, read_prompt
-from callfront.cli.shared import AsJson, Threads, TimeLimit, answer
+from callfront.cli.decoding import (
+    Calls,
+    Curriculum,
+    Device,
+    PromptFile,
+    Seed,
+    Sources,
+    TimeLimit,
+    listed_sources,
+    read_prompt,
+)
+from callfront.cli.shared import AsJson, Threads, answer
 from callfront.core.errors import InputError
 
 

@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 import callfront as cf
-from callfront.cli.decoding import BankFile, Batch, Device, Seed, Steps
-from callfront.cli.shared import AsJson, Threads, TimeLimit, answer, guard_outputs
+from callfront.cli.decoding import BankFile, Batch, Device, Seed, Steps, TimeLimit
+from callfront.cli.shared import AsJson, Threads, answer, guard_outputs
 
 
 def command(

@@ -34,8 +34,12 @@ class Environment:
     def __iter__(self) -> Iterator[Json]:
         return map(self.__getitem__, range(self.size))
 
-    def __getitem__(self, index: int) -> Json:
-        return self.item(self.seed, range(self.size)[operator.index(index)])
+    def __getitem__(self, index: int | slice) -> Any:
+        if isinstance(index, slice):
+            return [self.item(self.seed, each) for each in range(self.size)[index]]
+        if not -self.size <= index < self.size:
+            raise IndexError(f"there is no problem {index} among {self.size}; give a larger size")
+        return self.item(self.seed, operator.index(index) % self.size)
 
     def item(self, seed: int, index: int, name: str = "callfront") -> Json:
         secret = np.random.default_rng([seed, index]).integers(2, size=self._rows.shape[1])

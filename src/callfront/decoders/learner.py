@@ -1,7 +1,9 @@
 """What the ruler needs of a learner, and the two learners that need no PyTorch."""
 
+import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -63,6 +65,11 @@ class Function(Learner):
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function
         self.name = str(getattr(function, "__name__", type(function).__name__))
+        try:
+            with suppress(ValueError):  # Some built-in callables have no signature.
+                inspect.signature(function).bind((), ())
+        except TypeError:
+            raise InputError(f"the learner {self.name} must take two arguments: (sources, labels)") from None
 
     def log_probabilities(self, cosets: Cosets, labels: Array) -> tuple[Array, None]:
         rows = [self._probabilities(cosets, tuple(row)) for row in labels.tolist()]

@@ -57,7 +57,7 @@ def prompt_of(bank: Bank, prompt: Any) -> Prompt:
             if name not in known:
                 raise InputError(f"the prompt has the unknown field {quoted(name)}; use {', '.join(known)}")
         if not {"labels", "facts"} & set(used):
-            raise InputError("the prompt never shows the labels; put {labels} or {facts} in it")
+            raise InputError("the prompt never shows the labels; give text, not a path, with {labels} or {facts} in it")
     return filled
 
 

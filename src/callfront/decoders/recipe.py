@@ -55,7 +55,10 @@ class Recipe(Record):
         """
         name = str(learner).strip().lower().replace("_", "-")
         if name not in LEARNERS:
-            raise InputError(f"there is no learner {quoted(learner)} to train; give one of {', '.join(LEARNERS)}")
+            raise InputError(
+                f"there is no learner {quoted(learner)} for a bank; give one of {', '.join(LEARNERS)} "
+                "(the message decoder is the experiment messages)"
+            )
         words = Words.of(bank)
         if len(words.rows) > _MOST_ROWS:
             raise InputError(f"the bank has {len(words.rows)} rows; train on a bank of at most {_MOST_ROWS}")

@@ -30,10 +30,6 @@ def write_checkpoint(path: PathLike, snapshot: Snapshot) -> None:
 
 def load_learner(path: PathLike, device: str | None = None) -> "Trained":
     snapshot = read_checkpoint(path)
-    if snapshot.step < snapshot.recipe.steps:
-        raise InputError(
-            f"training stopped at step {snapshot.step:,} of {snapshot.recipe.steps:,}; run `train` again to finish"
-        )
     with needing():
         from callfront.decoders.networks.learners import learner_of
 

@@ -30,6 +30,8 @@ def describe_score(result: "Score") -> str:
     lines += table(("target bit", *bits), [("use", *map(_bits, result.bit_use)), ("XOR degree", *degrees)], left=[0])
     if result.outside_mass is not None:
         lines += ["", f"At each bit, {result.outside_mass:.1%} of the probability fell outside the two answers."]
+        if result.outside_mass > 0.5:
+            lines.append("So the score shows which bit it prefers, not what it would write; try another --prompt.")
     if result.bayes_loss is not None:
         lines += ["", f"The Bayes-optimal loss of in-context training is {result.bayes_loss:.3f} nats."]
     post_trained = [(one.curriculum or "given", one.runs) for one in result.curricula or [result] if one.runs]
@@ -94,7 +96,8 @@ def describe_experiment(result: "Experiment") -> str:
 
 def _share(result: "Measures") -> str:
     share = "" if result.fraction_used is None else f" ({_bits(100 * result.fraction_used, 0)}%)"
-    return f"{_bits(result.bits_used)} of the {round(result.bits_delivered, 2):g} bits{share} delivered"
+    unit = "bit" if result.bits_delivered == 1 else "bits"
+    return f"{_bits(result.bits_used)} of the {round(result.bits_delivered, 2):g} {unit}{share} delivered"
 
 
 def _interval(result: "Measures") -> str:

@@ -39,6 +39,10 @@ class Trained(Learner):
             raise InputError(
                 f"this {self.name} model was trained on another bank; give that bank, or train on this one"
             )
+        if self.snapshot.step < self.recipe.steps:
+            raise InputError(
+                f"training stopped at step {self.snapshot.step:,} of {self.recipe.steps:,}; run `train` again to finish"
+            )
         super().check(bank)
 
     def check_sources(self, sources: tuple[int, ...]) -> None:
