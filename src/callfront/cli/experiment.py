@@ -32,6 +32,7 @@ def command(
     capacity      Table 8, Figure 12       posterior   the posterior learner
     degrees       predictions P1 and P2    changes     its changes, one at a time
     degrees-long  predictions L1 and L2    recorded    the runs that the docs report
+    fresh         the posterior learner on three banks that played no part in its design
     """
     from callfront.report.ruler import describe_experiment
 

@@ -63,6 +63,7 @@ def _in_weight(banks: int) -> list[Job]:
     return [job for method in ACQUISITIONS for job in _jobs("in-weight", 8, banks, acquisition=method)]
 
 
+_FRESH = [Job("posterior", "independent", 11, bank, (), None) for bank in (3, 4, 5)]  # Drawn after all tuning.
 _POSTERIOR = _jobs("posterior", 11) + _jobs("posterior", 8)
 _CHANGES = [
     *(job for changes in (1, 2, 3, 4) for job in _jobs("posterior", 8, 1, changes=changes, steps=2000)),
@@ -98,6 +99,7 @@ EXPERIMENTS: dict[str, list[Job]] = {
         *_jobs("in-context", 8, 1, "spanning"),
     ],
     "posterior": _POSTERIOR,
+    "fresh": _FRESH,
     "changes": _CHANGES,
     "recorded": [
         *_POSTERIOR,
