@@ -42,12 +42,11 @@ def test_threads_change_neither_the_order_nor_what_each_slice_knows():
 
 def test_ctrl_c_ends_the_search_between_slices_and_carries_the_result():
     search = Counting(50, lambda state: state == 2 and signal.raise_signal(signal.SIGINT))
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     with pytest.raises(cf.Interrupted) as caught, Driver(threads=1) as driver:
         assert not driver.run(search)
         driver.deliver(search.merged)
     assert caught.value.result == [0, 1, 2] and isinstance(caught.value, KeyboardInterrupt)
-    assert signal.signal(signal.SIGINT, previous) is signal.default_int_handler
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
@@ -60,7 +59,6 @@ def test_the_command_shows_progress_and_prints_bounds_on_ctrl_c(tmp_path):
         stderr=stderr,
         text=True,
         env=os.environ | {"TERM": "xterm"},
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         os.close(stderr)
         shown = b""
