@@ -96,6 +96,10 @@ def test_help_checking_and_running_load_no_numba(command, bank):
         assert probe("'numba' in sys.modules", *arguments) == "False"
 
 
+def test_generating_a_random_bank_loads_no_numba():
+    assert probe("'numba' in sys.modules", "generate", "independent") == "False"
+
+
 def test_a_second_run_compiles_nothing(command, bank):
     command("plan", bank)
     assert probe("sys.modules['callfront.core.driver'].Driver.compile_seconds", "plan", bank) == "0.0"

@@ -3,7 +3,6 @@
 import inspect
 import re
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,8 +10,8 @@ import numpy as np
 from callfront.core.errors import InputError, quoted
 from callfront.core.matrices import Matrix, matrix_of
 from callfront.core.numbers import count
-from callfront.decoders.degrees import controlled_bank
 from callfront.linear import families, families_classical, families_quantum
+from callfront.linear.bank import Bank
 from callfront.linear.css import CssCode
 
 BANKS: dict[str, Callable[..., Any]] = {
@@ -33,9 +32,18 @@ CODES: dict[str, Callable[..., Any]] = {
     "toric": families_quantum.toric,
     "bivariate-bicycle": families_quantum.bivariate_bicycle,
 }
-FAMILIES = (
-    BANKS | {"low-degree": partial(controlled_bank, False), "high-degree": partial(controlled_bank, True)} | CODES
-)
+
+
+def _by_degree(high: bool) -> Callable[..., Bank]:
+    def family(target: int = 4, nuisance: int = 2, sources: int = 12, seed: int = 0) -> Bank:
+        from callfront.decoders.degrees import controlled_bank  # Deferred: it plans, and so loads Numba.
+
+        return controlled_bank(high, target, nuisance, sources, seed)
+
+    return family
+
+
+FAMILIES = BANKS | {"low-degree": _by_degree(False), "high-degree": _by_degree(True)} | CODES
 
 
 def generate(family: str, **parameters: Any) -> Any:
