@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from callfront.certify.checker import check_certificate
 from callfront.certify.findings import Findings, Invalid, OutOfTime, require
-from callfront.core.driver import Driver
+from callfront.core.driver import seconds_allowed
 from callfront.core.errors import InputError, place
 from callfront.core.results import Record, SearchResult
 from callfront.files.text import parse_json, read_bytes
@@ -32,13 +32,13 @@ def check(certificate: Any, problem: Any = None, *, time_limit: float | None = D
     `certificate` is the JSON object, a result that holds one, or a file's path. Given `problem`, the
     certificate must also be about that problem. At `time_limit` the verdict is `partial`.
     """
-    Driver(time_limit)  # Refuses a bad limit in the words of the other verbs.
+    seconds = seconds_allowed(time_limit)
     if isinstance(certificate, str | os.PathLike):
         with place(certificate):
             data = _certificate(parse_json(read_bytes(Path(certificate))))
     else:
         data = _certificate(certificate)
-    findings = Findings(time_limit)
+    findings = Findings(seconds)
     try:
         if problem is not None:
             require(_is_about(data, problem), "the certificate is about another problem than the one given")

@@ -58,11 +58,9 @@ class Driver:
     compile_seconds: ClassVar[float] = 0.0
 
     def __init__(self, time_limit: float | None = None, threads: int | None = None) -> None:
-        if time_limit is not None and not (isinstance(time_limit, Real) and time_limit >= 0):
-            raise InputError(f"time_limit is {quoted(time_limit)}; give a number of seconds, 0 or more")
+        self._limit = seconds_allowed(time_limit)
         self.threads = _usable_cores() if threads is None else count("threads", threads, 1)
         self.stopped: str | None = None
-        self._limit = math.inf if time_limit is None else float(time_limit)
         self._started = time.monotonic() - Driver.compile_seconds
         self._next_report = _QUIET_SECONDS
         self._owns_signal = False
@@ -165,6 +163,13 @@ class Driver:
             self._line = Console(stderr=True).status("")
             self._line.start()
         self._line.update(Text(f"{elapsed:.0f} s  {progress()}"))
+
+
+def seconds_allowed(time_limit: float | None) -> float:
+    """A user's time limit in seconds; infinite for None."""
+    if time_limit is not None and not (isinstance(time_limit, Real) and time_limit >= 0):
+        raise InputError(f"time_limit is {quoted(time_limit)}; give a number of seconds, 0 or more")
+    return math.inf if time_limit is None else float(time_limit)
 
 
 def on_terminal() -> bool:
