@@ -1,0 +1,1 @@
+"""The papers rebuilt: each table, figure and statement recomputed, theirs beside ours."""
