@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from callfront.cli.groups import with_groups_spread
 from callfront.cli.shared import BAD_INPUT, STOPPED_EARLY
 from callfront.core.errors import InputError
 
@@ -71,7 +72,8 @@ def _build(verbs: Iterable[str]) -> typer.Typer:
     app.callback()(_root)
     for verb in verbs:
         command = import_module(f"callfront.cli.{verb.replace('-', '_')}").command
-        app.command(verb, short_help=command.__doc__.partition("\n")[0])(command)  # Wrapped, not cut short.
+        summary = command.__doc__.partition("\n")[0]  # Given, so that it is wrapped and not cut short.
+        app.command(verb, short_help=summary)(with_groups_spread(command))
     return app
 
 

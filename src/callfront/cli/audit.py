@@ -6,7 +6,8 @@ import typer
 
 import callfront as cf
 from callfront.cli import tasks
-from callfront.cli.shared import AsJson, Field, Threads, TimeLimit, answer
+from callfront.cli.searching import Search
+from callfront.cli.shared import Output, answer
 
 
 def command(
@@ -18,19 +19,15 @@ def command(
     reference: tasks.Reference = None,
     costs: tasks.CostPairs = None,
     no_slack: Annotated[bool, typer.Option("--no-slack", help="Skip the bounds, which take a search.")] = False,
-    kind: tasks.Kinds = None,
-    no_repeat: tasks.NoRepeat = False,
-    false_accept: tasks.FalseAccept = None,
-    false_reject: tasks.FalseReject = None,
-    field: Field = None,
-    time_limit: TimeLimit = None,
-    threads: Threads = None,
-    as_json: AsJson = False,
+    *,
+    reading: tasks.Reading,
+    search: Search,
+    output: Output,
 ) -> None:
     """Measure a policy's success, calls, verifications and information."""
     from callfront.report.audit import describe_audit
 
-    problem, loaded = tasks.load_problem(file, kind, no_repeat, false_accept, false_reject, field), cf.load(policy)
+    problem, loaded = reading.load(file), cf.load(policy)
     answer(
         lambda: cf.audit(
             problem,
@@ -39,9 +36,9 @@ def command(
             reference=tasks.weights_of(reference),
             costs=tasks.costs_of(costs),
             slack=not no_slack,
-            time_limit=time_limit,
-            threads=threads,
+            **search.keywords(),
         ),
         describe_audit,
-        as_json,
+        output,
+        inputs=[*reading.inputs(file), policy],
     )

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 import callfront as cf
-from callfront.cli.shared import INVALID, PARTIAL, AsJson, Field, answer
+from callfront.cli.shared import INVALID, PARTIAL, Field, Output, answer
 
 
 def command(
@@ -21,7 +21,8 @@ def command(
     time_limit: Annotated[
         float, typer.Option(metavar="SECONDS", help="Give the verdict `partial` after this long.")
     ] = 120,
-    as_json: AsJson = False,
+    *,
+    output: Output,
 ) -> None:
     """Confirm a certificate without trusting the solver.
 
@@ -29,7 +30,9 @@ def command(
     """
     given = tuple(cf.load(path, field=field) for path in problem or ())
     about = None if not given else given[0] if len(given) == 1 else given
-    result = answer(lambda: cf.check(file, about, time_limit=time_limit), _describe, as_json)
+    result = answer(
+        lambda: cf.check(file, about, time_limit=time_limit), _describe, output, inputs=[file, *(problem or ())]
+    )
     raise typer.Exit({"valid": 0, "invalid": INVALID, "partial": PARTIAL}[result.verdict])
 
 

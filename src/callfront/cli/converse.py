@@ -6,7 +6,7 @@ import typer
 
 import callfront as cf
 from callfront.cli import tasks
-from callfront.cli.shared import AsJson, answer
+from callfront.cli.shared import Output, answer
 
 
 def command(
@@ -14,17 +14,17 @@ def command(
     verifications: Annotated[int, typer.Option(metavar="N", help="Cap on verifications.")] = 0,
     success: Annotated[str, typer.Option(metavar="P", help="The success to reach, such as 0.9, 7/8 or max.")] = "max",
     reference: tasks.Reference = None,
-    kind: tasks.Kinds = None,
-    false_accept: tasks.FalseAccept = None,
-    false_reject: tasks.FalseReject = None,
-    as_json: AsJson = False,
+    *,
+    reading: tasks.Reading,
+    output: Output,
 ) -> None:
     """Bound the information that a success needs under a noisy verifier."""
     from callfront.report.noisy import describe_converse
 
-    task = tasks.load_problem(file, kind, False, false_accept, false_reject)
+    task = reading.load(file)
     answer(
         lambda: cf.converse(task, verifications=verifications, success=success, reference=tasks.weights_of(reference)),
         describe_converse,
-        as_json,
+        output,
+        inputs=reading.inputs(file),
     )

@@ -16,7 +16,6 @@ Calls = Annotated[int | None, typer.Option(metavar="N", help="The curriculum's b
 Seed = Annotated[int, typer.Option(metavar="N")]
 PromptFile = Annotated[Path | None, typer.Option(metavar="FILE", help="A template in place of the default prompt.")]
 Device = Annotated[str | None, typer.Option(metavar="NAME", help="Such as cpu or cuda. [default: a GPU, if any]")]
-TimeLimit = Annotated[float | None, typer.Option(metavar="SECONDS", help="Stop after this long, with what is done.")]
 Steps = Annotated[int | None, typer.Option(metavar="N", help="Training steps. [default: the paper's]")]
 Batch = Annotated[int | None, typer.Option(metavar="N", help="Sequences in a step. [default: the paper's]")]
 

@@ -1,12 +1,13 @@
 """`callfront distance`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import callfront as cf
-from callfront.cli.shared import AsJson, Certificate, Field, Threads, TimeLimit, answer
+from callfront.cli.searching import Spread
+from callfront.cli.shared import Certificate, Field, Output, answer
 
 
 def command(
@@ -18,9 +19,9 @@ def command(
     at_least: Annotated[int | None, typer.Option(metavar="D", help="Only decide whether it is at least D.")] = None,
     field: Field = None,
     certificate: Certificate = None,
-    time_limit: TimeLimit = None,
-    threads: Threads = None,
-    as_json: AsJson = False,
+    *,
+    search: Spread,
+    output: Output,
 ) -> None:
     """Find a CSS code's distance, or the lightest undetected error."""
     from callfront.files.matrix import load_matrix
@@ -29,19 +30,18 @@ def command(
     paths = {"hx": hx, "hz": hz, "checks": checks, "logicals": logicals}
     both_in_one = hx is not None and hz is None and hx.suffix.lower() in (".json", ".npz")
     read = cf.load if both_in_one else load_matrix
-    matrices = {name: read(path, field=field) for name, path in paths.items() if path is not None}
+    matrices: dict[str, Any] = {name: read(path, field=field) for name, path in paths.items() if path is not None}
     answer(
         lambda: cf.distance(
             **matrices,
             field=field,
             sides=sides,
             at_least=at_least,
-            time_limit=time_limit,
-            threads=threads,
             certificate=certificate is not None,
+            **search.keywords(),
         ),
         describe_distance,
-        as_json,
+        output,
         inputs=paths.values(),
         certificate=certificate,
     )

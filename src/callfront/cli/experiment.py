@@ -6,8 +6,9 @@ from typing import Annotated
 import typer
 
 import callfront as cf
-from callfront.cli.decoding import Batch, Device, Steps, TimeLimit
-from callfront.cli.shared import AsJson, Threads, answer
+from callfront.cli.decoding import Batch, Device, Steps
+from callfront.cli.searching import Spread
+from callfront.cli.shared import Output, answer
 
 
 def command(
@@ -19,9 +20,9 @@ def command(
     secrets: Annotated[int | None, typer.Option(metavar="N", help="Score at most this many secrets.")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list the jobs.")] = False,
     device: Device = None,
-    time_limit: TimeLimit = None,
-    threads: Threads = None,
-    as_json: AsJson = False,
+    *,
+    search: Spread,
+    output: Output,
 ) -> None:
     """Train and score a neural experiment. The same command resumes it.
 
@@ -46,9 +47,8 @@ def command(
             secrets=secrets,
             dry_run=dry_run,
             device=device,
-            time_limit=time_limit,
-            threads=threads,
+            **search.keywords(),
         ),
         describe_experiment,
-        as_json,
+        output,
     )

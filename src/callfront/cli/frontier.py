@@ -7,7 +7,8 @@ import typer
 
 import callfront as cf
 from callfront.cli import tasks
-from callfront.cli.shared import AsJson, Certificate, Threads, TimeLimit, answer
+from callfront.cli.searching import Search
+from callfront.cli.shared import Certificate, Output, answer
 
 
 def command(
@@ -23,11 +24,11 @@ def command(
         str | None, typer.Option(metavar="WORLD", help="Draw a list from the best source in this world.")
     ] = None,
     seed: Annotated[int | None, typer.Option(metavar="N", help="Fix the coins of --sample.")] = None,
-    kind: tasks.Kinds = None,
     certificate: Certificate = None,
-    time_limit: TimeLimit = None,
-    threads: Threads = None,
-    as_json: AsJson = False,
+    *,
+    reading: tasks.Reading,
+    search: Search,
+    output: Output,
 ) -> None:
     """Find the least information that any source must give.
 
@@ -37,7 +38,7 @@ def command(
     """
     from callfront.report.frontier import describe_frontier
 
-    task = cf.load(file, kinds=tasks.kinds_of(kind) if kind else None)
+    task = reading.load(file)
     answer(
         lambda: cf.frontier(
             task,
@@ -48,12 +49,11 @@ def command(
             gap=gap,
             sample=sample,
             seed=seed,
-            time_limit=time_limit,
-            threads=threads,
             certificate=certificate is not None,
+            **search.keywords(),
         ),
         lambda result: describe_frontier(result, task),
-        as_json,
-        inputs=[file],
+        output,
+        inputs=reading.inputs(file),
         certificate=certificate,
     )

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import callfront as cf
-from callfront.cli.shared import AsJson, answer
+from callfront.cli.shared import Output, answer
 from callfront.cli.tasks import weights_of
 
 
@@ -15,11 +15,12 @@ def command(
     prior: Annotated[
         str | None, typer.Option(metavar="W,W,...", help="A weight for each vertex. [default: equal]")
     ] = None,
-    as_json: AsJson = False,
+    *,
+    output: Output,
 ) -> None:
     """Compare a small graph's entropy with its chromatic entropy."""
     from callfront.files.matrix import load_matrix
     from callfront.report.price import describe_graph
 
     adjacency = load_matrix(file)
-    answer(lambda: cf.graph_entropy(adjacency, weights_of(prior)), describe_graph, as_json)
+    answer(lambda: cf.graph_entropy(adjacency, weights_of(prior)), describe_graph, output, inputs=[file])

@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 import callfront as cf
-from callfront.cli.shared import AsJson, TimeLimit, answer
+from callfront.cli.searching import TimeLimit
+from callfront.cli.shared import Output, answer
 
 
 def command(
@@ -29,7 +30,8 @@ def command(
         typer.Option("--out", "--save", metavar="FILE", help="Save the bank and its evidence for `callfront plan`."),
     ] = None,
     time_limit: TimeLimit = None,
-    as_json: AsJson = False,
+    *,
+    output: Output,
 ) -> None:
     """Learn a bank from labelled examples, noisy or not.
 
@@ -47,7 +49,7 @@ def command(
             time_limit=time_limit,
         ),
         describe_learned,
-        as_json,
+        output,
         inputs=[file],
         out=out,
     )

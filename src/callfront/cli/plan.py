@@ -7,7 +7,8 @@ import typer
 
 import callfront as cf
 from callfront.cli import tasks
-from callfront.cli.shared import AsJson, Certificate, Field, PolicyOut, Threads, TimeLimit, answer
+from callfront.cli.searching import Spread
+from callfront.cli.shared import Certificate, Output, PolicyOut, answer
 
 _METHODS = (
     "For a bank: exact, lookahead-1, -2 or -4 (each also with -restarts), random-bases, one-exchange, "
@@ -25,11 +26,6 @@ def command(
     ] = None,
     order: tasks.Order = "interleaved",
     method: Annotated[str | None, typer.Option(metavar="NAME", help=_METHODS)] = None,
-    field: Field = None,
-    kind: tasks.Kinds = None,
-    no_repeat: tasks.NoRepeat = False,
-    false_accept: tasks.FalseAccept = None,
-    false_reject: tasks.FalseReject = None,
     thresholds: tasks.ThresholdCount = None,
     grid: Annotated[bool, typer.Option("--grid", help="Add a task's success under every smaller cap.")] = False,
     folds: Annotated[int | None, typer.Option(metavar="K", help="Add held-out success for each cap.")] = None,
@@ -39,9 +35,10 @@ def command(
     memory: tasks.Memory = None,
     out: PolicyOut = None,
     certificate: Certificate = None,
-    time_limit: TimeLimit = None,
-    threads: Threads = None,
-    as_json: AsJson = False,
+    *,
+    reading: tasks.Reading,
+    search: Spread,
+    output: Output,
 ) -> None:
     """Find which sources to call and what to verify.
 
@@ -49,7 +46,7 @@ def command(
     for the fewest calls that reach the highest success. --success asks for the least of whichever count is
     left open. With none of these, a bank gets the least total that never errs.
     """
-    problem = tasks.load_problem(file, kind, no_repeat, false_accept, false_reject, field)
+    problem = reading.load(file)
     answer(
         lambda: cf.plan(
             problem,
@@ -64,13 +61,12 @@ def command(
             folds=folds,
             thorough=thorough,
             memory=memory,
-            time_limit=time_limit,
-            threads=threads,
             certificate=certificate is not None,
+            **search.keywords(),
         ),
         lambda result: _describe(result, problem),
-        as_json,
-        inputs=[file],
+        output,
+        inputs=reading.inputs(file),
         certificate=certificate,
         out=out,
     )

@@ -6,7 +6,8 @@ import typer
 
 import callfront as cf
 from callfront.cli.oracles import OracleFile, Pairs, Rounds, read_oracle
-from callfront.cli.shared import AsJson, Certificate, Threads, TimeLimit, answer
+from callfront.cli.searching import Search
+from callfront.cli.shared import Certificate, Output, answer
 
 
 def command(
@@ -23,9 +24,9 @@ def command(
         str | None, typer.Option(metavar="NATS", help="Certify that no mean head error is above this.")
     ] = None,
     certificate: Certificate = None,
-    time_limit: TimeLimit = None,
-    threads: Threads = None,
-    as_json: AsJson = False,
+    *,
+    search: Search,
+    output: Output,
 ) -> None:
     """Bracket the best that any unmasking policy can do.
 
@@ -41,12 +42,11 @@ def command(
             kl_budget=kl_budget,
             head_error_budget=head_error_budget,
             mean_head_error_budget=mean_head_error_budget,
-            time_limit=time_limit,
-            threads=threads,
             certificate=certificate is not None,
+            **search.keywords(),
         ),
         describe_bound,
-        as_json,
+        output,
         inputs=[file],
         certificate=certificate,
     )

@@ -6,7 +6,8 @@ import typer
 
 import callfront as cf
 from callfront.cli import tasks
-from callfront.cli.shared import AsJson, Certificate, Field, PolicyOut, Threads, TimeLimit, answer
+from callfront.cli.searching import Search
+from callfront.cli.shared import Certificate, Output, PolicyOut, answer
 
 
 def command(
@@ -19,18 +20,14 @@ def command(
     designed: Annotated[bool, typer.Option("--designed", help="Design yes/no sources in place of the task's.")] = False,
     costs: tasks.CostPairs = None,
     calls: Annotated[int | None, typer.Option(metavar="N", help="Cap on calls; a noisy source needs one.")] = None,
-    kind: tasks.Kinds = None,
-    no_repeat: tasks.NoRepeat = False,
-    false_accept: tasks.FalseAccept = None,
-    false_reject: tasks.FalseReject = None,
-    field: Field = None,
     thresholds: tasks.ThresholdCount = None,
     memory: tasks.Memory = None,
     out: PolicyOut = None,
     certificate: Certificate = None,
-    time_limit: TimeLimit = None,
-    threads: Threads = None,
-    as_json: AsJson = False,
+    *,
+    reading: tasks.Reading,
+    search: Search,
+    output: Output,
 ) -> None:
     """Find the fewest expected calls, or the least expected cost, for a success.
 
@@ -38,7 +35,7 @@ def command(
     """
     from callfront.report.price import describe_price
 
-    problem = tasks.load_problem(file, kind, no_repeat, false_accept, false_reject, field)
+    problem = reading.load(file)
     answer(
         lambda: cf.price(
             problem,
@@ -50,13 +47,12 @@ def command(
             calls=calls,
             thresholds=thresholds,
             memory=memory,
-            time_limit=time_limit,
-            threads=threads,
             certificate=certificate is not None,
+            **search.keywords(),
         ),
         lambda result: describe_price(result, getattr(problem, "worlds", None)),
-        as_json,
-        inputs=[file],
+        output,
+        inputs=reading.inputs(file),
         certificate=certificate,
         out=out,
     )

@@ -6,16 +6,17 @@ from typing import Annotated
 import typer
 
 import callfront as cf
-from callfront.cli.shared import AsJson, Certificate, Field, Threads, TimeLimit, answer
+from callfront.cli.searching import Spread
+from callfront.cli.shared import Certificate, Field, Output, answer
 
 
 def command(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A bank, given or learned.")],
     field: Field = None,
     certificate: Certificate = None,
-    time_limit: TimeLimit = None,
-    threads: Threads = None,
-    as_json: AsJson = False,
+    *,
+    search: Spread,
+    output: Output,
 ) -> None:
     """Show what the best b sources resolve, for every b."""
     from callfront.linear.learning.learned import Learned
@@ -25,9 +26,9 @@ def command(
     if isinstance(bank, Learned):
         bank = bank.fitted()
     answer(
-        lambda: cf.profile(bank, time_limit=time_limit, threads=threads, certificate=certificate is not None),
+        lambda: cf.profile(bank, certificate=certificate is not None, **search.keywords()),
         lambda result: describe_profile(result, bank),
-        as_json,
+        output,
         inputs=[file],
         certificate=certificate,
     )

@@ -13,11 +13,11 @@ from callfront.cli.decoding import (
     PromptFile,
     Seed,
     Sources,
-    TimeLimit,
     listed_sources,
     read_prompt,
 )
-from callfront.cli.shared import AsJson, Threads, answer
+from callfront.cli.searching import Search
+from callfront.cli.shared import Output, answer
 from callfront.core.errors import InputError
 
 
@@ -50,9 +50,9 @@ def command(
         int | None, typer.Option(metavar="N", help="Go on to train on N secrets, and count the verifier's calls.")
     ] = None,
     device: Device = None,
-    time_limit: TimeLimit = None,
-    threads: Threads = None,
-    as_json: AsJson = False,
+    *,
+    search: Search,
+    output: Output,
 ) -> None:
     """Measure how many of the delivered bits a learner uses."""
     from callfront.report.ruler import describe_pool, describe_score
@@ -81,8 +81,8 @@ def command(
                     acquisition=acquisition,
                     runs=runs,
                     device=device,
-                    time_limit=time_limit and time_limit / len(banks),
-                    threads=threads,
+                    time_limit=search.time_limit and search.time_limit / len(banks),
+                    threads=search.threads,
                 )
             except cf.Interrupted as interrupted:
                 scores.append(interrupted.result)
@@ -91,5 +91,8 @@ def command(
         return scores[0] if len(banks) == 1 else cf.pool(scores)
 
     answer(
-        solve, describe_score if len(banks) == 1 else lambda pool: describe_pool(pool, files[: len(scores)]), as_json
+        solve,
+        describe_score if len(banks) == 1 else lambda pool: describe_pool(pool, files[: len(scores)]),
+        output,
+        inputs=[*files, prompt, *map(Path, learners)],
     )

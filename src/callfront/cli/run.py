@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import callfront as cf
-from callfront.cli.shared import AsJson, answer, guard_outputs
+from callfront.cli.shared import Output, answer, guard_outputs
 from callfront.core.errors import InputError
 
 
@@ -22,7 +22,8 @@ def command(
         float | None, typer.Option(metavar="SECONDS", help="Treat a command that runs longer as an error.")
     ] = None,
     seed: Annotated[int | None, typer.Option(metavar="N", help="Fix the coins of a randomised plan.")] = None,
-    as_json: AsJson = False,
+    *,
+    output: Output,
 ) -> None:
     """Follow a saved plan against real commands.
 
@@ -37,4 +38,6 @@ def command(
         raise InputError(f"{file} is not a plan; save one with `callfront plan FILE --out PLAN`")
     guard_outputs([log], [file])
     source, verifier = Program("--call", call, timeout), Program("--verify", verify, timeout)
-    answer(lambda: policy.run(source.reply, verifier.accepts, log=log, seed=seed), describe_run, as_json)
+    answer(
+        lambda: policy.run(source.reply, verifier.accepts, log=log, seed=seed), describe_run, output, inputs=[file, log]
+    )

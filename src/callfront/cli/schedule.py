@@ -7,7 +7,8 @@ import typer
 
 import callfront as cf
 from callfront.cli.oracles import OracleFile, Pairs, Rounds, entries, read_oracle, whole_numbers
-from callfront.cli.shared import AsJson, Certificate, Threads, TimeLimit, answer, guard_outputs
+from callfront.cli.searching import Spread
+from callfront.cli.shared import Certificate, Output, answer, guard_outputs
 from callfront.core.errors import InputError
 
 
@@ -46,9 +47,9 @@ def command(
         Path | None, typer.Option(metavar="FILE", help="Check against this certificate of `policy-bound`.")
     ] = None,
     certificate: Certificate = None,
-    time_limit: TimeLimit = None,
-    threads: Threads = None,
-    as_json: AsJson = False,
+    *,
+    search: Spread,
+    output: Output,
 ) -> None:
     """Find the best unmasking schedule, or score one, exactly.
 
@@ -69,12 +70,12 @@ def command(
             mixture=mixture,
             table=table,
             bound=bound,
-            time_limit=time_limit,
-            threads=threads,
             certificate=certificate is not None,
+            **search.keywords(),
         ),
         describe_schedule,
-        as_json,
+        output,
+        inputs=[file, bound, table],
         certificate=certificate,
     )
 

@@ -7,7 +7,8 @@ import typer
 
 import callfront as cf
 from callfront.cli.oracles import Pairs, read_oracle, whole_numbers
-from callfront.cli.shared import AsJson, Threads, TimeLimit, answer
+from callfront.cli.searching import Spread
+from callfront.cli.shared import Output, answer
 
 
 def command(
@@ -18,9 +19,9 @@ def command(
     pairs: Pairs = None,
     bounds: Annotated[bool, typer.Option(help="Add the best mixture and the all-policy bound.")] = True,
     samplers: Annotated[bool, typer.Option("--samplers", help="Add the published samplers.")] = False,
-    time_limit: TimeLimit = None,
-    threads: Threads = None,
-    as_json: AsJson = False,
+    *,
+    search: Spread,
+    output: Output,
 ) -> None:
     """Run a set of oracles into one table of schedules."""
     from callfront.report.schedules import describe_table
@@ -33,9 +34,9 @@ def command(
             whole_numbers("--rounds", rounds),
             bounds=bounds,
             samplers=samplers,
-            time_limit=time_limit,
-            threads=threads,
+            **search.keywords(),
         ),
         describe_table,
-        as_json,
+        output,
+        inputs=files or (),
     )

@@ -7,14 +7,15 @@ import typer
 
 import callfront as cf
 from callfront.cli.oracles import read_oracle
-from callfront.cli.shared import INVALID, AsJson, answer
+from callfront.cli.shared import INVALID, Output, answer
 
 
 def command(
     file: Annotated[
         Path | None, typer.Argument(metavar="[FILE]", help="An oracle. [default: the nine named ones]")
     ] = None,
-    as_json: AsJson = False,
+    *,
+    output: Output,
 ) -> None:
     """Test the schedule solver against literal tables.
 
@@ -23,5 +24,5 @@ def command(
     from callfront.report.schedules import describe_self_test
 
     oracle = None if file is None else read_oracle(file, None)
-    if not answer(lambda: cf.self_test(oracle), describe_self_test, as_json).passed:
+    if not answer(lambda: cf.self_test(oracle), describe_self_test, output, inputs=[file]).passed:
         raise typer.Exit(INVALID)

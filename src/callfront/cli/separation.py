@@ -5,16 +5,17 @@ from typing import Annotated
 import typer
 
 import callfront as cf
-from callfront.cli.shared import AsJson, answer
+from callfront.cli.shared import Output, answer
 
 
 def command(
     flip: Annotated[str, typer.Argument(metavar="FLIP", help="The chance that the verdict is flipped.")],
     error: Annotated[str | None, typer.Option(metavar="P", help="The error allowed. [default: the curve]")] = None,
     points: Annotated[int | None, typer.Option(metavar="N", help="Points of the curve. [default: 11]")] = None,
-    as_json: AsJson = False,
+    *,
+    output: Output,
 ) -> None:
     """Compare the information that each order needs beside one noisy verdict on a fair bit."""
     from callfront.report.noisy import describe_separation
 
-    answer(lambda: cf.separation(flip, error=error, points=points), describe_separation, as_json)
+    answer(lambda: cf.separation(flip, error=error, points=points), describe_separation, output)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,11 +12,6 @@ from callfront.core.errors import InputError, Interrupted
 
 INVALID, BAD_INPUT, STOPPED_EARLY, PARTIAL = 1, 2, 3, 4
 
-AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
-TimeLimit = Annotated[
-    float | None, typer.Option(metavar="SECONDS", help="Stop after this long, with the bounds proved so far.")
-]
-Threads = Annotated[int | None, typer.Option(metavar="N", help="Threads to use. [default: every usable core]")]
 Certificate = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Write a proof that `callfront check` confirms.")
 ]
@@ -26,6 +22,13 @@ Field = Annotated[
     int | None,
     typer.Option(metavar="Q", help="The field's size. [default: the one the file declares, else 2]"),
 ]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Output:
+    """The forms in which a result is wanted."""
+
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")] = False
 
 
 def guard_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
@@ -43,7 +46,7 @@ def guard_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None])
 def answer(
     solve: Callable[[], Any],
     describe: Callable[[Any], str],
-    as_json: bool,
+    output: Output,
     *,
     inputs: Iterable[Path | None] = (),
     certificate: Path | None = None,
@@ -58,7 +61,7 @@ def answer(
         result = solve()
     except Interrupted as interrupted:
         result = interrupted.result
-    print(json_text(result.to_json()).rstrip() if as_json else describe(result))
+    print(json_text(result.to_json()).rstrip() if output.as_json else describe(result))
     if certificate is not None and result.certificate is not None:
         write_json(certificate, result.certificate)
     if out is not None:

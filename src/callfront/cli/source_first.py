@@ -2,25 +2,25 @@
 
 import callfront as cf
 from callfront.cli import tasks
-from callfront.cli.shared import AsJson, Field, PolicyOut, answer
+from callfront.cli.shared import Output, PolicyOut, answer
 
 
 def command(
     file: tasks.TaskFile,
     policy: tasks.PolicyFile,
-    kind: tasks.Kinds = None,
-    field: Field = None,
     out: PolicyOut = None,
-    as_json: AsJson = False,
+    *,
+    reading: tasks.Reading,
+    output: Output,
 ) -> None:
     """Move a policy's calls before its verifications, losing no success."""
     from callfront.report.audit import describe_reordered
 
-    problem, loaded = tasks.load_problem(file, kind, field=field), cf.load(policy)
+    problem, loaded = reading.load(file), cf.load(policy)
     answer(
         lambda: cf.source_first(problem, loaded),
         lambda result: describe_reordered(result, getattr(problem, "worlds", None)),
-        as_json,
-        inputs=[file, policy],
+        output,
+        inputs=[*reading.inputs(file), policy],
         out=out,
     )

@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 import callfront as cf
-from callfront.cli.shared import AsJson, Field, Threads, TimeLimit, answer
+from callfront.cli.searching import Spread
+from callfront.cli.shared import Field, Output, answer
 
 
 def command(
@@ -17,9 +18,9 @@ def command(
     field: Field = None,
     up_to: Annotated[int | None, typer.Option(metavar="R", help="Count subcodes up to this dimension.")] = None,
     parity_check: Annotated[bool, typer.Option("--parity-check", help="FILE holds parity checks.")] = False,
-    time_limit: TimeLimit = None,
-    threads: Threads = None,
-    as_json: AsJson = False,
+    *,
+    search: Spread,
+    output: Output,
 ) -> None:
     """Count a code's subcodes by dimension and support size."""
     from callfront.files.matrix import load_matrix
@@ -27,9 +28,8 @@ def command(
 
     code, inner = load_matrix(file, field), subcode and load_matrix(subcode, field)
     answer(
-        lambda: cf.spectra(
-            code, inner, field, up_to, parity_check=parity_check, time_limit=time_limit, threads=threads
-        ),
+        lambda: cf.spectra(code, inner, field, up_to, parity_check=parity_check, **search.keywords()),
         describe_spectra,
-        as_json,
+        output,
+        inputs=[file, subcode],
     )

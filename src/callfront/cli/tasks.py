@@ -1,11 +1,13 @@
 """The options with which commands read a task."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 import callfront as cf
+from callfront.cli.shared import Field
 from callfront.core.errors import InputError, quoted
 
 TaskFile = Annotated[Path, typer.Argument(metavar="FILE", help="A task, or a small bank.")]
@@ -37,17 +39,24 @@ Reference = Annotated[
 ]
 
 
-def load_problem(
-    file: Path,
-    kind: list[str] | None = None,
-    no_repeat: bool = False,
-    false_accept: str | None = None,
-    false_reject: str | None = None,
-    field: int | None = None,
-) -> Any:
-    repeat = False if no_repeat else None
-    rates = {"false_accept": false_accept, "false_reject": false_reject}
-    return cf.load(file, field=field, kinds=kinds_of(kind), repeat=repeat, **rates)
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """How to read a verb's problem."""
+
+    kind: Kinds = None
+    no_repeat: NoRepeat = False
+    false_accept: FalseAccept = None
+    false_reject: FalseReject = None
+    field: Field = None
+
+    def load(self, file: Path) -> Any:
+        repeat = False if self.no_repeat else None
+        rates = {"false_accept": self.false_accept, "false_reject": self.false_reject}
+        return cf.load(file, field=self.field, kinds=kinds_of(self.kind), repeat=repeat, **rates)
+
+    def inputs(self, file: Path) -> list[Path]:
+        """Every path that `load` reads, and that no output may replace."""
+        return [file]
 
 
 def kinds_of(pairs: list[str] | None) -> dict[str, str] | None:

@@ -6,8 +6,9 @@ from typing import Annotated
 import typer
 
 import callfront as cf
-from callfront.cli.decoding import BankFile, Batch, Device, Seed, Steps, TimeLimit
-from callfront.cli.shared import AsJson, Threads, answer, guard_outputs
+from callfront.cli.decoding import BankFile, Batch, Device, Seed, Steps
+from callfront.cli.searching import Search
+from callfront.cli.shared import Output, answer, guard_outputs
 
 
 def command(
@@ -32,9 +33,9 @@ def command(
     precision: Annotated[
         str | None, typer.Option(metavar="TYPE", help="float32 or bfloat16. [default: the faster]")
     ] = None,
-    time_limit: TimeLimit = None,
-    threads: Threads = None,
-    as_json: AsJson = False,
+    *,
+    search: Search,
+    output: Output,
 ) -> None:
     """Train a transformer to decode a bank. The same command resumes a run that was stopped."""
     from callfront.report.ruler import describe_training
@@ -56,9 +57,9 @@ def command(
             contexts=contexts,
             device=device,
             precision=precision,
-            time_limit=time_limit,
-            threads=threads,
+            **search.keywords(),
         ),
         lambda result: describe_training(result, out),
-        as_json,
+        output,
+        inputs=[file, out],
     )

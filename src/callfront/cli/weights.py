@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 import callfront as cf
-from callfront.cli.shared import AsJson, Certificate, Field, Threads, TimeLimit, answer
+from callfront.cli.searching import Spread
+from callfront.cli.shared import Certificate, Field, Output, answer
 
 
 def command(
@@ -17,9 +18,9 @@ def command(
     sharing: Annotated[bool, typer.Option("--sharing", help="Add the pair's secret sharing thresholds.")] = False,
     field: Field = None,
     certificate: Certificate = None,
-    time_limit: TimeLimit = None,
-    threads: Threads = None,
-    as_json: AsJson = False,
+    *,
+    search: Spread,
+    output: Output,
 ) -> None:
     """Find a code's generalized or relative Hamming weights."""
     from callfront.files.matrix import load_matrix
@@ -34,12 +35,11 @@ def command(
             up_to,
             parity_check=parity_check,
             sharing=sharing,
-            time_limit=time_limit,
-            threads=threads,
             certificate=certificate is not None,
+            **search.keywords(),
         ),
         describe_weights,
-        as_json,
+        output,
         inputs=[file, subcode],
         certificate=certificate,
     )
