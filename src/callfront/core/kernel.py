@@ -3,6 +3,7 @@
 import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numba
@@ -10,11 +11,15 @@ from numba.core import event
 from numba.extending import intrinsic
 
 from callfront.core.driver import Driver, on_terminal
+from callfront.core.kernel_cache import KernelCache
 
 
 def kernel(function: Callable[..., Any]) -> Any:
     """A function that Python calls: cached on disk, free of the interpreter lock, with C's division."""
-    return numba.njit(cache=True, nogil=True, error_model="numpy")(function)
+    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    with suppress(RuntimeError):  # No folder at all is writable, so each process compiles for itself.
+        compiled._cache = KernelCache(function)
+    return compiled
 
 
 def inner(function: Callable[..., Any]) -> Any:
