@@ -16,17 +16,16 @@ from callfront.tables.columns import (
     Codes,
     Flags,
     Floats,
+    Indices,
     Label,
-    as_array,
     as_column,
     distinct_names,
-    encoded,
     frozen,
     label,
     named_columns,
     non_negative,
-    outcomes,
 )
+from callfront.tables.responses import common_length, read_accept, read_answers, read_cost, read_counts, read_group
 from callfront.tables.sources import Source, read_source
 
 _LARGEST_TOTAL = 1e300
@@ -42,6 +41,10 @@ class Task:
     `false_reject`. Mappings and data frames bring their names; `worlds` and `responses` give them outright.
     This is the model of *Verification with Transfer*, Section 2. Time and memory are linear in the input.
 
+    `passes` and `trials` stand in place of `accept` where a response was drawn several times; `trials` may be
+    one number. With c passes in m trials, r draws all fail with chance C(m − c, r) / C(m, r). `cost` maps each
+    response to the cost of one draw, a number or M numbers. Rows of one `group` are held out together.
+
     >>> task = Task(prior=[3, 1], accept={"fast": [1, 0], "slow": [1, 1]}, sources={"size": [0.5, 9.0]})
     >>> task.prior.tolist(), task.responses, task.kinds
     ([0.75, 0.25], ('fast', 'slow'), {'size': 'numeric'})
@@ -50,8 +53,12 @@ class Task:
     worlds: Sequence[Label]  # Names; a range where there are none.
     responses: Sequence[Label]
     weights: Floats  # As given. Every array is read-only.
-    accept: Flags | None  # Exactly one of `accept` and `answers` is set.
+    accept: Flags | None  # Exactly one of `accept`, `answers` and `passes` is set.
     answers: Codes | None  # Each world's index into `responses`.
+    passes: Indices | None  # Worlds × responses, like the next two.
+    trials: Indices | None
+    cost: Floats | None
+    group: tuple[Label, ...] | None
     sources: tuple[Source, ...]
 
     def __init__(
@@ -63,39 +70,51 @@ class Task:
         false_accept: Any = 0,
         false_reject: Any = 0,
         *,
+        passes: Any = None,
+        trials: Any = None,
+        cost: Any = None,
+        group: Any = None,
         repeat: bool = True,
         kinds: Mapping[Any, str] | None = None,
         worlds: Any = None,
         responses: Any = None,
     ) -> None:
-        if accept is not None and answers is not None:
-            raise InputError("both accept and answers are given; keep one")
+        forms = {"accept": accept, "answers": answers, "passes": trials if passes is None else passes}
+        stated = [name for name, form in forms.items() if form is not None]
+        if len(stated) > 1:
+            raise InputError(f"both {stated[0]} and {stated[1]} are given; keep one")
         if not isinstance(repeat, bool | np.bool_):
             raise InputError(f"repeat is {quoted(repeat)}; give true or false")
         self.repeat = bool(repeat)
         self.false_accept = _rate("false_accept", false_accept)
         self.false_reject = _rate("false_reject", false_reject)
         columns = _source_columns(sources)
-        index = _shared_index([prior, accept, answers, *columns.values()], prior)
+        by_response = [column for part in (passes, trials, cost) for column in _columns_of(part)]
+        index = _shared_index([prior, accept, answers, group, *by_response, *columns.values()], prior)
         self.sources = _read_sources(columns, {} if kinds is None else kinds)
         names = index if worlds is None else tuple(map(label, as_column(worlds, "worlds")))
         given = None if responses is None else distinct_names(as_column(responses, "responses"), "responses")
         if isinstance(prior, Mapping):
             prior = list(prior.values())
         weights = None if prior is None else non_negative(as_column(prior, "prior"), "weight", "weight")
-        self.accept = self.answers = None
+        self.accept = self.answers = self.passes = self.trials = None
         if accept is not None:
-            self.responses, self.accept = _read_accept(accept, given)
+            self.responses, self.accept = read_accept(accept, given)
         elif answers is not None:
-            self.responses, self.answers = _read_answers(answers, given)
-        parts = {"prior": weights, "accept": self.accept, "answers": self.answers, "worlds": names}
-        size = _common_length(parts | {f"source:{source.name}": source for source in self.sources})
+            self.responses, self.answers = read_answers(answers, given)
+        elif stated:
+            self.responses, self.passes, self.trials = read_counts(passes, trials, given)
+        self.group = None if group is None else read_group(group)
+        parts: Json = {"prior": weights, "accept": self.accept, "answers": self.answers, "passes": self.passes}
+        parts |= {"worlds": names, "group": self.group}
+        size = common_length(parts | {f"source:{source.name}": source for source in self.sources})
         self.worlds = range(size) if names is None else names
         self.weights = _checked(np.ones(size) if weights is None else weights)
-        if accept is None and answers is None:
+        if not stated:
             self.answers = frozen(np.arange(size, dtype=np.int32))
             self.responses = given or (range(size) if names is None else distinct_names(names, "world"))
-            _common_length({"prior": self.weights, "responses": self.responses})
+            common_length({"prior": self.weights, "responses": self.responses})
+        self.cost = None if cost is None else read_cost(cost, self.responses, size)
 
     def __len__(self) -> int:
         return len(self.weights)
@@ -119,7 +138,9 @@ class Task:
 
     @cached_property
     def solvable(self) -> Flags:
-        """Whether each world accepts some response."""
+        """Whether each world accepts some response, or some draw of one."""
+        if self.passes is not None:
+            return frozen(np.asarray(self.passes.any(axis=1)))
         if self.accept is None:
             return frozen(np.ones(len(self), dtype=bool))
         return frozen(np.einsum("ij->i", self.accept))  # As `any`, and faster on short rows.
@@ -139,20 +160,38 @@ class Task:
     def noisy_verifier(self) -> bool:
         return bool(self.false_accept or self.false_reject)
 
+    def refuse_counts(self, what: str, why: str) -> None:
+        """For all that needs a response to be accepted or not: counts never become "passed at least once"."""
+        if self.passes is not None:
+            raise InputError(f"{what} takes no pass counts: {why}; use plan, price or audit, or give a 0/1 table")
+
     def covered_by(self, responses: Sequence[int]) -> Flags:
         """Whether each world accepts one of the responses with these indices."""
+        self.refuse_counts("covered_by", "whether a row is covered is then a matter of chance")
         if self.accept is not None:
             return np.asarray(self.accept[:, list(responses)].any(axis=1))
         return np.isin(np.asarray(self.answers), responses)
 
     def subset(self, rows: Any) -> "Task":
         """The task on some rows (indices or a mask), with the same responses, replies and kinds."""
-        rows = np.arange(len(self))[rows]
+        try:
+            rows = np.arange(len(self))[rows]
+        except (IndexError, TypeError, ValueError):
+            rows = np.array(0)
+        if rows.ndim != 1 or not len(rows):
+            raise InputError(f"the subset is not of this task; give one or more indices below {len(self)}, or a mask")
         part = self._copy()
         part.worlds = tuple(self.worlds[row] for row in rows.tolist())
         part.weights = _checked(self.weights[rows])
-        part.accept = None if self.accept is None else frozen(self.accept[rows])
-        part.answers = None if self.answers is None else frozen(self.answers[rows])
+        for name in ("accept", "answers", "passes", "trials", "cost"):
+            if (whole := getattr(self, name)) is not None:
+                constant = not whole.strides[0]
+                setattr(
+                    part,
+                    name,
+                    np.broadcast_to(whole[0], (len(rows), *whole.shape[1:])) if constant else frozen(whole[rows]),
+                )
+        part.group = None if self.group is None else tuple(self.group[row] for row in rows.tolist())
         part.sources = tuple(source.take(rows) for source in self.sources)
         return part
 
@@ -165,7 +204,7 @@ class Task:
             prior = [named[str(world)] for world in self.worlds]
         other = self._copy()
         other.weights = _checked(non_negative(as_column(prior, "prior"), "weight", "weight"))
-        _common_length({"the task": self.weights, "weights": other.weights})
+        common_length({"the task": self.weights, "weights": other.weights})
         return other
 
     def _copy(self) -> "Task":
@@ -183,9 +222,20 @@ class Task:
             digits, width = (self.accept.view(np.uint8) + ord("0")).tobytes().decode(), len(self.responses)
             data["accept"] = [digits[start : start + width] for start in range(0, len(digits), width)]
             data["responses"] = list(self.responses)
+        elif self.passes is not None and self.trials is not None:
+            even = (self.trials == self.trials[0, 0]).all()
+            data["passes"], data["trials"] = self.passes.tolist(), (self.trials[0, 0] if even else self.trials).tolist()
+            data["responses"] = list(self.responses)
         elif not (isinstance(self.responses, range) and isinstance(self.worlds, range)):
             data["answers"] = [self.responses[code] for code in np.asarray(self.answers).tolist()]
             data["responses"] = list(self.responses)
+        if self.cost is not None:
+            data["cost"] = {
+                str(name): (column[0] if not column.strides[0] or (column == column[0]).all() else column).tolist()
+                for name, column in zip(self.responses, self.cost.T, strict=True)
+            }
+        if self.group is not None:
+            data["group"] = list(self.group)
         if self.sources:
             data["sources"] = {str(source.name): source.to_json() for source in self.sources}
             data["kinds"] = {str(name): kind for name, kind in self.kinds.items()}
@@ -219,6 +269,11 @@ def _read_sources(columns: dict[Any, Any], kinds: Any) -> tuple[Source, ...]:
     return tuple(read_source(name, column, stated.get(str(name))) for name, column in columns.items())
 
 
+def _columns_of(part: Any) -> list[Any]:
+    """The pieces of an argument that have a row for each world. A lone series has one for each response."""
+    return list(part.values()) if isinstance(part, Mapping) else [part] * hasattr(part, "columns")
+
+
 def _shared_index(parts: list[Any], prior: Any) -> tuple[Label, ...] | None:
     """The row names that pandas objects or a mapped prior bring. Rows pair by place, so these must agree."""
     indexes = [part.index.tolist() for part in parts if hasattr(part, "iloc")]
@@ -229,62 +284,6 @@ def _shared_index(parts: list[Any], prior: Any) -> tuple[Label, ...] | None:
     if not indexes or indexes[0] == list(range(len(indexes[0]))):
         return None
     return tuple(map(label, indexes[0]))
-
-
-def _read_accept(accept: Any, names: Sequence[Label] | None) -> tuple[Sequence[Label], Flags]:
-    columns = named_columns(accept, "accept")
-    if columns is not None and names is not None and tuple(columns) != names:
-        raise InputError("accept and responses name the responses differently; leave responses out")
-    if columns is None:
-        matrix = as_array(accept, "accept")
-        if matrix.ndim == 1 and all(isinstance(row, str) for row in matrix):
-            matrix = _digit_rows(matrix.tolist())
-        if matrix.ndim != 2:
-            raise InputError(f"accept has the shape {matrix.shape}; give a row of 0s and 1s for each world")
-        if names is not None and len(names) != matrix.shape[1]:
-            raise InputError(f"accept has {matrix.shape[1]} columns but responses has {len(names)} names")
-        if matrix.dtype == bool and matrix.size:
-            return names or range(matrix.shape[1]), frozen(np.array(matrix, order="C"))
-        columns = dict(zip(names or range(matrix.shape[1]), matrix.T, strict=True))
-    if not columns:
-        raise InputError("accept has no responses; give a column of 0s and 1s for each")
-    read = {f"accept:{name}": column for name, column in columns.items()}
-    read = {where: outcomes(as_column(column, where), where) for where, column in read.items()}
-    _common_length(read)
-    return tuple(columns), frozen(np.ascontiguousarray(np.array(list(read.values())).T))
-
-
-def _digit_rows(rows: list[str]) -> Any:
-    for row, digits in enumerate(rows):
-        if len(digits) != len(rows[0]):
-            raise CellError(row, "accept", f"{len(digits)} digits, but row 1 has {len(rows[0])}; match them")
-    cells = np.array(list("".join(rows))).reshape(len(rows), len(rows[0]) if rows else 0)
-    return cells == "1" if np.isin(cells, ("0", "1")).all() else cells
-
-
-def _read_answers(answers: Any, names: Sequence[Label] | None) -> tuple[Sequence[Label], Codes]:
-    labels, codes = encoded(as_column(answers, "answers"))
-    places = {name: place for place, name in enumerate(labels if names is None else names)}
-    for code, item in enumerate(labels):
-        if item is None or item not in places:
-            fault = "is missing" if item is None else f"{quoted(item)} is not among the responses"
-            raise CellError(int(np.argmax(codes == code)), "answer", f"the answer {fault}; give one of them")
-    if names is None:
-        return labels, frozen(codes)
-    return names, frozen(np.array([places[item] for item in labels], dtype=np.int32)[codes])
-
-
-def _common_length(parts: Mapping[str, Any]) -> int:
-    lengths = [(name, len(part)) for name, part in parts.items() if part is not None]
-    if not lengths or not lengths[0][1]:
-        raise InputError("the task has no worlds; give a prior, accept or answers with one or more rows")
-    first, size = lengths[0]
-    for name, length in lengths:
-        if length != size:
-            raise InputError(
-                f"{quoted(name)} has {length} rows but {quoted(first)} has {size}; give a row for each world"
-            )
-    return size
 
 
 def _checked(weights: Floats) -> Floats:

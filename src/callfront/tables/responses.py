@@ -1,0 +1,184 @@
+"""What a task says of its responses: which are accepted or how often they pass, and what a draw costs."""
+
+from collections.abc import Mapping, Sequence
+from numbers import Number
+from typing import Any
+
+import numpy as np
+
+from callfront.core.errors import InputError, quoted
+from callfront.tables.columns import (
+    CellError,
+    Codes,
+    Flags,
+    Floats,
+    Indices,
+    Label,
+    as_array,
+    as_column,
+    converted,
+    encoded,
+    frozen,
+    named_columns,
+    non_negative,
+    number,
+    outcomes,
+    spelt,
+)
+
+MOST_TRIALS = 10**9
+DEAREST = 10**30
+
+
+def read_accept(accept: Any, names: Sequence[Label] | None) -> tuple[Sequence[Label], Flags]:
+    columns = named_columns(accept, "accept")
+    if columns is not None and names is not None and tuple(columns) != names:
+        raise InputError("accept and responses name the responses differently; leave responses out")
+    if columns is None:
+        matrix = as_array(accept, "accept")
+        if matrix.ndim == 1 and all(isinstance(row, str) for row in matrix):
+            matrix = _digit_rows(matrix.tolist())
+        if matrix.ndim != 2:
+            raise InputError(f"accept has the shape {matrix.shape}; give a row of 0s and 1s for each world")
+        if names is not None and len(names) != matrix.shape[1]:
+            raise InputError(f"accept has {matrix.shape[1]} columns but responses has {len(names)} names")
+        if matrix.dtype == bool and matrix.size:
+            return names or range(matrix.shape[1]), frozen(np.array(matrix, order="C"))
+        columns = dict(zip(names or range(matrix.shape[1]), matrix.T, strict=True))
+    if not columns:
+        raise InputError("accept has no responses; give a column of 0s and 1s for each")
+    read = {f"accept:{name}": column for name, column in columns.items()}
+    read = {where: outcomes(as_column(column, where), where) for where, column in read.items()}
+    common_length(read)
+    return tuple(columns), frozen(np.ascontiguousarray(np.array(list(read.values())).T))
+
+
+def _digit_rows(rows: list[str]) -> Any:
+    for row, digits in enumerate(rows):
+        if len(digits) != len(rows[0]):
+            raise CellError(row, "accept", f"{len(digits)} digits, but row 1 has {len(rows[0])}; match them")
+    cells = np.array(list("".join(rows))).reshape(len(rows), len(rows[0]) if rows else 0)
+    return cells == "1" if np.isin(cells, ("0", "1")).all() else cells
+
+
+def read_answers(answers: Any, names: Sequence[Label] | None) -> tuple[Sequence[Label], Codes]:
+    labels, codes = encoded(as_column(answers, "answers"))
+    places = {name: place for place, name in enumerate(labels if names is None else names)}
+    for code, item in enumerate(labels):
+        if item is None or item not in places:
+            fault = "is missing" if item is None else f"{quoted(item)} is not among the responses"
+            raise CellError(int(np.argmax(codes == code)), "answer", f"the answer {fault}; give one of them")
+    if names is None:
+        return labels, frozen(codes)
+    return names, frozen(np.array([places[item] for item in labels], dtype=np.int32)[codes])
+
+
+def common_length(parts: Mapping[str, Any]) -> int:
+    lengths = [(name, len(part)) for name, part in parts.items() if part is not None]
+    if not lengths or not lengths[0][1]:
+        raise InputError("the task has no worlds; give a prior, accept, answers or passes with one or more rows")
+    first, size = lengths[0]
+    for name, length in lengths:
+        if length != size:
+            raise InputError(
+                f"{quoted(name)} has {length} rows but {quoted(first)} has {size}; give a row for each world"
+            )
+    return size
+
+
+def read_counts(passes: Any, trials: Any, names: Sequence[Label] | None) -> tuple[Sequence[Label], Indices, Indices]:
+    """The responses, and their passes and trials as worlds × responses."""
+    if passes is None or trials is None:
+        raise InputError("passes and trials go together; give both, where trials may be one number")
+    columns = named_columns(passes, "passes")
+    if columns is None:
+        matrix = as_array(passes, "passes")
+        if matrix.ndim != 2:
+            raise InputError(f"passes has the shape {matrix.shape}; give a row of counts for each world")
+        names = names or range(matrix.shape[1])
+        columns = dict(zip(names, _by_response(matrix, "passes", names), strict=True))
+    elif names is not None and tuple(columns) != names:
+        raise InputError("passes and responses name the responses differently; leave responses out")
+    if not columns:
+        raise InputError("passes has no responses; give a column of counts for each")
+    names = names or tuple(columns)
+    won = {f"passes:{name}": _counts(column, f"passes:{name}") for name, column in columns.items()}
+    size = common_length(won)
+    tried = np.empty((size, len(names)), dtype=np.int64)
+    for place, (name, given) in enumerate(zip(names, _by_response(trials, "trials", names), strict=True)):
+        where, passed = f"trials:{name}", won[f"passes:{name}"]
+        tried[:, place] = column = _counts(_filled(given, where, size), where)
+        for row in np.flatnonzero(column == 0)[:1]:
+            fault = (
+                "no trials, so its chance here is unknown; try it on this problem, or remove the row or the response"
+            )
+            raise CellError(row, where, f"the response has {fault}")
+        for row in np.flatnonzero(passed > column)[:1]:
+            fault = f"{passed[row]} passes are more than the {column[row]} trials; correct one of them"
+            raise CellError(row, f"passes:{name}", fault)
+    return names, frozen(np.column_stack(list(won.values()))), frozen(tried)
+
+
+def read_cost(cost: Any, names: Sequence[Label], size: int) -> Floats:
+    """The cost of one draw, as worlds × responses. Constant costs are a view of one row."""
+    columns = []
+    for name, given in zip(names, _by_response(cost, "cost", names), strict=True):
+        where = f"cost:{name}"
+        try:
+            values = non_negative(_filled(given, where, 1 if _single(given) else size), where, "cost")
+            for row in np.flatnonzero((values > DEAREST) | ((values > 0) & (values < 1 / DEAREST)))[:1]:
+                raise CellError(row, where, f"the cost is {values[row]:g}; give 0, or a number from 1e-30 to 1e30")
+        except CellError as error:
+            if not _single(given):
+                raise
+            raise InputError(f"{quoted(where)}: {error.fault}") from None
+        columns.append(values[:1] if (values == values[0]).all() else values)
+    return np.broadcast_to(np.column_stack(np.broadcast_arrays(*columns)), (size, len(names)))
+
+
+def read_group(group: Any) -> tuple[Label, ...]:
+    labels, codes = encoded(as_column(group, "group"))
+    if None in labels:
+        row = int(np.argmax(codes == labels.index(None)))
+        raise CellError(row, "group", "the group is missing; give one, of its own if the row is related to no other")
+    return tuple(labels[code] for code in codes.tolist())
+
+
+def _by_response(given: Any, what: str, names: Sequence[Label]) -> list[Any]:
+    """A number or a column for each response, from one number, a row, a matrix or named columns."""
+    if _single(given):
+        return [given] * len(names)
+    columns = named_columns(dict(given) if hasattr(given, "iloc") and given.ndim == 1 else given, what)
+    if columns is None:
+        matrix = as_array(given, what)
+        if matrix.ndim > 2 or matrix.shape[-1] != len(names):
+            raise InputError(f"{what} has the shape {matrix.shape}; give a column for each of {len(names)} responses")
+        return list(matrix.T)
+    columns = {str(name): column for name, column in columns.items()}
+    for name in sorted(columns.keys() - map(str, names))[:1]:
+        raise InputError(f"{what} names {quoted(name)}, which is no response; use those of {quoted(list(names))}")
+    for name in map(str, names):
+        if name not in columns:
+            free = ", 0 if it is free" * (what == "cost")
+            raise InputError(f"{what} leaves out the response {quoted(name)}; give {what}:{name} too{free}")
+    return [columns[str(name)] for name in names]
+
+
+def _single(given: Any) -> bool:
+    return isinstance(given, Number | str | np.generic)
+
+
+def _filled(given: Any, where: str, size: int) -> Any:
+    column = np.repeat(as_column([given], where), size) if _single(given) else as_column(given, where)
+    if len(column) != size:
+        raise InputError(f"{quoted(where)} has {len(column)} rows but the task has {size}; give a row for each world")
+    return column
+
+
+def _counts(given: Any, where: str) -> Indices:
+    column = as_column(given, where)
+    values = column.astype(np.float64) if column.dtype.kind in "biuf" else converted(column, number)
+    for row in np.flatnonzero(~((values >= 0) & (values <= MOST_TRIALS) & (values == np.floor(values))))[:1]:
+        cell = column[row].item() if isinstance(column[row], np.generic) else column[row]
+        raise CellError(row, where, f"the count is {spelt(cell)}; give a whole number from 0 to {MOST_TRIALS:,}")
+    return values.astype(np.int64)
