@@ -1,7 +1,8 @@
 """The options that verbs share, and the one way in which a result leaves the command."""
 
 import os
-from collections.abc import Callable, Iterable
+import sys
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -29,6 +30,49 @@ class Output:
     """The forms in which a result is wanted."""
 
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")] = False
+    report: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the result as one HTML page.")] = None
+    plot: Annotated[Path | None, typer.Option(metavar="FILE", help="Write its figure: .svg, .png or .pdf.")] = None
+    plot_figure: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Which figure to write. [default: the page's first]")
+    ] = None
+    csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Write its table, whole, as CSV.")] = None
+    csv_table: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Which table to write. [default: the page's first]")
+    ] = None
+    context: typer.Context  # Typer fills it in; it is no option.
+
+    def __post_init__(self) -> None:
+        """Refuse, before the input is even read, what could only fail after the search."""
+        if self.plot_figure is not None and self.plot is None:
+            raise InputError("--plot-figure picks what --plot writes; add --plot FILE")
+        if self.csv_table is not None and self.csv is None:
+            raise InputError("--csv-table picks what --csv writes; add --csv FILE")
+        if self.plot is not None:
+            from callfront.pictures.outputs import plot_format
+
+            plot_format(self.plot)
+        if self.files:
+            guard_outputs(self.files, self._other_paths())
+
+    @property
+    def files(self) -> list[Path]:
+        return [path for path in (self.report, self.plot, self.csv) if path is not None]
+
+    def write(self, result: Any) -> None:
+        if self.report is not None:
+            from callfront.pictures.outputs import to_html
+
+            to_html(result, self.report, ["callfront", *(self.context.obj or sys.argv[1:])])
+        if self.csv is not None:
+            result.to_csv(self.csv, table=self.csv_table)
+        if self.plot is not None:
+            result.save_plot(self.plot, figure=self.plot_figure)
+
+    def _other_paths(self) -> Iterator[Path]:
+        """Every other file that the command names, to read or to write."""
+        for name, given in self.context.params.items():
+            if name not in ("report", "plot", "csv"):
+                yield from (one for one in (given if isinstance(given, list) else [given]) if isinstance(one, Path))
 
 
 def guard_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
@@ -56,7 +100,7 @@ def answer(
     from callfront.core.documents import json_text, write_json
     from callfront.core.driver import INTERRUPTED, TIME_LIMIT
 
-    guard_outputs((certificate, out), inputs)
+    guard_outputs((certificate, out, *output.files), inputs)
     try:
         result = solve()
     except Interrupted as interrupted:
@@ -66,6 +110,7 @@ def answer(
         write_json(certificate, result.certificate)
     if out is not None:
         result.save(out)
+    output.write(result)
     if getattr(result, "stopped", None) in (TIME_LIMIT, INTERRUPTED):
         raise typer.Exit(STOPPED_EARLY)
     return result

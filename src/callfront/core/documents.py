@@ -57,6 +57,11 @@ def writing(path: PathLike) -> Iterator[TextIO]:
         draft.unlink(missing_ok=True)
 
 
+def write_bytes(path: PathLike, data: bytes) -> None:
+    with writing(path) as stream:
+        stream.buffer.write(data)
+
+
 def json_text(data: Json) -> str:
     """JSON with a line for each top-level key, which is readable and keeps the fast encoder."""
     lines = (f"{json.dumps(key)}: {json.dumps(value, allow_nan=False)}" for key, value in data.items())

@@ -9,7 +9,10 @@ from callfront.core.results import SearchResult
 
 def shown(name: object) -> str:
     """A user's name for something, with control characters spelt out so that they cannot move the cursor."""
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in str(name))
+    text = str(name)
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
 def counted(number: int, noun: str) -> str:

@@ -1,0 +1,50 @@
+"""Fonts for names in any script."""
+
+from functools import cache
+
+from matplotlib import font_manager
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
+
+FAMILY = "DejaVu Sans"  # Matplotlib brings it, so a figure is the same on every machine.
+
+
+def families(text: str) -> list[str]:
+    """Our family, and installed ones for the characters that it lacks."""
+    others = {_family_with(character) for character in text if not character.isascii()}
+    return [FAMILY, *sorted(family for family in others if family not in (None, FAMILY))]
+
+
+def drawable(text: str) -> str:
+    """`text` with escapes for the characters that no installed font has, which would all be the same box."""
+    return "".join(c if c.isascii() or _family_with(c) else c.encode("unicode_escape").decode() for c in text)
+
+
+@cache
+def width(text: str) -> float:
+    """The width of one line at a size of one point."""
+    font = FontProperties(families(text), size=10)
+    return text_to_path.get_text_width_height_descent(drawable(text).replace(r"\$", "$"), font, False)[0] / 10
+
+
+@cache
+def _family_with(character: str) -> str | None:
+    return next((family for family, path in _installed() if ord(character) in _characters(path)), None)
+
+
+@cache
+def _installed() -> list[tuple[str, str]]:
+    """An upright file of each family: ours, then sans-serif ones. A last-resort font has only boxes."""
+    upright = [font for font in font_manager.fontManager.ttflist if font.style == "normal" and font.weight == 400]
+    files = {
+        font.name: font.fname for font in upright if not font.name.replace(" ", "").startswith(("LastResort", "."))
+    }
+    return sorted(files.items(), key=lambda item: (item[0] != FAMILY, "Sans" not in item[0], item[0]))
+
+
+@cache
+def _characters(path: str) -> frozenset[int]:
+    try:
+        return frozenset(font_manager.get_font(path).get_charmap())
+    except (OSError, RuntimeError):  # Matplotlib's list of fonts is a cache, and outlives the files.
+        return frozenset()
