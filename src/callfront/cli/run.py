@@ -1,19 +1,32 @@
 """`callfront run`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import callfront as cf
-from callfront.cli.shared import Output, answer, guard_outputs
-from callfront.core.errors import InputError
+from callfront.cli.shared import INVALID, Output, answer, guard_outputs
+from callfront.core.errors import InputError, quoted
 
 
 def command(
     file: Annotated[Path, typer.Argument(metavar="PLAN", help="A plan saved with --out.")],
-    call: Annotated[str, typer.Option(metavar="CMD", help="Gets a source's name and prints its reply.")],
-    verify: Annotated[str, typer.Option(metavar="CMD", help="Gets a response; exits 0 to accept, 1 to reject.")],
+    call: Annotated[str | None, typer.Option(metavar="CMD", help="Gets a source's name and prints its reply.")] = None,
+    feature: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=VALUE", help="A source's reply, in place of --call. Repeat it.")
+    ] = None,
+    route: Annotated[bool, typer.Option("--route", help="Only print the responses to try, in order.")] = False,
+    produce: Annotated[
+        str | None, typer.Option(metavar="CMD", help="Gets a response and prints an artefact for --verify.")
+    ] = None,
+    verify: Annotated[
+        str | None, typer.Option(metavar="CMD", help="Gets a response or an artefact; exits 0 to accept, 1 to reject.")
+    ] = None,
+    verify_last: Annotated[
+        bool, typer.Option("--verify-last", help="Verify the last guess too, and exit 1 if nothing passed.")
+    ] = False,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the artefact here.")] = None,
     log: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Log each reply here, and resume after those it holds."),
@@ -27,17 +40,51 @@ def command(
 ) -> None:
     """Follow a saved plan against real commands.
 
-    The name goes in place of a word {} in the command, or else after it. No shell is involved.
+    The name goes in place of a word {} in the command, or else after it. No shell is involved. With --produce,
+    --verify reads the artefact on standard input, and its {} names a file that holds it.
     """
+    from callfront.core.documents import writing
     from callfront.policies.commands import Program
     from callfront.policies.policy import Policy
-    from callfront.report.run import describe_run
+    from callfront.report.run import describe_route, describe_run
 
     policy = cf.load(file)
     if not isinstance(policy, Policy):
         raise InputError(f"{file} is not a plan; save one with `callfront plan FILE --out PLAN`")
-    guard_outputs([log], [file])
-    source, verifier = Program("--call", call, timeout), Program("--verify", verify, timeout)
-    answer(
-        lambda: policy.run(source.reply, verifier.accepts, log=log, seed=seed), describe_run, output, inputs=[file, log]
-    )
+    if call is not None and feature:
+        raise InputError("--call and --feature both give the replies; keep one")
+    features: Any = _features(feature or []) if call is None else Program("--call", call, timeout).reply
+    if route:
+        if verify_last or any(option is not None for option in (produce, verify, out, log)):
+            raise InputError("--route runs no response; leave out --produce, --verify, --verify-last, --out and --log")
+        answer(lambda: policy.routing(features, seed=seed), describe_route, output, inputs=[file])
+        return
+    if verify is None:
+        raise InputError("a run needs a verifier; give --verify CMD, or --route to see what would be tried")
+    if out is not None and produce is None:
+        raise InputError("--out writes an artefact; add --produce CMD")
+    guard_outputs([log, out], [file])
+    verifier = Program("--verify", verify, timeout)
+    judge = verifier.accepts if produce is None else verifier.accepts_artefact
+    producer = None if produce is None else Program("--produce", produce, timeout).artefact
+
+    def run() -> Any:
+        result = policy.run(features, judge, produce=producer, verify_last=verify_last, log=log, seed=seed)
+        if out is not None and result.artefact is not None:  # At once: it is paid for, whatever becomes of the rest.
+            with writing(out) as stream:
+                stream.write(result.artefact)
+        return result
+
+    result = answer(run, describe_run, output, inputs=[file, log, out])
+    if verify_last and not result.verified:
+        raise typer.Exit(INVALID)
+
+
+def _features(pairs: list[str]) -> dict[str, str]:
+    features = {}
+    for pair in pairs:
+        name, equals, value = pair.partition("=")
+        if not equals or name in features:
+            raise InputError(f"--feature is {quoted(pair)}; write a name and its value, such as level=3, once for each")
+        features[name] = value
+    return features

@@ -1,4 +1,4 @@
-"""Sources and verifiers that are programs. Names reach them as arguments, never through a shell."""
+"""Sources, producers and verifiers that are programs. Names and artefacts never pass through a shell."""
 
 import contextlib
 import os
@@ -6,9 +6,13 @@ import shlex
 import signal
 import subprocess
 import sys
+import tempfile
+from pathlib import Path
 from typing import Any
 
 from callfront.core.errors import InputError, quoted
+
+Finished = subprocess.CompletedProcess[bytes]
 
 
 class Program:
@@ -32,30 +36,42 @@ class Program:
 
     def reply(self, source: Any) -> str:
         """A source's reply is what it prints."""
-        return self._run(source, (0,)).stdout.strip()
+        return self._run_on(source, (0,)).stdout.decode(errors="replace").strip()
+
+    def artefact(self, response: Any) -> str:
+        """An artefact is exactly what is printed, line ends and all."""
+        try:
+            return self._run_on(response, (0,)).stdout.decode()
+        except UnicodeDecodeError:
+            raise InputError(
+                f"{self._option} on {quoted(response)} printed what is not UTF-8 text; print the name of a file instead"
+            ) from None
 
     def accepts(self, response: Any) -> bool:
-        """Exit status 0 accepts and 1 rejects."""
-        finished = self._run(response, (0, 1))
-        if finished.returncode:
-            sys.stderr.write(finished.stderr)  # A crash often exits 1 too, and only this tells them apart.
-        return finished.returncode == 0
+        return _verdict(self._run_on(response, (0, 1)))
 
-    def _run(self, subject: Any, statuses: tuple[int, ...]) -> subprocess.CompletedProcess[str]:
-        argument = as_argument(subject)
+    def accepts_artefact(self, artefact: str) -> bool:
+        """The artefact arrives on standard input, and `{}` names a temporary file that holds it."""
+        with tempfile.TemporaryDirectory(prefix="callfront-") as folder:
+            path = Path(folder, "artefact")
+            path.write_bytes(artefact.encode())
+            with path.open("rb") as stream:
+                return _verdict(self._run(self._filled(str(path)), artefact, (0, 1), stream))
+
+    def _filled(self, argument: str) -> list[str]:
         # Only a whole word is replaced, so a name cannot become part of a script such as `sh -c`'s.
-        words = [argument if word == "{}" else word for word in self._words]
-        words += [] if "{}" in self._words else [argument]
-        where = f"{self._option} on {quoted(argument)}"
+        return [argument if word == "{}" else word for word in self._words]
+
+    def _run_on(self, subject: Any, statuses: tuple[int, ...]) -> Finished:
+        argument = as_argument(subject)
+        words = self._filled(argument) if "{}" in self._words else [*self._words, argument]
+        return self._run(words, argument, statuses, subprocess.DEVNULL)
+
+    def _run(self, words: list[str], subject: str, statuses: tuple[int, ...], stdin: Any) -> Finished:
+        where = f"{self._option} on {quoted(subject)}"
         try:
             process = subprocess.Popen(
-                words,
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
-                encoding="utf-8",
-                errors="replace",
-                process_group=0,
+                words, stdin=stdin, stdout=subprocess.PIPE, stderr=subprocess.PIPE, process_group=0
             )
         except (OSError, ValueError) as error:
             raise InputError(f"{where} could not start: {error}; check the command") from None
@@ -68,8 +84,8 @@ class Program:
                 if process.returncode is None:
                     _kill_with_children(process)
         if process.returncode not in statuses:
-            sys.stderr.write(complaints)
-            wanted = "0 to accept or 1 to reject" if 1 in statuses else "0 and print the reply"
+            _relay(complaints)
+            wanted = "0 to accept or 1 to reject" if 1 in statuses else "0 and print its result"
             raise InputError(f"{where} exited with status {process.returncode}; it must exit {wanted}")
         return subprocess.CompletedProcess(words, process.returncode, output, complaints)
 
@@ -79,7 +95,18 @@ def as_argument(subject: Any) -> str:
     return ",".join(map(str, subject)) if isinstance(subject, tuple) else str(subject)
 
 
-def _kill_with_children(process: subprocess.Popen[str]) -> None:
+def _verdict(finished: Finished) -> bool:
+    """Exit status 0 accepts and 1 rejects."""
+    if finished.returncode:
+        _relay(finished.stderr)  # A crash often exits 1 too, and only this tells them apart.
+    return finished.returncode == 0
+
+
+def _relay(complaints: bytes) -> None:
+    sys.stderr.write(complaints.decode(errors="replace"))
+
+
+def _kill_with_children(process: subprocess.Popen[bytes]) -> None:
     if sys.platform == "win32":
         process.kill()
     else:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from callfront.core.documents import PathLike, document, writing
-from callfront.core.errors import InputError
+from callfront.core.errors import InputError, quoted
 from callfront.core.results import Json, plain
 
 
@@ -39,8 +39,20 @@ class RunLog:
             raise InputError(f"{self.path}, line {index + 2}: not the step that the plan takes; use a new log")
         return entry["reply"]
 
-    def append(self, entry: Json) -> None:
+    def append(self, action: str, subject: Any, reply: Any) -> None:
+        if action == "produce" and not _survives(reply):
+            raise InputError(
+                f"produce({quoted(subject)}) returned {quoted(reply)}, which a log cannot give back as it is; "
+                "return text, or lists and dicts of text and numbers"
+            )
         with open(self.path, "a", encoding="utf-8") as stream:
-            stream.write(json.dumps(entry) + "\n")
+            stream.write(json.dumps({"action": action, "subject": plain(subject), "reply": plain(reply)}) + "\n")
             stream.flush()
             os.fsync(stream.fileno())
+
+
+def _survives(artefact: Any) -> bool:
+    try:
+        return bool(json.loads(json.dumps(artefact)) == artefact)
+    except (TypeError, ValueError):
+        return False

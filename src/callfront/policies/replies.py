@@ -1,10 +1,15 @@
 """Read a source's reply, which may arrive as text from a command or as a JSON value from a log."""
 
 import math
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
 from typing import Any
+
+from callfront.core.errors import InputError, quoted
+
+Features = Callable[[Any], Any] | Mapping[Any, Any] | None
 
 # Among numbers these words mark a gap. Among categories they are replies like any other.
 GAPS = ("", "?", "-", "na", "n/a", "#n/a", "nan", "null", "none")
@@ -54,6 +59,30 @@ class SourceType:
         for text, reply in self._by_text.items():
             meanings[_meaning(text)] = Unseen.REPLY if _meaning(text) in meanings else reply
         return meanings
+
+
+def replying(features: Features) -> Callable[[Any], Any]:
+    """The function that gives each source's reply during one run."""
+    if callable(features):
+        return features
+    given: Any = {} if features is None else features
+    if not hasattr(given, "keys"):
+        raise InputError(f"the features are {quoted(given)}; give a mapping from name to value, or a function")
+    asked = set()
+
+    def reply_of(source: Any) -> Any:
+        if source in asked:
+            raise InputError(f"the plan calls {quoted(source)} again for a fresh draw; give a function or --call")
+        asked.add(source)
+        key = source if source in given else str(source)  # A source without a name goes by its index.
+        if key not in given:
+            raise InputError(
+                f"the plan needs the feature {quoted(source)}, which is not among {quoted(list(given.keys()))}; "
+                "give it, as None or an empty value if it is unknown"
+            )
+        return given[key]
+
+    return reply_of
 
 
 def _is_missing(reply: Any) -> bool:

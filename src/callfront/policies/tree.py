@@ -69,6 +69,7 @@ Node = CallNode | DesignedNode | TossNode | VerifyNode | OutputNode
 class TreePolicy(Policy):
     """Starts at `nodes[0]`. `sources` holds the kind and the known replies of each source that it calls.
 
+    A path may name a response again, and each repeat after a rejection is a fresh draw.
     A designed call needs no entry there. Its kernel may read one of `scales`, which give each world a place.
 
     >>> nodes = (VerifyNode("a", 1, 2), OutputNode("a"), OutputNode("b"))
@@ -113,6 +114,14 @@ class TreePolicy(Policy):
                 )
             node = self.nodes[node.following.get(reply, node.otherwise)]
         return Output(node.response, verdicts.get(node.response, False), tuple(notes))
+
+    @cached_property
+    def stops_at_a_pass(self) -> bool:
+        return all(
+            self.nodes[node.accepted] == OutputNode(node.response)
+            for node in map(self.nodes.__getitem__, self.order)
+            if isinstance(node, VerifyNode)
+        )
 
     def content(self) -> Json:
         sources = [
@@ -228,7 +237,7 @@ def _read_node(
     if name not in sources:
         raise InputError(f"it calls the unknown source {quoted(name)}; list that under sources, or give a kernel")
     numeric = sources[name].kind == "numeric"
-    _expect_keys(given, "call", "branches", "otherwise", *["threshold"] * numeric)
+    _expect_keys(given, "call", "branches", *["otherwise"] * ("otherwise" in given), *["threshold"] * numeric)
     threshold: Any = given.get("threshold")
     if numeric and not (type(threshold) in (int, float) and abs(threshold) <= sys.float_info.max):
         raise InputError(f"the threshold is {quoted(threshold)}; give a finite number")
@@ -239,7 +248,13 @@ def _read_node(
                 f"the reply {quoted(branch[0])} is repeated or is not one of {quoted(name)}; correct its branch"
             )
         branches[branch[0]] = branch[1]
-    return CallNode(name, tuple(branches.items()), given["otherwise"], threshold)
+    if "otherwise" in given:
+        return CallNode(name, tuple(branches.items()), given["otherwise"], threshold)
+    unlisted = [reply for reply in ((LOW, HIGH) if numeric else sources[name].replies) if reply not in branches]
+    if unlisted or not branches:
+        raise InputError(f"it has no branch for {quoted(unlisted) if unlisted else 'any reply'}; give one as otherwise")
+    # Only a reply that the policy has never heard of can fall back now, and a run or an audit reports that.
+    return CallNode(name, tuple(branches.items()), next(iter(branches.values())), threshold)
 
 
 def _pairs(given: Any, name: str, first: str) -> tuple[tuple[Any, int], ...]:
@@ -258,8 +273,6 @@ def _response(given: Any) -> Any:
 def _expect_keys(given: Any, *keys: str) -> None:
     if not isinstance(given, dict) or given.keys() != set(keys):
         found = list(given) if isinstance(given, dict) else given
-        if isinstance(given, dict) and set(keys) - given.keys() == {"otherwise"}:
-            raise InputError("it has no branch for replies that it does not list; give one as otherwise")
         raise InputError(f"it has {quoted(found)}; give exactly the keys {', '.join(keys)}")
 
 
