@@ -1,0 +1,92 @@
+"""`cf.pass_rates`."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from callfront.core.errors import InputError, quoted
+from callfront.core.numbers import count
+from callfront.tables.columns import Indices
+from callfront.tables.pass_rates import PassRates, Split, estimated, split_by
+from callfront.tables.task import Task
+
+MOST_REPLIES, MOST_RATES = 50, 1_000_000
+
+
+def pass_rates(task: Task, sizes: int | Iterable[int] | None = None, by: Any = None) -> PassRates:
+    """pass@k, and the share of prompts whose group of G rollouts earns no reward or gives no learning signal.
+
+    With c passes in m trials, k fresh draws all fail with chance C(m − c, k) / C(m, k) and all pass with chance
+    C(c, k) / C(m, k), both without bias for k ≤ m. The rates are their means under the prior, for each response and
+    each of `sizes` (by default the powers of 2 up to its fewest trials, and that number). `by` names the sources to
+    break them down by; the default is all with at most 50 replies, and a numeric one goes by quartiles. Time is
+    linear in prompts × responses × sizes × sources.
+
+    >>> rate = pass_rates(Task(passes={"model": [0, 2, 4]}, trials=4), sizes=2).rates[0]
+    >>> round(rate.pass_at_k, 4), round(rate.no_reward, 4), round(rate.no_signal, 4)
+    (0.6111, 0.3889, 0.7778)
+    """
+    passes, trials = _counts(task)
+    fewest = trials.min(axis=0).tolist()
+    wanted = None if sizes is None else _sizes(sizes, max(fewest))
+    own = [
+        sorted({least, *(2**power for power in range(least.bit_length()))})
+        if wanted is None
+        else [size for size in wanted if size <= least]
+        for least in fewest
+    ]
+    notes = [
+        f"{quoted(response)} has only {least:,} trials on the prompt {quoted(task.worlds[row])}, so no larger group "
+        "of it has an unbiased estimate"
+        for response, least, most, row in zip(
+            task.responses, fewest, trials.max(axis=0).tolist(), trials.argmin(axis=0).tolist(), strict=True
+        )
+        if least < (most if wanted is None else wanted[-1])
+    ]
+    splits = _splits(task, by, notes)
+    if sum(map(len, own)) * (1 + sum(len(split.replies) for split in splits)) > MOST_RATES:
+        raise InputError(f"that is over {MOST_RATES:,} rates; give fewer sizes, or sources with fewer replies")
+    if task.noisy_verifier:
+        notes.append("the counts are taken as they stand; the verifier's error rates play no part")
+    rates, by_source = estimated(task, passes, trials, own, splits)
+    used = tuple(sorted({rate.size for rate in rates}))
+    return PassRates(prompts=len(task), sizes=used, rates=rates, by_source=by_source, notes=tuple(notes))
+
+
+def _counts(task: Any) -> tuple[Indices, Indices]:
+    if isinstance(task, Task) and task.passes is not None and task.trials is not None:
+        return task.passes, task.trials
+    if isinstance(task, Task) and task.accept is not None:
+        return task.accept.astype(np.int64), np.broadcast_to(np.int64(1), task.accept.shape)
+    raise InputError("pass rates need a task with outcomes; give passes and trials, a log of samples, or a 0/1 table")
+
+
+def _sizes(given: Any, most: int) -> list[int]:
+    listed = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    sizes = sorted({count("a size", size, 1) for size in listed})
+    if not sizes:
+        raise InputError("sizes is empty; give one or more, or leave it out")
+    if sizes[-1] > most:
+        raise InputError(
+            f"the size {sizes[-1]:,} has no unbiased estimate, as no response has over {most:,} trials on every "
+            f"prompt; give sizes up to {most:,}, or sample more"
+        )
+    return sizes
+
+
+def _splits(task: Task, by: Any, notes: list[str]) -> list[Split]:
+    if by is None:
+        splits = list(map(split_by, task.sources))
+        notes += [
+            f"{quoted(split.source)} has {len(split.replies):,} replies and is left out; name it in `by` to see them"
+            for split in splits
+            if len(split.replies) > MOST_REPLIES
+        ]
+        return [split for split in splits if len(split.replies) <= MOST_REPLIES]
+    sources = {str(source.name): source for source in task.sources}
+    names = dict.fromkeys(map(str, by if isinstance(by, Iterable) and not isinstance(by, str) else [by]))
+    for name in names:
+        if name not in sources:
+            raise InputError(f"by names {quoted(name)}, which is no source; use one of {quoted(list(sources))}")
+    return [split_by(sources[name]) for name in names]

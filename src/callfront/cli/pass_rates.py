@@ -1,0 +1,40 @@
+"""`callfront pass-rates`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import callfront as cf
+from callfront.cli.shared import Output, answer
+from callfront.cli.tasks import Reading
+from callfront.core.errors import InputError, quoted
+
+
+def command(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A log of samples, or a table of pass counts.")],
+    sizes: Annotated[
+        str | None,
+        typer.Option(metavar="K,K,...", help="The k of pass@k and the G of a group. [default: powers of 2]"),
+    ] = None,
+    by: Annotated[
+        list[str] | None,
+        typer.Option(metavar="SOURCE", help="Break the rates down by this source. May be repeated. [default: all]"),
+    ] = None,
+    *,
+    reading: Reading,
+    output: Output,
+) -> None:
+    """Estimate pass@k, and how often a group of rollouts earns no reward."""
+    from callfront.report.pass_rates import describe_pass_rates
+
+    try:
+        wanted = None if sizes is None else [int(size) for size in sizes.replace(",", " ").split()]
+    except ValueError:
+        raise InputError(f"--sizes is {quoted(sizes)}; give whole numbers, such as 1,4,8") from None
+    answer(
+        lambda: cf.pass_rates(reading.load(file), wanted, by or None),
+        describe_pass_rates,
+        output,
+        inputs=reading.inputs(file),
+    )

@@ -1,0 +1,126 @@
+"""What groups of draws would earn, estimated without bias from pass counts."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from callfront.core.results import Record
+from callfront.tables.columns import Floats, Indices
+from callfront.tables.sources import Noisy, Numeric, Source
+from callfront.tables.task import Task
+
+_UNDERFLOW = 750.0  # exp(−750) is 0 as a float.
+_BLOCK = 2**18
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rate(Record):
+    response: Any
+    size: int  # The k of pass@k, and the G of a group of rollouts.
+    pass_at_k: float
+    no_reward: float  # All fail: 1 − pass@k, but with its own digits where it is tiny.
+    all_pass: float
+    no_signal: float  # All fail or all pass, so that no rollout has an advantage.
+
+
+@dataclass(frozen=True, kw_only=True)
+class SourceRate(Rate):
+    """The rates among the prompts at which `source` gives `reply`."""
+
+    source: Any
+    reply: Any  # For a numeric source, a quartile as text. None is a missing reply.
+    share: float  # The prior mass of those prompts.
+
+
+@dataclass(frozen=True, kw_only=True)
+class PassRates(Record):
+    prompts: int
+    sizes: tuple[int, ...] = field(repr=False)
+    rates: tuple[Rate, ...] = field(repr=False)
+    by_source: tuple[SourceRate, ...] = field(repr=False)
+    notes: tuple[str, ...] = field(repr=False)
+
+
+class Split(NamedTuple):
+    """The prompts, divided by a source's reply."""
+
+    source: Any
+    replies: Sequence[Any]
+    sums: Callable[[Floats], Any]  # From a value for each prompt to a total for each reply.
+
+
+def split_by(source: Source) -> Split:
+    if isinstance(source, Noisy):
+        return Split(source.name, source.replies, lambda values: values @ source.probabilities)
+    replies, codes = _quartiles(source.values) if isinstance(source, Numeric) else (source.replies, source.codes)
+    codes = codes.astype(np.intp)
+    return Split(source.name, replies, lambda values: np.bincount(codes, values, len(replies)))
+
+
+def log_none_drawn(marked: Indices, trials: Indices, size: int) -> Floats:
+    """log C(m − c, k) / C(m, k): that k of m trials, drawn without replacement, miss all c marked ones.
+
+    The ratio is symmetric in c and k, and is the product over i < min(c, k) of 1 − max(c, k) / (m − i). Adding the
+    factors' logarithms keeps the relative error near that of a float, where log-gamma values would cancel.
+
+    >>> round(float(np.exp(log_none_drawn(np.array([2]), np.array([5]), 2))[0]), 12)
+    0.3
+    """
+    terms, step = np.minimum(marked, size), np.maximum(marked, size)
+    possible = (marked + size <= trials) & (terms * (step / trials) < _UNDERFLOW)
+    logs, terms = np.where(possible, 0.0, -np.inf), np.where(possible, terms, 0)
+    done = 0
+    while len(rows := np.flatnonzero(terms > done)):
+        places = np.arange(done, min(done + _BLOCK // len(rows) + 1, terms.max()))
+        left, used = trials[rows, None] - places, places < terms[rows, None]
+        logs[rows] += np.log1p(-np.divide(step[rows, None], left, np.zeros(left.shape), where=used)).sum(axis=1)
+        done += len(places)
+    return logs
+
+
+def estimated(
+    task: Task, passes: Indices, trials: Indices, sizes: Sequence[Sequence[int]], splits: Sequence[Split]
+) -> tuple[tuple[Rate, ...], tuple[SourceRate, ...]]:
+    """The rates of each response at its `sizes`: on all prompts, and then by source and reply."""
+    rates = []
+    shares = [split.sums(task.prior) for split in splits]
+    parts: list[list[list[SourceRate]]] = [[[] for _ in split.replies] for split in splits]
+    for column, response in enumerate(task.responses):
+        for size, chances in _chances(passes[:, column], trials[:, column], sizes[column]):
+            masses = [task.prior * chance for chance in chances]
+            means = (float(mass.sum() / task.prior.sum()) for mass in masses)
+            rates.append(Rate(response=response, size=size, **_figures(*means)))
+            for split, share, part in zip(splits, shares, parts, strict=True):
+                totals = np.array([split.sums(mass) for mass in masses])
+                for code in np.flatnonzero(share).tolist():
+                    where = {"source": split.source, "reply": split.replies[code], "share": float(share[code])}
+                    figures = _figures(*(totals[:, code] / share[code]).tolist())
+                    part[code].append(SourceRate(response=response, size=size, **figures, **where))
+    return tuple(rates), tuple(rate for part in parts for of_reply in part for rate in of_reply)
+
+
+def _chances(passes: Indices, trials: Indices, sizes: Sequence[int]) -> Iterator[tuple[int, list[Floats]]]:
+    """For each size, each prompt's chances that some draw passes, that none does, and that all do."""
+    ranks = [np.unique(column, return_inverse=True)[1] for column in (passes, trials)]
+    _, first, kinds = np.unique(ranks[0] * len(passes) + ranks[1], return_index=True, return_inverse=True)
+    passes, trials = passes[first], trials[first]
+    for size in sizes:
+        none, every = log_none_drawn(passes, trials, size), log_none_drawn(trials - passes, trials, size)
+        yield size, [chance[kinds] for chance in (np.abs(np.expm1(none)), np.exp(none), np.exp(every))]
+
+
+def _figures(some: float, none: float, every: float) -> dict[str, Any]:
+    return {"pass_at_k": some, "no_reward": none, "all_pass": every, "no_signal": min(1.0, none + every)}
+
+
+def _quartiles(values: Floats) -> tuple[Sequence[Any], Any]:
+    known = values[~np.isnan(values)]
+    if not len(known):
+        return [None], np.zeros(len(values), np.intp)
+    ends = np.unique(np.quantile(known, (0.25, 0.5, 0.75, 1), method="inverted_cdf"))
+    starts = [known.min(), *(known[known > end].min() for end in ends[:-1])]
+    spelt = [[str(float(value)).removesuffix(".0") for value in pair] for pair in zip(starts, ends, strict=True)]
+    replies = [low if low == high else f"{low} to {high}" for low, high in spelt]
+    return [*replies, None], np.searchsorted(ends, values)  # NaN sorts last.
