@@ -3,13 +3,18 @@
 Both values are random, so an interval for our own mean would be too narrow: these are 95% prediction intervals.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from callfront.paper.rows import Interval, Row, seeded
 
+Floats = NDArray[np.float64]
+
 TAIL = 0.025
-_RESAMPLES = 10_000
+SHARE = (0.0, 1.0)
+_RERUNS = 4000
 
 
 def count_interval(hits: int, trials: int, their_trials: int) -> Interval:
@@ -18,28 +23,61 @@ def count_interval(hits: int, trials: int, their_trials: int) -> Interval:
     >>> count_interval(24, 24, 24)
     (21.0, 24.0)
     """
-    from scipy.special import betaln, gammaln
-
-    counts, a, b = np.arange(their_trials + 1), hits + 0.5, trials - hits + 0.5
+    counts = np.arange(their_trials)
     rest = their_trials - counts
-    chances = np.exp(
-        betaln(counts + a, rest + b)
-        - betaln(a, b)
-        - gammaln(counts + 1)
-        - gammaln(rest + 1)
-        + gammaln(their_trials + 1)
-    )
-    low, high = np.searchsorted(np.cumsum(chances), [TAIL, 1 - TAIL])
+    steps = rest * (counts + hits + 0.5) / ((counts + 1) * (rest - 1 + trials - hits + 0.5))  # P(c + 1) / P(c).
+    logs = np.concatenate(([0], np.log(steps).cumsum()))
+    below = np.exp(logs - logs.max()).cumsum()
+    low, high = np.searchsorted(below / below[-1], [TAIL, 1 - TAIL])
     return float(low), float(high)
 
 
-def mean_interval(values: ArrayLike, their_size: int) -> Interval:
-    """For the mean of `their_size` further values: resample ours, then draw theirs from that resample."""
-    ours, rng = np.asarray(values, float), np.random.default_rng(0)
-    shares = rng.dirichlet(np.ones(len(ours)), _RESAMPLES)
-    means = rng.multinomial(their_size, shares) @ ours / their_size
-    low, high = np.quantile(means, [TAIL, 1 - TAIL])
+def reruns(values: ArrayLike, their_size: int, *, limits: Sequence[float] = (), strata: int = 1) -> Floats:
+    """Samples that the paper might have drawn, one in each row, from a Pólya urn filled with ours.
+
+    This is the Bayesian bootstrap's prediction (Rubin, 1981). Each of `limits`, the least and greatest possible
+    value, goes in as half an observation, so that a failure we never saw is not taken as impossible. With
+    `strata`, the values cycle through that many kinds, and so does each sample.
+    """
+    rng, rows, ours = np.random.default_rng(0), np.arange(_RERUNS), np.asarray(values, float)
+    weight, drawn = 2 * strata, np.zeros((_RERUNS, their_size))
+    for kind in range(strata):
+        urn, own = np.concatenate((ours[kind::strata].repeat(weight), limits)), drawn[:, kind::strata]
+        for step in range(own.shape[1]):
+            ball = rng.integers(len(urn) + weight * step, size=_RERUNS)
+            earlier = own[rows, np.maximum(ball - len(urn), 0) // weight]
+            own[:, step] = np.where(ball < len(urn), urn.take(ball, mode="clip"), earlier)
+    return drawn
+
+
+def middle(statistics: Floats) -> Interval:
+    low, high = np.quantile(statistics, [TAIL, 1 - TAIL], method="inverted_cdf")
     return float(low), float(high)
+
+
+def mean_interval(values: ArrayLike, their_size: int, *, limits: Sequence[float] = (), strata: int = 1) -> Interval:
+    """For the mean of `their_size` further values. It needs a few dozen of ours."""
+    return middle(reruns(values, their_size, limits=limits, strata=strata).mean(axis=1))
+
+
+def student_interval(centre: float, values: Sequence[float], their_size: int) -> Interval:
+    """The same from a handful of values, which are taken to be normal, around `centre`, which pools them.
+
+    >>> [round(end, 2) for end in student_interval(2, [1, 2, 3], 3)]
+    [-1.51, 5.51]
+    """
+    from scipy.special import stdtrit
+
+    size = len(values)
+    reach = float(stdtrit(size - 1, 1 - TAIL) * np.std(values, ddof=1) * (1 / size + 1 / their_size) ** 0.5)
+    return centre - reach, centre + reach
+
+
+def bootstrap_ends(samples: Floats) -> Floats:
+    """The two ends of each row's own percentile interval for its mean, which is what the paper prints."""
+    size = samples.shape[1]
+    weights = np.random.default_rng(0).multinomial(size, [1 / size] * size, 1000) / size
+    return np.quantile(samples @ weights.T, [TAIL, 1 - TAIL], axis=1)
 
 
 def seeded_count(what: str, theirs: int, their_trials: int, outcomes: ArrayLike, *, note: str = "") -> Row:
@@ -49,6 +87,27 @@ def seeded_count(what: str, theirs: int, their_trials: int, outcomes: ArrayLike,
     return seeded(what, str(theirs), float(hits.mean() * their_trials), interval, note=note)
 
 
-def seeded_mean(what: str, theirs: str, their_size: int, values: ArrayLike, *, note: str = "") -> Row:
+def seeded_mean(
+    what: str,
+    theirs: str,
+    their_size: int,
+    values: ArrayLike,
+    *,
+    limits: Sequence[float] = (),
+    strata: int = 1,
+    note: str = "",
+) -> Row:
     """Their mean of `their_size` independent values beside the mean of ours."""
-    return seeded(what, theirs, float(np.asarray(values, float).mean()), mean_interval(values, their_size), note=note)
+    interval = mean_interval(values, their_size, limits=limits, strata=strata)
+    return seeded(what, theirs, float(np.asarray(values, float).mean()), interval, note=note)
+
+
+def seeded_ends(
+    what: str, theirs: Sequence[str], their_size: int, values: ArrayLike, *, limits: Sequence[float] = ()
+) -> list[Row]:
+    """The ends of their bootstrap interval, each beside what that procedure gives on as many of our values."""
+    ends = bootstrap_ends(reruns(values, their_size, limits=limits)[:1000])
+    return [
+        seeded(f"{what}, {side} end", printed, float(np.median(ours)), middle(ours))
+        for side, printed, ours in zip(("lower", "upper"), theirs, ends, strict=True)
+    ]

@@ -67,6 +67,13 @@ def seeded(what: str, theirs: str, ours: float, interval: Interval, *, note: str
     return Row(what=what, theirs=theirs, ours=_text(ours, theirs), interval=(low, high), verdict=verdict, note=note)
 
 
+def finding(what: str, theirs: bool, ours: bool, *, note: str = "") -> Row:
+    """A yes-or-no outcome of seeded runs, such as whether a prediction held. It has no interval."""
+    answers = {True: "yes", False: "no"}
+    verdict: Verdict = "agrees" if theirs == ours else "differs"
+    return Row(what=what, theirs=answers[theirs], ours=answers[bool(ours)], verdict=verdict, note=note)
+
+
 def quoted(what: str, theirs: str, ours: Any = "", *, note: str = "") -> Row:
     """Another machine's timing or another program's column, which is shown and never judged."""
     return Row(what=what, theirs=theirs, ours=_text(ours), verdict="quoted", note=note)

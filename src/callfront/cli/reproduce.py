@@ -1,0 +1,56 @@
+"""`callfront reproduce`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import callfront as cf
+from callfront.cli.decoding import Batch, Device, Steps
+from callfront.cli.searching import Spread
+from callfront.cli.shared import INVALID, Output, answer
+
+
+def command(
+    items: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[ITEM]...", help="Such as table-5, theorem-2 or figures. [default: all]"),
+    ] = None,
+    *,
+    quick: Annotated[bool, typer.Option("--quick", help="Draw fewer instances, and finish within a minute.")] = False,
+    listing: Annotated[bool, typer.Option("--list", help="Only list the items.")] = False,
+    seed: Annotated[int, typer.Option(metavar="N", help="The seed of our random instances.")] = 0,
+    neural: Annotated[bool, typer.Option("--neural", help="Train the networks too: days, and resumable.")] = False,
+    folder: Annotated[Path, typer.Option(metavar="DIR", help="Where the networks are kept.")] = Path("checkpoints"),
+    steps: Steps = None,
+    batch: Batch = None,
+    secrets: Annotated[int | None, typer.Option(metavar="N", help="Score at most this many secrets.")] = None,
+    device: Device = None,
+    search: Spread,
+    output: Output,
+) -> None:
+    """Rebuild the papers: their values beside ours.
+
+    The exit status is 1 if an exact value is wrong. Shortened neural runs are shown, and not judged.
+    """
+    from callfront.paper.text import describe
+
+    result = answer(
+        lambda: cf.reproduce(
+            *items or (),
+            quick=quick,
+            list=listing,
+            seed=seed,
+            neural=neural,
+            folder=folder,
+            steps=steps,
+            batch=batch,
+            secrets=secrets,
+            device=device,
+            **search.keywords(),
+        ),
+        describe,
+        output,
+    )
+    if result.wrong:
+        raise typer.Exit(INVALID)

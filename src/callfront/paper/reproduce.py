@@ -1,0 +1,131 @@
+"""The verb `reproduce`."""
+
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from callfront.core.documents import PathLike
+from callfront.core.driver import INTERRUPTED, AnyExecutor, Driver
+from callfront.core.errors import InputError
+from callfront.core.extras import needing
+from callfront.core.numbers import count
+from callfront.paper.catalogue import chosen
+from callfront.paper.charts import Chart, Series
+from callfront.paper.item import Item, Setting, Stopped, Training
+from callfront.paper.results import Reproduction, Section
+from callfront.paper.rows import Row
+
+_QUICK_TRAINING = {"steps": 2, "batch": 8, "secrets": 2}
+_SHORTENED = "The training was shortened, so these are not the paper's runs and nothing is judged."
+
+
+def reproduce(
+    *items: str | Sequence[str],
+    quick: bool = False,
+    list: bool = False,
+    seed: int = 0,
+    neural: bool = False,
+    folder: PathLike = "checkpoints",
+    steps: int | None = None,
+    batch: int | None = None,
+    secrets: int | None = None,
+    device: str | None = None,
+    time_limit: float | None = None,
+    threads: int | None = None,
+    executor: AnyExecutor = None,
+    checkpoint: PathLike | None = None,
+) -> Reproduction:
+    """Recompute the statements, tables, figures and studies of *Verification with Transfer*, beside its values.
+
+    A row `matches` or is `wrong` where the value is exact, and `agrees` or `differs` where it depends on seeds.
+    Timings are `quoted`. With no `items` it runs all but the neural ones, in a few minutes; `quick` draws fewer
+    instances, and `list` only names the items. `neural` adds the networks, which take days on a few cores and
+    resume from `folder`. If `quick`, `steps`, `batch` or `secrets` shortens them, their rows are `unjudged`.
+
+    >>> row = reproduce("figure-5").items[0].rows[0]
+    >>> row.theirs, row.ours, row.verdict
+    ('0.9900', '0.99000', 'matches')
+    """
+    seed = count("seed", seed)
+    asked, skipped = chosen(_names(items), neural or list)
+    sizes = {"steps": steps, "batch": batch, "secrets": secrets}
+    shortened = {key: count(key, value, 1) for key, value in sizes.items() if value is not None}
+    if not neural and (shortened or device is not None):
+        raise InputError(f"{next(iter(shortened), 'device')} applies to the neural runs; add --neural (neural=True)")
+    if list:
+        return Reproduction(
+            items=tuple(Section(name=i.name, title=i.title, neural=i.neural) for i in asked), listed=True
+        )
+    networks = [item for item in asked if item.neural]
+    if networks:
+        with needing():
+            import torch  # noqa: F401  # Better missed now than after the other items.
+    with Driver(time_limit, threads) as driver:
+        groups = _groups(item for item in asked if not item.neural)
+        driver.spread(executor, checkpoint, "reproduce", [item.name for item in asked], quick=quick, seed=seed)
+        jobs = [(group, quick, seed) for group in groups]
+        found = driver.map(_run_group, jobs, classes=(Section, Row, Chart, Series))
+    done = {section.name: section for sections in found for section in sections or ()}
+    # Outside the block, so that Ctrl-C goes to the training, which saves its checkpoint.
+    budget = (_QUICK_TRAINING if quick else {}) | shortened
+    training = Training(folder=folder, device=device, shortened=budget, executor=executor)
+    try:
+        for section in _sections(networks, Setting(threads=threads, training=training, driver=driver)):
+            done[section.name] = _unjudged(section) if budget else section
+    except KeyboardInterrupt:
+        driver.stopped = INTERRUPTED
+    sections = tuple(done[item.name] for item in asked if item.name in done)
+    result = Reproduction(
+        items=sections,
+        skipped=tuple(item.name for item in skipped),
+        unfinished=tuple(item.name for item in asked if item.name not in done),
+        quick=quick,
+        seed=seed,
+        stopped=driver.stopped,
+    )
+    verdicts: dict[str, Any] = dict(Counter(row.verdict for section in sections for row in section.rows))
+    return driver.deliver(replace(result, **verdicts))
+
+
+def _names(items: Iterable[str | Sequence[str]]) -> Iterator[Any]:
+    for item in items:
+        yield from item if isinstance(item, list | tuple) else [item]
+
+
+def _groups(items: Iterable[Item]) -> list[list[Item]]:
+    """The items of one module share its studies, so they go to one worker."""
+    groups = defaultdict(list)
+    for item in items:
+        groups[item.run.__module__].append(item)
+    return list(groups.values())
+
+
+def _run_group(job: tuple[list[Item], bool, int], driver: Driver) -> tuple[Section, ...]:
+    items, quick, seed = job
+    return tuple(_sections(items, Setting(quick=quick, seed=seed, threads=driver.threads, driver=driver)))
+
+
+def _sections(items: Iterable[Item], setting: Setting) -> Iterator[Section]:
+    with suppress(Stopped):
+        for item in setting.each(items):
+            start = time.perf_counter()
+            setting.driver.should_stop(partial(str, item.name))
+            parts = list(setting.each(item.run(setting)))
+            yield Section(
+                name=item.name,
+                title=item.title,
+                neural=item.neural,
+                rows=tuple(part for part in parts if isinstance(part, Row)),
+                charts=tuple(part for part in parts if isinstance(part, Chart)),
+                seconds=time.perf_counter() - start,
+            )
+
+
+def _unjudged(section: Section) -> Section:
+    rows = tuple(replace(row, interval=None, verdict="unjudged", note=_SHORTENED) for row in section.rows)
+    charts = tuple(replace(chart, title=f"{chart.title} (shortened training)") for chart in section.charts)
+    return replace(section, rows=rows, charts=charts)

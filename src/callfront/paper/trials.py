@@ -1,0 +1,117 @@
+"""Seeded banks, examples from them, and what a plan fitted to those examples achieves (Appendices P and R)."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+import callfront as cf
+from callfront.core.fields import Array
+from callfront.paper.item import Setting
+
+Shape = tuple[int, int, int]  # (k, h, J).
+Labelled = tuple[Array, Array]  # Targets, and labels with a last axis of measurements.
+
+CONTEXTS = 512
+CLUSTERS = (
+    "The paper does not give the dimension of a clustered bank's subspace. Ours is half the nuisance, "
+    "and a smaller cluster makes a bank cheaper to solve."
+)
+
+
+class Trial:
+    """A bank, independent for an even seed and clustered for an odd one, with its own streams of examples."""
+
+    def __init__(self, seed: int, shape: Shape = (8, 3, 24)) -> None:
+        self.seed, self.shape = seed, shape
+        k, h, sources = shape
+        family = "clustered" if seed % 2 else "independent"
+        self.bank = cf.generate(family, target=k, nuisance=h, sources=sources, seed=seed)
+
+    def examples(
+        self, count: int, noise: float = 0.0, repeats: int = 1, stream: int = 0, bias: float | None = None
+    ) -> Labelled:
+        """One stream gives the same worlds at every `noise`. `bias` is the chance that a latent bit is 1."""
+        worlds, flips = (np.random.default_rng([self.seed, stream, part]) for part in range(2))
+        size = count, self.bank.target.shape[1]
+        latent = worlds.integers(2, size=size) if bias is None else worlds.random(size) < bias
+        targets, labels = labels_of(self.bank, latent)
+        return targets, labels[:, :, None] ^ (flips.random((*labels.shape, repeats)) < noise)
+
+    @cached_property
+    def support(self) -> Any:
+        """The bank as a learner that recovers it writes it: the target is the first k coordinates."""
+        return cf.learn(self.bank.target.T, self.bank.sources.T, noise=0).bank
+
+    def recovered_by(self, learned: Any) -> bool:
+        return learned.bank is not None and learned.bank.to_json() == self.support.to_json()
+
+
+def drawn_trial(setting: Setting, stream: str, index: int, shape: Shape, clustered: bool) -> Trial:
+    """A trial whose joint rank is k + h, as the paper says of each of its banks."""
+    seeds = setting.rng(stream, index)
+    while True:
+        trial = Trial(2 * int(seeds.integers(2**61)) + clustered, shape)
+        if trial.support.target.shape[1] == shape[0] + shape[1]:
+            return trial
+
+
+def widest_cluster_total(setting: Setting, shape: Shape, every: int) -> float:
+    """The mean C* if one bank in `every` is clustered in h − 1 dimensions, the other reading of Appendix P.1."""
+    (k, h, sources), rng, totals = shape, setting.rng("widest cluster"), []
+    for index in range(setting.size(1000, 100)):
+        rows = rng.integers(2, size=(sources, k + h))
+        rows[(rng.random(sources) < 2 / 3) & (index % every == 0), -1] = 0
+        totals.append(cf.plan(cf.Bank(np.eye(k, k + h, dtype=int), rows), threads=1).total)
+    return float(np.mean(totals))
+
+
+def labels_of(bank: Any, latent: Array) -> tuple[Array, Array]:
+    # Bytes wrap at 256, which keeps the parity.
+    targets, labels = (latent.astype(np.uint8) @ rows.T & 1 for rows in (bank.target, bank.sources))
+    return targets, labels
+
+
+@dataclass(frozen=True)
+class Case:
+    """A fit, its plan (None where the learner abstains), and the contexts on which that is tested."""
+
+    training: Labelled
+    learned: Any
+    plan: Any
+    test: Labelled
+
+    def successes(self) -> Array:
+        """Whether each context's target is on the plan's list, for all contexts at once.
+
+        The list is an affine function of the replies, so it is that of the zero replies, shifted.
+        """
+        targets, replies = self.test[0], majority(self.test[1])
+        if self.plan is None:
+            return np.zeros(len(targets), bool)
+        policy = self.plan.policy
+        replies = replies[:, list(policy.sources)]
+        offsets = np.array(list(islice(policy.candidates([0] * len(policy.sources)), policy.verifications + 1)))
+        places = 1 << np.arange(targets.shape[1])
+        listed = np.isin((targets ^ (replies @ policy.gains & 1)) @ places, offsets @ places)
+        return listed & ~(replies @ policy.checks.T & 1).any(axis=1)
+
+    def replayed(self) -> Iterator[bool]:
+        """The same, by running the plan on one context after another. It sees only the labels that it asks for."""
+        for target, replies in zip(self.test[0].tolist(), majority(self.test[1]).tolist(), strict=True):
+            yield succeeds(self.plan, replies.__getitem__, tuple(target))
+
+
+def majority(labels: Array) -> Array:
+    return (2 * labels.sum(axis=2, dtype=np.uint8) > labels.shape[2]).astype(np.uint8)
+
+
+def succeeds(plan: Any, call: Any, answer: tuple[int, ...]) -> bool:
+    """Whether a run ends with `answer`. Replies that the plan refuses are a failure."""
+    try:
+        return plan.run(call, answer.__eq__).answer == answer
+    except cf.InputError:
+        return False

@@ -1,0 +1,74 @@
+"""A reproduction as a page: the paper's figures redrawn, and its values beside ours."""
+
+from functools import partial
+from itertools import cycle
+from typing import TYPE_CHECKING, Any
+
+from callfront.paper.charts import Chart
+from callfront.paper.results import Reproduction, Section
+from callfront.paper.text import interval_text, notes, remarks, summary
+from callfront.pictures.marks import GREY, SERIES, band, frame, legend, line
+from callfront.pictures.view import Figure, Status, Table, View, finish_status
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_COLUMNS = ("value", "theirs", "ours", "interval", "verdict")
+_STYLES: dict[str, dict[str, Any]] = {
+    "line": {"marker": ""},
+    "dashed": {"marker": "", "linestyle": "--"},
+    "points": {"linestyle": ""},
+    "joined": {},
+}
+
+
+def reproduction_view(result: Reproduction) -> View:
+    if result.listed:
+        listing = Table.of_fields("items", "What can be rebuilt", result.items, "name", "title", "neural")
+        return View(answer=f"{len(result.items)} items can be rebuilt.", status=finish_status(), tables=[listing])
+    every = [(item.name, *cells) for item in result.items for cells in _rows(item)]
+    tables = [Table.of("values", "Every value", ("item", *_COLUMNS), every)]
+    if odd := [row for row in every if row[-1] in ("wrong", "differs")]:
+        tables.append(Table.of("differences", "Where we part from the paper", ("item", *_COLUMNS), odd))
+    if len(result.items) > 1:
+        tables += [Table.of(i.name, f"{i.name}: {i.title}", _COLUMNS, _rows(i)) for i in result.items if i.rows]
+    status = (
+        Status("wrong", "bad", "An exact value is not the paper's.") if result.wrong else finish_status(result.stopped)
+    )
+    return View(
+        answer=summary(result),
+        status=status,
+        figures=[figure for item in result.items for figure in _figures(item)],
+        tables=tables,
+        notes=[*remarks(result), *(f"{item.name}: {note}" for item in result.items for note in notes(item))],
+    )
+
+
+def _rows(item: Section) -> list[tuple[str, ...]]:
+    return [(row.what, row.theirs, row.ours, interval_text(row), row.verdict) for row in item.rows]
+
+
+def _figures(item: Section) -> list[Figure]:
+    letters = "abcdefgh" if len(item.charts) > 1 else [""]
+    return [
+        Figure(
+            item.name + letter,
+            f"{item.name.replace('-', ' ').capitalize()}{letter}. {chart.title}.",
+            partial(_draw, chart),
+        )
+        for letter, chart in zip(letters, item.charts, strict=False)
+    ]
+
+
+def _draw(chart: Chart, ax: "Axes") -> str | None:
+    ax.set(xscale=chart.x_scale, yscale=chart.y_scale)
+    for series, colour in zip(chart.series, cycle((*SERIES, GREY))):
+        if series.band:
+            lows, highs = zip(*series.band, strict=True)
+            band(ax, series.x, lows, highs, colour)
+        line(ax, series.x, series.y, colour, series.name, **_STYLES[series.style])
+        if series.theirs:
+            line(ax, series.x, series.theirs, colour, linestyle="", markerfacecolor="none", markersize=9)
+    frame(ax, chart.x_label, chart.y_label)
+    legend(ax, columns=3)
+    return "Rings are the paper's values." if any(series.theirs for series in chart.series) else None
