@@ -1,0 +1,152 @@
+"""Linear banks over GF(2) by plain enumeration, with rows as integers. It shares no code with the planner."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+
+import callfront as cf
+from callfront.paper.statements.formulas import Floats
+from callfront.paper.statements.instances import Instance
+
+Basis = tuple[int, ...]  # Reduced and sorted, so that each subspace has exactly one.
+
+
+def residue(row: int, basis: Basis) -> int:
+    for known in basis:
+        row = min(row, row ^ known)
+    return row
+
+
+def span(rows: Iterable[int], basis: Basis = ()) -> Basis:
+    """The basis of all that `rows` and `basis` span.
+
+    >>> span([0b011, 0b110, 0b101])
+    (3, 5)
+    """
+    for row in rows:
+        if row := residue(row, basis):
+            basis = tuple(sorted([row, *(min(known, known ^ row) for known in basis)]))
+    return basis
+
+
+def generated(directions: Iterable[int]) -> set[Basis]:
+    """Appendix M.2: every subspace that some of `directions` span."""
+    spaces: set[Basis] = {()}
+    for direction in set(directions):
+        spaces |= {span([direction], space) for space in spaces}
+    return spaces
+
+
+def subspace_count(dimension: int) -> int:
+    """N_h, the sum of the Gaussian binomial coefficients.
+
+    >>> [subspace_count(h) for h in (2, 4, 6)]
+    [5, 67, 2825]
+    """
+    return sum(
+        math.prod(2**dimension - 2**i for i in range(u)) // math.prod(2**u - 2**i for i in range(u))
+        for u in range(dimension + 1)
+    )
+
+
+def packed(matrix: Any) -> tuple[int, ...]:
+    return tuple(sum(int(bit) << place for place, bit in enumerate(row)) for row in matrix)
+
+
+def unpacked(rows: Iterable[int], width: int) -> Any:
+    return np.array(list(rows), dtype=np.int64).reshape(-1, 1) >> np.arange(width) & 1
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A bank whose target has full rank."""
+
+    target: tuple[int, ...]
+    sources: tuple[int, ...]
+    width: int
+
+    @cached_property
+    def bank(self) -> "cf.Bank":
+        return cf.Bank(unpacked(self.target, self.width), unpacked(self.sources, self.width))
+
+    @cached_property
+    def images(self) -> list[int]:
+        """Each source in the quotient by the target's rows."""
+        target = span(self.target)
+        return [residue(source, target) for source in self.sources]
+
+    @property
+    def nuisance(self) -> int:
+        return len(span(self.images))
+
+    def resolved(self, subset: Iterable[int]) -> int:
+        """ρ(S), equation (9)."""
+        chosen = span(self.sources[index] for index in subset)
+        return len(self.target) + len(chosen) - len(span(self.target, chosen))
+
+    @cached_property
+    def profile(self) -> tuple[int, ...]:
+        """ρ_b for each b, over all 2^J subsets."""
+        subsets: list[tuple[int, Basis, Basis]] = [(0, (), span(self.target))]
+        for source in self.sources:
+            subsets += [(size + 1, span([source], alone), span([source], joint)) for size, alone, joint in subsets]
+        best = [0] * (len(self.sources) + 1)
+        for size, alone, joint in subsets:
+            best[size] = max(best[size], len(self.target) + len(alone) - len(joint))
+        return tuple(accumulate(best, max))
+
+    def eligible(self, space: Basis) -> list[int]:
+        """E(U), equation (12)."""
+        return [index for index, image in enumerate(self.images) if not residue(image, space)]
+
+    @cached_property
+    def states(self) -> list[tuple[int, int]]:
+        """dim U and t(U), for each subspace U that the images generate."""
+        ranks = ((len(u), len(span(self.sources[j] for j in self.eligible(u)))) for u in generated(self.images))
+        return [(dimension, rank - dimension) for dimension, rank in ranks]
+
+    def paid(self, dimensions: int) -> float:
+        """u(κ) of Corollary 11; infinite where no subset resolves so many dimensions."""
+        return min((dimension for dimension, gain in self.states if gain >= dimensions), default=math.inf)
+
+    @cached_property
+    def worlds(self) -> tuple[Any, Any]:
+        """The target's bits and the sources' replies, with a row for each latent vector."""
+        latent = unpacked(range(2**self.width), self.width)
+        return latent @ unpacked(self.target, self.width).T % 2, latent @ unpacked(self.sources, self.width).T % 2
+
+    def as_table(self) -> tuple[Instance, list[Floats]]:
+        targets, replies = self.worlds
+        accept = np.eye(2 ** len(self.target), dtype=bool)[list(packed(targets))]
+        return Instance(np.full(len(accept), 1 / len(accept)), accept, 0), [np.eye(2)[column] for column in replies.T]
+
+    def solved_worlds(self, plan: Any) -> int:
+        """In how many latent vectors a plan, run for real, finds the target within its own counts."""
+        solved = 0
+        for target, replies in zip(*(part.tolist() for part in self.worlds), strict=True):
+            run = plan.run(replies.__getitem__, tuple(target).__eq__)
+            solved += (
+                run.answer == tuple(target) and run.calls <= plan.calls and run.verifications <= plan.verifications
+            )
+        return solved
+
+
+def random_rows(rng: np.random.Generator, target: int, nuisance: int, sources: int) -> Rows:
+    """Uniform rows, so the sources may be zero, repeated or dependent, and may miss some of the nuisance."""
+    width = target + nuisance
+    while len(span(rows := rng.integers(2**width, size=target).tolist())) < target:
+        pass
+    return Rows(tuple(rows), tuple(rng.integers(2**width, size=sources).tolist()), width)
+
+
+def kernel(columns: Sequence[int]) -> list[int]:
+    """Every set of columns that sums to zero, as a mask."""
+    sums = [0]
+    for column in columns:
+        sums += [total ^ column for total in sums]
+    return [mask for mask, total in enumerate(sums) if not total]
