@@ -13,6 +13,8 @@ from callfront.core.numbers import count
 from callfront.linear import families, families_classical, families_quantum
 from callfront.linear.bank import Bank
 from callfront.linear.css import CssCode
+from callfront.schedules.oracle import Oracle
+from callfront.tables import families as tasks
 
 BANKS: dict[str, Callable[..., Any]] = {
     "independent": families.independent,
@@ -43,13 +45,29 @@ def _by_degree(high: bool) -> Callable[..., Bank]:
     return family
 
 
-FAMILIES = BANKS | {"low-degree": _by_degree(False), "high-degree": _by_degree(True)} | CODES
+def _oracle(name: str = "straddling", pairs: int | None = None) -> Oracle:
+    return Oracle.named(name, pairs)
+
+
+FAMILIES: dict[str, Callable[..., Any]] = {
+    **BANKS,
+    "low-degree": _by_degree(False),
+    "high-degree": _by_degree(True),
+    "labels": families.labels,
+    **CODES,
+    "portfolio": tasks.portfolio,
+    "evaluation": tasks.evaluation,
+    "zipf": tasks.zipf,
+    "oracle": _oracle,
+    "cycle": families.cycle,
+}
 
 
 def generate(family: str, **parameters: Any) -> Any:
     """An example problem of a named family. The same parameters and seed give the same problem.
 
     A bank is a `Bank`, a classical code is its generator as a `Matrix`, and a quantum code is a `CssCode`.
+    Tables are `Task`s, `labels` is the pair that `learn` takes, and `oracle` is an `Oracle`.
     Every code takes `shuffle=True`, which puts its columns in an order drawn from `seed`.
 
     >>> generate("independent", target=8, nuisance=3, sources=24, seed=1)

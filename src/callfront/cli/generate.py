@@ -1,5 +1,7 @@
 """`callfront generate`."""
 
+import sys
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -29,6 +31,13 @@ def command(
     y_order: Annotated[int | None, typer.Option(metavar="M", help="The order of its shift y.")] = None,
     a: Annotated[str | None, typer.Option("--a", metavar="POLY", help="Its polynomial A, such as x^3+y+y^2.")] = None,
     b: Annotated[str | None, typer.Option("--b", metavar="POLY", help="Its polynomial B.")] = None,
+    worlds: Annotated[int | None, typer.Option(metavar="M", help="A task's rows.")] = None,
+    responses: Annotated[int | None, typer.Option(metavar="N", help="Its solvers or models.")] = None,
+    trials: Annotated[int | None, typer.Option(metavar="N", help="Samples of each model on each row.")] = None,
+    examples: Annotated[int | None, typer.Option(metavar="N", help="Labelled examples.")] = None,
+    noise: Annotated[str | None, typer.Option(metavar="P", help="The chance that a label is flipped.")] = None,
+    name: Annotated[str | None, typer.Option("--name", metavar="NAME", help="One of the nine oracles.")] = None,
+    pairs: Annotated[int | None, typer.Option(metavar="N", help="An oracle's pairs.")] = None,
     field: Annotated[
         int | None, typer.Option(metavar="Q", help="The field's size. [default: 2, where it fits]")
     ] = None,
@@ -37,9 +46,9 @@ def command(
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write here, not to standard output.")] = None,
     hx: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a CSS code's X checks here.")] = None,
     hz: Annotated[Path | None, typer.Option(metavar="FILE", help="Write its Z checks here.")] = None,
-    _: Annotated[bool, typer.Option("--json", help="The output is JSON in any case.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Write a task as JSON, like all else, not as CSV.")] = False,
 ) -> None:
-    """Write an example bank or code.
+    """Write an example problem.
 
     \b
     Banks
@@ -58,8 +67,17 @@ def command(
       random             --length --dimension
       surface, toric     --distance, or --rows --columns
       bivariate-bicycle  --length (72, 90, 108, 144 or 288), or --x-order --y-order --a --b
+    Tasks
+      portfolio          pass or fail           --worlds --responses --sources --seed
+      evaluation         pass counts and costs  --worlds --responses --sources --trials --seed
+      zipf               weighted answers       --worlds
+    Others
+      labels             for `learn`            --examples --target --nuisance --sources --noise --seed
+      oracle             for `schedule`         --name --pairs
+      cycle              for `graph-entropy`    --length
     """
-    from callfront.core.documents import json_text
+    from callfront.core.documents import writing
+    from callfront.files.generated import file_text
     from callfront.linear.css import CssCode
 
     guard_outputs((out, hx, hz), ())
@@ -80,6 +98,13 @@ def command(
         y_order=y_order,
         a=a,
         b=b,
+        worlds=worlds,
+        responses=responses,
+        trials=trials,
+        examples=examples,
+        noise=noise,
+        name=name,
+        pairs=pairs,
         field=field,
         shuffle=shuffle or None,
         seed=seed,
@@ -90,7 +115,8 @@ def command(
         for checks, path in zip(problem, (hx, hz), strict=True):
             if path is not None:
                 checks.save(path)
-    elif out is None:
-        print(json_text(problem.to_json()), end="")
-    if out is not None:
-        problem.save(out)
+        if out is None:
+            return
+    text = file_text(problem, as_json or (out is not None and out.suffix.lower() == ".json"))
+    with nullcontext(sys.stdout) if out is None else writing(out) as stream:
+        stream.write(text)

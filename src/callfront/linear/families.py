@@ -1,15 +1,23 @@
-"""The banks of *Verification with Transfer*, Appendices P.1 and R.1."""
+"""The banks of *Verification with Transfer*, Appendices P.1 and R.1, examples labelled by one, and a graph."""
 
 import random
+from typing import NamedTuple
 
 import numpy as np
 
-from callfront.core.errors import InputError
+from callfront.core.errors import InputError, quoted
 from callfront.core.fields import Array, Field, field_of
-from callfront.core.matrices import refuse_if_large
-from callfront.core.numbers import count
+from callfront.core.matrices import Matrix, matrix_of, refuse_if_large
+from callfront.core.numbers import count, rational
 from callfront.linear.bank import Bank
 from callfront.linear.families_classical import reed_muller
+
+
+class Labelled(NamedTuple):
+    """The arguments of `learn`."""
+
+    targets: Array
+    labels: Array
 
 
 def independent(target: int = 16, nuisance: int = 4, sources: int = 48, field: int = 2, seed: int = 0) -> Bank:
@@ -54,6 +62,27 @@ def reed_muller_bank(degree: int = 2, variables: int = 4, target: int = 4) -> Ba
     if count("target", target, 1) > len(generator):
         raise InputError(f"target is {target} but the code has dimension {len(generator)}; give no more than that")
     return Bank(np.eye(target, len(generator), dtype=np.uint8), generator.T)
+
+
+def labels(
+    examples: int = 200, target: int = 4, nuisance: int = 2, sources: int = 12, noise: float | str = 0, seed: int = 0
+) -> Labelled:
+    """Uniform examples of the `independent` bank of this shape and seed, each label flipped with chance `noise`."""
+    bank, rate = independent(target, nuisance, sources, 2, seed), float(rational("noise", noise))
+    if not 0 <= rate <= 1:
+        raise InputError(f"noise is {quoted(noise)}; give a probability from 0 to 1")
+    refuse_if_large("the table", count("examples", examples, 1), target + nuisance + sources)
+    draws = np.random.default_rng([seed, 1])
+    latent = draws.integers(2, size=(examples, target + nuisance)).astype(np.float32)  # Exact, and fast to multiply.
+    targets, clean = ((latent @ rows.T % 2).astype(np.uint8) for rows in (bank.target, bank.sources))
+    return Labelled(targets, clean ^ (draws.random(clean.shape) < rate))
+
+
+def cycle(length: int = 5) -> Matrix:
+    """The adjacency matrix of a cycle."""
+    refuse_if_large("the graph", count("length", length, 3), length)
+    forward = np.roll(np.eye(length, dtype=np.uint8), 1, axis=1)
+    return matrix_of(forward + forward.T)
 
 
 def _shape(target: int, nuisance: int, sources: int) -> tuple[int, int]:

@@ -1,0 +1,40 @@
+"""Generated problems as the files that users write themselves."""
+
+from typing import Any
+
+import numpy as np
+
+from callfront.core.documents import document, json_text
+from callfront.core.errors import InputError
+from callfront.linear.families import Labelled
+from callfront.schedules.oracle import Oracle
+from callfront.tables.task import Task
+
+
+def file_text(problem: Any, as_json: bool) -> str:
+    """CSV for a table, unless `as_json`, and JSON for the rest."""
+    if isinstance(problem, Oracle):
+        return json_text(document("oracle", **problem.to_json()))
+    if isinstance(problem, Labelled) and as_json:
+        raise InputError("labelled examples have no JSON form; write them as CSV")
+    if as_json or not isinstance(problem, Task | Labelled):
+        return json_text(problem.to_json())
+    import polars as pl
+
+    if isinstance(problem, Labelled):
+        roles = ("target:t", problem.targets), ("source:s", problem.labels)
+        columns = {f"{stem}{index}": column for stem, rows in roles for index, column in enumerate(rows.T)}
+    else:
+        columns = _task_columns(problem)
+    return pl.DataFrame(columns).write_csv()
+
+
+def _task_columns(task: Task) -> dict[str, Any]:
+    columns: dict[str, Any] = {"weight": task.weights} if np.ptp(task.weights) else {}
+    if task.answers is not None:
+        columns["answer"] = [task.responses[code] for code in task.answers.tolist()]
+    for role in ("accept", "passes", "trials", "cost"):
+        if (cells := getattr(task, role)) is not None:
+            numbers = cells.astype(np.uint8) if role == "accept" else cells
+            columns |= {f"{role}:{name}": column for name, column in zip(task.responses, numbers.T, strict=True)}
+    return columns | {f"source:{source.name}": source.to_json() for source in task.sources}
