@@ -1,19 +1,25 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint site installs
 
 demo: .venv/runtime.stamp
 	$(BIN)/callfront plan examples/bank.json
 
 test: .venv/dev.stamp
-	$(BIN)/pytest -q -n auto --dist loadfile
+	$(BIN)/pytest -q -rs -n auto --dist loadfile
 
 lint: .venv/dev.stamp
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+site: .venv/dev.stamp
+	$(BIN)/mkdocs build --quiet --strict
+
+installs:
+	$(PYTHON) .ci/installs.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from callfront.api.graph_entropy import graph_entropy as graph_entropy
     from callfront.api.language import LanguageModel as LanguageModel
     from callfront.api.learn import learn as learn
+    from callfront.api.pass_rates import pass_rates as pass_rates
     from callfront.api.plan import plan as plan
     from callfront.api.policy_bound import policy_bound as policy_bound
     from callfront.api.price import price as price
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
     from callfront.files.load import load as load
     from callfront.linear.bank import Bank as Bank
     from callfront.linear.css import CssCode as CssCode
+    from callfront.paper.reproduce import reproduce as reproduce
     from callfront.schedules.oracle import Oracle as Oracle
     from callfront.schedules.sampler import Sampler as Sampler
     from callfront.tables.task import Task as Task
@@ -63,11 +65,13 @@ _HOMES = {
     "graph_entropy": "api.graph_entropy",
     "learn": "api.learn",
     "load": "files.load",
+    "pass_rates": "api.pass_rates",
     "plan": "api.plan",
     "policy_bound": "api.policy_bound",
     "pool": "api.ruler",
     "price": "api.price",
     "profile": "api.profile",
+    "reproduce": "paper.reproduce",
     "ruler": "api.ruler",
     "schedule": "api.schedule",
     "schedule_table": "api.schedule_table",

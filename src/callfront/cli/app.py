@@ -20,6 +20,7 @@ VERBS = (
     "frontier",
     "price",
     "audit",
+    "pass-rates",
     "source-first",
     "converse",
     "separation",
@@ -38,6 +39,7 @@ VERBS = (
     "environment",
     "check",
     "generate",
+    "reproduce",
 )
 
 
@@ -45,7 +47,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     arguments = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
     app = _build(arguments[:1] if arguments[0] in VERBS else VERBS)
     try:
-        status = app(arguments, prog_name="callfront", standalone_mode=False)
+        status = app(arguments, prog_name="callfront", obj=arguments, standalone_mode=False)
         sys.stdout.flush()
     except InputError as error:
         status = _complain(str(error), BAD_INPUT)
@@ -64,7 +66,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 def _build(verbs: Iterable[str]) -> typer.Typer:
     app = typer.Typer(
-        add_completion=False,
         rich_markup_mode=None,  # Rich's help costs more than the rest of `--help` together.
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"]},
