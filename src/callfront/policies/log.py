@@ -40,9 +40,9 @@ class RunLog:
         return entry["reply"]
 
     def append(self, action: str, subject: Any, reply: Any) -> None:
-        if action == "produce" and not _survives(reply):
+        if not _survives(reply, exactly=action == "produce"):
             raise InputError(
-                f"produce({quoted(subject)}) returned {quoted(reply)}, which a log cannot give back as it is; "
+                f"{action}({quoted(subject)}) returned {quoted(reply)}, which a log cannot give back as it is; "
                 "return text, or lists and dicts of text and numbers"
             )
         with open(self.path, "a", encoding="utf-8") as stream:
@@ -51,8 +51,10 @@ class RunLog:
             os.fsync(stream.fileno())
 
 
-def _survives(artefact: Any) -> bool:
+def _survives(reply: Any, exactly: bool) -> bool:
+    """A source's reply is read by its spelling, but an artefact must come back equal."""
     try:
-        return bool(json.loads(json.dumps(artefact)) == artefact)
-    except (TypeError, ValueError):
+        back = json.loads(json.dumps(reply if exactly else plain(reply)))
+        return not exactly or bool(back == reply)
+    except (AttributeError, TypeError, ValueError):
         return False

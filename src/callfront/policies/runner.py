@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from callfront.core.documents import PathLike
 from callfront.core.errors import InputError, quoted
-from callfront.core.results import Record
+from callfront.core.results import Record, plain
 from callfront.policies.log import RunLog
 from callfront.policies.policy import Call, Output, Policy, Produce
 from callfront.policies.replies import Features, replying
@@ -53,6 +53,7 @@ class Run:
         seed: int | None,
     ) -> None:
         self._functions: dict[Action, Any] = {"call": replying(call), "produce": produce, "verify": verify}
+        self._free_calls = call is not None and not callable(call)
         self._log = None if log is None else RunLog(log, policy.to_json(), seed)
         self._resumed = 0 if self._log is None else len(self._log.entries)
         self._stepper = policy.start(
@@ -64,7 +65,7 @@ class Run:
         while not isinstance(self._stepper.step, Output):
             action, subject, argument = self._pending()
             if self._log is not None and len(self._trace) < self._resumed:
-                self.tell(self._log.recall(len(self._trace), action, subject))
+                self.tell(self._recalled(self._log, action, subject))
             else:
                 yield partial(self._functions[action], argument)
 
@@ -92,6 +93,13 @@ class Run:
             notes=output.notes,
             resumed=self._resumed,
         )
+
+    def _recalled(self, log: RunLog, action: Action, subject: Any) -> Any:
+        reply = log.recall(len(self._trace), action, subject)
+        # Given features cost nothing to read again, and show a log that was left over from another request.
+        if action == "call" and self._free_calls and str(plain(self._functions[action](subject))) != str(reply):
+            raise InputError(f"{log.path} logs another case, whose {quoted(subject)} is {quoted(reply)}; use a new log")
+        return reply
 
     def _pending(self) -> tuple[Action, Any, Any]:
         """The step's action, its subject, and what the user's function is given."""

@@ -74,8 +74,9 @@ def log_none_drawn(marked: Indices, trials: Indices, size: int) -> Floats:
     done = 0
     while len(rows := np.flatnonzero(terms > done)):
         places = np.arange(done, min(done + _BLOCK // len(rows) + 1, terms.max()))
-        left, used = trials[rows, None] - places, places < terms[rows, None]
-        logs[rows] += np.log1p(-np.divide(step[rows, None], left, np.zeros(left.shape), where=used)).sum(axis=1)
+        rest, used = (trials - step)[rows, None] - places, places < terms[rows, None]
+        # 1 − a / b is 1 / (1 + a / (b − a)), whose subtraction is of integers and so loses nothing.
+        logs[rows] -= np.log1p(np.divide(step[rows, None], rest, np.zeros(rest.shape), where=used)).sum(axis=1)
         done += len(places)
     return logs
 
