@@ -77,7 +77,14 @@ class Output:
 
 def guard_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
     """Refuse a place that cannot be written, or would lose a file, before any time goes into a search."""
-    taken = [path for path in inputs if path is not None]
+    taken = []
+    for given in filter(None, inputs):
+        if given == Path("-"):
+            taken.append(Path("/dev/stdin"))
+        elif given.is_dir():  # An ASlib scenario.
+            taken += [*given.glob("*.arff*"), *given.glob("description.txt")]
+        else:
+            taken.append(given)
     for path in filter(None, outputs):
         for other in taken:
             if path.resolve() == other.resolve() or (path.exists() and other.exists() and path.samefile(other)):

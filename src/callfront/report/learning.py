@@ -25,9 +25,9 @@ def describe_learned(result: "Learned") -> str:
         f"Fitted {counted(len(bank.target), 'target bit')} and {counted(len(bank.sources), 'source')}, "
         f"with {counted(result.nuisance or 0, 'dimension')} of nuisance, by {result.learner}.",
         f"Noise: {result.noise:.3g} of measurements are flipped." if result.noise else "Noise: none.",
-        *_evidence_lines(evidence),
+        *evidence_lines(evidence),
         f"A rank of {evidence.rank} needs {counted(evidence.examples_needed, 'example')} to be spanned at confidence "
-        f"{evidence.confidence:g}; with {evidence.examples:,} the chance is {_chance(evidence.recovery)}.",
+        f"{evidence.confidence:g}; with {evidence.examples:,} the chance is {chance_text(evidence.recovery)}.",
     ]
     if result.learner == "likelihood":
         reliability = result.reliability
@@ -54,19 +54,19 @@ def describe_learned_plan(result: "LearnedPlan") -> str:
             f"Verify up to {readable(result.verifications)} of the likeliest answers; failing that, output the next."
             if result.verifications
             else "Output the likeliest answer, with no verification.",
-            f"Success: {_chance(result.success)}. Calls plus verifications: at most {readable(result.total)}.",
-            f"This claim holds for {result.holds_for}, where success is {_chance(result.fitted_success, sure=True)}"
+            f"Success: {chance_text(result.success)}. Calls plus verifications: at most {readable(result.total)}.",
+            f"This claim holds for {result.holds_for}, where success is {chance_text(result.fitted_success, sure=True)}"
             + (f" at a noise of {result.noise:.3g}." if result.noise else "."),
-            *_evidence_lines(result.evidence),
+            *evidence_lines(result.evidence),
             status_line(result, "the {} is between {} and {}".format(BEST[result.budget.objective], *bounds)),
         ]
     )
 
 
-def _evidence_lines(evidence: "Evidence") -> list[str]:
+def evidence_lines(evidence: "Evidence") -> list[str]:
     times = f", each label measured {evidence.repeats} times" if evidence.repeats > 1 else ""
     odds = "" if evidence.bits_over_coins is None else f"; {evidence.bits_over_coins:,.0f} bits better than coins"
-    chance, more = _chance(evidence.certainty), evidence.more_examples
+    chance, more = chance_text(evidence.certainty), evidence.more_examples
     return [
         f"Evidence: {counted(evidence.examples, 'example')}{times} ({counted(evidence.training_calls, 'call')}){odds}.",
         f"The fitted bank is the true one with chance {chance}; "
@@ -75,7 +75,7 @@ def _evidence_lines(evidence: "Evidence") -> list[str]:
     ]
 
 
-def _chance(value: float, sure: bool = False) -> str:
+def chance_text(value: float, sure: bool = False) -> str:
     """Four digits that never round up to certainty, unless it may be `sure`."""
     if value < 0.99995 or (sure and value == 1):
         return f"{value:.4g}"

@@ -16,7 +16,7 @@ def describe_score(result: "Score") -> str:
     origin = {"planner": " from the planner", "greedy": " chosen greedily", "random": " of a random basis"}
     patterns = counted(result.secrets, "pattern")
     lines = [
-        f"{shown(result.learner)} uses {_share(result)} by "
+        f"{shown(result.learner)} uses {share_text(result)} by "
         f"{counted(len(result.sources), 'source')}{origin.get(result.curriculum or '', '')}.",
         f"Scored on all secrets ({patterns} of labels)."
         if result.interval is None
@@ -39,7 +39,7 @@ def describe_score(result: "Score") -> str:
 
 
 def describe_pool(result: "Pool", names: Sequence[object]) -> str:
-    lines = [f"Pooled over {counted(len(result.scores), 'bank')}, the learners use {_share(result)}."]
+    lines = [f"Pooled over {counted(len(result.scores), 'bank')}, the learners use {share_text(result)}."]
     if result.interval is not None:
         lines.append(f"Some secrets were sampled; {_interval(result)}")
     lines += _compared("bank", [*zip(names, result.scores, strict=True), ("pooled", result)])
@@ -84,7 +84,7 @@ def describe_experiment(result: "Experiment") -> str:
         ]
         lines += ["", *table(("job", "loss", "Bayes", "held out", "delivered", "used", "degrees"), rows, left=[0, 6])]
     for group in result.groups:
-        lines += ["", f"{group.name}, pooled over {counted(len(group.pool.scores), 'run')}: {_share(group.pool)}."]
+        lines += ["", f"{group.name}, pooled over {counted(len(group.pool.scores), 'run')}: {share_text(group.pool)}."]
         lines += _compared("curriculum", [(one.curriculum, one) for one in group.pool.curricula])
         lines += _runs([(one.curriculum, runs) for one, runs in zip(group.pool.curricula, group.runs, strict=False)])
     predictions = {"decides": result.degree_decides_use, "bounds": result.degree_bounds_use}
@@ -94,7 +94,7 @@ def describe_experiment(result: "Experiment") -> str:
     return "\n".join([*lines, *_stopped(result.stopped, "run the same command to resume")])
 
 
-def _share(result: "Measures") -> str:
+def share_text(result: "Measures") -> str:
     share = "" if result.fraction_used is None else f" ({_bits(100 * result.fraction_used, 0)}%)"
     unit = "bit" if result.bits_delivered == 1 else "bits"
     return f"{_bits(result.bits_used)} of the {round(result.bits_delivered, 2):g} {unit}{share} delivered"

@@ -1,5 +1,6 @@
 """A tree policy as text."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -22,30 +23,43 @@ def tree_lines(policy: TreePolicy, worlds: Sequence[Any] | None = None) -> list[
     stack = [(0, "", "")]
     while stack and len(lines) < MOST_LINES:
         index, head, indent = stack.pop()
-        verified = []
-        while isinstance(node := policy.nodes[index], VerifyNode) and policy.nodes[node.accepted] == OutputNode(
-            node.response
-        ):
-            verified.append(node.response)
-            index = node.rejected
+        verified, index = verified_in_turn(policy, index)
+        node = policy.nodes[index]
         head += f"verify {listed(verified, _MOST_NAMES)}; else " if verified else ""
         if isinstance(node, OutputNode):
             lines.append(f"{head}answer {shown(node.response)}")
         elif index in first_shown:
             lines.append(f"{head}go on as in line {first_shown[index]}")
         else:
-            title, branches = _fork(node, scales, worlds)
+            title, replies = fork_of(node, scales, worlds)
             lines.append(head + title)
             first_shown[index] = len(lines)
-            replies: dict[int, list[str]] = {}
-            for reply, child in branches:
-                replies.setdefault(child, []).append(reply)
             for place, (child, names) in enumerate(reversed(replies.items())):
                 fork, trunk = ("├─ ", "│  ") if place else ("└─ ", "   ")
                 stack.append((child, f"{indent}{fork}{listed(names, _MOST_NAMES)}: ", indent + trunk))
     if stack:
         lines.append("... and so on; --out saves the whole plan.")
     return lines
+
+
+def verified_in_turn(policy: TreePolicy, index: int, most: float = math.inf) -> tuple[list[Any], int]:
+    """The responses from this node on that are output once accepted, and the node reached if none is."""
+    verified: list[Any] = []
+    while len(verified) < most and isinstance(node := policy.nodes[index], VerifyNode):
+        if policy.nodes[node.accepted] != OutputNode(node.response):
+            break
+        verified.append(node.response)
+        index = node.rejected
+    return verified, index
+
+
+def fork_of(node: Node, scales: dict[str, Any], worlds: Sequence[Any] | None) -> tuple[str, dict[int, list[str]]]:
+    """What a fork does, and for each node after it the replies that lead there."""
+    title, branches = _fork(node, scales, worlds)
+    replies: dict[int, list[str]] = {}
+    for reply, child in branches:
+        replies.setdefault(child, []).append(reply)
+    return title, replies
 
 
 def _fork(node: Node, scales: dict[str, Any], worlds: Sequence[Any] | None) -> tuple[str, list[tuple[str, int]]]:
