@@ -68,13 +68,13 @@ def test_files_as_people_save_them(read, text):
         (CLEAN.replace("12.25", "12,25"), "line 4 has 6 cells"),
         (CLEAN.replace("NA", '"NA'), "quotation"),
         (CLEAN + CLEAN, "line 5 repeats the header"),
-        ("answer,weight\na,1\nb,2\nTotal,3\n", "line 4 looks like a row of totals"),
+        ("answer,weight\na,1\nb,2\nTotal,3\n", r"row 3 \(line 4\) looks like a row of totals"),
         ("answer\tweight\na\t1,200\nb\t7\n", "decimals or thousands"),
         ("answer;weight\na;1.200\nb;7\n", "decimals or thousands"),
         ("world,weight,source:s\na,1,x\n", "line 1: the table has no responses"),
         ("answer,accept:a\nx,1\n", "both answer and accept"),
         ("world,answer\n", "no rows"),
-        ("name,label\nx,y\n", "name the columns"),
+        ("name,label\nx,y\n", "the columns are 'name', 'label'"),
     ],
 )
 def test_bad_tables_name_the_place(read, text, words):

@@ -11,7 +11,7 @@ from callfront.cli.shared import Output, answer
 
 
 def command(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A CSV with columns target:NAME and source:NAME.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A table with columns target:NAME and source:NAME.")],
     noise: Annotated[
         str | None,
         typer.Option(metavar="P", help="The chance that a label is flipped; 0 takes the span. [default: estimated]"),

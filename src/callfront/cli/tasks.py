@@ -1,16 +1,17 @@
 """The options with which commands read a task."""
 
-from dataclasses import dataclass
+import shlex
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from typer.main import get_current_context  # type: ignore[attr-defined]
 
-import callfront as cf
 from callfront.cli.shared import Field
 from callfront.core.errors import InputError, quoted
 
-TaskFile = Annotated[Path, typer.Argument(metavar="FILE", help="A task, or a small bank.")]
+TaskFile = Annotated[Path, typer.Argument(metavar="FILE", help="A task, or a small bank; - is standard input.")]
 PolicyFile = Annotated[Path, typer.Argument(metavar="POLICY", help="A policy, as saved with --out.")]
 Kinds = Annotated[
     list[str] | None,
@@ -29,9 +30,8 @@ CostPairs = Annotated[
     list[str] | None,
     typer.Option(
         "--costs",
-        "--cost",
         metavar="NAME=COST,...",
-        help="The cost of a source, of any other call (1), or of a verification (0). May be repeated.",
+        help="The cost of a source, of any other call (1), of a response, or of a verification (0). May be repeated.",
     ),
 ]
 Reference = Annotated[
@@ -39,24 +39,75 @@ Reference = Annotated[
 ]
 
 
+def _column(says: str, *flags: str) -> Any:
+    return typer.Option(*flags, metavar="COLUMN", help=says)
+
+
+def _columns(says: str) -> Any:
+    return typer.Option(metavar="COLUMNS", help=says)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Reading:
     """How to read a verb's problem."""
 
+    answer: Annotated[str | None, _column("A table's column of right answers.")] = None
+    accept: Annotated[list[str] | None, _columns("Its pass/fail columns: names or patterns, as in a,b,'run_*'.")] = None
+    sources: Annotated[list[str] | None, _columns("Its sources; '*' is every column without another role.")] = None
+    world: Annotated[str | None, _column("The rows' names; in a log, the case.", "--world", "--case")] = None
+    response: Annotated[str | None, _column("In a log, the model or solver that each row tried.")] = None
+    outcome: Annotated[str | None, _column("In a log, whether the row passed. Repeated rows are counted.")] = None
+    passes: Annotated[list[str] | None, _columns("Counts of passes.")] = None
+    trials: Annotated[list[str] | None, _columns("Counts of trials, or one number for all.")] = None
+    cost: Annotated[list[str] | None, _columns("The cost of one draw of a response.")] = None
+    weight: Annotated[str | None, _column("The worlds' weights.")] = None
+    group: Annotated[str | None, _column("Worlds of one group are held out together.")] = None
+    passing: Annotated[
+        str | None, typer.Option(metavar="RULE", help="The outcomes that pass: words, or a bound such as '>=0.5'.")
+    ] = None
+    missing: Annotated[
+        str | None, typer.Option(metavar="fail|drop", help="Count a missing outcome as failed, or drop its world.")
+    ] = None
+    sources_file: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A second table, of sources, joined by world.")
+    ] = None
+    sheet: Annotated[str | None, typer.Option(metavar="NAME", help="The workbook's sheet.")] = None
+    sources_sheet: Annotated[str | None, typer.Option(metavar="NAME", help="The second table's sheet.")] = None
     kind: Kinds = None
     no_repeat: NoRepeat = False
     false_accept: FalseAccept = None
     false_reject: FalseReject = None
     field: Field = None
 
-    def load(self, file: Path) -> Any:
-        repeat = False if self.no_repeat else None
-        rates = {"false_accept": self.false_accept, "false_reject": self.false_reject}
-        return cf.load(file, field=self.field, kinds=kinds_of(self.kind), repeat=repeat, **rates)
+    def load(self, file: Path, tasks: bool | None = True) -> Any:
+        """The problem in `file`. With `tasks=None` it may also be a matrix."""
+        from callfront.files.load import read_file
+        from callfront.files.roles import MissingRoles
+
+        options = asdict(self)
+        options["kinds"], options["repeat"] = kinds_of(options.pop("kind")), False if options.pop("no_repeat") else None
+        try:
+            return read_file(file, options, tasks)
+        except MissingRoles as error:
+            if not error.roles:
+                raise
+            raise InputError(f"{error.fault}; give them roles, as in: {_command_with(error.roles)}") from None
 
     def inputs(self, file: Path) -> list[Path]:
         """Every path that `load` reads, and that no output may replace."""
-        return [file]
+        scenario = sorted(file.iterdir()) if file.is_dir() else []
+        return [file, *scenario, *filter(None, [self.sources_file])]
+
+
+def _command_with(roles: dict[str, list[str]]) -> str:
+    """The running command with these options added, as a shell takes it."""
+    added = []
+    for role, names in roles.items():
+        for value in names if any("," in name for name in names) else [",".join(names)]:
+            added += [f"--{role}", value]
+    typed = get_current_context().obj
+    end = typed.index("--") if "--" in typed else len(typed)
+    return shlex.join(["callfront", *typed[:end], *added, *typed[end:]])
 
 
 def kinds_of(pairs: list[str] | None) -> dict[str, str] | None:

@@ -1,23 +1,28 @@
-"""Labelled examples, from arrays and from CSV files."""
+"""Labelled examples, from arrays and from tables."""
 
+import io
 import re
 from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, BinaryIO, TextIO
 
 import numpy as np
 
 from callfront.core.documents import PathLike
 from callfront.core.errors import InputError, place, quoted
 from callfront.core.fields import Array
-from callfront.files.table import MOST_TITLE_LINES, find_header, read_cells
+from callfront.files import forms
+from callfront.files.delimited import find_header, read_cells
+from callfront.files.table import MOST_TITLE_LINES
+from callfront.files.text import GZIP, STANDARD_INPUT, read_bytes, suffix_of
 from callfront.linear.learning.examples import Examples
 from callfront.tables.columns import FAILS, PASSES, CellError, as_array, named_columns, outcomes, spelt
 
 MOST_COLUMNS, MOST_REPEATS = 8192, 255
 _COLUMNS = "target:NAME, source:NAME or example"
 _ROLE = re.compile(r"(example)|(target|source)\s*:\s*(.+)", re.IGNORECASE | re.DOTALL)
+_JSON = re.compile(rb"[\s\xef\xbb\xbf]*[\[{]")
 _BATCH = 2**21  # Characters read at once.
 
 
@@ -35,15 +40,31 @@ def examples_from(targets: Any, labels: Any) -> Examples:
 
 
 def read_examples(path: PathLike) -> Examples:
-    """The examples in a CSV file. A source that was measured r times has r columns of the same name."""
+    """The examples in a table. A source that was measured r times has r columns of the same name."""
     with place(path):
         try:
-            with Path(path).open(encoding="utf-8-sig") as stream:
+            with io.TextIOWrapper(_as_csv(Path(path)), "utf-8-sig") as stream:
                 return _read(stream)
         except OSError as error:
             raise InputError(f"{error.strerror}; check the path") from None
         except UnicodeDecodeError:
             raise InputError("the file is not UTF-8 text; save it as UTF-8") from None
+
+
+def _as_csv(path: Path) -> BinaryIO:
+    """A plain file is read from the disk in batches, so that its size has no limit."""
+    suffix = suffix_of(path)
+    if path != STANDARD_INPUT and path.is_file():
+        with path.open("rb") as stream:
+            start = stream.read(4096)
+        if not start.startswith((GZIP, b"PK", b"PAR1", b"\xd0\xcf")) and not _JSON.match(start):
+            return path.open("rb")
+    content = read_bytes(path)
+    if forms.is_workbook(content, suffix):
+        content = forms.sheet_as_csv(content, None, _ROLE.fullmatch)
+    elif forms.is_parquet(content) or forms.holds_records(content, suffix):
+        content = forms.as_csv(forms.read_table(content, suffix, _ROLE.fullmatch), header=True)
+    return io.BytesIO(content)
 
 
 def _bits(given: Any, name: str, most_axes: int) -> tuple[Array, tuple[str, ...] | None]:
@@ -107,7 +128,12 @@ def _refuse_if_wide(columns: int, repeats: int) -> None:
 
 def _read(stream: TextIO) -> Examples:
     start = list(islice(stream, MOST_TITLE_LINES))
-    above, separator = find_header("".join(start), _ROLE, "an example table's", _COLUMNS)
+    found = find_header("".join(start), _ROLE.fullmatch)
+    if not found.known:
+        raise InputError(
+            f"no line is a header of examples, not even {quoted(found.names)}; name the columns {_COLUMNS}"
+        )
+    above, separator = found.above, found.separator
     line, header, text = above + 1, start[above].rstrip("\n") + "\n", "".join(start[above + 1 :]) or stream.readline()
     titles = read_cells(header, separator, line - 1)[0].row(0)
     targets, sources = _roles(titles, line)
@@ -174,6 +200,7 @@ def _spelt_bits(text: str, separator: str, above: int, titles: tuple[str | None,
         for flags in (words.is_in(PASSES), words.is_in(FAILS), words.is_null())
     )
     wrong = ~empty & np.array([title is None for title in titles])
+    wrong[:, 0] = False  # A data frame's index has no name.
     wrong[:, used] = ~(ones | zeros)[:, used]
     for row, column in np.argwhere(wrong)[:1].tolist():
         if titles[column] is None:

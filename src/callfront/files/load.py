@@ -1,59 +1,118 @@
 """Tell what a file holds, and hand it to that format's reader."""
 
+import os
 import re
 from pathlib import Path
 from typing import Any
 
 from callfront.core.documents import PathLike
-from callfront.core.errors import InputError, place, quoted
+from callfront.core.errors import InputError, quoted
 from callfront.core.results import Json
-from callfront.files.text import decode, parse_json, read_bytes
+from callfront.files.roles import KEYWORDS, MissingRoles, Roles, is_role, roles_of
+from callfront.files.text import STANDARD_INPUT, decode, parse_json, read_bytes, suffix_of
 
-_JSON_OBJECT = re.compile(rb"(?:\xef\xbb\xbf)?\s*\{(?!\s*\{)")
-_TASK_WORDS = (b"world", b"weight", b"answer", b"accept", b"source")
+_JSON_OBJECT = re.compile(rb"(?:\xef\xbb\xbf)?\s*+\{(?!\s*\{)")
+_NAME = re.compile(r"[^\W\d](?!\()")  # Not GAP's Z(2).
+_WORD = re.compile(r"(?!(true|false|nan|inf|none|null)$).*[^\W\d_e]", re.IGNORECASE)
 
 
 def load(path: PathLike, **options: Any) -> Any:
-    """Read a problem, a matrix, a policy or a certificate from a file.
+    """Read a problem, a matrix, a policy or a certificate from a file, which may be gzip; `-` is standard input.
 
-    `options` are those of the problem's constructor, such as `field` for a bank or a matrix, or `kinds` for a task.
-    A table is a task if its header names one of a task's columns, and otherwise a matrix.
+    A table may be CSV, Excel, Parquet or JSON Lines, and a folder is an ASlib scenario. A table is a task if its
+    header or these keywords give its columns roles, and otherwise a matrix:
+
+    - `answer`, or `accept`, or `passes` with `trials`: a row for each world;
+    - `response` with `outcome`, or with `passes` and `trials`: a row for each draw, counted by `world`;
+    - `sources`, `cost`, `world`, `weight` and `group`.
+
+    Each takes a column's name, or names and patterns such as `"solver_*"` where it has several. `passing` says
+    which outcomes pass, `missing` whether a pair without one is to `"fail"` or `"drop"` its world, `sources_file`
+    joins more columns by world, and `sheet` picks a workbook's sheet. Other `options` are those of the problem's
+    constructor, such as `field` or `kinds`. Time and memory are linear in the file.
     """
-    return read_file(path, options, tasks=True)
+    return read_file(path, options)
 
 
-def read_file(path: PathLike, options: Json, tasks: bool) -> Any:
-    """What `load` returns. Without `tasks`, every table is read as a matrix."""
-    with place(path):
-        suffix = Path(path).suffix.lower()
-        if suffix == ".safetensors":
-            from callfront.files.checkpoint import load_learner
+def read_file(path: PathLike, options: Json, tasks: bool | None = None) -> Any:
+    """What `load` returns. `tasks` says whether a table of numbers is a task or a matrix, if the caller knows."""
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"load was given {quoted(path)}; give a file's path")
+    try:
+        return _read(Path(path), {key: value for key, value in options.items() if value is not None}, tasks)
+    except MissingRoles as error:
+        raise MissingRoles(f"{path}: {error.fault}", error.roles) from None
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
 
-            return load_learner(path)
-        content = read_bytes(Path(path))
-        options = {key: value for key, value in options.items() if value is not None}
-        if suffix == ".json" or _JSON_OBJECT.match(content):
-            return _from_json(content, options)
-        from callfront.files.matrix import named_reader, read_matrix
 
-        if tasks and named_reader(content, suffix) is None and _is_task(content):
-            from callfront.files.task import read_task
+def _read(path: Path, options: Json, tasks: bool | None) -> Any:
+    suffix = suffix_of(path)
+    if suffix == ".safetensors":
+        from callfront.files.checkpoint import load_learner
 
-            return read_task(content, **options)
+        return load_learner(path)
+    said = [key for key in KEYWORDS if key in options]
+    roles = roles_of(options)
+    if path != STANDARD_INPUT and os.path.isdir(path) and tasks is not False:
+        from callfront.files.aslib import read_scenario
+
+        return read_scenario(path, roles, options)
+    content = read_bytes(path)
+    from callfront.files.records import holds_records
+
+    if holds_records(content, suffix):
+        return _task(content, suffix, roles, options)
+    if suffix == ".json" or _JSON_OBJECT.match(content):
+        if said:
+            raise InputError(f"this JSON file is no table, so it takes no {' or '.join(said)}; leave that out")
+        return _from_json(content, options)
+    if set(said) - {"sheet"}:
+        return _task(content, suffix, roles, options)
+    return _table(content, suffix, roles, options, tasks)
+
+
+def _task(content: bytes, suffix: str, roles: Roles, options: Json) -> Any:
+    from callfront.files.forms import read_table
+    from callfront.files.task import task_from_table
+
+    return task_from_table(read_table(content, suffix, roles.known, roles.sheet), roles, options)
+
+
+def _table(content: bytes, suffix: str, roles: Roles, options: Json, tasks: bool | None) -> Any:
+    """A task or a matrix, whichever the table's text shows it to be."""
+    from callfront.files import forms
+    from callfront.files.matrix import named_reader, read_matrix
+
+    if forms.is_parquet(content):
+        table = forms.read_table(content, suffix, is_role, roles.sheet)
+        names, first = [column.name for column in table], [column.cells[0] or "" for column in table]
+        if tasks or (tasks is None and (any(map(is_role, names)) or any(map(_WORD.match, first)))):
+            from callfront.files.task import task_from_table
+
+            return task_from_table(table, roles, options)
+        return read_matrix(b"#\n" + forms.as_csv(table, header=False), "", **options)
+    if forms.is_workbook(content, suffix):
+        text = forms.sheet_as_csv(content, roles.sheet, is_role)
+        if tasks is False or not _is_task(decode(text), tasks):
+            return read_matrix(text, "", **options)
+    elif roles.sheet is None and (
+        tasks is False or named_reader(content, suffix) or not _is_task(decode(content), tasks)
+    ):
         return read_matrix(content, suffix, **options)
+    return _task(content, suffix, roles, options)
 
 
-def _is_task(content: bytes) -> bool:
-    """Whether a table has a task's header, or is a table of words, which only a task can be."""
+def _is_task(text: str, tasks: bool | None) -> bool:
+    """Whether a table has a task's header, or holds words, which only a task can."""
+    from callfront.files.delimited import find_header
     from callfront.files.matrix_text import is_table_of_words
 
-    lowered = content.lower()
-    if any(word in lowered for word in _TASK_WORDS):  # Spares a large matrix the search for a header.
-        from callfront.files.task import has_header
-
-        if has_header(decode(content)):
-            return True
-    return is_table_of_words(decode(content))
+    header = find_header(text, is_role)
+    named = [bool(_NAME.match(name)) for name in header.names if name]
+    headed = len(named) > 1 and len(header.below) == len(header.names)
+    wordy = any(named) if tasks else all(named) and any(map(_WORD.match, header.below))
+    return bool(header.known) or (headed and wordy) or is_table_of_words(text)
 
 
 def _from_json(content: bytes, options: Json) -> Any:
@@ -85,7 +144,7 @@ def _from_json(content: bytes, options: Json) -> Any:
         from callfront.files.oracle import oracle_from_json
 
         return oracle_from_json(_lower_keys(parse_json(content, parse_float=str)))  # 0.1 is exactly 1/10.
-    if data.keys() & {"prior", "accept", "answers"} or isinstance(data.get("sources"), dict):
+    if data.keys() & {"prior", "accept", "answers", "passes"} or isinstance(data.get("sources"), dict):
         from callfront.files.task import task_from_json
 
         return task_from_json(data, **options)

@@ -1,66 +1,138 @@
-"""Tables whose header gives each column a role, such as `source:NAME`."""
+"""A table as named columns of text, whatever file it came from. Text keeps `007` and `NA` the labels they are."""
 
-import csv
-import io
-import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+from itertools import pairwise
+from operator import or_
 from typing import Any
 
 from callfront.core.errors import InputError, quoted
 
 MOST_TITLE_LINES = 100
-_SEPARATORS = ",;\t|"
+MOST_COLUMNS, MOST_CELLS = 100_000, 250_000_000
+
+Array = Any  # NumPy's. Loading a policy passes through here, and must not import it.
+Known = Callable[[str], object]  # Whether a cell is a name that the header should hold.
 
 
-def find_header(text: str, role: re.Pattern[str], kind: str, columns: str) -> tuple[int, str]:
-    """The lines above the header, and its separator: the first split of a line that names the most roles."""
-    most, found = 0, None
-    for above, line in enumerate(text.split("\n", MOST_TITLE_LINES)[:MOST_TITLE_LINES]):
-        for separator in _SEPARATORS:
-            roles = sum(bool(role.fullmatch(cell.strip().strip('"').strip())) for cell in line.split(separator))
-            if roles > most:
-                most, found = roles, (above, separator)
-        if most > 1:  # A title such as "Source: a survey" names one role at most.
-            break
-    if found is None:
-        first = quoted(text.strip().partition("\n")[0])
-        raise InputError(f"no line is {kind} header, and the first is {first}; name the columns {columns}")
-    return found
+@dataclass(frozen=True)
+class Origin:
+    """Where a table lies in its file, for messages."""
+
+    lines: Array | None = None  # Each row's line, where the file has lines.
+    header: int | None = None
+    unit: str = "line"
+    separator: str = ","
+    file: str = ""  # Named only for a second file.
+
+    def fault(self, where: str, fault: str) -> InputError:
+        return InputError(": ".join(filter(None, (self.file, where, fault))))
+
+    def row(self, row: int) -> str:
+        return f"row {row + 1}" + ("" if self.lines is None else f" ({self.unit} {self.lines[row]})")
+
+    @property
+    def head(self) -> str:
+        return "" if self.header is None else f"{self.unit} {self.header}"
 
 
-def read_cells(text: str, separator: str, above: int) -> tuple[Any, Any]:
-    """The trimmed cells of a table with `above` lines before its header, without empty rows; and each row's line."""
-    import polars as pl
+@dataclass(frozen=True, eq=False)
+class Column:
+    name: str  # Empty where the header has none.
+    cells: Any  # A Polars series of trimmed text, null where a cell is empty.
+    place: int  # From 1.
+    origin: Origin
+    nested: bool = False  # It holds lists or the like, which no role can use.
+    rows: Array | None = None  # Each cell's row in the file, once some have been picked.
 
-    try:
-        cells = pl.read_csv(io.BytesIO(text.encode()), has_header=False, separator=separator, infer_schema=False)
-    except pl.exceptions.PolarsError:
-        _check_shape(text, above, separator)
-        raise InputError('a cell holds a stray quotation mark; quote the cell and write the mark as ""') from None
-    if cells[:, -1].null_count():  # Polars fills a short row with empty cells.
-        _check_shape(text, above, separator)
-    breaks = cells.select(pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))).to_series()
-    lines = above + (breaks + 1).cum_sum().to_numpy() - breaks.to_numpy()
-    # Polars takes quotes as text when a space follows the separator.
-    cells = cells.select(pl.all().str.replace(r'^\s+"(.*)"\s*$', "$1").str.strip_chars().replace("", None))
-    filled = cells.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
-    cells, lines = cells.filter(filled), lines[filled.to_numpy()]
-    again = cells.select(pl.all_horizontal(pl.all().eq_missing(pl.all().first()))).to_series().arg_true()
-    if len(again) > 1 and cells.width > 1:
-        raise InputError(f"line {lines[again[1]]} repeats the header; remove it")
+    def take(self, rows: Array) -> "Column":
+        return replace(self, cells=self.cells.gather(rows), rows=rows if self.rows is None else self.rows[rows])
+
+    def row(self, at: int) -> str:
+        return self.origin.row(at if self.rows is None else int(self.rows[at]))
+
+    def fault(self, at: int, fault: str) -> InputError:
+        return self.origin.fault(f"{self.row(at)}, column {quoted(self.name or self.place)}", fault)
+
+    def header_fault(self, fault: str) -> InputError:
+        return self.origin.fault(", ".join(filter(None, (self.origin.head, f"column {self.place}"))), fault)
+
+
+Table = list[Column]
+
+
+def refuse_if_large(rows: int, columns: int) -> None:
+    if columns > MOST_COLUMNS or rows * columns > MOST_CELLS:
+        raise InputError(
+            f"the table has {rows:,} rows of {columns:,} columns, past the limit of {MOST_COLUMNS:,} columns "
+            f"and {MOST_CELLS:,} cells; leave out those that are not needed"
+        )
+
+
+def as_text(values: Any) -> Any:
+    """A typed series as text. A whole float is an integer, as frames store those beside a gap, and NaN is a gap."""
+    if values.dtype.is_float():
+        return values.fill_nan(None).cast(str).str.strip_suffix(".0")
+    return values.cast(str)
+
+
+def trimmed(cells: Any) -> Any:
+    """An expression's text without the spaces around it, and null where none is left."""
+    return cells.str.strip_chars().replace("", None)
+
+
+def filled_rows(cells: Any, lines: Array) -> tuple[Any, Array]:
+    """A frame that starts with its header, without its empty rows; and the lines of those that stay."""
+    if all(column.null_count() for column in cells.iter_columns()):
+        filled = reduce(or_, (column.is_not_null() for column in cells.iter_columns()))
+        cells, lines = cells.filter(filled), lines[filled.to_numpy()]
     return cells, lines
 
 
-def _check_shape(text: str, above: int, separator: str) -> None:
-    """Name the line of a malformed table, which Polars does not."""
-    rows = csv.reader(io.StringIO(text), delimiter=separator, strict=True)
-    try:
-        header = next(rows)
-        named = max(place for place, cell in enumerate(header, 1) if cell.strip())
-        for row in rows:
-            if len(row) > len(header) or (len(row) < named and "".join(row).strip()):
-                raise InputError(
-                    f"line {above + rows.line_num} has {len(row)} cells but the header has {len(header)}; "
-                    f"match them, and put quotes around a cell that holds {quoted(separator)}"
-                )
-    except csv.Error as error:
-        raise InputError(f"line {above + rows.line_num}: {error}; check its quotation marks") from None
+def refuse_repeated_header(cells: Any, lines: Array, unit: str) -> None:
+    again = None
+    for column in cells.iter_columns():
+        again = column.eq_missing(column[0]) if again is None else again & column.eq_missing(column[0])
+        if again.sum() == 1:
+            return
+    if again is not None and cells.width > 1:
+        raise InputError(f"{unit} {lines[again.arg_true()[1]]} repeats the header; remove it")
+
+
+def table_of(names: Iterable[str | None], cells: Any, origin: Origin, nested: Iterable[int] = ()) -> Table:
+    """The columns of a frame under these names. One with neither a name nor a cell is a margin."""
+    if not cells.height:
+        raise InputError("the table has a header and no rows; add a row for each world")
+    unusable = set(nested)
+    return [
+        Column((name or "").strip(), column, place + 1, origin, place in unusable)
+        for place, (name, column) in enumerate(zip(names, cells.iter_columns(), strict=True))
+        if name or column.null_count() < len(column)
+    ]
+
+
+def header_among(splits: Sequence[Sequence[Sequence[str]]], known: Known) -> tuple[int, int, int]:
+    """The header's line and split, and its count of known names; `splits[i]` holds the ways to split line i.
+
+    It is the first that holds the most known names. Without any, it is the first to have as many cells as the
+    next line, of which two or more are filled.
+    """
+    best, found = (0, False), (0, 0)
+    for line, ways in enumerate(splits):
+        for way, cells in enumerate(ways):
+            # A title such as "Source: a survey" fills one cell.
+            score = sum(1 for cell in cells if cell and known(cell)), sum(map(bool, cells)) > 1
+            if score[0] and score > best:
+                best, found = score, (line, way)
+        if best[0] > 1:
+            break
+    if best[0]:
+        return *found, best[0]
+    lines = [line for line, ways in enumerate(splits) if all(map(any, ways))]
+    for line, following in pairwise(lines):
+        for way, cells in sorted(enumerate(splits[line]), key=lambda item: -len(item[1])):
+            if sum(map(bool, cells)) > 1 and len(cells) == len(splits[following][way]):
+                return line, way, 0
+    line = lines[0] if lines else 0
+    return line, max(range(len(splits[line])), key=lambda way: len(splits[line][way])), 0

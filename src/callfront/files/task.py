@@ -1,34 +1,31 @@
-"""Tasks as CSV and as JSON."""
+"""Tasks from JSON, and from a table of any form whose columns have been given roles."""
 
-import re
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from callfront.core.documents import content_of
-from callfront.core.errors import InputError, quoted
+from callfront.core.errors import InputError, place, quoted
 from callfront.core.results import Json
-from callfront.files.table import find_header, read_cells
-from callfront.files.text import decode
-from callfront.policies.replies import GAPS
-from callfront.tables.columns import FAILS, PASSES, CellError
+from callfront.files import cells
+from callfront.files.advice import missing_roles
+from callfront.files.draws import Draws, long_draws, wide_draws
+from callfront.files.forms import read_table
+from callfront.files.roles import KEYWORDS, Cast, Pick, Roles, cast_of, folded, is_index, is_role, listed
+from callfront.files.table import Column, Table
+from callfront.files.text import read_bytes, suffix_of
+from callfront.tables.columns import CellError, Indices
 from callfront.tables.task import Task
 
 OPTIONS = ("kinds", "repeat", "false_accept", "false_reject")
-_KEYS = ("prior", "accept", "answers", "sources", "worlds", "responses", *OPTIONS)
-_COLUMNS = "world, weight, answer, accept:NAME or source:NAME"
-_ROLE = re.compile(r"(world|weight|answer)|(accept|source)\s*:\s*(.+)", re.IGNORECASE | re.DOTALL)
-# A line that may be the header: one of its cells names a role.
-_HEADER = re.compile(
-    r'(?:^|[,;\t|])[ "]*(?:(?:world|weight|answer)[ "]*(?:[,;\t|]|$)|(?:accept|source) *:)',
-    re.IGNORECASE | re.MULTILINE,
-)
-_DECIMAL_COMMA = r"^[+-]?\d+(,\d+)?([eE][+-]?\d+)?$"
+_KEYS = ("prior", "accept", "answers", "passes", "trials", "cost", "group", "sources", "worlds", "responses", *OPTIONS)
 _TOTALS = ("total", "totals", "sum", "grand total")
 
 
 def task_from_json(data: Json, **options: Any) -> Task:
-    _check_options(options)
+    check_options(options)
     if data.get("format", "callfront-task") != "callfront-task":
         raise InputError(f"the format is {quoted(data['format'])}; a task's is callfront-task")
     content = content_of(data, _KEYS)
@@ -37,103 +34,179 @@ def task_from_json(data: Json, **options: Any) -> Task:
     return Task(**(content | options))
 
 
-def read_task(content: bytes, **options: Any) -> Task:
-    """The task in a CSV file. Cells are read as text, so that `007` and `NA` stay the labels they are."""
-    _check_options(options)
-    text = decode(content).replace("\r\n", "\n").replace("\r", "\n")
-    above, separator = find_header(text, _ROLE, "a task's", _COLUMNS)
-    cells, lines = read_cells(text.split("\n", above)[-1], separator, above)
-    roles = _roles(cells, lines[0])
-    if len(lines) == 1:
-        raise InputError("the table has a header and no rows; add a row for each world")
-    kinds = {role for role, _ in roles}
-    if kinds >= {"accept", "answer"}:
-        raise InputError(f"line {lines[0]}: the header has both answer and accept: columns; keep one kind")
-    if not kinds & {"accept", "answer"}:
-        raise InputError(f"line {lines[0]}: the table has no responses; add a column answer, or columns accept:NAME")
-    for role in kinds & {"world", "answer"}:
-        names = roles[role, ""].str.to_lowercase()
-        if names.is_in(_TOTALS).arg_true().to_list() == [len(names) - 1] and len(names) > 2:
-            raise InputError(f"line {lines[-1]} looks like a row of totals; remove it, or move a real row up")
-    parts: Json = {"accept": {}, "source": {}}
+def check_options(options: Json) -> None:
+    for name in options:
+        if name not in OPTIONS:
+            takes = ", ".join((*OPTIONS, *KEYWORDS))
+            raise InputError(f"the option {quoted(name)} does not apply to a task; it takes {takes}")
+
+
+def task_from_table(table: Table, roles: Roles, options: Json, second: Table | None = None) -> Task:
+    """The task in a table. `second` holds more columns for its worlds, and by default comes from `sources_file`."""
+    check_options(options)
+    second = second or _second_table(roles)
+    key = _key_column(table, second, roles) if second else None
+    cast = cast_of(table, roles, [column for column in second if column is not key and not is_index(column)])
+    _require_responses(table, cast, roles)
+    worlds = cast.one("world") or (None if cast.long else _named_index(table, key is not None))
+    if worlds is None and (cast.long or key is not None):
+        raise missing_roles(table, roles, "no column names the worlds")
+    draws, rows = None, np.arange(len(table[0].cells))
+    if cast.long and worlds is not None:
+        codes, rows = cells.coded(worlds, "world")
+        draws = long_draws(cast, roles, worlds, codes, rows)
+        _keep_constant(cast, set(table), worlds, rows[codes])
+    else:
+        _refuse_totals(worlds, cast.one("answer"))
+        draws = None if cast.one("answer") else wide_draws(cast, roles)
+    if draws is not None:
+        if roles.passing is not None and not draws.passes.any():
+            raise InputError(f"--passing {quoted(roles.passing)} lets no outcome pass; check it against the table")
+        draws, kept = draws.complete(roles.missing)
+        rows = rows if kept is None else rows[kept]
+    worlds = worlds and worlds.take(rows)
+    joined = dict.fromkeys(second, _rows_in(key, worlds)) if key and worlds else {}
+    for picks in cast.picks.values():
+        picks[:] = [_taken(pick, joined.get(pick.column, rows)) for pick in picks]
+    return _task(cast, worlds, draws, options)
+
+
+def _taken(pick: Pick, rows: Indices) -> Pick:
+    return replace(pick, column=pick.column.take(rows))
+
+
+def _task(cast: Cast, worlds: Column | None, draws: Draws | None, options: Json) -> Task:
+    weight, answer, group = (cast.one(role) for role in ("weight", "answer", "group"))
+    sources = {pick.name: pick.column for pick in cast.picks.get("sources", [])}
     try:
-        for (role, name), column in roles.items():
-            if name:
-                parts[role][name] = _values(column.alias(f"{role}:{name}"), role, separator)
-            else:
-                parts[role] = _values(column.alias(role), role, separator)
         return Task(
-            prior=parts.get("weight"),
-            accept=parts["accept"] or None,
-            answers=parts.get("answer"),
-            sources=parts["source"],
-            worlds=parts.get("world"),
+            prior=weight and cells.amounts(weight, "weight"),
+            answers=answer and answer.cells.to_numpy(),
+            sources={name: cells.with_points(column).to_numpy() for name, column in sources.items()},
+            worlds=worlds and worlds.cells.to_numpy(),
+            group=group and group.cells.to_numpy(),
+            **({} if draws is None else draws.arguments()),
             **options,
         )
     except CellError as error:
-        where = f"row {error.row + 1} (line {lines[error.row + 1]}), column {quoted(error.column)}"
-        raise InputError(f"{where}: {error.fault}") from None
+        columns = {f"source:{name}": column for name, column in sources.items()}
+        column = (columns | {"weight": weight, "answer": answer, "group": group}).get(error.column)
+        if column is not None:
+            raise column.fault(error.row, error.fault) from None
+        where = worlds.row(error.row) if worlds else f"row {error.row + 1}"
+        raise InputError(f"{where}, column {quoted(error.column)}: {error.fault}") from None
 
 
-def has_header(text: str) -> bool:
-    """Whether some line names one of a task's columns."""
-    return bool(_HEADER.search(text.replace("\r", "\n")))
+def _require_responses(table: Table, cast: Cast, roles: Roles) -> None:
+    ways = [role for role in ("answer", "accept", "outcome", "passes") if cast.picks.get(role)]
+    if len(ways) > 1:
+        head = table[0].origin
+        raise head.fault(head.head, f"the header has both {ways[0]} and {ways[1]} columns; keep one kind")
+    if not ways or (cast.long and ways[0] in ("answer", "accept")):
+        raise missing_roles(
+            table,
+            roles,
+            "the table has no responses under a task's header" if not cast.long else "no column has outcomes",
+        )
+    if (
+        cast.long
+        and not cast.picks.get("response")
+        and (error := missing_roles(table, roles, "no column names the responses")).roles.get("response")
+    ):
+        raise error
+    unused = {"trials": "passes", "cost": "accept outcome passes", "passing": "accept outcome"}
+    stated = {role for role, picks in cast.picks.items() if picks} | set(roles.given) | {roles.passing and "passing"}
+    for role in (role for role, needs in unused.items() if role in stated and ways[0] not in needs.split()):
+        raise InputError(f"{role} is given, but the table's {ways[0]} has no use for it; leave it out")
+    own = set(table)
+    for role in ("world", "response", "outcome", "accept", "passes", "trials", "cost"):
+        for pick in (pick for pick in cast.picks.get(role, []) if pick.column not in own):
+            raise pick.column.header_fault(f"{quoted(pick.column.name)} must be in the first file; move it there")
 
 
-def _check_options(options: Json) -> None:
-    for name in options:
-        if name not in OPTIONS:
-            raise InputError(f"the option {quoted(name)} does not apply to a task; it takes {', '.join(OPTIONS)}")
+def _named_index(table: Table, joined: bool) -> Column | None:
+    """A data frame's index names the worlds, unless it only counts the rows and no second file goes by it."""
+    column = table[0]
+    if not is_index(column):
+        return None
+    numbers = column.cells.cast(int, strict=False)
+    counts = not numbers.null_count() and (numbers.to_numpy() == np.arange(len(numbers))).all()
+    return None if counts and not joined else column
 
 
-def _roles(cells: Any, line: int) -> dict[tuple[str, str], Any]:
-    """Each column below the header, by its role and name. An unknown column is refused, never skipped."""
-    roles = {}
-    for place, column in enumerate(cells.iter_columns(), 1):
-        if column.null_count() == len(column):
-            continue
-        where = f"line {line}, column {place}"
-        match = _ROLE.fullmatch(column[0] or "")
-        if match is None:
-            if re.match(r"target\s*:", column[0] or "", re.IGNORECASE):
-                raise InputError(
-                    f"{where}: {quoted(column[0])} belongs to labelled examples, not to a task; "
-                    "fit a bank with `callfront learn FILE --out BANK`, and plan from that"
+def _refuse_totals(*columns: Column | None) -> None:
+    for column in filter(None, columns):
+        last = len(column.cells) - 1
+        if (
+            last > 1
+            and (column.cells[last] or "").lower() in _TOTALS
+            and column.cells.str.to_lowercase().is_in(_TOTALS).sum() == 1
+        ):
+            raise InputError(f"{column.row(last)} looks like a row of totals; remove it, or move a real row up")
+
+
+def _keep_constant(cast: Cast, own: set[Column], worlds: Column, firsts: Indices) -> None:
+    """In the long form a world's columns must not vary within it. A bare `*` passes over those that do."""
+    for role in ("weight", "group", "sources"):
+        kept = []
+        for pick in cast.picks.get(role, []):
+            values = pick.column.cells
+            differs = values.ne_missing(values.gather(firsts)).arg_true() if pick.column in own else []
+            if not len(differs):
+                kept.append(pick)
+            elif not pick.wild:
+                row, first = differs[0], int(firsts[differs[0]])
+                now, before = ("empty" if values[at] is None else quoted(values[at]) for at in (row, first))
+                raise pick.column.fault(
+                    row,
+                    f"the cell is {now} but {before} in {pick.column.row(first)}, of the same world "
+                    f"{quoted(worlds.cells[row])}; make them agree, or leave the column out",
                 )
-            fault = "has no name" if column[0] is None else f"{quoted(column[0])} is unknown"
-            raise InputError(f"{where}: the column {fault}; name it {_COLUMNS}, or remove it")
-        key = (match[1] or match[2]).lower(), match[3] or ""
-        if key in roles:
-            raise InputError(f"{where}: the name {quoted(column[0])} is repeated; rename or remove one")
-        roles[key] = column[1:]
-    return roles
+        cast.picks[role] = kept
 
 
-def _values(column: Any, role: str, separator: str) -> Any:
-    """A column as `Task` takes it. Polars converts what is plainly right, and `Task` words any fault."""
-    if role == "accept":
-        words = column.str.to_lowercase()
-        if words.is_in([*PASSES, *FAILS]).fill_null(False).all():
-            return words.is_in(PASSES).to_numpy()
-    if role in ("weight", "source", "accept"):
-        column = _with_decimal_points(column, role, separator)
-    if role == "weight":
-        numbers = column.cast(float, strict=False)
-        if not numbers.null_count():
-            return numbers.to_numpy()
-    return np.array(column.to_list(), dtype=object)
+def _second_table(roles: Roles) -> Table:
+    if roles.sources_file is None:
+        return []
+    path = Path(roles.sources_file)
+    with place(path):
+        second = read_table(
+            read_bytes(path),
+            suffix_of(path),
+            lambda cell: roles.known(cell) or is_role(cell),
+            roles.sources_sheet,
+            "--sources-sheet",
+        )
+    origin = replace(second[0].origin, file=str(path))
+    return [replace(column, origin=origin) for column in second]
 
 
-def _with_decimal_points(column: Any, role: str, separator: str) -> Any:
-    """A column of numbers such as 0,5 with points instead; any other column as it is."""
-    # Where semicolons separate cells, it is the point that may group thousands.
-    mark = "." if separator == ";" else ","
-    marked = column.str.contains(mark, literal=True).arg_true()
-    grouped = len(marked) and column[marked].str.contains(rf"^[+-]?[1-9]\d{{0,2}}[{mark}]\d{{3}}$").all()
-    numbers = column.str.contains(",", literal=True).any() and (
-        (column.str.contains(_DECIMAL_COMMA) | column.str.to_lowercase().is_in(GAPS)).all()
-    )
-    if grouped and (numbers or role == "weight"):
-        fault = f"the mark in {quoted(column[marked[0]])} may set off decimals or thousands; drop it or add a 0"
-        raise CellError(marked[0], column.name, fault)
-    return column.str.replace(",", ".", literal=True) if numbers else column
+def _key_column(table: Table, second: Table, roles: Roles) -> Column:
+    """The second table's worlds: the column named as in the first, or `world`, or an index."""
+    for name in (*map(folded, roles.given.get("world", ())), "world", "case"):
+        for column in second:
+            if folded(column.name) == name:
+                return column
+    if is_index(second[0]):
+        return second[0]
+    shared = {folded(column.name) for column in table}
+    both = [column.name for column in second if folded(column.name) in shared]
+    fix = f"add --world {quoted(both[0])}" if both else "call it world"
+    raise second[0].origin.fault("", f"none of the columns {listed(second)} is known to name the worlds; {fix}")
+
+
+def _rows_in(key: Column, worlds: Column) -> Indices:
+    codes, first = cells.coded(key, "world")
+    for row in np.flatnonzero(first[codes] != np.arange(len(codes)))[:1].tolist():
+        raise key.fault(
+            row, f"the world {quoted(key.cells[row])} is also in {key.row(first[codes[row]])}; keep one row"
+        )
+    rows = worlds.cells.replace_strict(key.cells, codes, default=-1, return_dtype=int).to_numpy()
+    if (rows < 0).any():
+        example = quoted(worlds.cells[int(rows.argmin())])
+        raise key.origin.fault(
+            "",
+            f"{(rows < 0).sum():,} of {len(rows):,} worlds have no row here, such as {example}; "
+            "add a row for each, with empty cells where its replies are unknown",
+        )
+    return rows

@@ -1,0 +1,127 @@
+"""A column's text as numbers, outcomes and labels. Each fault names its row and column."""
+
+import operator
+import re
+from typing import Any
+
+import numpy as np
+
+from callfront.core.errors import InputError, quoted
+from callfront.files.table import Column
+from callfront.policies.replies import GAPS
+from callfront.tables.columns import FAILS, PASSES, Flags, Floats, Indices, number
+
+MOST_TRIALS = 10**9
+_DECIMAL_COMMA = r"^[+-]?\d+(,\d+)?([eE][+-]?\d+)?$"
+_BOUND = re.compile(r"\s*([<>]=?)(.*)", re.DOTALL)
+_COMPARE = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_WORDS = dict.fromkeys((*PASSES, "correct"), 1.0) | dict.fromkeys((*FAILS, "incorrect"), 0.0)
+
+
+def with_points(column: Column, amounts: bool = False) -> Any:
+    """A column of numbers such as 0,5 with points instead; any other column as it is."""
+    cells = column.cells
+    commas = cells.str.contains(",", literal=True).any()
+    numeric = commas and (cells.str.contains(_DECIMAL_COMMA) | cells.str.to_lowercase().is_in(GAPS)).all()
+    # Where semicolons separate cells, it is the point that may group thousands.
+    mark = "." if column.origin.separator == ";" else ","
+    if numeric or (amounts and (commas or mark == ".")):
+        marked = cells.str.contains(mark, literal=True).arg_true()
+        if len(marked) and cells[marked].str.contains(rf"^[+-]?[1-9]\d{{0,2}}[{mark}]\d{{3}}$").all():
+            fault = f"the mark in {quoted(cells[marked[0]])} may set off decimals or thousands; drop it or add a 0"
+            raise column.fault(marked[0], fault)
+    return cells.str.replace(",", ".", literal=True) if numeric else cells
+
+
+def numbers(column: Column, what: str) -> Floats:
+    """Finite numbers, with NaN for a gap."""
+    cells = with_points(column, amounts=True)
+    values = cells.cast(float, strict=False).to_numpy().copy()
+    odd = np.flatnonzero(~np.isfinite(values) & cells.is_not_null().to_numpy())
+    for row, cell in zip(odd.tolist(), cells.gather(odd).to_list(), strict=True):
+        value = number(cell)  # Such as 1/3.
+        if value is None and cell.lower() not in GAPS:
+            raise column.fault(row, f"the {what} is {quoted(cell)}; give a plain number")
+        values[row] = np.nan if value is None else value
+    return values
+
+
+def amounts(column: Column, what: str, needed: Any = True) -> Floats:
+    """Numbers of 0 or more. A gap is NaN, and is refused where one is `needed`."""
+    values = numbers(column, what)
+    for row in np.flatnonzero((values < 0) | (np.isnan(values) & needed))[:1].tolist():
+        raise column.fault(
+            row, f"the {what} is {'missing' if np.isnan(values[row]) else column.cells[row]}; give a number, 0 or more"
+        )
+    return values
+
+
+def counts(passes: Column, trials: Column | int) -> tuple[Indices, Indices]:
+    """Passes and trials, both 0 where either is missing."""
+    passed = _whole(passes, "passes")
+    tried = _whole(trials, "trials") if isinstance(trials, Column) else np.full(len(passed), float(trials))
+    for row in np.flatnonzero(passed > tried)[:1].tolist():
+        raise passes.fault(row, f"{passed[row]:.0f} passes in {tried[row]:.0f} trials; give no more passes than trials")
+    known = ~np.isnan(passed + tried)
+    return np.where(known, passed, 0).astype(np.int64), np.where(known, tried, 0).astype(np.int64)
+
+
+def _whole(column: Column, what: str) -> Floats:
+    values = amounts(column, f"number of {what}", needed=False)
+    for row in np.flatnonzero((values % 1 > 0) | (values > MOST_TRIALS))[:1].tolist():
+        raise column.fault(
+            row, f"the number of {what} is {column.cells[row]}; give a whole number up to 10^9, not a rate"
+        )
+    return values
+
+
+def outcome(cell: str) -> float | None:
+    """1 or 0 for a pass or a fail, NaN for a gap, and None for anything else."""
+    word = cell.lower()
+    value = np.nan if word in GAPS else _WORDS.get(word, number(re.sub(r"^([01]),(0{1,2}|0{4,})$", r"\1", word)))
+    return value if value is None or value in (0, 1) or np.isnan(value) else None
+
+
+def outcomes(column: Column, passing: str | None) -> tuple[Flags, Flags]:
+    """Which cells are passes, and which are filled. `passing` lists the words that pass, or is a bound."""
+    cells = column.cells
+    if passing is not None and (bound := _BOUND.fullmatch(passing)):
+        limit = number(bound[2].strip())
+        if limit is None:
+            raise InputError(f"--passing is {quoted(passing)}; give a bound such as '>=0.5', or the words that pass")
+        values = numbers(column, "score")
+        return _COMPARE[bound[1]](values, limit), ~np.isnan(values)
+    words = cells.drop_nulls().unique(maintain_order=True).to_list()
+    if passing is None:
+        meanings = {}
+        for word in words:
+            meanings[word] = outcome(word)
+            if meanings[word] is None:
+                example = "'>=0.5'" if number(word.replace(",", ".")) is not None else "WORD"
+                fault = (
+                    f"the cell is {quoted(word)}, which is not pass or fail; write 1 or 0, or add --passing {example}"
+                )
+                raise column.fault((cells == word).arg_max(), fault)
+    else:
+        wanted = set(map(_meaning, passing.split(",")))
+        meanings = {word: 1 if _meaning(word) in wanted else np.nan if word.lower() in GAPS else 0 for word in words}
+    passed, failed = (
+        cells.is_in([word for word in words if meanings[word] == value]).fill_null(False).to_numpy() for value in (1, 0)
+    )
+    return passed, passed | failed
+
+
+def _meaning(word: str) -> str | float:
+    value = number(word.strip())
+    return word.strip().casefold() if value is None else value
+
+
+def coded(column: Column, what: str) -> tuple[Indices, Indices]:
+    """Each row's label as a number from 0, in order of appearance, and the first row of each label."""
+    import polars as pl
+
+    cells = column.cells
+    if cells.null_count():
+        raise column.fault(cells.is_null().arg_max(), f"the {what} is missing; give every row one")
+    first = cells.arg_unique().sort().to_numpy().astype(np.int64)
+    return cells.cast(pl.Enum(cells.gather(first))).to_physical().to_numpy().astype(np.int64), first

@@ -1,0 +1,150 @@
+"""What each response did in each world, from a column for each response or from a row for each draw."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from callfront.core.errors import InputError, quoted
+from callfront.core.results import Json
+from callfront.files import cells
+from callfront.files.roles import Cast, Pick, Roles, folded
+from callfront.files.table import Column
+from callfront.tables.columns import Flags, Floats, Indices
+
+MOST_PAIRS = 10**8
+_WAYS_OUT = "add --missing fail to count them as failures, or --missing drop to leave out their worlds"
+
+
+@dataclass(frozen=True)
+class Draws:
+    """Arrays of worlds × responses."""
+
+    responses: list[str]
+    passes: Indices | Flags
+    trials: Indices | Flags  # 0 where the pair is missing.
+    cost: Floats | None  # Of one draw; NaN where it is unknown.
+    counted: bool  # Whether the task keeps counts, or only pass and fail.
+
+    def complete(self, missing: str | None) -> tuple["Draws", Indices | None]:
+        """These draws without a missing pair, and the worlds that stay if some go."""
+        absent = self.trials == 0
+        if missing == "drop" and absent.any():
+            kept = np.flatnonzero(~absent.any(axis=1))
+            if not len(kept):
+                raise InputError("every world lacks some response, so --missing drop leaves none; give --missing fail")
+            cost = None if self.cost is None else self.cost[kept]
+            return replace(self, passes=self.passes[kept], trials=self.trials[kept], cost=cost), kept
+        # A pair that counts as failed must not cap the draws of its response, nor make them look cheap.
+        trials = np.where(absent, np.maximum(self.trials.max(axis=0), 1), self.trials) if self.counted else self.trials
+        cost = self.cost
+        if cost is not None and (unknown := np.isnan(cost)).any():
+            for at in np.flatnonzero(unknown.all(axis=0))[:1]:
+                raise InputError(f"the response {quoted(self.responses[at])} has no cost in any row; give it one")
+            cost = np.where(unknown, np.nanmean(cost, axis=0), cost)
+        return replace(self, trials=trials, cost=cost), None
+
+    def arguments(self) -> Json:
+        """As `Task` takes them."""
+        forms = {"passes": self.passes, "trials": self.trials} if self.counted else {"accept": self.passes > 0}
+        cost = None if self.cost is None else dict(zip(self.responses, self.cost.T, strict=True))
+        return {**forms, "responses": self.responses, "cost": cost}
+
+
+def wide_draws(cast: Cast, roles: Roles) -> Draws:
+    """From the columns `accept:NAME`, or `passes:NAME` and `trials:NAME`."""
+    counted = not cast.picks.get("accept")
+    picks = cast.picks["passes" if counted else "accept"]
+    if not counted:
+        pairs: list[tuple[np.ndarray, np.ndarray]] = [cells.outcomes(pick.column, roles.passing) for pick in picks]
+    elif cast.trials is not None:
+        pairs = [cells.counts(pick.column, cast.trials) for pick in picks]
+    else:
+        pairs = list(map(cells.counts, (pick.column for pick in picks), _partners(picks, cast, "trials")))
+    passes, trials = (np.array(part).T for part in zip(*pairs, strict=True))
+    if roles.missing is None and not trials.all():
+        row, at = divmod(int((trials == 0).argmax()), len(picks))
+        fault = "there are no trials" if counted else "the cell is missing"
+        count = f"{np.count_nonzero(trials == 0):,} of {trials.size:,} pairs of a world and a response have no outcome"
+        raise picks[at].column.fault(row, f"{fault}, and in all {count}; fill them in, or {_WAYS_OUT}")
+    cost = None
+    if cast.picks.get("cost"):
+        columns = _partners(picks, cast, "cost")
+        cost = np.array([cells.amounts(column, "cost", trials[:, at] > 0) for at, column in enumerate(columns)]).T
+    return Draws([pick.name for pick in picks], passes, trials, cost, counted)
+
+
+def _partners(responses: list[Pick], cast: Cast, role: str) -> list[Column]:
+    """Each response's column in another role: the one of its name or stem, else in the order named, or one for all."""
+    picks = cast.picks.get(role, [])
+    if picks and all(pick.stem is None for pick in picks) and len(picks) in (1, len(responses)):
+        return [pick.column for pick in picks] * (len(responses) // len(picks))
+    exact = {pick.stem: pick for pick in picks if pick.stem is not None}
+    loose = {folded(stem): pick for stem, pick in exact.items()}
+    found = []
+    for response in responses:
+        names = [response.stem or response.name, response.name]
+        pick = exact.get(names[0]) or loose.get(folded(names[0])) or loose.get(folded(names[1]))
+        if pick is None:
+            fix = f"add a column {quoted(f'{role}:{names[0]}')}, or name one for each response with --{role}"
+            raise response.column.header_fault(f"the response {quoted(response.name)} has no {role}; {fix}")
+        found.append(pick)
+    used = set(found)
+    for pick in (
+        pick for pick in picks if pick not in used and "accept" not in cast.named and "passes" not in cast.named
+    ):
+        raise pick.column.header_fault(f"{quoted(pick.column.name)} belongs to no response; correct or remove it")
+    return [pick.column for pick in found]
+
+
+def long_draws(cast: Cast, roles: Roles, worlds: Column, codes: Indices, first: Indices) -> Draws:
+    """From a row for each draw, or for each batch of draws. Rows of one world and response add up."""
+    response, outcome, cost = cast.one("response"), cast.one("outcome"), cast.one("cost")
+    scored = outcome or cast.one("passes")
+    assert scored is not None
+    if outcome is not None:
+        passes: np.ndarray
+        trials: np.ndarray
+        passes, trials = cells.outcomes(outcome, roles.passing)
+    elif (tried := cast.one("trials") or cast.trials) is None:
+        raise InputError("the passes have no trials; name their column, or give their number, with --trials")
+    else:
+        passes, trials = cells.counts(scored, tried)
+    if response is None:
+        names, places = [scored.name], np.zeros_like(codes)
+    else:
+        places, firsts = cells.coded(response, "response")
+        names = response.cells.gather(firsts).to_list()
+    shape = len(first), len(names)
+    if shape[0] * shape[1] > min(MOST_PAIRS, max(10**6, 100 * len(codes))):
+        raise InputError(
+            f"{shape[0]:,} worlds and {shape[1]:,} responses in {len(codes):,} rows are past the limit of "
+            f"{MOST_PAIRS:,} pairs, or 100 for each row; check that --world and --response name the right columns"
+        )
+    pair = codes * len(names) + places
+
+    def total(values: np.ndarray) -> Floats:
+        return np.asarray(np.bincount(pair, values, shape[0] * shape[1]), float).reshape(shape)
+
+    blank = trials == 0
+    if roles.missing is None and blank.any():
+        fault = f"the outcome is missing, as in {blank.sum():,} of {len(blank):,} rows; fill them in, or add "
+        raise scored.fault(int(blank.argmax()), f"{fault}--missing fail to count each as a failure, or --missing drop")
+    each = None if cost is None else cells.amounts(cost, "cost", ~blank)
+    if roles.missing == "fail" and outcome is not None:
+        trials = np.ones_like(trials)
+    drawn = total(trials).astype(np.int64)
+    if roles.missing is None and not drawn.all():
+        world, at = divmod(int(drawn.argmin()), len(names))
+        raise InputError(
+            f"{np.count_nonzero(drawn == 0):,} of {drawn.size:,} pairs of a world and a response have no row, such as "
+            f"{quoted(worlds.cells[int(first[world])])} with {quoted(names[at])}; {_WAYS_OUT}"
+        )
+    mean = None
+    if each is not None:
+        priced = np.where(np.isnan(each), 0, trials)
+        with np.errstate(invalid="ignore", over="ignore"):
+            # Measured from one of the pair's own costs, so that equal costs have exactly that mean.
+            base = np.zeros(drawn.size)
+            base[pair[priced > 0]] = each[priced > 0]
+            mean = base.reshape(shape) + total(np.where(priced, (each - base[pair]) * priced, 0)) / total(priced)
+    return Draws(names, total(passes).astype(np.int64), drawn, mean, outcome is None or bool(drawn.max() > 1))

@@ -1,0 +1,127 @@
+"""Tables on the sheets of Excel workbooks."""
+
+import io
+import re
+import zipfile
+import zlib
+from typing import Any
+
+import numpy as np
+
+from callfront.core.errors import InputError, quoted
+from callfront.files.table import (
+    MOST_TITLE_LINES,
+    Known,
+    Origin,
+    Table,
+    as_text,
+    filled_rows,
+    header_among,
+    refuse_if_large,
+    refuse_repeated_header,
+    table_of,
+    trimmed,
+)
+
+LARGEST_WORKBOOK, MOST_SHEET_CELLS = 2**30, 30_000_000
+_OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError)
+# A cell with content beyond column Z, or row 999.
+_FAR_CELL = re.compile(rb""" r=["']([A-Za-z]{2,}+[0-9]++|[A-Za-z][0-9]{4,}+)["'][^>]*+(?<!/)>""")
+_DECLARED_STRINGS = re.compile(rb"""uniqueCount=["']([0-9]{1,30})""")
+
+
+def is_workbook(content: bytes, suffix: str) -> bool:
+    if suffix in _OTHER_WORKBOOKS and content.startswith((b"PK", b"\xd0\xcf")):
+        raise InputError(f"{suffix} workbooks are not read; save it as .xlsx or CSV")
+    return content.startswith(b"PK\x03\x04") and (suffix in (".xlsx", ".xlsm") or b"xl/workbook.xml" in content)
+
+
+def read_workbook(content: bytes, sheet: Any, known: Known, option: str = "--sheet") -> Table:
+    cells = read_sheet(content, sheet, known, option)
+    refuse_if_large(*cells.shape)
+    above = _header(cells, known)[0]
+    cells, rows = filled_rows(cells[above:], np.arange(above, cells.height) + 1)
+    refuse_repeated_header(cells, rows, "sheet row")
+    return table_of(cells.row(0), cells[1:], Origin(rows[1:], int(rows[0]), "sheet row"))
+
+
+def read_sheet(content: bytes, sheet: Any, known: Known, option: str = "--sheet") -> Any:
+    """A sheet's cells as text. By default it is the only filled one in view, or the only one with a known name."""
+    import fastexcel
+    import polars as pl
+
+    try:
+        _check_size(content)
+        book = fastexcel.read_excel(content)
+
+        def cells(name: str, kind: Any, rows: int | None = None) -> Any:
+            return book.load_sheet(name, header_row=None, skip_rows=0, n_rows=rows, dtypes=kind)
+
+        if sheet is not None:
+            names = [_named(book.sheet_names, sheet, option)]
+        else:
+            heads = {name: cells(name, "string", MOST_TITLE_LINES) for name in book.sheet_names}
+            names = [name for name, head in heads.items() if head.visible == "visible" and head.width]
+            if len(names) > 1:
+                names = [
+                    name for name in names if _header(heads[name].to_polars().select(trimmed(pl.all())), known)[1]
+                ] or names
+        if len(names) > 1:
+            raise InputError(f"the sheets {quoted(names)} each hold a table; choose one with {option} NAME")
+        text = cells(names[0], "string").to_polars().select(trimmed(pl.all())) if names else pl.DataFrame()
+        if all(column.null_count() == len(column) for column in text):
+            raise InputError(
+                f"no table is there; add one, or choose from {quoted(book.sheet_names)} with {option} NAME"
+            )
+        numbers = cells(names[0], "float").to_polars()
+    except InputError:
+        raise
+    except (fastexcel.FastExcelError, *_DAMAGE):
+        raise InputError("the workbook is damaged, cut short or locked; save it again as .xlsx") from None
+    # The library's text rounds a number to nine decimals.
+    return pl.DataFrame(
+        [
+            as_text(exact)
+            .zip_with((words.cast(float, strict=False) != exact).fill_null(False), words)
+            .alias(words.name)
+            for words, exact in zip(text, numbers, strict=True)
+        ]
+    )
+
+
+def _header(cells: Any, known: Known) -> tuple[int, int]:
+    rows = [[[cell or "" for cell in row]] for row in cells.head(MOST_TITLE_LINES).iter_rows()]
+    above, _, count = header_among(rows, known)
+    return above, count
+
+
+def _named(names: list[str], sheet: Any, option: str) -> str:
+    by_number = {str(number): name for number, name in enumerate(names, 1)}
+    found = (by_number | {name.strip().casefold(): name for name in names}).get(str(sheet).strip().casefold())
+    if found is None:
+        raise InputError(f"{option} is {quoted(sheet)}; give one of {quoted(names)}, or its number from 1")
+    return found
+
+
+def _check_size(content: bytes) -> None:
+    """The library allocates for the rectangle around a sheet's cells, and for the strings that a count declares."""
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        if sum(member.file_size for member in archive.infolist()) > LARGEST_WORKBOOK:
+            raise InputError("the workbook is past the limit of 1 GiB, unpacked; save the table as CSV")
+        for member in archive.infolist():
+            with archive.open(member) as stream:
+                part = stream.read(member.file_size)
+            if any(int(count) > len(part) for count in _DECLARED_STRINGS.findall(part[:4096])):
+                raise ValueError
+            height, width = 999, 26
+            far = b" ".join(_FAR_CELL.findall(part)).upper()
+            for digits in set(re.findall(rb"[0-9]+", far)):
+                height = max(height, int(digits))
+            for letters in set(re.findall(rb"[A-Z]+", far)):
+                width = max(width, sum((letter - 64) * 26**at for at, letter in enumerate(letters[:-9:-1])))
+            if height * width > MOST_SHEET_CELLS:
+                raise InputError(
+                    f"a sheet spans more than {MOST_SHEET_CELLS:,} cells, the limit; "
+                    "remove stray cells far from the table, or save it as CSV"
+                )

@@ -1,0 +1,268 @@
+"""Which column of a table plays which part in a task: by its header, or by the names and patterns that a user gives."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from callfront.core.errors import InputError, quoted
+from callfront.core.results import Json
+from callfront.files.table import Column, Table
+
+SINGLE = ("world", "weight", "group", "answer", "response", "outcome")
+# In the order in which their patterns take columns.
+SEVERAL = ("passes", "trials", "cost", "accept", "sources")
+SETTINGS = ("passing", "missing", "sources_file", "sheet", "sources_sheet")
+KEYWORDS = (*SINGLE, *SEVERAL, *SETTINGS)
+_PREFIXED = re.compile(r"(accept|source|passes|trials|cost)\s*:\s*(.+)", re.IGNORECASE | re.DOTALL)
+_WIDE = {word: word for word in ("world", "weight", "group", "answer", "trials")}
+_LONG = {word: word for word in ("world", "weight", "group", "response", "outcome", "passes", "trials", "cost")}
+_LONG["case"] = "world"
+_INDEX = ("", "unnamed: 0")  # As pandas writes an index, and as it writes one that it read back.
+_COLUMNS = "world, weight, group, answer, accept:NAME, passes:NAME, trials:NAME, cost:NAME or source:NAME"
+
+Suggestion = dict[str, list[str]]
+
+
+class MissingRoles(InputError):
+    """`roles` would read the table. The command words them as options, and the library as keywords."""
+
+    def __init__(self, fault: str, roles: Suggestion | None = None) -> None:
+        self.fault, self.roles = fault, roles or {}
+        keywords = ", ".join(f"{role}={names[0] if len(names) == 1 else names!r}" for role, names in self.roles.items())
+        super().__init__(f"{fault}; give load their roles, such as {keywords}" if roles else fault)
+
+
+@dataclass(frozen=True)
+class Roles:
+    """What a user said about a table."""
+
+    given: dict[str, list[str]]  # For each role, its names and patterns as typed.
+    passing: str | None = None
+    missing: str | None = None
+    sources_file: Any = None
+    sheet: Any = None
+    sources_sheet: Any = None
+
+    def known(self, cell: str) -> bool:
+        """Whether a cell is a name that marks the header."""
+        if self._marks is not None:
+            return bool(self._marks.fullmatch(folded(cell)) or _PREFIXED.fullmatch(cell))
+        return is_role(cell)
+
+    @cached_property
+    def _marks(self) -> re.Pattern[str] | None:
+        texts = [text for role, texts in self.given.items() if role != "trials" for text in texts]
+        parts = [part for text in texts for part in {text, *text.split(",")} if part.strip("*? ")]
+        return re.compile("|".join(map(_expression, parts)), re.DOTALL) if parts else None
+
+
+@dataclass(frozen=True, eq=False)
+class Pick:
+    """A column in a role."""
+
+    column: Column
+    name: str  # Of the source or response.
+    stem: str | None = None  # What follows a prefix, or what a pattern's stars stood for.
+    wild: bool = False  # Taken by a bare `*`.
+
+
+@dataclass
+class Cast:
+    """The columns in each role."""
+
+    long: bool
+    named: frozenset[str]  # The roles that options gave.
+    picks: dict[str, list[Pick]] = field(default_factory=dict)
+    trials: int | None = None  # One number for every row.
+
+    def one(self, role: str) -> Column | None:
+        picks = self.picks.get(role, [])
+        if len(picks) > 1:
+            names = quoted([pick.column.name for pick in picks])
+            raise InputError(f"the columns {names} are each the {role}; name one with --{role}")
+        return picks[0].column if picks else None
+
+
+def roles_of(options: Json) -> Roles:
+    """Take the keywords about tables out of `options`."""
+    given = {role: _texts(role, options.pop(role)) for role in (*SINGLE, *SEVERAL) if role in options}
+    settings = {key: options.pop(key) for key in SETTINGS if key in options}
+    if "missing" in settings:
+        settings["missing"] = str(settings["missing"]).strip().lower()
+        if settings["missing"] not in ("fail", "drop"):
+            raise InputError(f"missing is {quoted(settings['missing'])}; give fail or drop")
+    if "passing" in settings:
+        settings["passing"] = ",".join(_texts("passing", settings["passing"]))
+    if not isinstance(settings.get("sources_file", ""), str | os.PathLike):
+        raise InputError(f"sources_file is {quoted(settings['sources_file'])}; give a file's path")
+    if len(said := [role for role in ("answer", "accept", "outcome", "passes") if role in given]) > 1:
+        raise InputError(f"both --{said[0]} and --{said[1]} say what is accepted; keep one")
+    return Roles(given, **settings)
+
+
+def _texts(role: str, given: Any) -> list[str]:
+    items = list(given) if isinstance(given, Iterable) and not isinstance(given, str | dict) else [given]
+    if not all(isinstance(item, str | int) for item in items) or (role in SINGLE and len(items) != 1):
+        raise InputError(f"{role} is {quoted(given)}; give a column's name" + ("" if role in SINGLE else ", or a list"))
+    return list(map(str, items))
+
+
+def folded(name: str) -> str:
+    return " ".join(name.casefold().split())
+
+
+def is_role(name: str) -> bool:
+    return folded(name) in _WIDE or folded(name) in _LONG or bool(_PREFIXED.fullmatch(name))
+
+
+def is_index(column: Column) -> bool:
+    return column.place == 1 and folded(column.name) in _INDEX
+
+
+def listed(table: Table, most: int = 40) -> str:
+    names = [repr(column.name[:60]) for column in table if column.name]
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def cast_of(table: Table, roles: Roles, second: Table) -> Cast:
+    """A name comes before a header's own role, that before a pattern, and a bare `*` takes what is left."""
+    given, columns = dict(roles.given), table + second
+    words = {folded(column.name) for column in table}
+    wide = given.keys() & {"answer", "accept"} or ("passes" in given and "response" not in words)
+    long = bool(given.keys() & {"response", "outcome"}) or (
+        not wide
+        and ("response" in words or "case" in words)
+        and bool(words & {"outcome", "passes"} or "passes" in given)
+    )
+    cast = Cast(long, frozenset(given))
+    if len(given.get("trials", ())) == 1 and re.fullmatch("[0-9]{1,9}", given["trials"][0].strip()):
+        cast.trials, given["trials"] = int(given["trials"][0]), []
+    own = {column: role for column in columns if (role := _own_role(column, long))}
+    index = _by_name(columns)
+    patterns: list[tuple[str, str]] = []
+    for role, texts in given.items():
+        cast.picks[role] = []
+        for text in _parts(texts, index):
+            found = index.get(text.strip()) or index.get(folded(text), [])
+            if len(found) > 1:
+                raise found[1].header_fault(f"the name {quoted(found[1].name)} is repeated; rename or remove one")
+            if found:
+                cast.picks[role].append(_pick(found[0]))
+            else:
+                patterns.append((role, text))
+    taken = {pick.column for picks in cast.picks.values() for pick in picks}
+    for column, role in own.items():
+        if role not in given and column not in taken and not _overruled(role, given):
+            cast.picks.setdefault(role, []).append(_pick(column))
+    for role, text in sorted(patterns, key=lambda item: (item[1].strip() == "*", (*SINGLE, *SEVERAL).index(item[0]))):
+        picks = list(_matches(role, text, columns, own, taken))
+        if not picks and not (role == "sources" and text.strip() == "*"):
+            raise InputError(
+                f"--{role} {quoted(text)} names no column{_hint(role, text)}; choose from {listed(columns)}"
+            )
+        cast.picks[role] += picks
+        taken.update(pick.column for pick in picks)
+    if second and "sources" not in given and not any(own.get(column) == "sources" for column in second):
+        picks = list(_matches("sources", "*", second, own, taken))
+        cast.picks["sources"] = cast.picks.get("sources", []) + picks
+    _check(cast)
+    if not long and not given.keys() & {"answer", "accept", "passes", "sources"} and _has_responses(cast):
+        _refuse_unknown(column for column in table if column not in taken and column not in own)
+    return cast
+
+
+def _own_role(column: Column, long: bool) -> str | None:
+    if prefixed := _PREFIXED.fullmatch(column.name):
+        role = prefixed[1].lower()
+        return "sources" if role == "source" else role
+    return (_LONG if long else _WIDE).get(folded(column.name))
+
+
+def _overruled(role: str, given: Json) -> bool:
+    """Whether an option already says what is accepted, in another way than this header does."""
+    if role == "trials":
+        return bool(given.keys() & {"answer", "accept", "outcome"})
+    ways = {"answer", "accept", "outcome", "passes"}
+    return role in ways and bool(given.keys() & ways)
+
+
+def _by_name(columns: Table) -> dict[str, Table]:
+    """Columns by their name as written, by that name folded, and by what follows a prefix."""
+    exact: dict[str, Table] = {}
+    loose: dict[str, Table] = {}
+    bare: dict[str, Table] = {}
+    for column in columns:
+        exact.setdefault(column.name, []).append(column)
+        loose.setdefault(folded(column.name), []).append(column)
+        if (prefixed := _PREFIXED.fullmatch(column.name)) and prefixed[1].lower() in ("source", "accept", "passes"):
+            bare.setdefault(folded(prefixed[2]), []).append(column)
+    return bare | loose | exact
+
+
+def _parts(texts: list[str], index: dict[str, Table]) -> Iterator[str]:
+    for text in texts:  # A column's name may hold a comma.
+        yield from [text] if folded(text) in index else filter(str.strip, text.split(",")) if text.strip() else []
+
+
+def _pick(column: Column, stem: str | None = None, wild: bool = False) -> Pick:
+    prefixed = _PREFIXED.fullmatch(column.name)
+    return Pick(column, prefixed[2], prefixed[2], wild) if prefixed else Pick(column, column.name, stem, wild)
+
+
+def _expression(pattern: str) -> str:
+    """`*` is any text and `?` any character. Each star but the last takes its shortest match and keeps it."""
+    first, *pieces = (re.escape(piece).replace(r"\?", ".") for piece in re.split(r"\*+", folded(pattern)))
+    return (
+        first + "".join(f"(?>(.*?){piece})" for piece in pieces[:-1]) + "".join(f"(.*){piece}" for piece in pieces[-1:])
+    )
+
+
+def _matches(role: str, text: str, columns: Table, own: dict[Column, str], taken: set[Column]) -> Iterator[Pick]:
+    pattern = re.compile(_expression(text), re.DOTALL)
+    foreign = not any(role not in ("weight", "group") for role in own.values())
+    for column in columns:
+        found = pattern.fullmatch(folded(column.name))
+        if not found or column in taken or column.nested or not column.name or is_index(column):
+            continue
+        if own.get(column, role) == role:
+            yield _pick(column, "".join(found.groups()), text.strip() == "*")
+        elif foreign and role == "sources":
+            raise column.header_fault(
+                f"{quoted(column.name)} may be a source or the rows' {own[column]}; "
+                f"name it in --sources, or with --{own[column]}"
+            )
+
+
+def _hint(role: str, text: str) -> str:
+    if role == "cost" and "=" in text:
+        return " (the costs of calls go after --costs)"
+    return " (a file of sources goes after --sources-file)" if role == "sources" and os.path.isfile(text) else ""
+
+
+def _has_responses(cast: Cast) -> bool:
+    return any(cast.picks.get(role) for role in ("answer", "accept", "passes"))
+
+
+def _check(cast: Cast) -> None:
+    """Keep each column once in a role, and refuse those that cannot be used."""
+    for role, picks in cast.picks.items():
+        named: dict[str, Pick] = {}
+        for pick in picks:
+            if pick.column.nested:
+                raise pick.column.header_fault(f"{quoted(pick.name)} holds lists or objects; give a row for each value")
+            if named.setdefault(folded(pick.name) if role in SINGLE else pick.name, pick).column is not pick.column:
+                raise pick.column.header_fault(f"the name {quoted(pick.column.name)} is repeated; rename or remove one")
+        cast.picks[role] = list(named.values())
+
+
+def _refuse_unknown(columns: Iterable[Column]) -> None:
+    """Where headers alone give the roles, a misspelt one must not be skipped."""
+    for column in columns:
+        if not is_index(column):
+            fault = f"{quoted(column.name)} is unknown" if column.name else "has no name"
+            raise column.header_fault(
+                f"the column {fault}; name it {_COLUMNS}, or remove it, or say with --sources which columns are sources"
+            )
