@@ -13,8 +13,16 @@ if TYPE_CHECKING:
 INK, GREY, RULE, PAPER = "#1c2330", "#646e7d", "#dde2e9", "#fffffe"
 BLUE, ORANGE, GREEN, PURPLE, RED, TEAL = SERIES = "#1f68b5", "#d2620a", "#14855f", "#8b55b8", "#c23150", "#0b8a9e"
 DARK = {
-    **{INK: "#e5e9f0", GREY: "#9aa5b5", RULE: "#2e3643", PAPER: "#13171e"},
-    **{BLUE: "#68aef7", ORANGE: "#f5a04f", GREEN: "#4cc99a", PURPLE: "#c39bea", RED: "#f47c93", TEAL: "#4fcadd"},
+    INK: "#e5e9f0",
+    GREY: "#9aa5b5",
+    RULE: "#2e3643",
+    PAPER: "#13171e",
+    BLUE: "#68aef7",
+    ORANGE: "#f5a04f",
+    GREEN: "#4cc99a",
+    PURPLE: "#c39bea",
+    RED: "#f47c93",
+    TEAL: "#4fcadd",
 }
 MARKERS = "osD^vP"
 
