@@ -58,11 +58,11 @@ def test_a_resumed_screen_equals_one_that_ran_through(monkeypatch):
     schedules = [(1, 2, 3, 4), (1, 2, 7), (9, 1), (10,), (2, 3, 5), (2, 3, 1, 4)]
     screen = Screen(Model(cf.Oracle.named("straddling", 10)), 4, [(5, 5)], Driver())
     assert screen.seed()
-    state = screen.floats.cuts_of(schedules), screen.fixed.best
-    whole = screen.advance(state)[-1]
+    state = screen.floats.cuts_of(schedules), screen.fixed.best, int
+    whole = screen.floats.overlaps(*state)[-1]
     monkeypatch.setattr(screen_kernels, "_STEPS_PER_CALL", 1)
     calls = interrupt_at(monkeypatch, screen_kernels, "_resume", None)
-    assert (screen.advance(state)[-1] == whole).all() and whole.any() and len(calls) > len(schedules)
+    assert (screen.floats.overlaps(*state)[-1] == whole).all() and whole.any() and len(calls) > len(schedules)
 
 
 def test_the_check_of_a_supplied_bound_is_stopped(monkeypatch, oracle):

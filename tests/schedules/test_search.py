@@ -77,13 +77,13 @@ def test_float_intervals_hold_the_exact_overlaps(seed):
     shared = model.Model(random_oracle(seed, 14))
     screen, scorer = Screen(shared, 3, [(14,)], Driver()), distance.Scorer(shared, Driver())
     assert screen.seed()
-    for cuts in screen.floats.slices():
-        _, lower, upper, _, _ = screen.advance((cuts, 0.0))
+    for cuts in map(screen.floats.cuts_in, screen.floats.stretches()):
+        lower, upper, _, _ = screen.floats.overlaps(cuts, 0.0, int)
         for index in range(0, len(cuts), 7):
             fixed, permuted = scorer(sizes_of(cuts[index]))
             assert Fraction(lower[index]) <= 1 - permuted <= Fraction(upper[index])
             # A best just below the truth is the closest call that the cheap passes can get.
-            low, high = screen.advance((cuts[index : index + 1], float(1 - fixed) * (1 - 1e-15)))[4][0]
+            low, high = screen.floats.overlaps(cuts[index : index + 1], float(1 - fixed) * (1 - 1e-15), int)[3][0]
             assert Fraction(low) <= 1 - fixed <= Fraction(high)
 
 

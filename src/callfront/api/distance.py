@@ -2,10 +2,12 @@
 
 from typing import Any
 
-from callfront.core.driver import Driver
+from callfront.core.documents import PathLike
+from callfront.core.driver import AnyExecutor, Driver
 from callfront.core.errors import InputError
 from callfront.core.matrices import read_matrices
 from callfront.core.numbers import count
+from callfront.linear.codes import code_problem
 from callfront.linear.css import CssCode
 from callfront.linear.distance import Distance, distance_of
 
@@ -21,6 +23,8 @@ def distance(
     at_least: int | None = None,
     time_limit: float | None = None,
     threads: int | None = None,
+    executor: AnyExecutor = None,
+    checkpoint: PathLike | None = None,
     certificate: bool = False,
 ) -> Distance:
     """The distance of a CSS code, with a logical operator of least weight.
@@ -49,4 +53,6 @@ def distance(
         if not matrices[0].shape[1]:
             raise InputError('both matrices are empty, so the code has no length; give a row, such as ["000"]')
         arrays = dict(zip(given, matrices, strict=True))
+        problem = None if checkpoint is None else code_problem(arithmetic, arrays)
+        driver.spread(executor, checkpoint, "distance", problem, sides=sides, at_least=at_least)
         return driver.deliver(distance_of(arithmetic, arrays, sides, at_least, driver, certificate))

@@ -5,19 +5,20 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import partial
+from itertools import islice, product
 from pathlib import Path
 from typing import Any
 
 from callfront.api.ruler import ruler
 from callfront.api.train import TrainResult, train
 from callfront.core.documents import PathLike
-from callfront.core.driver import INTERRUPTED, TIME_LIMIT, Driver, on_terminal
-from callfront.core.errors import InputError, Interrupted, quoted
+from callfront.core.driver import INTERRUPTED, TIME_LIMIT, AnyExecutor, Driver, on_terminal
+from callfront.core.errors import InputError, quoted
+from callfront.core.extras import needing
 from callfront.core.numbers import count
 from callfront.core.results import Record
 from callfront.decoders import catalogue
 from callfront.decoders.catalogue import Job
-from callfront.decoders.extras import needing
 from callfront.decoders.runs import Runs
 from callfront.decoders.scoring import Pool, Score, pooled
 
@@ -73,11 +74,13 @@ def experiment(
     device: str | None = None,
     time_limit: float | None = None,
     threads: int | None = None,
+    executor: AnyExecutor = None,
 ) -> Experiment:
     """Train and score one of the neural experiments of *Verification with Transfer*, or the posterior learner's.
 
     Checkpoints go in `folder`, so a second call resumes the first and trains nothing twice. `only` is a shell
     pattern for the jobs to run, and `dry_run` only lists them. `steps`, `batch` and `secrets` shorten every job.
+    `executor` trains the models side by side, each on one thread; its workers must see `folder` at the same path.
 
     >>> experiment("posterior", only="*d8*", dry_run=True).jobs
     ('posterior-independent-d8-b0', 'posterior-independent-d8-b1', 'posterior-independent-d8-b2')
@@ -93,6 +96,7 @@ def experiment(
         return Experiment(name=name, jobs=names)
     if not jobs:
         with clock:
+            clock.spread(executor, None, "experiment", name)
             channels = _channels(names, catalogue.MESSAGE_STEPS if steps is None else count("steps", steps, 1), clock)
             return clock.deliver(Experiment(name=name, jobs=names, channels=channels, stopped=clock.stopped))
     if folder is not None:
@@ -102,34 +106,67 @@ def experiment(
             raise InputError(f"{folder} cannot be made: {error.strerror}; name another folder") from None
     shortened: dict[str, Any] = {key: value for key, value in (("steps", steps), ("batch", batch)) if value is not None}
 
-    def limits() -> dict[str, Any]:
-        left = None if time_limit is None else max(0.0, time_limit - clock.elapsed)
-        return {"time_limit": left, "threads": clock.threads}
-
+    sharing: dict[str, list[Job]] = defaultdict(list)  # Jobs that score the same model go together.
+    for job in map(jobs.__getitem__, names):
+        sharing[job.model(shortened)].append(job)
+    # A worker has a working directory of its own.
+    work = partial(_trials, None if folder is None else Path(folder).resolve(), shortened, secrets, device)
     done: dict[Job, Trial] = {}
-    models: dict[str, TrainResult] = {}
     try:
-        for job in map(jobs.__getitem__, names):
-            bank, model = job.bank(), job.model(shortened)
+        if executor is None:  # `train` and `ruler` hear Ctrl-C themselves, unless this driver takes it over.
+            for item in sharing.items():
+                done.update(work(item, clock))
+                if clock.stopped:
+                    break
+        else:
+            with clock:
+                clock.spread(executor, None, "experiment", name)
+                for trials in clock.map(work, list(sharing.items())):
+                    done.update(trials or {})
+    except KeyboardInterrupt:
+        clock.stopped = INTERRUPTED
+    in_order = {jobs[job]: done[jobs[job]] for job in names if jobs[job] in done}
+    return clock.deliver(
+        _summary(name, names, in_order, clock.stopped or TIME_LIMIT if len(done) < len(names) else None)
+    )
+
+
+def _trials(
+    folder: Path | None,
+    shortened: dict[str, Any],
+    secrets: int | None,
+    device: str | None,
+    item: tuple[str, list[Job]],
+    driver: Driver,
+) -> dict[Job, Trial]:
+    """Train one model and score it for each of its jobs, as far as time allows."""
+    model, jobs = item
+    done: dict[Job, Trial] = {}
+    training = None
+
+    def limits() -> dict[str, Any]:
+        return {"time_limit": driver.time_left, "threads": driver.threads}
+
+    try:
+        for job in jobs:
             if on_terminal():
-                print(f"Job {len(done) + 1} of {len(names)}: {job.name}", file=sys.stderr)
-            if model not in models:
-                out = None if folder is None else Path(folder, f"{model}.safetensors")
-                models[model] = train(
-                    bank, job.learner, out=out, device=device, **dict(job.options) | shortened, **limits()
-                )
-            if models[model].stopped:
-                return _summary(name, names, done, TIME_LIMIT)
+                print(f"Job {job.name}", file=sys.stderr)
+            bank, out = job.bank(), None if folder is None else folder / f"{model}.safetensors"
+            options = dict(job.options) | shortened
+            training = training or train(bank, job.learner, out=out, device=device, **options, **limits())
             runs = (secrets or _SECRETS_IN_WEIGHT) if job.acquisition else None
             asked: dict[str, Any] = {"acquisition": job.acquisition, "runs": runs, "secrets": secrets}
             sweep = job.learner in ("in-context", "posterior")
-            score = ruler(bank, models[model], curricula=True, sweep=sweep, **asked, **limits())
-            if score.stopped:
-                return _summary(name, names, done, TIME_LIMIT)
-            done[job] = Trial(name=job.name, training=models[model], score=score)
+            score = (
+                None if training.stopped else ruler(bank, training, curricula=True, sweep=sweep, **asked, **limits())
+            )
+            if score is None or score.stopped:
+                driver.stopped = TIME_LIMIT
+                break
+            done[job] = Trial(name=job.name, training=training, score=score)
     except KeyboardInterrupt:
-        raise Interrupted(_summary(name, names, done, INTERRUPTED)) from None
-    return _summary(name, names, done, None)
+        driver.stopped = INTERRUPTED
+    return done
 
 
 def _summary(name: str, names: tuple[str, ...], done: dict[Job, Trial], stopped: str | None) -> Experiment:
@@ -158,22 +195,22 @@ def _summary(name: str, names: tuple[str, ...], done: dict[Job, Trial], stopped:
 
 
 def _channels(names: tuple[str, ...], steps: int, driver: Driver) -> tuple[Channel, ...]:
+    settings = list(product(catalogue.MESSAGE_SEEDS, catalogue.MESSAGE_RATES))
+    results = iter(driver.map(partial(_message_run, steps), list(product(names, settings))))
+    channels = []
+    for name in names:
+        runs: list[Any] = list(islice(results, len(settings)))
+        if None not in runs:
+            exact = {"information": runs[0].information, "oracle_accuracy": runs[0].oracle_accuracy}
+            channels.append(Channel(name=name, accuracies=tuple(run.accuracy for run in runs), **exact))
+    return tuple(channels)
+
+
+def _message_run(steps: int, job: tuple[str, tuple[int, float]], driver: Driver) -> Any:
     with needing():
         from callfront.decoders.networks.hardware import using_threads
         from callfront.decoders.networks.messages import channel, decode_messages
 
-    channels = []
-    for name in names:
-        rows = channel(catalogue.CHANNELS[name])
-        with using_threads(driver.threads):
-            runs = [
-                decode_messages(rows, steps, rate, seed)
-                for seed in catalogue.MESSAGE_SEEDS
-                for rate in catalogue.MESSAGE_RATES
-                if not driver.should_stop(partial("the {} channel".format, name))
-            ]
-        if driver.stopped:
-            break
-        exact = {"information": runs[0].information, "oracle_accuracy": runs[0].oracle_accuracy}
-        channels.append(Channel(name=name, accuracies=tuple(run.accuracy for run in runs), **exact))
-    return tuple(channels)
+    name, (seed, rate) = job
+    with using_threads(driver.threads):
+        return decode_messages(channel(catalogue.CHANNELS[name]), steps, rate, seed)

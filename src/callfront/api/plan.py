@@ -5,11 +5,14 @@ from fractions import Fraction
 from typing import Any
 
 from callfront.api.budget import FORMS, read_budget
-from callfront.core.driver import Driver
+from callfront.core.budget import Budget
+from callfront.core.documents import PathLike
+from callfront.core.driver import AnyExecutor, Driver, refuse_spreading
 from callfront.core.errors import InputError, quoted
 from callfront.core.numbers import count, rational
 from callfront.linear.bank import Bank
 from callfront.linear.learning.learned import Learned
+from callfront.tables.sources import Noisy
 from callfront.tables.task import Task
 from callfront.tables.trees.planning import Options, plan_task
 
@@ -32,6 +35,8 @@ def plan(
     memory: float | str | None = None,
     time_limit: float | None = None,
     threads: int | None = None,
+    executor: AnyExecutor = None,
+    checkpoint: PathLike | None = None,
     certificate: bool = False,
 ) -> Any:
     """Find the best protocol: which sources to call, and which responses to verify after them.
@@ -52,6 +57,8 @@ def plan(
     smaller cap, `folds` adds held-out success, `thorough` proves the best fixed subset at any cost, and
     `memory` caps the memo, in GB (2 by default).
 
+    `executor` spreads the exact search over a cluster, and `checkpoint` names a file from which it resumes.
+
     >>> plan(Bank(["1000", "0100"], ["1010", "0110", "0010"]), calls=2, verifications=0).success
     Fraction(1, 2)
     >>> best = plan(Task(sources={"a": [0, 0, 1, 1], "b": [0, 1, 0, 0], "c": [0, 0, 0, 1]}), calls=2)
@@ -63,12 +70,19 @@ def plan(
     for_tasks = {"thresholds": thresholds, "grid": grid, "folds": folds, "thorough": thorough, "memory": memory}
     given = {name: value for name, value in for_tasks.items() if value is not None and value is not False}
     with Driver(time_limit, threads) as driver:
+
+        def spread() -> None:
+            _refuse_unspreadable(problem, budget, method, thorough, executor, checkpoint)
+            # Each part of a task's search is stored under its own caps, so the other options may change.
+            driver.spread(executor, checkpoint, "plan", problem, budget=budget, thresholds=given.get("thresholds"))
+
         if isinstance(problem, Task):
             if all(value is None for value in (calls, verifications, total, success)):
                 raise InputError(f"a task's plan needs a budget; {FORMS}, or verifications alone for the fewest calls")
             if method not in (None, "exact"):
                 raise InputError(f"method is {quoted(method)}; a task has only exact, and shows greedy beside it")
             options = task_options(given, certificate)
+            spread()
             if not problem.noisy_verifier:
                 return driver.deliver(plan_task(problem, budget, options, driver))
             from callfront.tables.noisy.planning import plan_noisy
@@ -78,6 +92,7 @@ def plan(
             raise InputError(f"plan was given a {type(problem).__name__}; give a Bank or a Task")
         if given:
             raise InputError(f"{next(iter(given))} applies to a task, not to a bank; leave it out")
+        spread()
         if isinstance(problem, Learned):
             from callfront.linear.learning.planning import plan_learned
 
@@ -85,6 +100,25 @@ def plan(
         from callfront.linear.planning import plan_bank
 
         return driver.deliver(plan_bank(problem, budget, method, driver, certificate))
+
+
+def _refuse_unspreadable(
+    problem: Any, budget: Budget, method: str | None, thorough: bool, executor: AnyExecutor, checkpoint: PathLike | None
+) -> None:
+    """Only the exact searches come in slices that can travel and be stored."""
+    if method is not None and str(method).strip().lower() != "exact":
+        refuse_spreading(f"the method {quoted(method)}", executor, checkpoint)
+    if isinstance(problem, Learned) and problem.learner != "span":
+        refuse_spreading("the plan for a noisy bank", executor, checkpoint)
+    if isinstance(problem, Task):
+        if problem.noisy_verifier:
+            refuse_spreading("the plan for a noisy verifier", executor, checkpoint)
+        if thorough:
+            refuse_spreading("the thorough search for a fixed subset", executor, checkpoint)
+        if not problem.sources or 0 in (budget.calls, budget.total):
+            refuse_spreading("the search for a list without calls", executor)
+        if any(isinstance(source, Noisy) for source in problem.sources):
+            refuse_spreading("a search with noisy sources, whose rounding depends on the order of work,", executor)
 
 
 def read_order(order: Any) -> str:

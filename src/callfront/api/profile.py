@@ -2,7 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from callfront.core.driver import Driver
+from callfront.core.documents import PathLike
+from callfront.core.driver import AnyExecutor, Driver
 from callfront.core.errors import InputError
 from callfront.linear.bank import Bank
 
@@ -11,7 +12,13 @@ if TYPE_CHECKING:
 
 
 def profile(
-    bank: Bank, *, time_limit: float | None = None, threads: int | None = None, certificate: bool = False
+    bank: Bank,
+    *,
+    time_limit: float | None = None,
+    threads: int | None = None,
+    executor: AnyExecutor = None,
+    checkpoint: PathLike | None = None,
+    certificate: bool = False,
 ) -> "Profile":
     """For every budget b, the most target dimensions that b sources resolve, and sources that do.
 
@@ -30,4 +37,5 @@ def profile(
     from callfront.linear.profile import profile_bank
 
     with Driver(time_limit, threads) as driver:
+        driver.spread(executor, checkpoint, "profile", bank)
         return driver.deliver(profile_bank(bank, driver, certificate))

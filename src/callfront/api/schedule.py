@@ -8,7 +8,7 @@ from typing import Any
 
 from callfront.api.policy_bound import read_rounds
 from callfront.core.documents import PathLike
-from callfront.core.driver import INTERRUPTED, Driver
+from callfront.core.driver import INTERRUPTED, AnyExecutor, Driver, refuse_spreading
 from callfront.core.errors import InputError, quoted
 from callfront.core.numbers import count, rational
 from callfront.schedules import benchmark
@@ -36,6 +36,8 @@ def schedule(
     bound: Any = None,
     time_limit: float | None = None,
     threads: int | None = None,
+    executor: AnyExecutor = None,
+    checkpoint: PathLike | None = None,
     certificate: bool = False,
 ) -> Any:
     """The exact total variation between the teacher's output and what `rounds` rounds of unmasking generate.
@@ -52,6 +54,7 @@ def schedule(
     - `mixture` adds the best random mixture of batch vectors.
     - `table` writes every schedule's exact distances to a CSV or JSON file.
     - `bound` is a certificate of `policy_bound`. It is checked, and every distance is checked against it.
+    - `executor` spreads the screen over a cluster, and `checkpoint` names a file from which the search resumes.
 
     >>> best = schedule(Oracle(3, "1/5", ["1/2", "1/2"], ["1/10", "2/5"]), rounds=3).best_fixed
     >>> best.tv, best.batches, best.tokens_per_step
@@ -63,6 +66,9 @@ def schedule(
         raise InputError("both batches and sampler are given; score one at a time")
     if (batches is not None or sampler is not None) and (mixture or table is not None):
         raise InputError("mixture and table cover every schedule; leave them out with batches or sampler")
+    for name, value in (("batches", batches), ("sampler", sampler), ("table", table), ("mixture", mixture or None)):
+        if value is not None:
+            refuse_spreading(f"a run with {name}", executor, checkpoint)
     if sampler is not None:
         if certificate:
             raise InputError("a sampler's distance has no certificate; leave certificate out")
@@ -75,10 +81,11 @@ def schedule(
     driver, least = Driver(time_limit, threads), None
     if bound is not None:
         try:  # The checker knows no driver, so it runs before the driver takes over Ctrl-C.
-            least = confirmed_bound(bound, oracle, read_rounds(rounds), time_limit, driver)
+            least = confirmed_bound(bound, oracle, read_rounds(rounds), driver)
         except KeyboardInterrupt:
             driver.stopped = INTERRUPTED
     with driver:
+        driver.spread(executor, checkpoint, "schedule", oracle, rounds=rounds)
         scorer = Scorer(Model(oracle), driver, least or Fraction(0))
         result: Any
         if sampler is not None:
@@ -109,11 +116,9 @@ def require_benchmark(
         require_mixable(oracle, rounds - 1)
 
 
-def confirmed_bound(
-    bound: Any, oracle: Oracle, rounds: int, time_limit: float | None, driver: Driver
-) -> Fraction | None:
+def confirmed_bound(bound: Any, oracle: Oracle, rounds: int, driver: Driver) -> Fraction | None:
     """The lower end of an all-policy certificate that the checker proved for this oracle; None if it was stopped."""
-    from callfront.api.check import check
+    from callfront.api.check import check_under
     from callfront.files.load import load
 
     data = load(bound) if isinstance(bound, str | os.PathLike) else getattr(bound, "certificate", bound)
@@ -127,7 +132,7 @@ def confirmed_bound(
     stated = data["claim"].get("rounds") if isinstance(data.get("claim"), dict) else None
     if isinstance(stated, int) and stated != rounds:
         raise InputError(f"bound is for {quoted(stated)} rounds, not {rounds}; certify it for {rounds}")
-    verdict = check(data, oracle, time_limit=None if time_limit is None else max(0, time_limit - driver.elapsed))
+    verdict = check_under(driver, data, oracle)
     if verdict.verdict == "partial" and driver.should_stop():
         return None
     if not verdict.valid:

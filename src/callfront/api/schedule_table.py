@@ -3,16 +3,18 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 
 from callfront.api.policy_bound import read_rounds, require_boundable
 from callfront.api.schedule import confirmed_bound, read_samplers, require_benchmark
-from callfront.core.driver import Driver
+from callfront.core.documents import PathLike
+from callfront.core.driver import AnyExecutor, Driver
 from callfront.core.errors import InputError, place, quoted
 from callfront.schedules import benchmark
 from callfront.schedules.distance import Scorer
 from callfront.schedules.model import Model
 from callfront.schedules.oracle import NAMED, Oracle, require_oracle
-from callfront.schedules.results import TableResult, TableRow
+from callfront.schedules.results import ROW_CLASSES, TableResult, TableRow
 
 
 def schedule_table(
@@ -23,12 +25,15 @@ def schedule_table(
     samplers: bool = False,
     time_limit: float | None = None,
     threads: int | None = None,
+    executor: AnyExecutor = None,
+    checkpoint: PathLike | None = None,
 ) -> TableResult:
     """Run the schedule benchmark on a set of oracles, by default the nine named ones, at each of `rounds`.
 
     With `bounds`, a row also has the best mixture and the all-policy interval, whose certificate is checked
     and then supplied to the search. With `samplers`, it has every published sampler. A time limit covers the
-    whole table, and the rows that it leaves no time to start are left out.
+    whole table, and the rows that it leaves no time to start are left out. `executor` runs the rows side by
+    side, and `checkpoint` names a file that keeps the finished ones.
 
     >>> row = schedule_table({"mine": Oracle.named("straddling")}, rounds=3).rows[0]
     >>> row.policy_bound.upper < row.schedules.best_permuted.tv < row.schedules.geometric.fixed_tv
@@ -48,7 +53,8 @@ def schedule_table(
             require_benchmark(oracle, max(counts), bounds, None, time_limit)
     jobs = [(name, oracle, count) for name, oracle in named.items() for count in counts]
     with Driver(time_limit, threads) as driver:
-        rows = [_row(*job, bounds, samplers, time_limit, driver) for job in jobs if not driver.should_stop()]
+        driver.spread(executor, checkpoint, "schedule-table", named, rounds=counts, bounds=bounds, samplers=samplers)
+        rows = list(filter(None, driver.map(partial(_row, bounds, samplers), jobs, "rows", ROW_CLASSES)))
         stopped = driver.stopped if len(rows) < len(jobs) else next(filter(None, (r.stopped for r in rows)), None)
         return driver.deliver(TableResult(**benchmark.ending(stopped), rows=tuple(rows)))
 
@@ -65,15 +71,14 @@ def _named(oracles: Mapping[str, Oracle] | Iterable[Oracle] | Oracle | None) -> 
     return {f"oracle {number}": oracle for number, oracle in enumerate(oracles, 1)}
 
 
-def _row(
-    name: str, oracle: Oracle, rounds: int, bounds: bool, samplers: bool, time_limit: float | None, driver: Driver
-) -> TableRow:
+def _row(bounds: bool, samplers: bool, job: tuple[str, Oracle, int], driver: Driver) -> TableRow:
+    name, oracle, rounds = job
     model, bound, least, scored = Model(oracle), None, None, None
     if bounds:
         from callfront.schedules.bound import bound_policies
 
         bound = bound_policies(model, rounds, {}, driver, True)
-        least = None if driver.should_stop() else confirmed_bound(bound, oracle, rounds, time_limit, driver)
+        least = None if driver.should_stop() else confirmed_bound(bound, oracle, rounds, driver)
     scorer = Scorer(model, driver, least or Fraction(0))
     schedules = benchmark.best_schedules(scorer, rounds, bounds, False, driver)
     if samplers:

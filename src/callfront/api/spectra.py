@@ -2,7 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
-from callfront.core.driver import Driver
+from callfront.core.documents import PathLike
+from callfront.core.driver import AnyExecutor, Driver
 from callfront.core.numbers import count
 
 if TYPE_CHECKING:
@@ -18,6 +19,8 @@ def spectra(
     parity_check: bool = False,
     time_limit: float | None = None,
     threads: int | None = None,
+    executor: AnyExecutor = None,
+    checkpoint: PathLike | None = None,
 ) -> "Spectra":
     """The higher weight spectra of a linear code: how many subcodes there are of each dimension and support size.
 
@@ -34,4 +37,6 @@ def spectra(
 
     top = None if up_to is None else count("up_to", up_to)
     with Driver(time_limit, threads) as driver:
-        return driver.deliver(count_spectra(nested_codes(generator, subcode, field, parity_check), top, driver))
+        codes = nested_codes(generator, subcode, field, parity_check)
+        driver.spread(executor, checkpoint, "spectra", codes, up_to=top)
+        return driver.deliver(count_spectra(codes, top, driver))

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 from callfront.core.documents import PathLike
 from callfront.core.driver import Driver
 from callfront.core.errors import InputError, place
+from callfront.core.extras import needing
 from callfront.core.results import Record
 from callfront.decoders.courses.course import bayes_loss
-from callfront.decoders.extras import needing
 from callfront.decoders.recipe import Recipe, Snapshot, same_rows
 from callfront.files.checkpoint import read_checkpoint, write_checkpoint
 from callfront.linear.bank import Bank

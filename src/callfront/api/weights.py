@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from callfront.core.driver import Driver
+from callfront.core.documents import PathLike
+from callfront.core.driver import AnyExecutor, Driver
 from callfront.core.errors import InputError
 from callfront.core.numbers import count
 from callfront.linear.codes import nested_codes
@@ -19,6 +20,8 @@ def weights(
     sharing: bool = False,
     time_limit: float | None = None,
     threads: int | None = None,
+    executor: AnyExecutor = None,
+    checkpoint: PathLike | None = None,
     certificate: bool = False,
 ) -> Weights:
     """A linear code's generalized Hamming weights, each with a subcode that attains it.
@@ -36,4 +39,5 @@ def weights(
     up_to = None if up_to is None else count("up_to", up_to)
     with Driver(time_limit, threads) as driver:
         codes = nested_codes(generator, subcode, field, parity_check)
+        driver.spread(executor, checkpoint, "weights", codes, up_to=up_to, sharing=sharing)
         return driver.deliver(code_weights(codes, up_to, sharing, driver, certificate))

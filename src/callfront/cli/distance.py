@@ -42,6 +42,6 @@ def command(
         ),
         describe_distance,
         output,
-        inputs=paths.values(),
+        inputs=[*paths.values(), search.checkpoint],
         certificate=certificate,
     )

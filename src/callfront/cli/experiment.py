@@ -7,7 +7,7 @@ import typer
 
 import callfront as cf
 from callfront.cli.decoding import Batch, Device, Steps
-from callfront.cli.searching import Spread
+from callfront.cli.searching import Clustered
 from callfront.cli.shared import Output, answer
 
 
@@ -21,7 +21,7 @@ def command(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list the jobs.")] = False,
     device: Device = None,
     *,
-    search: Spread,
+    search: Clustered,
     output: Output,
 ) -> None:
     """Train and score a neural experiment. The same command resumes it.

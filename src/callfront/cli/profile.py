@@ -29,6 +29,6 @@ def command(
         lambda: cf.profile(bank, certificate=certificate is not None, **search.keywords()),
         lambda result: describe_profile(result, bank),
         output,
-        inputs=[file],
+        inputs=[file, search.checkpoint],
         certificate=certificate,
     )

@@ -75,7 +75,7 @@ def command(
         ),
         describe_schedule,
         output,
-        inputs=[file, bound, table],
+        inputs=[file, bound, table, search.checkpoint],
         certificate=certificate,
     )
 

@@ -38,5 +38,5 @@ def command(
         ),
         describe_table,
         output,
-        inputs=files or (),
+        inputs=[*(files or ()), search.checkpoint],
     )

@@ -1,6 +1,7 @@
 """The options that say how long a search may take, and where it runs."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -22,5 +23,24 @@ class Search:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Spread(Search):
-    """For a search that is long enough to be worth spreading over machines, or resuming."""
+class Clustered(Search):
+    """For work that is long enough to be worth spreading over machines."""
+
+    cluster: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")
+    ] = None
+
+    def keywords(self) -> dict[str, Any]:
+        return super().keywords() | {"executor": self.cluster}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Spread(Clustered):
+    """For a search that can also be resumed."""
+
+    checkpoint: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Save the search here as it goes, and resume from here.")
+    ] = None
+
+    def keywords(self) -> dict[str, Any]:
+        return super().keywords() | {"checkpoint": self.checkpoint}

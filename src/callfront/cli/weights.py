@@ -40,6 +40,6 @@ def command(
         ),
         describe_weights,
         output,
-        inputs=[file, subcode],
+        inputs=[file, subcode, search.checkpoint],
         certificate=certificate,
     )

@@ -1,4 +1,4 @@
-"""The one place that knows about time limits, Ctrl-C, progress and threads."""
+"""The one place that knows about time limits, Ctrl-C, progress, threads, clusters and checkpoints."""
 
 import math
 import os
@@ -6,45 +6,36 @@ import signal
 import sys
 import threading
 import time
-from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from numbers import Real
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 from callfront.core.errors import InputError, Interrupted, quoted
+from callfront.core.lines import Line, Local
 from callfront.core.numbers import count
+from callfront.core.protocols import Part, Search
 
 if TYPE_CHECKING:
-    from concurrent.futures import Future, ThreadPoolExecutor
+    from concurrent.futures import ThreadPoolExecutor
 
     from rich.status import Status
+
+    from callfront.core.checkpoint import Checkpoint
+    from callfront.core.cluster import Cluster
+    from callfront.core.documents import PathLike
 
 TIME_LIMIT = "time limit"
 INTERRUPTED = "interrupted"
 
-_WIDEST_WINDOW = 128
-_SLICES_PER_WIDENING = 4
+_WIDE_WINDOW, _WIDEST_WINDOW = 128, 4096
+_SLICES_PER_WIDENING, _SLICES_PER_LATE_WIDENING = 4, 16
 _QUIET_SECONDS = 0.5
 
-State = TypeVar("State")
-Found = TypeVar("Found")
+Job = TypeVar("Job")
 Result = TypeVar("Result")
 
-
-class Search(Protocol[State, Found]):
-    """A search in slices of counted work, each a few milliseconds long."""
-
-    def split(self) -> State | None:
-        """The next slice, carrying the best bound so far; None if there is none until more is merged."""
-
-    def advance(self, state: State) -> Found:
-        """Work through one slice. It runs on any thread, so it changes nothing that others read."""
-
-    def merge(self, found: Found) -> None:
-        """Take in a slice's findings, and keep what it left unfinished for a later `split`."""
-
-    def progress(self) -> str:
-        """One line for the terminal: the bounds so far."""
+# What a verb takes as `executor`: a dask.distributed.Client, its scheduler's address, or any standard Executor.
+AnyExecutor = Any
 
 
 class Driver:
@@ -57,15 +48,18 @@ class Driver:
     # Kept by `core.kernel`. Compiling is not searching, so it does not count against a time limit.
     compile_seconds: ClassVar[float] = 0.0
 
-    def __init__(self, time_limit: float | None = None, threads: int | None = None) -> None:
+    def __init__(self, time_limit: float | None = None, threads: int | None = None, silent: bool = False) -> None:
         self._limit = seconds_allowed(time_limit)
         self.threads = _usable_cores() if threads is None else count("threads", threads, 1)
         self.stopped: str | None = None
         self._started = time.monotonic() - Driver.compile_seconds
-        self._next_report = _QUIET_SECONDS
+        self._next_report = math.inf if silent else _QUIET_SECONDS
         self._owns_signal = False
         self._pool: ThreadPoolExecutor | None = None
         self._line: Status | None = None
+        self._cluster: Cluster | None = None
+        self._checkpoint: Checkpoint | None = None
+        self._own_thread = threading.get_ident()
 
     def __enter__(self) -> Self:
         # A handler that the host program installed is its own business.
@@ -77,13 +71,59 @@ class Driver:
             signal.signal(signal.SIGINT, self._on_interrupt)
         return self
 
-    def __exit__(self, *_: object) -> None:
-        if self._pool is not None:
-            self._pool.shutdown(cancel_futures=True)
-        if self._line is not None:
-            self._line.stop()
-        if self._owns_signal:
-            signal.signal(signal.SIGINT, signal.default_int_handler)
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        try:
+            # Any other exception may have come in mid-merge, and then the last file is the sound one.
+            if self._checkpoint is not None and kind in (None, Interrupted):
+                self._checkpoint.save()
+            if self._cluster is not None:
+                self._cluster.close()
+            if self._pool is not None:
+                self._pool.shutdown(cancel_futures=True)
+        finally:
+            if self._line is not None:
+                self._line.stop()
+            if self._owns_signal:
+                signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    def spread(
+        self, executor: AnyExecutor, checkpoint: "PathLike | None", verb: str, problem: Any, **question: Any
+    ) -> None:
+        """Take up a user's `executor` and `checkpoint`, either of which may be None. Call it inside the block.
+
+        `problem` and `question` are what a checkpoint is for, in any form that `core.results.plain` takes.
+        """
+        if checkpoint is not None:
+            from callfront.core.checkpoint import Checkpoint
+
+            self._checkpoint = Checkpoint(checkpoint, verb, problem, question)
+        if executor is not None:
+            from callfront.core.cluster import cluster_of
+
+            before = time.monotonic()
+            self._cluster = cluster_of(executor, self.threads)
+            self._started += time.monotonic() - before  # Connecting is not searching.
+
+    @property
+    def clustered(self) -> bool:
+        return self._cluster is not None and not self._cluster.lost
+
+    @property
+    def saving(self) -> bool:
+        return self._checkpoint is not None
+
+    def keep(self, part: Part, kind: str, *identity: Any) -> None:
+        """With a checkpoint, restore `part` and save it from now on. `identity` tells those of one kind apart.
+
+        It may be saved at any `should_stop` on this thread.
+        """
+        if self._checkpoint is not None:
+            self._checkpoint.keep(part, kind, *identity)
+
+    def release(self, part: Part) -> None:
+        """Let the checkpoint keep `part` as it is now."""
+        if self._checkpoint is not None:
+            self._checkpoint.release(part, self.stopped is None)
 
     @property
     def elapsed(self) -> float:
@@ -94,6 +134,11 @@ class Driver:
         """Seconds until the time limit; infinite without one."""
         return self._limit - self.elapsed
 
+    @property
+    def time_left(self) -> float | None:
+        """`remaining`, as a verb takes its `time_limit`."""
+        return None if self._limit == math.inf else max(0.0, self.remaining)
+
     def reserve(self, seconds: float) -> None:
         """Stop this much sooner, since winding up will take so long."""
         self._limit -= seconds
@@ -103,36 +148,54 @@ class Driver:
         elapsed = self.elapsed
         if self.stopped is None and elapsed >= self._limit:
             self.stopped = TIME_LIMIT
+        if self._checkpoint is not None and threading.get_ident() == self._own_thread:
+            self._checkpoint.save_if_due()
         if progress is not None and elapsed >= self._next_report:
             self._next_report = elapsed + 0.1
             self._report(progress, elapsed)
         return self.stopped is not None
 
-    def run(self, search: Search[State, Found]) -> bool:
+    def run(self, search: Search[Any, Any]) -> bool:
         """Drive `search` to its end (True) or until it must stop (False).
 
         Slices are merged in the order of their splitting, and the number in flight depends only on how
         many were merged. So the calls to `split` and `merge`, and with them the answer and its ties, are
-        the same on any number of threads. A lone slice runs here, so a tiny problem starts no thread.
+        the same on any number of threads or workers. A lone slice runs here, so a tiny problem starts no thread.
         """
-        waiting: deque[State] = deque()
-        running: deque[Future[Found]] = deque()
-        merged = 0
-        while True:
-            width = min(_WIDEST_WINDOW, 1 + merged // _SLICES_PER_WIDENING)
-            while len(waiting) + len(running) < width and (state := search.split()) is not None:
-                waiting.append(state)
-            if not waiting and not running:
-                return True
-            if self.should_stop(search.progress):
-                for future in running:
-                    future.cancel()
-                return False
-            if self.threads > 1 and len(waiting) + len(running) > 1:
-                while waiting:
-                    running.append(self._workers().submit(search.advance, waiting.popleft()))
-            search.merge(running.popleft().result() if running else search.advance(waiting.popleft()))
-            merged += 1
+        return self._drive(search, self.threads)
+
+    def run_kept(self, search: Any, kind: str, *identity: Any) -> bool:
+        """`run` a search that is also a `Part`, from where the checkpoint left it."""
+        self.keep(search, kind, *identity)
+        finished = self.run(search)
+        self.release(search)
+        return finished
+
+    def map(
+        self,
+        function: Callable[[Job, "Driver"], Result],
+        jobs: Sequence[Job],
+        name: str = "jobs",
+        classes: Iterable[type] = (),
+    ) -> list[Result | None]:
+        """`function(job, driver)` for each job, in order; None for the jobs that a stop left out.
+
+        On a cluster each job has a driver of its own, with one thread and the time that is left, so `function`
+        and the jobs must pickle. A checkpoint keeps the finished results under `name`; `classes` are the
+        dataclasses in them.
+        """
+        from callfront.core.sweep import Sweep
+
+        sweep = Sweep(function, jobs, classes, self)
+        self.keep(sweep, name)
+        self._drive(sweep, 1)
+        self.release(sweep)
+        return sweep.results
+
+    def both(self, first: Callable[[], Result], second: Callable[[], Result]) -> tuple[Result, Result]:
+        """The results of two long steps that release the interpreter's lock; `first` runs on this thread."""
+        beside = self._threads().submit(second)
+        return first(), beside.result()
 
     def deliver(self, result: Result) -> Result:
         """Return `result`, or raise it inside `Interrupted` after a Ctrl-C."""
@@ -140,12 +203,37 @@ class Driver:
             raise Interrupted(result)
         return result
 
+    def _drive(self, search: Any, threads: int) -> bool:
+        any_order = getattr(search, "any_order", False)
+        line: Line = Local(search.advance, self._threads if threads > 1 else None, threads)
+        if self._cluster and self.clustered and hasattr(search, "portable"):
+            from callfront.core.convoy import Convoy
+
+            line = Convoy(self._cluster, search, any_order, line)
+        merged = 0
+        try:
+            while True:
+                # Long slices go stale while they wait, so only a few more are out than can run.
+                width = line.slots + (line.slots + 2) // 4 if any_order else _window(merged)
+                while len(line) < width and (state := search.split()) is not None:
+                    line.add(state)
+                if not len(line):
+                    return True
+                while not (stop := self.should_stop(search.progress)) and not line.ready():
+                    pass
+                if stop:
+                    return False
+                search.merge(line.take())
+                merged += 1
+        finally:
+            line.cancel()
+
     def _on_interrupt(self, *_: Any) -> None:
         if self.stopped == INTERRUPTED:
             raise KeyboardInterrupt
         self.stopped = INTERRUPTED
 
-    def _workers(self) -> "ThreadPoolExecutor":
+    def _threads(self) -> "ThreadPoolExecutor":
         if self._pool is None:
             from concurrent.futures import ThreadPoolExecutor
 
@@ -165,6 +253,14 @@ class Driver:
         self._line.update(Text(f"{elapsed:.0f} s  {progress()}"))
 
 
+def refuse_spreading(what: str, executor: AnyExecutor = None, checkpoint: "PathLike | None" = None) -> None:
+    """Refuse an option that `what` could only ignore."""
+    if executor is not None:
+        raise InputError(f"{what} cannot be spread over a cluster; leave out executor= (--cluster)")
+    if checkpoint is not None:
+        raise InputError(f"{what} cannot be resumed; leave out checkpoint= (--checkpoint)")
+
+
 def seconds_allowed(time_limit: float | None) -> float:
     """A user's time limit in seconds; infinite for None."""
     if time_limit is not None and not (isinstance(time_limit, Real) and time_limit >= 0):
@@ -174,6 +270,12 @@ def seconds_allowed(time_limit: float | None) -> float:
 
 def on_terminal() -> bool:
     return sys.stderr is not None and sys.stderr.isatty()
+
+
+def _window(merged: int) -> int:
+    """The slices in flight. A long search has enough for many workers, yet only a sixteenth of what it has done."""
+    early = min(_WIDE_WINDOW, 1 + merged // _SLICES_PER_WIDENING)
+    return max(early, min(_WIDEST_WINDOW, merged // _SLICES_PER_LATE_WIDENING))
 
 
 def _usable_cores() -> int:

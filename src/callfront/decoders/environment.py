@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from callfront.core.errors import InputError, quoted
+from callfront.core.extras import needing
 from callfront.core.results import Json
-from callfront.decoders.extras import needing
 from callfront.decoders.prompts import Prompt, answer_text, read_answer
 from callfront.linear.bank import Bank
 from callfront.linear.decoding import linear_policy

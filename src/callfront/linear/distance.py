@@ -61,6 +61,8 @@ def distance_of(
     lower = upper = witness = name = None
     each: dict[str, int | None] = {}
     if logicals:
+        for side, key in {side: key for key, side in sides.items()}.items():  # Two keys may share a side.
+            side.resume(driver, key or "the distance")
         _search(sides, given, each_side, at_least, driver)
         name, best = min(sides.items(), key=lambda item: item[1].upper)
         witness = best.stairs.subcodes()[0][0]

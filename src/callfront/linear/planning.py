@@ -147,6 +147,7 @@ def plan_bank(
 
 def _search_exactly(bank: Bank, stairs: Staircase, splitter: Splitter, driver: Driver) -> _Found:
     race = Race(stairs)
+    race.resume(driver, "the bank")
 
     def questions(depth: int) -> list[Question]:
         """Test the best plan that the bounds still allow, unless a known plan is as good."""

@@ -26,6 +26,7 @@ def profile_bank(bank: Bank, driver: Driver, certify: bool) -> Profile:
     pair, target_rank = Pair.of_bank(bank)
     stairs = Staircase(pair)
     race = Race(stairs)
+    race.resume(driver, "the bank")
 
     def progress() -> str:
         unknown = stairs.open_steps()
@@ -52,6 +53,7 @@ def profile_bank(bank: Bank, driver: Driver, certify: bool) -> Profile:
         lower=lower,
         upper=lower if proved else _by_budget(stairs.least, len(bank.sources)),
         methods=tuple(race.methods),
+        _problem=bank,
     )
     if not certify:
         return result

@@ -6,16 +6,18 @@ least left to do goes next. Guessing and finding symmetries get a small share of
 
 import math
 from bisect import bisect_right
+from collections import deque
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from callfront.core.driver import Driver
 from callfront.core.fields import Array
-from callfront.linear.methods.guesses import guess
 from callfront.linear.methods.shared import SHARE
-from callfront.linear.racers import CLUSTERS, TRIFLE, Lineup, Outcome, Racer
+from callfront.linear.racers import CLUSTERS, TRIFLE, Lineup, Outcome, Racer, Setup, Slice
+from callfront.linear.resuming import Proved
 from callfront.linear.staircase import Staircase
 from callfront.linear.symmetry import SymmetryFinder
 
@@ -46,13 +48,6 @@ class _Entry(NamedTuple):
     highest_gain: int
 
 
-class _Slice(NamedTuple):
-    racer: Racer | None  # None for a round of guessing.
-    nodes: Array  # Or the costs that a guess must beat.
-    limit: int  # Or its seed.
-    budget: int
-
-
 def whole_profile(stairs: Staircase) -> list[Question]:
     """The open corners at both ends: small flats are cheap to search, and so are small subcodes."""
     unknown = stairs.open_steps()
@@ -65,27 +60,67 @@ def whole_profile(stairs: Staircase) -> list[Question]:
 
 
 class Race:
+    REVISION: ClassVar[int] = 1  # Of the nodes of every method, and of the ways to find symmetries.
+    classes = (Racer, Setup)
+
     def __init__(self, stairs: Staircase) -> None:
         self.stairs = stairs
         self.spent = 0
         self.methods: dict[str, None] = {}  # Those that settled a question, in order.
-        self._lineup = Lineup(stairs.pair)
+        self._lineup = self.portable = Lineup(stairs.pair)
+        self.advance = self._lineup.advance
         self._symmetries = SymmetryFinder(stairs.pair)
         self._racers: dict[tuple[str, int, int], Racer] = {}
         self._entries: list[_Entry] | None = None
-        self._guessed = self._guesses = self._flying = 0
+        self._guessed = self._guesses = 0
+        self._flying: deque[tuple[Racer | None, Array, int]] = deque()  # Each slice's racer, nodes and budget.
+        self._proved: Proved | None = None
+        self._resumed_entries: list[_Entry] | None = None
         if stairs.pair.nuisance and stairs.top > stairs.base:  # The first guess gives every step a witness.
             self.merge(self.advance(self._guess_slice(_FIRST_GUESS)))
 
     def run(self, driver: Driver, goal: Goal, progress: Callable[[], str], allowance: float = math.inf) -> bool:
         """Search until the goal has no question left or `allowance` cycles are spent; False if stopped."""
         self._goal, self.progress, self._allowed = goal, progress, self.spent + allowance
-        self._entries = None
-        return driver.run(self)
+        self._entries, self._resumed_entries = self._resumed_entries, None
+        if not (finished := driver.run(self)) and self._proved is not None:
+            # What a stopped search adds for its report would lead a resumed one another way.
+            driver.release(self._proved)
+            driver.release(self)
+        return finished
 
-    def split(self) -> _Slice | None:
+    def resume(self, driver: Driver, name: str) -> None:
+        """Start from the driver's checkpoint, if it has one. `name` tells the races of one verb apart."""
+        if driver.saving:
+            self._proved = Proved(self.stairs, self.methods)
+            driver.keep(self._proved, f"bounds of {name}")
+            driver.keep(self, f"open branches of {name}")
+
+    def saved(self) -> Any:
+        racers = {id(racer): replace(racer, blocks=[*racer.blocks], flying=0) for racer in self._racers.values()}
+        for racer, nodes, _ in reversed(self._flying):
+            if id(racer) in racers:
+                racers[id(racer)].blocks.append(nodes)
+        return {
+            "racers": list(racers.values()),
+            "entries": self._resumed_entries or self._entries,
+            "counts": [self.spent, self._guessed, self._guesses, self._lineup.started, self._symmetries.looks],
+        }
+
+    def restore(self, saved: Any) -> None:
+        self.spent, self._guessed, self._guesses, self._lineup.started, looks = saved["counts"]
+        for _ in range(looks):
+            self._symmetries.look(math.inf)
+        self._lineup.orbits = self._symmetries.orbits
+        self._racers = {(racer.method, racer.paid, racer.gain): racer for racer in saved["racers"]}
+        for racer in self._racers.values():
+            self._lineup.set_up(racer.setup)
+        # Asked afresh, the goal might put its question a little differently, and so retire the racers.
+        self._resumed_entries = [_Entry(*entry) for entry in saved["entries"] or ()] or None
+
+    def split(self) -> Slice | None:
         # Slices overlap only once the search has shown itself long, and then in step with its length.
-        if self._flying > self.spent // (4 * _LONGEST_SLICE) or self.spent >= self._allowed:
+        if len(self._flying) > self.spent // (4 * _LONGEST_SLICE) or self.spent >= self._allowed:
             return None
         if self._entries is None:
             self._entries = self._ask()
@@ -109,23 +144,11 @@ class Race:
             return None
         budget = int(min(_LONGEST_SLICE, _FIRST_SLICE + max(racer.spent, 2 * racer.floor)))
         racer.flying += 1
-        self._flying += 1
-        return _Slice(racer, racer.blocks.pop(), racer.limit, budget)
+        self._flying.append((racer, nodes := racer.blocks.pop(), budget))
+        return Slice(racer.setup, nodes, racer.limit, budget)
 
-    def advance(self, state: _Slice) -> tuple[_Slice, Outcome]:
-        racer, nodes, limit, budget = state
-        if racer is None:
-            pair = self.stairs.pair
-            finds, work = guess(
-                pair.tables, pair.sources, pair.image_limbs, pair.nuisance, pair.plain, nodes, limit, budget
-            )
-            return state, (nodes, finds, limit, work)
-        # `merge` ignores a retired racer, so skipping it here saves time and changes nothing.
-        return state, (nodes, nodes, limit, 0) if racer.retired else racer.advance(nodes, limit, budget)
-
-    def merge(self, found: tuple[_Slice, Outcome]) -> None:
-        (racer, nodes, _, budget), (left, witness, limit, work) = found
-        self._flying -= 1
+    def merge(self, found: Outcome) -> None:
+        (racer, nodes, budget), (left, witness, limit, work) = self._flying.popleft(), found
         if racer is None:
             self._guessed += work - budget
             self.spent += work
@@ -133,7 +156,7 @@ class Race:
                 self.stairs.record(order[order >= 0])
                 self._entries = None
             return
-        if racer.retired:
+        if racer.setup.retired:
             return
         racer.flying -= 1
         racer.spent += work
@@ -142,7 +165,7 @@ class Race:
             self.stairs.record(witness)
             self.methods[racer.method] = self._entries = None
             rank = self.stairs.pair.length - limit - 1
-            if racer.dual or rank >= racer.ceiling:
+            if racer.dual or rank >= racer.setup.ceiling:
                 return self._retire(lambda other: other is racer)
             self._raise_gain(racer, rank + 1 - racer.paid)
         if len(left) or racer.blocks or racer.flying:
@@ -177,7 +200,7 @@ class Race:
         asked = {(entry.paid, entry.gain) for entry in entries}
         for racer in list(self._racers.values()):
             gains = [gain for paid, gain in asked if paid == racer.paid and racer.gain < gain]
-            if gains and not racer.dual and racer.paid + min(gains) <= racer.ceiling:
+            if gains and not racer.dual and racer.paid + min(gains) <= racer.setup.ceiling:
                 self._raise_gain(racer, min(gains))
         self._retire(lambda racer: (racer.paid, racer.gain) not in asked)
         return entries
@@ -186,11 +209,11 @@ class Race:
         racer = self._racers.get(entry[1:4])
         return entry.floor if racer is None else racer.remaining()
 
-    def _guess_slice(self, budget: int) -> _Slice:
+    def _guess_slice(self, budget: int) -> Slice:
         self._guessed += budget
         self._guesses += 1
-        self._flying += 1
-        return _Slice(None, np.array(self.stairs.most[self.stairs.base + 1 :]), self._guesses, budget)
+        self._flying.append((None, costs := np.array(self.stairs.most[self.stairs.base + 1 :]), budget))
+        return Slice(None, costs, self._guesses, budget)
 
     def _raise_gain(self, racer: Racer, gain: int) -> None:
         """What the nuisance side has ruled out so far stays ruled out when more is asked of the same flats."""
@@ -204,5 +227,5 @@ class Race:
     def _retire(self, useless: Callable[[Racer], bool]) -> None:
         for key, racer in list(self._racers.items()):
             if useless(racer):
-                racer.retired = True
+                racer.setup.retired = True
                 del self._racers[key]

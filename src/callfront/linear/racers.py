@@ -4,7 +4,8 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from callfront.linear.methods.chains import chain_root, chains_floor, search_cha
 from callfront.linear.methods.clusters import search_clusters
 from callfront.linear.methods.cycles import graph_of, search_cycles
 from callfront.linear.methods.flats import flats_floor, point_work, search_flats
+from callfront.linear.methods.guesses import guess
 from callfront.linear.methods.shared import WHOLE, path_root
 from callfront.linear.pair import Pair
 
@@ -24,22 +26,41 @@ Outcome = tuple[Array, Array, int, int]  # The nodes left, a witness, the limit 
 
 TRIFLE = 50_000  # Cycles that cost less than choosing a method does.
 _SETUP = 40_000
+_MOST_KERNELS = 64  # Set up at one time. A race has a few racers, and drops them as it goes.
+
+
+@dataclass(slots=True)
+class Setup:
+    """A racer as it started: all that any process needs to rebuild its kernel's arguments."""
+
+    method: str
+    paid: int
+    gain: int
+    ceiling: int  # The nuisance side goes on past a witness until it reaches this rank.
+    orbits: Array | None
+    serial: int  # Tells it from the others of its race.
+    retired: bool = False
+
+
+class Slice(NamedTuple):
+    setup: Setup | None  # None for a round of guessing.
+    nodes: Array  # Or the costs that a guess must beat.
+    limit: int  # Or its seed.
+    budget: int
 
 
 @dataclass(slots=True)
 class Racer:
+    setup: Setup
     method: str
     paid: int
     gain: int  # Dimensions to resolve, beyond those of the free sources.
     limit: int
-    ceiling: int  # The nuisance side goes on past a witness until it reaches this rank.
     floor: float
-    advance: Callable[[Array, int, int], Outcome]
     blocks: list[Array] = field(default_factory=list)
     spent: int = 0
     finished_share: int = 0
     flying: int = 0
-    retired: bool = False
 
     @property
     def dual(self) -> bool:
@@ -55,12 +76,18 @@ class Racer:
 
 
 class Lineup:
-    """Estimates and starts racers for one pair, and keeps the arrays that they share."""
+    """Estimates, starts and advances racers for one pair, and keeps the arrays that they share."""
 
     def __init__(self, pair: Pair) -> None:
         self.pair = pair
         self.orbits: Array | None = None  # For each source, the first of its orbit under known symmetries.
         self._judged = pair.sources[:0] if pair.plain else pair.sources
+        self.started = 0
+        self._kernels: dict[int, Callable[[Array, int, int], Outcome]] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker needs only the pair."""
+        return Lineup, (self.pair,)
 
     def floors(self, paid: int, gain: int) -> dict[str, float]:
         """A low estimate of each method's work on "can `paid` + `gain` sources resolve `gain` dimensions?"."""
@@ -81,14 +108,32 @@ class Lineup:
         return floors
 
     def start(self, method: str, paid: int, gain: int, highest_gain: int, floor: float) -> Racer:
+        self.started += 1
+        setup = Setup(method, paid, gain, paid + highest_gain, self.orbits, self.started)
+        _, root, limit = self.set_up(setup)
+        return Racer(setup, method, paid, gain, limit, floor, [root])
+
+    def advance(self, state: Slice) -> Outcome:
+        (setup, nodes, limit, budget), pair = state, self.pair
+        if setup is None:
+            finds, work = guess(
+                pair.tables, pair.sources, pair.image_limbs, pair.nuisance, pair.plain, nodes, limit, budget
+            )
+            return nodes, finds, limit, work
+        if setup.retired:  # The race ignores what it finds, so skipping it saves time and changes nothing.
+            return nodes, nodes, limit, 0
+        return (self._kernels.get(setup.serial) or self.set_up(setup)[0])(nodes, limit, budget)
+
+    def set_up(self, setup: Setup) -> tuple[Callable[[Array, int, int], Outcome], Array, int]:
+        """The kernel with its fixed arguments, its root and its limit."""
+        method, paid, gain, ceiling = setup.method, setup.paid, setup.gain, setup.ceiling
         pair, sources = self.pair, self._judged
         F, q, n = pair.tables, pair.field.size, pair.length
         dual = method not in (FLATS, CHAINS)
         rank = n - pair.nuisance if dual else pair.nuisance
         dimensions, limit = (gain, paid + gain) if dual else (rank - paid, n - paid - gain)
-        ceiling = paid + highest_gain
         if method == CLUSTERS:
-            orbits = np.arange(n) if self.orbits is None else self.orbits
+            orbits = np.arange(n) if setup.orbits is None else setup.orbits
             orbits = np.where(np.isin(orbits, orbits[pair.flipping]), orbits, n)
             search, root = search_clusters, path_root(limit)
             fixed: tuple[object, ...] = (*self._tanner_graph, pair.sources[pair.image_limbs :], orbits)
@@ -104,8 +149,11 @@ class Lineup:
             code, pivots = self._dual_code if dual else self._nuisance_code
             heaviest = chains_floor(q, n, rank, dimensions, limit, 1.0)[1]
             search, root = search_chains, chain_root(len(code))
-            fixed = (F, code, sources, dual, dimensions, ceiling, self._root_depth(pivots, heaviest))
-        return Racer(method, paid, gain, limit, ceiling, floor, lambda *state: search(*fixed, *state), [root])
+            fixed = (F, code, sources, dual, dimensions, ceiling, _root_depth(setup.orbits, pivots, heaviest))
+        if len(self._kernels) >= _MOST_KERNELS:
+            self._kernels = {}
+        kernel = self._kernels[setup.serial] = partial(search, *fixed)
+        return kernel, root, limit
 
     @cached_property
     def _nuisance_code(self) -> tuple[Array, Array]:
@@ -141,13 +189,14 @@ class Lineup:
         rate = self.pair.nuisance / self.pair.length
         return 1.0 if self.orbits is None or self.orbits.any() else 1 - rate if dual else rate
 
-    def _root_depth(self, pivots: Array, heaviest: int) -> int:
-        """The most that a word's images can weigh on the pivots, on average over the symmetries; or -1."""
-        if self.orbits is None:
-            return -1
-        sizes, inside = np.bincount(self.orbits), np.bincount(self.orbits[pivots])
-        shares = [(Fraction(int(inside[o]), int(sizes[o])), int(sizes[o])) for o in inside.nonzero()[0]]
-        average = Fraction(0)
-        for share, size in sorted(shares, reverse=True):
-            average, heaviest = average + share * min(size, heaviest), max(0, heaviest - size)
-        return math.floor(average)
+
+def _root_depth(orbits: Array | None, pivots: Array, heaviest: int) -> int:
+    """The most that a word's images can weigh on the pivots, on average over the symmetries; or -1."""
+    if orbits is None:
+        return -1
+    sizes, inside = np.bincount(orbits), np.bincount(orbits[pivots])
+    shares = [(Fraction(int(inside[o]), int(sizes[o])), int(sizes[o])) for o in inside.nonzero()[0]]
+    average = Fraction(0)
+    for share, size in sorted(shares, reverse=True):
+        average, heaviest = average + share * min(size, heaviest), max(0, heaviest - size)
+    return math.floor(average)

@@ -124,7 +124,8 @@ class Counting:
 
     def _visited(self, rows: Array, inner: int, top: int, driver: Driver) -> Iterator[Spectrum]:
         for size in range(1, top + 1):
-            if not driver.run(search := SubcodeCount(rows, inner, self.field, size)):
+            search = SubcodeCount(rows, inner, self.field, size)
+            if not driver.run_kept(search, "subcodes", rows, inner, size):
                 return
             yield tuple(search.counts.tolist())
 
@@ -132,14 +133,14 @@ class Counting:
         return self._visited(self._stacked(self.subcode.generator, self.code.generator), self.inner, top, driver)
 
     def _sets(self, driver: Driver) -> Iterator[Spectrum]:
-        search = SetCount(self._stacked(self.subcode.generator, self.code.generator), self.inner, self.field)
-        if driver.run(search):
+        rows = self._stacked(self.subcode.generator, self.code.generator)
+        if driver.run_kept(search := SetCount(rows, self.inner, self.field), "column sets", rows, self.inner):
             yield from from_code_sets(search.tally(), self.q, self.n, self.k, self.inner)
 
     def _dual_sets(self, driver: Driver) -> Iterator[Spectrum]:
         checks = self.code.checks
         rows, inner = (self._stacked(checks, self.subcode.checks), len(checks)) if self.inner else (checks, 0)
-        if driver.run(search := SetCount(rows, inner, self.field)):
+        if driver.run_kept(search := SetCount(rows, inner, self.field), "column sets", rows, inner):
             sets = dual_sets(search.tally(), self.n, len(rows), inner)
             yield from from_dual_sets(sets, self.q, self.n, not self.inner)
 

@@ -7,6 +7,9 @@ a column's first nonzero entry, it is the number of pivots in those rows.
 """
 
 import math
+from collections import deque
+from dataclasses import dataclass
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -30,30 +33,48 @@ def sets_cost(q: int, length: int, rank: int) -> float:
     return float(min(nodes, 10**200)) * (6 if q == 2 else 20)
 
 
-class SetCount:
-    """The count as a sliced search. `rows` must be independent."""
+@dataclass(frozen=True)
+class _Columns:
+    tables: Tables
+    columns: Array
+    rank: int
+    inner: int
 
-    def __init__(self, rows: Array, inner: int, field: Field) -> None:
-        used = rows[:, rows.any(axis=0)]
-        self._rank, self._inner, self._zeros = len(rows), inner, rows.shape[1] - used.shape[1]
-        self._tables = tables_of(field)
-        self._columns = pack(used.T, field).T.copy()
-        self._counts = np.zeros((self._rank, inner + 1, used.shape[1] + 1), np.int64)
-        self._counts[:1, 0, 0] = 1  # The empty set, unless it spans.
-        self._branches: list[Branch] = [(0, np.zeros(1, np.int64))] if self._rank > 1 else []
-
-    def split(self) -> Branch | None:
-        return self._branches.pop() if self._branches else None
+    def zeros(self) -> Array:
+        return np.zeros((self.rank, self.inner + 1, len(self.columns) + 1), np.int64)
 
     def advance(self, branch: Branch) -> tuple[Array, Branch]:
         base, start = branch
-        counts, path = np.zeros_like(self._counts), np.zeros(self._rank, np.int64)
+        counts, path = self.zeros(), np.zeros(self.rank, np.int64)
         path[: len(start)] = start
-        depth = _count(self._tables, self._columns, self._inner, base, len(start) - 1, path, _SLICE, counts)
+        depth = _count(self.tables, self.columns, self.inner, base, len(start) - 1, path, _SLICE, counts)
         return counts, (base, path[: depth + 1])
+
+
+class SetCount:
+    """The count as a sliced search. `rows` must be independent."""
+
+    REVISION: ClassVar[int] = 1
+
+    def __init__(self, rows: Array, inner: int, field: Field) -> None:
+        used = rows[:, rows.any(axis=0)]
+        self._zeros = rows.shape[1] - used.shape[1]
+        self.portable = _Columns(tables_of(field), pack(used.T, field).T.copy(), len(rows), inner)
+        self.advance = self.portable.advance
+        self._counts = self.portable.zeros()
+        self._counts[:1, 0, 0] = 1  # The empty set, unless it spans.
+        self._branches: list[Branch] = [(0, np.zeros(1, np.int64))] if len(rows) > 1 else []
+        self._flying: deque[Branch] = deque()
+
+    def split(self) -> Branch | None:
+        if not self._branches:
+            return None
+        self._flying.append(self._branches.pop())
+        return self._flying[-1]
 
     def merge(self, found: tuple[Array, Branch]) -> None:
         counts, (base, path) = found
+        self._flying.popleft()
         self._counts += counts
         if len(path) > base:
             self._branches.append((base, path[: base + 1]))
@@ -62,6 +83,12 @@ class SetCount:
 
     def progress(self) -> str:
         return f"{self._counts.sum():,} independent sets counted"
+
+    def saved(self) -> Any:
+        return self._counts, [*self._branches, *self._flying]
+
+    def restore(self, saved: Any) -> None:
+        self._counts[:], self._branches = saved
 
     def tally(self) -> Tally:
         present = np.argwhere(self._counts.any(axis=2)).tolist()

@@ -7,7 +7,9 @@ a few operations for every 64 coordinates over any field.
 
 import math
 from collections.abc import Iterator
-from itertools import combinations
+from dataclasses import dataclass
+from itertools import combinations, islice
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -44,12 +46,30 @@ def _turn_cost(q: int, length: int, size: int, table: int) -> int:
     return 20 + size * words + (0 if q == 2 else 4 * length) + table * (3 + words) // 4
 
 
+@dataclass(frozen=True)
+class _Rows:
+    tables: Tables
+    rows: Array
+    planes: int
+    length: int
+
+    def advance(self, stretch: Stretch) -> Array:
+        counts = np.zeros(self.length + 1, np.int64)
+        _visit(self.tables, self.rows, self.planes, *stretch, counts)
+        return counts
+
+
 class SubcodeCount:
     """The count as a sliced search. `rows` must be independent; subcodes that meet the first `inner` are left out."""
 
+    REVISION: ClassVar[int] = 1  # Of the way in which `_cut` makes stretches.
+
     def __init__(self, rows: Array, inner: int, field: Field, size: int) -> None:
         self._field, self._size, self._length = field, size, rows.shape[1]
-        self._rows = pack(rows[::-1], field).T.copy()
+        planes = (field.size - 1).bit_length()
+        self.portable = _Rows(tables_of(field), pack(rows[::-1], field).T.copy(), planes, self._length)
+        self.advance = self.portable.advance
+        self._merged = 0
         self._stretches = self._cut(len(rows), inner)
         self.counts = np.zeros(self._length + 1, np.int64)
 
@@ -70,13 +90,16 @@ class SubcodeCount:
     def split(self) -> Stretch | None:
         return next(self._stretches, None)
 
-    def advance(self, stretch: Stretch) -> Array:
-        counts, planes = np.zeros_like(self.counts), (self._field.size - 1).bit_length()
-        _visit(tables_of(self._field), self._rows, planes, *stretch, counts)
-        return counts
-
     def merge(self, counts: Array) -> None:
         self.counts += counts
+        self._merged += 1
+
+    def saved(self) -> Any:
+        return self.counts, self._merged
+
+    def restore(self, saved: Any) -> None:
+        self.counts[:], self._merged = saved
+        self._stretches = islice(self._stretches, self._merged, None)
 
     def progress(self) -> str:
         return f"{self.counts.sum():,} subcodes of dimension {self._size} counted"

@@ -37,6 +37,7 @@ class Staircase:
         self.least = [0] * (self.top + 1)
         self.most = [0] * (self.base + 1) + [pair.nuisance + 1] * (self.top - self.base)
         self.refutations: list[Refutation] = []
+        self.improvements: list[list[int]] = []  # Each witness that lowered `most`, in order.
         self._witnesses: list[list[int]] = [[]] * (self.top + 1)
         self.refute(0, len(self._free) + 1, "free sources")
 
@@ -45,9 +46,12 @@ class Staircase:
         pair, base = self.pair, self.base
         useful, costs = _measure(pair.tables, pair.sources, pair.image_limbs, pair.plain, order, self.top - base)
         witness = pair.kept[useful].tolist()
+        improved = False
         for t, paid in enumerate(costs.tolist(), base + 1):
             if paid < self.most[t]:
-                self.most[t], self._witnesses[t] = paid, witness
+                self.most[t], self._witnesses[t], improved = paid, witness, True
+        if improved:
+            self.improvements.append(witness)
 
     def refute(self, paid: int, resolved: int, method: str) -> None:
         if resolved <= self.top and self.least[resolved] <= paid:

@@ -21,6 +21,7 @@ class SymmetryFinder:
 
     def __init__(self, pair: Pair) -> None:
         self.orbits: Array | None = None  # For each source, the first source of its orbit.
+        self.looks = 0  # As many looks at any price lead to the same state again.
         self._pair = pair
         self._ways = self._candidates()
         q, n = pair.field.size, pair.length
@@ -32,6 +33,7 @@ class SymmetryFinder:
         merged = False
         if worth >= self._price and (self.orbits is None or self.orbits.any()):
             permutations, self._price = next(self._ways, ([], np.inf))
+            self.looks += 1
             for permutation in permutations[: int(4 * _MOST_WORK / (1e6 + self._verifying))]:
                 orbits = _joined(self.orbits, permutation)
                 if orbits is not None and self._preserves(permutation):

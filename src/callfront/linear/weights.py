@@ -75,6 +75,7 @@ def _hierarchy(pair: Pair, up_to: int | None, driver: Driver, name: str) -> Race
         return f"{stairs.top - len(unknown)} of {stairs.top} proved; {', '.join(ranges)}"
 
     race = Race(stairs)
+    race.resume(driver, name)
     race.run(driver, whole_profile, progress)
     return race
 

@@ -13,12 +13,13 @@ from callfront.core.driver import Driver
 from callfront.core.errors import InputError
 from callfront.schedules.batches import Batches, count_nonempty
 from callfront.schedules.distance import Clock, Stopped
+from callfront.schedules.floats import Floats
 from callfront.schedules.master import TEST_BITS, nearest_mixture
 from callfront.schedules.model import Model, rounding_down
 from callfront.schedules.oracle import Oracle
 from callfront.schedules.ratios import Big, below
 from callfront.schedules.results import Best, Mixture, Share
-from callfront.schedules.screen import Floats, sizes_of
+from callfront.schedules.screen import sizes_of
 from callfront.schedules.search import tokens
 
 Array = Any
@@ -57,7 +58,7 @@ def _solve(model: Model, groups: int, driver: Driver) -> tuple[Fraction, Fractio
     total = count_nonempty(model.pairs, groups)
     cuts, laws = np.empty((total, floats.groups + 1), np.int64), np.empty((total, model.pairs + 1))
     filled = 0
-    for part in floats.slices():
+    for part in map(floats.cuts_in, floats.stretches()):
         cuts[filled : filled + len(part)], laws[filled : filled + len(part)] = part, floats.laws(part)
         filled += len(part)
         clock(len(part) * model.pairs**2)

@@ -30,6 +30,14 @@ class LongFraction(Fraction):
     def __repr__(self) -> str:
         return f"<Fraction near {float(self)!r}, {mpz(self.denominator).num_digits():,} digits>"
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.in_lowest_terms, (self.numerator, self.denominator)
+
+    @classmethod
+    def in_lowest_terms(cls, numerator: int, denominator: int) -> Fraction:
+        """How a pickle or a checkpoint rebuilds it."""
+        return as_fraction(_LowestTerms(numerator, denominator))
+
 
 LongFraction.__name__ = "Fraction"  # gmpy2 recognises a fraction by the name of its type.
 

@@ -6,6 +6,7 @@ from fractions import Fraction
 from callfront.core.results import Record, SearchResult
 from callfront.schedules.batches import Batches
 from callfront.schedules.oracle import Oracle
+from callfront.schedules.ratios import LongFraction
 
 POLICY_CLASS = "blind-unmasking"
 POLICY_CLASS_COVERS = (
@@ -154,3 +155,19 @@ class TableRow(Record):
 @dataclass(frozen=True, kw_only=True)
 class TableResult(SearchResult):
     rows: tuple[TableRow, ...]
+
+
+# What a checkpoint may build when it reads a row.
+ROW_CLASSES = (
+    TableRow,
+    Oracle,
+    ScheduleResult,
+    Score,
+    Best,
+    Mixture,
+    Share,
+    BoundResult,
+    Interval,
+    SamplerScore,
+    LongFraction,
+)

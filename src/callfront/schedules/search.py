@@ -110,6 +110,7 @@ def compare(scorer: Scorer, groups: int, driver: Driver) -> ScheduleResult:
         best_permuted=best[1],
         lower=best[0].lower,
         upper=best[0].upper,
+        _problem=scorer.model.oracle,
     )
 
 

@@ -3,7 +3,7 @@
 from collections import deque
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -64,7 +64,7 @@ class Table:
         if search.branches and self.is_dense(weights, search.floor) and not driver.should_stop():
             search = _DenseSearch(self, weights, floor, most, most_slices)
         if search.branches:
-            driver.run(search)
+            driver.run_kept(search, "lists", self.columns, self.size, weights, floor, most)
         rest = max([search.floor, *map(search.open_bound, search.branches.values())])
         upper = float(search.values.max(initial=rest))
         self.work = search.work
@@ -111,6 +111,8 @@ class Table:
 
 
 class _Search:
+    REVISION: ClassVar[int] = 1  # Of the states of both kinds of search, and of the choice between them.
+
     def __init__(self, table: Table, weights: Floats, floor: float, most: int, most_slices: float) -> None:
         self.table, self.weights, self.floor, self.most = table, weights, floor, most
         self.values, self.lists = table.pool(floor, 0)
@@ -181,6 +183,15 @@ class _Search:
 
     def progress(self) -> str:
         return f"proving that no list of {self.table.size} responses is better"
+
+    def saved(self) -> Any:
+        return self.floor, self.values, self.lists, list(self.branches.values())
+
+    def restore(self, saved: Any) -> None:
+        self.floor, self.values, self.lists, states = saved
+        self.branches, self._waiting = {}, deque()
+        for state in states:
+            self._queue(state)
 
     def _queue(self, state: State) -> None:
         self.branches[self._made] = state

@@ -15,10 +15,10 @@ import torch
 
 from callfront.core.driver import on_terminal
 from callfront.core.errors import InputError, quoted
+from callfront.core.extras import needing
 from callfront.core.fields import Array
 from callfront.decoders.binary import unpacked
 from callfront.decoders.cosets import Cosets
-from callfront.decoders.extras import needing
 from callfront.decoders.learner import Learner, joint
 from callfront.decoders.networks.hardware import device_of
 from callfront.decoders.prompts import answer_text, prompt_of

@@ -59,9 +59,11 @@ from callfront.tables.trees.space import (
     STALLED,
     SUM,
     TEST,
+    WITHHELD,
     WORK,
 )
 
+STEP = 2**19  # Work between two looks at the clock.
 PAUSED, FINISHED, NEEDS_LIST = range(3)  # What `advance` returns.
 FRESH, CHOOSING, TESTING = range(3)  # A frame's STAGE.
 _FRAMES, _PAIRS, _KNOWN = range(3)  # A frame's METHOD of valuing noiseless branches.
@@ -209,6 +211,8 @@ def _next_test(space: Any, level: int) -> bool:
             # The record is read before the claim, so it comes from an earlier test and wins a tie.
             frame[BAR] = max(frame[BAR], fetch_max(at(space.team, RECORD), frame[BAR]))
             frame[POSITION] = fetch_add(at(space.team, CLAIMED), 1) + 1
+            if frame[POSITION] > frame[COUNT] - space.team[WITHHELD]:
+                return False
         if frame[POSITION] > frame[COUNT] or frame[BAR] >= frame[CAP]:
             if frame[POSITION] <= frame[COUNT]:
                 frame[CEILING] = frame[CAP]

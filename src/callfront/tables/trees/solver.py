@@ -3,8 +3,11 @@
 import math
 import threading
 import time
+import weakref
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -19,8 +22,9 @@ from callfront.tables.trees.memo import new_memo
 from callfront.tables.trees.nodes import GATHER_SLACK, descend, overlapping_value
 from callfront.tables.trees.pairs import two_calls
 from callfront.tables.trees.paths import CAP_BITS
+from callfront.tables.trees.relay import Relay, Runner, Stack
 from callfront.tables.trees.routines import LISTS, OPEN, PAIRS, ROUTINES, address_of
-from callfront.tables.trees.search import FINISHED, FRESH, NEEDS_LIST, PAUSED, advance, open_node
+from callfront.tables.trees.search import FINISHED, FRESH, NEEDS_LIST, PAUSED, STEP, advance, open_node
 from callfront.tables.trees.space import FRAME, LEAF, Space, carved
 
 UNCAPPED = 2**40
@@ -31,8 +35,8 @@ _TABLE_BYTES = 2**27  # For each of a thread's two tables of pairs.
 _PAIR_WORK = 2**30  # Counting one table is a single step, which must stay well under a second.
 _UNPAIRED_WORK = 2**20  # A search this small takes a millisecond without the tables, and need not compile them.
 _MOST_PATHS = 2**23
-_STEP = 2**19  # Work between two looks at the clock.
 _LONGEST_SLICE = 0.02
+_BEFORE_RELAY = 0.05  # Seconds. A shorter search is worth neither sending nor storing.
 
 
 @dataclass(slots=True)
@@ -52,14 +56,22 @@ class Solver:
     def __init__(self, layout: Layout, calls: int, memory: int, driver: Driver) -> None:
         if layout.noisy and calls > MOST_NOISY_CALLS:
             raise InputError(f"{calls:,} calls to noisy sources is past the limit of {MOST_NOISY_CALLS}; lower it")
-        self.layout, self.driver, self.levels = layout, driver, calls + 2
+        self.layout, self.driver, self.levels, self._memory = layout, driver, calls + 2, memory
         self.classes = len(layout.responses)
         self.lane = np.int16 if layout.exact and layout.total < 2**15 else np.int64
         self._shared = self._shared_fields(memory)
-        self.space = self._new_space()
+        self.space = self.new_space()
         self._helpers: list[Space] = []
         self._stakes: dict[int, Any] = {}
         self._link(OPEN, open_node)
+
+    def recipe(self) -> Callable[[], "Solver"]:
+        """How a worker builds a solver of its own, with an empty memo."""
+        return partial(_worker_solver, self.layout, self.levels - 2, self._memory)
+
+    @cached_property
+    def runner(self) -> Runner:
+        return Runner(weakref.proxy(self))  # A cycle would keep the memo alive after the solver.
 
     def set_caps(self, verifications: int | None, total: int | None) -> None:
         total = UNCAPPED if total is None else min(total, UNCAPPED)
@@ -69,12 +81,9 @@ class Solver:
                 f"ranking lists of {size:,} among {self.classes:,} responses for each source reply is past the "
                 "limit of one step; lower verifications or use fewer sources"
             )
-        if self.layout.overlapping and size > 1:
-            self._link(LISTS, overlapping_value)
-        if size not in self._stakes:
-            self._stakes[size] = stakes_of(self.layout, size, self.driver)
-        self.space.stakes[: len(self._stakes[size])] = self._stakes[size]
-        self.highest = int(self._stakes[size].sum())  # No number of calls gives more.
+        stakes = self._stakes_for(size)
+        self.space.stakes[: len(stakes)] = stakes
+        self.highest = int(stakes.sum())  # No number of calls gives more.
         self.space.state[fields.LONGEST], self.space.state[fields.TOTAL] = self.longest, self.total = size, total
 
     def enter(self, level: int, branch: int) -> bool:
@@ -90,11 +99,20 @@ class Solver:
             self._link(PAIRS, two_calls)
         if not level and depth > 2 and not self.layout.noisy:
             self._start_paths(depth)
-        outcome = advance(space, most_work or _STEP)
+        outcome = advance(space, most_work or STEP)
+        relayed = most_work is None and (self.driver.clustered or self.driver.saving)
+        if relayed:
+            outcome = self._start_alone(level, outcome)
         if outcome == FINISHED:
             frame = space.frames[level * FRAME : (level + 1) * FRAME].tolist()
             caps = _caps(space, level).copy() if 0 < depth < 3 else None
             return Answer(frame[fields.BEST], frame[fields.CHOICE], max(frame[fields.BEST], need), True, caps)
+        if (
+            relayed
+            and space.frames[level * FRAME + fields.STAGE] != FRESH
+            and space.frames[level * FRAME + fields.COUNT]
+        ):
+            return self._relay(level, depth, need, outcome)
         team = _Team(self, level, depth, need, outcome)
         return team.answer(most_work is None and self.driver.run(team))
 
@@ -109,21 +127,73 @@ class Solver:
         advance(space, 1)
         space.state[fields.LONGEST] = self.longest
         if self.layout.overlapping and size > 1:
-            return self.long_list(space, level, size)
+            return self._long_list(space, level, size, self.driver)[:2]
         masses = space.singles[space.whole : space.state[fields.PRESENT] * space.lanes : space.lanes].tolist()
         runs = sorted(range(len(masses)), key=masses.__getitem__, reverse=True)[:size]
         return [int(space.run_classes[run]) for run in runs], sum(masses[run] for run in runs)
 
-    def long_list(self, space: Space, level: int, size: int) -> tuple[list[int], int]:
-        """`node_list` for overlapping answers, on the rows that `space` has just surveyed."""
-        rows, amounts = space.rows[: space.state[fields.ROWS]], space.amounts[level * space.noise_stride :]
-        listed, value, _ = overlapping_list(self.layout, rows, amounts, size, self.driver)
-        return listed, int(value)
+    def give_list(self, space: Space, driver: Driver) -> bool:
+        """Value the list that `space` waits for; False if `driver` stopped before that was proved."""
+        level, longest, total = space.state[[fields.LEVEL, fields.LONGEST, fields.TOTAL]].tolist()
+        _, value, proved = self._long_list(space, level, min(longest, total - level + 1), driver)
+        if proved:
+            space.state[fields.GIVEN] = value
+        return proved
+
+    def test_caps(self, caps: Any) -> Any:
+        """A bound on each test, from those on the branches."""
+        return np.add.reduceat(caps[self.layout.branches].astype(np.int64), self.layout.starts[:-1])
+
+    def fields_apart(self, stack: Stack) -> dict[str, Any]:
+        """Shared fields for the search that `stack` belongs to, with which no other search can interfere."""
+        level, longest = stack["state"][[fields.ROOT, fields.LONGEST]].tolist()
+        depth = int(stack["frames"][level * FRAME + fields.DEPTH])
+        if depth > 2 and self.space.table_size:
+            self._link(PAIRS, two_calls)
+        slots = 1 if level else min(self._path_slots(depth), len(self.space.path_caps))
+        own = {"path_caps": np.zeros(slots, np.int64)}
+        stakes = self._stakes_for(longest)
+        return own if self.layout.noisy else own | {"stakes": stakes}
 
     def helper(self, index: int) -> Space:
         while len(self._helpers) <= index:
-            self._helpers.append(self._new_space())
+            self._helpers.append(self.new_space())
         return self._helpers[index]
+
+    def _long_list(self, space: Space, level: int, size: int, driver: Driver) -> tuple[list[int], int, bool]:
+        """`node_list` for overlapping answers, on the rows that `space` has just surveyed, and whether it is proved."""
+        rows, amounts = space.rows[: space.state[fields.ROWS]], space.amounts[level * space.noise_stride :]
+        listed, value, proved = overlapping_list(self.layout, rows, amounts, size, driver)
+        return listed, int(value), proved
+
+    def _stakes_for(self, size: int) -> Any:
+        if self.layout.overlapping and size > 1:
+            self._link(LISTS, overlapping_value)
+        if size not in self._stakes:
+            self._stakes[size] = stakes_of(self.layout, size, self.driver)
+        return self._stakes[size]
+
+    def _start_alone(self, level: int, outcome: int) -> int:
+        """Search on this thread until the node is open and has shown itself long."""
+        space, driver = self.space, self.driver
+        end = driver.elapsed + _BEFORE_RELAY
+        while outcome != FINISHED and not driver.should_stop():
+            if driver.elapsed >= end and space.frames[level * FRAME + fields.STAGE] != FRESH:
+                break
+            if outcome != NEEDS_LIST or self.give_list(space, driver):
+                outcome = advance(space, STEP)
+        return outcome
+
+    def _relay(self, level: int, depth: int, need: int, outcome: int) -> Answer:
+        space, layout, relay = self.space, self.layout, Relay(self, level, outcome)
+        node = space.keys[level * space.key_words : (level + 1) * space.key_words]
+        amounts = space.amounts[level * space.noise_stride :][: space.row_count]
+        table = layout.columns, layout.answers, layout.accept, layout.chances, amounts, layout.starts
+        asked = self.levels, level, depth, need, self.longest, self.total
+        finished = self.driver.run_kept(relay, "tree", table, node, asked)
+        value, _, test = relay.best
+        upper = max(value, need, -1 if finished else min(relay.cap, int(self.test_caps(relay.caps).max())))
+        return Answer(value, test, upper, finished, relay.caps)
 
     def _link(self, place: int, routine: Any) -> None:
         self.space.routines[place] = address_of(routine, self.space._numba_type_)
@@ -179,11 +249,11 @@ class Solver:
             "amounts": amounts,
             "stakes": weights if layout.noisy else weights.copy(),
             "routines": np.zeros(ROUTINES, np.int64),
-            "team": np.zeros(2, np.int64),
+            "team": np.zeros(fields.TEAM, np.int64),
         }
 
-    def _new_space(self) -> Space:
-        shared, levels, classes, lanes = self._shared, self.levels, self.classes, self.layout.lanes
+    def new_space(self, apart: dict[str, Any] | None = None) -> Space:
+        shared, levels, classes, lanes = self._shared | (apart or {}), self.levels, self.classes, self.layout.lanes
         rows, tests = shared["row_count"], shared["tests"] + 1
         own = carved(
             np.int64,
@@ -213,6 +283,10 @@ class Solver:
             own["members"] = own["rows"]
         own["keys"][: shared["words"]] = self.layout.everything
         return Space(self.lane, shared | own)
+
+
+def _worker_solver(layout: Layout, calls: int, memory: int) -> Solver:
+    return Solver(layout, calls, memory, Driver(threads=1, silent=True))
 
 
 def _caps(space: Space, level: int) -> Any:
@@ -256,8 +330,7 @@ class _Team:
             return None
         space, outcome = self._waiting.popleft()
         if outcome == NEEDS_LIST and not solver.driver.stopped:
-            level = int(space.state[fields.LEVEL])
-            _, space.state[fields.GIVEN] = solver.long_list(space, level, solver.list_size(level))
+            solver.give_list(space, solver.driver)
         # The first slices are short, since the driver widens to more threads only as it merges them.
         return space, _LONGEST_SLICE * min(1, self._slices / (8 * self._threads + 8)) ** 4
 
@@ -265,9 +338,9 @@ class _Team:
         space, seconds = state
         end, outcome = time.monotonic() + seconds, PAUSED
         with self._locks[space]:
-            # After a stop the spaces are put to other use, and a list from `split` may be unproved.
+            # After a stop the spaces are put to other use.
             while outcome == PAUSED and not self._solver.driver.stopped:
-                outcome = advance(space, _STEP)
+                outcome = advance(space, STEP)
                 if time.monotonic() >= end:
                     break
         return space, outcome
@@ -293,9 +366,7 @@ class _Team:
         upper = max(best[fields.BEST], self._need)
         caps = np.min([_caps(space, self._level) for space in opened], axis=0)
         if not finished and best[fields.COUNT]:
-            layout = self._solver.layout
-            sums = np.add.reduceat(caps[layout.branches].astype(np.int64), layout.starts[:-1])
-            upper = max(upper, min(best[fields.CAP], int(sums.max())))
+            upper = max(upper, min(best[fields.CAP], int(self._solver.test_caps(caps).max())))
         return Answer(best[fields.BEST], best[fields.CHOICE], upper, finished, caps)
 
     def _tests_left(self) -> bool:

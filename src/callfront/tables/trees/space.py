@@ -46,8 +46,8 @@ ROOT, LEVEL, WORK, LONGEST, TOTAL, STALLED, GIVEN, ROWS, PRESENT, GROUPS, SIGNED
     STAGE, DEPTH, NEED, BAR, BEST, CHOICE, RANK, CEILING, CAP, COUNT,
     POSITION, TEST, CHILD, SUM, METHOD, SHIFT, PATH, FRAME,
 ) = range(18)  # fmt: skip
-# The entries of `team`, through which the threads share the root.
-CLAIMED, RECORD = range(2)
+# The entries of `team`, through which the threads share the root. Its last WITHHELD tests are left to others.
+CLAIMED, RECORD, WITHHELD, TEAM = range(4)
 # A key is a set of rows, then these words: the caps, the scale of the weights, and the noisy replies so far.
 BUDGET, SCALE, HISTORY = range(3)
 LEAF, BOUND = -1, -2  # Stand for the chosen test where a list is best, and where a value is only a bound.

@@ -1,0 +1,132 @@
+"""Bounds on the schedules' overlaps with the teacher, in floats and under a proved margin.
+
+The margin. A float here is a sum of products of non-negative numbers, and `min` keeps a relative error. A
+head is within 2 roundings and a binomial coefficient of b within b, so a group of b adds at most 4b + 4
+roundings to a product and n + 1 to a sum. An overlap adds up at most 2^19 paths a group. With t such
+roundings the relative error is below t 2^-53 / (1 - t 2^-53), and `share` is t 2^-51, which also pays for
+applying it. A product that underflows is off by at most 2^-1074 a step, before coefficients that sum to at
+most 2^n scale it. With up to 2^10 steps, 2^10 counts and 2^6 groups, `slack` = 2^(n - 1040) covers them all.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from itertools import pairwise
+from math import comb
+from typing import Any
+
+import numpy as np
+from gmpy2 import mpfr, mpq
+
+from callfront.schedules.batches import Batches, nonempty, starts
+from callfront.schedules.distance import Clock
+from callfront.schedules.model import Model, rounding_down
+from callfront.schedules.screen_kernels import MOST_PATHS, count_laws, vector_overlaps
+
+Array = Any
+Stretch = tuple[int, int, int]  # A number of groups, the rank of the first schedule among those, and a count.
+Bounded = tuple[Array, Array, Array]  # Cuts, with a lower and an upper bound on each overlap.
+Findings = tuple[int, Bounded, Bounded]
+
+_SLICE_WORK = 2**26
+_MOST_RANK = 2**52
+
+
+class Floats:
+    """The oracle in floats, as the kernels take it."""
+
+    def __init__(self, model: Model, groups: int, clock: Clock) -> None:
+        self.pairs = n = model.pairs
+        self.groups = min(groups, n)
+        self.heads = _heads(model, clock)
+        self.ways = np.zeros((n + 1, n + 1))
+        self.teacher = np.zeros((3, n + 1, n + 2))
+        self.ways[:, 0] = self.teacher[0, 0, 0] = 1
+        rates = np.array([float(model.oracle.tau), float(1 - model.oracle.tau)])
+        for size in range(n):
+            self.ways[size + 1, 1:] = self.ways[size, 1:] + self.ways[size, :-1]
+            self.teacher[0, size + 1] = self.teacher[0, size] * rates[1]
+            self.teacher[0, size + 1, 1:] += self.teacher[0, size, :-1] * rates[0]
+        self.teacher[1, :, 1:] = np.cumsum(self.teacher[0, :, :-1], axis=1)
+        self.teacher[2] = np.cumsum(self.teacher[0, :, ::-1], axis=1)[:, ::-1]
+        self.logs = np.log(self.heads + 1e-300) - np.log(rates + 1e-300)[:, None, None]
+        self.share = (4 * n + self.groups * (n + 8)) * 2.0**-51
+        self.path_share = self.share + self.groups * min(MOST_PATHS, (n + 1) ** (self.groups - 1)) * 2.0**-51
+        self.slack = 2.0 ** (n - 1040)
+        paths = min(MOST_PATHS, (n // self.groups + 2) ** (self.groups - 1))
+        self.slice_length = max(1, min(2048, _SLICE_WORK // max(paths * self.groups, 4 * n * n)))
+        self._counts = np.zeros((self.groups, n), np.int64)  # C(m, k) at [k, m], as far as any screen can get.
+        self._counts[0] = 1
+        for k in range(1, self.groups):
+            self._counts[k, 1:] = np.minimum(self._counts[k - 1, :-1].cumsum(), _MOST_RANK)
+
+    def laws(self, cuts: Array) -> Array:
+        return count_laws(cuts, self.heads, self.ways)
+
+    def cuts_of(self, schedules: Iterable[Batches]) -> Array:
+        rows = [starts(nonempty(batches)) for batches in schedules]
+        return np.array([row + (self.pairs,) * (self.groups + 1 - len(row)) for row in rows], np.int64)
+
+    def stretches(self, seen: int = 0) -> Iterator[Stretch]:
+        """Every schedule without empty groups after the first `seen`, a few milliseconds' worth at a time."""
+        for used in range(1, self.groups + 1):
+            total = comb(self.pairs - 1, used - 1)
+            for first in range(seen, total, self.slice_length):
+                yield used, first, min(self.slice_length, total - first)
+            seen = max(0, seen - total)
+
+    def cuts_in(self, stretch: Stretch) -> Array:
+        """The stretch's schedules, in the order of `cuts_by_last`, by the combinatorial number system."""
+        used, first, size = stretch
+        cuts, ranks = np.full((size, self.groups + 1), self.pairs, np.int64), np.arange(first, first + size)
+        cuts[:, 0] = 0
+        if used > 1:
+            last = self._counts[used - 1].searchsorted(ranks, "right") - 1
+            cuts[:, used - 1] = last + 1
+            # Counted from the end, the lexicographic order is the number system's order of the mirror images.
+            ranks = self._counts[used - 1, last + 1] - 1 - ranks
+            for place in range(1, used - 1):
+                counts = self._counts[used - 1 - place]
+                mirrored = counts.searchsorted(ranks, "right") - 1
+                cuts[:, place], ranks = last - mirrored, ranks - counts[mirrored]
+        return cuts
+
+    def overlaps(self, cuts: Array, best: float, clock: Callable[[int], None]) -> tuple[Array, ...]:
+        """Bounds on each overlap with permuted labels; then the cuts that may reach `best`, with their fixed ones."""
+        laws = self.laws(cuts)
+        overlap = np.minimum(laws, self.teacher[0, -1, :-1], out=laws).sum(axis=1)
+        lower, upper = overlap * (1 - self.share) - self.slack, overlap * (1 + self.share) + self.slack
+        hopeful, bounds = cuts[upper >= best], np.zeros((0, 2))
+        if len(hopeful):
+            tables = self.heads, self.ways, self.teacher, self.logs
+            bounds = vector_overlaps(hopeful, tables, best, self.path_share, self.slack, clock)
+        return lower, upper, hopeful, bounds
+
+    def advance(self, state: tuple[Stretch, float, float], clock: Callable[[int], None] = lambda _: None) -> Findings:
+        """The schedules of a stretch that may reach the best overlaps so far, with fixed and with permuted labels."""
+        stretch, fixed, permuted = state
+        return stretch[2], *self.contenders(self.cuts_in(stretch), fixed, permuted, clock)
+
+    def contenders(
+        self, cuts: Array, fixed: float, permuted: float, clock: Callable[[int], None]
+    ) -> tuple[Bounded, Bounded]:
+        lower, upper, hopeful, bounds = self.overlaps(cuts, fixed, clock)
+        one, other = bounds[:, 1] >= fixed, upper >= permuted
+        return (hopeful[one], bounds[one, 0], bounds[one, 1]), (cuts[other], lower[other], upper[other])
+
+
+def _heads(model: Model, clock: Clock) -> Array:
+    """p and 1 - p from the strings' probabilities, which add up from the longest without cancelling."""
+    n, oracle = model.pairs, model.oracle
+    heads = np.zeros((2, n + 1, n + 1))
+    with rounding_down():
+        longer = [mpfr(0)] * (n + 1)
+        for weight, rate in zip(oracle.weights, oracle.probs, strict=True):
+            share, hit, miss = mpfr(mpq(weight)), mpfr(mpq(rate)), mpfr(1 - mpq(rate))
+            longer = [mass + share * hit**m * miss ** (n - m) for m, mass in enumerate(longer)]
+            clock(2**10 * n)
+        for done in range(n - 1, -1, -1):
+            strings = [match + mismatch for match, mismatch in pairwise(longer)]
+            heads[0, done, : done + 1] = [float(top / total) for top, total in zip(longer[1:], strings, strict=True)]
+            heads[1, done, : done + 1] = [float(top / total) for top, total in zip(longer, strings, strict=False)]
+            longer = strings
+            clock(2**7 * done)
+    return heads
