@@ -4,6 +4,7 @@
     python examples/measure_models.py feature PROBLEM FEATURE      # a source: prints the reply
     python examples/measure_models.py produce PROBLEM MODEL        # prints one fresh answer
     python examples/measure_models.py check PROBLEM < ANSWER       # a verifier: exits 0 or 1
+    python examples/measure_models.py serve 240 POLICY             # runs a saved cascade on unseen problems
 
 A problem's name is KIND-SEED. Its checker is exact: the first number or word of the answer must satisfy the puzzle.
 
@@ -28,6 +29,7 @@ MODELS = {
     "smol-360m": "HuggingFaceTB/SmolLM2-360M-Instruct",
 }
 SAMPLES, TEMPERATURE, NEW_TOKENS = 6, 0.7, 4
+UNSEEN = 1_000_000  # Seeds from here on are in no log.
 PEOPLE = ("Anna", "Ben", "Carl", "Emma", "Jack", "Lucy", "Mary", "Paul", "Sam", "Tom")
 THINGS = ("ball", "bike", "book", "cat", "dog", "drum", "hat", "kite", "map", "pen")
 
@@ -127,6 +129,29 @@ def write_log(problems):
             log.writerow([name, model, int(passes(name, answer)), f"{seconds / SAMPLES:.4f}", *features(name).values()])
 
 
+def serve(problems, path):
+    """Draws come one at a time here, so each costs more than its share of a batch in the log."""
+    import torch
+
+    import callfront as cf
+
+    torch.manual_seed(1)
+    policy, solved, spent = cf.load(path), 0, []
+    names = [f"{kind}-{UNSEEN + seed}" for seed in range(problems // len(KINDS)) for kind in KINDS]
+    for model in MODELS:
+        sampled(names[0], model, 1)
+
+    def produce(name, model):
+        (answer,), seconds = sampled(name, model, 1)
+        spent.append(seconds)
+        return answer
+
+    for seed, name in enumerate(names):
+        check = functools.partial(passes, name)
+        solved += check(policy.run(features(name), check, produce=functools.partial(produce, name), seed=seed).artefact)
+    print(f"Solved {solved} of {len(names)} with {len(spent)} draws, in {sum(spent) / len(names):.3f} s for each.")
+
+
 def main(action, *names):
     if action == "feature":
         print(features(names[0])[names[1]])
@@ -134,6 +159,8 @@ def main(action, *names):
         print(sampled(*names, 1)[0][0].strip())
     elif action == "check":
         sys.exit(0 if passes(names[0], sys.stdin.read()) else 1)
+    elif action == "serve":
+        serve(int(names[0]), names[1])
     else:
         write_log(int(names[0]))
 
