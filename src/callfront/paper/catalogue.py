@@ -5,11 +5,12 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 
 from callfront.core.errors import InputError, quoted
-from callfront.paper import baselines, delivered, illustrations, planner, stress, undersampling
+from callfront.paper import baselines, delivered, illustrations, planner, statements, stress, undersampling
 from callfront.paper.item import Item
 from callfront.paper.neural import degrees, in_context, in_weight
 
 ITEMS = (
+    *statements.ITEMS,
     Item("table-1", "Source quantity against value (Appendix L)", illustrations.table_1),
     Item("table-2", "The planner beside GHWs on 27 banks", planner.table_2),
     Item("table-3", "Local search against the best baseline", baselines.table_3),

@@ -2,12 +2,13 @@
 
 from functools import partial
 from itertools import cycle
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 from callfront.paper.charts import Chart
 from callfront.paper.results import Reproduction, Section
+from callfront.paper.rows import Verdict
 from callfront.paper.text import interval_text, notes, remarks, summary
-from callfront.pictures.marks import GREY, SERIES, band, frame, legend, line
+from callfront.pictures.marks import GREY, SERIES, band, bars, frame, legend, line
 from callfront.pictures.view import Figure, Status, Table, View, finish_status
 
 if TYPE_CHECKING:
@@ -35,10 +36,12 @@ def reproduction_view(result: Reproduction) -> View:
     status = (
         Status("wrong", "bad", "An exact value is not the paper's.") if result.wrong else finish_status(result.stopped)
     )
+    counts = [(verdict, getattr(result, verdict)) for verdict in get_args(Verdict)]
+    verdicts = bars("verdicts", "The values by their verdict.", "values", counts)
     return View(
         answer=summary(result),
         status=status,
-        figures=[figure for item in result.items for figure in _figures(item)],
+        figures=[*(figure for item in result.items for figure in _figures(item)), verdicts],
         tables=tables,
         notes=[*remarks(result), *(f"{item.name}: {note}" for item in result.items for note in notes(item))],
     )

@@ -1,0 +1,76 @@
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+import pytest
+
+import callfront as cf
+from callfront.paper import ranks
+from callfront.paper.catalogue import ITEMS
+from callfront.paper.statements import ITEMS as STATEMENTS
+
+OWN = [item.name for item in ITEMS if item not in STATEMENTS and not item.neural]
+
+
+@pytest.fixture(scope="module")
+def quick():
+    return cf.reproduce(OWN, quick=True, threads=1)
+
+
+def test_every_exact_value_matches(quick):
+    assert quick.with_verdict("wrong") == [] and quick.matches > 80
+    assert all(item.rows for item in quick.items) and [item.name for item in quick.items] == OWN
+
+
+def test_the_figures_have_curves(quick):
+    drawn = {item.name: item.charts for item in quick.items if item.charts}
+    assert set(drawn) == {f"figure-{number}" for number in (2, 4, 5, 6, 7, 8, 9)}
+    for series in (series for charts in drawn.values() for chart in charts for series in chart.series):
+        assert len(series.x) == len(series.y) > 0 and np.isfinite(series.y).all()
+    assert quick.to_html().count("<svg") == len(drawn) + 1
+
+
+def test_times_and_the_peers_column_are_never_judged(quick):
+    rows = [
+        row for item in quick.items for row in item.rows if row.what.endswith((", ms", "seconds")) or "GHWs" in row.what
+    ]
+    assert len(rows) > 20 and {row.verdict for row in rows} == {"quoted"}
+
+
+def test_most_seeded_values_agree_and_the_clustered_banks_are_reported_to_differ(quick):
+    assert quick.agrees > 8 * quick.differs
+    assert "clustered: mean optimal total C*" in [row.what for _, row in quick.with_verdict("differs")]
+
+
+def test_an_item_depends_on_its_seed_and_not_on_its_company(quick):
+    alone, other = (cf.reproduce("table-6", quick=True, seed=seed).items[0] for seed in (0, 1))
+    assert alone in quick.items and other.rows != alone.rows
+
+
+def test_a_learner_that_drops_examples_differs(monkeypatch):
+    sound = cf.learn
+    # Training sets alone have an axis of measurements.
+    monkeypatch.setattr(cf, "learn", lambda t, z, **k: sound(t[3:], z[3:], **k) if z.ndim == 3 else sound(t, z, **k))
+    assert cf.reproduce("study-p3", quick=True).differs >= 8
+
+
+def test_a_planner_that_misses_the_best_is_wrong(monkeypatch):
+    sound = cf.profile
+
+    def late(bank, **options):
+        profile = sound(bank, **options)
+        return replace(profile, resolved=(0, *profile.resolved[:-1]))
+
+    monkeypatch.setattr(cf, "profile", late)
+    assert cf.reproduce("table-2").wrong >= 7
+
+
+def test_the_states_are_the_spans_of_the_images():
+    for images in np.random.default_rng(0).integers(2, size=(10, 7, 4)):
+        spans = set()
+        for subset in (subset for size in range(5) for subset in combinations(ranks.words(images), size)):
+            span = {0}
+            for word in subset:
+                span |= {member ^ word for member in span}
+            spans.add(frozenset(span))
+        assert ranks.generated_subspaces(images) == len(spans)
