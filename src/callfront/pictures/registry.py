@@ -21,6 +21,7 @@ _VIEWS = {
     "linear.spectra.Spectra": "pictures.views.codes.spectra_view",
     "linear.weights.Weights": "pictures.views.codes.weights_view",
     "policies.policy.Route": "pictures.views.routes.route_view",
+    "paper.results.Reproduction": "paper.view.reproduction_view",
     "policies.runner.RunResult": "pictures.views.checks.run_view",
     "schedules.results.BoundResult": "pictures.views.schedules.bound_view",
     "schedules.results.SamplerReport": "pictures.views.schedules.samplers_view",
