@@ -1,4 +1,6 @@
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 import callfront as cf
 
@@ -95,3 +97,16 @@ def test_no_output_replaces_a_file_of_the_scenario(scenario, command):
     folder = scenario()
     assert command("plan", folder, "--calls", 0, "--out", folder / "description.txt").refused("would replace")
     assert command("plan", folder, "--calls", 0, "--json").json["success"] == 0.5
+
+
+@settings(suppress_health_check=list(HealthCheck), max_examples=2 * settings().max_examples)
+@given(
+    st.sampled_from(["description", "runs", "features"]), st.floats(0, 1), st.integers(0, 9), st.text("?,'{}%@ \n:-[1")
+)
+def test_a_damaged_scenario_is_read_or_refused(scenario, part, where, cut, added):
+    text = {"description": DESCRIPTION, "runs": RUNS, "features": FEATURES}[part]
+    at = int(where * len(text))
+    try:
+        assert len(cf.load(scenario(**{part: text[:at] + added + text[at + cut :]}), missing="fail"))
+    except cf.InputError as error:
+        assert "\n" not in str(error)

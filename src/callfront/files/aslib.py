@@ -120,5 +120,5 @@ def _arff(folder: Path, name: str, needed: tuple[str, ...]) -> dict[str, Column]
             raise InputError(f"the attribute {title} is missing; add it, as the ASlib format asks")
         columns = zip(*data["data"], strict=True)
         frame = pl.DataFrame({str(at): as_text(pl.Series(values, strict=False)) for at, values in enumerate(columns)})
-        table = table_of(names, frame.select(trimmed(pl.all())), Origin(file=name))
+        table = table_of(names, trimmed(frame), Origin(file=name))
     return {column.name: column for column in table}

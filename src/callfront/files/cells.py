@@ -9,9 +9,11 @@ import numpy as np
 from callfront.core.errors import InputError, quoted
 from callfront.files.table import Column
 from callfront.policies.replies import GAPS
-from callfront.tables.columns import FAILS, PASSES, Flags, Floats, Indices, number
+from callfront.tables.columns import FAILS, PASSES, Flags, Floats, Indices, encoded, number
+from callfront.tables.sources import MOST_CATEGORIES
 
 MOST_TRIALS = 10**9
+_SHORT = 1000
 _DECIMAL_COMMA = r"^[+-]?\d+(,\d+)?([eE][+-]?\d+)?$"
 _BOUND = re.compile(r"\s*([<>]=?)(.*)", re.DOTALL)
 _COMPARE = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
@@ -84,31 +86,26 @@ def outcome(cell: str) -> float | None:
 
 def outcomes(column: Column, passing: str | None) -> tuple[Flags, Flags]:
     """Which cells are passes, and which are filled. `passing` lists the words that pass, or is a bound."""
-    cells = column.cells
     if passing is not None and (bound := _BOUND.fullmatch(passing)):
         limit = number(bound[2].strip())
         if limit is None:
             raise InputError(f"--passing is {quoted(passing)}; give a bound such as '>=0.5', or the words that pass")
         values = numbers(column, "score")
         return _COMPARE[bound[1]](values, limit), ~np.isnan(values)
-    words = cells.drop_nulls().unique(maintain_order=True).to_list()
-    if passing is None:
-        meanings = {}
-        for word in words:
-            meanings[word] = outcome(word)
-            if meanings[word] is None:
-                example = "'>=0.5'" if number(word.replace(",", ".")) is not None else "WORD"
-                fault = (
-                    f"the cell is {quoted(word)}, which is not pass or fail; write 1 or 0, or add --passing {example}"
-                )
-                raise column.fault((cells == word).arg_max(), fault)
-    else:
-        wanted = set(map(_meaning, passing.split(",")))
-        meanings = {word: 1 if _meaning(word) in wanted else np.nan if word.lower() in GAPS else 0 for word in words}
-    passed, failed = (
-        cells.is_in([word for word in words if meanings[word] == value]).fill_null(False).to_numpy() for value in (1, 0)
-    )
-    return passed, passed | failed
+    codes, first = _coded(column.cells)
+    words = [word or "" for word in column.cells.gather(first).to_list()]
+    wanted = None if passing is None else set(map(_meaning, passing.split(",")))
+    meanings = np.empty(len(words))
+    for code, word in enumerate(words):
+        if wanted is not None:
+            meanings[code] = 1 if word and _meaning(word) in wanted else np.nan if word.lower() in GAPS else 0
+        elif (meaning := outcome(word)) is not None:
+            meanings[code] = meaning
+        else:
+            example = "WORD" if number(word.replace(",", ".")) is None else "'>=0.5'"
+            fault = f"the cell is {quoted(word)}, which is not pass or fail; write 1 or 0, or add --passing {example}"
+            raise column.fault(int(first[code]), fault)
+    return (meanings == 1)[codes], ~np.isnan(meanings)[codes]
 
 
 def _meaning(word: str) -> str | float:
@@ -116,12 +113,33 @@ def _meaning(word: str) -> str | float:
     return word.strip().casefold() if value is None else value
 
 
+def replies(column: Column, kind: Any) -> Any:
+    """A source's column as `Task` takes it: floats where it is plainly numeric, and otherwise text."""
+    codes, first = _coded(column.cells)
+    words = column.cells.gather(first)
+    if "," in "".join(filter(None, words.to_list())):
+        words = with_points(column.take(first))
+    values = words.cast(float, strict=False)
+    if kind != "categorical" and values.null_count() == words.null_count():
+        known = values.drop_nulls().to_numpy()
+        if np.isfinite(known).all() and ((known % 1).any() or len(np.unique(known)) > MOST_CATEGORIES):
+            return values.to_numpy()[codes]
+    return words.to_numpy()[codes]
+
+
 def coded(column: Column, what: str) -> tuple[Indices, Indices]:
     """Each row's label as a number from 0, in order of appearance, and the first row of each label."""
+    if column.cells.null_count():
+        raise column.fault(column.cells.is_null().arg_max(), f"the {what} is missing; give every row one")
+    return _coded(column.cells)
+
+
+def _coded(cells: Any) -> tuple[Indices, Indices]:
     import polars as pl
 
-    cells = column.cells
-    if cells.null_count():
-        raise column.fault(cells.is_null().arg_max(), f"the {what} is missing; give every row one")
-    first = cells.arg_unique().sort().to_numpy().astype(np.int64)
+    if len(cells) < _SHORT:  # Each call to Polars costs more than such a loop, and a table may have thousands.
+        codes = encoded(cells.to_numpy())[1].astype(np.int64)
+        return codes, np.unique(codes, return_index=True)[1]
+    cells = cells.fill_null("") if cells.null_count() else cells  # No trimmed cell is empty.
+    first = np.sort(cells.arg_unique().to_numpy()).astype(np.int64)
     return cells.cast(pl.Enum(cells.gather(first))).to_physical().to_numpy().astype(np.int64), first

@@ -1,10 +1,10 @@
 """Tables as text, with commas, semicolons, tabs or bars between the cells."""
 
+import codecs
 import csv
 import io
 import re
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from callfront.core.errors import InputError, quoted
 from callfront.core.fields import Array
 from callfront.files.table import (
     MOST_CELLS,
+    MOST_COLUMNS,
     MOST_TITLE_LINES,
     Known,
     Origin,
@@ -28,7 +29,7 @@ from callfront.files.text import decode
 
 _SEPARATORS = ",;\t|"
 _QUOTED = re.compile(r'"[^"]*"')
-_HEAD = 2**21  # Characters in which the header must start.
+_HEAD = 2**21  # Bytes in which the header must start.
 
 
 @dataclass(frozen=True)
@@ -40,13 +41,10 @@ class Header:
     below: list[str]  # The cells of the next line.
 
 
-def find_header(text: str, known: Known) -> Header:
-    """The header among the first lines of a text."""
-    lines, size = [], 0
-    for line in islice(re.finditer(r"([^\r\n]*)(?:\r\n?|\n|\Z)", text), MOST_TITLE_LINES):
-        lines.append(line[1][:_HEAD])
-        if (size := size + len(line[1])) > _HEAD:
-            break
+def find_header(content: bytes, known: Known) -> Header:
+    """The header among the first lines of a file."""
+    head = content[:_HEAD].decode("utf-8-sig", "replace")  # The cut may fall within a character.
+    lines = re.split(r"\r\n?|\n", head, maxsplit=MOST_TITLE_LINES)[:MOST_TITLE_LINES]
     splits = [[_split(line, separator) for separator in _SEPARATORS] for line in lines]
     above, way, count = header_among(splits, known)
     below = next((ways[way] for ways in splits[above + 1 :] if any(ways[way])), [])
@@ -61,49 +59,53 @@ def _split(line: str, separator: str) -> list[str]:
 
 
 def read_delimited(content: bytes, known: Known) -> Table:
-    text = decode(content)
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    header = find_header(text, known)
-    cells, lines = read_cells(text.split("\n", header.above)[-1], header.separator, header.above)
+    if b"\r" in content:
+        content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    header = find_header(content, known)
+    content = content.split(b"\n", header.above)[-1].removeprefix(codecs.BOM_UTF8)
+    cells, lines = read_cells(content, header.separator, header.above)
     return table_of(cells.row(0), cells[1:], Origin(lines[1:], int(lines[0]), separator=header.separator))
 
 
-def read_cells(text: str, separator: str, above: int) -> tuple[Any, Array]:
+def read_cells(content: bytes, separator: str, above: int) -> tuple[Any, Array]:
     """The trimmed cells of a table with `above` lines before its header, without empty rows; and each row's line."""
     import polars as pl
 
-    height, width = text.count("\n") + (not text.endswith("\n")), len(_split(text.partition("\n")[0], separator))
-    refuse_if_large(1, width)
-    if '"' in text and (height * width > MOST_CELLS or text.partition("\n")[0].count('"') % 2):
-        refuse_if_large(*_check_shape(text, above, separator))  # Cells may hold line breaks.
+    mark, quotes, top = separator.encode(), b'"' in content, io.BytesIO(content).readline()
+    height, width = content.count(b"\n") + (not content.endswith(b"\n")), top.count(mark) + 1
+    if quotes and (height * width > MOST_CELLS or width > MOST_COLUMNS or top.count(b'"') % 2):
+        refuse_if_large(*_check_shape(content, above, separator))  # Cells may hold separators and line breaks.
     else:
         refuse_if_large(height, width)
     try:
-        cells = pl.read_csv(io.BytesIO(text.encode()), has_header=False, separator=separator, infer_schema=False)
+        cells = pl.read_csv(content, has_header=False, separator=separator, infer_schema=False)
     except pl.exceptions.PolarsError:
-        _check_shape(text, above, separator)
+        _check_shape(content, above, separator)
         raise InputError('a cell holds a stray quotation mark; quote the cell and write the mark as ""') from None
     # Polars fills a short row with empty cells.
-    if cells[:, -1].null_count() and ('"' in text or text.count(separator) != cells.height * (cells.width - 1)):
-        _check_shape(text, above, separator)
+    if cells[:, -1].null_count() and (quotes or content.count(mark) != cells.height * (cells.width - 1)):
+        _check_shape(content, above, separator)
     lines = above + 1 + np.arange(cells.height)
     if cells.height != height:
         breaks = cells.select(pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))).to_series().to_numpy()
         lines += breaks.cumsum(dtype=np.int64) - breaks
-    if ' "' in text:  # Polars takes quotes as text when a space follows the separator.
+    if quotes and b' "' in content:  # Polars takes quotes as text when a space follows the separator.
         cells = cells.select(pl.all().str.replace(r'^\s+"(.*)"\s*$', "$1"))
-    cells, lines = filled_rows(cells.select(trimmed(pl.all())), lines)
+    if quotes or not content.isascii() or any(space in content for space in set(b" \t\v\f") - set(mark)):
+        cells = trimmed(cells)
+    cells, lines = filled_rows(cells, lines)
     if not cells.height:
         raise InputError("the table has no filled cell; add a header and rows")
     refuse_repeated_header(cells, lines, "line")
     return cells, lines
 
 
-def _check_shape(text: str, above: int, separator: str) -> tuple[int, int]:
+def _check_shape(content: bytes, above: int, separator: str) -> tuple[int, int]:
     """The rows and columns of a table. It names the line of a malformed one, which Polars does not."""
-    rows, count = csv.reader(io.StringIO(text), delimiter=separator, strict=True), 1
-    usual = csv.field_size_limit(min(len(text), 2**31 - 1))  # A log's cell may hold a whole transcript.
+    decode(content, above)
+    text = io.TextIOWrapper(io.BytesIO(content), "utf-8")
+    rows, count = csv.reader(text, delimiter=separator, strict=True), 1
+    usual = csv.field_size_limit(min(len(content), 2**31 - 1))  # A log's cell may hold a whole transcript.
     try:
         header = next(rows, [])
         named = max((place for place, cell in enumerate(header, 1) if cell.strip()), default=0)

@@ -128,14 +128,14 @@ def _refuse_if_wide(columns: int, repeats: int) -> None:
 
 def _read(stream: TextIO) -> Examples:
     start = list(islice(stream, MOST_TITLE_LINES))
-    found = find_header("".join(start), _ROLE.fullmatch)
+    found = find_header("".join(start).encode(), _ROLE.fullmatch)
     if not found.known:
         raise InputError(
             f"no line is a header of examples, not even {quoted(found.names)}; name the columns {_COLUMNS}"
         )
     above, separator = found.above, found.separator
     line, header, text = above + 1, start[above].rstrip("\n") + "\n", "".join(start[above + 1 :]) or stream.readline()
-    titles = read_cells(header, separator, line - 1)[0].row(0)
+    titles = read_cells(header.encode(), separator, line - 1)[0].row(0)
     targets, sources = _roles(titles, line)
     used = np.array([*targets, *(column for columns in sources.values() for column in columns)])
     k, repeats = len(targets), (len(used) - len(targets)) // len(sources)
@@ -192,7 +192,7 @@ def _plain_bits(text: str, separator: str, width: int) -> Array | None:
 def _spelt_bits(text: str, separator: str, above: int, titles: tuple[str | None, ...], used: Array) -> Array:
     import polars as pl
 
-    cells, lines = read_cells(text, separator, above)
+    cells, lines = read_cells(text.encode(), separator, above)
     cells, lines = cells[1:], lines[1:]
     words = pl.concat(cells.get_columns()).str.to_lowercase().str.replace(r"^([01])(?:[.,]0*)?(?:e[+-]?0+)?$", "${1}")
     ones, zeros, empty = (

@@ -64,12 +64,10 @@ def read_sheet(content: bytes, sheet: Any, known: Known, option: str = "--sheet"
             heads = {name: cells(name, "string", MOST_TITLE_LINES) for name in book.sheet_names}
             names = [name for name, head in heads.items() if head.visible == "visible" and head.width]
             if len(names) > 1:
-                names = [
-                    name for name in names if _header(heads[name].to_polars().select(trimmed(pl.all())), known)[1]
-                ] or names
+                names = [name for name in names if _header(trimmed(heads[name].to_polars()), known)[1]] or names
         if len(names) > 1:
             raise InputError(f"the sheets {quoted(names)} each hold a table; choose one with {option} NAME")
-        text = cells(names[0], "string").to_polars().select(trimmed(pl.all())) if names else pl.DataFrame()
+        text = trimmed(cells(names[0], "string").to_polars()) if names else pl.DataFrame()
         if all(column.null_count() == len(column) for column in text):
             raise InputError(
                 f"no table is there; add one, or choose from {quoted(book.sheet_names)} with {option} NAME"

@@ -94,25 +94,23 @@ def _table(content: bytes, suffix: str, roles: Roles, options: Json, tasks: bool
         return read_matrix(b"#\n" + forms.as_csv(table, header=False), "", **options)
     if forms.is_workbook(content, suffix):
         text = forms.sheet_as_csv(content, roles.sheet, is_role)
-        if tasks is False or not _is_task(decode(text), tasks):
+        if tasks is False or not _is_task(text, tasks):
             return read_matrix(text, "", **options)
-    elif roles.sheet is None and (
-        tasks is False or named_reader(content, suffix) or not _is_task(decode(content), tasks)
-    ):
+    elif roles.sheet is None and (tasks is False or named_reader(content, suffix) or not _is_task(content, tasks)):
         return read_matrix(content, suffix, **options)
     return _task(content, suffix, roles, options)
 
 
-def _is_task(text: str, tasks: bool | None) -> bool:
+def _is_task(content: bytes, tasks: bool | None) -> bool:
     """Whether a table has a task's header, or holds words, which only a task can."""
     from callfront.files.delimited import find_header
     from callfront.files.matrix_text import is_table_of_words
 
-    header = find_header(text, is_role)
+    header = find_header(content, is_role)
     named = [bool(_NAME.match(name)) for name in header.names if name]
     headed = len(named) > 1 and len(header.below) == len(header.names)
     wordy = any(named) if tasks else all(named) and any(map(_WORD.match, header.below))
-    return bool(header.known) or (headed and wordy) or is_table_of_words(text)
+    return bool(header.known) or (headed and wordy) or is_table_of_words(decode(content))
 
 
 def _from_json(content: bytes, options: Json) -> Any:

@@ -37,7 +37,7 @@ def read_parquet(content: bytes) -> Table:
     if not wanted:
         raise InputError("no column holds plain values; give each a column of its own, and no lists")
     nested = (at for at, (_, cells) in enumerate(leaves) if cells is None)
-    return table_of([name for name, _ in leaves], cells.select(trimmed(pl.all())), Origin(), nested)
+    return table_of([name for name, _ in leaves], trimmed(cells), Origin(), nested)
 
 
 def _leaves(name: str, kind: Any, cells: Any) -> Iterator[tuple[str, Any]]:

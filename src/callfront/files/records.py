@@ -95,7 +95,7 @@ def _table(batches: Iterable[list[Json]], lines: list[int] | None) -> Table:
     frame = pl.DataFrame({str(at): _joined(parts.pop(name), height) for at, name in enumerate(names)})
     origin = Origin(None if lines is None else np.array(lines))
     unusable = (at for at, name in enumerate(names) if name in nested)
-    return table_of(names, frame.select(trimmed(pl.all())), origin, unusable)
+    return table_of(names, trimmed(frame), origin, unusable)
 
 
 def _flattened(

@@ -78,8 +78,13 @@ def as_text(values: Any) -> Any:
 
 
 def trimmed(cells: Any) -> Any:
-    """An expression's text without the spaces around it, and null where none is left."""
-    return cells.str.strip_chars().replace("", None)
+    """A frame of text without the spaces around each cell, and null where nothing is left."""
+    import polars as pl
+
+    size = pl.all().str.strip_chars().str.len_bytes()
+    padded = cells.select(((size == 0) | (size < pl.all().str.len_bytes())).any())
+    names = [column.name for column in padded.iter_columns() if column[0]]  # The others need no copy.
+    return cells.with_columns(pl.col(names).str.strip_chars().replace("", None)) if names else cells
 
 
 def filled_rows(cells: Any, lines: Array) -> tuple[Any, Array]:
@@ -105,11 +110,14 @@ def table_of(names: Iterable[str | None], cells: Any, origin: Origin, nested: It
     if not cells.height:
         raise InputError("the table has a header and no rows; add a row for each world")
     unusable = set(nested)
-    return [
+    table = [
         Column((name or "").strip(), column, place + 1, origin, place in unusable)
         for place, (name, column) in enumerate(zip(names, cells.iter_columns(), strict=True))
         if name or column.null_count() < len(column)
     ]
+    if not table:
+        raise InputError("the table has no filled cell; add a header and rows")
+    return table
 
 
 def header_among(splits: Sequence[Sequence[Sequence[str]]], known: Known) -> tuple[int, int, int]:

@@ -1,5 +1,6 @@
 """Tasks from JSON, and from a table of any form whose columns have been given roles."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -51,7 +52,7 @@ def task_from_table(table: Table, roles: Roles, options: Json, second: Table | N
     worlds = cast.one("world") or (None if cast.long else _named_index(table, key is not None))
     if worlds is None and (cast.long or key is not None):
         raise missing_roles(table, roles, "no column names the worlds")
-    draws, rows = None, np.arange(len(table[0].cells))
+    draws, rows = None, None  # The rows that stand for the worlds, unless all do.
     if cast.long and worlds is not None:
         codes, rows = cells.coded(worlds, "world")
         draws = long_draws(cast, roles, worlds, codes, rows)
@@ -63,26 +64,29 @@ def task_from_table(table: Table, roles: Roles, options: Json, second: Table | N
         if roles.passing is not None and not draws.passes.any():
             raise InputError(f"--passing {quoted(roles.passing)} lets no outcome pass; check it against the table")
         draws, kept = draws.complete(roles.missing)
-        rows = rows if kept is None else rows[kept]
-    worlds = worlds and worlds.take(rows)
+        if kept is not None:
+            rows = kept if rows is None else rows[kept]
+    if worlds and rows is not None:
+        worlds = worlds.take(rows)
     joined = dict.fromkeys(second, _rows_in(key, worlds)) if key and worlds else {}
     for picks in cast.picks.values():
         picks[:] = [_taken(pick, joined.get(pick.column, rows)) for pick in picks]
     return _task(cast, worlds, draws, options)
 
 
-def _taken(pick: Pick, rows: Indices) -> Pick:
-    return replace(pick, column=pick.column.take(rows))
+def _taken(pick: Pick, rows: Indices | None) -> Pick:
+    return pick if rows is None else replace(pick, column=pick.column.take(rows))
 
 
 def _task(cast: Cast, worlds: Column | None, draws: Draws | None, options: Json) -> Task:
     weight, answer, group = (cast.one(role) for role in ("weight", "answer", "group"))
     sources = {pick.name: pick.column for pick in cast.picks.get("sources", [])}
+    kinds = options["kinds"] if isinstance(options.get("kinds"), Mapping) else {}
     try:
         return Task(
             prior=weight and cells.amounts(weight, "weight"),
             answers=answer and answer.cells.to_numpy(),
-            sources={name: cells.with_points(column).to_numpy() for name, column in sources.items()},
+            sources={name: cells.replies(column, kinds.get(name)) for name, column in sources.items()},
             worlds=worlds and worlds.cells.to_numpy(),
             group=group and group.cells.to_numpy(),
             **({} if draws is None else draws.arguments()),

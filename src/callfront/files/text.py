@@ -79,11 +79,12 @@ def _unpacked(packed: bytes) -> bytes:
         raise InputError("the gzip file is damaged or cut short; compress or copy it again") from None
 
 
-def decode(content: bytes) -> str:
+def decode(content: bytes, above: int = 0) -> str:
+    """The text of a file, or of the part below its first `above` lines."""
     try:
         return content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
+        line = above + content.count(b"\n", 0, error.start) + 1
         raise InputError(f"line {line} is not UTF-8 text; save the file as UTF-8") from None
 
 
