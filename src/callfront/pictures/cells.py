@@ -16,7 +16,7 @@ from callfront.pictures.view import Table
 from callfront.report.text import shown
 
 _MOST_NAMES = 24
-_NUMERAL = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]{1,15})?")
+_NUMERAL = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]{0,14}[1-9])?")
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
 # What a spreadsheet would run as a formula, or read as a date, a time, a number or a truth value.
 _MISREAD = re.compile(
@@ -35,6 +35,8 @@ def number(value: Any, rounding: str = ROUND_HALF_EVEN) -> str:
     if not isinstance(value, float) and value.denominator == 1 and abs(value) < 10**21:
         return readable(int(value))
     rounded = _decimal(value, 6, rounding)
+    if rounded == 1 and value < 1:  # A chance that falls short must not look certain.
+        rounded = _decimal(value, 12, rounding)
     return f"{rounded:z,f}" if -5 < rounded.adjusted() < 12 else f"{rounded:e}"
 
 
@@ -58,6 +60,10 @@ def between(lower: Any, upper: Any) -> str:
 def cut(text: str, most: int) -> str:
     """`text` in at most `most` characters. The middle goes, since long names tend to differ at their ends."""
     return text if len(text) <= most else f"{text[: most - 1 - most // 3]}…{text[-(most // 3) :]}"
+
+
+def sentence(note: str) -> str:
+    return f"{note[:1].upper()}{note[1:].rstrip('.')}."
 
 
 def names(items: Sequence[Any], most: int = _MOST_NAMES) -> str:

@@ -60,7 +60,7 @@ def on_axes(figure: Figure, ax: Axes | None) -> Axes:
     return ax
 
 
-def rendered(figure: Figure, form: str) -> tuple[bytes, str]:
+def rendered(figure: Figure, form: str, clear: bool = False) -> tuple[bytes, str]:
     """The file, which depends on neither the date nor the user's settings, and the whole caption."""
     defaults: Any = {key: value for key, value in matplotlib.rcParamsDefault.items() if key != "backend"}
     with matplotlib.rc_context(defaults | _STYLE | _FILES | {"svg.hashsalt": figure.name}), warnings.catch_warnings():
@@ -69,7 +69,7 @@ def rendered(figure: Figure, form: str) -> tuple[bytes, str]:
         canvas, stream = Canvas(), io.BytesIO()
         remark = _draw(figure, _axes(figure, canvas), spell=form != "svg")
         dots = min(_DOTS_PER_INCH, (_MOST_PIXELS / canvas.get_size_inches().prod()) ** 0.5)
-        canvas.savefig(stream, format=form, dpi=dots, metadata=_UNDATED[form])
+        canvas.savefig(stream, format=form, dpi=dots, metadata=_UNDATED[form], transparent=clear)
     return stream.getvalue(), f"{figure.caption} {remark or ''}".strip()
 
 

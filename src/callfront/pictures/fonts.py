@@ -1,5 +1,6 @@
 """Fonts for names in any script."""
 
+from contextlib import suppress
 from functools import cache
 
 from matplotlib import font_manager
@@ -29,17 +30,22 @@ def width(text: str) -> float:
 
 @cache
 def _family_with(character: str) -> str | None:
+    if ord(character) in _characters(font_manager.findfont(FontProperties([FAMILY]))):
+        return FAMILY
     return next((family for family, path in _installed() if ord(character) in _characters(path)), None)
 
 
 @cache
 def _installed() -> list[tuple[str, str]]:
-    """An upright file of each family: ours, then sans-serif ones. A last-resort font has only boxes."""
-    upright = [font for font in font_manager.fontManager.ttflist if font.style == "normal" and font.weight == 400]
-    files = {
-        font.name: font.fname for font in upright if not font.name.replace(" ", "").startswith(("LastResort", "."))
-    }
-    return sorted(files.items(), key=lambda item: (item[0] != FAMILY, "Sans" not in item[0], item[0]))
+    """An upright file of each family, the sans-serif ones first. A last-resort font has only boxes."""
+    manager = font_manager.fontManager
+    # Matplotlib lists the fonts once, on its first run, and so misses the one that a user installs for these names.
+    for path in sorted(set(font_manager.findSystemFonts()) - {font.fname for font in manager.ttflist}):
+        with suppress(OSError, RuntimeError):
+            manager.addfont(path)
+    upright = [font for font in manager.ttflist if font.style == "normal" and font.weight == 400]
+    files = {f.name: f.fname for f in upright if not f.name.replace(" ", "").startswith(("LastResort", "."))}
+    return sorted(files.items(), key=lambda item: ("Sans" not in item[0], item[0]))
 
 
 @cache

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from callfront.core.driver import Driver
-from callfront.pictures.marks import BLUE, GREEN, INK, ORANGE, PAPER, PURPLE, RED, frame, legend, line, thinned
-from callfront.pictures.view import Figure
+from callfront.pictures.marks import BLUE, GREEN, ORANGE, PURPLE, RED, frame, legend, line, thinned
+from callfront.pictures.view import USUAL_SIZE, Figure
 from callfront.schedules.batches import Batches, nonempty
 from callfront.schedules.distance import Clock
 from callfront.schedules.model import Model
@@ -17,6 +17,7 @@ from callfront.schedules.results import Best, ScheduleResult
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_PALE = "#fefefe"  # Not the paper's white, which a dark page would turn dark on a dark cell.
 _MOST_PAIRS, _MOST_PATHS, _MOST_SPLITS, _MOST_SIDE = 512, 100_000, 200, 40
 
 
@@ -47,7 +48,9 @@ def distances(oracle: Any, schedules: list[Batches], labels: str) -> Any:
     if labels == "permuted":
         return np.maximum(0, 1 - np.minimum(floats.laws(cuts), floats.teacher[0, -1, :-1]).sum(axis=1))
     tables = floats.heads, floats.ways, floats.teacher, floats.logs
-    lower, upper = vector_overlaps(cuts, tables, 0.0, floats.path_share, floats.slack, clock).T
+    # One at a time, since the kernel skips a schedule that is worse than an earlier one.
+    ends = [vector_overlaps(one[None], tables, 0.0, floats.path_share, floats.slack, clock)[0] for one in cuts]
+    lower, upper = np.transpose(ends)
     return np.where(upper - lower < 1e-6, np.maximum(0, 1 - upper), np.nan)
 
 
@@ -91,7 +94,14 @@ def _map_figure(result: ScheduleResult, name: str, labels: str) -> Figure:
         for title, schedule, marker, size in marks:
             if schedule.batches[3:] == later:
                 ax.plot(
-                    *schedule.batches[:2], marker, ms=size, color=PAPER, mec=INK, mew=0.9, label=title, clip_on=False
+                    *schedule.batches[:2],
+                    marker,
+                    ms=size,
+                    color=_PALE,
+                    mec="black",
+                    mew=0.9,
+                    label=title,
+                    clip_on=False,
                 )
         frame(ax, "size of the first batch", "size of the second batch", whole="xy")
         ax.grid(False)
@@ -99,7 +109,7 @@ def _map_figure(result: ScheduleResult, name: str, labels: str) -> Figure:
         return f"Sizes are sampled in steps of {step}." if step > 1 else None
 
     rest = "The third batch takes the rest" + ", and the later ones are those of the best schedule" * bool(later)
-    return Figure(name, f"Distance from the teacher with {labels} labels. {rest}.", draw, (5.6, 4.2))
+    return Figure(name, f"Distance from the teacher with {labels} labels. {rest}.", draw, (USUAL_SIZE[0], 4.2))
 
 
 def _best_name(best: Best) -> str:

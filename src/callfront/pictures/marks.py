@@ -10,7 +10,7 @@ from callfront.report.text import shown
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-INK, GREY, RULE, PAPER = "#1c2330", "#646e7d", "#dde2e9", "#fffffe"
+INK, GREY, RULE, PAPER = "#1c2330", "#646e7d", "#dde2e9", "#ffffff"
 BLUE, ORANGE, GREEN, PURPLE, RED, TEAL = SERIES = "#1f68b5", "#d2620a", "#14855f", "#8b55b8", "#c23150", "#0b8a9e"
 DARK = {
     INK: "#e5e9f0",
@@ -97,7 +97,7 @@ def bars(name: str, caption: str, quantity: str, rows: Sequence[tuple[Any, Any]]
             ax.annotate(text, (max(end, 0), place), (4, 0), textcoords="offset points", va="center", size="small")
         ax.set_yticks(range(len(kept)), [label(title, 28) for title, _ in kept], usetex=False)
         ax.set(xlabel=quantity, ylim=(len(kept) - 0.4, -0.6))
-        ax.margins(x=0.14)
+        ax.margins(x=0.18)
         if not any(value for _, value in kept):
             ax.set_xlim(0, 1)
         ax.grid(False, axis="y")

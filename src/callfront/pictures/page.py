@@ -58,7 +58,7 @@ def _templates() -> Environment:
 def _figure(figure: Figure) -> dict[str, Any]:
     from callfront.pictures.drawing import rendered
 
-    data, caption = rendered(figure, "svg")
+    data, caption = rendered(figure, "svg", clear=True)
     svg = data.decode()
     # Matplotlib has escaped the text. Its style sheet would reach the whole of a page, so ours holds those rules.
     start, rule, end = svg.index("<svg"), svg.index("<style"), svg.index("</style>") + len("</style>")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
+from statistics import median
 from typing import TYPE_CHECKING, Any
 
 from callfront.pictures.marks import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, label
@@ -14,13 +15,14 @@ if TYPE_CHECKING:
 
 # Lengths are in points.
 _TYPE, _REPLY_TYPE, _LEADING, _PAD, _GAP, _STEM, _MARGIN = 9, 8, 12, 6, 6, 9, 3
+_MOST_CENTRED = 40  # Boxes.
 _COLOURS = {"call": BLUE, "verify": ORANGE, "toss": PURPLE, "list": GREEN, "link": GREY, "more": GREY}
-_CAPTION = "The plan, from left to right. Each branch bears the reply or verdict that leads to it."
 
 
-def tree_figure(policy: TreePolicy, worlds: Sequence[Any] | None = None) -> Figure:
+def tree_figure(policy: TreePolicy, worlds: Sequence[Any] | None = None, what: str = "The plan") -> Figure:
     layout = cache(lambda: Layout(boxes_of(policy, worlds)))
-    return Figure("tree", _CAPTION, lambda ax: layout().draw(ax), lambda: layout().inches, diagram=True)
+    caption = f"{what}, from left to right. Each branch bears the reply or verdict that leads to it."
+    return Figure("tree", caption, lambda ax: layout().draw(ax), lambda: layout().inches, diagram=True)
 
 
 class Layout:
@@ -43,7 +45,9 @@ class Layout:
             below = top + max(0, height / 2 - _LEADING)
             for child in box.children:
                 below = self._place(child, start, below + 2) + _GAP - 2
-            middle = max(middle, (self._places[id(box.children[0])][1] + self._places[id(box.children[-1])][1]) / 2)
+            # A tall tree is read from the top, where its root must be. In a small one a fork is level with its middle.
+            levels = [self._places[id(child)][1] for child in box.children]
+            middle = max(middle, levels[0] if len(self._boxes) > _MOST_CENTRED else median(levels))
             bottom = max(below - _GAP + 2, middle + height / 2)
         self._places[id(box)] = left, middle, width, height
         return bottom

@@ -11,7 +11,7 @@ Row = Sequence[Any]
 Size = tuple[float, float]
 Tone = Literal["good", "open", "bad"]
 
-USUAL_SIZE = (5.6, 3.6)  # Inches: a paper's text width, at which 10-point type needs no scaling.
+USUAL_SIZE = (5.2, 3.4)  # Inches. It fits a paper's text without scaling, and can still be read on a phone.
 
 
 @dataclass(frozen=True)

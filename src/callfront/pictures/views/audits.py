@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from callfront.pictures.cells import number, up
+from callfront.pictures.cells import between, number, sentence, up
 from callfront.pictures.marks import BLUE, ORANGE, frame, legend, line
 from callfront.pictures.outline import policy_table
 from callfront.pictures.tree import tree_figure
@@ -38,9 +38,11 @@ def audit_view(result: "Audit") -> View:
         rows = [("frontier", slack.frontier_bound, slack.frontier), ("reference prior", slack.lemma_bound, slack.lemma)]
         title = f"Bits needed for success {number(slack.success)} within {counted(slack.verifications, 'verification')}"
         tables.append(Table.of("slack", title, ("argument", "lower bound", "slack"), rows))
-    notes = [f"{note[:1].upper()}{note[1:]}." for note in result.notes]
+    notes = list(map(sentence, result.notes))
     if result.expected_cost != result.expected_calls:
         notes.append(f"The expected cost is {number(result.expected_cost)}.")
+    if result.interval is not None:
+        notes.append(f"If the rows are a sample of cases, success is {between(*result.interval)} at 95% confidence.")
     if result.fallbacks:
         notes.append(f"A run meets {number(result.fallbacks)} replies on average that have no branch.")
     return View(

@@ -6,6 +6,7 @@ from callfront.pictures.cells import cut
 from callfront.pictures.marks import bars
 from callfront.pictures.view import Status, Table, Tone, View
 from callfront.policies.commands import as_argument
+from callfront.report.run import standing
 from callfront.report.text import counted, shown
 
 if TYPE_CHECKING:
@@ -48,16 +49,21 @@ def self_test_view(result: "SelfTestResult") -> View:
 def run_view(result: "RunResult") -> View:
     verdicts = {True: "accepted", False: "rejected"}
     steps = [
-        (step, one.action, as_argument(one.subject), one.reply if one.action == "call" else verdicts[bool(one.reply)])
+        (step, one.action, as_argument(one.subject), verdicts[bool(one.reply)] if one.action == "verify" else one.reply)
         for step, one in enumerate(result.trace, 1)
     ]
     spent = [("calls", result.calls), ("verifications", result.verifications)]
+    spent += [("artefacts", result.produced)] * bool(result.produced)
+    if result.verified:
+        status = Status("verified", "good", "The verifier accepted the answer.")
+    elif standing(result) == "rejected":
+        status = Status("rejected", "bad", "The verifier rejected the answer.")
+    else:
+        status = Status("not verified", "open", "The verifier has not accepted the answer.")
     return View(
         answer=f"The answer is {cut(shown(as_argument(result.answer)), 200)}, after {counted(result.calls, 'call')} "
         f"and {counted(result.verifications, 'verification')}.",
-        status=Status("verified", "good", "The verifier accepted the answer.")
-        if result.verified
-        else Status("not verified", "open", "The verifier has not accepted the answer."),
+        status=status,
         figures=[bars("spent", "What the run spent.", "steps", spent)],
         tables=[Table.of("steps", "Steps", ("step", "action", "subject", "reply"), steps)],
         notes=[*result.notes, *[f"{counted(result.resumed, 'step')} came from the log."] * bool(result.resumed)],

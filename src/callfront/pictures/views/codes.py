@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from callfront.pictures.cells import between, names, number
 from callfront.pictures.marks import BLUE, GREY, MARKERS, SERIES, band, bars, frame, legend, line, thinned
-from callfront.pictures.view import Figure, Table, View, search_status
+from callfront.pictures.view import USUAL_SIZE, Figure, Table, View, search_status
 from callfront.report.text import counted
 
 if TYPE_CHECKING:
@@ -59,7 +59,8 @@ def spectra_view(result: "Spectra") -> View:
         for r, colour, marker in zip(drawn, SERIES, MARKERS, strict=False):
             supports = [w for w, count in enumerate(finished[r]) if count]
             # The counts may be past the range of floats, so the axis holds their logarithms.
-            line(ax, supports, [math.log10(finished[r][w]) for w in supports], colour, f"r = {r}", marker=marker)
+            powers = [math.log10(finished[r][w]) for w in supports]
+            line(ax, supports, powers, colour, f"r = {r}", marker=marker, linestyle="", markersize=4)
         frame(ax, "support size", "subcodes of dimension r", whole="xy")
         ax.yaxis.set_major_formatter(lambda power, _: "10" + f"{power:.0f}".translate(_RAISED))
         legend(ax, columns=6)
@@ -113,7 +114,7 @@ def distance_view(result: "Distance") -> View:
         else "There is no logical, and so no distance.",
         status=search_status(result, f"the distance is {known}"),
         figures=[
-            *[Figure("witness", f"The lightest {kind} found, of weight {result.upper}.", draw, (5.6, 1.4))]
+            *[Figure("witness", f"The lightest {kind} found, of weight {result.upper}.", draw, (USUAL_SIZE[0], 1.4))]
             * bool(support),
             bars(
                 "distance",

@@ -125,7 +125,7 @@ def _draw(ax: "Axes", result: FrontierResult) -> str:
             linewidth=len(ends) - 1,
         )
     frame(ax, "success", "bits, or expected yes/no calls")
-    ax.set_ylim(bottom=0)
+    ax.update_datalim([(result.success, 0)])
     legend(ax, "upper left" if whole is not None and len(whole.curve or ()) > 1 else None)
     return remark or "No protocol makes fewer expected yes/no calls than the bits."
 

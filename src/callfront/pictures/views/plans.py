@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from callfront.pictures.cells import between, number
-from callfront.pictures.marks import BLUE, MARKERS, ORANGE, SERIES, bars, frame, legend, line, thinned
+from callfront.pictures.cells import between, number, sentence
+from callfront.pictures.marks import BLUE, MARKERS, ORANGE, SERIES, band, bars, frame, legend, line, thinned
 from callfront.pictures.outline import policy_table
 from callfront.pictures.tree import tree_figure
 from callfront.pictures.view import Figure, Status, Table, View, search_status
@@ -41,11 +41,11 @@ def task_plan_view(result: "TaskPlan") -> View:
     listed = {"greedy list": result.greedy_list} if result.greedy_list else {"no sources": result.no_sources}
     compared = [(name, other.success) for name, other in (others | listed).items() if other is not None]
     sources = sorted(result.source_values, key=lambda one: -(one.value or 0))
+    cost = [] if result.expected_cost is None else [f"the responses' expected cost is {number(result.expected_cost)}"]
+    notes = [*cost, *result.notes]
     header = ("source", "kind", "threshold", "bits", "success after it alone")
     rows = [(one.source, one.kind, one.threshold, one.information, one.value) for one in sources]
-    return _view(
-        result, compared, [Table.of("sources", "Each source alone", header, rows)] if rows else [], result.notes
-    )
+    return _view(result, compared, [Table.of("sources", "Each source alone", header, rows)] if rows else [], notes)
 
 
 def noisy_plan_view(result: "NoisyPlan") -> View:
@@ -58,7 +58,7 @@ def _view(
     compared = [("this plan", result.success), *others]
     figures = [tree_figure(result.policy)]
     tables = [policy_table(result.policy)]
-    notes = ["Success is measured on the table's own rows.", *(f"{note[:1].upper()}{note[1:]}." for note in remarks)]
+    notes = ["Success is measured on the table's own rows.", *map(sentence, remarks)]
     if result.grid is None:
         notes.append("The option --grid adds a figure of success by budget.")
     else:
@@ -66,8 +66,17 @@ def _view(
         tables.append(_grid_table(result.grid))
     if result.held_out:
         figures.append(_held_out_figure(result.held_out))
-        fields = ("calls", "verifications", "success", "held_out")
-        tables.append(Table.of_fields("held-out", "On rows held out", result.held_out, *fields))
+        header = (
+            "calls",
+            "verifications",
+            "own rows",
+            "held out",
+            "lower (95%)",
+            "upper (95%)",
+            "as good as the largest",
+        )
+        rows = [(p.calls, p.verifications, p.success, p.held_out, *p.interval, p.as_good) for p in result.held_out]
+        tables.append(Table.of("held-out", "Success on rows held out", header, rows))
     figures.append(bars("comparison", "Simpler plans, under the same caps.", "success", compared, {0}))
     tables += [Table.of("comparison", "Under the same caps", ("plan", "success"), compared), *more]
     if result.unsolved:
@@ -121,10 +130,14 @@ def _held_out_figure(points: Sequence["HeldOut"]) -> Figure:
 
     def draw(ax: "Axes") -> None:
         caps = [getattr(point, along) for point in kept]
+        lows, highs = zip(*(point.interval for point in kept), strict=True)
+        band(ax, caps, lows, highs, ORANGE)
         line(ax, caps, [point.success for point in kept], BLUE, "own rows")
         line(ax, caps, [point.held_out for point in kept], ORANGE, "rows held out", marker="s", linestyle="--")
         frame(ax, f"cap on {along}", "success", whole="x")
         legend(ax)
 
     fixed = counted(checks, "verification") if along == "calls" else counted(kept[0].calls, "call")
-    return Figure("held-out", f"Success with {fixed}, on the rows that made the plan and on others.", draw)
+    return Figure(
+        "held-out", f"Success with {fixed}, on the rows that made the plan and on others, with a 95% band.", draw
+    )

@@ -1,9 +1,11 @@
 """The view of a price: the curve of cost against success, and the policy at its end."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from callfront.pictures.cells import between, number
-from callfront.pictures.marks import BLUE, GREY, frame, legend, line
+from callfront.pictures.cascades import cascade_figure
+from callfront.pictures.cells import between, number, sentence
+from callfront.pictures.marks import BLUE, GREEN, GREY, frame, legend, line
 from callfront.pictures.outline import policy_table
 from callfront.pictures.tree import tree_figure
 from callfront.pictures.view import Figure, Table, View, search_status
@@ -16,28 +18,73 @@ if TYPE_CHECKING:
 
 
 def price_view(result: "Price") -> View:
-    quantity = "expected calls" if result.costs.counts_calls else "expected cost"
+    calls = _counts_calls(result)
+    quantity = "expected calls" if calls else "expected cost"
     least = number(result.expected_cost) if result.status == "optimal" else between(result.lower, result.upper)
-    cost = f"{least} expected calls" if result.costs.counts_calls else f"an expected cost of {least}"
+    cost = f"{least} expected calls" if calls else f"an expected cost of {least}"
     worlds = getattr(result._problem, "worlds", None)
-    tree = tree_figure(result.policy, worlds)
+    tree = tree_figure(result.policy, worlds, f"The plan for success {number(result.success)}")
     sources = "designed yes/no sources" if result.designed else "the task's own sources"
     cap = "" if result.calls is None else f", and at most {counted(result.calls, 'call')}"
     bounds = f"the least {quantity} at success {number(result.success)} is {between(result.lower, result.upper)}"
+    if result.singles:
+        figures = [cascade_figure(result), tree]
+    else:
+        figures = [_curve_figure(result, quantity), tree] if result.curve else [tree]
     return View(
         answer=f"Success {number(result.success)} within {counted(result.verifications, 'verification')} takes {cost}.",
         status=search_status(result, bounds + "; a higher success may be reachable" * (result.reachable is None)),
-        figures=[_curve_figure(result, quantity), tree] if result.curve else [tree],
-        tables=[_curve_table(result), policy_table(result.policy, worlds)],
-        notes=[f"The policy is {result.order}, with {sources}{cap}."],
+        figures=figures,
+        tables=[_curve_table(result), *_marked_tables(result), policy_table(result.policy, worlds)],
+        notes=[
+            f"The policy is {result.order}, with {sources}{cap}.",
+            *_held_out_notes(result),
+            *map(sentence, result.notes),
+        ],
     )
+
+
+def _counts_calls(result: "Price") -> bool:
+    return result.costs.counts_calls and not result.singles
 
 
 def _curve_table(result: "Price") -> Table:
     fields = ["success", "expected_calls", "expected_verifications"]
-    fields += ["expected_cost"] * (not result.costs.counts_calls) + ["lower", "upper"] * (result.status != "optimal")
+    fields += ["expected_cost"] * (not _counts_calls(result)) + ["lower", "upper"] * (result.status != "optimal")
     title = "The corners of the curve" if result.curve else "The price"
-    return Table.of_fields("price", title, result.curve or [result], *fields, "bits", "information_bound")
+    fields += ["bits", "information_bound"] * (result.information_bound is not None)
+    points: Sequence[Any] = result.curve or [result]
+    table = Table.of_fields("price", title, points, *fields)
+    if result.held_out is None:
+        return table
+    more = ("held-out success", "lower success (95%)", "upper success (95%)", "held-out cost")
+    rows = (
+        (*row, *((held.success, *held.success_interval, held.expected_cost) if held else [None] * len(more)))
+        for row, held in zip(table.rows(), (point.held_out for point in points), strict=True)
+    )
+    return Table.of("price", title, (*table.header, *more), rows)
+
+
+def _marked_tables(result: "Price") -> list[Table]:
+    marked = [(one.responses[0], one) for one in result.singles]
+    marked += [("cheapest first", result.cheapest_first)] if result.cheapest_first else []
+    rows = [(name, one.success, one.expected_cost) for name, one in marked]
+    return [Table.of("simple", "Simple policies", ("policy", "success", "expected cost"), rows)] if rows else []
+
+
+def _held_out_notes(result: "Price") -> list[str]:
+    if (held := result.held_out) is None:
+        return ["Success is measured on the table's own rows; --folds K adds it on others."] * bool(result.singles)
+    notes = [
+        f"On rows held out, in {held.folds} folds, success is {number(held.success)} ({between(*held.success_interval)}"
+        f" at 95% confidence) and the expected cost {number(held.expected_cost)} ({between(*held.cost_interval)})."
+    ]
+    if (simpler := result.simpler) is not None:
+        notes.append(
+            f"A simpler policy does as well there: {simpler.name}, with success {number(simpler.success)} "
+            f"at a cost of {number(simpler.expected_cost)}."
+        )
+    return notes
 
 
 def _curve_figure(result: "Price", quantity: str) -> Figure:
@@ -52,7 +99,11 @@ def _curve_figure(result: "Price", quantity: str) -> Figure:
         if result.status != "optimal":
             ax.vlines(successes, lows, costs, color=BLUE, alpha=0.3, linewidth=1)
             line(ax, successes, lows, BLUE, "lower bound", marker="^", linestyle="")
-        if result.costs.counts_calls:
+        if result.held_out is not None:
+            held = [point.held_out for point in corners if point.held_out is not None]
+            xs, ys = [one.success for one in held], [one.expected_cost for one in held]
+            line(ax, xs, ys, GREEN, "on rows held out", marker="s", linestyle="")
+        if _counts_calls(result) and result.information_bound is not None:
             line(ax, successes, bounds, GREY, "information bound", marker="_", markersize=9, mew=1.6, linestyle="")
         frame(ax, "success", quantity)
         legend(ax)

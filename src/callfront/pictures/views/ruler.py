@@ -52,7 +52,7 @@ def score_view(result: "Score") -> View:
     if result.outside_mass is not None:
         notes.append(f"At each bit, {result.outside_mass:.1%} of the probability fell outside the two answers.")
     return View(
-        answer=f"The learner {cut(result.learner, 80)} uses {share_text(result)} "
+        answer=f"The learner “{cut(result.learner, 80)}” uses {share_text(result)} "
         f"by {counted(len(result.sources), 'source')}.",
         status=finish_status(result.stopped),
         figures=[

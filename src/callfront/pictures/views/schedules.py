@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from callfront.pictures.cells import between, down, names, number, up
 from callfront.pictures.landscape import landscape_figures
 from callfront.pictures.marks import MARKERS, MOST_BARS, SERIES, bars, label, legend
-from callfront.pictures.view import Figure, Row, Table, View, search_status
+from callfront.pictures.view import USUAL_SIZE, Figure, Row, Table, View, search_status
 from callfront.report.text import counted
 from callfront.schedules.results import (
     SCHEDULE_CLASS,
@@ -136,7 +136,7 @@ def table_view(result: TableResult) -> View:
     compared = [row for row in rows if None not in (row["best fixed"], row["geometric"], row["equal"])]
     better = sum(row["best fixed"] < min(row["geometric"], row["equal"]) for row in compared)
     sampled = [(row.name, row.rounds, one.sampler, one.tv, one.in_class) for row in result.rows for one in row.samplers]
-    size = 5.6, 1.3 + 0.22 * min(len(rows), MOST_BARS)
+    size = USUAL_SIZE[0], 1.3 + 0.22 * min(len(rows), MOST_BARS)
     return View(
         answer=f"The best schedule beats both the geometric and the equal one in {better:,} of "
         f"{counted(len(compared), 'setting')}.",
