@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from callfront.core.errors import InputError
+from callfront.core.errors import InputError, quoted
 from callfront.core.numbers import count
 
 Array = NDArray[Any]
@@ -82,5 +82,5 @@ def field_of(size: Any) -> Field:
 def _field(size: int) -> Field:
     least_factor = next((f for f in range(2, min(size, 256)) if size % f == 0), size)
     if size not in CONWAY and (least_factor < size or size > LARGEST_PRIME):
-        raise InputError(f"field is {size}; give a prime power up to 256 or a prime up to {LARGEST_PRIME:,}")
+        raise InputError(f"field is {quoted(size)}; give a prime power up to 256 or a prime up to {LARGEST_PRIME:,}")
     return Field(size, least_factor)

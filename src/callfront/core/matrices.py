@@ -1,7 +1,9 @@
 """Matrices over a finite field, from the forms in which users hold them."""
 
 import re
+from array import array
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any, NoReturn
@@ -11,6 +13,7 @@ import numpy as np
 from callfront.core.documents import PathLike, document, write_json
 from callfront.core.errors import InputError, quoted
 from callfront.core.fields import CONWAY, LARGEST_PRIME, Array, Field, field_of
+from callfront.core.numbers import readable
 from callfront.core.results import Json
 
 MOST_ENTRIES = 2**27
@@ -66,10 +69,21 @@ def matrix_of(rows: Any, field: int | None = None, parity_check: bool = False) -
     """`rows`, checked. With no `field` the choice is left to the verb, and entries need only fit some field."""
     size = None if field is None else field_of(field).size
     entries = _Reader("matrix", size, None).read(rows)
-    if size is None and entries.max(initial=0) < 256:
-        entries = entries.astype(np.uint8)
     entries.flags.writeable = False
     return Matrix(entries, size, parity_check)
+
+
+def scattered(
+    shape: tuple[int, int], rows: Array, columns: Array, values: Array, field: int | None, parity_check: bool = False
+) -> Matrix:
+    """The matrix of some entries. They are checked first, and no more memory is written than they take."""
+    reader = _Reader("matrix", field, None)
+    for at in np.flatnonzero(~reader.allowed(values))[:1]:
+        reader.refuse(rows[at], columns[at], values[at])
+    entries = np.zeros(shape, reader.dtype_for(values))
+    entries[rows, columns] = values
+    entries.flags.writeable = False
+    return Matrix(entries, field, parity_check)
 
 
 def agreed_field(declared: Any, asked: Any) -> int | None:
@@ -88,16 +102,16 @@ def read_matrices(given: Mapping[str, Any], field: Any, labels: Mapping[str, Seq
     """
     common = _common_field(given, field)
     arrays = {name: _Reader(name, common.size, labels.get(name)).read(value) for name, value in given.items()}
-    first = next((name for name, array in arrays.items() if len(array)), None)
-    width = max(array.shape[1] for array in arrays.values()) if first is None else arrays[first].shape[1]
-    for name, array in arrays.items():
-        if not len(array):
-            arrays[name] = array = array.reshape(0, width)
-        elif array.shape[1] != width:
+    first = next((name for name, rows in arrays.items() if len(rows)), None)
+    width = max(rows.shape[1] for rows in arrays.values()) if first is None else arrays[first].shape[1]
+    for name, rows in arrays.items():
+        if not len(rows):
+            arrays[name] = rows = rows.reshape(0, width)
+        elif rows.shape[1] != width:
             raise InputError(
-                f"{name} rows have {array.shape[1]} entries but {first} rows have {width}; make them equally wide"
+                f"{name} rows have {rows.shape[1]} entries but {first} rows have {width}; make them equally wide"
             )
-        array.flags.writeable = False
+        rows.flags.writeable = False
     return (common, *arrays.values())
 
 
@@ -112,7 +126,7 @@ def stored_rows(entries: Array, field: Field) -> list[Any]:
 def refuse_if_large(name: str, rows: int, columns: int) -> None:
     if rows * columns > MOST_ENTRIES or max(rows, columns) > LONGEST_SIDE:
         raise InputError(
-            f"{name} is {rows:,} × {columns:,}, past the limit of {MOST_ENTRIES:,} entries "
+            f"{name} is {readable(int(rows))} × {readable(int(columns))}, past the limit of {MOST_ENTRIES:,} entries "
             f"and {LONGEST_SIDE:,} a side; give a smaller one"
         )
 
@@ -142,7 +156,12 @@ class _Reader:
     def __init__(self, name: str, field: int | None, labels: Sequence[str] | None) -> None:
         self.name, self.field, self.labels = name, field, labels
         self.size = field or LARGEST_PRIME
-        self.dtype = np.uint8 if self.size <= 256 else np.uint16
+
+    def dtype_for(self, values: Array) -> type[np.uint8 | np.uint16]:
+        return np.uint8 if (self.field or int(values.max(initial=0)) + 1) <= 256 else np.uint16
+
+    def allowed(self, values: Array) -> Array:
+        return (values >= 0) & (values < np.int32(self.size)) & (np.floor(values) == values)
 
     def read(self, value: Any) -> Array:
         if hasattr(value, "toarray"):
@@ -158,7 +177,7 @@ class _Reader:
             fix = 'give a list of rows, such as ["1010", "0110"], or a matrix from cf.load(path)'
             raise InputError(f"{self.name} is {quoted(value)}; {fix}")
         if not value:
-            return np.zeros((0, 0), self.dtype)
+            return self._elements(np.zeros((0, 0)))
         digits = self._digits(value)
         return self._elements(self._rows(value) if digits is None else digits)
 
@@ -191,29 +210,29 @@ class _Reader:
         row = row.tolist() if hasattr(row, "tolist") else row
         if not isinstance(row, list | tuple) or not row:
             raise InputError(f'{self._row(index)} is {quoted(row)}; give a row such as "1010" or [1, 0, 1, 0]')
-        if set(map(type, row)) <= {int, bool} and min(row) >= 0 and max(row) < self.size:
-            return row
+        with suppress(TypeError, OverflowError):
+            return array("H", row)  # Whole numbers of 16 bits, in one pass.
         return [self._cell(index, column, cell) for column, cell in enumerate(row)]
 
     def _cell(self, row: int, column: int, cell: Any) -> int:
         if isinstance(cell, str) and re.fullmatch("[0-9]{1,9}", cell.strip()):
             cell = int(cell)
         if not isinstance(cell, Real | np.bool_) or not 0 <= cell < self.size or cell % 1:  # type: ignore[operator]
-            self._refuse(row, column, cell)
+            self.refuse(row, column, cell)
         return int(cell)  # type: ignore[arg-type]
 
     def _elements(self, entries: Array) -> Array:
         if entries.dtype.kind == "f" or (entries.size and not 0 <= entries.min() <= entries.max() < self.size):
-            good = (entries >= 0) & (entries < self.size) & (np.floor(entries) == entries)
+            good = self.allowed(entries)
             if not good.all():
                 row, column = np.unravel_index(good.argmin(), good.shape)
-                self._refuse(int(row), int(column), entries[row, column])
-        return entries.astype(self.dtype, order="C")
+                self.refuse(int(row), int(column), entries[row, column])
+        return entries.astype(self.dtype_for(entries), order="C")
 
     def _row(self, index: int) -> str:
         return f"{self.name} row {index + 1 if self.labels is None else quoted(self.labels[index])}"
 
-    def _refuse(self, row: int, column: int, cell: Any) -> NoReturn:
+    def refuse(self, row: int, column: int, cell: Any) -> NoReturn:
         where, q = f"{self._row(row)}, column {column + 1}: {quoted(cell)}", self.field
         if q is None:
             raise InputError(f"{where} is not a field element; write those of GF(q) as whole numbers from 0 to q − 1")

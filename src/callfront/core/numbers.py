@@ -2,6 +2,7 @@
 
 import operator
 import re
+from contextlib import suppress
 from decimal import Context, Decimal
 from fractions import Fraction
 from numbers import Rational, Real
@@ -9,8 +10,9 @@ from typing import Any
 
 from callfront.core.errors import InputError, quoted
 
-# The exponent is short so that a dozen characters cannot ask for a gigabyte of digits.
-_DECIMAL = re.compile(r"([+-]?)(?=\.?[0-9])([0-9]*)(?:\.([0-9]*))?(?:[eE]([+-]?[0-9]{1,6}))?")
+MOST_DIGITS = 100_000  # Reducing a fraction takes time quadratic in its length.
+LARGEST_EXPONENT = 10_000  # So that a dozen characters cannot ask for a gigabyte of digits.
+_DECIMAL = re.compile(r"([+-]?)(?=\.?[0-9])([0-9]*)(?:\.([0-9]*))?(?:[eE]([+-]?[0-9]+))?")
 _RATIO = re.compile(r"([+-]?)([0-9]+)\s*/\s*(0*[1-9][0-9]*)")
 # Python refuses long int/str conversions; this many digits pass under any setting of its limit.
 _SHORT_DIGITS = 600
@@ -18,9 +20,10 @@ _SHORT_DIGITS = 600
 
 def count(name: str, value: Any, least: int = 0) -> int:
     """`value` as a whole number of at least `least`, or an error that names the argument."""
-    if isinstance(value, bool) or not hasattr(value, "__index__") or value < least:
-        raise InputError(f"{name} is {quoted(value)}; give a whole number, {least} or more")
-    return operator.index(value)
+    with suppress(TypeError):
+        if not isinstance(value, bool) and operator.index(value) >= least:
+            return operator.index(value)
+    raise InputError(f"{name} is {quoted(value)}; give a whole number, {least} or more")
 
 
 def rational(name: str, value: Any) -> Fraction:
@@ -32,11 +35,17 @@ def rational(name: str, value: Any) -> Fraction:
     if isinstance(value, Rational) and not isinstance(value, bool):
         return Fraction(int(value.numerator), int(value.denominator))
     text = str(value).strip() if isinstance(value, str | Real | Decimal) else ""
+    if len(text) > MOST_DIGITS:
+        raise InputError(f"{name} is past the limit of {MOST_DIGITS:,} digits; give a shorter number")
     if ratio := _RATIO.fullmatch(text):
         sign, number = ratio[1], Fraction(_whole(ratio[2]), _whole(ratio[3]))
     elif decimal := _DECIMAL.fullmatch(text):
         sign, whole, part, exponent = decimal.groups("")
-        number = _whole(whole + part) * Fraction(10) ** (int(exponent or 0) - len(part))
+        if abs(power := float(exponent or 0)) > LARGEST_EXPONENT:
+            raise InputError(
+                f"{name} is {quoted(value)}, whose exponent is past the limit of {LARGEST_EXPONENT:,}; correct it"
+            )
+        number = _whole(whole + part) * Fraction(10) ** (int(power) - len(part))
     else:
         raise InputError(f"{name} is {quoted(value)}; give a number such as 0.125 or 1/8")
     return -number if sign == "-" else number

@@ -63,7 +63,7 @@ def matrix_from_json(data: Json, field: int | None = None, **others: Any) -> Mat
         rows = np.zeros((0, columns), np.uint8)
     matrix = matrix_of(rows, field, parity_check)
     if columns not in (None, matrix.shape[1]):
-        raise InputError(f"columns is {columns} but the rows have {matrix.shape[1]} entries; correct one")
+        raise InputError(f"columns is {quoted(columns)} but the rows have {matrix.shape[1]} entries; correct one")
     return matrix
 
 

@@ -7,8 +7,7 @@ import numpy as np
 
 from callfront.core.errors import InputError, quoted
 from callfront.core.fields import Array, Field, field_of
-from callfront.core.matrices import Matrix, agreed_field, matrix_of, refuse_if_large
-from callfront.files.matrix_numpy import scattered
+from callfront.core.matrices import Matrix, agreed_field, refuse_if_large, scattered
 from callfront.files.matrix_text import FIELD_NAME, size_named
 from callfront.files.text import decode
 from callfront.linear.polynomials import terms_of
@@ -67,7 +66,7 @@ def read_market(content: bytes, field: int | None) -> Matrix:
             mirrored = -mirrored if field is None else field_of(field).negative(mirrored % field)
         rows, columns, values = np.r_[rows, columns[off]], np.r_[columns, rows[off]], np.r_[values, mirrored]
     _refuse_repeats(rows * shape[1] + columns, shape[1])
-    return matrix_of(scattered(shape, rows, columns, values), field)
+    return scattered(shape, rows, columns, values, field)
 
 
 def read_alist(content: bytes, field: int | None) -> Matrix:
@@ -99,7 +98,7 @@ def read_alist(content: bytes, field: int | None) -> Matrix:
         raise InputError(
             f"row {cell // n + 1}, column {cell % n + 1} is in only one of the alist's two lists; export it again"
         )
-    return matrix_of(scattered((m, n), rows, columns, np.ones(len(rows), np.uint8)), field, parity_check=True)
+    return scattered((m, n), rows, columns, np.ones(len(rows), np.uint8), field, parity_check=True)
 
 
 def _numbers(lines: list[str], comment: str) -> Array:

@@ -13,12 +13,13 @@ import numpy as np
 
 from callfront.core.errors import InputError, quoted
 from callfront.core.fields import Array
-from callfront.core.matrices import MOST_ENTRIES, Matrix, matrix_of, refuse_if_large
+from callfront.core.matrices import MOST_ENTRIES, Matrix, matrix_of, refuse_if_large, scattered
+from callfront.files.text import LARGEST_FILE
 from callfront.linear.css import CssCode
 
 _SPARSE_PARTS = {"format", "shape", "data"}
 _MOST_PARTS = 8
-_DAMAGE = (ValueError, TypeError, LookupError, EOFError, RuntimeError, OSError, OverflowError, SyntaxError)
+_DAMAGE = (ValueError, TypeError, LookupError, EOFError, RuntimeError, OSError, ArithmeticError, SyntaxError)
 
 
 def read_npy(content: bytes, field: int | None) -> Matrix:
@@ -35,20 +36,18 @@ def read_npz(content: bytes, field: int | None) -> Matrix | CssCode:
         sparse = _SPARSE_PARTS.issubset(names) and len(names) <= _MOST_PARTS
         if len(names) > 1 and not sparse and sorted(names) != ["hx", "hz"]:
             raise InputError(f"the file holds the arrays {quoted(names)}; save one alone, or two named hx and hz")
+        parts = archive.infolist()
+        # Python unpacks the other methods without a bound.
+        if any(part.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for part in parts):
+            raise InputError("the archive is not packed as NumPy packs one; save it with numpy.savez_compressed")
+        if sum(part.file_size for part in parts) > LARGEST_FILE:
+            raise InputError("the arrays are past the limit of 2 GiB, unpacked; save a smaller matrix")
         arrays = {name: _array(archive.open(member)) for name, member in zip(names, members, strict=True)}
         if sparse:
-            return matrix_of(_sparse(content, arrays["shape"]), field)
+            return _sparse(content, arrays, field)
         if len(arrays) == 2:
             return CssCode(_dense(arrays["hx"]), _dense(arrays["hz"]), field)
         return matrix_of(_dense(arrays[names[0]]), field)
-
-
-def scattered(shape: tuple[int, int], rows: Array, columns: Array, values: Array) -> Array:
-    """The dense matrix of some entries, in a type no wider than they need."""
-    fits = values.size == 0 or (values.min() >= 0 and values.max() < 2**16 and not (values % 1).any())
-    entries = np.zeros(shape, np.min_scalar_type(int(values.max(initial=0))) if fits else values.dtype)
-    entries[rows, columns] = values
-    return entries
 
 
 @contextmanager
@@ -57,7 +56,7 @@ def _damaged(kind: str, writer: str) -> Iterator[None]:
         yield
     except InputError:
         raise
-    except (*_DAMAGE, TokenError, zipfile.BadZipFile, zlib.error):
+    except (*_DAMAGE, AttributeError, TokenError, zipfile.BadZipFile, zlib.error):
         raise InputError(f"this is not a whole {kind} file; save it again with {writer}") from None
 
 
@@ -78,7 +77,10 @@ def _array(stream: IO[bytes]) -> Array:
     size = math.prod(shape)
     if not 0 <= size <= MOST_ENTRIES or dtype.itemsize > 16:
         raise InputError(f"an array has shape {quoted(shape)} and type {dtype.name}; save a smaller matrix of integers")
-    return np.frombuffer(stream.read(size * dtype.itemsize), dtype).reshape(shape, order="F" if by_columns else "C")
+    array = np.frombuffer(stream.read(size * dtype.itemsize), dtype).reshape(shape, order="F" if by_columns else "C")
+    if stream.read(1):  # Reading to the end also tests an archive's checksum.
+        raise InputError("more data follows the array than its header declares; save one array alone, again")
+    return array
 
 
 def _dense(array: Array) -> Array:
@@ -90,11 +92,14 @@ def _dense(array: Array) -> Array:
     return array
 
 
-def _sparse(content: bytes, shape: Array) -> Array:
+def _sparse(content: bytes, arrays: dict[str, Array], field: int | None) -> Matrix:
     from scipy.sparse import load_npz
 
-    rows, columns = map(int, shape)
+    rows, columns = map(int, arrays["shape"])
     refuse_if_large("the matrix", rows, columns)
+    for name, array in arrays.items():  # SciPy would round a fraction, and let a large index wrap around.
+        if name not in ("format", "data", "_is_array") and (array.dtype.kind not in "iu" or _too_far(array)):
+            raise ValueError(name)
     matrix = load_npz(io.BytesIO(content))
     if hasattr(matrix, "check_format"):
         matrix.check_format(full_check=True)  # SciPy's conversions trust the indices.
@@ -104,4 +109,8 @@ def _sparse(content: bytes, shape: Array) -> Array:
     if matrix.dtype.kind in "iu":
         matrix.data = matrix.data.astype(np.int64)  # Repeated entries add up, and must not wrap around.
     matrix.sum_duplicates()
-    return scattered((rows, columns), matrix.row, matrix.col, matrix.data * 1)
+    return scattered((rows, columns), matrix.row, matrix.col, matrix.data * 1, field)
+
+
+def _too_far(indices: Array) -> bool:
+    return max(int(indices.max(initial=0)), -int(indices.min(initial=0))) > MOST_ENTRIES

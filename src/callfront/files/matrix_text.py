@@ -21,7 +21,7 @@ _SIZE = r"([0-9]{1,9}(?: *(?:\^|\*\*|,) *[0-9]{1,2})?)"
 FIELD_NAME = rf"gf\( *{_SIZE} *\)"
 # A title may mention a field for another reason, as in "roots in GF(16)".
 _DECLARATION = re.compile(
-    rf"(?:(?:over|field *[:=]?|matrix\(|^[#%/]*) *gf\( *|\], *order *= *"
+    rf"(?:(?:over|field *+[:=]?|matrix\(|^[#%/]*) *+gf\( *|\], *order *= *"
     rf"|field (?:in \w+ )?of size |\bfield *[:=] *){_SIZE}",
     re.MULTILINE,
 )
@@ -47,9 +47,10 @@ def read_text(content: bytes, field: int | None) -> Matrix:
     if start is None:
         raise InputError(f"no line is a row of a matrix; {_EXPORT}")
     titles = [line for line in lines[:start] if line.strip('\t,;|" ')]
-    body = lines[start:]
+    body, below = lines[start:], []
     while _COMMENT.match(body[-1]) or not body[-1].strip():
-        titles.insert(0, body.pop())
+        below.append(body.pop())
+    titles = [*reversed(below), *titles]
     text = "\n".join(body)
     if "..." in text or "…" in text:
         raise InputError(f"the print leaves entries out (...); {_EXPORT}")
@@ -146,7 +147,8 @@ def _bracketed(text: str, line: int) -> list[Row]:
         rows = [(line, row.strip()) for row in rows[0][1].split(";") if row.strip()]
         if not rows or any("\n" in row for _, row in rows):
             raise InputError(f"line {line}: one pair of brackets does not show where rows end; {_EXPORT}")
-    return [(line, ",".join(re.split(r"\s*,\s*|\s+", row.removesuffix(",")))) for line, row in rows]
+    spaced = ((line, " ".join(row.removesuffix(",").split())) for line, row in rows)
+    return [(line, row.replace(" ,", ",").replace(", ", ",").replace(" ", ",")) for line, row in spaced]
 
 
 def _table(lines: list[Row], header: str) -> Array:
@@ -177,7 +179,8 @@ def _table(lines: list[Row], header: str) -> Array:
 
 def _entries(rows: list[Row], separator: str) -> Array:
     refuse_if_large("the matrix", len(rows), rows[0][1].count(separator) + 1)
-    entries = [_row(number, row, separator) for number, row in rows]
+    values = _Values()
+    entries = [_row(number, row, separator, values) for number, row in rows]
     for (number, _), row in zip(rows, entries, strict=True):
         if len(row) != len(entries[0]):
             raise InputError(
@@ -187,19 +190,28 @@ def _entries(rows: list[Row], separator: str) -> Array:
     return np.array(entries)
 
 
-def _row(number: int, row: str, separator: str) -> Array:
-    digits = row[::2].encode()
-    if len(row) % 2 and digits.isdigit() and not row[1::2].strip(separator):
-        return np.frombuffer(digits, np.uint8) - ord("0")
-    cells = [cell.strip() for cell in row.split(separator)]
-    values = {}
-    for cell in dict.fromkeys(cells):
+class _Values(dict[str, int]):
+    """What each cell spells, worked out once for a whole file. One that is no entry raises `KeyError`."""
+
+    def __missing__(self, text: str) -> int:
+        cell = text.strip()
         # A leading zero marks a string of digits, which is no one entry.
         value = float(_WORDS.get(cell, cell)) if _NUMBER.fullmatch(cell) and not re.match("0[0-9]", cell) else math.nan
         if not (value.is_integer() and abs(value) < 2**31):
-            _refuse_cell(number, cells.index(cell), cell)
-        values[cell] = int(value)
-    return np.array([values[cell] for cell in cells], np.int32)
+            raise KeyError(text)
+        self[text] = int(value)
+        return int(value)
+
+
+def _row(number: int, row: str, separator: str, values: _Values) -> Array:
+    digits = row[::2].encode()
+    if len(row) % 2 and digits.isdigit() and not row[1::2].strip(separator):
+        return np.frombuffer(digits, np.uint8) - ord("0")
+    cells = row.split(separator)
+    try:
+        return np.fromiter(map(values.__getitem__, cells), np.int32, len(cells))
+    except KeyError as error:
+        _refuse_cell(number, cells.index(error.args[0]), error.args[0].strip())
 
 
 def _refuse_cell(number: int, column: int, cell: str) -> NoReturn:
