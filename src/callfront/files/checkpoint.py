@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from callfront.core.documents import PathLike, content_of, document, writing
 from callfront.core.errors import InputError, quoted
+from callfront.core.extras import needing
 from callfront.core.numbers import count
-from callfront.decoders.extras import needing
 from callfront.decoders.recipe import Recipe, Snapshot
 from callfront.files.bank import bank_from_json
 from callfront.files.text import parse_json

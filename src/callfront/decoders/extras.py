@@ -1,3 +1,0 @@
-"""Moved to `core.extras`."""
-
-from callfront.core.extras import needing as needing
