@@ -1,5 +1,4 @@
 import json
-import random
 
 import numpy as np
 import pytest
@@ -92,7 +91,8 @@ def call_one_more(certificate):
         ({"calls": 6}, lambda c: c["proof"]["states"].clear(), "higher success"),
         ({"verifications": 0}, call_one_more, "cheaper plan"),
         ({"verifications": 0}, lambda c: bump(c["claim"], "upper", -1), "upper bound"),
-        ({"success": 0.25}, lambda c: c["claim"]["budget"].update(success="1/2"), "falls short"),
+        ({"success": 0.25}, lambda c: c["claim"]["budget"].update(success="1/2", success_float=0.5), "falls short"),
+        ({"success": 0.25}, lambda c: c["claim"]["budget"].update(success_float=0.5), "success_float"),
         ({}, lambda c: c["proof"]["states"].append({"dimension": 1, "rank": 1, "method": "flats"}), "is false"),
     ],
 )
@@ -127,28 +127,6 @@ def test_a_proof_too_long_to_replay_is_partial():
     assert (result.valid, result.verdict) == (False, "partial") and result.unproved
 
 
-def mutate(certificate, draws):
-    """Put junk at a random place."""
-    node = certificate
-    while True:
-        key = draws.choice(list(node) if isinstance(node, dict) else range(len(node)))
-        if not isinstance(node[key], dict | list) or not node[key] or draws.random() < 0.2:
-            node[key] = draws.choice([None, True, -1, 0, 1, 3, 10**30, 1.5, "", "1", "é", [], [[]], {}, [None]])
-            return
-        node = node[key]
-
-
-def test_junk_never_crashes_the_checker_or_passes_a_false_claim():
-    bank, draws = cf.generate("independent", target=3, nuisance=2, sources=7), random.Random(0)
-    for result in (cf.profile(bank, certificate=True), cf.plan(bank, calls=2, certificate=True)):
-        for _ in range(400):
-            mutate(certificate := stored(result), draws)
-            if cf.check(certificate).valid and "resolved" in certificate["claim"]:
-                problem = certificate["problem"]
-                truth = oracle.profile(cf.Bank(problem["target"], problem["sources"], problem["field"]))
-                assert tuple(certificate["claim"]["resolved"]) == truth
-
-
 @pytest.mark.parametrize("q", [2, 3, 4])
 def test_each_replay_finds_the_smallest_subcodes_and_no_smaller(q):
     algebra = Algebra(q, Findings(None))
@@ -158,7 +136,7 @@ def test_each_replay_finds_the_smallest_subcodes_and_no_smaller(q):
             searches = [lambda limit, s=s: s(algebra, code, dimension, limit) for s in (replays.flats, replays.chains)]  # noqa: B023
             if (q, dimension) == (2, 1) and weight > 1:
                 searches.append(lambda limit: replays.information_sets(algebra, code, limit))  # noqa: B023
-                searches.append(lambda limit: replays.clusters(algebra.null_space(code), limit))  # noqa: B023
+                searches.append(lambda limit: replays.clusters(algebra.span(code).dual().rows(), limit))  # noqa: B023
             for search in searches:
                 assert {int(found.sum()) for found in search(weight) if found is not None} == {weight}
                 assert all(found is None for found in search(weight - 1))

@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any, Literal
 
 from callfront.certify.checker import check_certificate
-from callfront.certify.findings import Findings, Invalid, OutOfTime, require
-from callfront.core.driver import seconds_allowed
+from callfront.certify.findings import Findings, Invalid, Stopped, require
+from callfront.core.driver import INTERRUPTED, Driver
 from callfront.core.errors import InputError, place
 from callfront.core.results import Record, SearchResult
 from callfront.files.text import parse_json, read_bytes
 
 DEFAULT_TIME_LIMIT = 120.0
+CODE_KINDS = ("code_weights", "code_distance")
 _ROLES = ("generator", "parity_check", "subcode", "subcode_parity_check", "hx", "hz", "checks", "logicals")
 
 
@@ -30,51 +31,75 @@ def check(certificate: Any, problem: Any = None, *, time_limit: float | None = D
     """Confirm a certificate with code that shares nothing with the solvers.
 
     `certificate` is the JSON object, a result that holds one, or a file's path. Given `problem`, the
-    certificate must also be about that problem. At `time_limit` the verdict is `partial`.
+    certificate must also be about that problem. At `time_limit` or Ctrl-C the verdict is `partial`.
     """
-    seconds = seconds_allowed(time_limit)
-    if isinstance(certificate, str | os.PathLike):
-        with place(certificate):
-            data = _certificate(parse_json(read_bytes(Path(certificate))))
-    else:
-        data = _certificate(certificate)
-    findings = Findings(seconds)
+    with Driver(time_limit, 1) as driver:
+        return driver.deliver(check_under(driver, certificate, problem))
+
+
+def check_under(driver: Driver, certificate: Any, problem: Any = None) -> CheckResult:
+    """`check` as one step of a longer job, whose time limit and Ctrl-C it obeys."""
+    document = read_document(certificate)
+    data, findings = certificate_in(document), Findings(driver.should_stop)
     try:
         if problem is not None:
             require(_is_about(data, problem), "the certificate is about another problem than the one given")
-            roles = " and ".join(role for role in _ROLES if role in data["problem"])
-            findings.proved.append("the certificate is about the given problem" + (roles and f", taken as {roles}"))
+            findings.proved.append(f"the certificate is about the given problem{_taken_as(data)}")
         check_certificate(data, findings)
     except Invalid as broken:
         return CheckResult(valid=False, verdict="invalid", reason=str(broken), proved=(), unproved=())
-    except OutOfTime:
-        findings.unproved.append(f"the rest of the claim: checking it takes over the limit of {time_limit:g} s")
+    except Stopped:
+        why = "the check was interrupted" if driver.stopped == INTERRUPTED else "checking it takes over the time limit"
+        findings.unproved.append(f"the rest of the claim: {why}")
     whole = not findings.unproved
+    beside = "" if data is document else " (that under the key `certificate`; the fields beside it were not read)"
     return CheckResult(
         valid=whole,
         verdict="valid" if whole else "partial",
-        reason="the whole claim is proved" if whole else f"not proved: {findings.unproved[0]}",
+        reason=f"the whole claim is proved{beside}" if whole else f"not proved: {findings.unproved[0]}",
         proved=tuple(findings.proved),
         unproved=tuple(findings.unproved),
     )
 
 
-def _certificate(given: Any) -> dict[str, Any]:
-    if isinstance(given, SearchResult):
-        given = given.certificate
-    elif isinstance(given, dict) and "certificate" in given:  # What `--json` prints.
-        given = given["certificate"]
-    if not isinstance(given, dict) or not given.keys() & {"claim", "proof"}:
-        raise InputError("this is no certificate; ask for one with certificate=True or --certificate FILE")
-    return given
+def read_document(given: Any) -> dict[str, Any]:
+    """A certificate, or what `--json` prints with one inside, from any form that `check` takes."""
+    if isinstance(given, str | os.PathLike):
+        with place(given):
+            document = parse_json(read_bytes(Path(given)))
+            certificate_in(document)
+        return document
+    held: Any = given.certificate if isinstance(given, SearchResult) else given
+    certificate_in(held)
+    return held
+
+
+def certificate_in(document: Any) -> dict[str, Any]:
+    # The outer claim comes first: a true certificate tucked inside a false one must not vouch for it.
+    for part in (document, document.get("certificate")) if isinstance(document, dict) else ():
+        if isinstance(part, dict) and part.keys() & {"claim", "proof"}:
+            return part
+    raise InputError("this is no certificate; ask for one with certificate=True or --certificate FILE")
+
+
+def _taken_as(certificate: dict[str, Any]) -> str:
+    """A plain matrix says neither its role nor its field."""
+    if certificate.get("kind") not in CODE_KINDS:
+        return ""
+    stated = certificate["problem"]
+    return f", taken as {' and '.join(role for role in _ROLES if role in stated)} over GF({stated.get('field')})"
 
 
 def _is_about(certificate: dict[str, Any], problem: Any) -> bool:
-    if certificate.get("kind") in ("code_weights", "code_distance"):
-        return _has_matrices(certificate.get("problem"), problem)
+    stated = certificate.get("problem")
+    if certificate.get("kind") in CODE_KINDS:
+        return _has_matrices(stated, problem)
+    problem = getattr(problem, "bank", None) or problem  # A learned bank's plan is certified for the bank.
     if not hasattr(problem, "to_json"):
         raise InputError(f"problem is a {type(problem).__name__}; give a Bank, Task or Oracle, as `load` does")
-    return bool(certificate.get("problem") == problem.to_json())
+    own = problem.to_json()
+    # A claim numbers a bank's sources in their order, which equality of dicts overlooks.
+    return own == stated and ("target" not in own or list(own["sources"]) == list(stated["sources"]))
 
 
 def _has_matrices(stated: Any, problem: Any) -> bool:
@@ -84,9 +109,9 @@ def _has_matrices(stated: Any, problem: Any) -> bool:
 
     roles = [role for role in _ROLES if isinstance(stated, dict) and role in stated]
     given = [problem] if isinstance(problem, Matrix) or len(roles) == 1 else problem
-    if not isinstance(given, Iterable) or len(given := list(given)) != len(roles) or not roles:
-        return False
     if isinstance(problem, CssCode) and roles != ["hx", "hz"]:
+        return False
+    if not isinstance(given, Iterable) or len(given := list(given)) != len(roles) or not roles:
         return False
     for role, matrix in zip(roles, given, strict=True):
         if role in ("generator", "subcode") and isinstance(matrix, Matrix) and matrix.parity_check:
@@ -95,4 +120,5 @@ def _has_matrices(stated: Any, problem: Any) -> bool:
         field, *matrices = read_matrices(dict(zip(roles, given, strict=True)), stated.get("field"))
     except InputError:
         return False
-    return [stored_rows(matrix, field) for matrix in matrices] == [stated[role] for role in roles]
+    same = [stored_rows(matrix, field) for matrix in matrices] == [stated[role] for role in roles]
+    return same and matrices[0].shape[1] == stated.get("length")

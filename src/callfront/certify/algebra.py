@@ -1,15 +1,16 @@
 """The checker's own linear algebra: dense matrices, and extension fields from FLINT."""
 
 import math
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from callfront.certify.findings import Findings, integer, listed, require
+from callfront.certify.findings import Findings, TooLarge, integer, integers, listed, require
 
 Array = NDArray[Any]
-_MOST_ENTRIES = 2**28
+_FREE_ENTRIES = 2**24  # What a matrix may hold however short the certificate is.
 
 
 class Algebra:
@@ -18,6 +19,7 @@ class Algebra:
     def __init__(self, size: Any, findings: Findings) -> None:
         self.q = q = integer(size, "the field", 2, 65521)
         self.findings = findings
+        self.room = _FREE_ENTRIES  # For any one matrix. It grows with those that are read.
         self.dtype = np.uint8 if q == 2 else np.int64
         self.p = p = next(f for f in range(2, q + 1) if q % f == 0)
         degree = round(math.log(q, p))
@@ -26,10 +28,13 @@ class Algebra:
             import flint
 
             field = flint.fq_default_ctx(p, degree)
-            elements = [field([number // p**i % p for i in range(degree)]) for number in range(q)]
-            numbers = {str(element): number for number, element in enumerate(elements)}
-            self._sums = np.array([[numbers[str(a + b)] for b in elements] for a in elements])
-            self._products = np.array([[numbers[str(a * b)] for b in elements] for a in elements])
+            places = p ** np.arange(degree)
+            digits = np.arange(q)[:, None] // places % p
+            self._sums = (digits[:, None] + digits) % p @ places
+            # x is primitive modulo a Conway polynomial, so its powers are all the nonzero elements.
+            powers = np.array([list(map(int, (field.gen() ** i).to_list())) for i in range(q - 1)]) @ places
+            self._products = np.zeros((q, q), np.int64)
+            self._products[powers[:, None], powers] = powers[np.add.outer(range(q - 1), range(q - 1)) % (q - 1)]
 
     def add(self, a: Any, b: Any) -> Any:
         return a ^ b if self.p == 2 else (a + b) % self.q if self.p == self.q else self._sums[a, b]
@@ -46,7 +51,7 @@ class Algebra:
         require(all(isinstance(row, str | list | tuple) for row in rows), f"a row of {name} is no string or list")
         width = (len(rows[0]) if rows else 0) if width is None else width
         require(all(len(row) == width for row in rows), f"a row of {name} does not have {width} entries")
-        require(len(rows) * width <= _MOST_ENTRIES, f"{name} is too large")
+        self.room += 4 * len(rows) * width
         matrix = np.zeros((len(rows), width), self.dtype)
         for index, row in enumerate(rows):
             if isinstance(row, str):
@@ -54,26 +59,28 @@ class Algebra:
                 require((entries < min(self.q, 10)).all(), f"a row of {name} has a digit outside the field")
                 matrix[index] = entries
             else:
-                matrix[index] = [integer(entry, f"an entry of {name}", 0, self.q - 1) for entry in row]
+                matrix[index] = integers(row, name, f"an entry of {name}", self.q - 1)
         return matrix
 
     def echelon(self, matrix: Array) -> tuple[Array, list[int]]:
         """The nonzero rows of the reduced echelon form, and their pivot columns."""
-        rows, pivots = np.array(matrix, order="C"), list[int]()
-        for column in range(rows.shape[1]):
+        binary, width, pivots = self.q == 2, matrix.shape[1], list[int]()
+        rows = np.array(np.packbits(matrix, axis=1) if binary else matrix, order="C")
+        for column in np.flatnonzero(matrix.any(axis=0)).tolist():
             rank = len(pivots)
             if rank == len(rows):
                 break
-            (below,) = rows[rank:, column].nonzero()
-            if len(below):
-                self.findings.tick()
-                lead = self.multiply(rows[rank + below[0]], self.inverse(rows[rank + below[0], column]))
-                rows[rank + below[0]] = rows[rank]
-                (hit,) = rows[:, column].nonzero()
-                rows[hit] = self.cleared(rows[hit], lead, column)
-                rows[rank] = lead
+            self.findings.tick()
+            rest = rows[:, column // 8 if binary else column :]  # Left of this, the rows below `rank` are zero.
+            (hit,) = (rest[:, 0] & 128 >> column % 8 if binary else rest[:, 0]).nonzero()
+            if len(hit) and hit[-1] >= rank:
+                lead = rest[hit[-1]].copy() if binary else self.multiply(rest[hit[-1]], self.inverse(rest[hit[-1], 0]))
+                rest[hit] = rest[hit] ^ lead if binary else self.cleared(rest[hit], lead, 0)
+                rest[hit[-1]] = rest[rank]
+                rest[rank] = lead
                 pivots.append(column)
-        return rows[: len(pivots)], pivots
+        rows = rows[: len(pivots)]
+        return np.unpackbits(rows, axis=1, count=width) if binary else rows, pivots
 
     def cleared(self, rows: Array, lead: Array, column: int) -> Array:
         """`rows` less the multiples of `lead`, which is 1 at `column`, that make them 0 there."""
@@ -84,19 +91,16 @@ class Algebra:
         if self.q == 2 or not rows.size:
             return rows
         leads = rows[np.arange(len(rows)), (rows != 0).argmax(axis=1)]
-        return self.multiply(rows, np.array([lead and self.inverse(lead) for lead in leads])[:, None])
+        distinct, places = np.unique(leads, return_inverse=True)
+        return self.multiply(rows, np.array([lead and self.inverse(lead) for lead in distinct])[places, None])
 
     def rank(self, matrix: Array) -> int:
-        return len(self.echelon(matrix)[1])
+        return len(self.echelon(matrix.T if len(matrix) < matrix.shape[1] else matrix)[1])
 
-    def null_space(self, matrix: Array) -> Array:
+    def span(self, matrix: Array) -> "Span":
         rows, pivots = self.echelon(matrix)
-        free = np.setdiff1d(np.arange(matrix.shape[1]), pivots)
-        require(matrix.shape[1] * len(free) <= _MOST_ENTRIES, "the dual code is too large")
-        dual = np.zeros((len(free), matrix.shape[1]), self.dtype)
-        dual[np.arange(len(free)), free] = 1
-        dual[:, pivots] = self.multiply(rows[:, free].T, self.p - 1)
-        return dual
+        others = np.delete(np.arange(matrix.shape[1]), pivots)
+        return Span(self, np.array(pivots, np.int64), others, rows[:, others])
 
     def combination(self, scalars: Any, rows: Array) -> Array:
         total = np.zeros(rows.shape[1], self.dtype)
@@ -104,3 +108,67 @@ class Algebra:
             if scalar:
                 total = self.add(total, self.multiply(row, int(scalar)))
         return total
+
+
+@dataclass(frozen=True)
+class Span:
+    """A row space, by the basis that is the identity on the columns `pivots` and `block` on the `others`.
+
+    It and its dual take the same room, which is no more than that of any matrix that gives either.
+    """
+
+    algebra: Algebra
+    pivots: Array
+    others: Array
+    block: Array
+
+    @property
+    def rank(self) -> int:
+        return len(self.pivots)
+
+    @property
+    def length(self) -> int:
+        return len(self.pivots) + len(self.others)
+
+    @property
+    def fits(self) -> bool:
+        return self.rank * self.length <= self.algebra.room
+
+    def rows(self) -> Array:
+        if not self.fits:
+            raise TooLarge
+        rows = np.zeros((self.rank, self.length), self.algebra.dtype)
+        rows[np.arange(self.rank), self.pivots], rows[:, self.others] = 1, self.block
+        return rows
+
+    def dual(self) -> "Span":
+        return Span(self.algebra, self.others, self.pivots, self.algebra.multiply(self.block.T, self.algebra.p - 1))
+
+    def on(self, columns: Array) -> "Span":
+        """The space cut down to some columns, which ascend."""
+        if not np.isin(self.pivots, columns).all():
+            return self.algebra.span(self.rows()[:, columns])
+        kept = np.isin(self.others, columns)
+        pivots, others = np.searchsorted(columns, self.pivots), np.searchsorted(columns, self.others[kept])
+        return Span(self.algebra, pivots, others, self.block[:, kept])
+
+    def rank_on(self, columns: Any) -> int:
+        self.algebra.findings.tick()
+        chosen = np.zeros(self.length, bool)
+        chosen[columns] = True
+        missing = ~chosen[self.pivots]
+        return self.rank - int(missing.sum()) + self.algebra.rank(self.block[missing][:, chosen[self.others]])
+
+    def holds(self, words: Array) -> bool:
+        """Whether each row of `words` lies in the space."""
+        algebra, rest = self.algebra, np.zeros((len(words), len(self.others)), self.algebra.dtype)
+        for scalars, row in zip(words[:, self.pivots].T, self.block, strict=True):
+            algebra.findings.tick()
+            (hit,) = scalars.nonzero()
+            rest[hit] = algebra.add(rest[hit], algebra.multiply(scalars[hit, None], row))
+        return np.array_equal(rest, words[:, self.others])
+
+    def contains(self, other: "Span") -> bool:
+        if other.rank > self.rank:
+            return False
+        return self.holds(other.rows()) if 2 * other.rank <= self.length else other.dual().holds(self.dual().rows())

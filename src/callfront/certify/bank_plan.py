@@ -1,24 +1,21 @@
 """Check a bank's plan, by the exact accuracy of *Verification with Transfer*, Theorem 9."""
 
-import math
-from fractions import Fraction
 from typing import Any
 
-from callfront.certify.findings import Findings, fraction, integer, keyed, require
-from callfront.certify.staircase import Sources, States
+from gmpy2 import mpq
 
-_CAPS = ("calls", "verifications", "total")
+from callfront.certify.budget import read_budget
+from callfront.certify.findings import Findings, Number, fraction, integer, keyed, require
+from callfront.certify.staircase import Sources, States
 
 
 def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
     sources, target_rank = Sources.of_bank(problem, findings)
     claim = keyed(claim, "the claim", "status budget success calls verifications sources lower upper")
     states = States(sources, keyed(proof, "the proof", "states")["states"])
-    budget = keyed(claim["budget"], "the budget", "objective calls verifications total success", "success_float")
-    objective = budget["objective"]
-    require(objective in ("success", *_CAPS), "the budget's objective is unknown")
+    objective, given, wanted = read_budget(claim["budget"])
     require(claim["status"] in ("optimal", "bounded"), "the status is neither optimal nor bounded")
-    caps = {name: integer(budget[name], f"the cap on {name}") for name in _CAPS if budget[name] is not None}
+    caps = {name: cap for name, cap in given.items() if cap is not None}
 
     def most_verifications(t: int, calls: int) -> int:
         """Negative if the calls alone break a cap."""
@@ -26,8 +23,9 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
         allowed = min(useful, caps.get("verifications", useful), caps.get("total", calls + useful) - calls)
         return allowed if calls <= caps.get("calls", calls) else -1
 
-    def success_of(t: int, verifications: int) -> Fraction:
-        return min(Fraction(1), Fraction(verifications + 1, sources.algebra.q ** (target_rank - t)))
+    def success_of(t: int, verifications: int) -> Number:
+        findings.tick()
+        return min(mpq(1), mpq(verifications + 1, sources.algebra.q ** (target_rank - t)))
 
     subset = sources.subset(claim["sources"], "sources")
     calls, verifications = integer(claim["calls"], "calls"), integer(claim["verifications"], "verifications")
@@ -40,19 +38,18 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
     fewest = list(enumerate(states.fewest_calls()))
     highest = max(success_of(t, most_verifications(t, b)) for t, b in fewest if most_verifications(t, b) >= 0)
     if objective == "success":
-        require(budget["success"] is None, "the budget both maximises success and fixes it")
         lower, upper = fraction(claim["lower"], "lower"), fraction(claim["upper"], "upper")
         require(lower == success, "the lower bound is not the plan's success")
         require(highest <= upper, "no state rules out a plan of higher success")
         closed = lower == upper
     else:
-        wanted = highest if budget["success"] is None else fraction(budget["success"], "the budget's success")
+        wanted = highest if wanted is None else wanted
         require(success >= wanted, "the plan falls short of the success asked for")
 
         def cost(b: int, n: int) -> tuple[int, ...]:
             return {"calls": (b,), "verifications": (n,), "total": (b + n, b)}[objective]
 
-        needs = ((t, b, max(0, math.ceil(wanted / success_of(t, 0)) - 1)) for t, b in fewest)
+        needs = ((t, b, max(0, -(-wanted // success_of(t, 0)) - 1)) for t, b in fewest)
         least = min((cost(b, n) for t, b, n in needs if n <= most_verifications(t, b)), default=(0,))
         require(integer(claim["upper"], "upper") == cost(calls, verifications)[0], "the upper bound is not the plan's")
         require(integer(claim["lower"], "lower") <= least[0], "no state rules out a cheaper plan")

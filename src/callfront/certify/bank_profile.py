@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from typing import Any
 
-from callfront.certify.findings import Findings, integer, keyed, listed, require
+from callfront.certify.findings import Findings, integer, integers, keyed, listed, require
 from callfront.certify.staircase import Sources, States
 
 
@@ -15,7 +15,7 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
     require(integer(claim["nuisance"], "nuisance") == sources.nuisance, f"the nuisance is {sources.nuisance}")
 
     budgets = sources.count + 1
-    resolved = [integer(t, "an entry of resolved") for t in listed(claim["resolved"], "resolved", budgets)]
+    resolved = integers(claim["resolved"], "resolved", "an entry of resolved", length=budgets)
     previous, attained = None, 0
     for calls, value in enumerate(listed(claim["subsets"], "subsets", budgets)):
         subset = sources.subset(value, f"subset {calls}")

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-from callfront.certify.findings import Findings, integer, keyed, require
+from callfront.certify.findings import Findings, TooLarge, integer, keyed, require
 
 # Each is a module here with `check(problem, claim, proof, findings)`.
 KINDS = (
@@ -26,4 +26,7 @@ def check_certificate(certificate: Any, findings: Findings) -> None:
     integer(parts["version"], "the format version", 1, 1)
     require(parts["kind"] in KINDS, f"the kind is none of {', '.join(KINDS)}")
     module = import_module(f"callfront.certify.{parts['kind']}")
-    module.check(parts["problem"], parts["claim"], parts["proof"], findings)
+    try:
+        module.check(parts["problem"], parts["claim"], parts["proof"], findings)
+    except TooLarge:
+        findings.unproved.append("the rest of the claim: checking it is past the checker's size limit")

@@ -13,24 +13,26 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
     sides = _sides(problem, findings)
     claim = keyed(claim, "the claim", "distance lower upper witness side logicals")
     proof = keyed(proof, "the proof", " ".join(sides))
+    proofs = [States(sides[key], keyed(proof[key], "a side's proof", "states")["states"]) for key in sides]
     logicals = next(iter(sides.values())).top
     require(integer(claim.pop("logicals"), "logicals") == logicals, f"there are {logicals} logicals")
     if not logicals:
         require(all(value is None for value in claim.values()), "there is no logical, and so no distance")
+        for states in proofs:
+            states.replay(findings)
         findings.proved.append("no error passes the checks and flips a logical")
         return
 
     name = "only" if claim["side"] is None else claim["side"]
     require(name in list(sides), "the witness's side is not one of the problem's")
     side, lower, upper = sides[name], integer(claim["lower"], "lower"), integer(claim["upper"], "upper")
-    (witness,) = side.algebra.matrix([claim["witness"]], "the witness", side.count)
+    witness = side.algebra.matrix([claim["witness"]], "the witness", side.count)
     assert side.full is not None
-    require(not side.algebra.combination(witness, side.checks.T).any(), "the witness fails a check")
-    require(side.algebra.combination(witness, side.full.T).any(), "the witness flips no logical")
+    require(side.images.dual().holds(witness), "the witness fails a check")
+    require(not side.full.dual().holds(witness), "the witness flips no logical")
     require(np.count_nonzero(witness) == upper, f"the witness does not weigh {upper}")
     distance = claim["distance"]
     require(distance is None or integer(distance, "distance") == lower == upper, "the distance is not its bounds")
-    proofs = [States(sides[key], keyed(proof[key], "a side's proof", "states")["states"]) for key in sides]
     for states in proofs:
         require(lower <= states.fewest_calls()[1], f"no state rules out a weight of {states.fewest_calls()[1]}")
     findings.proved.append(f"the witness is a logical operator of weight {upper}")
@@ -45,7 +47,7 @@ def _sides(problem: Any, findings: Findings) -> dict[str, Sources]:
     algebra, length = Algebra(given["field"], findings), integer(given["length"], "the length", 1, 2**20)
     first, second = (algebra.matrix(given[role], role, length) for role in roles)
     if "hx" not in given:
-        return {"only": Sources(algebra, first, np.vstack((first, second)))}
-    passing_x, passing_z = algebra.null_space(first), algebra.null_space(second)
-    require(algebra.rank(np.vstack((passing_x, second))) == len(passing_x), "the checks do not commute")
-    return {"x": Sources(algebra, second, passing_x), "z": Sources(algebra, first, passing_z)}
+        return {"only": Sources(algebra.span(first), algebra.span(np.vstack((first, second))), first)}
+    x, z = algebra.span(first), algebra.span(second)
+    require(x.dual().holds(second), "the checks do not commute")
+    return {"x": Sources(z, x.dual(), second), "z": Sources(x, z.dual(), first)}

@@ -2,10 +2,8 @@
 
 from typing import Any
 
-import numpy as np
-
-from callfront.certify.algebra import Algebra
-from callfront.certify.findings import Findings, integer, keyed, listed, require
+from callfront.certify.algebra import Algebra, Array, Span
+from callfront.certify.findings import Findings, Invalid, integer, keyed, listed, require
 from callfront.certify.staircase import Sources, States
 
 
@@ -35,14 +33,16 @@ def _sources(problem: Any, findings: Findings) -> Sources:
     given = keyed(problem, "the problem", "field length", "generator parity_check subcode subcode_parity_check")
     algebra, length = Algebra(given["field"], findings), integer(given["length"], "the length", 1, 2**20)
 
-    def checks(generator: str, parity_check: str) -> Any:
+    def checks(generator: str, parity_check: str) -> tuple[Span | None, Array | None]:
         require(generator not in given or parity_check not in given, f"there is both {generator} and {parity_check}")
         if generator in given:
-            return algebra.null_space(algebra.matrix(given[generator], generator, length))
-        return algebra.matrix(given[parity_check], parity_check, length) if parity_check in given else None
+            return algebra.span(algebra.matrix(given[generator], generator, length)).dual(), None
+        if parity_check in given:
+            return algebra.span(rows := algebra.matrix(given[parity_check], parity_check, length)), rows
+        return None, None
 
-    outer, inner = checks("generator", "parity_check"), checks("subcode", "subcode_parity_check")
-    require(outer is not None, "the problem has neither generator nor parity_check")
-    if inner is not None:
-        require(algebra.rank(np.vstack((inner, outer))) == algebra.rank(inner), "the subcode is not inside the code")
-    return Sources(algebra, outer, inner)
+    (outer, rows), (inner, _) = checks("generator", "parity_check"), checks("subcode", "subcode_parity_check")
+    if outer is None:
+        raise Invalid("the problem has neither generator nor parity_check")
+    require(inner is None or inner.contains(outer), "the subcode is not inside the code")
+    return Sources(outer, inner, rows)

@@ -1,9 +1,9 @@
 """Prove, in integers, that no list of responses covers more than a given weight."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from callfront.certify.findings import Findings
 
@@ -12,17 +12,27 @@ _BATCH_CELLS = 2**17
 
 def undominated(accept: Any, findings: Findings) -> Any:
     """`accept` without the columns that lie inside a kept one; no list needs them."""
-    packed = np.packbits(accept.T, axis=1)
+    ordered = accept[:, np.argsort(-accept.sum(axis=0), kind="stable")]
+    holders = [int.from_bytes(row.tobytes(), "little") for row in np.packbits(ordered, axis=1, bitorder="little")]
     kept: list[int] = []
-    for column in np.argsort(-accept.sum(axis=0), kind="stable"):
+    for place, column in enumerate(ordered.T):
         findings.tick()
-        if (packed[column] & ~packed[kept]).any(axis=1).all():
-            kept.append(column)
-    return accept[:, kept]
+        rivals = (1 << place) - 1  # The earlier columns that hold all of its worlds so far.
+        for world in column.nonzero()[0]:
+            if not (rivals := rivals & holders[world]):
+                break
+        if not rivals:
+            kept.append(place)
+    return ordered[:, kept]
 
 
 def none_covers_more(accept: Any, weights: Any, size: int, most: int, findings: Findings) -> bool:
-    """Whether every `size` columns of `accept` cover at most `most` of `weights` (int64, total below 2^62).
+    """Whether every `size` columns of `accept` cover at most `most` of `weights` (int64, total below 2^62)."""
+    return next(better_covers(accept, weights, size, most, findings), None) is None
+
+
+def better_covers(accept: Any, weights: Any, size: int, most: int, findings: Findings) -> Iterator[int]:
+    """Rising weights above `most` that `size` columns cover. The last is the greatest.
 
     A node is a partial list, as the worlds that it leaves open, with the responses that may still join it.
     Its child takes one of these and bars those of larger gain. A response gains no more later than now, so
@@ -34,9 +44,17 @@ def none_covers_more(accept: Any, weights: Any, size: int, most: int, findings: 
     worlds, width = accept.shape
     total = int(weights.sum())
     if total <= most:
-        return True
-    gains_of = sparse.csr_array(accept.T).astype(np.int64).multiply(weights).tocsr()
+        return
+    if size == 1:
+        if (best := int(np.einsum("w,wr->r", weights, accept).max())) > most:
+            yield best
+        return
+    from scipy import sparse  # Deferred: it takes longer to import than most checks take.
+
     leaves_open = np.ascontiguousarray(~accept.T)
+    cells = np.flatnonzero(~leaves_open)
+    starts, members = np.searchsorted(cells, np.arange(width + 1) * worlds), cells % worlds
+    gains_of = sparse.csr_array((weights[members], members, starts), (width, worlds))
     vital = np.flatnonzero(weights >= total - most)
     vital_rows = accept[vital]
     batch = max(1, _BATCH_CELLS // max(worlds, width))
@@ -46,13 +64,14 @@ def none_covers_more(accept: Any, weights: Any, size: int, most: int, findings: 
     while True:
         findings.tick()
         gains = (gains_of @ open_worlds.T.astype(np.int64, order="C")).T * allowed
-        if (covered + gains.max(axis=1) > most).any():
-            return False
+        if (best := int((covered + gains.max(axis=1)).max())) > most:
+            yield (most := best)
         if left > 1:
             order = np.argsort(-gains, axis=1)
             ranked = np.take_along_axis(gains, order, axis=1)
             bounds = covered[:, None] + ranked
             for ahead in range(1, left):  # Capped at each step, so that the sum cannot overflow.
+                findings.tick()
                 bounds[:, :-ahead] = np.minimum(bounds[:, :-ahead] + ranked[:, ahead:], total)
             branches = ranked > 0
             if len(vital) and left > 2:
@@ -63,7 +82,7 @@ def none_covers_more(accept: Any, weights: Any, size: int, most: int, findings: 
             parents = open_worlds, covered, order, ranked, branches, left
             stack += [(parents, children[start : start + batch]) for start in range(0, len(children), batch)]
         if not stack:
-            return True
+            return
         (open_worlds, covered, order, ranked, branches, left), children = stack.pop()
         node, place = children.T
         open_worlds = open_worlds[node] & leaves_open[order[node, place]]

@@ -1,33 +1,40 @@
 """What a check has proved so far, and strict readers for a stranger's JSON."""
 
-import math
 import re
 import reprlib
-import time
-from fractions import Fraction
+from collections.abc import Callable
 from typing import Any
+
+Number = Any  # One of gmpy2's, whose gcd stays fast at millions of digits.
+
+_TOO_LONG = 10**4200  # Python prints no integer of over 4,300 digits.
+_FRACTION = re.compile(r"(-?[0-9]+)/([1-9][0-9]*)")
 
 
 class Invalid(Exception):
     """The certificate is malformed, or says something false. The message names the rule that it broke."""
 
 
-class OutOfTime(Exception):
-    """The check reached its time limit."""
+class Stopped(Exception):
+    """The check reached its time limit, or was interrupted."""
+
+
+class TooLarge(Exception):
+    """The work or memory is past the checker's limits, so the claim is neither proved nor refuted."""
 
 
 class Findings:
     """The verdict is `valid` only if a checker returns with nothing `unproved`."""
 
-    def __init__(self, time_limit: float | None) -> None:
+    def __init__(self, should_stop: Callable[[], bool] | None) -> None:
         self.proved: list[str] = []
         self.unproved: list[str] = []
-        self._deadline = math.inf if time_limit is None else time.monotonic() + time_limit
+        self._should_stop = should_stop
 
     def tick(self) -> None:
         """Long loops call this, since a short certificate can ask for any amount of work."""
-        if time.monotonic() > self._deadline:
-            raise OutOfTime
+        if self._should_stop is not None and self._should_stop():
+            raise Stopped
 
 
 def require(condition: object, broken_rule: str) -> None:
@@ -35,15 +42,32 @@ def require(condition: object, broken_rule: str) -> None:
         raise Invalid(broken_rule)
 
 
-def integer(value: Any, name: str, least: int = 0, most: float = math.inf) -> int:
-    if type(value) is not int or not least <= value <= most:
-        raise Invalid(f"{name} is {reprlib.repr(value)}, not a whole number from {least} to {most}")
+def shown(value: Any) -> str:
+    """A stranger's value as a message shows it."""
+    return "too long a number" if type(value) is int and abs(value) >= _TOO_LONG else reprlib.repr(value)
+
+
+def integer(value: Any, name: str, least: int = 0, most: int | None = None) -> int:
+    if type(value) is not int or not least <= value < (_TOO_LONG if most is None else most + 1):
+        raise Invalid(
+            f"{name} is {shown(value)}, not a whole number from {least} to {'10^4200' if most is None else most}"
+        )
     return value
 
 
+def integers(value: Any, name: str, entry: str, most: int | None = None, length: int | None = None) -> list[int]:
+    """A list of whole numbers from 0 to `most`. `entry` is what a message calls one of them."""
+    items = listed(value, name, length)
+    for item in (min(items), max(items)) if set(map(type, items)) == {int} else items:
+        integer(item, entry, 0, most)
+    return items
+
+
 def listed(value: Any, name: str, length: int | None = None) -> list[Any]:
-    require(isinstance(value, list | tuple), f"{name} is not a list")
-    require(length in (None, len(value)), f"{name} has {len(value)} entries, not {length}")
+    if not isinstance(value, list | tuple):
+        raise Invalid(f"{name} is not a list")
+    if length not in (None, len(value)):
+        raise Invalid(f"{name} has {len(value)} entries, not {length}")
     return list(value)
 
 
@@ -51,17 +75,20 @@ def keyed(value: Any, name: str, required: str, optional: str = "") -> dict[str,
     """An object with the `required` keys and no stray one: a claim that nobody checks must not pass."""
     require(isinstance(value, dict), f"{name} is not an object")
     for key in required.split():
-        require(key in value, f"{name} lacks {key!r}")
+        if key not in value:
+            raise Invalid(f"{name} lacks {key!r}")
+    known = f"{required} {optional}".split()
     for key in value:
-        require(key in f"{required} {optional}".split(), f"{name} has the unknown key {reprlib.repr(key)}")
+        if key not in known:
+            raise Invalid(f"{name} has the unknown key {shown(key)}")
     return dict(value)
 
 
-def fraction(value: Any, name: str) -> Fraction:
+def fraction(value: Any, name: str) -> Number:
     """The rational that a string "a/b" spells, at any length."""
-    import gmpy2
+    from gmpy2 import mpq, mpz
 
-    parts = re.fullmatch(r"(-?[0-9]+)/([1-9][0-9]*)", value) if isinstance(value, str) else None
+    parts = _FRACTION.fullmatch(value) if isinstance(value, str) else None
     if parts is None:
-        raise Invalid(f'{name} is {reprlib.repr(value)}, not a fraction "a/b"')
-    return Fraction(int(gmpy2.mpz(parts[1], 10)), int(gmpy2.mpz(parts[2], 10)))
+        raise Invalid(f'{name} is {shown(value)}, not a fraction "a/b"')
+    return mpq(mpz(parts[1], 10), mpz(parts[2], 10))

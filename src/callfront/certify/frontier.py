@@ -11,7 +11,7 @@ import numpy as np
 from flint import arb, ctx
 
 from callfront.certify.coverage import none_covers_more, undominated
-from callfront.certify.findings import Findings, integer, keyed, listed, require
+from callfront.certify.findings import Findings, integer, integers, keyed, listed, require
 from callfront.certify.logarithms import weighted_logs
 from callfront.certify.task import Task, read_task, real
 
@@ -30,7 +30,7 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
     require(claim["status"] in ("optimal", "bounded"), "the status is not optimal or bounded")
     gap = Fraction(real(claim["gap"], "the gap", 0))
     size = integer(claim["verifications"], "verifications") + 1
-    points = [{key: claim[key] for key in _POINT.split()}]
+    points = [{key: real(claim[key], key) for key in _POINT.split()}]
     if "curve" in claim:
         curve = [keyed(point, "a point", _POINT) for point in listed(claim["curve"], "the curve")]
         require(curve[-1:] == points, "the claim's own point is not the last of its curve")
@@ -132,7 +132,7 @@ class _Table:
         """Each world's chance that a list drawn from μ covers it, as integers over one denominator."""
         if self.answers is not None:
             # Chances of at most 1 that sum to at most `size` are those of a mixture of lists (Appendix D.2).
-            parts = _integers(channel["inclusion"], "inclusion", self.width)
+            parts = integers(channel["inclusion"], "inclusion", "an entry of inclusion", _LARGEST_SUM, self.width)
             whole = max(1, max(parts), -(-sum(parts) // size))
             return np.array(parts)[self.answers], whole
         lists = listed(channel["lists"], "the lists")
@@ -140,9 +140,9 @@ class _Table:
         covered = np.zeros(len(self.rows), dtype=np.int64)
         for members, share in zip(lists, shares, strict=True):
             self.findings.tick()
-            members = [integer(one, "a response", 0, self.width - 1) for one in listed(members, "a list")]
+            members = integers(members, "a list", "a response", self.width - 1)
             require(len(members) <= size, "a list is longer than the verifications allow")
-            covered += self.columns[members].any(axis=0) * np.int64(share)
+            covered += self.columns[list(set(members))].any(axis=0) * np.int64(share)
         return covered, sum(shares)
 
     def needs(self, reference: Any, size: int, success: arb, bits: float) -> bool:
@@ -172,12 +172,7 @@ class _Table:
         return int(np.sort(masses)[-min(size, self.width) :].sum()) <= most
 
 
-def _integers(value: Any, name: str, length: int) -> list[int]:
-    entry = f"an entry of {name}"
-    return [integer(part, entry, 0, _LARGEST_SUM) for part in listed(value, name, length)]
-
-
 def _summable(value: Any, name: str, length: int) -> list[int]:
-    parts = _integers(value, name, length)
+    parts = integers(value, name, f"an entry of {name}", _LARGEST_SUM, length)
     require(0 < sum(parts) <= _LARGEST_SUM, f"the sum of {name} is not from 1 to 2^62 - 1")
     return parts

@@ -4,32 +4,20 @@ from functools import lru_cache
 from math import comb
 from typing import Any
 
-from gmpy2 import mpq, mpz
-
-from callfront.certify.findings import Findings, fraction, integer, keyed, listed, require
-
-Number = Any  # One of gmpy2's.
+from callfront.certify.findings import Findings, Number, fraction, integer, keyed, listed, require
 
 MOST_ROUNDS = 1024
 
 
-def rational(value: Any, name: str) -> Number:
-    """A string "a/b" as gmpy2's rational, whose gcd stays fast at millions of digits."""
-    top, _, bottom = value.partition("/") if isinstance(value, str) else ("", "", "")
-    if (top + bottom).isascii() and top.isdigit() and bottom.isdigit() and not bottom.startswith("0"):
-        return mpq(mpz(top, 10), mpz(bottom, 10))
-    return mpq(fraction(value, name))
-
-
 def unit_test(value: Any, pairs: int) -> list[Number]:
     """A test function: a number from 0 to 1 for each count of mismatches."""
-    test = [rational(item, "a value of the test") for item in listed(value, "the test", pairs + 1)]
+    test = [fraction(item, "a value of the test") for item in listed(value, "the test", pairs + 1)]
     require(all(0 <= item <= 1 for item in test), "the test leaves [0, 1]")
     return test
 
 
 def mixture_weights(parts: list[dict[str, Any]]) -> list[Number]:
-    weights = [rational(part["weight"], "a mixture's weight") for part in parts]
+    weights = [fraction(part["weight"], "a mixture's weight") for part in parts]
     require(all(weight >= 0 for weight in weights) and sum(weights) == 1, "the mixture's weights are no law")
     return weights
 
@@ -38,9 +26,9 @@ class Oracle:
     def __init__(self, problem: Any, findings: Findings) -> None:
         parts = keyed(problem, "the problem", "pairs tau weights probs")
         self.pairs = integer(parts["pairs"], "pairs", 1, 4096)
-        self.tau = rational(parts["tau"], "tau")
-        self.probs = [rational(item, "a prob") for item in listed(parts["probs"], "probs")]
-        self.weights = [rational(item, "a weight") for item in listed(parts["weights"], "weights", len(self.probs))]
+        self.tau = fraction(parts["tau"], "tau")
+        self.probs = [fraction(item, "a prob") for item in listed(parts["probs"], "probs")]
+        self.weights = [fraction(item, "a weight") for item in listed(parts["weights"], "weights", len(self.probs))]
         require(len(self.probs) <= 1024, "the oracle has over 1,024 components")
         require(all(0 < p < 1 for p in (self.tau, *self.probs)), "tau or a prob is not strictly inside (0, 1)")
         require(all(w > 0 for w in self.weights) and sum(self.weights) == 1, "the oracle's weights are no law")

@@ -14,8 +14,8 @@ from typing import Any
 import flint
 from gmpy2 import mpq
 
-from callfront.certify.findings import Findings, integer, keyed, listed, require
-from callfront.certify.oracle import MOST_ROUNDS, Number, Oracle, mixture_weights, rational, unit_test
+from callfront.certify.findings import Findings, Number, fraction, integer, keyed, listed, require
+from callfront.certify.oracle import MOST_ROUNDS, Oracle, mixture_weights, unit_test
 
 CLASS = "blind-unmasking"
 BITS = 128
@@ -34,7 +34,7 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
     proof = keyed(proof, "the proof", "test mixture")
     rounds = integer(claim["rounds"], "rounds", 2, MOST_ROUNDS)
     require(claim["policy_class"] == CLASS, f"the policy class is not {CLASS}")
-    lower, upper = rational(claim["lower"], "lower"), rational(claim["upper"], "upper")
+    lower, upper = fraction(claim["lower"], "lower"), fraction(claim["upper"], "upper")
     test = unit_test(proof["test"], oracle.pairs)
     parts = [keyed(part, "a part of the mixture", "weight actions") for part in listed(proof["mixture"], "the mixture")]
     weights = mixture_weights(parts)
@@ -140,7 +140,7 @@ def _check_measures(oracle: Oracle, claim: dict[str, Any], findings: Findings) -
         terms = [(mass * tau, tau / p) for mass, p in heads]
         means.append(_mean_log(terms + [(mass * (1 - tau), (1 - tau) / (1 - p)) for mass, p in heads]))
     if "head_error" in claim:
-        require(rational(claim["head_error"], "head_error") == worst, "head_error is not the worst head's")
+        require(fraction(claim["head_error"], "head_error") == worst, "head_error is not the worst head's")
     if "kl" in claim:
         _require_within(claim["kl"], kl, "the KL divergence")
     if "mean_head_errors" in claim:
@@ -149,14 +149,14 @@ def _check_measures(oracle: Oracle, claim: dict[str, Any], findings: Findings) -
     spent = {"kl": kl[1], "head_error": worst, "mean_head_error": max(high for _, high in means)}
     for name, value in spent.items():
         if (key := f"{name}_budget") in claim:
-            require(value <= rational(claim[key], key), f"the oracle is not within its {key}")
+            require(value <= fraction(claim[key], key), f"the oracle is not within its {key}")
     if stated := [key for key in _MEASURES.split() if key in claim]:
         findings.proved.append(f"the oracle's {', '.join(stated)}")
 
 
 def _require_within(interval: Any, ends: tuple[Number, Number], name: str) -> None:
     interval = keyed(interval, name, "lower upper")
-    low, high = rational(interval["lower"], name), rational(interval["upper"], name)
+    low, high = fraction(interval["lower"], name), fraction(interval["upper"], name)
     require(low <= ends[0] and ends[1] <= high, f"{name} is not within its interval")
 
 

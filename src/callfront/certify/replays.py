@@ -12,11 +12,13 @@ from typing import Any
 import numpy as np
 
 from callfront.certify.algebra import Algebra, Array
+from callfront.certify.findings import TooLarge
 
 Replay = Iterator[Array | None]
 LARGEST_TABLE = 2**22
 _BATCH = 2**20
 _DEAD = 2**40
+_MOST_BYTES = 2**30  # Of one search's stack.
 
 
 def flats(algebra: Algebra, code: Array, dimension: int, limit: int) -> Replay:
@@ -51,6 +53,8 @@ def flats(algebra: Algebra, code: Array, dimension: int, limit: int) -> Replay:
         if node is None:
             stack.pop()
         elif len(node[2]) < rank - dimension:
+            if len(stack) * len(node[0]) * (100 + (rank // 8 if q == 2 else 8 * rank)) > _MOST_BYTES:
+                raise TooLarge
             stack.append(children(*node))
             yield None
         elif node[1] >= length - limit:
@@ -146,6 +150,8 @@ def information_sets(algebra: Algebra, code: Array, limit: int) -> Replay:
         stack = [(0, 0, depth)] if depth else []
         while stack:
             word, start, left = stack.pop()
+            if len(stack) * length // 8 > _MOST_BYTES:
+                raise TooLarge
             longer = [word ^ row for row in basis[start:]]
             yield from (_support(other, length) for other in longer if other.bit_count() <= limit)
             if left > 1:
@@ -166,23 +172,26 @@ def clusters(checks: Array, limit: int) -> Replay:
             if not failing:
                 yield _support(word, length)
                 continue
-            for position in members[(failing & -failing).bit_length() - 1]:
+            choices = members[(failing & -failing).bit_length() - 1]
+            if (len(stack) + len(choices)) * (length // 4 + len(checks) // 8) > _MOST_BYTES:
+                raise TooLarge
+            for position in choices:
                 if not barred >> position & 1:
                     barred |= 1 << position
                     if (failing ^ syndromes[position]).bit_count() <= degree * (left - 1):
                         stack.append((word | 1 << position, failing ^ syndromes[position], barred, left - 1))
-            if not turn % 64:
+            if not turn % 64 or len(choices) > 1000:
                 yield None
 
 
 def cycles(checks: Array, full: Array | None, limit: int) -> Replay:
-    """Single binary words that `full` does not pass, where each position joins two checks or a check and a boundary.
+    """Single binary words that fail `full`, if given, where each position joins two checks or a check and a boundary.
 
     Of three paths between two vertices, if one pair makes such a cycle then so does another. So, seen from any of
     its vertices, a shortest such cycle can be taken to be one edge and two paths of a breadth-first tree.
     """
     length, neighbours = checks.shape[1], defaultdict(list)
-    labels = [1 << edge for edge in range(length)] if full is None else [_bits(column) for column in full.T]
+    labels = [0] * length if full is None else [_bits(column) for column in full.T]
     for edge, column in enumerate(checks.T):
         one, other = [*column.nonzero()[0].tolist(), -1][:2]
         neighbours[one].append((other, edge))
@@ -195,8 +204,9 @@ def cycles(checks: Array, full: Array | None, limit: int) -> Replay:
                 if there not in tree:
                     tree[there] = depth + 1, path ^ 1 << edge, label ^ labels[edge]
                     queue.append(there)
-                elif depth + tree[there][0] < limit and label ^ labels[edge] != tree[there][2]:
-                    yield _support(path ^ 1 << edge ^ tree[there][1], length)
+                elif depth + tree[there][0] < limit and (full is None or label ^ labels[edge] != tree[there][2]):
+                    cycle = path ^ 1 << edge ^ tree[there][1]
+                    yield _support(cycle, length) if cycle else None
         yield None
 
 

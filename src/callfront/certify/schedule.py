@@ -15,8 +15,8 @@ from typing import Any
 import gmpy2
 from gmpy2 import mpfr, mpq
 
-from callfront.certify.findings import Findings, integer, keyed, listed, require
-from callfront.certify.oracle import MOST_ROUNDS, Number, Oracle, mixture_weights, rational, unit_test
+from callfront.certify.findings import Findings, Number, TooLarge, fraction, integer, keyed, listed, require
+from callfront.certify.oracle import MOST_ROUNDS, Oracle, mixture_weights, unit_test
 
 Batches = tuple[int, ...]
 
@@ -25,10 +25,6 @@ _MOST_SCHEDULES = 2_000_000
 _MOST_PATHS = 2_000_000
 _MOST_BITS = 2**32
 _MOST_SEARCHED_PAIRS = 1000
-
-
-class _TooLarge(Exception):
-    """The work or memory is past the checker's limits."""
 
 
 def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
@@ -52,7 +48,7 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
                 try:
                     step(name, claim[name])
                     findings.proved.append(statement)
-                except _TooLarge:
+                except TooLarge:
                     findings.unproved.append(f"{statement}: past the checker's size limit")
 
 
@@ -61,7 +57,7 @@ class _Laws:
 
     def __init__(self, oracle: Oracle, number: Callable[[Number], Number], findings: Findings) -> None:
         self._oracle, self._number, self._findings = oracle, number, findings
-        self._row = lru_cache(2**12)(self._binomial)
+        self._row = lru_cache(min(2**13, 2**19 // oracle.pairs))(self._binomial)
 
     def count_law(self, batches: Batches) -> list[Number]:
         law = [self._number(1)]
@@ -89,7 +85,12 @@ class _Laws:
 
     def _binomial(self, size: int, rate: Number) -> list[Number]:
         hit, miss = self._number(rate), self._number(1 - rate)
-        return [gmpy2.comb(size, z) * hit**z * miss ** (size - z) for z in range(size + 1)]
+        row = []
+        for z in range(size + 1):
+            if isinstance(hit, mpq):  # One exact term can have millions of digits.
+                self._findings.tick()
+            row.append(gmpy2.comb(size, z) * hit**z * miss ** (size - z))
+        return row
 
 
 class _Checker:
@@ -107,12 +108,12 @@ class _Checker:
             require(name != "equal" or cut == j * n // r, "the equal cuts are wrong")
         for key in ("permuted_tv", "fixed_tv"):
             if key in claim:
-                stated = rational(claim[key], key)
+                stated = fraction(claim[key], key)
                 require(stated == self._distance(batches, key == "fixed_tv"), f"the {name} {key} is wrong")
 
     def best(self, name: str, claim: Any) -> None:
         claim, fixed = keyed(claim, name, "tv batches", "ties tie_count"), name == "best_fixed"
-        tv, first, r = rational(claim["tv"], "tv"), self._batches(claim["batches"]), self.groups
+        tv, first, r = fraction(claim["tv"], "tv"), self._batches(claim["batches"]), self.groups
         require(tv == self._distance(first, fixed), f"{name}'s tv is not that of its batches")
         winners = None if self.all_tie else {sizes for sizes in self._schedules() if self._ties(sizes, tv, fixed)}
         count = comb(self.oracle.pairs + r - 1, r - 1) if winners is None else sum(comb(r, len(w)) for w in winners)
@@ -127,7 +128,7 @@ class _Checker:
 
     def mixture(self, name: str, claim: Any) -> None:
         claim, test = keyed(claim, name, "lower upper parts"), unit_test(self.proof["test"], self.oracle.pairs)
-        lower, upper = rational(claim["lower"], "lower"), rational(claim["upper"], "upper")
+        lower, upper = fraction(claim["lower"], "lower"), fraction(claim["upper"], "upper")
         parts = [keyed(part, "a part of the mixture", "weight batches") for part in listed(claim["parts"], "parts")]
         weights, schedules = mixture_weights(parts), [self._batches(part["batches"]) for part in parts]
         every = self._schedules()
@@ -154,7 +155,7 @@ class _Checker:
         n, cuts = self.oracle.pairs, range(min(self.groups, self.oracle.pairs))
         too_long = n * n * self.oracle.bits > _MOST_BITS or (self.groups > 1 and n > _MOST_SEARCHED_PAIRS)
         if too_long or sum(comb(n - 1, count) for count in cuts) > _MOST_SCHEDULES:
-            raise _TooLarge
+            raise TooLarge
         every = (inner for count in cuts for inner in combinations(range(1, n), count))
         return (tuple(end - start for start, end in pairwise((0, *inner, n))) for inner in every)
 
@@ -174,7 +175,7 @@ class _Checker:
         sizes = (self.oracle.pairs,) if self.all_tie else tuple(filter(None, batches))
         rows = sum(((done - size + 1) * size) ** 2 for size, done in zip(sizes, accumulate(sizes), strict=True))
         if rows * (self.oracle.bits + self.oracle.weight_bits) > _MOST_BITS:
-            raise _TooLarge
+            raise TooLarge
         exact = _Laws(self.oracle, mpq, self.findings)
         if fixed:
             _require_few_paths(sizes)
@@ -183,4 +184,4 @@ class _Checker:
 
 def _require_few_paths(sizes: Batches) -> None:
     if prod(size + 1 for size in sizes[:-1]) > _MOST_PATHS:
-        raise _TooLarge
+        raise TooLarge

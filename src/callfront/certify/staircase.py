@@ -1,76 +1,82 @@
 """What sets of sources resolve, and the proof that none resolves more: shared by banks and codes."""
 
 import time
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from callfront.certify import replays
-from callfront.certify.algebra import Algebra, Array
-from callfront.certify.findings import Findings, integer, keyed, listed, require
+from callfront.certify.algebra import Algebra, Array, Span
+from callfront.certify.findings import Findings, TooLarge, integer, integers, keyed, listed, require
 
 METHODS = ("free sources", "parity", "flats", "chains", "dual flats", "dual chains", "clusters", "cycles")
 _TURN = 0.02
 
 
 class Sources:
-    """A source is a column. A set resolves its rank in `full` less its rank in `checks`.
+    """A source is a column. A set resolves its rank in `full` less its rank in `images`.
 
-    With no `full`, each source counts as independent. `checks` may have dependent rows.
+    With no `full`, each source counts as independent. `checks` spans `images`, as the problem gave it: maybe sparse.
     """
 
-    def __init__(self, algebra: Algebra, checks: Array, full: Array | None) -> None:
-        self.algebra, self.checks, self.full = algebra, checks, full
-        self.count = checks.shape[1]
-        self.images, _ = algebra.echelon(checks)
-        self.nuisance = len(self.images)
-        self.top = self.resolved(range(self.count))
+    def __init__(self, images: Span, full: Span | None, checks: Array | None = None) -> None:
+        self.algebra, self.images, self.full, self.checks = images.algebra, images, full, checks
+        self.count, self.nuisance = images.length, images.rank
+        self.top = (self.count if full is None else full.rank) - self.nuisance
 
     @classmethod
     def of_bank(cls, problem: Any, findings: Findings) -> tuple[Self, int]:
         """The sources of a bank, and the rank of its target."""
-        bank = keyed(problem, "the bank", "format version field target sources")
-        require((bank["format"], bank["version"]) == ("callfront-bank", 1), "the problem is not a bank of version 1")
-        algebra = Algebra(bank["field"], findings)
-        target = algebra.matrix(bank["target"], "the target")
-        rows = list(bank["sources"].values()) if isinstance(bank["sources"], dict) else bank["sources"]
-        residues = sources = algebra.matrix(rows, "the sources", target.shape[1])
-        basis, pivots = algebra.echelon(target)
-        for lead, column in zip(basis, pivots, strict=True):
-            findings.tick()
-            residues = algebra.cleared(residues, lead, column)
-        return cls(algebra, residues.T, sources.T), len(pivots)
+        algebra, target, sources = read_bank(problem, findings)
+        rows, pivots = algebra.echelon(np.vstack((target, sources)).T)
+        target_rank = bisect_left(pivots, len(target))
+        residues = rows[target_rank:, len(target) :]  # The sources' coordinates beyond a basis of the target.
+        return cls(algebra.span(residues), algebra.span(rows[:, len(target) :])), target_rank
 
     def subset(self, value: Any, name: str) -> list[int]:
-        indices = [integer(index, f"a source in {name}", 0, self.count - 1) for index in listed(value, name)]
+        indices = integers(value, name, f"a source in {name}", self.count - 1)
         require(len(set(indices)) == len(indices), f"{name} repeats a source")
         return indices
 
-    def resolved(self, subset: Sequence[int]) -> int:
-        columns = list(subset)
-        rank = len(columns) if self.full is None else self.algebra.rank(self.full[:, columns])
-        return rank - self.algebra.rank(self.images[:, columns])
+    def resolved(self, subset: Any) -> int:
+        return (len(subset) if self.full is None else self.full.rank_on(subset)) - self.images.rank_on(subset)
 
     @cached_property
-    def essential(self) -> tuple[list[int], list[int]]:
-        """A basis of the sources with no image, and enough of the rest.
+    def essential(self) -> tuple[Array, Array]:
+        """The sources with no image, and enough of the rest.
 
         Sources with parallel images lie in the same flats, so a basis of each such class is enough.
         """
+        free = self.images.others[~self.images.block.any(axis=0)]
+        rest = np.delete(np.arange(self.count), free)
+        if self.full is None or not self.full.fits:
+            return free, rest
         classes = defaultdict(list)
-        for index, image in enumerate(self.algebra.normalised(self.images.T)):
-            classes[image.tobytes() if image.any() else None].append(index)
-        free = classes.pop(None, [])
-        if self.full is None:
-            return free, sorted(index for members in classes.values() for index in members)
-        rows, pivots = self.algebra.echelon(self.full[:, [*free, *range(self.count)]])
-        basis = [free[pivot] for pivot in pivots if pivot < len(free)]
-        modulo_free = rows[len(basis) :, len(free) :]
-        kept = [members[i] for members in classes.values() for i in self.algebra.echelon(modulo_free[:, members])[1]]
-        return basis, sorted(kept)
+        for place, image in enumerate(self.algebra.normalised(self.images.rows().T[rest])):
+            classes[image.tobytes()].append(place)
+        rows, pivots = self.algebra.echelon(self.full.rows()[:, np.r_[free, rest]])
+        modulo_free = rows[bisect_left(pivots, len(free)) :, len(free) :]
+        bases = (  # A source with an image is a basis of itself.
+            [members[i] for i in self.algebra.echelon(modulo_free[:, members])[1]] if members[1:] else members
+            for members in classes.values()
+        )
+        return free, rest[sorted(place for basis in bases for place in basis)]
+
+
+def read_bank(problem: Any, findings: Findings) -> tuple[Algebra, Array, Array]:
+    """A bank's field, target and sources."""
+    bank = keyed(problem, "the bank", "format version field target sources")
+    require(bank["format"] == "callfront-bank", "the problem is not a bank")
+    integer(bank["version"], "the bank's version", 1, 1)
+    algebra, given = Algebra(bank["field"], findings), bank["sources"]
+    target = algebra.matrix(bank["target"], "the target")
+    require(target.size, "the target is empty")
+    rows = list(given.values()) if isinstance(given, dict) else given
+    return algebra, target, algebra.matrix(rows, "the sources", target.shape[1])
 
 
 class States:
@@ -102,53 +108,53 @@ class States:
         """Whether some `paid` + `resolved` sources resolve that many dimensions."""
         sources = self._sources
         free, kept = sources.essential
-        gain = resolved - len(free)
+        gain = resolved - sources.resolved(free)
         if gain <= 0 or resolved > sources.top or paid in (0, sources.nuisance):
             return gain <= 0 or (paid > 0 and resolved <= sources.top)
 
-        def witnesses(subset: Array) -> bool:
-            return sources.resolved(free + np.array(kept)[subset].tolist()) >= resolved
-
         searches = self._searches(kept, paid, gain)
-        turns = sorted(searches, key=lambda name: favourite not in name.split(", "))
-        while True:  # Any one search decides. The solver's choice is only a hint, which earns longer turns.
-            for name in turns:
+        while searches:  # Any one search decides. The solver's choice is only a hint, which earns longer turns.
+            for name in sorted(searches, key=lambda name: favourite not in name.split(", ")):
                 deadline = time.monotonic() + _TURN * (16 if favourite in name.split(", ") else 1)
-                for subset in searches[name]:
-                    findings.tick()
-                    if subset is not None and witnesses(subset):
-                        return True
-                    if time.monotonic() > deadline:
-                        break
-                else:
-                    return False
+                try:
+                    for subset in searches[name]:
+                        findings.tick()
+                        if subset is not None and sources.resolved(np.r_[free, kept[subset]]) >= resolved:
+                            return True
+                        if time.monotonic() > deadline:
+                            break
+                    else:
+                        return False
+                except TooLarge:
+                    del searches[name]
+        raise TooLarge
 
-    def _searches(self, kept: list[int], paid: int, gain: int) -> dict[str, replays.Replay]:
+    def _searches(self, kept: Array, paid: int, gain: int) -> dict[str, replays.Replay]:
         """Searches that yield sets of the kept sources, among them a witness if there is one."""
-        algebra, h, n = self._sources.algebra, self._sources.nuisance, len(kept)
-        code, size = self._sources.images[:, kept], paid + gain
-        if algebra.q == 2 and gain == 1 and algebra.rank(np.vstack((code, np.ones_like(code[:1])))) == h:
+        sources, n, size = self._sources, len(kept), paid + gain
+        algebra, h, code = sources.algebra, sources.nuisance, sources.images.on(kept)
+        single = algebra.q == 2 and gain == 1
+        if single and code.holds(np.ones((1, n), algebra.dtype)):
             size -= size % 2  # Every word that passes the checks has even weight.
 
         def off_support(search: Callable[..., replays.Replay]) -> replays.Replay:
-            for support in search(algebra, code, h - paid, n - paid - gain):
+            for support in search(algebra, code.rows(), h - paid, n - paid - gain):
                 yield None if support is None else ~support
 
         def on_support(search: Callable[..., replays.Replay], *dimension: int) -> replays.Replay:
-            yield from search(algebra, algebra.null_space(code), *dimension, size)
+            yield from search(algebra, code.dual().rows(), *dimension, size)
 
-        searches: dict[str, Iterator[Array | None]] = {"flats": off_support(replays.flats)}
+        primal, dual = {"flats": off_support(replays.flats)}, {"dual flats": on_support(replays.flats, gain)}
         if algebra.q ** min(h, 64) <= replays.LARGEST_TABLE:
-            searches["chains"] = off_support(replays.chains)
-        if n <= 4096:
-            searches["dual flats"] = on_support(replays.flats, gain)
-            if algebra.q == 2 and gain == 1:
-                searches["dual chains, parity"] = on_support(replays.information_sets)
-            elif algebra.q ** min(n - h, 64) <= replays.LARGEST_TABLE:
-                searches["dual chains"] = on_support(replays.chains, gain)
-        if algebra.q == 2 and gain == 1:
-            checks, full = self._sources.checks[:, kept], self._sources.full
+            primal["chains"] = off_support(replays.chains)
+        if single:
+            dual["dual chains, parity"] = on_support(replays.information_sets)
+        elif algebra.q ** min(n - h, 64) <= replays.LARGEST_TABLE:
+            dual["dual chains"] = on_support(replays.chains, gain)
+        searches = primal | dual if 2 * h <= n else dual | primal
+        if single and code.fits:
+            checks, full = code.rows() if sources.checks is None else sources.checks[:, kept], sources.full
             if checks.sum(axis=0).max() <= 2:
-                return {"cycles": replays.cycles(checks, None if full is None else full[:, kept], size)}
+                return {"cycles": replays.cycles(checks, full.rows()[:, kept] if full and full.fits else None, size)}
             searches["clusters, parity"] = replays.clusters(checks, size)
         return searches

@@ -1,20 +1,21 @@
 """Read a certificate's task, in the one form that `Task.to_json` writes. All numbers come out exact."""
 
 import math
-import reprlib
+import operator
 from dataclasses import dataclass
-from fractions import Fraction
 from typing import Any
 
-from callfront.certify.findings import integer, keyed, listed, require
+from gmpy2 import mpq
+
+from callfront.certify.findings import Number, integer, keyed, listed, require, shown
 
 _OVERFLOW = 2**1024 - 2**970  # The least integer that rounds to no float.
-_OPTIONAL = "worlds accept answers responses sources kinds repeat false_accept false_reject"
+_OPTIONAL = "worlds accept answers responses sources kinds repeat false_accept false_reject group"
 
 
 @dataclass(frozen=True)
 class Source:
-    """`cells` has an entry for each world: a label, a number or None, or a noisy source's row of Fractions."""
+    """`cells` has an entry for each world: a label, a number or None, or a noisy source's row of rationals."""
 
     kind: str
     cells: list[Any]
@@ -25,25 +26,34 @@ class Source:
 class Task:
     weights: list[int]  # In exactly the proportions of the prior.
     responses: list[Any]
-    accept: list[str] | None  # Each world's row of "0" and "1". One of `accept` and `answers` is None.
+    accept: (
+        list[str] | None
+    )  # Each world's row of "0" and "1". One of `accept` and `answers` is None; with counts, both.
     answers: list[int] | None  # Each world's index into `responses`.
     sources: dict[str, Source]
     repeat: bool
-    false_accept: Fraction
-    false_reject: Fraction
+    false_accept: Number
+    false_reject: Number
 
 
-def read_task(problem: Any) -> Task:
-    parts = keyed(problem, "the task", "format version prior", _OPTIONAL)
+def read_task(problem: Any, heeding: str = "") -> Task:
+    """Counts and costs change what a policy achieves, so only a caller that is `heeding` those keys may have them.
+
+    It reads them itself. Groups only say how rows were held out, which no certificate claims.
+    """
+    parts = keyed(problem, "the task", "format version prior", f"{_OPTIONAL} passes trials cost")
+    for key in sorted(parts.keys() & {"passes", "trials", "cost"} - set(heeding.split())):
+        require(False, f"the task has {key}, of which this kind of certificate takes no account")
     require(parts["format"] == "callfront-task", "the problem is not a callfront-task")
     integer(parts["version"], "the task's version", 1, 1)
-    ratios = [real(weight, "a weight", 0).as_integer_ratio() for weight in listed(parts["prior"], "the prior")]
+    ratios = [weight.as_integer_ratio() for weight in reals(parts["prior"], "the prior", "a weight", 0)]
     scale = max((bottom for _, bottom in ratios), default=1)  # A float's denominator is a power of two.
     weights = [top * (scale // bottom) for top, bottom in ratios]
     require(any(weights), "no world has any weight")
     size = len(weights)
-    if "worlds" in parts:
-        _labels(parts["worlds"], "worlds", size)
+    for key in ("worlds", "group"):
+        if key in parts:
+            _labels(parts[key], key, size)
     kinds, sources = parts.get("kinds", {}), parts.get("sources", {})
     require(isinstance(kinds, dict) and isinstance(sources, dict), "sources or kinds is not an object")
     require(kinds.keys() == sources.keys(), "kinds and sources do not have the same names")
@@ -53,20 +63,30 @@ def read_task(problem: Any) -> Task:
         *_acceptance(parts, size),
         {name: _source(name, kinds[name], cells, size) for name, cells in sources.items()},
         parts.get("repeat", True),
-        Fraction(real(parts.get("false_accept", 0), "false_accept", 0, 1)),
-        Fraction(real(parts.get("false_reject", 0), "false_reject", 0, 1)),
+        mpq(real(parts.get("false_accept", 0), "false_accept", 0, 1)),
+        mpq(real(parts.get("false_reject", 0), "false_reject", 0, 1)),
     )
 
 
 def real(value: Any, name: str, least: float = -math.inf, most: float = math.inf) -> int | float:
     """A JSON number within the range of floats. It stands for exactly the float that it is read as."""
     if type(value) not in (int, float) or not (abs(value) < _OVERFLOW and least <= value <= most):
-        require(False, f"{name} is {reprlib.repr(value)}, not a number from {least} to {most}")
+        require(False, f"{name} is {shown(value)}, not a number from {least} to {most}")
     return value
 
 
+def reals(value: Any, name: str, entry: str, least: float = -math.inf, most: float = math.inf) -> list[int | float]:
+    """A list of such numbers. `entry` is what a message calls one of them."""
+    items = listed(value, name)
+    plain = items and set(map(type, items)) <= {int, float} and all(map(operator.eq, items, items))  # No NaN.
+    for item in (min(items), max(items)) if plain else items:
+        real(item, entry, least, most)
+    return items
+
+
 def _acceptance(parts: dict[str, Any], size: int) -> tuple[list[Any], list[str] | None, list[int] | None]:
-    stated = parts.keys() & {"accept", "answers", "responses"}
+    stated = parts.keys() & {"accept", "answers", "passes", "responses"}
+    require(("passes" in parts) == ("trials" in parts), "a task has both passes and trials, or neither")
     if not stated:
         require("worlds" not in parts, "a task with named worlds must give accept or answers")
         return list(range(size)), None, list(range(size))
@@ -74,6 +94,8 @@ def _acceptance(parts: dict[str, Any], size: int) -> tuple[list[Any], list[str] 
     responses = _labels(parts["responses"], "responses")
     places = {name: place for place, name in enumerate(responses)}
     require(0 < len(places) == len(responses), "the responses are not one or more distinct names")
+    if "passes" in parts:
+        return responses, None, None
     if "accept" in parts:
         rows = listed(parts["accept"], "accept", size)
         require(
@@ -88,18 +110,18 @@ def _acceptance(parts: dict[str, Any], size: int) -> tuple[list[Any], list[str] 
 
 def _labels(value: Any, name: str, length: int | None = None) -> list[Any]:
     labels = listed(value, name, length)
-    plain = all(item is None or type(item) in (str, int, float, bool) for item in labels)
-    require(plain, f"{name} holds a list or an object")
+    require(set(map(type, labels)) <= {str, int, float, bool, type(None)}, f"{name} holds a list or an object")
     return labels
 
 
 def _source(name: str, kind: Any, given: Any, size: int) -> Source:
-    name = f"the source {reprlib.repr(name)}"
+    name = f"the source {shown(name)}"
     if kind == "categorical":
         return Source(kind, _labels(given, name, size), [])
     if kind == "numeric":
         cells = listed(given, name, size)
-        return Source(kind, [None if cell is None else real(cell, f"a value of {name}") for cell in cells], [])
+        reals([cell for cell in cells if cell is not None], name, f"a value of {name}")
+        return Source(kind, cells, [])
     require(kind == "noisy", f"{name} is not categorical, numeric or noisy")
     if isinstance(given, dict):
         replies = list(given)
@@ -110,8 +132,8 @@ def _source(name: str, kind: Any, given: Any, size: int) -> Source:
     require(replies and all(len(row) == len(replies) for row in rows), f"{name} has rows of unequal length")
     cells = []
     for row in rows:
-        chances = [Fraction(real(cell, f"a probability of {name}", 0, 2)) for cell in row]
-        total = sum(chances, Fraction(0))
+        chances = list(map(mpq, reals(row, name, f"a probability of {name}", 0, 2)))
+        total = sum(chances, mpq(0))
         require(abs(total - 1) < 1e-12, f"the probabilities of {name} do not sum to 1")
         cells.append([chance / total for chance in chances])
     return Source(kind, cells, replies)

@@ -1,19 +1,20 @@
 """The least of cost − rate · success over all policies, by the plain recursion on beliefs in exact arithmetic."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from fractions import Fraction
+from functools import cache, partial
 from typing import Any
 
 from gmpy2 import mpq
 
-from callfront.certify.findings import Findings
+from callfront.certify.findings import Findings, Number, TooLarge
 from callfront.certify.task import Task
-from callfront.certify.task_optimum import TooLarge
-from callfront.certify.task_policy import accepts, chance_of_accept, replies_in
+from callfront.certify.task_policy import accepted_in, chance_of_accept, replies_in
 
 Belief = tuple[tuple[int, Any], ...]  # Each world that is still possible, with its mass.
-_MOST_WORK = 4 * 10**6
+_MOST_WORK = 5 * 10**7
+_MOST_KEPT = 5 * 10**6  # Masses in the memo; a long one counts as several.
 _DEEPEST = 200
 
 
@@ -33,40 +34,52 @@ class Recursion:
 
     def __init__(self, task: Task, findings: Findings) -> None:
         self._task, self._findings, self._work = task, findings, 0
+        self._accepted = cache(partial(accepted_in, task))
 
-    def highest(self, rules: Rules) -> Fraction:
-        return -self.least(rules, Fraction(1), lambda _: Fraction(0), Fraction(0))
+    def highest(self, rules: Rules) -> Number:
+        return -self.least(rules, mpq(1), lambda _: mpq(0), mpq(0))
 
-    def least(self, rules: Rules, rate: Fraction, cost_of: Callable[[Any], Fraction], verifying: Fraction) -> Fraction:
+    def least(self, rules: Rules, rate: Number, cost_of: Callable[[Any], Number], verifying: Number) -> Number:
         task, memo = self._task, dict[Any, Any]()
-        slope, check = mpq(rate), mpq(verifying)
+        kept = 0
 
         def value(belief: Belief, used: frozenset[str], calls: Any, left: int, total: Any, depth: int) -> Any:
             """A cap of None does not bind."""
+            nonlocal kept
             self._spend(len(belief))
             if (key := (belief, used, calls, left, total)) in memo:
                 return memo[key]
             if depth > _DEEPEST:
                 raise TooLarge
-            self._spend(len(belief) * len(task.responses))
             mass, rest = sum(weight for _, weight in belief), total and total - 1
-            solved = [sum(m for world, m in belief if accepts(task, world, y)) for y in range(len(task.responses))]
-            best = -slope * max(solved)
-            if max(solved) < mass and total != 0:
-                for response, gain in enumerate(solved if left else ()):
-                    if gain:  # A verdict on a response that no world accepts tells nothing.
-                        after = (calls if rules.interleaved else 0), left - 1, rest, depth + 1
-                        parts = self._verdicts(belief, response)
-                        best = min(best, check * mass + sum(value(part, used, *after) for part in parts))
+            solved = self._solved(belief)
+            surest = max(solved.values(), default=0)
+            best = -rate * surest
+            if surest < mass and total != 0 and (left or calls != 0):
+                kept += 4 + len(belief) * (1 + (mass.numerator.bit_length() + mass.denominator.bit_length()) // 512)
+                if kept > _MOST_KEPT:
+                    raise TooLarge
+                for response in solved if left else ():  # A verdict on a response that no world accepts tells nothing.
+                    after = (calls if rules.interleaved else 0), left - 1, rest, depth + 1
+                    parts = self._verdicts(belief, response)
+                    best = min(best, verifying * mass + sum(value(part, used, *after) for part in parts))
                 for source, parts, now in self._calls(rules, belief, used) if calls != 0 else ():
                     following = sum(value(part, now, calls and calls - 1, left, rest, depth + 1) for part in parts)
-                    best = min(best, mpq(cost_of(source)) * mass + following)
-            memo[key] = best
+                    best = min(best, cost_of(source) * mass + following)
+                memo[key] = best
             return best
 
         prior = tuple((world, weight) for world, weight in enumerate(task.weights) if weight)
-        least = mpq(value(prior, frozenset(), rules.calls, rules.verifications, rules.total, 0)) / sum(task.weights)
-        return Fraction(int(least.numerator), int(least.denominator))
+        return mpq(value(prior, frozenset(), rules.calls, rules.verifications, rules.total, 0)) / sum(task.weights)
+
+    def _solved(self, belief: Belief) -> dict[int, Any]:
+        """The mass that accepts each response, where there is any."""
+        solved: dict[int, Any] = defaultdict(int)
+        self._spend(sum(len(self._accepted(world)) for world, _ in belief))
+        for world, mass in belief:
+            for response in self._accepted(world):
+                solved[response] += mass
+        return solved
 
     def _spend(self, work: int) -> None:
         self._findings.tick()
@@ -75,7 +88,7 @@ class Recursion:
             raise TooLarge
 
     def _verdicts(self, belief: Belief, response: int) -> list[Belief]:
-        chances = [_exact(chance_of_accept(self._task, world, response)) for world, _ in belief]
+        chances = [chance_of_accept(self._task, world, response) for world, _ in belief]
         accepted = tuple((world, mass * c) for (world, mass), c in zip(belief, chances, strict=True) if c)
         rejected = tuple((world, mass * (1 - c)) for (world, mass), c in zip(belief, chances, strict=True) if c != 1)
         return [part for part in (accepted, rejected) if part]
@@ -94,11 +107,7 @@ class Recursion:
             parts: dict[Any, list[tuple[int, Any]]] = {}
             for world, mass in belief if name not in used else ():
                 for reply, chance in replies_in(self._task, name, threshold, world):
-                    parts.setdefault(reply, []).append((world, mass * _exact(chance)))
+                    parts.setdefault(reply, []).append((world, mass * chance))
             once = not self._task.repeat and self._task.sources[name].kind == "noisy"
             if len(parts) > 1:
                 yield name, list(map(tuple, parts.values())), used | {name} if once else used
-
-
-def _exact(chance: Any) -> Any:
-    return chance if type(chance) is int else mpq(chance)

@@ -5,25 +5,21 @@ Weights are integers. Where they are too long for 64 bits they are rounded up, s
 
 import hashlib
 import math
-from fractions import Fraction
+from bisect import bisect_right
 from functools import cache
 from typing import Any
 
 import numpy as np
+from gmpy2 import mpq
 
-from callfront.certify.coverage import none_covers_more, undominated
-from callfront.certify.findings import Findings
+from callfront.certify.coverage import better_covers, undominated
+from callfront.certify.findings import Findings, Number, TooLarge
 from callfront.certify.task import Task
-from callfront.certify.task_policy import threshold_reply
 
 MOST_STEPS = 400_000  # A step is a few array operations on a small node: some twenty seconds in all.
 MOST_CALLS = 100
 _CELLS_A_STEP = 20_000
 _BITS = 60
-
-
-class TooLarge(Exception):
-    """The recursion is past the checker's limit."""
 
 
 class Optimum:
@@ -38,10 +34,11 @@ class Optimum:
             self.accept = undominated(digits == ord("1"), findings)
             solvable = self.accept.any(axis=1)
         self.rows = np.flatnonzero(solvable & (self.weights > 0))
-        self.draws = [list(zip(*source.cells, strict=True)) for source in task.sources.values() if source.replies]
+        self.draws = [np.array(source.cells, object).T for source in task.sources.values() if source.replies]
+        self.exact = np.array(task.weights, object)
         self.tests = cache(self._tests)
 
-    def best(self, calls: int | None, verifications: int | None, total: int | None) -> Fraction:
+    def best(self, calls: int | None, verifications: int | None, total: int | None) -> Number:
         """No plan within these caps has a higher success. None is no cap."""
         longest = 1 + min(cap for cap in (verifications, total, len(self.task.responses)) if cap is not None)
         if calls is None and total is None:
@@ -53,28 +50,32 @@ class Optimum:
             raise TooLarge
         self._sizes = [longest if total is None else min(longest, total - level + 1) for level in range(depth + 1)]
         self._memo: dict[Any, Any] = {}
-        return Fraction(self._value(self.rows, (), 0)) / sum(self.task.weights)
+        return mpq(self._value(self.rows, (), 0)) / sum(self.task.weights)
 
-    def ceiling(self, size: int) -> Fraction:
+    def ceiling(self, size: int) -> Number:
         """The success of lists of `size` once every noiseless test is known; under noise, of any list."""
         if self.draws or size >= len(self.task.responses):
-            return Fraction(int(self.weights[self.rows].sum()) * self.unit, sum(self.task.weights))
-        groups = np.unique(self.tests()[:, self.rows].T, axis=0, return_inverse=True)[1].reshape(-1)
+            return mpq(int(self.weights[self.rows].sum()) * self.unit, sum(self.task.weights))
+        groups = _numbered([replies.tobytes() for replies in self.tests()[:, self.rows].T])
         order = np.argsort(groups, kind="stable")
         parts = np.split(self.rows[order], np.flatnonzero(np.diff(groups[order])) + 1)
         covered = sum(self._covered(rows, self.weights[rows], size) for rows in parts)
-        return Fraction(covered * self.unit, sum(self.task.weights))
+        return mpq(covered * self.unit, sum(self.task.weights))
 
     def _tests(self) -> Any:
         """A row for each noiseless test, with a number for each world's reply."""
         columns = []
         for name, source in self.task.sources.items():
-            for cut in {"numeric": self.thresholds.get(name), "categorical": [None]}.get(source.kind) or []:
-                self._spend(200 * len(source.cells))
-                cells = source.cells if cut is None else [threshold_reply(cell, cut) for cell in source.cells]
-                numbers: dict[Any, int] = {}
-                columns.append(np.array([numbers.setdefault(cell, len(numbers)) for cell in cells], np.int32))
-        return np.unique(np.array(columns, np.int32).reshape(len(columns), len(self.weights)), axis=0)
+            if source.kind == "categorical":
+                columns.append(_numbered(source.cells))
+            elif source.kind == "numeric":
+                values = sorted(set(source.cells) - {None})
+                ranks = _numbered([None, *values, *source.cells])[len(values) + 1 :]
+                for below in {bisect_right(values, cut) for cut in self.thresholds.get(name, ())}:
+                    self._spend(200 * len(ranks))
+                    columns.append((ranks > 0).astype(np.int32) + (ranks > below))  # Missing, low or high.
+        distinct = list({column.tobytes(): column for column in columns}.values())
+        return np.array(distinct, np.int32).reshape(len(distinct), len(self.weights))
 
     def _value(self, rows: Any, drawn: tuple[tuple[int, int], ...], level: int) -> Any:
         """The most weight of `rows` that can be covered after the noisy replies `drawn`, `level` calls down."""
@@ -106,9 +107,8 @@ class Optimum:
         if not self.draws:
             return self.weights[rows], self.unit
         self._spend(len(rows) * (len(drawn) + 1) * 500)
-        chances = [self.draws[source][reply] for source, reply in drawn]
-        exact = [self.task.weights[row] * math.prod(column[row] for column in chances) for row in rows.tolist()]
-        return _rounded_up(exact)
+        exact = math.prod((self.draws[source][reply][rows] for source, reply in drawn), start=self.exact[rows])
+        return _rounded_up(exact.tolist())
 
     def _last_call(self, tests: Any, answers: Any, weights: Any, size: int) -> int:
         """The best of `tests` followed at once by lists of unique answers."""
@@ -129,19 +129,14 @@ class Optimum:
             return int(np.sort(sums)[-size:].sum())
         accept, left, whole = self.accept[rows], weights.copy(), int(weights.sum())
         self._spend(accept.size)
-        for _ in range(min(size, accept.shape[1])):
-            left[accept[:, (left @ accept).argmax()]] = 0
-        # The greedy list gives a first guess. The answer is the least weight that no list is found to pass.
-        low, high = whole - int(left.sum()), whole
-        guess = low
-        while size > 1 and low < high:
-            self._spend(accept.size * size + 20 * _CELLS_A_STEP)
-            if none_covers_more(accept, weights, size, guess, self.findings):
-                high = guess
-            else:
-                low = guess + 1
-            guess = (low + high) // 2
-        return low
+        for _ in range(min(size, *accept.shape)):
+            self.findings.tick()
+            left[accept[:, np.einsum("w,wr->r", left, accept).argmax()]] = 0
+        greedy = whole - int(left.sum())
+        if size == 1 or greedy == whole:
+            return greedy
+        self._spend(accept.size * size + 5 * _CELLS_A_STEP)
+        return max(better_covers(accept, weights, size, greedy, self.findings), default=greedy)
 
     def _spend(self, cells: int, step: int = 1) -> None:
         self.findings.tick()
@@ -150,10 +145,16 @@ class Optimum:
             raise TooLarge
 
 
+def _numbered(labels: list[Any]) -> Any:
+    """A number for each label, in the order in which they first appear."""
+    numbers: dict[Any, int] = {}
+    return np.array([numbers.setdefault(label, len(numbers)) for label in labels], np.int32)
+
+
 def _rounded_up(weights: list[Any]) -> tuple[Any, Any]:
     """Integers of total near 2^60 or less, and the unit in which each is at least its weight."""
     total = sum(weights)
     if not total or (total < 2**_BITS and all(type(weight) is int for weight in weights)):
         return np.array([int(weight) for weight in weights], np.int64), 1
-    unit = Fraction(2) ** (total.numerator.bit_length() - total.denominator.bit_length() - _BITS)
-    return np.array([-(-weight // unit) for weight in weights], np.int64), unit
+    unit = mpq(2) ** (total.numerator.bit_length() - total.denominator.bit_length() - _BITS)
+    return np.array([int(-(-weight // unit)) for weight in weights], np.int64), unit

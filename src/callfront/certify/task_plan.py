@@ -1,17 +1,18 @@
 """Check a task's plan: its success on the table, and that no plan does better where the task is small."""
 
 from dataclasses import dataclass
-from fractions import Fraction
 from typing import Any
 
-from callfront.certify.findings import Findings, fraction, integer, keyed, listed, require
+from gmpy2 import mpq
+
+from callfront.certify.budget import COUNTS, read_budget
+from callfront.certify.findings import Findings, Number, TooLarge, integer, keyed, listed, require
 from callfront.certify.task import Task, read_task, real
 from callfront.certify.task_beliefs import Recursion, Rules
-from callfront.certify.task_optimum import Optimum, TooLarge
-from callfront.certify.task_policy import Followed, follow
+from callfront.certify.task_optimum import Optimum
+from callfront.certify.task_policy import Followed, follow, read_name
 
-TOLERANCE = Fraction(1, 10**12)
-COUNTS = ("calls", "verifications", "total")
+TOLERANCE = mpq(1, 10**12)
 # The caps that may come with each objective.
 _CAPS = {"success": COUNTS, "calls": ("verifications",), "verifications": ("calls",), "total": ()}
 
@@ -22,7 +23,7 @@ class _Case:
     caps: dict[str, int | None]
     plan: Followed
     optimum: "Optimum | _NoisyOptimum"
-    slack: Fraction  # By how much a plan may beat an optimal one: 0 for whole weights and no noise.
+    slack: Number  # By how much a plan may beat an optimal one: 0 for whole weights and no noise.
 
 
 @dataclass(frozen=True)
@@ -34,13 +35,13 @@ class _NoisyOptimum:
     interleaved: bool
     recursion: Recursion
 
-    def best(self, calls: int | None, verifications: int | None, total: int | None) -> Fraction:
+    def best(self, calls: int | None, verifications: int | None, total: int | None) -> Number:
         most = total if verifications is None else verifications
         require(most is not None, "noisy verifications have no cap")
         return self.recursion.highest(Rules(self.tests, self.interleaved, calls, most or 0, total))
 
-    def ceiling(self, size: int) -> Fraction:
-        return Fraction(1)
+    def ceiling(self, size: int) -> Number:
+        return mpq(1)
 
 
 def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
@@ -49,7 +50,8 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
     keys = "status budget success calls verifications total lower upper thresholds" + " order" * flaky
     claim = keyed(claim, "the claim", keys)
     require(claim["status"] in ("optimal", "bounded"), "the status is neither optimal nor bounded")
-    objective, caps, wanted = _budget(claim["budget"])
+    objective, caps, wanted = read_budget(claim["budget"])
+    require(all(caps[name] is None or name in _CAPS[objective] for name in COUNTS), "a cap does not fit the objective")
     noisy = any(source.kind == "noisy" for source in task.sources.values())
     require(not noisy or caps["calls"] is not None or caps["total"] is not None, "noisy calls have no cap")
     thresholds = _thresholds(task, claim["thresholds"], 0 in (caps["calls"], caps["total"]))
@@ -61,13 +63,13 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
     for name, count, limit in zip(COUNTS, plan.counts, plan.limits, strict=True):
         require(integer(claim[name], name) == count, f"the plan's {name} is not the number claimed")
         require((cap := caps[name]) is None or limit <= cap, f"the plan breaks its cap on {name}")
-    success = Fraction(real(claim["success"], "success", 0, 1))
+    success = mpq(real(claim["success"], "success", 0, 1))
     require(abs(success - plan.success) <= TOLERANCE, "the plan's success is not the one claimed")
     require(claim["status"] == "bounded" or claim["lower"] == claim["upper"], "an optimal plan's bounds differ")
     findings.proved.append("the plan keeps its budget and has the success claimed")
 
     whole = all(weight == int(weight) for weight in problem["prior"]) and sum(task.weights) < 2**53
-    slack = Fraction(0) if whole and not noisy and not flaky else TOLERANCE
+    slack = mpq(0) if whole and not noisy and not flaky else TOLERANCE
     optimum: Optimum | _NoisyOptimum
     if flaky:
         interleaved = read_order(claim["order"])
@@ -79,7 +81,7 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
     else:
         optimum = Optimum(task, thresholds, findings)
     case = _Case(claim, caps, plan, optimum, slack)
-    among = " at the candidate thresholds" if candidates else ""
+    among = " at the candidate thresholds" if thresholds else ""
     bound = "that the plan is optimal" if claim["status"] == "optimal" else "the bounds on the best plan"
     try:
         if objective == "success":
@@ -103,23 +105,11 @@ def read_tests(task: Task, given: Any) -> list[tuple[str, Any]]:
     return [(name, cut) for name in task.sources for cut in thresholds.get(name, [None])]
 
 
-def _budget(given: Any) -> tuple[str, dict[str, int | None], Fraction | None]:
-    budget = keyed(given, "the budget", "objective calls verifications total success", "success_float")
-    objective = budget["objective"]
-    require(isinstance(objective, str) and objective in _CAPS, "the objective is unknown")
-    caps = {name: None if budget[name] is None else integer(budget[name], f"the cap on {name}") for name in COUNTS}
-    require(all(caps[name] is None or name in _CAPS[objective] for name in COUNTS), "a cap does not fit the objective")
-    wanted = None if budget["success"] is None else fraction(budget["success"], "the success asked for")
-    require(wanted is None or (objective != "success" and 0 <= wanted <= 1), "the success asked for is out of place")
-    require(budget.get("success_float") == (None if wanted is None else float(wanted)), "success_float is not success")
-    return objective, caps, wanted
-
-
 def _thresholds(task: Task, given: Any, no_calls: bool) -> dict[str, list[Any]]:
     thresholds = {}
     for entry in listed(given, "thresholds"):
         entry = keyed(entry, "an entry of thresholds", "source candidates possible")
-        source = task.sources.get(name := str(entry["source"]))
+        source = task.sources.get(name := str(read_name(entry["source"], "an entry of thresholds")))
         require(source and source.kind == "numeric" and name not in thresholds, "thresholds name a wrong source")
         thresholds[name] = [real(cut, "a threshold") for cut in listed(entry["candidates"], "candidates")]
         cells = set(task.sources[name].cells)
@@ -131,14 +121,14 @@ def _thresholds(task: Task, given: Any, no_calls: bool) -> dict[str, list[Any]]:
 
 
 def _check_highest(case: _Case) -> None:
-    lower, upper = (Fraction(real(case.claim[name], name, 0, 1)) for name in ("lower", "upper"))
+    lower, upper = (mpq(real(case.claim[name], name, 0, 1)) for name in ("lower", "upper"))
     require(abs(lower - case.plan.success) <= TOLERANCE, "the lower bound is not the plan's success")
     most = case.plan.success + case.slack if case.claim["status"] == "optimal" else upper + TOLERANCE
     if case.optimum.ceiling(len(case.optimum.task.responses)) > most:
         require(case.optimum.best(**case.caps) <= most, "another plan has a higher success than the claim allows")
 
 
-def _check_least(case: _Case, objective: str, wanted: Fraction | None) -> bool:
+def _check_least(case: _Case, objective: str, wanted: Number | None) -> bool:
     """Checks the lower bound, and returns whether the plan proves the upper one."""
     lower, upper = (integer(case.claim[name], name) for name in ("lower", "upper"))
     optimal = case.claim["status"] == "optimal"

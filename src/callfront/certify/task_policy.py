@@ -2,22 +2,25 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from fractions import Fraction
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
-from callfront.certify.findings import Findings, Invalid, integer, keyed, listed, require
+from gmpy2 import mpq
+
+from callfront.certify.findings import Findings, Invalid, Number, TooLarge, integer, integers, keyed, listed, require
 from callfront.certify.task import Task, real
 
-Masses = dict[int, Any]  # The weight with which each world reaches a node: an int, or under noise a Fraction.
+Masses = dict[int, Any]  # The weight with which each world reaches a node: an int, or under noise a rational.
+_MOST_MASSES = 2**23  # Split by chance and waiting at nodes, beyond four a world; a long one counts as several.
+_MOST_MARKS = 2**32  # Nodes × noisy sources, where none may be repeated.
 
 
 @dataclass(frozen=True)
 class Followed:
-    success: Fraction
-    calls: dict[Any, Fraction]  # The expected number for each source; designed ones share the key None.
-    verifications: Fraction
-    counts: tuple[int, int, int]  # The most calls, verifications and steps on a path of named replies.
+    success: Number
+    calls: dict[Any, Number]  # The expected number for each source; designed ones share the key None.
+    verifications: Number
+    counts: tuple[int, int, int]  # The most calls, verifications and steps, without an `otherwise` that no world takes.
     limits: tuple[int, int, int]  # The same on any path, through `otherwise` too.
     thresholds: set[tuple[str, Any]]  # Each source that it calls, with a threshold or None.
     interleaved: bool  # Whether a call can follow a verification.
@@ -33,10 +36,16 @@ def accepts(task: Task, world: int, response: int) -> bool:
     return task.answers is not None and task.answers[world] == response
 
 
+def accepted_in(task: Task, world: int) -> list[int]:
+    if task.accept is not None:
+        return [response for response, digit in enumerate(task.accept[world]) if digit == "1"]
+    return [] if task.answers is None else [task.answers[world]]
+
+
 def chance_of_accept(task: Task, world: int, response: int) -> Any:
     """An int where the verdict is certain, so that whole masses stay whole."""
     chance = 1 - task.false_reject if accepts(task, world, response) else task.false_accept
-    return chance.numerator if chance.denominator == 1 else chance
+    return chance if 0 < chance < 1 else int(chance)
 
 
 def replies_in(task: Task, name: str, threshold: Any, world: int) -> list[tuple[Any, Any]]:
@@ -69,7 +78,7 @@ def follow(task: Task, policy: Any, findings: Findings, designed: bool = False) 
         _require_no_repeat(task, nodes, last_first)
     ahead = _longest(nodes, last_first, named=False)
     return Followed(
-        *_expectations(task, nodes, last_first, findings),
+        *_expectations(task, nodes, last_first, findings),  # It marks the nodes at which a world goes `otherwise`.
         _longest(nodes, last_first, named=True)[0],
         ahead[0],
         {(node["call"], node.get("threshold")) for node in nodes if "otherwise" in node},
@@ -79,13 +88,10 @@ def follow(task: Task, policy: Any, findings: Findings, designed: bool = False) 
 
 def _scales(task: Task, given: Any) -> dict[str, list[int]]:
     require(isinstance(given, dict), "scales is not an object")
-    return {
-        name: [integer(at, "a place") for at in listed(places, "a scale", len(task.weights))]
-        for name, places in given.items()
-    }
+    return {name: integers(places, "a scale", "a place", length=len(task.weights)) for name, places in given.items()}
 
 
-def _name(value: Any, where: str) -> Any:
+def read_name(value: Any, where: str) -> Any:
     require(value is None or type(value) in (str, int, float, bool), f"{where} holds a list or an object as a name")
     return value
 
@@ -95,11 +101,11 @@ def _known_replies(task: Task, sources: Any) -> dict[str, set[Any]]:
     known = {}
     for entry in listed(sources, "the policy's sources"):
         entry = keyed(entry, "a source of the policy", "name kind replies")
-        name = str(_name(entry["name"], "a source"))
+        name = str(read_name(entry["name"], "a source"))
         source = task.sources.get(name)
         if source is None or source.kind != entry["kind"] or name in known:
             raise Invalid("a source of the policy is repeated, or is not the task's source of that kind")
-        replies = {_name(reply, "a source") for reply in listed(entry["replies"], "replies")}
+        replies = {read_name(reply, "a source") for reply in listed(entry["replies"], "replies")}
         if source.kind == "noisy":
             replies = set(map(str, replies))
         own = {"noisy": set(map(str, source.replies)), "categorical": source.cells, "numeric": ()}[source.kind]
@@ -115,19 +121,20 @@ def _node(
     require(isinstance(given, dict), f"{where} is not an object")
     if "toss" in given:
         pairs = [listed(pair, f"a branch of {where}", 2) for pair in listed(keyed(given, where, "toss")["toss"], where)]
-        chances = [Fraction(real(chance, f"a chance of {where}", 0, 1)) for chance, _ in pairs]
-        total = sum(chances, Fraction(0))
+        chances = [mpq(real(chance, f"a chance of {where}", 0, 1)) for chance, _ in pairs]
+        total = sum(chances, mpq(0))
         require(abs(total - 1) <= 1e-9, f"the chances of {where} do not sum to 1")
         return {"toss": [chance / total for chance in chances], "next": [to for _, to in pairs]}
     if "kernel" in given:
         span = keyed(keyed(given, where, "call kernel branches")["kernel"], f"the kernel of {where}", "scale low high")
+        read_name(given["call"], where)
         require(isinstance(span["scale"], str) and span["scale"] in scales, f"{where} uses an unknown scale")
         pairs = [listed(pair, f"a branch of {where}", 2) for pair in listed(given["branches"], where, 2)]
         require([reply for reply, _ in pairs] == [0, 1], f"the replies of {where} are not 0 and 1")
         yes = range(integer(span["low"], f"the low of {where}"), integer(span["high"], f"the high of {where}"))
         return {"call": None, "places": scales[span["scale"]], "yes": yes, "next": [to for _, to in pairs]}
     if "call" in given:
-        name = str(_name(given["call"], where))
+        name = str(read_name(given["call"], where))
         require(name in known, f"{where} calls a source that the policy does not list")
         kind = task.sources[name].kind
         node = keyed(given, where, "call branches otherwise" + " threshold" * (kind == "numeric"))
@@ -135,7 +142,7 @@ def _node(
         if kind == "numeric":
             real(node["threshold"], f"the threshold of {where}")
         pairs = [listed(pair, f"a branch of {where}", 2) for pair in listed(node["branches"], f"{where}'s branches")]
-        node["branches"] = {str(reply) if kind == "noisy" else _name(reply, where): to for reply, to in pairs}
+        node["branches"] = {str(reply) if kind == "noisy" else read_name(reply, where): to for reply, to in pairs}
         distinct = len(node["branches"]) == len(pairs)
         require(distinct and node["branches"].keys() <= known[name], f"{where} has a repeated or unknown reply")
         node["next"] = [*node["branches"].values(), node["otherwise"]]
@@ -143,7 +150,7 @@ def _node(
         action = "verify" if "verify" in given else "output"
         node = keyed(given, where, "verify accepted rejected" if action == "verify" else "output")
         label = node[action]
-        label = tuple(integer(entry, where) for entry in label) if isinstance(label, list) else _name(label, where)
+        label = tuple(integer(entry, where) for entry in label) if isinstance(label, list) else read_name(label, where)
         require(label in responses, f"{where} names a response that the task lacks")
         node["response"] = responses[label]
         node["next"] = [node["accepted"], node["rejected"]] if action == "verify" else []
@@ -151,7 +158,10 @@ def _node(
 
 
 def _require_no_repeat(task: Task, nodes: list[dict[str, Any]], last_first: list[int]) -> None:
-    bits = {name: 1 << place for place, name in enumerate(task.sources) if task.sources[name].kind == "noisy"}
+    called = {node["call"] for node in nodes if "otherwise" in node and task.sources[node["call"]].kind == "noisy"}
+    if len(called) * len(nodes) > _MOST_MARKS:
+        raise TooLarge
+    bits = {name: 1 << place for place, name in enumerate(called)}
     ahead = [0] * len(nodes)
     for index in last_first:
         for child in nodes[index]["next"]:
@@ -166,7 +176,10 @@ def _longest(nodes: list[dict[str, Any]], last_first: list[int], named: bool) ->
     for index in last_first:
         node = nodes[index]
         call, verify = "call" in node, "verify" in node
-        if children := (node["next"][:-1] if "otherwise" in node and named else []) or node["next"]:
+        if (
+            children := (node["next"][:-1] if "otherwise" in node and named and "strayed" not in node else [])
+            or node["next"]
+        ):
             calls, verifications, steps = map(max, zip(*(ahead[child] for child in children), strict=True))
             ahead[index] = calls + call, verifications + verify, steps + call + verify
     return ahead
@@ -174,24 +187,35 @@ def _longest(nodes: list[dict[str, Any]], last_first: list[int], named: bool) ->
 
 def _expectations(
     task: Task, nodes: list[dict[str, Any]], last_first: list[int], findings: Findings
-) -> tuple[Fraction, dict[Any, Fraction], Fraction]:
+) -> tuple[Number, dict[Any, Number], Number]:
     """The success, the calls to each source, and the verifications."""
     arriving: dict[int, Masses] = defaultdict(lambda: defaultdict(int))
-    arriving[0].update(enumerate(task.weights))
+    arriving[0].update((world, weight) for world, weight in enumerate(task.weights) if weight)
     calls: dict[Any, Any] = defaultdict(int)
-    covered = verifications = 0
+    covered = verifications = waiting = 0
+    room: dict[int, int] = defaultdict(int)  # What the masses that chance sent to each node take.
     for index in reversed(last_first):
         findings.tick()
-        node = nodes[index]
-        for world, mass in arriving.pop(index, {}).items():
-            if "call" in node:
-                calls[node["call"]] += mass
-            verifications += mass * ("verify" in node)
-            covered += mass * ("output" in node and accepts(task, world, node["response"]))
+        node, masses = nodes[index], arriving.pop(index, {})
+        waiting -= room.pop(index, 0)
+        if "output" in node:
+            covered += sum(mass for world, mass in masses.items() if accepts(task, world, node["response"]))
+            continue
+        if "call" in node:
+            calls[node["call"]] += sum(masses.values())
+        elif "verify" in node:
+            verifications += sum(masses.values())
+        for world, mass in masses.items():
             for child, chance in _ways(task, node, world):
                 if chance:
-                    arriving[child][world] += mass * chance
-    total = Fraction(sum(task.weights))
+                    arriving[child][world] += (share := mass * chance)
+                    if type(share) is not int:
+                        findings.tick()
+                        size = 1 + share.denominator.bit_length() // 512
+                        room[child], waiting = room[child] + size, waiting + size
+            if waiting > _MOST_MASSES + 4 * len(task.weights):
+                raise TooLarge
+    total = mpq(sum(task.weights))
     return covered / total, {name: mass / total for name, mass in calls.items()}, verifications / total
 
 
@@ -204,5 +228,7 @@ def _ways(task: Task, node: dict[str, Any], world: int) -> list[tuple[int, Any]]
         return [(node["next"][node["places"][world] in node["yes"]], 1)]
     if "call" in node:
         replies = replies_in(task, node["call"], node.get("threshold"), world)
+        if not all(reply in node["branches"] for reply, _ in replies):
+            node["strayed"] = True
         return [(node["branches"].get(reply, node["otherwise"]), chance) for reply, chance in replies]
     return list(zip(node["next"], node.get("toss", ()), strict=True))

@@ -2,34 +2,33 @@
 
 import math
 from dataclasses import dataclass, replace
-from fractions import Fraction
 from functools import cache
 from itertools import pairwise, product
 from typing import Any
 
 import numpy as np
+from gmpy2 import mpq
 
 from callfront.certify import frontier
-from callfront.certify.algebra import Algebra
-from callfront.certify.findings import Findings, integer, keyed, listed, require
+from callfront.certify.findings import Findings, Number, TooLarge, integer, keyed, listed, require
+from callfront.certify.staircase import read_bank
 from callfront.certify.task import Task, read_task, real
 from callfront.certify.task_beliefs import Recursion, Rules
-from callfront.certify.task_optimum import TooLarge
 from callfront.certify.task_plan import TOLERANCE, read_order, read_tests
-from callfront.certify.task_policy import accepts, follow
+from callfront.certify.task_policy import follow
 
 _POINT = "success expected_calls expected_verifications expected_cost lower upper"
-_COST_TOLERANCE = Fraction(1, 10**8)  # Relative to a point's cost, or to the cheapest step if that is more.
+_COST_TOLERANCE = mpq(1, 10**8)  # Relative to a point's cost, or to the cheapest step if that is more.
 _MOST_LATENT_VECTORS, _MOST_CELLS = 2**16, 2**24
 
 
 @dataclass(frozen=True)
 class _Costs:
-    call: Fraction
-    verification: Fraction
-    sources: dict[str, Fraction]
+    call: Number
+    verification: Number
+    sources: dict[str, Number]
 
-    def of(self, source: Any) -> Fraction:
+    def of(self, source: Any) -> Number:
         return self.sources.get(source, self.call)
 
 
@@ -42,9 +41,10 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
     claim = keyed(claim, "the claim", keys, "curve")
     require(claim["status"] in ("optimal", "bounded"), "the status is neither optimal nor bounded")
     rules, costs = _rules(task, claim), _costs(claim["costs"])
+    require(costs.sources.keys() <= task.sources.keys(), "a cost is for a source that the task lacks")
     steps = [costs.call] if rules.tests is None else [costs.of(name) for name, _ in rules.tests]
-    finest = min(filter(None, [costs.verification, *steps]), default=Fraction(1))
-    points = [{key: claim[key] for key in _POINT.split()}]
+    finest = min(filter(None, [costs.verification, *steps]), default=mpq(1))
+    points = [{key: real(claim[key], key) for key in _POINT.split()}]
     if "curve" in claim:
         curve = [keyed(point, "a point", _POINT) for point in listed(claim["curve"], "the curve")]
         require(curve[-1:] == points, "the claim's own point is not the last of its curve")
@@ -67,24 +67,25 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
     least = cache(lambda slope: recursion.least(rules, slope, costs.of, costs.verification))
     try:
         for (point, witness), (success, cost) in zip(pairs, exact, strict=True):
-            needed = Fraction(point["lower"]) - _slack(cost, finest)
+            needed = mpq(point["lower"]) - _slack(cost, finest)
             if "frontier" in witness:
                 bits = _bits(problem, witness["frontier"], rules, success, findings)
                 require(
                     bits * _cost_of_a_bit(task, rules, costs) >= needed, "the frontier does not prove the lower bound"
                 )
             elif needed > 0:
-                slopes = [Fraction(real(slope, "a slope", 0)) for slope in listed(witness.get("slopes"), "slopes")]
+                slopes = [mpq(real(slope, "a slope", 0)) for slope in listed(witness.get("slopes"), "slopes")]
                 require(
                     any(least(slope) + slope * success >= needed for slope in slopes), "no slope proves the lower bound"
                 )
         for (start, cost), (end, dearer) in pairwise(exact) if optimal else ():
-            slope = max(Fraction(0), (dearer - cost) / (end - start))
+            slope = max(mpq(0), (dearer - cost) / (end - start))
             straight = least(slope) + slope * end >= dearer - _slack(dearer, finest)
             require(straight, "a policy lies below the curve, between two corners")
-        findings.proved.append("no policy with the success claimed costs less than the lower bound")
+        among = " at the candidate thresholds" if claim["thresholds"] else ""
+        findings.proved.append(f"no policy{among} with the success claimed costs less than the lower bound")
         if claim["reachable"] is not None:
-            highest = Fraction(real(claim["reachable"], "reachable", 0, 1))
+            highest = mpq(real(claim["reachable"], "reachable", 0, 1))
             require(abs(_highest(task, rules, recursion, exact[-1][0]) - highest) <= TOLERANCE, "reachable is wrong")
             findings.proved.append("the highest success is the one claimed")
     except TooLarge:
@@ -107,18 +108,18 @@ def _rules(task: Task, claim: dict[str, Any]) -> Rules:
 def _costs(given: Any) -> _Costs:
     costs = keyed(given, "costs", "call verification sources")
     require(isinstance(costs["sources"], dict), "the sources' costs are not an object")
-    sources = {name: Fraction(real(cost, "a source's cost", 0)) for name, cost in costs["sources"].items()}
-    call, verification = (Fraction(real(costs[name], f"a {name}'s cost", 0)) for name in ("call", "verification"))
+    sources = {name: mpq(real(cost, "a source's cost", 0)) for name, cost in costs["sources"].items()}
+    call, verification = (mpq(real(costs[name], f"a {name}'s cost", 0)) for name in ("call", "verification"))
     return _Costs(call, verification, sources)
 
 
-def _slack(cost: Fraction, finest: Fraction) -> Fraction:
+def _slack(cost: Number, finest: Number) -> Number:
     return _COST_TOLERANCE * max(cost, finest)
 
 
 def _measure(
-    task: Task, rules: Rules, costs: _Costs, point: dict[str, Any], policy: Any, finest: Fraction, findings: Findings
-) -> tuple[Fraction, Fraction]:
+    task: Task, rules: Rules, costs: _Costs, point: dict[str, Any], policy: Any, finest: Number, findings: Findings
+) -> tuple[Number, Number]:
     """A policy's exact success and cost."""
     run = follow(task, policy, findings, designed=rules.tests is None)
     require(run.thresholds <= set(rules.tests or ()), "a policy uses a threshold that is no candidate")
@@ -129,7 +130,7 @@ def _measure(
     )
     require(rules.interleaved or not run.interleaved, "a source-first policy calls after it verifies")
     cost = costs.verification * run.verifications + sum(costs.of(name) * count for name, count in run.calls.items())
-    claimed = {key: Fraction(real(value, key, 0)) for key, value in point.items()}
+    claimed = {key: mpq(real(value, key, 0)) for key, value in point.items()}
     require(abs(claimed["success"] - run.success) <= TOLERANCE, "a policy's success is not the one claimed")
     for key, value in (("expected_calls", sum(run.calls.values())), ("expected_verifications", run.verifications)):
         require(abs(claimed[key] - value) <= _COST_TOLERANCE, f"a policy's {key} is not the number claimed")
@@ -141,17 +142,17 @@ def _measure(
     return run.success, cost
 
 
-def _bits(problem: Any, given: Any, rules: Rules, success: Fraction, findings: Findings) -> Fraction:
+def _bits(problem: Any, given: Any, rules: Rules, success: Number, findings: Findings) -> Number:
     """A proved lower bound on R_n. It holds for a noisy verifier too, which an exact one can imitate."""
     parts = keyed(given, "the frontier", "claim proof")
     exact = {key: value for key, value in problem.items() if key not in ("false_accept", "false_reject")}
     frontier.check(exact, parts["claim"], parts["proof"], findings)
     own = parts["claim"]["verifications"] == rules.verifications and parts["claim"]["success"] <= success + TOLERANCE
     require(own, "the frontier is for another cap or a higher success")
-    return Fraction(parts["claim"]["lower"])
+    return mpq(parts["claim"]["lower"])
 
 
-def _cost_of_a_bit(task: Task, rules: Rules, costs: _Costs) -> Fraction:
+def _cost_of_a_bit(task: Task, rules: Rules, costs: _Costs) -> Number:
     """Theorem 4(i): a call gives at most log2(replies) bits."""
 
     def replies(name: str) -> int:
@@ -161,15 +162,12 @@ def _cost_of_a_bit(task: Task, rules: Rules, costs: _Costs) -> Fraction:
         return max(2, len(source.replies) if source.kind == "noisy" else len(set(source.cells)))
 
     names = {name for name, _ in rules.tests or ()}
-    return min((costs.of(name) / Fraction(math.log2(replies(name))) for name in names), default=costs.call)
+    return min((costs.of(name) / mpq(math.log2(replies(name))) for name in names), default=costs.call)
 
 
-def _highest(task: Task, rules: Rules, recursion: Recursion, reached: Fraction) -> Fraction:
-    responses = range(len(task.responses))
-    solvable = (
-        task.accept is None or any(accepts(task, world, y) for y in responses) for world in range(len(task.weights))
-    )
-    ceiling = Fraction(
+def _highest(task: Task, rules: Rules, recursion: Recursion, reached: Number) -> Number:
+    solvable = (task.accept is None or "1" in task.accept[world] for world in range(len(task.weights)))
+    ceiling = mpq(
         sum(weight for weight, solved in zip(task.weights, solvable, strict=True) if solved), sum(task.weights)
     )
     return ceiling if rules.tests is None or ceiling - reached <= TOLERANCE / 2 else recursion.highest(rules)
@@ -177,14 +175,11 @@ def _highest(task: Task, rules: Rules, recursion: Recursion, reached: Fraction) 
 
 def _bank_as_task(problem: Any, findings: Findings) -> tuple[dict[str, Any], list[Any]]:
     """A world for each latent vector, in lexicographic order, and the targets that its responses stand for."""
-    bank = keyed(problem, "the bank", "format version field target sources")
-    integer(bank["version"], "the bank's version", 1, 1)
-    algebra, given = Algebra(bank["field"], findings), bank["sources"]
-    target = algebra.matrix(bank["target"], "the target")
-    sources = algebra.matrix(list(given.values()) if isinstance(given, dict) else given, "the sources", target.shape[1])
+    algebra, target, sources = read_bank(problem, findings)
+    given = problem["sources"]
     worlds = algebra.q ** min(target.shape[1], 64)
     small = worlds <= _MOST_LATENT_VECTORS and worlds * (len(target) + len(sources)) <= _MOST_CELLS
-    require(target.size and small, "the bank is empty, or too large to price")
+    require(small, "the bank is too large to price")
     latent = np.array(list(product(range(algebra.q), repeat=target.shape[1])), algebra.dtype).T
     answers = list(zip(*(algebra.combination(row, latent).tolist() for row in target), strict=True))
     names = list(map(str, given if isinstance(given, dict) else range(len(sources))))

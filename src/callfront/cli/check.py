@@ -6,7 +6,10 @@ from typing import Annotated, Any
 import typer
 
 import callfront as cf
-from callfront.cli.shared import INVALID, PARTIAL, Field, Output, answer
+from callfront.cli.oracles import Pairs, read_oracle
+from callfront.cli.shared import INVALID, PARTIAL, Output, answer
+from callfront.cli.tasks import Reading
+from callfront.core.errors import InputError
 
 
 def command(
@@ -14,26 +17,49 @@ def command(
     problem: Annotated[
         list[Path] | None,
         typer.Option(
-            metavar="FILE", help="Also confirm that the certificate is about this problem; twice for two matrices."
+            metavar="FILE",
+            help="Also confirm that the certificate is about this problem, given as to its verb; "
+            "twice for two matrices.",
         ),
     ] = None,
-    field: Field = None,
+    pairs: Pairs = None,
     time_limit: Annotated[
         float, typer.Option(metavar="SECONDS", help="Give the verdict `partial` after this long.")
     ] = 120,
     *,
+    reading: Reading,
     output: Output,
 ) -> None:
     """Confirm a certificate without trusting the solver.
 
     Exits 0 if it is valid, 1 if it is invalid, and 4 if only part of its claim was proved.
     """
-    given = tuple(cf.load(path, field=field) for path in problem or ())
-    about = None if not given else given[0] if len(given) == 1 else given
-    result = answer(
-        lambda: cf.check(file, about, time_limit=time_limit), _describe, output, inputs=[file, *(problem or ())]
-    )
+    from callfront.api.check import certificate_in, read_document
+
+    document = read_document(file)
+    about = _problem(certificate_in(document).get("kind"), problem or [], pairs, reading)
+    inputs = [file, *(path for given in problem or () for path in reading.inputs(given))]
+    result = answer(lambda: cf.check(document, about, time_limit=time_limit), _describe, output, inputs=inputs)
     raise typer.Exit({"valid": 0, "invalid": INVALID, "partial": PARTIAL}[result.verdict])
+
+
+def _problem(kind: Any, paths: list[Path], pairs: int | None, reading: Reading) -> Any:
+    """The problem as the verb that writes this kind of certificate reads it."""
+    from callfront.api.check import CODE_KINDS
+
+    oracle, code = kind in ("schedule", "policy_bound"), kind in CODE_KINDS
+    if not paths:
+        if pairs is not None or reading != Reading():
+            raise InputError("an option says how to read a problem, but there is none; add --problem FILE")
+        return None
+    if len(paths) > 1 + code:
+        raise InputError(f"--problem is given {len(paths)} times; give it once, or twice for a code's two matrices")
+    if reading != Reading() if oracle else pairs is not None:
+        raise InputError("an option is for another kind of problem than this certificate's; leave it out")
+    if oracle:
+        return read_oracle(paths[0], pairs)
+    given = tuple(reading.load(path, tasks=not code) for path in paths)
+    return given[0] if len(given) == 1 else given
 
 
 def _describe(result: Any) -> str:
