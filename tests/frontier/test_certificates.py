@@ -1,6 +1,4 @@
-import copy
 import itertools
-import json
 from functools import cache
 
 import numpy as np
@@ -8,9 +6,10 @@ import pytest
 from flint import arb, ctx
 
 import callfront as cf
-from callfront.certify.coverage import none_covers_more, undominated
+from callfront.certify.coverage import better_covers, none_covers_more, undominated
 from callfront.certify.findings import Findings
 from callfront.certify.logarithms import weighted_logs
+from tests.fuzz.mutation import REMOVE, changed, paths, stored
 
 ACCEPT = ["10000", "01100", "01000", "00110", "00010", "00001", "00000"]
 SOURCES = {"c": list("xyxyxyx"), "n": [0.5] * 7, "z": [[0.25, 0.75]] * 7}
@@ -24,27 +23,12 @@ QUESTIONS = {
     "free": (TABLE, {"verifications": 1, "bits": 0}),
     "fewest": (TABLE, {"bits": 0.5}),
 }
-REMOVE = object()
 
 
 @cache
 def honest(name):
     task, options = QUESTIONS[name]
-    return json.loads(json.dumps(cf.frontier(task, certificate=True, **options).certificate))
-
-
-def changed(name, changes):
-    certificate = copy.deepcopy(honest(name))
-    for path, change in changes.items():
-        *parents, last = [int(step) if step.isdigit() else step for step in path.split(".")]
-        holder = certificate
-        for step in parents:
-            holder = holder[step]
-        if change is REMOVE:
-            del holder[last]
-        else:
-            holder[last] = change(holder[last]) if callable(change) else change
-    return certificate
+    return stored(cf.frontier(task, certificate=True, **options).certificate)
 
 
 def shifted(amount):
@@ -120,23 +104,15 @@ def test_honest_certificates_are_valid(name):
 
 @pytest.mark.parametrize(("name", "changes", "words"), TAMPERED)
 def test_each_rule_rejects_a_tampered_certificate(name, changes, words):
-    result = cf.check(changed(name, changes))
+    result = cf.check(changed(honest(name), changes))
     assert result.verdict == "invalid" and words in result.reason
-
-
-def paths(value, prefix):
-    yield prefix
-    children = value.items() if isinstance(value, dict) else enumerate(value[:1]) if isinstance(value, list) else ()
-    for key, child in children:
-        yield from paths(child, f"{prefix}.{key}")
 
 
 @pytest.mark.parametrize("name", ["unique", "curve", "success", "fewest"])
 def test_no_junk_crashes_the_checker(name):
-    for part in ("problem", "claim", "proof"):
-        for path in paths(honest(name)[part], part):
-            for junk in (REMOVE, None, True, -1, 0, 10**300, 10**400, 1e308, float("inf"), "x", [], [[]], {}):
-                assert cf.check(changed(name, {path: junk})).verdict in ("valid", "invalid")
+    for path in paths(honest(name), items=1):
+        for junk in (REMOVE, None, True, -1, 0, 10**300, 10**400, 1e308, float("inf"), "x", [], [[]], {}):
+            assert cf.check(changed(honest(name), {path: junk})).verdict in ("valid", "invalid")
 
 
 def test_a_check_out_of_time_is_partial():
@@ -153,6 +129,7 @@ def test_the_checkers_search_is_exact():
         kept = undominated(accept, Findings(None))
         assert none_covers_more(kept, weights, size, best, Findings(None))
         assert not none_covers_more(kept, weights, size, best - 1, Findings(None))
+        assert max(better_covers(kept, weights, size, 0, Findings(None))) == best
 
 
 def test_integer_logarithms_enclose_the_true_ones():

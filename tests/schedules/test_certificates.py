@@ -1,15 +1,14 @@
 """A tampered certificate for every rule of the two checkers."""
 
-import copy
 import random
 from fractions import Fraction
 
 import pytest
 
 import callfront as cf
+from tests.fuzz.mutation import REMOVE, changed, paths
 
 ORACLE = cf.Oracle.named("straddling", 12)
-GONE = object()
 
 
 @pytest.fixture(scope="module")
@@ -20,18 +19,6 @@ def certificates():
         "one": cf.schedule(ORACLE, batches=[2, 4, 6], certificate=True).certificate,
         "tied": cf.schedule(cf.Oracle.named("biased", 4), 3, certificate=True).certificate,
     }
-
-
-def changed(certificate, path, value):
-    result = place = copy.deepcopy(certificate)
-    *parents, last = [int(key) if key.isdigit() else key for key in path.split(".")]
-    for key in parents:
-        place = place[key]
-    if value is GONE:
-        del place[last]
-    else:
-        place[last] = value(place[last]) if callable(value) else value
-    return result
 
 
 def nudged(amount):
@@ -51,7 +38,7 @@ TAMPERED = [
     ("bound", "problem.weights", ["1/1"], "has 1 entries"),
     ("bound", "problem", lambda p: p | {"weights": ["1/1025"] * 1025, "probs": ["1/2"] * 1025}, "1,024 components"),
     ("bound", "claim.policy_class", "every sampler", "policy class"),
-    ("bound", "claim.policy_class", GONE, "lacks"),
+    ("bound", "claim.policy_class", REMOVE, "lacks"),
     ("bound", "claim.optimal", True, "unknown key"),
     ("bound", "claim.rounds", 5, "does not prove the lower end"),
     ("bound", "claim.rounds", 1, "rounds is 1"),
@@ -73,7 +60,7 @@ TAMPERED = [
     ("bound", "proof.mixture.0.actions.0", [1, 12, 0, 0, 0, 7, 6], "not masked"),
     ("bound", "proof.mixture.0.actions", lambda actions: actions * 2, "two actions"),
     ("one", "claim", {"rounds": 4}, "empty"),
-    ("one", "claim.batches", GONE, "lacks"),
+    ("one", "claim.batches", REMOVE, "lacks"),
     ("one", "claim.batches", [2, 4, 7], "do not sum"),
     ("one", "claim.batches", [6, 6], "has 2 entries"),
     ("one", "claim.fixed_tv", nudged("1e-200"), "fixed_tv is wrong"),
@@ -92,7 +79,7 @@ TAMPERED = [
     ("search", "claim.best_mixture.lower", nudged("1e-10"), "does not prove the lower end"),
     ("search", "claim.best_mixture.upper", nudged("-1e-10"), "does not reach its upper end"),
     ("search", "claim.best_mixture.parts.0.weight", "1/1", "weights are no law"),
-    ("search", "proof.test", GONE, "lacks"),
+    ("search", "proof.test", REMOVE, "lacks"),
     ("tied", "claim.best_fixed.ties", lambda ties: ties[:-1], "not exactly the best"),
     ("tied", "claim.best_fixed.tie_count", 4, "tie_count"),
 ]
@@ -104,31 +91,23 @@ def test_the_originals_are_valid(certificates):
 
 @pytest.mark.parametrize(("kind", "path", "value", "reason"), TAMPERED, ids=[f"{t[0]} {t[1]}" for t in TAMPERED])
 def test_tampering_is_caught_by_its_rule(certificates, kind, path, value, reason):
-    verdict = cf.check(changed(certificates[kind], path, value))
+    verdict = cf.check(changed(certificates[kind], {path: value}))
     assert verdict.verdict == "invalid" and reason in verdict.reason
-
-
-def paths(value, prefix):
-    yield prefix
-    if isinstance(value, dict | list):
-        for key in value if isinstance(value, dict) else range(min(1, len(value))):
-            yield from paths(value[key], f"{prefix}.{key}")
 
 
 @pytest.mark.parametrize("kind", ["bound", "search"])
 def test_malformed_values_are_invalid_not_a_crash(certificates, kind):
     rng = random.Random(7)
-    for part in ("problem", "claim", "proof"):
-        for path in paths(certificates[kind][part], part):
-            junk = rng.choice([None, True, -1, 1.5, "", "1/0", "١/٢", [[]], {"a": 1}])
-            assert cf.check(changed(certificates[kind], path, junk)).verdict == "invalid", (path, junk)
+    for path in paths(certificates[kind], items=1):
+        junk = rng.choice([None, True, -1, 1.5, "", "1/0", "١/٢", [[]], {"a": 1}])
+        assert cf.check(changed(certificates[kind], {path: junk})).verdict == "invalid", (path, junk)
 
 
 def test_work_past_the_limits_is_partial(certificates):
     assert cf.check(certificates["search"], time_limit=0).verdict == "partial"
-    huge = changed(certificates["one"], "problem.pairs", 4096)
-    assert cf.check(changed(huge, "claim.batches", [1024, 1024, 2048])).verdict == "partial"
-    wide = changed(changed(certificates["bound"], "problem.pairs", 97), "proof.test", ["0/1"] * 98)
+    huge = changed(certificates["one"], {"problem.pairs": 4096, "claim.batches": [1024, 1024, 2048]})
+    assert cf.check(huge).verdict == "partial"
+    wide = changed(certificates["bound"], {"problem.pairs": 97, "proof.test": ["0/1"] * 98})
     assert cf.check(wide).verdict == "partial"
 
 
