@@ -169,3 +169,14 @@ def test_the_command_says_what_became_of_the_last_response(run, tmp_path):
 )
 def test_a_broken_producer_is_an_error_and_no_failed_draw(run, options, words):
     assert run("--verify", python("pass"), *options).refused(words)
+
+
+@pytest.mark.parametrize(("tokens", "verifications"), [(float("nan"), 1), (float("inf"), 0), (float("-inf"), 1)])
+def test_a_number_that_json_lacks_resumes_on_the_same_branch(cascade, tmp_path, tokens, verifications):
+    runs = [cascade.run({"level": "hard", "tokens": tokens}, bool, log=tmp_path / "run.log") for _ in range(2)]
+    assert [run.verifications for run in runs] == [verifications] * 2 and runs[1].resumed == len(runs[1].trace)
+
+
+def test_the_command_refuses_a_logged_artefact_that_is_not_text(run):
+    cf.load("plan.json").run(None, bool, produce=lambda _: [1], log="run.log")
+    assert run("--produce", "./absent", "--verify", "./absent", "--log", "run.log", "--out", "x").refused("not text")

@@ -43,8 +43,8 @@ def command(
     The name goes in place of a word {} in the command, or else after it. No shell is involved. With --produce,
     --verify reads the artefact on standard input, and its {} names a file that holds it.
     """
-    from callfront.core.documents import writing
-    from callfront.policies.commands import Program
+    from callfront.core.documents import write_bytes
+    from callfront.policies.commands import Program, as_bytes
     from callfront.policies.policy import Policy
     from callfront.report.run import describe_route, describe_run
 
@@ -71,8 +71,7 @@ def command(
     def run() -> Any:
         result = policy.run(features, judge, produce=producer, verify_last=verify_last, log=log, seed=seed)
         if out is not None and result.artefact is not None:  # At once: it is paid for, whatever becomes of the rest.
-            with writing(out) as stream:
-                stream.write(result.artefact)
+            write_bytes(out, as_bytes(result.artefact))
         return result
 
     result = answer(run, describe_run, output, inputs=[file, log, out])

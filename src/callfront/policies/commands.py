@@ -54,7 +54,7 @@ class Program:
         """The artefact arrives on standard input, and `{}` names a temporary file that holds it."""
         with tempfile.TemporaryDirectory(prefix="callfront-") as folder:
             path = Path(folder, "artefact")
-            path.write_bytes(artefact.encode())
+            path.write_bytes(as_bytes(artefact))
             with path.open("rb") as stream:
                 return _verdict(self._run(self._filled(str(path)), artefact, (0, 1), stream))
 
@@ -88,6 +88,14 @@ class Program:
             wanted = "0 to accept or 1 to reject" if 1 in statuses else "0 and print its result"
             raise InputError(f"{where} exited with status {process.returncode}; it must exit {wanted}")
         return subprocess.CompletedProcess(words, process.returncode, output, complaints)
+
+
+def as_bytes(artefact: Any) -> bytes:
+    """A command's artefact is always text, but one from a log that Python wrote need not be."""
+    try:
+        return str.encode(artefact)
+    except (TypeError, UnicodeEncodeError):
+        raise InputError(f"the log's artefact {quoted(artefact)} is not text; resume it in Python") from None
 
 
 def as_argument(subject: Any) -> str:

@@ -11,6 +11,7 @@ import numpy as np
 from callfront.core.documents import content_of
 from callfront.core.errors import InputError, quoted
 from callfront.core.fields import Array
+from callfront.core.matrices import refuse_if_large
 from callfront.core.numbers import count
 from callfront.core.results import Json
 from callfront.policies import linear
@@ -174,6 +175,7 @@ def from_json(data: Json) -> LikelihoodPolicy:
     basis = linear.from_json(content | {"field": 2, "checks": []})
     size = len(basis.sources)
     redundant = _listed(lists, "redundant", None, lambda name: type(name) in (str, int))
+    refuse_if_large("the policy's table of sums", max(size, MOST_PATTERNS), size + len(redundant))
     sums = np.zeros((size, len(redundant)), np.uint8)
     for column, terms in enumerate(_listed(lists, "sums", len(redundant), lambda terms: isinstance(terms, list))):
         sums[_listed({"sums": terms}, "sums", None, lambda term: type(term) is int and 0 <= term < size), column] = 1

@@ -1,7 +1,9 @@
 """The log that lets an interrupted run resume without paying for a call twice."""
 
+import contextlib
 import hashlib
 import json
+import math
 import os
 import secrets
 from pathlib import Path
@@ -25,11 +27,13 @@ class RunLog:
         # A kill can leave half a line at the end. That step did not finish, so it is dropped.
         finished, newline, _ = self.path.read_bytes().rpartition(b"\n")
         try:
-            stored, *self.entries = (dict(json.loads(line)) for line in finished.split(b"\n"))
-            self.seed = int(stored["seed"])
-        except (ValueError, TypeError, KeyError):
+            first, *self.entries = (
+                dict(json.loads(line, parse_float=_finite, parse_constant=_finite)) for line in finished.split(b"\n")
+            )
+            self.seed = int(first["seed"])
+        except (ValueError, TypeError, KeyError, RecursionError):
             raise InputError(f"{self.path} is not a run log; name a new file for the log") from None
-        if stored != header | ({"seed": self.seed} if seed is None else {}):
+        if first != header | ({"seed": self.seed} if seed is None else {}):
             raise InputError(f"{self.path} logs a run of another plan or seed; name a new file for the log")
         os.truncate(self.path, len(finished + newline))
 
@@ -40,21 +44,28 @@ class RunLog:
         return entry["reply"]
 
     def append(self, action: str, subject: Any, reply: Any) -> None:
-        if not _survives(reply, exactly=action == "produce"):
-            raise InputError(
-                f"{action}({quoted(subject)}) returned {quoted(reply)}, which a log cannot give back as it is; "
-                "return text, or lists and dicts of text and numbers"
-            )
+        line = json.dumps({"action": action, "subject": plain(subject), "reply": stored(action, subject, reply)})
         with open(self.path, "a", encoding="utf-8") as stream:
-            stream.write(json.dumps({"action": action, "subject": plain(subject), "reply": plain(reply)}) + "\n")
+            stream.write(line + "\n")
             stream.flush()
             os.fsync(stream.fileno())
 
 
-def _survives(reply: Any, exactly: bool) -> bool:
-    """A source's reply is read by its spelling, but an artefact must come back equal."""
-    try:
-        back = json.loads(json.dumps(reply if exactly else plain(reply)))
-        return not exactly or bool(back == reply)
-    except (AttributeError, TypeError, ValueError):
-        return False
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(text)
+    return number
+
+
+def stored(action: str, subject: Any, reply: Any) -> Any:
+    """`reply` as the log gives it back. A source's is read by its spelling, but an artefact must come back equal."""
+    with contextlib.suppress(AttributeError, TypeError, ValueError):
+        value = reply if action == "produce" else plain(reply)
+        if action == "call" and isinstance(value, float) and not math.isfinite(value):
+            return None if math.isnan(value) else str(value)
+        if json.loads(json.dumps(value, allow_nan=False)) == value:
+            return value
+    raise InputError(
+        f"{action}({quoted(subject)}) returned {quoted(reply)}, which a log cannot give back as it is; "
+        "return text, or lists and dicts of text and numbers"
+    )

@@ -8,8 +8,8 @@ from typing import Any, Literal
 
 from callfront.core.documents import PathLike
 from callfront.core.errors import InputError, quoted
-from callfront.core.results import Record, plain
-from callfront.policies.log import RunLog
+from callfront.core.results import Record
+from callfront.policies.log import RunLog, stored
 from callfront.policies.policy import Call, Output, Policy, Produce
 from callfront.policies.replies import Features, replying
 
@@ -97,7 +97,7 @@ class Run:
     def _recalled(self, log: RunLog, action: Action, subject: Any) -> Any:
         reply = log.recall(len(self._trace), action, subject)
         # Given features cost nothing to read again, and show a log that was left over from another request.
-        if action == "call" and self._free_calls and str(plain(self._functions[action](subject))) != str(reply):
+        if action == "call" and self._free_calls and stored(action, subject, self._functions[action](subject)) != reply:
             raise InputError(f"{log.path} logs another case, whose {quoted(subject)} is {quoted(reply)}; use a new log")
         return reply
 
