@@ -24,13 +24,17 @@ def command(
     output: Output,
 ) -> None:
     """Find a CSS code's distance, or the lightest undetected error."""
+    from callfront.files.load import read_file
     from callfront.files.matrix import load_matrix
     from callfront.report.codes import describe_distance
 
     paths = {"hx": hx, "hz": hz, "checks": checks, "logicals": logicals}
-    both_in_one = hx is not None and hz is None and hx.suffix.lower() in (".json", ".npz")
-    read = cf.load if both_in_one else load_matrix
-    matrices: dict[str, Any] = {name: read(path, field=field) for name, path in paths.items() if path is not None}
+
+    def read(path: Path) -> Any:
+        both_in_one = path is hx and hz is None
+        return read_file(path, {"field": field}, tasks=False) if both_in_one else load_matrix(path, field=field)
+
+    matrices: dict[str, Any] = {name: read(path) for name, path in paths.items() if path is not None}
     answer(
         lambda: cf.distance(
             **matrices,
