@@ -161,7 +161,6 @@ def test_new_rows_take_the_fallback():
         ({"call": "a", "branches": [], "otherwise": 2}, "repeat is false"),
         ({"verify": 0, "accepted": 2}, "rejected"),
         ({"verify": 0, "accepted": 2, "rejected": 0}, "cycle"),
-        ({"verify": 7, "accepted": 2, "rejected": 2}, "no response 7"),
         ({"toss": [[0.5, 2], [0.4, 2]]}, "summing to 1"),
         ({"toss": [[1, 3]]}, "leads to 3"),
         ({"call": "k", "kernel": [[0.5, 0.5], [1, 0]], "branches": [[0, 2]]}, "each of the 1 branches"),

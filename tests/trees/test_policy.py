@@ -120,7 +120,7 @@ def test_a_long_policy_needs_no_recursion():
     ("node", "words"),
     [
         ({"call": "t", "branches": [], "otherwise": 2}, "node 1: it calls the unknown source 't'"),
-        ({"call": "s", "branches": [["x", 2]]}, "node 1: .* otherwise"),
+        ({"call": "s", "branches": []}, "node 1: .* otherwise"),
         ({"call": "s", "branches": [["z", 2]], "otherwise": 2}, "node 1: the reply 'z'"),
         ({"call": "s", "branches": [["x"]], "otherwise": 2}, "node 1: the branch"),
         ({"call": "n", "branches": [], "otherwise": 2, "threshold": "1"}, "node 1: the threshold"),

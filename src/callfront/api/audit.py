@@ -11,7 +11,7 @@ from callfront.core.numbers import count
 from callfront.policies.tree import TreePolicy
 from callfront.tables.audit.auditing import Audit, audit_of
 from callfront.tables.audit.transform import Reordered, reordered
-from callfront.tables.costs import read_costs
+from callfront.tables.costs import read_all_costs, read_costs
 
 
 def audit(
@@ -33,6 +33,9 @@ def audit(
     small bank, and `policy` a result that holds one. The sums take one step for each world at each node that it
     reaches; the slack costs a point of the frontier, which `time_limit` may cut short.
 
+    The task may hold new rows: columns are matched by name, and an unseen reply takes the policy's fallback. With
+    pass counts each verification is of a fresh draw, and there is no slack. `costs` is as for `price`.
+
     >>> from callfront import Task, plan
     >>> task = Task(sources={"half": [0, 0, 1, 1]})
     >>> report = audit(task, plan(task, calls=1, verifications=1))
@@ -42,11 +45,15 @@ def audit(
     table = tabled(task, "audit")
     if not slack and (verifications is not None or reference is not None):
         raise InputError("verifications and reference apply only to the slack; leave them out, or ask for it")
+    if verifications is not None or reference is not None:
+        table.task.refuse_counts(
+            "the slack, which verifications and reference are for,", "it would price knowing the luck"
+        )
     cap = None if verifications is None else count("verifications", verifications)
     other = (under_reference(table.task, reference) or table.task) if slack else None
-    tree, prices = table.as_tree(policy), read_costs(costs, table.task)
+    tree, (priced, prices, _) = table.as_tree(policy), read_all_costs(costs, table.task)
     with Driver(time_limit, threads) as driver:
-        return driver.deliver(audit_of(table.task, tree, prices, cap, other, driver))
+        return driver.deliver(audit_of(priced, tree, prices, cap, other, driver))
 
 
 def source_first(task: Any, policy: Any) -> Reordered:
@@ -63,11 +70,12 @@ def source_first(task: Any, policy: Any) -> Reordered:
     (0.2, 1.0, 1.0)
     """
     table = tabled(task, "source_first")
+    table.task.refuse_counts("source_first", "it would merge the repeated draws of a list")
     tree, costs, driver = table.as_tree(policy), read_costs(None, table.task), Driver()
     before = audit_of(table.task, tree, costs, None, None, driver)
     if not isinstance(given := getattr(policy, "policy", policy), TreePolicy):  # A bank's plan already calls first.
         return Reordered(policy=given, before=before, after=before)
-    moved = reordered(table.task, tree)
+    moved = reordered(table.task, tree, before)
     return Reordered(
         policy=table.for_user(moved), before=before, after=audit_of(table.task, moved, costs, None, None, driver)
     )

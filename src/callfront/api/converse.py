@@ -32,6 +32,7 @@ def converse(
     (0.9, 0.152, 0.469)
     """
     task = tabled(task, "converse").task
+    task.refuse_counts("converse", "its bounds would price knowing each draw's luck")
     cap, target = count("verifications", verifications), reachable_success(task, success)
     return converse_of(task, cap, target, under_reference(task, reference), Driver())
 

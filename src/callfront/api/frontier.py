@@ -56,6 +56,8 @@ def frontier(
     0.2
     """
     _check_task(task)
+    if certificate and task.cost is not None:
+        raise InputError("the frontier ignores costs of responses, so it certifies no task with them; leave them out")
     if None not in (verifications, success, bits):
         raise InputError("verifications, success and bits are all given; leave out the one to find")
     if points is not None and (success is not None or bits is not None):
@@ -99,7 +101,8 @@ def reachable_success(task: Task, success: Any) -> float:
 
 def _check_task(task: Any) -> None:
     if not isinstance(task, Task):
-        raise InputError(f"frontier was given a {type(task).__name__}; give a Task, or a table's file to load")
+        raise InputError(f"frontier takes no {type(task).__name__}; give a Task, or a table's file to load")
+    task.refuse_counts("frontier", "it would price knowing each draw's luck, which no source can tell")
     if task.noisy_verifier:
         raise InputError(
             "the frontier holds for an exact verifier only; set the task's false_accept and false_reject to 0"

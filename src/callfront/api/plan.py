@@ -12,6 +12,7 @@ from callfront.core.errors import InputError, quoted
 from callfront.core.numbers import count, rational
 from callfront.linear.bank import Bank
 from callfront.linear.learning.learned import Learned
+from callfront.tables.held_out import AUTO
 from callfront.tables.sources import Noisy
 from callfront.tables.task import Task
 from callfront.tables.trees.planning import Options, plan_task
@@ -30,7 +31,8 @@ def plan(
     method: str | None = None,
     thresholds: int | None = None,
     grid: bool = False,
-    folds: int | None = None,
+    folds: int | str | None = None,
+    least_leaf: int | None = None,
     thorough: bool = False,
     memory: float | str | None = None,
     time_limit: float | None = None,
@@ -55,7 +57,8 @@ def plan(
 
     For a task, `thresholds` caps the candidates of each numeric source, `grid` adds the success under every
     smaller cap, `folds` adds held-out success, `thorough` proves the best fixed subset at any cost, and
-    `memory` caps the memo, in GB (2 by default).
+    `memory` caps the memo, in GB (2 by default). `least_leaf` is the fewest rows that a reply may lead to. With
+    pass counts a list may repeat a response. Costs of responses are reported, and only `price` minimises them.
 
     `executor` spreads the exact search over a cluster, and `checkpoint` names a file from which it resumes.
 
@@ -68,6 +71,9 @@ def plan(
     budget = read_budget(calls, verifications, total, success)
     read_order(order)
     for_tasks = {"thresholds": thresholds, "grid": grid, "folds": folds, "thorough": thorough, "memory": memory}
+    for_tasks["least_leaf"] = least_leaf
+    if folds == AUTO and (not isinstance(problem, Task) or executor is not None or checkpoint is not None):
+        del for_tasks["folds"]
     given = {name: value for name, value in for_tasks.items() if value is not None and value is not False}
     with Driver(time_limit, threads) as driver:
 
@@ -82,6 +88,8 @@ def plan(
             if method not in (None, "exact"):
                 raise InputError(f"method is {quoted(method)}; a task has only exact, and shows greedy beside it")
             options = task_options(given, certificate)
+            if options.is_cascade(problem):
+                refuse_spreading("a plan with pass counts or a least leaf", executor, checkpoint)
             spread()
             if not problem.noisy_verifier:
                 return driver.deliver(plan_task(problem, budget, options, driver))
@@ -89,7 +97,7 @@ def plan(
 
             return driver.deliver(plan_noisy(problem, budget, order, options, driver))
         if not isinstance(problem, Bank | Learned):
-            raise InputError(f"plan was given a {type(problem).__name__}; give a Bank or a Task")
+            raise InputError(f"plan takes no {type(problem).__name__}; give a Bank or a Task")
         if given:
             raise InputError(f"{next(iter(given))} applies to a task, not to a bank; leave it out")
         spread()
@@ -128,8 +136,8 @@ def read_order(order: Any) -> str:
 
 
 def task_options(given: dict[str, Any], certificate: bool) -> Options:
-    for name, least in (("thresholds", 1), ("folds", 2)):
-        if name in given:
+    for name, least in (("thresholds", 1), ("folds", 2), ("least_leaf", 1)):
+        if name in given and (name, given[name]) != ("folds", AUTO):
             given[name] = count(name, given[name], least)
     if "memory" in given:
         gigabytes = rational("memory", given["memory"])

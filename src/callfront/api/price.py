@@ -10,11 +10,14 @@ from callfront.api.frontier import reachable_success
 from callfront.api.plan import read_order, task_options
 from callfront.core.driver import Driver
 from callfront.core.errors import InputError, quoted
-from callfront.core.numbers import count
-from callfront.tables.costs import read_costs
+from callfront.core.numbers import count, rational
+from callfront.tables.cascades.draws import refuse_noise
+from callfront.tables.costs import read_all_costs
+from callfront.tables.held_out import AUTO, Units
 from callfront.tables.price.pricing import Pricing
 from callfront.tables.price.question import Question
 from callfront.tables.price.results import Price
+from callfront.tables.task import Task
 
 
 def price(
@@ -22,11 +25,14 @@ def price(
     *,
     verifications: int | None = None,
     success: float | Fraction | str | None = None,
+    budget: float | Fraction | str | None = None,
     order: str = "interleaved",
     designed: bool = False,
     costs: Mapping[Any, Any] | None = None,
     calls: int | None = None,
     thresholds: int | None = None,
+    least_leaf: int | None = None,
+    folds: int | str | None = None,
     memory: float | str | None = None,
     time_limit: float | None = None,
     threads: int | None = None,
@@ -43,36 +49,80 @@ def price(
     expected cost is then minimised. `calls` caps the calls on every branch, as a noisy source requires. The search
     over own sources is exponential at worst; without `time_limit` it gives bounds within about a minute.
 
+    With pass counts a policy may draw a response again. Where responses have costs, from the task or by name in
+    `costs`, every draw that is reached is paid for, the unverified last one too, and calls are free by default.
+    `budget` asks for the highest success at that expected cost. `least_leaf` is the fewest rows that a reply may
+    lead to. `folds` adds `held_out` figures; `"auto"` does so for a sample of cases whose search was quick.
+
     >>> from callfront import Task
     >>> task = Task([8, 1, 1], sources={"third": [0, 0, 1]})
     >>> price(task, verifications=1, success=1).expected_calls
     0.2
     >>> price(task, verifications=1, success=1, order="source-first").expected_calls
     1.0
+    >>> log = Task(passes={"small": [2, 1], "large": [4, 4]}, trials=4, cost={"small": 1, "large": 10})
+    >>> best = price(log, verifications=2, success=1)
+    >>> best.policy.route({}), round(best.expected_cost, 3)
+    (('small', 'small', 'large'), 4.958)
     """
     table = tabled(task, "price")
     if not isinstance(designed, bool):
         raise InputError(f"designed is {quoted(designed)}; give true or false")
-    given = {name: value for name, value in (("thresholds", thresholds), ("memory", memory)) if value is not None}
-    options = task_options(given, certificate)
+    if success is not None and budget is not None:
+        raise InputError("both success and budget are given; keep one, and the other is found")
+    given = {"thresholds": thresholds, "memory": memory, "least_leaf": least_leaf, "folds": folds}
+    options = task_options({name: value for name, value in given.items() if value is not None}, certificate)
+    priced, prices, response_costs = read_all_costs(costs, table.task)
     question = Question(
         verifications=count("verifications", 0 if verifications is None else verifications),
         calls=None if calls is None else count("calls", calls),
         success=None if success is None or read_success(success) is None else reachable_success(table.task, success),
-        curve=success is None,
+        curve=success is None and budget is None,
+        budget=None if budget is None else _read_budget(budget),
         order=read_order(order),
         designed=designed,
-        costs=read_costs(costs, table.task),
+        costs=prices,
+        response_costs=response_costs,
+        least_leaf=options.least_leaf,
+        folds=None if (designed or table.problem is not table.task) and options.folds == AUTO else options.folds,
         thresholds=options.thresholds,
         memory=options.memory,
         timed=time_limit is not None,
         certificate=certificate,
     )
-    if designed and (calls is not None or thresholds is not None or question.costs.sources):
-        raise InputError(
-            "calls, thresholds and costs of named sources apply to the task's own; leave them out of a design"
-        )
-    if designed and table.task.noisy_verifier:
-        raise InputError("designed sources need an exact verifier; price the task's own, or see converse for a bound")
+    if table.problem is not table.task and (question.is_cascade(priced) or question.folds):
+        raise InputError("folds, least_leaf and costs of responses apply to a task, not to a bank; leave them out")
+    _refuse_unpriceable(priced, question)
     with Driver(time_limit, threads) as driver:
-        return driver.deliver(Pricing(table.task, question, driver).result(table.for_user, table.problem.to_json))
+        return driver.deliver(Pricing(priced, question, driver).result(table.for_user, table.problem.to_json))
+
+
+def _read_budget(budget: Any) -> float:
+    amount = rational("budget", budget)
+    if not 0 <= amount <= 10**100:
+        raise InputError(f"budget is {quoted(budget)}; give an expected cost from 0 to 1e100")
+    return float(amount)
+
+
+def _refuse_unpriceable(task: Task, question: Question) -> None:
+    if question.designed:
+        if task.passes is not None:
+            raise InputError(
+                "designed sources take no pass counts: they could tell each draw's luck; leave designed out"
+            )
+        if task.cost is not None:
+            raise InputError("designed sources are found for free responses only; price the task's own sources")
+        if question.calls is not None or question.thresholds or question.costs.sources:
+            raise InputError(
+                "calls, thresholds and costs of named sources apply to the task's own; leave them out of a design"
+            )
+        if question.folds or question.least_leaf:
+            raise InputError("a designed source knows only the table's own rows; leave out folds and least_leaf")
+        if task.noisy_verifier:
+            raise InputError(
+                "designed sources need an exact verifier; price the task's own, or see converse for a bound"
+            )
+    if question.is_cascade(task):
+        refuse_noise(task, sources=True)
+    if isinstance(question.folds, int):
+        Units(task).check(question.folds)

@@ -14,6 +14,8 @@ KINDS = (
     "frontier",
     "task_plan",
     "task_price",
+    "cascade_plan",
+    "cascade_price",
     "policy_bound",
     "schedule",
 )

@@ -7,6 +7,7 @@ import typer
 
 import callfront as cf
 from callfront.cli import tasks
+from callfront.cli.folding import Folding
 from callfront.cli.searching import Spread
 from callfront.cli.shared import Certificate, Output, PolicyOut, answer
 
@@ -28,7 +29,6 @@ def command(
     method: Annotated[str | None, typer.Option(metavar="NAME", help=_METHODS)] = None,
     thresholds: tasks.ThresholdCount = None,
     grid: Annotated[bool, typer.Option("--grid", help="Add a task's success under every smaller cap.")] = False,
-    folds: Annotated[int | None, typer.Option(metavar="K", help="Add held-out success for each cap.")] = None,
     thorough: Annotated[
         bool, typer.Option("--thorough", help="Prove a task's best fixed subset, however long it takes.")
     ] = False,
@@ -36,6 +36,7 @@ def command(
     out: PolicyOut = None,
     certificate: Certificate = None,
     *,
+    folding: Folding,
     reading: tasks.Reading,
     search: Spread,
     output: Output,
@@ -58,15 +59,15 @@ def command(
             method=method,
             thresholds=thresholds,
             grid=grid,
-            folds=folds,
             thorough=thorough,
             memory=memory,
             certificate=certificate is not None,
+            **folding.keywords(),
             **search.keywords(),
         ),
         lambda result: _describe(result, problem),
         output,
-        inputs=reading.inputs(file),
+        inputs=[*reading.inputs(file), search.checkpoint],
         certificate=certificate,
         out=out,
     )

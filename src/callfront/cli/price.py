@@ -6,6 +6,7 @@ import typer
 
 import callfront as cf
 from callfront.cli import tasks
+from callfront.cli.folding import Folding
 from callfront.cli.searching import Search
 from callfront.cli.shared import Certificate, Output, PolicyOut, answer
 
@@ -16,6 +17,9 @@ def command(
     success: Annotated[
         str | None, typer.Option(metavar="P", help="The success to reach, such as 0.9, 7/8 or max.")
     ] = None,
+    budget: Annotated[
+        str | None, typer.Option(metavar="COST", help="Find the highest success at this expected cost.")
+    ] = None,
     order: tasks.Order = "interleaved",
     designed: Annotated[bool, typer.Option("--designed", help="Design yes/no sources in place of the task's.")] = False,
     costs: tasks.CostPairs = None,
@@ -25,13 +29,14 @@ def command(
     out: PolicyOut = None,
     certificate: Certificate = None,
     *,
+    folding: Folding,
     reading: tasks.Reading,
     search: Search,
     output: Output,
 ) -> None:
     """Find the fewest expected calls, or the least expected cost, for a success.
 
-    Without --success it prints the whole curve, and --out saves the policy of its last corner.
+    Without --success or --budget it prints the whole curve, and --out saves the policy of its last corner.
     """
     from callfront.report.price import describe_price
 
@@ -41,6 +46,7 @@ def command(
             problem,
             verifications=verifications,
             success=success,
+            budget=budget,
             order=order,
             designed=designed,
             costs=tasks.costs_of(costs),
@@ -48,6 +54,7 @@ def command(
             thresholds=thresholds,
             memory=memory,
             certificate=certificate is not None,
+            **folding.keywords(),
             **search.keywords(),
         ),
         lambda result: describe_price(result, getattr(problem, "worlds", None)),

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from callfront.policies.tree import TreePolicy
 from callfront.report.price import expectations
-from callfront.report.task_plan import more, paragraphs, share
+from callfront.report.task_plan import more, paragraphs, share, span
 from callfront.report.text import counted, table
 from callfront.report.tree import tree_lines
 
@@ -24,6 +24,10 @@ def describe_audit(result: "Audit") -> str:
         f"Success: {share(result.success)}. Information: {bits} bits.{cost}",
         expectations(result),
     ]
+    if result.interval is not None:
+        summary.append(
+            f"If these rows are new to the policy, the 95% interval of its success is {span(result.interval)}."
+        )
     if result.fallbacks:
         summary.append(f"A run meets {share(result.fallbacks)} replies on average that have no branch.")
     law = [

@@ -43,10 +43,12 @@ def share(success: float | None) -> str:
 
 def summary_lines(result: "TaskPlan | NoisyPlan", task: "Task") -> list[str]:
     unsolved = f" No response solves {result.unsolved:,} of them." if result.unsolved else ""
+    cost = getattr(result, "expected_cost", None)
     return [
         f"Success: {share(result.success)} on the table's own {counted(len(task), 'row')}.{unsolved}",
         f"At most {counted(result.calls, 'call')} and {counted(result.verifications, 'verification')}, "
         f"{result.total:,} in all, on any branch.",
+        *[f"Its responses cost {share(cost)} on average; price finds the cheapest plan."] * (cost is not None),
     ]
 
 
@@ -110,12 +112,22 @@ def grid_lines(result: "TaskPlan | NoisyPlan") -> list[str]:
 
 
 def held_out_lines(result: "TaskPlan | NoisyPlan") -> list[str]:
+    if not result.held_out:
+        return []
     rows = [
-        (item.calls, item.verifications, share(item.success), share(item.held_out))
-        for item in (result.held_out or ())[:_MOST_ROWS]
+        (item.calls, item.verifications, share(item.success), share(item.held_out), span(item.interval))
+        for item in result.held_out[:_MOST_ROWS]
     ]
-    lines = table(("calls", "verifications", "own rows", "held out"), rows, left=[2, 3])
-    return lines + more(len(result.held_out or ()), "row") if rows else []
+    lines = table(("calls", "verifications", "own rows", "held out", "95% interval"), rows, left=[2, 3, 4])
+    lines += more(len(result.held_out), "row")
+    for item in [item for item in result.held_out if item.as_good and item.calls < result.calls][:1]:
+        caps = f"{counted(item.calls, 'call')} and {counted(item.verifications, 'verification')}"
+        lines.append(f"On held-out rows a simpler plan, with {caps}, does as well within the error.")
+    return lines
+
+
+def span(interval: tuple[float, float]) -> str:
+    return f"{interval[0]:.3g} to {interval[1]:.3g}"
 
 
 def more(count: int, noun: str, most: int = _MOST_ROWS) -> list[str]:

@@ -7,10 +7,10 @@ from typing import Any
 from callfront.core.errors import InputError, quoted
 from callfront.core.numbers import rational
 from callfront.core.results import Record
+from callfront.tables.responses import DEAREST
 from callfront.tables.task import Task
 
 _ROLES = {"call": "call", "verify": "verification", "verification": "verification"}
-_DEAREST = 10**30
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,9 +22,9 @@ class Costs(Record):
     def of(self, source: Any) -> float:
         return self.sources.get(str(source), self.call)
 
-    def paid(self, sources: Iterable[Any]) -> list[float]:
-        """The costs of a verification and of these sources that are not 0, in rising order; 1 if all are free."""
-        return sorted(filter(None, [self.verification, *map(self.of, sources)])) or [1.0]
+    def paid(self, sources: Iterable[Any], draws: Iterable[float] = ()) -> list[float]:
+        """The costs of a verification, these sources and these `draws` that are not 0, rising; 1 if all are free."""
+        return sorted(filter(None, [self.verification, *map(self.of, sources), *draws])) or [1.0]
 
     @property
     def counts_calls(self) -> bool:
@@ -34,24 +34,66 @@ class Costs(Record):
 def read_costs(given: Any, task: Task) -> Costs:
     """`given` maps a source's name, `call` or `verification` to a cost; `source:NAME` always means a source."""
     if given is None:
-        return Costs(sources={})
+        given = {}
     if not isinstance(given, Mapping):
         raise InputError(f'costs is {quoted(given)}; give a mapping such as {{"scan": 30, "verification": 5}}')
     names = [str(source.name) for source in task.sources]
     roles: dict[str, float] = {}
     sources: dict[str, float] = {}
     for key, value in given.items():
-        cost = rational(f"the cost of {quoted(key)}", value)
-        if not (cost == 0 or 1 / _DEAREST <= cost <= _DEAREST):
-            raise InputError(f"the cost of {quoted(key)} is {quoted(value)}; give 0, or a number from 1e-30 to 1e30")
         name = str(key) if str(key) in names else str(key).removeprefix("source:")
         role = _ROLES.get(str(key).lower())
         if role and name in names and f"source:{name}" not in given:
             raise InputError(f"costs has {quoted(key)}, which is also a source; give that one's cost as source:{name}")
         if not role and name not in names:
-            raise InputError(f"costs names {quoted(key)}; use call, verification or a source from {quoted(names)}")
+            raise InputError(
+                f"costs names {quoted(key)}; use call, verification, a response or a source from {quoted(names)}"
+            )
         table, entry = (roles, role) if role else (sources, name)
         if entry in table:
             raise InputError(f"costs gives {quoted(entry)} twice; keep one")
-        table[entry] = float(cost)
-    return Costs(sources=sources, **roles)
+        table[entry] = _cost(key, value)
+    # Beside costs in the user's own unit, a default of 1 would mean nothing.
+    return Costs(sources=sources, **{"call": float(task.cost is None)} | roles)
+
+
+def read_all_costs(given: Any, task: Task) -> tuple[Task, Costs, dict[str, float]]:
+    """The task under the costs that `given` sets for responses, the other costs, and the former by name.
+
+    A key may be a response's name, `response:NAME`, or `response` for all those not named.
+    """
+    if not isinstance(given, Mapping) or not given:
+        return task, read_costs(given, task), {}
+    names, sources = set(map(str, task.responses)), {str(source.name) for source in task.sources}
+    others: dict[Any, Any] = {}
+    named: dict[str, float] = {}
+    usual = None
+    for key, value in given.items():
+        name = str(key) if str(key) in names else str(key).removeprefix("response:")
+        if str(key) in sources & names and task.answers is None:
+            raise InputError(f"costs has {quoted(key)}, a source and a response; write source:{key} or response:{key}")
+        if str(key) in sources or str(key).lower() in _ROLES or not (name in names or name == "response"):
+            others[key] = value
+        elif name in named:
+            raise InputError(f"costs gives {quoted(name)} twice; keep one")
+        elif name in names:
+            named[name] = _cost(key, value)
+        else:
+            usual = _cost(key, value)
+    if usual is not None:
+        named = {str(name): named.get(str(name), usual) for name in task.responses}
+    if named:
+        own = {} if task.cost is None else dict(zip(map(str, task.responses), task.cost.T, strict=True))
+        for name in sorted(names - own.keys() - named.keys())[:1]:
+            raise InputError(
+                f"costs leaves out the response {quoted(name)}; name it too, or give response for the rest"
+            )
+        task = task.costing(own | named)
+    return task, read_costs(others, task), named
+
+
+def _cost(key: Any, value: Any) -> float:
+    cost = rational(f"the cost of {quoted(key)}", value)
+    if not (cost == 0 or 1 / DEAREST <= cost <= DEAREST):
+        raise InputError(f"the cost of {quoted(key)} is {quoted(value)}; give 0, or a number from 1e-30 to 1e30")
+    return float(cost)

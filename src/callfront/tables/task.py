@@ -165,6 +165,12 @@ class Task:
         if self.passes is not None:
             raise InputError(f"{what} takes no pass counts: {why}; use plan, price or audit, or give a 0/1 table")
 
+    def pass_counts(self, rows: Indices) -> Indices | Flags:
+        """Rows × responses. Without counts, each response has had one trial."""
+        if self.answers is not None:
+            return np.asarray(self.answers[rows, None] == np.arange(len(self.responses)))
+        return np.asarray(self.accept if self.passes is None else self.passes)[rows]
+
     def covered_by(self, responses: Sequence[int]) -> Flags:
         """Whether each world accepts one of the responses with these indices."""
         self.refuse_counts("covered_by", "whether a row is covered is then a matter of chance")
@@ -205,6 +211,12 @@ class Task:
         other = self._copy()
         other.weights = _checked(non_negative(as_column(prior, "prior"), "weight", "weight"))
         common_length({"the task": self.weights, "weights": other.weights})
+        return other
+
+    def costing(self, cost: Any) -> "Task":
+        """The task with other costs of its responses, or with None, without any."""
+        other = self._copy()
+        other.cost = None if cost is None else read_cost(cost, self.responses, len(self))
         return other
 
     def _copy(self) -> "Task":

@@ -4,11 +4,12 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 
 from callfront.core.driver import Driver
-from callfront.core.errors import InputError
+from callfront.core.errors import InputError, quoted
 from callfront.core.results import Record
 from callfront.policies.tree import TreePolicy
 from callfront.tables.audit.flow import flow_of
 from callfront.tables.costs import Costs
+from callfront.tables.held_out import Units
 from callfront.tables.noisy.converse import divergence, ideal_source, lemma_bound, unaided_success
 from callfront.tables.task import Task
 
@@ -38,6 +39,7 @@ class Slack(Record):
 @dataclass(frozen=True, kw_only=True)
 class Audit(Record):
     success: float
+    interval: tuple[float, float] | None = field(repr=False)  # Of 95%, where the rows look like a sample of cases.
     information: float | None  # Equation (3), in bits; None where too many histories meet at one call.
     information_upper: float
     expected_calls: float
@@ -71,8 +73,12 @@ def audit_of(
         gains[outcome.verifications] += outcome.success
     within = (*(min(flow.success, success) for success in accumulate(gains[:-1])), flow.success)
     notes = [] if flow.exact else ["too many different histories meet at a call, so the information is only bounded"]
+    if flow.absent:
+        notes.append(f"no row has the policy's answers {quoted(list(flow.absent))}, so they are never accepted")
     slack = None
-    if reference is not None:
+    if reference is not None and task.passes is not None:
+        notes.append("there is no slack with pass counts, since the bounds would price knowing each draw's luck")
+    elif reference is not None:
         cap = most if cap is None else cap
         success = within[min(cap, most)]
         try:
@@ -91,8 +97,10 @@ def audit_of(
             unaided=unaided,
             divergence=divergence(task.prior, reference.prior),
         )
+    units = Units(task)
     return Audit(
         success=flow.success,
+        interval=units.share(flow.solved)[1] if units.sampled else None,
         information=flow.information if flow.exact else None,
         information_upper=flow.information,
         expected_calls=flow.expected_calls,

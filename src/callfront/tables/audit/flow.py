@@ -13,6 +13,7 @@ import numpy as np
 
 from callfront.core.errors import InputError
 from callfront.policies.tree import TreePolicy
+from callfront.tables.audit.skipping import Lists
 from callfront.tables.audit.wiring import CALL, OUTPUT, VERIFY, Wiring
 from callfront.tables.columns import Floats, Indices
 from callfront.tables.costs import Costs
@@ -20,6 +21,7 @@ from callfront.tables.task import Task
 
 _MOST_APART = 2**19  # Entries past which histories are pooled whatever their posteriors.
 _MOST_ENTRIES = 2**24
+_LONG_LIST = 8
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -34,6 +36,9 @@ class Flow:
     information: float = 0.0  # Equation (3), in bits.
     exact: bool = True  # If not, unlike histories were pooled before a call, and `information` is an upper bound.
     fallback: float = 0.0  # The expected number of replies that have no branch.
+    absent: tuple[Any, ...] = ()  # The policy's answers that no row has.
+    drawn: float = 0.0  # The expected cost of the responses.
+    paid: Floats | None = None  # If costs were given: each row's mass times all that it pays.
 
     @property
     def success(self) -> float:
@@ -49,9 +54,9 @@ class Flow:
 
     def cost(self, costs: Costs) -> float:
         if costs.counts_calls:
-            return self.expected_calls
+            return self.expected_calls + self.drawn
         paid = sum(costs.of(source) * count for source, count in self.calls.items())
-        return paid + costs.verification * self.expected_verifications
+        return paid + costs.verification * self.expected_verifications + self.drawn
 
 
 class _Front(NamedTuple):
@@ -61,18 +66,36 @@ class _Front(NamedTuple):
     masses: Floats
 
 
-def flow_of(task: Task, policy: TreePolicy, watch: Callable[[Indices, Indices], None] | None = None) -> Flow:
+def flow_of(
+    task: Task, policy: TreePolicy, watch: Callable[[Indices, Indices], None] | None = None, costs: Costs | None = None
+) -> Flow:
     """Everything that `policy` does on `task`. The work is one step for each world at each node that it reaches.
 
     Before each step, `watch` is told the rows that are about to verify or output, and their responses.
     """
+    if task.noisy_verifier and (task.passes is not None or task.cost is not None):
+        raise InputError("pass counts and costs of responses need an exact verifier; set its error rates to 0")
     wiring, flow = Wiring(task, policy), Flow(task.total, np.zeros(len(task)))
+    plain = (
+        task.answers is not None and task.cost is None and not task.noisy_verifier and watch is None and costs is None
+    )
+    long = plain and np.count_nonzero(wiring.kinds == VERIFY) > _LONG_LIST and policy.most()[1] > _LONG_LIST
+    lists = Lists(policy, wiring.response) if long else None
+    if costs is not None:
+        fees = np.where(wiring.kinds == CALL, list(map(costs.of, wiring.called)), 0.0)
+        fees[wiring.kinds == VERIFY], flow.paid = costs.verification, np.zeros(len(task))
     rows = np.flatnonzero(task.weights)
     front = _Front(np.zeros((1, 3), dtype=np.int64), np.zeros_like(rows), rows, task.weights[rows])
     visits, pooled = np.zeros(len(wiring.kinds)), False
     while True:
+        if lists is not None:
+            front = _skipped(front, lists, np.asarray(task.answers))
+        nodes = front.histories[:, 0][front.history]
+        drawn = 0.0 if task.cost is None else front.masses / task.total * wiring.drawn(nodes, front.rows)
+        flow.drawn += float(np.sum(drawn))
+        if flow.paid is not None:
+            flow.paid += np.bincount(front.rows, drawn * task.total + front.masses * fees[nodes], len(task))
         if watch is not None:
-            nodes = front.histories[:, 0][front.history]
             offering = wiring.kinds[nodes] <= VERIFY
             watch(front.rows[offering], wiring.response[nodes[offering]])
         if not len((front := _without_outputs(front, wiring, flow)).rows):
@@ -91,8 +114,18 @@ def flow_of(task: Task, policy: TreePolicy, watch: Callable[[Indices, Indices], 
     calls: Any = Counter()
     for index in np.flatnonzero((wiring.kinds == CALL) & (visits > 0)).tolist():
         calls[wiring.called[index]] += float(visits[index]) / task.total
+    flow.absent = tuple(wiring.absent)
     flow.calls, flow.information = dict(calls), max(0.0, flow.information)
     return flow
+
+
+def _skipped(front: _Front, lists: Lists, answers: Any) -> _Front:
+    nodes, rejections = lists.skip(front.histories[:, 0][front.history], answers[front.rows])
+    _, first, history = np.unique(front.history << 32 | rejections, return_index=True, return_inverse=True)
+    histories = front.histories[front.history[first]]
+    histories[:, 0] = nodes[first]
+    histories[:, 2] += rejections[first]
+    return _Front(histories, history, front.rows, front.masses)
 
 
 def _without_outputs(front: _Front, wiring: Wiring, flow: Flow) -> _Front:

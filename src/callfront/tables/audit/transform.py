@@ -26,8 +26,11 @@ class Reordered(Record):
         self.policy.save(path)
 
 
-def reordered(task: Task, policy: TreePolicy) -> TreePolicy:
-    """Run `policy` as if every verification were rejected, and then verify what it would have tried."""
+def reordered(task: Task, policy: TreePolicy, caps: Audit) -> TreePolicy:
+    """Run `policy` as if every verification were rejected, and then verify what it would have tried.
+
+    That opens branches which no run of `policy` takes. They end where they would pass the counts of `caps`.
+    """
     if task.noisy_verifier:
         raise InputError(
             "the task's verifier is noisy, and moving calls forward can then lose success; "
@@ -36,10 +39,13 @@ def reordered(task: Task, policy: TreePolicy) -> TreePolicy:
     _refuse_watching_sources(task, policy)
     cells = 0
 
-    def state(index: int, tried: tuple[Any, ...]) -> Any:
+    def state(index: int, tried: tuple[Any, ...], calls: int) -> Any:
         nonlocal cells
         waiting = dict.fromkeys(tried)
         while isinstance(node := policy.nodes[index], VerifyNode):
+            if calls + len(waiting) >= caps.total or len(waiting) >= caps.verifications:
+                node = OutputNode(node.response)
+                break
             waiting[node.response] = None
             index = node.rejected
         cells += 8 + len(waiting) * (16 if isinstance(node, OutputNode) else 1)
@@ -47,12 +53,17 @@ def reordered(task: Task, policy: TreePolicy) -> TreePolicy:
             raise InputError(
                 f"the source-first policy would pass the limit of {_MOST_CELLS:,} cells; use a smaller one"
             )
-        return Listing(waiting | {node.response: None}) if isinstance(node, OutputNode) else (index, tuple(waiting))
+        if isinstance(node, OutputNode):
+            return Listing(waiting | {node.response: None})
+        calls += isinstance(node, CallNode | DesignedNode)
+        if waiting and (calls > caps.calls or calls + len(waiting) > caps.total):
+            return Listing(waiting)
+        return index, tuple(waiting), calls
 
-    def step(given: tuple[int, tuple[Any, ...]], place: Place) -> Node:
-        return relinked(policy.nodes[given[0]], lambda child: place(state(child, given[1])))
+    def step(given: tuple[int, tuple[Any, ...], int], place: Place) -> Node:
+        return relinked(policy.nodes[given[0]], lambda child: place(state(child, *given[1:])))
 
-    return replace(policy, nodes=tuple(grown(state(0, ()), step)))
+    return replace(policy, nodes=tuple(grown(state(0, (), 0), step)))
 
 
 def _refuse_watching_sources(task: Task, policy: TreePolicy) -> None:

@@ -12,6 +12,7 @@ from callfront.core.errors import InputError
 from callfront.policies.policy import PolicyResult
 from callfront.policies.tree import TreePolicy
 from callfront.tables.audit.flow import flow_of
+from callfront.tables.held_out import fold_count
 from callfront.tables.noisy.beliefs import Beliefs, Limits
 from callfront.tables.task import Task
 from callfront.tables.trees.candidates import candidate_tests, thresholds_of
@@ -98,10 +99,9 @@ def plan_noisy(task: Task, budget: Budget, order: str, options: Options, driver:
     grid = held_out = None
     if options.grid:
         grid = tuple(tuple(success_under(replace(limits, calls=b, verifications=n)) for n in columns) for b in rows)
-    if options.folds:
-        score = held_out_success(task, options.folds, lambda known: [best(limits, known).policy], driver)
-        cell = {"calls": rows[-1], "verifications": columns[-1], "success": found.success}
-        held_out = score and (HeldOut(**cell, held_out=score[0]),)  # type: ignore[arg-type]
+    if folds := fold_count(task, options.folds, driver):
+        cell = rows[-1], columns[-1], found.success
+        held_out = held_out_success(task, folds, [cell], lambda known: [best(limits, known).policy], driver)
     result = NoisyPlan(
         status="optimal" if lower == upper else "bounded",
         stopped=None if lower == upper else found.stopped,
@@ -120,7 +120,7 @@ def plan_noisy(task: Task, budget: Budget, order: str, options: Options, driver:
         source_first=found.source_first,
         thresholds=thresholds_of(task, candidate_tests(task, deepest, options.thresholds)),
         grid=grid,
-        held_out=held_out or None,
+        held_out=held_out,
     )
     if not options.certificate:
         return result

@@ -4,7 +4,7 @@ At the rate λ a solver minimises cost + λ · (highest success − success). It
 hull, and its lower bound is a line on or below it. A coin toss between two policies gives the chord.
 """
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count, pairwise
@@ -104,6 +104,23 @@ class Hull:
         )
         return Point(success, cost, calls, verifications, lambda _: tossed(low.build("q"), high.build("r"), chance))
 
+    def bought(self, budget: float) -> float:
+        """The highest success on the hull at no more than this cost, or else that of its cheapest corner."""
+        low, high = self._edge_from(budget)
+        if low is high or budget <= low.cost:
+            return low.success
+        return low.success + (budget - low.cost) / _slope(low, high)
+
+    def past(self, budget: float) -> float:
+        """The middle of the edge on which `budget` runs out. A proof there is one of the whole edge."""
+        low, high = self._edge_from(budget)
+        return (low.success + high.success) / 2
+
+    def _edge_from(self, budget: float) -> tuple[Point, Point]:
+        place = bisect_right(self.corners, budget + self.tolerance(budget) / 100, key=lambda point: point.cost)
+        low = max(0, place - 1)
+        return self.corners[low], self.corners[min(low + 1, len(self.corners) - 1)]
+
     def support(self, success: float) -> tuple[float, float]:
         """The least cost that the lines allow at `success`, and the slope of the line that says so."""
         steepest = NO_LOSS
@@ -142,18 +159,21 @@ class Hull:
             return [NO_LOSS]
         return [_slope(*self._edge_to(success))]
 
-    def refine(self, solver: Solver, success: float | None) -> None:
-        """Solve until the point or curve is proved, or the solver has stopped."""
+    def refine(self, solver: Solver, success: Callable[[], float | None]) -> None:
+        """Solve until the point at `success()` or else the curve is proved, or the solver has stopped."""
         for effort in count():
             tried: set[float] = set()
-            while slopes := [slope for slope in self.open_slopes(success) if slope not in tried]:
+            while slopes := [slope for slope in self.open_slopes(success()) if slope not in tried]:
+                points = []
                 for slope in slopes:
-                    if solver.stopped:
-                        return
-                    tried.add(slope)
-                    point, line = solver.solve(slope, effort)
-                    self.lines.append(line)
-                    self.add([point])
+                    if not solver.stopped:
+                        tried.add(slope)
+                        point, line = solver.solve(slope, effort)
+                        self.lines.append(line)
+                        points.append(point)
+                self.add(points)
+                if solver.stopped:
+                    return
             if not tried or effort == _MOST_EFFORT:
                 return
 

@@ -1,31 +1,28 @@
-"""Choose the solver for a price, and put Theorem 4(i)'s bound beside its answer."""
+"""A price's result: the hull's answer, with Theorem 4(i)'s bound, simpler policies and held-out figures beside it."""
 
 import math
 from collections.abc import Callable
 from dataclasses import fields, replace
 from functools import cache
 
-import numpy as np
-
 from callfront.core.documents import certificate_of
 from callfront.core.driver import Driver
-from callfront.core.errors import InputError, quoted
 from callfront.core.results import Json
 from callfront.policies.tree import TreePolicy
+from callfront.tables.cascades.draws import draw_notes
 from callfront.tables.frontier.questions import Frontier
 from callfront.tables.frontier.result import FrontierResult
-from callfront.tables.merging import Merged, merged
-from callfront.tables.price.hull import SUCCESS_TOLERANCE, Hull, Point, Solver
+from callfront.tables.held_out import Units, fold_count
+from callfront.tables.price.hull import Point
+from callfront.tables.price.marks import cheapest_first, singles
 from callfront.tables.price.question import Question
-from callfront.tables.price.results import Price, PricePoint
-from callfront.tables.sources import Noisy
+from callfront.tables.price.results import HeldOutPrice, Price, PricePoint
+from callfront.tables.price.solving import SIZE_LIMIT, Solving
+from callfront.tables.price.validation import validated
 from callfront.tables.task import Task
-from callfront.tables.trees.candidates import Test, candidate_tests, thresholds_of
+from callfront.tables.trees.candidates import thresholds_of
 
-SIZE_LIMIT = "too large for an exact design"
-_ROUNDING = "rounding"
 _FRONTIER_GAP = 1e-7
-_RACED_POINTS = 4
 _STEEPEST_SAFE = 1e7  # A rate that does not magnify the rounding of weights past the checker's tolerance.
 _POINT = ("success", "expected_calls", "expected_verifications", "expected_cost", "lower", "upper")
 _CLAIMED = ("status", "verifications", "calls", "order", "designed", "costs", "reachable", "thresholds", *_POINT)
@@ -34,112 +31,70 @@ _CLAIMED = ("status", "verifications", "calls", "order", "designed", "costs", "r
 class Pricing:
     def __init__(self, task: Task, question: Question, driver: Driver) -> None:
         self._task, self._question, self._driver = task, question, driver
-        self._tests = [] if question.designed else candidate_tests(task, question.calls, question.thresholds)
-        steps = [(question.costs.of(test.source.name), max(2, len(test.replies))) for test in self._tests]
+        self._ideal: Callable[[float], FrontierResult] | None = None
+        if not question.is_cascade(task):
+            frontier = Frontier(task, _FRONTIER_GAP, driver, question.certificate)
+            self._ideal = cache(lambda success: frontier.point(question.verifications, min(success, task.reachable)))
+        self._solving = Solving(task, question, driver, ideal=self._ideal)
+        self._hull = self._solving.hull
+        steps = [(question.costs.of(test.source.name), max(2, len(test.replies))) for test in self._solving.tests]
         steps = steps or [(question.costs.call, 2)]
         self._replies = max(replies for _, replies in steps)
         self._per_bit = min(cost / math.log2(replies) for cost, replies in steps)
-        self._paid = question.costs.paid([None] if question.designed else (test.source.name for test in self._tests))
-        frontier = Frontier(task, _FRONTIER_GAP, driver, question.certificate)
-        self._ideal: Callable[[float], FrontierResult] = cache(
-            lambda success: frontier.point(question.verifications, min(success, task.reachable))
-        )
 
     def result(self, spelt: Callable[[TreePolicy], TreePolicy], problem: Callable[[], Json]) -> Price:
         """`spelt` turns a policy for the task into the one that the user gets, and `problem` is the user's."""
-        question, solver = self._question, self._solver()
-        hull = self._constructed() if solver is None else Hull(solver.ends(), self._paid[0])
-        sure = solver is None or solver.knows_highest
-        target = self._target(hull, sure)
-        if solver is not None:
-            hull.refine(solver, target)
-        points = [self._point(point, hull, spelt) for point in (hull.corners if target is None else [hull.at(target)])]
-        optimal = sure and all(point.lower == point.upper for point in points)
-        optimal &= len(points) == 1 or not hull.open_slopes(None)
-        why = SIZE_LIMIT if solver is None else solver.stopped or _ROUNDING
+        task, question, solving = self._task, self._question, self._solving
+        found = solving.points()
+        points = [self._point(point, spelt) for point in found]
+        optimal = solving.sure and all(point.lower == point.upper for point in points) and solving.settled
+        stopped = None if optimal else self._driver.stopped or solving.why
+        notes = list(draw_notes(task, question.verifications))
+        if stopped == SIZE_LIMIT:
+            notes.append("the search could not try every policy; lower calls, thresholds or verifications for a proof")
+        simpler = None
+        if folds := fold_count(task, question.folds, self._driver, solving.work):
+            figures: list[HeldOutPrice]
+            figures, simpler = validated(task, question, found, folds, self._driver)
+            if figures:
+                points = [replace(point, held_out=figure) for point, figure in zip(points, figures, strict=True)]
+            else:
+                notes.append(f"the held-out figures were cut off ({self._driver.stopped})")
+        elif question.folds and Units(task).sampled:
+            notes.append(
+                "these figures are for the table's own rows, which flatter a policy; give folds for held-out ones"
+            )
         result = Price(
             status="optimal" if optimal else "bounded",
-            stopped=None if optimal else self._driver.stopped or why,
+            stopped=stopped,
             policy=points[-1].policy,
             **{item.name: getattr(points[-1], item.name) for item in fields(PricePoint)[:-1]},
             replies=self._replies,
             verifications=question.verifications,
             calls=question.calls,
+            budget=question.budget,
+            least_leaf=question.least_leaf,
             order=question.order,
             designed=question.designed,
             costs=question.costs,
-            reachable=hull.highest if sure else None,
-            thresholds=() if question.designed else thresholds_of(self._task, self._tests),
+            reachable=self._hull.highest if solving.sure else None,
+            thresholds=() if question.designed else thresholds_of(task, solving.tests),
             curve=tuple(points) if question.curve else None,
+            singles=singles(task),
+            cheapest_first=cheapest_first(task, question),
+            simpler=simpler,
+            notes=tuple(notes),
+            _problem=task,
         )
-        if not question.certificate:
-            return result
-        claim = result.claim(*_CLAIMED)
-        if question.curve:
-            claim["curve"] = [{name: getattr(point, name) for name in _POINT} for point in points]
-        proof = {"points": [self._witness(point, hull) for point in points]}
-        return replace(result, certificate=certificate_of("task_price", problem(), claim, proof))
+        return (
+            replace(result, certificate=self._certificate(result, points, problem()))
+            if question.certificate
+            else result
+        )
 
-    def _solver(self) -> Solver | None:
-        """None where only the constructions are within reach. Each solver is imported late, since most load Numba."""
-        task, question = self._task, self._question
-        if question.designed:
-            from callfront.tables.price.designed import DesignedSolver
-
-            small = self._small()
-            return None if small is None else DesignedSolver(task, small, question, self._driver)
-        noisy = [test for test in self._tests if isinstance(test.source, Noisy)]
-        uncapped = question.calls is None or question.calls >= len(self._tests)
-        if uncapped and not noisy and not task.noisy_verifier:
-            from callfront.tables.price.own import OwnSolver
-
-            return OwnSolver(task, self._tests, question, self._driver)
-        from callfront.tables.price.capped import CappedSolver
-
-        return CappedSolver(task, self._tests, replace(question, calls=self._cap(noisy)), self._paid, self._driver)
-
-    def _small(self) -> Merged | None:
-        from callfront.tables.price.designed import MOST_WORLDS, is_small
-
-        task = self._task
-        if task.answers is not None and np.count_nonzero(np.bincount(task.answers, task.weights)) > MOST_WORLDS:
-            return None
-        small = merged(task, most_cells=math.inf)
-        return small if is_small(len(small.weights), len(small.responses), self._question) else None
-
-    def _cap(self, noisy: list[Test]) -> int:
-        if self._question.calls is None and noisy and self._task.repeat:
-            raise InputError(
-                f"the source {quoted(noisy[0].source.name)} is noisy, so the price needs a cap; give calls"
-            )
-        return len(self._tests) if self._question.calls is None else self._question.calls
-
-    def _constructed(self) -> Hull:
-        from callfront.tables.price.constructions import add_races, constructed
-
-        task, question = self._task, self._question
-        hull = Hull(constructed(task, question, question.success), self._paid[0])
-        wanted = [hull.highest if question.success is None else question.success]
-        if question.curve:
-            wanted = np.linspace(hull.corners[0].success, hull.highest, _RACED_POINTS + 1)[1:].tolist()
-        for success in wanted if task.accept is not None else ():
-            add_races(hull, task, question, self._ideal(success))
-        return hull
-
-    def _target(self, hull: Hull, sure: bool) -> float | None:
-        wanted = self._question.success
-        if wanted is None:
-            return None if self._question.curve else hull.highest
-        if sure and wanted > hull.highest + SUCCESS_TOLERANCE:
-            raise InputError(
-                f"success is {wanted:.15g} but the highest reachable, with these sources and caps, is "
-                f"{hull.highest:.15g}; ask for less, or for max"
-            )
-        return min(wanted, hull.highest)
-
-    def _point(self, point: Point, hull: Hull, spelt: Callable[[TreePolicy], TreePolicy]) -> PricePoint:
-        ideal = self._ideal(point.success)
-        lower = max(hull.support(point.success)[0], self._per_bit * ideal.lower)
+    def _point(self, point: Point, spelt: Callable[[TreePolicy], TreePolicy]) -> PricePoint:
+        hull, ideal = self._hull, self._ideal and self._ideal(point.success)
+        lower = max(hull.support(point.success)[0], self._per_bit * ideal.lower if ideal else 0.0)
         return PricePoint(
             success=point.success,
             expected_calls=point.calls,
@@ -147,17 +102,30 @@ class Pricing:
             expected_cost=point.cost,
             lower=point.cost if point.cost - lower <= 2 * hull.tolerance(point.cost) else lower,
             upper=point.cost,
-            bits=ideal.bits if ideal.status == "optimal" else None,
-            information_bound=ideal.lower / math.log2(self._replies),
+            bits=ideal.bits if ideal and ideal.status == "optimal" else None,
+            information_bound=ideal.lower / math.log2(self._replies) if ideal else None,
             _build=lambda: spelt(point.build("q")),
         )
 
-    def _witness(self, point: PricePoint, hull: Hull) -> Json:
+    def _certificate(self, result: Price, points: list[PricePoint], problem: Json) -> Json:
+        claim, question = result.claim(*_CLAIMED), self._question
+        if question.curve:
+            claim["curve"] = [{name: getattr(point, name) for name in _POINT} for point in points]
+        proof = {"points": [self._witness(point) for point in points]}
+        if self._ideal is not None:
+            return certificate_of("task_price", problem, claim, proof)
+        del claim["designed"]
+        claim |= result.claim("budget", "least_leaf") | {"response_costs": question.response_costs}
+        if question.budget is not None:
+            proof["points"][0]["slopes"].append(self._hull.support(self._hull.past(question.budget))[1])
+        return certificate_of("cascade_price", problem, claim, proof)
+
+    def _witness(self, point: PricePoint) -> Json:
         """The policy, and whichever of the frontier and the best line gives its lower bound."""
+        hull, ideal = self._hull, self._ideal and self._ideal(point.success)
         floor, slope = hull.support(point.success)
-        ideal = self._ideal(point.success)
         witness: Json = {"policy": point.policy.to_json()}
-        if ideal.certificate is not None and self._per_bit * ideal.lower > max(0.0, floor - hull.tolerance(floor)):
+        if ideal and ideal.certificate and self._per_bit * ideal.lower > max(0.0, floor - hull.tolerance(floor)):
             return witness | {"frontier": {key: ideal.certificate[key] for key in ("claim", "proof")}}
-        gentler = (min(slope, _STEEPEST_SAFE * unit) for unit in (hull.unit(point.upper), self._paid[-1]))
+        gentler = (min(slope, _STEEPEST_SAFE * unit) for unit in (hull.unit(point.upper), self._solving.paid[-1]))
         return witness | {"slopes": sorted({slope, *gentler})}

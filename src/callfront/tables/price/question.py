@@ -1,8 +1,9 @@
 """What `price` is asked."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from callfront.tables.costs import Costs
+from callfront.tables.task import Task
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,7 +19,15 @@ class Question:
     memory: int  # Bytes.
     timed: bool  # A time limit lifts the limit on counted work.
     certificate: bool
+    budget: float | None = None  # In place of a success.
+    response_costs: dict[str, float] = field(default_factory=dict)  # Those that replace the task's own.
+    least_leaf: int | None = None
+    folds: int | str | None = None
 
     @property
     def interleaved(self) -> bool:
         return self.order == "interleaved"
+
+    def is_cascade(self, task: Task) -> bool:
+        """Whether it takes the search over draws, which the others cannot stand in for."""
+        return task.passes is not None or task.cost is not None or (self.least_leaf or 1) > 1

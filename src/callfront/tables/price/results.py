@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +17,35 @@ from callfront.tables.trees.results import Thresholds
 
 
 @dataclass(frozen=True, kw_only=True)
+class Marked(Record):
+    """A fixed list: each response but the last is verified."""
+
+    responses: tuple[Any, ...]
+    success: float
+    expected_cost: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class HeldOutPrice(Record):
+    """On each fold, by a policy made from the others. The intervals are of 95%."""
+
+    folds: int
+    success: float
+    success_interval: tuple[float, float]
+    expected_cost: float
+    cost_interval: tuple[float, float]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Simpler(Record):
+    """A simpler policy that on held-out rows is, within the error, no less successful and no dearer."""
+
+    name: str
+    success: float
+    expected_cost: float
+
+
+@dataclass(frozen=True, kw_only=True)
 class PricePoint(Record):
     """A corner of the curve. Its policy is made on request, and stays out of the JSON."""
 
@@ -25,8 +55,9 @@ class PricePoint(Record):
     expected_cost: float  # The expected calls, unless costs were given.
     lower: float  # No policy with this success has a lower expected cost.
     upper: float
-    bits: float | None  # R_n at this success; None if a stop left it unproved.
-    information_bound: float  # Theorem 4(i): no policy with this success makes fewer expected calls.
+    bits: float | None  # R_n at this success; None for a cascade, or if a stop left it unproved.
+    information_bound: float | None  # Theorem 4(i): no policy with this success makes fewer expected calls.
+    held_out: HeldOutPrice | None = None
     _build: Callable[[], TreePolicy] = field(repr=False, compare=False)
 
     @cached_property
@@ -46,16 +77,23 @@ class Price(PolicyResult):
     lower: float
     upper: float
     bits: float | None
-    information_bound: float
+    information_bound: float | None
+    held_out: HeldOutPrice | None
     replies: int  # The most that a source has.
     verifications: int  # The caps that were given.
     calls: int | None
+    budget: float | None
+    least_leaf: int | None
     order: str
     designed: bool
     costs: Costs = field(repr=False)
     reachable: float | None  # The highest success under the caps; None if a stop left it unproved.
     thresholds: tuple[Thresholds, ...] = field(default=(), repr=False)
     curve: tuple[PricePoint, ...] | None = field(default=None, repr=False)
+    singles: tuple[Marked, ...] = field(default=(), repr=False)  # This and the next need costs of responses.
+    cheapest_first: Marked | None = field(default=None, repr=False)
+    simpler: Simpler | None = None
+    notes: tuple[str, ...] = field(default=(), repr=False)
 
     def at(self, success: float | str) -> float:
         """The curve's expected cost at any success: between two corners, that of a coin toss."""

@@ -88,7 +88,9 @@ def _thresholds(task: Task, values: Floats, most: int) -> list[float]:
 
 def _telling_gaps(task: Task, rows: Indices, gaps: Indices, most: int) -> Indices:
     """All gaps beside which the acceptance changes, where those are few; else the best single cut."""
-    outcome: Any = np.asarray(task.answers)[rows, None] if task.accept is None else task.accept[rows]
+    outcome: Any = task.pass_counts(rows) if task.answers is None else task.answers[rows, None]
+    if task.trials is not None:
+        outcome = outcome / task.trials[rows]
     changes = np.flatnonzero((outcome[1:] != outcome[:-1]).any(axis=1))
     beside = np.union1d(np.searchsorted(gaps, changes), np.searchsorted(gaps, changes, "right") - 1)
     beside = beside[(beside >= 0) & (beside < len(gaps))]
@@ -96,7 +98,7 @@ def _telling_gaps(task: Task, rows: Indices, gaps: Indices, most: int) -> Indice
         return beside
     if len(rows) * len(task.responses) > _MOST_CELLS // 8:
         return beside[:0]
-    accepted = outcome == np.arange(len(task.responses)) if task.accept is None else outcome
+    accepted = outcome == np.arange(len(task.responses)) if task.answers is not None else outcome
     below = np.cumsum(accepted * task.weights[rows, None], axis=0)
     return np.argmax(below[gaps].max(axis=1) + (below[-1] - below[gaps]).max(axis=1), keepdims=True)
 

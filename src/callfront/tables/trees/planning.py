@@ -1,6 +1,7 @@
 """The best plan for a task, with what it is compared to."""
 
-from collections.abc import Callable, Iterable, Iterator
+import math
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +13,10 @@ from callfront.core.driver import Driver
 from callfront.core.errors import InputError, quoted
 from callfront.policies.tree import TreePolicy
 from callfront.tables.audit.flow import flow_of
+from callfront.tables.cascades.draws import draw_notes, most_draws, refuse_noise
+from callfront.tables.cascades.planning import CascadePlanner
+from callfront.tables.cascades.rules import Rules
+from callfront.tables.held_out import Units, fold_count
 from callfront.tables.sources import Categorical, Noisy, Numeric
 from callfront.tables.task import Task
 from callfront.tables.trees.candidates import thresholds_of
@@ -26,6 +31,7 @@ DEFAULT_MEMORY = 2 * 10**9
 _CLAIMED = ["status", "budget", "success", "calls", "verifications", "total", "lower", "upper", "thresholds"]
 _FEWEST_ROWS_FOR_AN_ID = 4
 _MOST_IDLE_CAP = 16
+_SIZE_LIMIT = "size limit"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,29 +39,37 @@ class Options:
     thresholds: int | None = None
     memory: int = DEFAULT_MEMORY
     grid: bool = False
-    folds: int | None = None
+    folds: int | str | None = None
+    least_leaf: int | None = None
     thorough: bool = False
     certificate: bool = False
+
+    def is_cascade(self, task: Task) -> bool:
+        """Whether the plan takes the search over draws. Costs alone do not change it."""
+        return task.passes is not None or ((self.least_leaf or 1) > 1 and bool(task.sources))
 
 
 def plan_task(task: Task, budget: Budget, options: Options, driver: Driver) -> TaskPlan:
     refuse_unplannable(task, budget, options)
-    planner = _planner(task, budget, options, driver)
-    if options.grid and not isinstance(planner, ListPlanner):
+    planner = _planner(task, task, budget, options, driver)
+    if options.grid and not isinstance(planner, ListPlanner | CascadePlanner):
         planner.start_grid(budget)
     solution = planner.solve(budget)
-    stopped = None if solution.proved else driver.stopped
+    stopped = None if solution.proved else driver.stopped or _SIZE_LIMIT
     calls, verifications, total = solution.policy.most()
     extras = _comparisons(planner, solution, options)
-    if options.grid or options.folds:
+    if task.cost is not None:
+        extras["expected_cost"] = flow_of(task, solution.policy).drawn
+    folds = fold_count(task, options.folds, driver, planner.work if isinstance(planner, CascadePlanner) else 0)
+    if options.grid or folds:
         cells = _cells(task, budget, solution.caps, options.grid)
         own = {caps: planner.success_at(caps, solution.caps.calls) for caps in cells}
         if options.grid:
             rows = range(cells[-1].calls + 1)
             extras["grid"] = tuple(tuple(own[caps] for caps in cells if caps.calls == row) for row in rows)
-        if options.folds:
+        if folds:
             del planner  # Each fold has a memo of its own.
-            extras["held_out"] = _held_out(task, budget, own, options, driver)
+            extras["held_out"] = _held_out(task, budget, own, folds, options, driver)
     result = TaskPlan(
         status="optimal" if solution.proved else "bounded",
         stopped=stopped,
@@ -69,25 +83,45 @@ def plan_task(task: Task, budget: Budget, options: Options, driver: Driver) -> T
         upper=solution.upper,
         reachable=task.reachable,
         unsolved=len(task) - int(np.count_nonzero(task.solvable)),
+        least_leaf=options.least_leaf,
         **extras,
     )
     if not options.certificate:
         return result
     proof = {"policy": result.policy.to_json()}
-    return replace(result, certificate=certificate_of("task_plan", task.to_json(), result.claim(*_CLAIMED), proof))
+    kind, claimed = "task_plan", _CLAIMED
+    if options.is_cascade(task) or task.cost is not None:
+        kind, claimed = "cascade_plan", [*_CLAIMED, "least_leaf", "expected_cost"]
+    return replace(result, certificate=certificate_of(kind, task.to_json(), result.claim(*claimed), proof))
 
 
 def refuse_unplannable(task: Task, budget: Budget, options: Options) -> None:
+    if options.is_cascade(task) or task.cost is not None:
+        refuse_noise(task, sources=options.is_cascade(task) or options.certificate)
+    if options.is_cascade(task) and options.thorough:
+        raise InputError("no fixed subset is searched with pass counts or a least leaf; leave thorough out")
     noisy = next((source for source in task.sources if isinstance(source, Noisy)), None)
     if noisy is not None and budget.calls is None and budget.total is None:
         raise InputError(f"the source {quoted(noisy.name)} is noisy, so the plan needs a cap; give calls or total")
     if budget.success is not None and budget.success - TOLERANCE > task.reachable:
         raise unreachable(budget.success, task.reachable, "since no response solves the other rows")
-    if options.folds and options.folds > (rows := np.count_nonzero(task.weights)):
-        raise InputError(f"folds is {options.folds} but only {rows} rows have weight; give fewer folds")
+    if isinstance(options.folds, int):
+        Units(task).check(options.folds)
 
 
-def _planner(task: Task, budget: Budget, options: Options, driver: Driver) -> "ListPlanner | TreePlanner":
+def _planner(
+    task: Task, whole: Task, budget: Budget, options: Options, driver: Driver
+) -> "ListPlanner | TreePlanner | CascadePlanner":
+    """`whole` also has the rows that are held out of `task`. Their trials limit the draws too."""
+    if options.is_cascade(task) and (task.passes is not None or 0 not in (budget.calls, budget.total)):
+        rules = Rules(
+            draws=most_draws(whole),
+            least_leaf=options.least_leaf or 1,
+            thresholds=options.thresholds,
+            memory=options.memory,
+            timed=driver.remaining < math.inf,
+        )
+        return CascadePlanner(task, budget, rules, driver)
     if not task.sources or 0 in (budget.calls, budget.total):
         return ListPlanner(task, driver)
     from callfront.tables.trees.planner import TreePlanner  # Deferred: it loads Numba.
@@ -95,13 +129,30 @@ def _planner(task: Task, budget: Budget, options: Options, driver: Driver) -> "L
     return TreePlanner(task, budget, options.thresholds, options.memory, driver)
 
 
-def _comparisons(planner: "ListPlanner | TreePlanner", solution: Solution, options: Options) -> dict[str, Any]:
+def _comparisons(
+    planner: "ListPlanner | TreePlanner | CascadePlanner", solution: Solution, options: Options
+) -> dict[str, Any]:
     caps, task, driver = solution.caps, planner.task, planner.driver
     if isinstance(planner, ListPlanner):
         found = planner.coverage(caps)
         return {
             "no_sources": planner.listed(found.best, found.weight) if found.weight == found.upper else None,
             "greedy_list": planner.listed(found.greedy, found.greedy_weight),
+        }
+    notes = tuple(
+        f"the source {quoted(source.name)} gives nearly every row a reply of its own, like an id; "
+        "a plan that calls it is perfect on these rows and useless on new ones"
+        for source in task.sources
+        if _names_rows(source)
+    )
+    if isinstance(planner, CascadePlanner):
+        unaided = planner.highest_success(caps._replace(calls=0))
+        return {
+            "no_sources": Listed(success=unaided.success, responses=tuple(unaided.policy.route({})))
+            if unaided.proved
+            else None,
+            "thresholds": thresholds_of(task, planner.tests),
+            "notes": (*notes, *draw_notes(task, caps.verifications or 0)),
         }
     from callfront.tables.trees.fixed import fixed_subset, source_values
 
@@ -119,12 +170,7 @@ def _comparisons(planner: "ListPlanner | TreePlanner", solution: Solution, optio
         "source_values": source_values(planner, caps, alone),
         "fixed": fixed_subset(planner, caps, alone, ceiling, options.thorough),
         "thresholds": thresholds_of(task, layout.candidates),
-        "notes": tuple(
-            f"the source {quoted(source.name)} gives nearly every row a reply of its own, like an id; "
-            "a plan that calls it is perfect on these rows and useless on new ones"
-            for source in task.sources
-            if _names_rows(source)
-        ),
+        "notes": notes,
     }
 
 
@@ -139,7 +185,9 @@ def _names_rows(source: Any) -> bool:
 
 def _cells(task: Task, budget: Budget, caps: Caps, grid: bool) -> list[Caps]:
     """Every cap on calls up to the plan's; for a `grid`, with every cap on verifications too."""
-    useful = min(count for count in (caps.verifications, caps.total, len(task.responses) - 1) if count is not None)
+    useful = min(
+        count for count in (caps.verifications, caps.total, int(most_draws(task).sum()) - 1) if count is not None
+    )
     # Caps past those that can help are listed as asked, within reason.
     deepest = max(caps.calls, min(budget.calls or 0, _MOST_IDLE_CAP))
     most = max(useful, min(budget.verifications or 0, _MOST_IDLE_CAP))
@@ -149,36 +197,48 @@ def _cells(task: Task, budget: Budget, caps: Caps, grid: bool) -> list[Caps]:
 
 
 def _held_out(
-    task: Task, budget: Budget, own: dict[Caps, float | None], options: Options, driver: Driver
+    task: Task, budget: Budget, own: dict[Caps, float | None], folds: int, options: Options, driver: Driver
 ) -> tuple[HeldOut, ...] | None:
-    deepest = Budget(objective="success", calls=max(caps.calls for caps in own), total=budget.total)
+    top = max(own)
+    deepest = Budget(objective="success", calls=top.calls, verifications=top.verifications, total=budget.total)
 
-    def policies(known: Task) -> Iterator[TreePolicy]:
-        planner = _planner(known, deepest, options, driver)
-        return (planner.highest_success(caps).policy for caps in own)
+    def policies(known: Task) -> list[TreePolicy]:
+        planner = _planner(known, task, deepest, options, driver)
+        return [planner.highest_success(caps).policy for caps in reversed(own) if not driver.stopped][::-1]
 
-    if (scores := held_out_success(task, options.folds or 1, policies, driver)) is None:
-        return None
-    return tuple(
-        HeldOut(calls=caps.calls, verifications=caps.verifications or 0, success=success, held_out=score)
-        for (caps, success), score in zip(own.items(), scores, strict=True)
-        if success is not None
-    )
+    cells = [(caps.calls, caps.verifications or 0, success) for caps, success in own.items()]
+    return held_out_success(task, folds, cells, policies, driver)
 
 
 def held_out_success(
-    task: Task, folds: int, policies: Callable[[Task], Iterable[TreePolicy]], driver: Driver
-) -> list[float] | None:
-    """Each policy's success on every row, when it is made without that row's fold; None after a stop."""
-    scores = []
-    rows = np.random.default_rng(0).permutation(np.flatnonzero(task.weights))
-    for fold in np.array_split(rows, folds):
+    task: Task,
+    folds: int,
+    cells: Sequence[tuple[int, int, float | None]],
+    policies: Callable[[Task], Iterable[TreePolicy]],
+    driver: Driver,
+) -> tuple[HeldOut, ...] | None:
+    """For each cell of calls, verifications and own success: that of its policy on rows that it was made without.
+
+    The last cell has the highest caps. A stop gives None.
+    """
+    units, solved = Units(task), np.zeros((len(cells), len(task)))
+    for known, new, rows in units.folds(folds):
         if driver.should_stop():
             return None
-        new, solved = task.subset(fold), []
-        for policy in policies(task.subset(np.setdiff1d(rows, fold))):
-            if driver.stopped:
-                return None
-            solved.append(flow_of(new, policy).solved.sum())
-        scores.append(solved)
-    return np.minimum(np.sum(scores, axis=0) / task.total, 1).tolist()
+        for place, policy in enumerate(policies(known)):
+            solved[place, rows] = flow_of(new, policy).solved
+        if driver.stopped:
+            return None
+    return tuple(
+        HeldOut(
+            calls=calls,
+            verifications=verifications,
+            success=success,
+            held_out=share,
+            interval=interval,
+            as_good=not units.exceeds(solved[-1], masses),
+        )
+        for (calls, verifications, success), masses in zip(cells, solved, strict=True)
+        for share, interval in [units.share(masses)]
+        if success is not None
+    )

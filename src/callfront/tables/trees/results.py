@@ -54,6 +54,8 @@ class HeldOut(Record):
     verifications: int
     success: float  # On the rows that the plan was made from.
     held_out: float  # On each fold, by a plan made from the others.
+    interval: tuple[float, float]  # Of 95%.
+    as_good: bool  # Whether on held-out rows it is within the error of the plan under the highest caps, or better.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,6 +72,8 @@ class TaskPlan(PolicyResult):
     upper: float
     reachable: float  # The mass of the rows that some response solves.
     unsolved: int  # The number of the other rows.
+    expected_cost: float | None = None  # Of the responses, where they have costs. A plan does not minimise it.
+    least_leaf: int | None = None
     no_sources: Listed | None = None
     greedy_list: Listed | None = None  # Only beside a plan that may make no calls.
     greedy: Greedy | None = None

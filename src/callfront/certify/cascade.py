@@ -1,0 +1,215 @@
+"""A task's draws in exact arithmetic: what a cascade does, and by plain recursion the best that any can do."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from gmpy2 import mpq
+
+from callfront.certify.findings import Findings, Number, TooLarge, integer, integers, listed, require
+from callfront.certify.task import Task, read_task, real, reals
+from callfront.certify.task_policy import accepts, replies_in
+
+Rows = tuple[int, ...]
+Bag = tuple[int, ...]  # The responses that have failed, in rising order.
+_MOST_CELLS, _MOST_WORK, _MOST_STATES, _DEEPEST = 2**22, 3 * 10**7, 10**6, 200
+
+
+@dataclass(frozen=True)
+class Caps:
+    calls: int | None
+    verifications: int | None
+    total: int | None = None
+
+
+@dataclass
+class Outcome:
+    success: Number
+    drawn: Number  # The expected cost of the responses.
+    verifications: Number
+    calls: dict[str, Number]
+
+
+class Draws:
+    """`replaced` gives constant costs by name in place of the task's. Rows without weight play no part."""
+
+    def __init__(self, problem: Any, replaced: Any, least: Any, findings: Findings) -> None:
+        self.task = task = read_task(problem, heeding="passes trials cost")
+        noisy = any(source.kind == "noisy" for source in task.sources.values())
+        require(not (noisy or task.false_accept or task.false_reject), "a cascade's task has noise")
+        if len(task.weights) * len(task.responses) > _MOST_CELLS:
+            raise TooLarge
+        self._findings, self._work = findings, _MOST_WORK
+        self._least = 1 if least is None else integer(least, "least_leaf", 1)
+        self._passes, self._trials = _counts(task, problem)
+        self._cost = _cost(task, problem.get("cost", {}), "cost" in problem, replaced)
+        self._rows = tuple(row for row, weight in enumerate(task.weights) if weight)
+        self._most = [min(self._trials[row][j] for row in self._rows) for j in range(len(task.responses))]
+        total = sum(task.weights)
+        self._failing: dict[Bag, dict[int, Number]] = {(): {row: mpq(task.weights[row], total) for row in self._rows}}
+        self._sums: dict[tuple[int, Bag], Any] = {}
+        self._cells: dict[Rows, int] = {self._rows: 0}
+        self._members, self._parts = [self._rows], dict[tuple[int, Any], list[int] | None]()
+        self.reachable = sum(mass for row, mass in self._failing[()].items() if any(self._passes[row]))
+
+    def usual_costs(self) -> list[Number]:
+        return [self._summed(0, ())[1][j] for j in range(len(self._most))]
+
+    def follow(self, nodes: list[Any]) -> Outcome:
+        """`nodes` are those of a policy whose form is already checked."""
+        places = {name: place for place, name in enumerate(self.task.responses)}
+        outcome = Outcome(mpq(1), mpq(0), mpq(0), defaultdict(mpq))
+        stack: list[tuple[int, Rows, Bag, Number]] = [(0, self._rows, (), mpq(1))]
+        while stack:
+            index, rows, bag, chance = stack.pop()
+            self._spend(16 + len(rows) + len(bag))
+            node, failing = nodes[index], self._failed(bag)
+            mass = chance * sum(failing[row] for row in rows)
+            if "toss" in node:
+                require(index == 0, "a coin is tossed after the first step")
+                total = sum(mpq(share) for share, _ in node["toss"])
+                stack += [(child, rows, bag, mpq(share) / total) for share, child in node["toss"]]
+            elif "call" in node:
+                parts = self._split(rows, (str(node["call"]), node.get("threshold")))
+                require(all(len(part) >= self._least for part in parts.values()), "a reply leads to too few rows")
+                outcome.calls[str(node["call"])] += mass
+                branches = dict(map(tuple, node["branches"]))
+                otherwise = node["otherwise"]
+                ways = [(branches.pop(reply, otherwise), part) for reply, part in parts.items()]
+                ways += [(child, ()) for child in {*branches.values(), otherwise}]
+                stack += [(child, part, bag, chance) for child, part in ways]
+            else:
+                name = node["verify"] if "verify" in node else node["output"]
+                response = places[name]
+                require(bag.count(response) < self._most[response], "a response is drawn more often than it was tried")
+                outcome.drawn += chance * sum(failing[row] * self._cost[response][row] for row in rows)
+                larger = tuple(sorted((*bag, response)))
+                if "verify" in node:
+                    require(nodes[node["accepted"]] == {"output": name}, "an accepted draw is not the output")
+                    outcome.verifications += mass
+                    stack.append((node["rejected"], rows, larger, chance))
+                else:
+                    failed = self._failed(larger)
+                    outcome.success -= chance * sum(failed[row] for row in rows)
+        return outcome
+
+    def least(
+        self,
+        tests: list[Any],
+        caps: Caps,
+        interleaved: bool,
+        rate: Number,
+        costs: tuple[Callable[[str], Number], Number] | None,
+    ) -> Number:
+        """The least cost + `rate` · failure. `costs` are those of a source and a verification; None makes all free."""
+        known: dict[Any, Number] = {}
+
+        def value(cell: int, bag: Bag, calls: int, depth: int) -> Number:
+            key = cell, bag, calls if caps.calls is not None or caps.total is not None else 0
+            if key in known:
+                return known[key]
+            self._spend(4 * (len(self._most) + len(tests)) + len(bag))
+            if depth > _DEEPEST or len(known) > _MOST_STATES:
+                raise TooLarge
+            mass, paid, failed = self._summed(cell, bag)
+            stepping = mass and (caps.total is None or calls + len(bag) < caps.total)
+            verifying = stepping and len(bag) + 1 < sum(self._most) and len(bag) != caps.verifications
+            options = []
+            for response, left in failed.items():
+                price = paid[response] if costs else 0
+                options.append(price + rate * left)
+                if verifying:
+                    later = value(cell, tuple(sorted((*bag, response))), calls, depth + 1)
+                    options.append(price + (costs[1] * mass if costs else 0) + later)
+            for test in tests if stepping and calls != caps.calls and (interleaved or not bag) else ():
+                if parts := self._cells_after(cell, test):
+                    later = sum(value(part, bag, calls + 1, depth + 1) for part in parts)
+                    options.append((costs[0](test[0]) * mass if costs else 0) + later)
+            known[key] = min(options)
+            return known[key]
+
+        return value(0, (), 0, 0)
+
+    def _cells_after(self, cell: int, test: Any) -> list[int] | None:
+        """None for a call that tells nothing, or leaves too few rows."""
+        if (cell, test) not in self._parts:
+            parts = list(self._split(self._members[cell], test).values())
+            allowed = len(parts) > 1 and min(map(len, parts)) >= self._least
+            for part in parts * allowed:
+                if self._cells.setdefault(part, len(self._members)) == len(self._members):
+                    self._members.append(part)
+            self._parts[cell, test] = [self._cells[part] for part in parts] if allowed else None
+        return self._parts[cell, test]
+
+    def _split(self, rows: Rows, test: tuple[str, Any]) -> dict[Any, Rows]:
+        self._spend(4 * len(rows))
+        parts = defaultdict(list)
+        for row in rows:
+            parts[replies_in(self.task, *test, row)[0][0]].append(row)
+        return {reply: tuple(part) for reply, part in parts.items()}
+
+    def _summed(self, cell: int, bag: Bag) -> tuple[Number, dict[int, Number], dict[int, Number]]:
+        """The mass that fails all of `bag`; for each response left, what it pays for a draw, and what fails that."""
+        if (cell, bag) not in self._sums:
+            rows, failing, paid, failed = self._members[cell], self._failed(bag), {}, {}
+            for response in (j for j, most in enumerate(self._most) if bag.count(j) < most):
+                self._spend(32 + 2 * len(rows) + len(bag))
+                paid[response] = sum(failing[row] * self._cost[response][row] for row in rows)
+                failed[response] = sum(map(self._failed(tuple(sorted((*bag, response)))).__getitem__, rows))
+            self._sums[cell, bag] = sum(map(failing.__getitem__, rows)), paid, failed
+        return self._sums[cell, bag]
+
+    def _failed(self, bag: Bag) -> dict[int, Number]:
+        """Each row's weight times the product of C(m − c, r) / C(m, r) over the responses, a factor at a time."""
+        if len(bag) > _DEEPEST:
+            raise TooLarge
+        if bag not in self._failing:
+            self._spend(len(self._rows) * (8 + len(bag)))
+            response, before = bag[-1], bag.count(bag[-1]) - 1
+            self._failing[bag] = {
+                row: mass * mpq(max(0, left - self._passes[row][response]), left)
+                for row, mass in self._failed(bag[:-1]).items()
+                for left in [self._trials[row][response] - before]
+            }
+        return self._failing[bag]
+
+    def _spend(self, work: int) -> None:
+        self._findings.tick()
+        self._work -= work
+        if self._work < 0:
+            raise TooLarge
+
+
+def _counts(task: Task, problem: dict[str, Any]) -> tuple[list[list[int]], list[list[int]]]:
+    size, width = len(task.weights), len(task.responses)
+    if "passes" not in problem:
+        return [[int(accepts(task, row, j)) for j in range(width)] for row in range(size)], [[1] * width] * size
+    given = problem["trials"]
+    passes, trials = (
+        [integers(row, f"a row of {name}", "a count", 10**9, width) for row in listed(rows, name, size)]
+        for name, rows in (
+            ("passes", problem["passes"]),
+            ("trials", [[given] * width] * size if type(given) is int else given),
+        )
+    )
+    pairs = (pair for rows in zip(passes, trials, strict=True) for pair in zip(*rows, strict=True))
+    require(all(max(1, passed) <= tried for passed, tried in pairs), "a response has no trials, or more passes")
+    return passes, trials
+
+
+def _cost(task: Task, own: Any, stated: bool, replaced: Any) -> list[list[Number]]:
+    """For each response and row."""
+    require(isinstance(own, dict) and isinstance(replaced, dict), "the responses' costs are not an object")
+    names, size = list(map(str, task.responses)), len(task.weights)
+    require(len(set(names)) == len(names), "two responses are spelt alike")
+    require(not stated or own.keys() == set(names), "the task's cost does not name each response")
+    require(not replaced or (own | replaced).keys() == set(names), "response_costs does not fit the responses")
+
+    def column(given: Any) -> list[Number]:
+        if isinstance(given, list):
+            return list(map(mpq, reals(listed(given, "a cost", size), "a cost", "a cost", 0)))
+        return [mpq(real(given, "a cost", 0))] * size
+
+    columns = {name: column(own.get(name, 0)) for name in names}
+    return list((columns | {name: column(real(cost, "a cost", 0)) for name, cost in replaced.items()}).values())

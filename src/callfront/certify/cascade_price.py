@@ -1,0 +1,106 @@
+"""Check a price with pass counts, costs of responses or a least leaf."""
+
+from functools import cache
+from itertools import pairwise
+from typing import Any
+
+from gmpy2 import mpq
+
+from callfront.certify.cascade import Caps, Draws
+from callfront.certify.findings import Findings, Number, TooLarge, integer, keyed, listed, require
+from callfront.certify.task import real
+from callfront.certify.task_plan import TOLERANCE, read_order, read_tests
+from callfront.certify.task_policy import follow
+from callfront.certify.task_price import _POINT, _costs, _slack
+
+_BUDGET_TOLERANCE = mpq(1, 10**9)  # Of success.
+
+
+def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
+    keys = f"status verifications calls order costs response_costs least_leaf budget reachable thresholds {_POINT}"
+    claim = keyed(claim, "the claim", keys, "curve")
+    require(claim["status"] in ("optimal", "bounded"), "the status is neither optimal nor bounded")
+    draws = Draws(problem, claim["response_costs"], claim["least_leaf"], findings)
+    tests, costs, interleaved = (
+        read_tests(draws.task, claim["thresholds"]),
+        _costs(claim["costs"]),
+        read_order(claim["order"]),
+    )
+    require(costs.sources.keys() <= draws.task.sources.keys(), "a cost is for a source that the task lacks")
+    most_calls = None if claim["calls"] is None else integer(claim["calls"], "calls")
+    caps = Caps(most_calls, most := integer(claim["verifications"], "verifications"))
+    steps = [costs.verification, *(costs.of(name) for name, _ in tests), *draws.usual_costs()]
+    finest, optimal = min(filter(None, steps), default=mpq(1)), claim["status"] == "optimal"
+    points = [{key: real(claim[key], key) for key in _POINT.split()}]
+    if "curve" in claim:
+        curve = [keyed(point, "a point", _POINT) for point in listed(claim["curve"], "the curve")]
+        require(curve[-1:] == points and claim["budget"] is None, "the claim's own point does not end its curve")
+        points = curve
+    exact, slopes = [], []
+    witnesses = listed(keyed(proof, "the proof", "points")["points"], "the proof's points", len(points))
+    for point, given in zip(points, witnesses, strict=True):
+        witness = keyed(given, "a point's proof", "policy slopes")
+        slopes.append([mpq(real(slope, "a slope", 0)) for slope in listed(witness["slopes"], "slopes")])
+        form = follow(draws.task, witness["policy"], findings)
+        require(form.thresholds <= set(tests), "a policy uses a threshold that is no candidate")
+        require(
+            form.limits[1] <= most and (most_calls is None or form.limits[0] <= most_calls), "a policy breaks a cap"
+        )
+        require(interleaved or not form.interleaved, "a source-first policy calls after it verifies")
+        run = draws.follow(witness["policy"]["nodes"])
+        cost = (
+            run.drawn
+            + costs.verification * run.verifications
+            + sum(costs.of(name) * n for name, n in run.calls.items())
+        )
+        claimed = {key: mpq(real(value, key, 0)) for key, value in point.items()}
+        for key, value, slack in (
+            ("success", run.success, TOLERANCE),
+            ("expected_calls", sum(run.calls.values()), _slack(mpq(1), mpq(1))),
+            ("expected_verifications", run.verifications, _slack(mpq(1), mpq(1))),
+            ("expected_cost", cost, _slack(cost, finest)),
+            ("upper", cost, _slack(cost, finest)),
+        ):
+            require(abs(claimed[key] - value) <= slack, f"a policy's {key} is not the one claimed")
+        low, high = claimed["lower"], claimed["upper"]
+        require(low == high if optimal else low <= high, "the bounds cross, or differ in an optimal price")
+        exact.append((run.success, cost, low))
+    require(all(low[0] < high[0] for low, high in pairwise(exact)), "the curve's successes do not rise")
+    budget = None if claim["budget"] is None else mpq(real(claim["budget"], "budget", 0))
+    require(budget is None or cost <= budget + _slack(cost, finest), "the policy costs more than the budget")
+    whole = optimal and "curve" in claim
+    require(not whole or claim["reachable"] == claim["success"], "the curve does not end at the highest success")
+    reachable = None if claim["reachable"] is None else mpq(real(claim["reachable"], "reachable", 0, 1))
+    findings.proved.append("each policy keeps the rules, and has the success and expected cost claimed")
+
+    @cache
+    def least(slope: Number) -> Number:
+        return draws.least(tests, caps, interleaved, slope, (costs.of, costs.verification))
+
+    def floor(slope: Number, success: Number) -> Number:
+        return least(slope) - slope * (1 - success)
+
+    try:
+        for (success, cost, lower), rates in zip(exact, slopes, strict=True):
+            needed = lower - _slack(cost, finest)
+            require(
+                needed <= 0 or any(floor(rate, success) >= needed for rate in rates), "no slope proves the lower bound"
+            )
+        for (start, cost, _), (end, dearer, _) in pairwise([(-1, exact[0][1], 0), *exact]) if whole else ():
+            straight = floor(max(mpq(0), (dearer - cost) / (end - start)), end) >= dearer - _slack(dearer, finest)
+            require(straight, "a policy lies below the curve")
+        among = " at the candidate thresholds" if claim["thresholds"] else ""
+        findings.proved.append(f"no policy{among} with the success claimed costs less than the lower bound")
+        success = exact[-1][0]
+        if reachable is not None:
+            top = draws.reachable - success <= TOLERANCE / 2
+            highest = success if top else 1 - draws.least(tests, caps, False, mpq(1), None)
+            require(abs(highest - reachable) <= TOLERANCE, "reachable is wrong")
+            findings.proved.append("the highest success is the one claimed")
+        if optimal and budget is not None:
+            if reachable is None or reachable - success > 2 * TOLERANCE:
+                dearer = any(rate and floor(rate, success + _BUDGET_TOLERANCE) >= budget for rate in slopes[0])
+                require(dearer, "no slope proves that the budget buys no more success")
+            findings.proved.append("the budget buys no more success")
+    except TooLarge:
+        findings.unproved.append("the lower bounds and highest success: the task is too large for the plain recursion")

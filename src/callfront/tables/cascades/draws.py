@@ -1,0 +1,76 @@
+"""A task as the chances and costs of draws. A 0/1 table is one trial of each response."""
+
+import math
+
+import numpy as np
+
+from callfront.core.errors import InputError, quoted
+from callfront.tables.columns import Floats, Indices
+from callfront.tables.merging import MOST_CELLS
+from callfront.tables.pass_rates import log_none_drawn
+from callfront.tables.sources import Noisy
+from callfront.tables.task import Task
+
+
+def refuse_noise(task: Task, sources: bool) -> None:
+    what = "pass counts, costs of responses and a least leaf"
+    if task.noisy_verifier:
+        raise InputError(f"{what} need an exact verifier; set false_accept and false_reject to 0")
+    for source in task.sources if sources else ():
+        if isinstance(source, Noisy):
+            raise InputError(f"the source {quoted(source.name)} is noisy, but {what} need exact ones; leave it out")
+
+
+def most_draws(task: Task) -> Indices:
+    """How often a policy may draw each response: its fewest trials on any row, so that r never exceeds m."""
+    if task.trials is None:
+        return np.ones(len(task.responses), dtype=np.int64)
+    return np.asarray(task.trials[task.weights > 0].min(axis=0))
+
+
+def draw_notes(task: Task, verifications: int) -> tuple[str, ...]:
+    """Where one short row keeps a response from being drawn as often as the others allow."""
+    if task.trials is None:
+        return ()
+    fewest, usual = most_draws(task), np.median(task.trials, axis=0)
+    return tuple(
+        f"some row has only {fewest[place]} trial{'s' * int(fewest[place] > 1)} of {quoted(task.responses[place])}, "
+        "so no policy draws it more often than that"
+        for place in np.flatnonzero((fewest <= verifications) & (fewest < usual)).tolist()
+    )
+
+
+class Draws:
+    """The task's `rows` that have weight. `weights` are scaled by a power of two, so whole ones still add exactly."""
+
+    def __init__(self, task: Task) -> None:
+        self.rows = rows = np.flatnonzero(task.weights)
+        shape = len(rows), len(task.responses)
+        if math.prod(shape) > MOST_CELLS:
+            raise InputError(
+                f"{shape[0]:,} rows by {shape[1]:,} responses is past the limit of {MOST_CELLS:,}; use fewer of either"
+            )
+        self.weights = np.ldexp(task.weights[rows], -math.frexp(task.total)[1])
+        self.total = float(self.weights.sum())
+        self.trials = np.ones(shape) if task.trials is None else task.trials[rows].astype(np.float64, order="C")
+        self.fails = np.ascontiguousarray(self.trials - task.pass_counts(rows))
+        self.cost: Floats = np.zeros(shape) if task.cost is None else np.ascontiguousarray(task.cost[rows])
+        self.varying = np.flatnonzero((self.cost != self.cost[0]).any(axis=0))
+
+    def failure(self, responses: Indices, before: Indices) -> Floats:
+        """Rows × `responses`: the chance that one more draw fails, after `before` have."""
+        return np.asarray(np.maximum(self.fails[:, responses] - before, 0) / (self.trials[:, responses] - before))
+
+    def highest(self, most: Indices) -> float:
+        """The success of making every draw that is allowed."""
+        passes, trials = (part.T.astype(np.int64) for part in (self.trials - self.fails, self.trials))
+        failing = np.exp(sum(map(log_none_drawn, passes, trials, most.tolist())))
+        return 1 - float(self.weights @ failing) / self.total
+
+    def relaxed(self, rate: float, verifications: int, most: Indices) -> float:
+        """A floor under cost + `rate` · failure: that of knowing each row, and drawing at its best possible odds."""
+        value, responses = np.full(len(self.rows), rate), np.arange(len(most))
+        for step in range(verifications, -1, -1):
+            failing = self.failure(responses, np.minimum(step, most - 1))
+            value = (self.cost + failing * np.minimum(value, rate)[:, None]).min(axis=1)
+        return float(self.weights @ value) / self.total

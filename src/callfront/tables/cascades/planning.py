@@ -1,0 +1,160 @@
+"""Plans under hard caps where responses pass by chance, or a leaf has a least size."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from callfront.core.budget import Budget
+from callfront.core.driver import Driver
+from callfront.core.errors import InputError
+from callfront.tables.cascades.draws import Draws
+from callfront.tables.cascades.rules import Rules, tests_for
+from callfront.tables.costs import Costs
+from callfront.tables.price.hull import SUCCESS_TOLERANCE
+from callfront.tables.task import Task
+from callfront.tables.trees.goals import Caps, Solution, least_count, unreachable
+
+if TYPE_CHECKING:
+    from callfront.tables.cascades.search import Cascades
+
+_FREE = Costs(call=0.0, sources={})
+_ROUNDING = 1e-14
+_USUAL_VERIFICATIONS = 3
+
+
+class CascadePlanner:
+    """`rules` give all but the caps. One set of thresholds serves every cap, so that their successes compare."""
+
+    def __init__(self, task: Task, budget: Budget, rules: Rules, driver: Driver) -> None:
+        self.task, self.driver, self._rules = task.costing(None), driver, rules
+        self.longest = int(rules.draws.sum()) - 1
+        usual = next(cap for cap in (budget.verifications, budget.total, _USUAL_VERIFICATIONS) if cap is not None)
+        self.tests = tests_for(self.task, replace(rules, calls=budget.calls, verifications=usual, total=budget.total))
+        self._caps = Caps(len(self.tests) if budget.calls is None else budget.calls, budget.verifications, budget.total)
+        self.work = 0
+        self._made: tuple[Caps, Cascades] | None = None
+
+    def solve(self, budget: Budget) -> Solution:
+        if budget.objective == "success":
+            return self.highest_success(self._caps)
+        return self._fewest_calls(budget) if budget.objective == "calls" else self._least_count(budget)
+
+    def highest_success(self, caps: Caps) -> Solution:
+        """Of the plans with the highest success, one with the fewest calls."""
+        caps = self._normal(caps)
+        cascades = self._cascades(caps)
+        best = self._solution(cascades, caps, caps.calls)
+        for calls in reversed(range(best.policy.most()[0])):
+            if (other := self._solution(cascades, caps, calls)).success < best.success - _ROUNDING:
+                break
+            best = other
+        return best
+
+    def success_at(self, caps: Caps, deepest: int) -> float | None:
+        if self.driver.should_stop():
+            return None
+        caps = self._normal(caps)
+        found = self._solution(self._cascades(caps), caps, caps.calls)
+        return found.success if found.proved else None
+
+    def _fewest_calls(self, budget: Budget) -> Solution:
+        caps = self._normal(self._caps)
+        top = self._solution(self._search(replace(self._rules, verifications=caps.verifications or 0)), caps, None)
+        goal = top.success if budget.success is None else float(budget.success)
+        if budget.success is not None and goal > top.upper + SUCCESS_TOLERANCE:
+            raise unreachable(budget.success, top.upper, "with these verifications, however many calls are made")
+        best, lower = top, 0
+        for calls in range(caps.calls + 1):
+            found = self.highest_success(caps._replace(calls=calls))
+            if found.success >= goal - SUCCESS_TOLERANCE:
+                best = found
+            if best is found or found.upper >= goal - SUCCESS_TOLERANCE:
+                break
+            lower = calls + 1
+        if best.success < goal - SUCCESS_TOLERANCE:
+            raise InputError(
+                f"success is {goal:.15g} but the best found is {max(best.success, found.success):.15g}, and the "
+                f"search with {calls} calls was cut short; ask for less, or give caps"
+            )
+        made = best.policy.most()[0]
+        upper = max(lower, made if top.proved or budget.success is not None else caps.calls)
+        return Solution(best.policy, best.success, lower, upper, lower == upper, caps._replace(calls=made))
+
+    def _least_count(self, budget: Budget) -> Solution:
+        """The least total, or the least verifications. Every trial of every response needs no call to succeed."""
+        highest = Draws(self.task).highest(self._rules.draws)
+        goal = highest if budget.success is None else float(budget.success)
+        if budget.success is not None and goal > highest + SUCCESS_TOLERANCE:
+            raise unreachable(budget.success, highest, "within the trials of each response")
+        found: dict[int, Solution] = {}
+
+        def caps_at(count: int) -> Caps:
+            return self._caps._replace(**{budget.objective: count})
+
+        def reaches(count: int) -> bool | None:
+            found[count] = self.highest_success(caps_at(count))
+            if found[count].success >= goal - SUCCESS_TOLERANCE:
+                return True
+            return False if found[count].upper < goal - SUCCESS_TOLERANCE else None
+
+        lower, upper = least_count(reaches, self.longest)
+        best = found.get(upper) or self.highest_success(Caps(0, upper, None))
+        if best.success < goal - SUCCESS_TOLERANCE:
+            raise InputError(
+                f"success is {goal:.15g} but the longest list that the size limit allows has "
+                f"{best.success:.15g}; ask for less, or give caps"
+            )
+        if lower < upper:  # The search was cut short, so take the shortest start of the list that is enough.
+            upper = least_count(lambda count: self._listed(count).success >= goal - SUCCESS_TOLERANCE, upper)[1]
+            best = min(
+                best,
+                self._listed(upper),
+                key=lambda one: (one.success < goal - SUCCESS_TOLERANCE, one.policy.most()[2]),
+            )
+            upper = max(lower, best.policy.most()[1 if budget.objective == "verifications" else 2])
+        return Solution(best.policy, best.success, lower, upper, lower == upper, self._normal(caps_at(upper)))
+
+    def _listed(self, verifications: int) -> Solution:
+        caps = Caps(0, verifications, None)
+        whole = self._made[1] if self._made and self._made[0].total is None else self._cascades(caps)
+        return self._solution(whole, caps, 0)
+
+    def _normal(self, caps: Caps) -> Caps:
+        """`caps` without what cannot bind, so that equal searches meet."""
+        verifications = min(cap for cap in (caps.verifications, caps.total, self.longest) if cap is not None)
+        calls = min(cap for cap in (caps.calls, caps.total, len(self.tests)) if cap is not None)
+        return Caps(calls, verifications, caps.total)
+
+    def _cascades(self, caps: Caps) -> "Cascades":
+        """A complete table also serves every lower cap."""
+        verifications = caps.verifications or 0
+        if self._made is not None:
+            made, cascades = self._made
+            within = (
+                made.total == caps.total and made.calls >= caps.calls and (made.verifications or 0) >= verifications
+            )
+            if made == caps or (within and cascades.complete):
+                return cascades
+            del cascades
+        self._made = None
+        total = caps.calls + verifications if caps.total is None else caps.total
+        self._made = (
+            caps,
+            self._search(replace(self._rules, calls=caps.calls, verifications=verifications, total=total)),
+        )
+        return self._made[1]
+
+    def _search(self, rules: Rules) -> "Cascades":
+        from callfront.tables.cascades.search import Cascades  # Deferred: these load Numba.
+        from callfront.tables.cascades.tables import table_of
+
+        table = table_of(self.task, self.tests, rules, self.driver)
+        self.work += table.work
+        return Cascades(self.task, table, rules, _FREE, False)
+
+    def _solution(self, cascades: "Cascades", caps: Caps, calls: int | None) -> Solution:
+        best = cascades.best(None, calls, caps.verifications)
+        upper = best.success
+        if not cascades.complete:
+            ceiling = 1 - Draws(self.task).relaxed(1.0, caps.verifications or 0, self._rules.draws)
+            upper = ceiling if ceiling > upper + SUCCESS_TOLERANCE / 2 else upper
+        return Solution(best.build("q"), best.success, best.success, upper, upper == best.success, caps)

@@ -1,0 +1,56 @@
+"""The price where responses cost something, pass by chance, or a leaf has a least size."""
+
+import math
+
+from callfront.core.driver import Driver
+from callfront.tables.cascades.draws import most_draws
+from callfront.tables.cascades.rules import Rules, tests_for
+from callfront.tables.cascades.search import Cascades
+from callfront.tables.cascades.tables import table_of
+from callfront.tables.price.hull import Line, Point
+from callfront.tables.price.question import Question
+from callfront.tables.price.rates import RateSolver
+from callfront.tables.task import Task
+
+_RELAXED_LINES = 32
+
+
+class CascadeSolver(RateSolver):
+    """Past a size limit it solves a smaller problem exactly, and only `relaxed` lines bound the whole one."""
+
+    def __init__(self, task: Task, whole: Task, question: Question, driver: Driver) -> None:
+        """`whole` also has the rows that are held out of `task`. Their trials limit the draws too."""
+        self._driver = driver
+        self._rules = Rules(
+            calls=question.calls,
+            verifications=question.verifications,
+            draws=most_draws(whole),
+            least_leaf=question.least_leaf or 1,
+            thresholds=question.thresholds,
+            memory=question.memory,
+            timed=question.timed,
+        )
+        table = table_of(task, tests_for(task, self._rules), self._rules, driver)
+        self.tests, self.work, self._draws = table.tests, table.work, table.draws
+        self._cascades = Cascades(task, table, self._rules, question.costs, question.interleaved)
+        self.knows_highest = self._cascades.complete
+        usual = (table.draws.weights @ table.draws.cost / table.draws.total).tolist()
+        self.paid = question.costs.paid((test.source.name for test in table.tests), usual)
+        super().__init__(self._cascades.best(None), self.paid)
+
+    @property
+    def stopped(self) -> str | None:
+        return self._driver.stopped
+
+    def relaxed(self, slopes: list[float]) -> list[Line]:
+        """Lines under every policy, at some of these slopes."""
+        chosen = [0.0, *sorted(slopes)[:: max(1, math.ceil(len(slopes) / _RELAXED_LINES))]]
+        floors = (self._draws.relaxed(slope, self._rules.size - 1, self._rules.draws) for slope in chosen)
+        return [
+            Line(slope, floor * (1 - 1e-13) - slope * (1 - self._top.success))
+            for slope, floor in zip(chosen, floors, strict=True)
+        ]
+
+    def _best(self, slope: float) -> tuple[Point, bool]:
+        self._driver.should_stop(lambda: f"{len(self._known):,} rates solved")
+        return self._cascades.best(slope), True

@@ -1,0 +1,51 @@
+"""Which cascades a search may choose from."""
+
+import math
+from dataclasses import dataclass
+
+from callfront.tables.cascades.bags import count_bags
+from callfront.tables.columns import Indices
+from callfront.tables.task import Task
+from callfront.tables.trees.candidates import Test, candidate_tests
+
+_MODEST, _MODEST_CELLS, _MODEST_PRODUCTS = 2**24, 2**16, 10**11
+_FEWEST_THRESHOLDS = 3
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Rules:
+    calls: int | None = None
+    verifications: int = 0
+    total: int | None = None
+    draws: Indices  # The most of each response.
+    least_leaf: int
+    thresholds: int | None
+    memory: int
+    timed: bool
+
+    @property
+    def depth(self) -> int | None:
+        return min((cap for cap in (self.calls, self.total) if cap is not None), default=None)
+
+    @property
+    def size(self) -> int:
+        """The most draws in a run. The last is not verified."""
+        caps = self.verifications, int(self.draws.sum()) - 1, self.total
+        return 1 + min(cap for cap in caps if cap is not None)
+
+
+def modest_cells(lines: int, atoms: int) -> int:
+    """The cells of a table that takes a few seconds, for where the user has not chosen its size."""
+    return min(_MODEST // lines, _MODEST_CELLS, _MODEST_PRODUCTS // (lines * atoms))
+
+
+def tests_for(task: Task, rules: Rules) -> list[Test]:
+    """By default, as many thresholds as keep the table modest: T tests make about (2T)^b / b! cells in b calls."""
+    numeric, thresholds = sum(source.kind == "numeric" for source in task.sources), rules.thresholds
+    if thresholds is None and numeric:
+        lines = sum(count_bags(rules.draws, min(rules.size, 64), _MODEST)[:-1]) * (1 + len(rules.draws))
+        cells = modest_cells(lines, len(task))
+        depth = 2 if rules.depth is None else min(max(rules.depth, 1), 16)
+        tests = int(min((cells * math.factorial(depth)) ** (1 / depth) / 2, _MODEST / len(task)))
+        thresholds = max(_FEWEST_THRESHOLDS, (tests - len(task.sources) + numeric) // numeric)
+    return candidate_tests(task, rules.depth, thresholds)

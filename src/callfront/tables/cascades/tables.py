@@ -1,0 +1,99 @@
+"""What each bag of draws does in each cell: summed once, and then read at every rate."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from callfront.core.driver import Driver
+from callfront.tables.cascades.bags import Bags, bags_of, count_bags
+from callfront.tables.cascades.cells import Cells, cells_of
+from callfront.tables.cascades.draws import Draws
+from callfront.tables.cascades.kernels import add_rows
+from callfront.tables.cascades.rules import Rules, modest_cells
+from callfront.tables.columns import Floats
+from callfront.tables.task import Task
+from callfront.tables.trees.candidates import Test
+
+_MOST_STEPS = 2**22  # Bags × responses.
+_MOST_ROW_WORK = 2 * 10**10  # Rows × lines.
+_MOST_PRODUCTS = 10**12  # Atoms × lines × cells, unless a time limit governs: some 20 s.
+_BEAM, _BEAM_CELLS = 256, 2**24
+_BLOCK = 2**22
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """`entries` has a column for each cell; `kernels` describes its lines."""
+
+    draws: Draws
+    tests: list[Test]
+    bags: Bags
+    cells: Cells
+    entries: Floats
+
+    @property
+    def work(self) -> int:
+        return self.entries.size * (int(self.cells.atom_of.max()) + 1)
+
+
+def table_of(task: Task, tests: list[Test], rules: Rules, driver: Driver) -> Table:
+    """The whole table if it fits, else one for fewer calls or fewer bags. A stop leaves one without calls."""
+    draws = Draws(task)
+    size = min(rules.size, max(1, _MOST_STEPS // len(rules.draws)))
+    counts = count_bags(rules.draws, size, _MOST_STEPS)
+    drawing = sum(counts[:-1])
+    lines = sum(counts) + drawing * len(draws.varying)
+    fits = drawing * len(rules.draws) <= _MOST_STEPS and lines * len(draws.rows) <= _MOST_ROW_WORK
+    width = max(1, min(_BEAM, _BEAM_CELLS // len(draws.rows), _MOST_STEPS // (size * len(rules.draws))))
+    bags = bags_of(draws, rules.draws, size, None if fits and 24 * lines <= rules.memory else width)
+    lines = len(bags.sizes) + len(bags.following) * len(draws.varying)
+    # A cap that cannot bind is dropped, and then cells are shared between depths.
+    calls = None if rules.total is None and (rules.depth or 0) >= len(tests) else rules.depth
+
+    def most_cells(atoms: int) -> int:
+        most = rules.memory // (8 * (lines + len(bags.following)))
+        if rules.timed:
+            return most
+        if rules.depth is None:
+            return min(most, modest_cells(lines, atoms))
+        return min(most, _MOST_PRODUCTS // (atoms * lines))
+
+    cells = cells_of([] if calls == 0 else tests, draws.rows, calls, rules.least_leaf, most_cells, driver)
+    entries = _summed(draws, bags, cells, lines, driver)
+    if entries is None:
+        bags = bags_of(draws, rules.draws, size, min(width, 8))
+        cells = cells_of([] if calls == 0 else tests, draws.rows, 1, rules.least_leaf, lambda _: 1, driver)
+        entries = _summed(draws, bags, cells, len(bags.sizes) + len(bags.following) * len(draws.varying), Driver())
+    assert entries is not None
+    return Table(draws, tests, bags, cells, entries)
+
+
+def _summed(draws: Draws, bags: Bags, cells: Cells, lines: int, driver: Driver) -> Floats | None:
+    """The rows' lines are summed by atom, and a matrix product adds those to the cells. Nothing is subtracted."""
+    order = np.argsort(cells.atom_of, kind="stable")
+    atom_of, count = cells.atom_of[order], len(cells.depths)
+    task = draws.weights, draws.fails, draws.trials, draws.cost, draws.varying
+    entries = np.zeros((lines, count))
+    step = 8 * max(1, _BLOCK // (4 * max(lines, count)))
+    for start in range(0, int(atom_of[-1]) + 1, step):
+        low, high = np.searchsorted(atom_of, [start, start + step]).tolist()
+        sums = np.zeros((int(atom_of[high - 1]) + 1 - start, lines))
+        for first in range(low, high, rows := max(1, 16 * _BLOCK // lines)):
+            part = slice(first, min(first + rows, high))
+            add_rows(
+                order[part],
+                atom_of[part] - start,
+                task,
+                (bags.parent, bags.last, bags.before),
+                len(bags.following),
+                sums,
+            )
+            if lines * len(order) > _BLOCK and driver.should_stop():
+                return None
+        bits = np.unpackbits(cells.members[:, start // 8 : (start + step) // 8], axis=1, count=len(sums))
+        members = bits.T.astype(np.float64)
+        for first in range(0, lines, height := max(1, _BLOCK // count)):
+            entries[first : first + height] += sums[:, first : first + height].T @ members
+            if lines * count > _BLOCK and driver.should_stop(lambda: "summing the table"):
+                return None
+    return entries
