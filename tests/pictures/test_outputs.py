@@ -74,6 +74,25 @@ def test_the_landscape_agrees_with_exact_distances(name, field):
         assert grid[second, first] == pytest.approx(float(exact), abs=1e-9)
 
 
+def test_a_sampled_landscape_holds_the_best_schedule():
+    result = cf.schedule(cf.Oracle(60, "1/8", ["1/2", "1/2"], ["1/16", "1/4"]), 4)
+    grid = result.plot(Figure().add_subplot()).collections[0].get_array()
+    assert len(grid) < 61 and grid.min() == pytest.approx(float(result.best_fixed.tv), abs=1e-9)
+
+
+def test_a_cascades_figure_marks_each_model_and_the_cheapest_first():
+    task = cf.Task(accept={"_small": [1, 1, 0, 0], "$big$": [0, 1, 1, 1]}, cost={"_small": 1, "$big$": 10})
+    ax = cf.price(task, verifications=1).plot(Figure().add_subplot())
+    lines = {line.get_label(): line.get_xydata().tolist() for line in ax.lines}
+    assert sorted(lines["one response alone"]) == [[1, 0.5], [10, 0.75]]
+    assert lines["cheapest first"] == [[6, 1]] == lines["best policy"][-1:]
+    assert {text.get_text() for text in ax.texts} == {label("_small"), label("$big$")}
+
+
+def test_a_chance_short_of_one_is_not_shown_as_one():
+    assert "chance 0.9999999," in cf.plan(cf.Task([9_999_999, 1]), calls=0).to_html()
+
+
 def test_a_bound_never_poses_as_the_value():
     proved = cf.weights(["1000111", "0100110", "0010101", "0001011"])
     result = replace(proved, status="bounded", stopped="time limit", weights=(3, None, 6, 7), lower=(3, 4, 6, 7))

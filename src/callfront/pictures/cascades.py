@@ -70,11 +70,12 @@ def _name_singles(ax: "Axes", singles: Sequence[Any]) -> str:
     from callfront.pictures.fonts import width
 
     ax.autoscale_view()
-    ax.figure.draw_without_rendering()  # Settles the layout, on which the free places depend.
+    ax.figure.canvas.figure.draw_without_rendering()  # Settles the layout, on which the free places depend.
     in_points = 72 / ax.figure.dpi
     room = Bbox(ax.get_window_extent().get_points() * in_points)
     spots = ax.transData.transform([(one.expected_cost, one.success) for one in singles]) * in_points
-    taken = [Bbox.from_bounds(x - 2, y - 2, 4, 4) for x, y in spots]
+    marks = np.concatenate([ax.transData.transform(drawn.get_xydata()) for drawn in ax.lines]) * in_points
+    taken = [Bbox.from_bounds(x - 2, y - 2, 4, 4) for x, y in marks]
     named = 0
     for place in sorted(range(len(singles)), key=lambda place: -singles[place].success)[:_MOST_NAMED]:
         one, text = singles[place], label(singles[place].responses[0], 24)

@@ -24,13 +24,13 @@ def drawable(text: str) -> str:
 @cache
 def width(text: str) -> float:
     """The width of one line at a size of one point."""
-    font = FontProperties(families(text), size=10)
+    font = FontProperties(family=families(text), size=10)
     return text_to_path.get_text_width_height_descent(drawable(text).replace(r"\$", "$"), font, False)[0] / 10
 
 
 @cache
 def _family_with(character: str) -> str | None:
-    if ord(character) in _characters(font_manager.findfont(FontProperties([FAMILY]))):
+    if ord(character) in _characters(font_manager.findfont(FontProperties(family=[FAMILY]))):
         return FAMILY
     return next((family for family, path in _installed() if ord(character) in _characters(path)), None)
 

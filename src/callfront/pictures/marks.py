@@ -88,7 +88,7 @@ def bars(name: str, caption: str, quantity: str, rows: Sequence[tuple[Any, Any]]
     def draw(ax: "Axes") -> None:
         for place, (_, value) in enumerate(kept):
             low, high = value if isinstance(value, tuple) else (value, value)
-            text = "not computed" if low is None else number(low) if low == high else f"{down(low)} to {up(high)}"
+            text = "no value" if low is None else number(low) if low == high else f"{down(low)} to {up(high)}"
             colour = BLUE if marked is None or place in marked else GREY
             start, end = (float(bound) if bound and abs(bound) < 1e300 else 0.0 for bound in (low, high))
             ax.barh(place, start, 0.62, color=colour)

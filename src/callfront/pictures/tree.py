@@ -57,8 +57,8 @@ class Layout:
         from matplotlib.colors import to_rgba
         from matplotlib.patches import FancyBboxPatch
 
-        room = ax.get_window_extent().size * 72 / ax.figure.dpi
-        scale = min(room[0] / self._width, room[1] / self._height, 1.3)  # A caller's axes have a size of their own.
+        room = ax.get_window_extent()  # A caller's axes have a size of their own.
+        scale = min(min(room.width / self._width, room.height / self._height) * 72 / ax.figure.dpi, 1.3)
         ax.set(xlim=(0, self._width), ylim=(self._height, 0), aspect="equal")
         ax.set_axis_off()
         outlines, edges = [], []

@@ -63,7 +63,7 @@ def spectra_view(result: "Spectra") -> View:
             line(ax, supports, powers, colour, f"r = {r}", marker=marker, linestyle="", markersize=4)
         frame(ax, "support size", "subcodes of dimension r", whole="xy")
         ax.yaxis.set_major_formatter(lambda power, _: "10" + f"{power:.0f}".translate(_RAISED))
-        legend(ax, columns=6)
+        legend(ax, columns=3)
         return f"{len(drawn)} of the {len(ranks):,} dimensions are drawn." if len(drawn) < len(ranks) else None
 
     known = [weight for weight in result.weights if weight is not None]

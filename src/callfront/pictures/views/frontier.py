@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 # What a figure adds to the result is computed for tasks on which that takes a moment, and dropped if it does not.
-_MOST_PRICED, _MOST_ANSWERS, _MOST_CELLS, _MOST_LISTED = 12, 100_000, 20_000, 4
-_PATIENCE = 30.0  # Seconds, which allow for a first compilation.
+_MOST_PRICED, _MOST_ANSWERS, _MOST_CELLS, _MOST_LISTED = 12, 2_000_000, 20_000, 4
+_PRICE_SECONDS, _CURVE_SECONDS = 30.0, 3.0  # The first allows for compiling what the frontier itself did not need.
 
 
 def frontier_view(result: FrontierResult) -> View:
@@ -134,7 +134,7 @@ def _draw_call_prices(ax: "Axes", task: Task, verifications: int) -> str:
     if len(task) > _MOST_PRICED or len(task.responses) > 2 * _MOST_PRICED:
         return ""
     prices = [
-        cf.price(task, verifications=verifications, designed=True, order=order, time_limit=_PATIENCE)
+        cf.price(task, verifications=verifications, designed=True, order=order, time_limit=_PRICE_SECONDS)
         for order in ("source-first", "interleaved")
     ]
     if any(price.status != "optimal" for price in prices):
@@ -156,7 +156,11 @@ def _whole_curve(task: Task, verifications: int) -> FrontierResult | None:
             and (verifications < _MOST_LISTED or len(task.responses) <= 12)
             and len(task.responses) <= 40
         )
-    return cf.frontier(task, verifications=verifications, points=30, gap=1e-4, time_limit=_PATIENCE) if cheap else None
+    return (
+        cf.frontier(task, verifications=verifications, points=30, gap=1e-4, time_limit=_CURVE_SECONDS)
+        if cheap
+        else None
+    )
 
 
 def _slack(success: float) -> float:

@@ -115,9 +115,7 @@ def _grid_figure(grid: Grid) -> Figure:
 
     return Figure(
         "budgets",
-        "The highest success under each pair of caps. A gap is a value left unproved."
-        if any(None in row for row in grid)
-        else "The highest success under each pair of caps.",
+        "The highest success under each pair of caps." + " A gap is unproved." * any(None in row for row in grid),
         draw,
     )
 

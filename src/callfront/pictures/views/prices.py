@@ -27,12 +27,16 @@ def price_view(result: "Price") -> View:
     sources = "designed yes/no sources" if result.designed else "the task's own sources"
     cap = "" if result.calls is None else f", and at most {counted(result.calls, 'call')}"
     bounds = f"the least {quantity} at success {number(result.success)} is {between(result.lower, result.upper)}"
+    goal = f"Success {number(result.success)}"
+    if result.budget is not None:
+        found = "" if result.status == "optimal" else " found"
+        goal += f", the highest{found} on a budget of {number(result.budget)},"
     if result.singles:
         figures = [cascade_figure(result), tree]
     else:
         figures = [_curve_figure(result, quantity), tree] if result.curve else [tree]
     return View(
-        answer=f"Success {number(result.success)} within {counted(result.verifications, 'verification')} takes {cost}.",
+        answer=f"{goal} within {counted(result.verifications, 'verification')} takes {cost}.",
         status=search_status(result, bounds + "; a higher success may be reachable" * (result.reachable is None)),
         figures=figures,
         tables=[_curve_table(result), *_marked_tables(result), policy_table(result.policy, worlds)],

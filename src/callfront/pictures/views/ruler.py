@@ -148,8 +148,9 @@ def experiment_view(result: "Experiment") -> View:
 
 
 def _series(result: "Measures", name: str) -> dict[str, list["Measures"]]:
-    sweep = {"by budget": list(result.sweep)} if result.sweep else {}
-    return sweep | ({str(one.curriculum): [one] for one in result.curricula} or {name: [result]})
+    sweep: dict[str, list[Measures]] = {"by budget": list(result.sweep)} if result.sweep else {}
+    points: dict[str, list[Measures]] = {str(one.curriculum): [one] for one in result.curricula}
+    return sweep | (points or {name: [result]})
 
 
 def _use_figure(series: dict[str, list["Measures"]]) -> Figure:
