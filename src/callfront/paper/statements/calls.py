@@ -40,7 +40,8 @@ def theorem_4(setting: Setting) -> Iterator[Row]:
     for index in range(setting.size(120, 8)):
         rng = setting.rng("theorem-4-codes", index)
         instance = unique_answers(random_prior(rng, int(rng.choice([6, 9, 40, 150]))), index % 3)
-        for success in (float(rng.uniform(instance.unaided(), 1)), 1.0):
+        unaided = np.sort(instance.prior)[-1 - instance.verifications :].sum()  # The lists are too many to try.
+        for success in (float(rng.uniform(unaided, 1)), 1.0):
             ledger = ledger_of(instance, instance.designed(success, "source-first").policy)
             kept.append(ledger.source_first and ledger.binary and ledger.reaches(success))
             excess = ledger.expected_calls - instance.frontier(success).bits

@@ -11,6 +11,8 @@ from callfront.paper.statements.instances import Instance
 _MARGIN = 1e-13  # U.1 lowers every t by this, beyond the largest violation.
 _MOST_MULTIPLIER = 60.0  # In nats. At zero error the best one is infinite, and e^−60 is far below rounding.
 _POLISHING_STEPS = 50
+_GAP = 1e-7  # Of ln g_max, in nats.
+_MOST_RESTARTS = 100  # SLSQP can stall on a world of tiny prior.
 
 
 class Gibbs(NamedTuple):
@@ -87,10 +89,14 @@ def _best_mixture(prior: Floats, gains: Floats) -> Floats:
         return float(shares.sum() - prior @ np.log(sums)), 1 - prior / sums @ gains
 
     lists = gains.shape[1]
-    shares = _minimised(loss, np.full(lists, 1 / lists), [(1e-14, 1)] * lists, ())
-    for _ in range(_POLISHING_STEPS):
-        shares *= prior / (gains @ shares) @ gains
-    return shares / shares.sum()
+    shares = np.full(lists, 1 / lists)
+    for _ in range(_MOST_RESTARTS):
+        shares = _minimised(loss, shares, [(1e-14, 1)] * lists, ())
+        for _ in range(_POLISHING_STEPS):
+            shares *= (slopes := prior / (gains @ shares) @ gains)
+        if slopes.max() < 1 + _GAP:
+            break
+    return shares
 
 
 def _minimised(loss: Any, start: Floats, bounds: Any, constraints: Any) -> Floats:

@@ -52,13 +52,21 @@ def _replacement(setting: Setting) -> Iterator[Row]:
         moved: Any = cf.source_first(instance.task, policy).policy
         after = ledger_of(instance, moved)
         successes.append((before.success(), after.success()))
-        capped.append(all(used <= cap for used, cap in zip(after.most, (calls, checks, total), strict=True)))
+        capped.append(all(used <= cap for used, cap in zip(after.most, before.most, strict=True)))
         ordered.append(after.source_first)
         same.append(_mechanisms(moved) <= _mechanisms(policy))
     yield holds("the replacement makes all its calls first", ordered)
     yield holds("to the same sources", same)
     yield at_most("with at least the same success", successes)
     yield holds("within the same caps on Q, N and Q + N", capped)
+
+    # Only the first world says yes, and it is rejected by then. Once calls come first, the caps must cut that branch.
+    three, tree = unique_answers([1, 1, 1], 1), Builder()
+    policy = tree.policy(
+        tree.verify(0, tree.ask([1, 0, 0], [tree.output(1), tree.ask([0, 1, 0], [tree.output(2)] * 2)]))
+    )
+    moved = cf.source_first(three.task, policy).policy
+    yield exact("also where an impossible branch passes them", (1, 1, 2), ledger_of(three, moved).most)
 
 
 def _mechanisms(policy: TreePolicy) -> set[Any]:

@@ -65,7 +65,7 @@ def schedule_note(setting: Setting) -> Iterator[Row]:
         oracle, groups, laws, ours = entry.oracle, entry.rounds - 1, Laws(entry.oracle), entry.schedules
         every = [sizes for sizes in product(range(oracle.pairs + 1), repeat=groups) if sum(sizes) == oracle.pairs]
         table = {sizes: laws.distances(sizes) for sizes in every}
-        budgets = {"kl_budget": laws.divergence() + 1e-9, "head_error_budget": str(laws.head_error())}
+        budgets: Any = {"kl_budget": laws.divergence() + 1e-9, "head_error_budget": str(laws.head_error())}
         bound = cf.policy_bound(oracle, entry.rounds, threads=setting.threads, certificate=True, **budgets)
         tight = abs(bound.kl.lower - laws.divergence()) < 1e-9 and bound.head_error == laws.head_error()
         certified.append(tight and cf.check(bound, oracle).valid)

@@ -19,10 +19,12 @@ from callfront.paper.statements.recursions import Bellman, fewest_calls
 
 _MULTIPLIERS = 0.15, 0.7, 2.0, 6.0
 _UNSTATED = "The paper does not say how it drew these. Ours have U.2's priors and caps, and need a source."
+_PAIRS = "There is a pair for each κ up to a bank's k, so their number depends on the draws."
 
 
 def study_i(setting: Setting) -> Iterator[Row]:
-    optima, gaps = [], []
+    optima: list[tuple[float, float]] = []
+    gaps = []
     for instance, _ in hard_instances(setting, "study-i-priors", setting.size(200, 20), unique=True, most_worlds=8):
         calls = [instance.designed(1, order).expected_calls for order in ORDERS]
         optima += zip((fewest_calls(instance, interleaved=order == ORDERS[0]) for order in ORDERS), calls, strict=True)
@@ -42,7 +44,7 @@ def study_i(setting: Setting) -> Iterator[Row]:
             excesses.append(report.expected_calls - channel.bits)
     yield holds("channels: the construction keeps their success", reached)
     yield below("and is within 1 + log2 5 calls of I(W)", ((excess, MOST_EXCESS) for excess in excesses))
-    yield seeded_count("channels of 750 over 3.1 calls above I(W)", 0, 750, [excess > 3.15 for excess in excesses])
+    yield seeded_count("channels of 750 over 3.1 calls above I(W)", 0, 750, [excess > 3.1 for excess in excesses])
     yield unjudged("the largest excess", "3.1", max(excesses))
 
     banks, agreed = small_banks(setting, "study-i-banks", setting.size(300, 20), 5, 4, 12), []
@@ -51,7 +53,7 @@ def study_i(setting: Setting) -> Iterator[Row]:
             plan = least_cap(rows, 2 ** (len(rows.target) - needed) - 1)
             searched = next((budget for budget, resolved in enumerate(rows.profile) if resolved >= needed), math.inf)
             agreed.append(needed + rows.paid(needed) == searched == (math.inf if plan is None else plan.calls))
-    yield holds("banks: κ + u(κ), all subsets and the plan agree", agreed, theirs="940 of 940")
+    yield holds("banks: κ + u(κ), all subsets and the plan agree", agreed, theirs="940 of 940", note=_PAIRS)
 
 
 def protocols(setting: Setting) -> Iterator[Row]:
