@@ -66,13 +66,12 @@ def measure(reader, path, long):
     if reader == "pandas":
         import pandas  # noqa: F401
     else:
-        import callfront as cf
-        import callfront.files.task  # noqa: F401
+        import callfront.files.task
     start = time.perf_counter()
     if reader == "pandas":
         with_pandas(Path(path), long)
     else:
-        cf.load(path, **(ROLES if long else {}))
+        callfront.load(path, **(ROLES if long else {}))
     seconds = time.perf_counter() - start
     # The peak that getrusage gives would include the parent's.
     peak = next(line for line in Path("/proc/self/status").read_text().splitlines() if line.startswith("VmHWM"))

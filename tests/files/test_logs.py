@@ -128,3 +128,13 @@ def test_counts_agree_with_a_tally(saved):
             assert task.cost[pair] == pytest.approx(np.mean([cost for _, cost in draws]))
 
     check()
+
+
+def test_two_spellings_of_a_response_are_not_two_responses(saved):
+    assert cf.load(saved(HEAD + "p,\xe9,1,1\nq,e\u0301,0,1\n")).accept.tolist() == [[True], [False]]
+    with pytest.raises(cf.InputError, match="'small' and 'Small' look like one"):
+        cf.load(saved(HEAD + "p,small,1,1\nq,Small,0,1\n"), missing="fail")
+
+
+def test_an_empty_response_pools_the_rows_of_a_case(saved):
+    assert cf.load(saved(LOG), world="task_id", outcome="passed", response="").trials.tolist() == [[3], [3]]

@@ -168,3 +168,25 @@ def test_no_output_replaces_the_second_file(saved, command):
     main, second = saved("world,answer\na,x\nb,y\n"), saved("world,s\na,1\nb,2\n", "f.csv")
     assert command("plan", main, "--sources-file", second, "--calls", 1, "--out", second).refused("would replace")
     assert command("plan", main, "--sources-file", second, "--calls", 1, "--json").json["success"] == 1
+
+
+@pytest.mark.parametrize(
+    "cells", ['"1,200.5"\n7\n0.25', '"1.200,5"\n7\n"0,25"', '"1\xa0200,5"\n7\n"0,25"', "1'200.5\n7\n0.25"]
+)
+def test_thousands_marks_are_read_where_they_can_mean_one_thing(saved, cells):
+    task = cf.load(saved("n\n" + cells), weight="n", sources="n", answer="n")
+    assert task.weights.tolist() == task.sources[0].values.tolist() == [1200.5, 7, 0.25]
+
+
+def test_a_source_that_may_group_thousands_is_refused(saved):
+    with pytest.raises(cf.InputError, match=r"row 2 \(line 3\), column 'source:s': the mark in '1.200'"):
+        cf.load(saved("answer;source:s\na;950\nb;1.200\n"))
+
+
+def test_a_star_passes_over_prose_and_identifiers(saved):
+    rows = range(40)
+    frame = pd.DataFrame({"id": [f"q{i}" for i in rows], "text": [f"Add {i}." for i in rows], "n": rows, "ok": 1})
+    assert list(cf.load(saved(frame), accept="ok", sources="*").kinds) == ["n"]
+    assert list(cf.load(saved(frame), accept="ok", sources="id").kinds) == ["id"]
+    with pytest.raises(cf.InputError, match="'0%' is not a finite number"):
+        cf.load(saved(frame.assign(n=[f"{i}%" for i in rows])), accept="ok", sources="*")

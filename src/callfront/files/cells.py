@@ -2,6 +2,7 @@
 
 import operator
 import re
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -14,30 +15,35 @@ from callfront.tables.sources import MOST_CATEGORIES
 
 MOST_TRIALS = 10**9
 _SHORT = 1000
-_DECIMAL_COMMA = r"^[+-]?\d+(,\d+)?([eE][+-]?\d+)?$"
+_SPACES = " '\xa0\u202f\u2019"
+_NUMBER = r"^[+-]?(\d+|[1-9]\d{{0,2}}([{groups}]\d{{3}})+)([{point}]\d+)?([eE][+-]?\d+)?$"
 _BOUND = re.compile(r"\s*([<>]=?)(.*)", re.DOTALL)
 _COMPARE = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _WORDS = dict.fromkeys((*PASSES, "correct"), 1.0) | dict.fromkeys((*FAILS, "incorrect"), 0.0)
 
 
-def with_points(column: Column, amounts: bool = False) -> Any:
-    """A column of numbers such as 0,5 with points instead; any other column as it is."""
-    cells = column.cells
-    commas = cells.str.contains(",", literal=True).any()
-    numeric = commas and (cells.str.contains(_DECIMAL_COMMA) | cells.str.to_lowercase().is_in(GAPS)).all()
-    # Where semicolons separate cells, it is the point that may group thousands.
-    mark = "." if column.origin.separator == ";" else ","
-    if numeric or (amounts and (commas or mark == ".")):
-        marked = cells.str.contains(mark, literal=True).arg_true()
-        if len(marked) and cells[marked].str.contains(rf"^[+-]?[1-9]\d{{0,2}}[{mark}]\d{{3}}$").all():
-            fault = f"the mark in {quoted(cells[marked[0]])} may set off decimals or thousands; drop it or add a 0"
-            raise column.fault(marked[0], fault)
-    return cells.str.replace(",", ".", literal=True) if numeric else cells
+def plain_numbers(column: Column) -> Any:
+    """A column of numbers such as 0,5 or 1,200.5 as Python spells them; any other column as it is."""
+    cells, semicolons = column.cells, column.origin.separator == ";"
+    # Where semicolons separate cells, a lone point may group thousands too.
+    if not cells.str.contains(rf"\d[,{_SPACES}{'.' * semicolons}]\d").any():
+        return cells
+    gaps = cells.str.to_lowercase().is_in(GAPS)
+    readings = [
+        cells.str.replace_all(f"[{groups}{_SPACES}]", "").str.replace(",", ".", literal=True)
+        for groups, point in (",.", ".,")
+        if (gaps | cells.str.contains(_NUMBER.format(groups=groups + _SPACES, point=point))).all()
+    ]
+    for row in (readings[0] != readings[1]).arg_true()[:1] if len(readings) > 1 else ():
+        raise column.fault(
+            row, f"the mark in {quoted(cells[row])} may set off decimals or thousands; drop it or add a 0"
+        )
+    return readings[0] if readings else cells
 
 
 def numbers(column: Column, what: str) -> Floats:
     """Finite numbers, with NaN for a gap."""
-    cells = with_points(column, amounts=True)
+    cells = plain_numbers(column)
     values = cells.cast(float, strict=False).to_numpy().copy()
     odd = np.flatnonzero(~np.isfinite(values) & cells.is_not_null().to_numpy())
     for row, cell in zip(odd.tolist(), cells.gather(odd).to_list(), strict=True):
@@ -116,22 +122,32 @@ def _meaning(word: str) -> str | float:
 def replies(column: Column, kind: Any) -> Any:
     """A source's column as `Task` takes it: floats where it is plainly numeric, and otherwise text."""
     codes, first = _coded(column.cells)
-    words = column.cells.gather(first)
-    if "," in "".join(filter(None, words.to_list())):
-        words = with_points(column.take(first))
+    distinct = column.take(first)
+    if kind == "categorical":
+        with suppress(InputError):  # A category need not be read as any number.
+            return plain_numbers(distinct).to_numpy()[codes]
+        return distinct.cells.to_numpy()[codes]
+    words = plain_numbers(distinct)
     values = words.cast(float, strict=False)
-    if kind != "categorical" and values.null_count() == words.null_count():
+    if values.null_count() == words.null_count():
         known = values.drop_nulls().to_numpy()
         if np.isfinite(known).all() and ((known % 1).any() or len(np.unique(known)) > MOST_CATEGORIES):
             return values.to_numpy()[codes]
     return words.to_numpy()[codes]
 
 
+def is_free_text(column: Column) -> bool:
+    """Whether a column, with a cell for each world, holds prose or identifiers. They predict nothing on new rows."""
+    words = column.cells.drop_nulls().unique()
+    many = len(words) > max(MOST_CATEGORIES, len(column.cells) // 2)
+    return many and 2 * words.str.contains(r"^[-+$€£.]*\d[\d.,:/' eE+-]*\D{0,9}$").sum() < len(words)
+
+
 def coded(column: Column, what: str) -> tuple[Indices, Indices]:
     """Each row's label as a number from 0, in order of appearance, and the first row of each label."""
     if column.cells.null_count():
         raise column.fault(column.cells.is_null().arg_max(), f"the {what} is missing; give every row one")
-    return _coded(column.cells)
+    return _coded(column.cells.str.normalize("NFC"))
 
 
 def _coded(cells: Any) -> tuple[Indices, Indices]:

@@ -29,7 +29,7 @@ from callfront.files.text import decode
 
 _SEPARATORS = ",;\t|"
 _QUOTED = re.compile(r'"[^"]*"')
-_HEAD = 2**21  # Bytes in which the header must start.
+HEAD = 2**21  # Bytes in which the header must start.
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Header:
 
 def find_header(content: bytes, known: Known) -> Header:
     """The header among the first lines of a file."""
-    head = content[:_HEAD].decode("utf-8-sig", "replace")  # The cut may fall within a character.
+    head = content[:HEAD].decode("utf-8-sig", "replace")  # The cut may fall within a character.
     lines = re.split(r"\r\n?|\n", head, maxsplit=MOST_TITLE_LINES)[:MOST_TITLE_LINES]
     splits = [[_split(line, separator) for separator in _SEPARATORS] for line in lines]
     above, way, count = header_among(splits, known)

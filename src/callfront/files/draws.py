@@ -1,5 +1,6 @@
 """What each response did in each world, from a column for each response or from a row for each draw."""
 
+import unicodedata
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -133,6 +134,8 @@ def long_draws(cast: Cast, roles: Roles, worlds: Column, codes: Indices, first: 
     if roles.missing == "fail" and outcome is not None:
         trials = np.ones_like(trials)
     drawn = total(trials).astype(np.int64)
+    if not drawn.all():
+        _refuse_misspelt(names)
     if roles.missing is None and not drawn.all():
         world, at = divmod(int(drawn.argmin()), len(names))
         raise InputError(
@@ -148,3 +151,12 @@ def long_draws(cast: Cast, roles: Roles, worlds: Column, codes: Indices, first: 
             base[pair[priced > 0]] = each[priced > 0]
             mean = base.reshape(shape) + total(np.where(priced, (each - base[pair]) * priced, 0)) / total(priced)
     return Draws(names, total(passes).astype(np.int64), drawn, mean, outcome is None or bool(drawn.max() > 1))
+
+
+def _refuse_misspelt(responses: list[str]) -> None:
+    """One response under two spellings looks like two with missing pairs, which a rule would then hide."""
+    seen: dict[str, str] = {}
+    for name in responses:
+        other = seen.setdefault(folded(unicodedata.normalize("NFKC", name)), name)
+        if other != name:
+            raise InputError(f"the responses {quoted(other)} and {quoted(name)} look like one; spell it one way")

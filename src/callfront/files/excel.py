@@ -60,7 +60,7 @@ def read_sheet(content: bytes, sheet: Any, known: Known, option: str = "--sheet"
 
         if sheet is not None:
             names = [_named(book.sheet_names, sheet, option)]
-        else:
+        elif len(names := book.sheet_names) > 1:
             heads = {name: cells(name, "string", MOST_TITLE_LINES) for name in book.sheet_names}
             names = [name for name, head in heads.items() if head.visible == "visible" and head.width]
             if len(names) > 1:

@@ -21,11 +21,15 @@ def learned_from_json(data: Json, **options: Any) -> Learned:
         if key in ("confidence", "recovery", "certainty", "coverage"):
             _require(key, value, _within(value, 1))
         elif key == "bits_over_coins":
-            _require(key, value, value is None or type(value) in (int, float))
+            _require(key, value, value is None or (type(value) in (int, float) and abs(value) < 1e300))
         else:
-            _require(key, value, type(value) is int and value >= 0)
+            _require(key, value, _is_count(value))
     _require("repeats", evidence["repeats"], 1 <= evidence["repeats"] <= MOST_REPEATS)
     _require("learner", content["learner"], content["learner"] in ("span", "likelihood"))
+    _require("nuisance", content["nuisance"], content["nuisance"] is None or _is_count(content["nuisance"]))
+    _require("noise", content["noise"], content["noise"] is None or _within(content["noise"], 0.5))
+    for key in ("reason", "stopped"):
+        _require(key, content[key], content[key] is None or isinstance(content[key], str))
     bank = content["bank"]
     if bank is not None:
         _require("bank", bank, isinstance(bank, dict) and "target" in bank)
@@ -48,6 +52,10 @@ def _complete(data: Any, record: type[Learned | Evidence]) -> Json:
         if key not in content:
             raise InputError(f"the learned bank has no {key!r}; save it again with `learn --out FILE`")
     return content
+
+
+def _is_count(value: Any) -> bool:
+    return type(value) is int and 0 <= value < 2**53
 
 
 def _within(value: Any, most: float) -> bool:

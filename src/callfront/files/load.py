@@ -12,6 +12,7 @@ from callfront.files.roles import KEYWORDS, MissingRoles, Roles, is_role, roles_
 from callfront.files.text import STANDARD_INPUT, decode, parse_json, read_bytes, suffix_of
 
 _JSON_OBJECT = re.compile(rb"(?:\xef\xbb\xbf)?\s*+\{(?!\s*\{)")
+_ROWS = re.compile(rb"[^\r\n]*[\r\n]*")
 _NAME = re.compile(r"[^\W\d](?!\()")  # Not GAP's Z(2).
 _WORD = re.compile(r"(?!(true|false|nan|inf|none|null)$).*[^\W\d_e]", re.IGNORECASE)
 
@@ -93,6 +94,8 @@ def _table(content: bytes, suffix: str, roles: Roles, options: Json, tasks: bool
             return task_from_table(table, roles, options)
         return read_matrix(b"#\n" + forms.as_csv(table, header=False), "", **options)
     if forms.is_workbook(content, suffix):
+        if tasks:
+            return _task(content, suffix, roles, options)
         text = forms.sheet_as_csv(content, roles.sheet, is_role)
         if tasks is False or not _is_task(text, tasks):
             return read_matrix(text, "", **options)
@@ -103,10 +106,12 @@ def _table(content: bytes, suffix: str, roles: Roles, options: Json, tasks: bool
 
 def _is_task(content: bytes, tasks: bool | None) -> bool:
     """Whether a table has a task's header, or holds words, which only a task can."""
-    from callfront.files.delimited import find_header
+    from callfront.files.delimited import HEAD, find_header
     from callfront.files.matrix_text import is_table_of_words
 
-    header = find_header(content, is_role)
+    # A wide matrix's rows need no search for names.
+    end = len(content[:HEAD].rstrip(b"0123456789.eE+-,;| \t\r\n"))
+    header = find_header(content[: end + sum(map(len, _ROWS.findall(content, end, HEAD)[:3]))], is_role)
     named = [bool(_NAME.match(name)) for name in header.names if name]
     headed = len(named) > 1 and len(header.below) == len(header.names)
     wordy = any(named) if tasks else all(named) and any(map(_WORD.match, header.below))

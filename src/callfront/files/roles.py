@@ -111,7 +111,7 @@ def _texts(role: str, given: Any) -> list[str]:
 
 
 def folded(name: str) -> str:
-    return " ".join(name.casefold().split())
+    return " ".join(name.casefold().split()).replace("_", " ")
 
 
 def is_role(name: str) -> bool:
@@ -141,6 +141,8 @@ def cast_of(table: Table, roles: Roles, second: Table) -> Cast:
     if len(given.get("trials", ())) == 1 and re.fullmatch("[0-9]{1,9}", given["trials"][0].strip()):
         cast.trials, given["trials"] = int(given["trials"][0]), []
     own = {column: role for column in columns if (role := _own_role(column, long))}
+    if _overruled("trials", given):
+        own = {column: role for column, role in own.items() if folded(column.name) != "trials"}
     index = _by_name(columns)
     patterns: list[tuple[str, str]] = []
     for role, texts in given.items():

@@ -80,7 +80,8 @@ def _taken(pick: Pick, rows: Indices | None) -> Pick:
 
 def _task(cast: Cast, worlds: Column | None, draws: Draws | None, options: Json) -> Task:
     weight, answer, group = (cast.one(role) for role in ("weight", "answer", "group"))
-    sources = {pick.name: pick.column for pick in cast.picks.get("sources", [])}
+    picks = [pick for pick in cast.picks.get("sources", []) if not (pick.wild and cells.is_free_text(pick.column))]
+    sources = {pick.name: pick.column for pick in picks}
     kinds = options["kinds"] if isinstance(options.get("kinds"), Mapping) else {}
     try:
         return Task(
@@ -205,7 +206,8 @@ def _rows_in(key: Column, worlds: Column) -> Indices:
         raise key.fault(
             row, f"the world {quoted(key.cells[row])} is also in {key.row(first[codes[row]])}; keep one row"
         )
-    rows = worlds.cells.replace_strict(key.cells, codes, default=-1, return_dtype=int).to_numpy()
+    names, keys = (column.cells.str.normalize("NFC") for column in (worlds, key))
+    rows = names.replace_strict(keys, codes, default=-1, return_dtype=int).to_numpy()
     if (rows < 0).any():
         example = quoted(worlds.cells[int(rows.argmin())])
         raise key.origin.fault(
