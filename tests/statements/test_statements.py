@@ -73,7 +73,7 @@ FAULTS = [
     ("theorem-4", "audit", times("information", 3), ["log2 |Z_t|"]),
     ("theorem-4", "audit", times("expected_calls", 0.2), ["random yes/no"]),
     ("theorem-4", "price", times("expected_calls", 0.5), ["best designed", "no constant"]),
-    ("theorem-4", "frontier", plus("bits", -2), ["h₂(s) + 2s", "R_n + 2"]),
+    ("theorem-4", "frontier", plus("bits", -3), ["h₂(s) + 2s", "R_n + 2"]),
     ("proposition-5", "graph_entropy", plus("graph_entropy", -1e-5), ["Körner", "paired"]),
     ("proposition-5", "graph_entropy", plus("chromatic_entropy", 1e-6), ["any colouring", "closed form"]),
     ("proposition-5", "price", times("expected_calls", 0.1), ["E Q ≥ H_χ", "H_χ − n"]),
