@@ -1,5 +1,6 @@
 import gzip
 import io
+import json
 import zipfile
 from pathlib import Path
 
@@ -116,6 +117,7 @@ SMALL = workbook(runs=[["answer", "source:s"], ["a", 1]])
         ("a.xls", b"\xd0\xcf\x11\xe0", "save it as .xlsx"),
         ("a.xlsx", rewritten(SMALL, b'r="B2"', b'r="XFD1048576"'), "30,000,000 cells"),
         ("a.xlsx", rewritten(SMALL, b'uniqueCount="3"', b'uniqueCount="99999999999999"'), "damaged"),
+        ("a.xlsx", workbook(a=[["answer", "weight", "source:s"], ["a", "1.200", "0,5"]]), "decimals or thousands"),
         ("a.json", b'{"prior": ' + b"[" * 100 + b"]" * 100 + b"}", "64 levels"),
         ("a.jsonl", b'{"a": ' * 5000 + b"1" + b"}" * 5000, "64 levels"),
         ("a.csv", b"answer" + b",x" * 100_000 + b"\n", "100,000 columns"),
@@ -143,3 +145,14 @@ def test_typed_tables_have_the_limit_on_cells(saved, monkeypatch, form):
     monkeypatch.setattr(table, "MOST_CELLS", 50)
     with pytest.raises(cf.InputError, match="past the limit"):
         cf.load(path)
+
+
+def test_a_column_of_bits_without_a_name_is_no_index(saved):
+    with pytest.raises(cf.InputError, match="column 1: the column has no name"):
+        cf.learn(saved(",target:a,source:s\n0,0,0\n1,1,1\n1,0,0\n"))
+
+
+def test_a_css_code_comes_through_a_pipe(command, piped):
+    checks = ["1010101", "0110011", "0001111"]
+    code = gzip.compress(json.dumps({"hx": checks, "hz": checks}).encode())
+    assert command("distance", piped(code), "--json").json["distance"] == 3

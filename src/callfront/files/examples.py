@@ -200,7 +200,7 @@ def _spelt_bits(text: str, separator: str, above: int, titles: tuple[str | None,
         for flags in (words.is_in(PASSES), words.is_in(FAILS), words.is_null())
     )
     wrong = ~empty & np.array([title is None for title in titles])
-    wrong[:, 0] = False  # A data frame's index has no name.
+    wrong[:, 0] &= not cells[:, 0].is_unique().all()  # A data frame's index has no name.
     wrong[:, used] = ~(ones | zeros)[:, used]
     for row, column in np.argwhere(wrong)[:1].tolist():
         if titles[column] is None:

@@ -26,8 +26,8 @@ from callfront.files.table import (
 LARGEST_WORKBOOK, MOST_SHEET_CELLS = 2**30, 30_000_000
 _OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError)
-# A cell with content beyond column Z, or row 999.
-_FAR_CELL = re.compile(rb""" r=["']([A-Za-z]{2,}+[0-9]++|[A-Za-z][0-9]{4,}+)["'][^>]*+(?<!/)>""")
+# A cell or row with content beyond column Z, or row 999.
+_FAR_CELL = re.compile(rb""" r=["']([A-Za-z]{2,}+[0-9]++|[A-Za-z]?[0-9]{4,}+)["'][^>]*+(?<!/)>""")
 _DECLARED_STRINGS = re.compile(rb"""uniqueCount=["']([0-9]{1,30})""")
 
 
@@ -43,7 +43,9 @@ def read_workbook(content: bytes, sheet: Any, known: Known, option: str = "--she
     above = _header(cells, known)[0]
     cells, rows = filled_rows(cells[above:], np.arange(above, cells.height) + 1)
     refuse_repeated_header(cells, rows, "sheet row")
-    return table_of(cells.row(0), cells[1:], Origin(rows[1:], int(rows[0]), "sheet row"))
+    # Numbers kept as text with decimal commas were pasted from such a file, where a point may group thousands.
+    separator = ";" if any(column.str.contains(r"^-?[\d.]+,\d+$").any() for column in cells) else ","
+    return table_of(cells.row(0), cells[1:], Origin(rows[1:], int(rows[0]), "sheet row", separator))
 
 
 def read_sheet(content: bytes, sheet: Any, known: Known, option: str = "--sheet") -> Any:
