@@ -8,7 +8,7 @@
 
 A problem's name is KIND-SEED. Its checker is exact: the first number or word of the answer must satisfy the puzzle.
 
-A cost is processor seconds on one thread, without loading the model, so other work on the machine does not count. The
+A cost is processor seconds on one thread, without loading the model; time on the clock would count other work too. The
 samples of one model on one problem are one batch, and each is charged an equal share of the batch's time.
 """
 
