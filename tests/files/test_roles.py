@@ -190,3 +190,11 @@ def test_a_star_passes_over_prose_and_identifiers(saved):
     assert list(cf.load(saved(frame), accept="ok", sources="id").kinds) == ["id"]
     with pytest.raises(cf.InputError, match="'0%' is not a finite number"):
         cf.load(saved(frame.assign(n=[f"{i}%" for i in rows])), accept="ok", sources="*")
+
+
+def test_two_indexes_do_not_join_tables_that_share_a_column(saved):
+    main, second = saved(",id,ok\n0,p,1\n1,q,0\n"), saved(",id,s\n0,q,v\n1,p,u\n", "f.csv")
+    with pytest.raises(cf.InputError, match="add --world 'id'"):
+        cf.load(main, accept="ok", sources_file=second)
+    assert cf.load(main, accept="ok", sources_file=second, world="id").to_json()["sources"] == {"s": ["u", "v"]}
+    assert cf.load(main, accept="ok", sources_file=saved(",s\n1,v\n0,u\n", "f.csv")).sources[0].replies == ("u", "v")

@@ -192,10 +192,10 @@ def _key_column(table: Table, second: Table, roles: Roles) -> Column:
         for column in second:
             if folded(column.name) == name:
                 return column
-    if is_index(second[0]):
-        return second[0]
     shared = {folded(column.name) for column in table}
-    both = [column.name for column in second if folded(column.name) in shared]
+    both = [column.name for column in second if folded(column.name) in shared and not is_index(column)]
+    if is_index(second[0]) and not both:  # Beside a shared column, two indexes may only count differently sorted rows.
+        return second[0]
     fix = f"add --world {quoted(both[0])}" if both else "call it world"
     raise second[0].origin.fault("", f"none of the columns {listed(second)} is known to name the worlds; {fix}")
 
