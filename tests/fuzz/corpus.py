@@ -67,6 +67,15 @@ def questions(draws):
         yield cf.policy_bound, [oracle, count], {"kl_budget": 9}
     yield cf.schedule, [oracle], {"batches": [1, 2]}
 
+    cost = {0: 1, 1: draws.integers(2, 6, 5)}
+    counts = cf.Task(prior, passes=draws.integers(3, size=(5, 2)), trials=3, cost=cost, sources=sources)
+    costly = cf.Task(prior, accept[:, :2], cost=cost, sources=sources)
+    for task in (counts, costly):
+        for budget in ({"calls": 1, "verifications": 1}, {"total": 2}, {"success": 0.4}):
+            yield cf.plan, [task], budget
+        for options in ({"success": 0.4}, {"budget": 3}, {"calls": 1}):
+            yield cf.price, [task], {"verifications": 1} | options
+
 
 if __name__ == "__main__":
     FILE.write_text("".join(json.dumps(item, separators=",:") + "\n" for seed in (0, 1) for item in solved(seed)))

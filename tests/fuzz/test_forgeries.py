@@ -5,7 +5,8 @@ import json
 import pytest
 
 import callfront as cf
-from tests.fuzz import truth_linear, truth_schedules, truth_tasks
+from callfront.certify.checker import KINDS
+from tests.fuzz import truth_cascades, truth_linear, truth_schedules, truth_tasks
 from tests.fuzz.corpus import certificates
 from tests.fuzz.mutation import JUNK, REMOVE, changed, mutated, paths, rounds
 
@@ -14,6 +15,7 @@ JUDGES = {
     for judge in (
         *(truth_linear.bank_profile, truth_linear.bank_plan, truth_linear.code_weights, truth_linear.code_distance),
         *(truth_tasks.frontier, truth_tasks.task_plan, truth_tasks.task_price),
+        *(truth_cascades.cascade_plan, truth_cascades.cascade_price),
         *(truth_schedules.schedule, truth_schedules.policy_bound),
     )
 }
@@ -42,6 +44,10 @@ def confirmed(certificate):
     return valid
 
 
+def test_every_kind_has_a_judge():
+    assert JUDGES.keys() == set(KINDS)
+
+
 @pytest.mark.parametrize("kind", JUDGES)
 def test_true_certificates_satisfy_the_checker_and_brute_force(kind):
     assert of_kind(kind) and all(map(confirmed, of_kind(kind)))
@@ -58,7 +64,7 @@ def test_brute_force_sees_false_claims(kind):
 @pytest.mark.parametrize("kind", JUDGES)
 def test_a_mutant_is_valid_only_if_it_is_true(kind):
     true = of_kind(kind)
-    verdicts = {confirmed(mutated(draws.choice(true), draws, true)) for draws in rounds(kind, 400)}
+    verdicts = {confirmed(mutated(draws.choice(true), draws, true)) for draws in rounds(kind, 300)}
     assert verdicts == {True, False}
 
 

@@ -13,6 +13,7 @@ from scipy import sparse
 import callfront as cf
 from callfront.core.documents import json_text
 from callfront.core.numbers import rational
+from callfront.linear.learning.learned import Learned
 from callfront.policies.policy import Call, Output
 from tests.fuzz.mutation import EFFORT, JUNK, REMOVE, changed, garbled, mutated, paths, rounds
 
@@ -75,7 +76,7 @@ def read(path, content, **options):
         repr(found)
         if hasattr(found, "start"):
             follow(found)
-        if EFFORT > 1 and isinstance(found, cf.Bank | cf.Learned):  # The solvers take too long to compile otherwise.
+        if EFFORT > 1 and isinstance(found, cf.Bank | Learned):  # The solvers take too long to compile otherwise.
             cf.plan(found, calls=4, verifications=1, threads=1)
         if EFFORT > 1 and isinstance(found, cf.Oracle):
             cf.schedule(found, 3, threads=1, time_limit=1)

@@ -33,10 +33,10 @@ class Table:
         return {reply: np.array([cell is reply or cell == reply for cell in cells], float) for reply in cells}
 
     def runs(self, policy, at=0, mass=None, steps=()):
-        """The mass, the successful mass and the steps of every run that can happen."""
+        """The mass, the successful mass, the steps and the cost of responses of every run that can happen."""
         mass, node = self.prior if mass is None else mass, policy["nodes"][at]
         if "output" in node:
-            yield mass.sum(), mass @ self.accept[:, self.responses.index(node["output"])], steps
+            yield mass.sum(), mass @ self.accept[:, self.responses.index(node["output"])], steps, 0
             return
         if "toss" in node:
             ways = node["toss"]
@@ -56,19 +56,21 @@ class Table:
             if (mass * chances).any():
                 yield from self.runs(policy, to, mass * chances, steps)
 
+    def tests(self, claim, costs):
+        """Each call that may be made: its source, its cost, and the chances of its replies."""
+        cuts = {entry["source"]: entry["candidates"] for entry in claim["thresholds"]}
+        if claim.get("designed"):
+            return [(None, costs["call"], [y, 1 - y]) for y in map(np.array, product((0, 1), repeat=len(self.prior)))]
+        return [
+            (name, costs["sources"].get(name, costs["call"]) if costs else 0, list(self.replies(name, cut).values()))
+            for name, kind in self.problem.get("kinds", {}).items()
+            for cut in (cuts.get(name, []) if kind == "numeric" else [None])
+        ]
+
     def corners(self, claim, calls, verifications, total, costs=None):
         """The corners (success, cost) of what mixtures of policies reach within the caps."""
-        cuts = {entry["source"]: entry["candidates"] for entry in claim["thresholds"]}
-        kinds, costs = self.problem.get("kinds", {}), costs or {"call": 0, "verification": 0, "sources": {}}
-        tests = [
-            (name, costs["sources"].get(name, costs["call"]), list(self.replies(name, cut).values()))
-            for name in kinds
-            for cut in (cuts.get(name, []) if kinds[name] == "numeric" else [None])
-        ]
-        if claim.get("designed"):
-            tests = [
-                (None, costs["call"], [np.array(y), 1 - np.array(y)]) for y in product((0, 1), repeat=len(self.prior))
-            ]
+        tests, kinds = self.tests(claim, costs), self.problem.get("kinds", {})
+        verifying = costs["verification"] if costs else 0
 
         @cache
         def reach(mass, calls, left, total, used):
@@ -79,20 +81,20 @@ class Table:
                     steps += [(cost, parts, calls - 1, left, used | {name} if once else used)] * (name not in used)
             if total and left:
                 later = 0 if claim.get("order") == "source-first" else calls
-                steps += [(costs["verification"], [p, 1 - p], later, left - 1, used) for p in self.passing.T]
+                steps += [(verifying, [p, 1 - p], later, left - 1, used) for p in self.passing.T]
             points = [(float((mass @ self.accept).max()), 0.0)]
             for cost, parts, more_calls, more, now in steps:
                 if len(parts := [tuple(mass * part) for part in parts if (mass * part).any()]) > 1:
                     ends = [reach(part, more_calls, more, total - 1, now) for part in parts]
                     points += [np.sum(one, axis=0) + np.array([0, cost * mass.sum()]) for one in product(*ends)]
-            return _hull(points)
+            return hull(points)
 
         caps = [math.inf if cap is None else cap for cap in (calls, verifications, total)]
         return reach(tuple(self.prior), *caps, frozenset())
 
 
-def task_plan(problem, claim, proof):
-    table, budget = Table(problem), claim["budget"]
+def task_plan(problem, claim, proof, table=None):
+    table, budget = table or Table(problem), claim["budget"]
     runs, caps = list(table.runs(proof["policy"])), {name: budget[name] for name in COUNTS}
     assert abs(sum(run[1] for run in runs) - claim["success"]) < ROOM
     for name, counts in zip(COUNTS, zip(*(_counts(run[2]) for run in runs), strict=True), strict=True):
@@ -109,26 +111,30 @@ def task_plan(problem, claim, proof):
         assert claim["success"] > wanted - ROOM and claim[objective] <= claim["upper"]
         # Only whole weights tell a tie from a near miss.
         room = 1e-13 if all(type(weight) is int and 0 < weight < 1000 for weight in problem["prior"]) else -ROOM
+        room = -ROOM if "passes" in problem else room
         assert not claim["lower"] or best(**{objective: claim["lower"] - 1}) < wanted - room
 
 
-def task_price(problem, claim, proof):
-    table, costs = Table(problem), claim["costs"]
+def task_price(problem, claim, proof, table=None):
+    table, costs = table or Table(problem), claim["costs"]
     successes, prices = np.transpose(table.corners(claim, claim["calls"], claim["verifications"], None, costs))
     points = claim.get("curve", [claim])
-    room = ROOM * max(1, costs["call"], costs["verification"], *costs["sources"].values())
+    room = ROOM * max(1, costs["call"], costs["verification"], *costs["sources"].values(), prices[-1])
     for point, witness in zip(points, proof["points"], strict=True):
         success = spent = 0
-        for mass, solved, steps in table.runs(witness["policy"]):
+        for mass, solved, steps, drawn in table.runs(witness["policy"]):
             calls, verifications, _ = _counts(steps)
             assert verifications <= claim["verifications"] and (claim["calls"] is None or calls <= claim["calls"])
             assert claim["order"] == "interleaved" or all(action == "call" for action, _ in steps[:calls])
             paid = sum(costs["sources"].get(name, costs["call"]) for action, name in steps if action == "call")
-            success, spent = success + solved, spent + mass * (paid + verifications * costs["verification"])
+            success, spent = success + solved, spent + drawn + mass * (paid + verifications * costs["verification"])
         assert abs(success - point["success"]) < ROOM and abs(spent - point["expected_cost"]) < room
         least = np.interp(success, successes, prices)
         assert point["lower"] - room < least < point["upper"] + room
         assert claim["status"] == "bounded" or spent < least + room
+    if claim.get("budget") is not None:
+        assert spent < claim["budget"] + room
+        assert claim["status"] == "bounded" or success > np.interp(claim["budget"] - room, prices, successes) - ROOM
     assert claim["reachable"] is None or abs(claim["reachable"] - successes[-1]) < ROOM
     if claim["status"] == "optimal" and "curve" in claim:
         drawn = np.interp(successes, *np.transpose([(point["success"], point["upper"]) for point in points]))
@@ -164,12 +170,12 @@ def _bits(table, verifications, success):
     reached, free = (channel * covers).sum(axis=2) @ prior, -np.log(norms[:, :, 0]) @ prior
     least = (free - np.log(growth.max(axis=1)) - slopes * (1 - success)).max()
     corners = np.transpose(
-        _hull([((prior @ covers).max(), 0), *zip(reached, free - slopes * (1 - reached), strict=True)])
+        hull([((prior @ covers).max(), 0), *zip(reached, free - slopes * (1 - reached), strict=True)])
     )
     return least / math.log(2), np.interp(success - 1e-11, *corners, right=math.inf) / math.log(2)
 
 
-def _hull(points):
+def hull(points):
     """The lower right convex hull, from the cheapest point to the most successful."""
     kept = []
     for success, cost in sorted(map(tuple, points), key=lambda point: (point[1], -point[0])):

@@ -15,6 +15,7 @@ from callfront.files.text import parse_json, read_bytes
 
 DEFAULT_TIME_LIMIT = 120.0
 CODE_KINDS = ("code_weights", "code_distance")
+_FORMAT = "callfront-certificate"
 _ROLES = ("generator", "parity_check", "subcode", "subcode_parity_check", "hx", "hz", "checks", "logicals")
 
 
@@ -77,7 +78,7 @@ def read_document(given: Any) -> dict[str, Any]:
 def certificate_in(document: Any) -> dict[str, Any]:
     # The outer claim comes first: a true certificate tucked inside a false one must not vouch for it.
     for part in (document, document.get("certificate")) if isinstance(document, dict) else ():
-        if isinstance(part, dict) and part.keys() & {"claim", "proof"}:
+        if isinstance(part, dict) and (part.keys() & {"claim", "proof"} or part.get("format") == _FORMAT):
             return part
     raise InputError("this is no certificate; ask for one with certificate=True or --certificate FILE")
 

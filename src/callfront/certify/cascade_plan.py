@@ -9,7 +9,7 @@ from callfront.certify.budget import COUNTS, read_budget
 from callfront.certify.cascade import Caps, Draws
 from callfront.certify.findings import Findings, Number, TooLarge, integer, keyed, require
 from callfront.certify.task import Task, real
-from callfront.certify.task_plan import _CAPS, TOLERANCE, _Case, _check_highest, _check_least, _thresholds
+from callfront.certify.task_plan import CAPS, TOLERANCE, Case, check_highest, check_least, read_thresholds
 from callfront.certify.task_policy import follow
 
 _COST_TOLERANCE = mpq(1, 10**8)
@@ -34,8 +34,8 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
     require(claim["status"] in ("optimal", "bounded"), "the status is neither optimal nor bounded")
     draws = Draws(problem, {}, claim["least_leaf"], findings)
     objective, caps, wanted = read_budget(claim["budget"])
-    require(all(caps[name] is None for name in {*COUNTS} - {*_CAPS[objective]}), "a cap does not fit the objective")
-    cuts = _thresholds(draws.task, claim["thresholds"], 0 in (caps["calls"], caps["total"]))
+    require(all(caps[name] is None for name in {*COUNTS} - {*CAPS[objective]}), "a cap does not fit the objective")
+    cuts = read_thresholds(draws.task, claim["thresholds"], 0 in (caps["calls"], caps["total"]))
     exact = [name for name, source in draws.task.sources.items() if source.kind != "numeric"]
     tests = [*((name, None) for name in exact), *((name, cut) for name in cuts for cut in cuts[name])]
 
@@ -57,12 +57,12 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
     require(claim["lower"] == claim["upper"] or claim["status"] == "bounded", "an optimal plan's bounds differ")
     findings.proved.append("the plan keeps its budget, and has the success and cost claimed")
 
-    optimum: Any = _Optimum(draws.task, draws, tests)
-    case = _Case(claim, caps, replace(form, success=run.success), optimum, TOLERANCE)
+    optimum = _Optimum(draws.task, draws, tests)
+    case = Case(claim, caps, replace(form, success=run.success), optimum, TOLERANCE)
     try:
         if objective == "success":
-            _check_highest(case)
-        elif not _check_least(case, objective, wanted):
+            check_highest(case)
+        elif not check_least(case, objective, wanted):
             findings.unproved.append("the upper bound, since the plan falls short of the success asked for")
         findings.proved.append("no plan" + " at the candidate thresholds" * bool(cuts) + " beats the bounds")
     except TooLarge:

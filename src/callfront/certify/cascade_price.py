@@ -11,19 +11,19 @@ from callfront.certify.findings import Findings, Number, TooLarge, integer, keye
 from callfront.certify.task import real
 from callfront.certify.task_plan import TOLERANCE, read_order, read_tests
 from callfront.certify.task_policy import follow
-from callfront.certify.task_price import _POINT, _costs, _slack
+from callfront.certify.task_price import POINT, read_costs, slack_of
 
 _BUDGET_TOLERANCE = mpq(1, 10**9)  # Of success.
 
 
 def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
-    keys = f"status verifications calls order costs response_costs least_leaf budget reachable thresholds {_POINT}"
+    keys = f"status verifications calls order costs response_costs least_leaf budget reachable thresholds {POINT}"
     claim = keyed(claim, "the claim", keys, "curve")
     require(claim["status"] in ("optimal", "bounded"), "the status is neither optimal nor bounded")
     draws = Draws(problem, claim["response_costs"], claim["least_leaf"], findings)
     tests, costs, interleaved = (
         read_tests(draws.task, claim["thresholds"]),
-        _costs(claim["costs"]),
+        read_costs(claim["costs"]),
         read_order(claim["order"]),
     )
     require(costs.sources.keys() <= draws.task.sources.keys(), "a cost is for a source that the task lacks")
@@ -31,9 +31,9 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
     caps = Caps(most_calls, most := integer(claim["verifications"], "verifications"))
     steps = [costs.verification, *(costs.of(name) for name, _ in tests), *draws.usual_costs()]
     finest, optimal = min(filter(None, steps), default=mpq(1)), claim["status"] == "optimal"
-    points = [{key: real(claim[key], key) for key in _POINT.split()}]
+    points = [{key: real(claim[key], key) for key in POINT.split()}]
     if "curve" in claim:
-        curve = [keyed(point, "a point", _POINT) for point in listed(claim["curve"], "the curve")]
+        curve = [keyed(point, "a point", POINT) for point in listed(claim["curve"], "the curve")]
         require(curve[-1:] == points and claim["budget"] is None, "the claim's own point does not end its curve")
         points = curve
     exact, slopes = [], []
@@ -56,10 +56,10 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
         claimed = {key: mpq(real(value, key, 0)) for key, value in point.items()}
         for key, value, slack in (
             ("success", run.success, TOLERANCE),
-            ("expected_calls", sum(run.calls.values()), _slack(mpq(1), mpq(1))),
-            ("expected_verifications", run.verifications, _slack(mpq(1), mpq(1))),
-            ("expected_cost", cost, _slack(cost, finest)),
-            ("upper", cost, _slack(cost, finest)),
+            ("expected_calls", sum(run.calls.values()), slack_of(mpq(1), mpq(1))),
+            ("expected_verifications", run.verifications, slack_of(mpq(1), mpq(1))),
+            ("expected_cost", cost, slack_of(cost, finest)),
+            ("upper", cost, slack_of(cost, finest)),
         ):
             require(abs(claimed[key] - value) <= slack, f"a policy's {key} is not the one claimed")
         low, high = claimed["lower"], claimed["upper"]
@@ -67,7 +67,7 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
         exact.append((run.success, cost, low))
     require(all(low[0] < high[0] for low, high in pairwise(exact)), "the curve's successes do not rise")
     budget = None if claim["budget"] is None else mpq(real(claim["budget"], "budget", 0))
-    require(budget is None or cost <= budget + _slack(cost, finest), "the policy costs more than the budget")
+    require(budget is None or cost <= budget + slack_of(cost, finest), "the policy costs more than the budget")
     whole = optimal and "curve" in claim
     require(not whole or claim["reachable"] == claim["success"], "the curve does not end at the highest success")
     reachable = None if claim["reachable"] is None else mpq(real(claim["reachable"], "reachable", 0, 1))
@@ -82,12 +82,12 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
 
     try:
         for (success, cost, lower), rates in zip(exact, slopes, strict=True):
-            needed = lower - _slack(cost, finest)
+            needed = lower - slack_of(cost, finest)
             require(
                 needed <= 0 or any(floor(rate, success) >= needed for rate in rates), "no slope proves the lower bound"
             )
         for (start, cost, _), (end, dearer, _) in pairwise([(-1, exact[0][1], 0), *exact]) if whole else ():
-            straight = floor(max(mpq(0), (dearer - cost) / (end - start)), end) >= dearer - _slack(dearer, finest)
+            straight = floor(max(mpq(0), (dearer - cost) / (end - start)), end) >= dearer - slack_of(dearer, finest)
             require(straight, "a policy lies below the curve")
         among = " at the candidate thresholds" if claim["thresholds"] else ""
         findings.proved.append(f"no policy{among} with the success claimed costs less than the lower bound")

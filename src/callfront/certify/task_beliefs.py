@@ -35,6 +35,7 @@ class Recursion:
     def __init__(self, task: Task, findings: Findings) -> None:
         self._task, self._findings, self._work = task, findings, 0
         self._accepted = cache(partial(accepted_in, task))
+        self._replies = cache(self._sure_replies)
 
     def highest(self, rules: Rules) -> Number:
         return -self.least(rules, mpq(1), lambda _: mpq(0), mpq(0))
@@ -75,9 +76,10 @@ class Recursion:
     def _solved(self, belief: Belief) -> dict[int, Any]:
         """The mass that accepts each response, where there is any."""
         solved: dict[int, Any] = defaultdict(int)
-        self._spend(sum(len(self._accepted(world)) for world, _ in belief))
-        for world, mass in belief:
-            for response in self._accepted(world):
+        accepted = [self._accepted(world) for world, _ in belief]
+        self._spend(sum(map(len, accepted)))
+        for responses, (_, mass) in zip(accepted, belief, strict=True):
+            for response in responses:
                 solved[response] += mass
         return solved
 
@@ -88,6 +90,8 @@ class Recursion:
             raise TooLarge
 
     def _verdicts(self, belief: Belief, response: int) -> list[Belief]:
+        if not (self._task.false_accept or self._task.false_reject):
+            return _split(belief, {world: response in self._accepted(world) for world, _ in belief})
         chances = [chance_of_accept(self._task, world, response) for world, _ in belief]
         accepted = tuple((world, mass * c) for (world, mass), c in zip(belief, chances, strict=True) if c)
         rejected = tuple((world, mass * (1 - c)) for (world, mass), c in zip(belief, chances, strict=True) if c != 1)
@@ -99,15 +103,30 @@ class Recursion:
             if len(belief) > 20:
                 raise TooLarge
             for mask in range(1, 2 ** (len(belief) - 1)):
-                sides = (tuple(item for at, item in enumerate(belief) if mask >> at & 1 == side) for side in (0, 1))
-                yield None, list(sides), used
+                halves = (tuple(item for at, item in enumerate(belief) if mask >> at & 1 == side) for side in (0, 1))
+                yield None, list(halves), used
             return
         for name, threshold in rules.tests:
             self._spend(len(belief))
+            if self._task.sources[name].kind != "noisy":
+                if len(sides := _split(belief, self._replies(name, threshold))) > 1:
+                    yield name, sides, used
+                continue
             parts: dict[Any, list[tuple[int, Any]]] = {}
             for world, mass in belief if name not in used else ():
                 for reply, chance in replies_in(self._task, name, threshold, world):
                     parts.setdefault(reply, []).append((world, mass * chance))
-            once = not self._task.repeat and self._task.sources[name].kind == "noisy"
             if len(parts) > 1:
-                yield name, list(map(tuple, parts.values())), used | {name} if once else used
+                yield name, list(map(tuple, parts.values())), used if self._task.repeat else used | {name}
+
+    def _sure_replies(self, name: str, threshold: Any) -> list[Any]:
+        self._spend(8 * len(self._task.weights))
+        return [replies_in(self._task, name, threshold, world)[0][0] for world in range(len(self._task.weights))]
+
+
+def _split(belief: Belief, replies: Any) -> list[Belief]:
+    """The beliefs after a test whose reply in each world is certain."""
+    parts = defaultdict(list)
+    for item in belief:
+        parts[replies[item[0]]].append(item)
+    return list(map(tuple, parts.values()))

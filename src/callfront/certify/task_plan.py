@@ -1,7 +1,7 @@
 """Check a task's plan: its success on the table, and that no plan does better where the task is small."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 from gmpy2 import mpq
 
@@ -14,15 +14,26 @@ from callfront.certify.task_policy import Followed, follow, read_name
 
 TOLERANCE = mpq(1, 10**12)
 # The caps that may come with each objective.
-_CAPS = {"success": COUNTS, "calls": ("verifications",), "verifications": ("calls",), "total": ()}
+CAPS = {"success": COUNTS, "calls": ("verifications",), "verifications": ("calls",), "total": ()}
+
+
+class Bounds(Protocol):
+    """Upper bounds on the success of a task's plans."""
+
+    @property
+    def task(self) -> Task: ...
+
+    def best(self, calls: int | None, verifications: int | None, total: int | None) -> Number: ...
+
+    def ceiling(self, size: int) -> Number: ...
 
 
 @dataclass(frozen=True)
-class _Case:
+class Case:
     claim: dict[str, Any]
     caps: dict[str, int | None]
     plan: Followed
-    optimum: "Optimum | _NoisyOptimum"
+    optimum: Bounds
     slack: Number  # By how much a plan may beat an optimal one: 0 for whole weights and no noise.
 
 
@@ -51,10 +62,10 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
     claim = keyed(claim, "the claim", keys)
     require(claim["status"] in ("optimal", "bounded"), "the status is neither optimal nor bounded")
     objective, caps, wanted = read_budget(claim["budget"])
-    require(all(caps[name] is None or name in _CAPS[objective] for name in COUNTS), "a cap does not fit the objective")
+    require(all(caps[name] is None or name in CAPS[objective] for name in COUNTS), "a cap does not fit the objective")
     noisy = any(source.kind == "noisy" for source in task.sources.values())
     require(not noisy or caps["calls"] is not None or caps["total"] is not None, "noisy calls have no cap")
-    thresholds = _thresholds(task, claim["thresholds"], 0 in (caps["calls"], caps["total"]))
+    thresholds = read_thresholds(task, claim["thresholds"], 0 in (caps["calls"], caps["total"]))
 
     plan = follow(task, keyed(proof, "the proof", "policy")["policy"], findings)
     candidates = {(name, cut) for name, cuts in thresholds.items() for cut in cuts}
@@ -70,7 +81,7 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
 
     whole = all(weight == int(weight) for weight in problem["prior"]) and sum(task.weights) < 2**53
     slack = mpq(0) if whole and not noisy and not flaky else TOLERANCE
-    optimum: Optimum | _NoisyOptimum
+    optimum: Bounds
     if flaky:
         interleaved = read_order(claim["order"])
         require(interleaved or not plan.interleaved, "a source-first plan calls after it verifies")
@@ -80,13 +91,13 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
         optimum = _NoisyOptimum(task, read_tests(task, claim["thresholds"]), interleaved, Recursion(task, findings))
     else:
         optimum = Optimum(task, thresholds, findings)
-    case = _Case(claim, caps, plan, optimum, slack)
+    case = Case(claim, caps, plan, optimum, slack)
     among = " at the candidate thresholds" if thresholds else ""
     bound = "that the plan is optimal" if claim["status"] == "optimal" else "the bounds on the best plan"
     try:
         if objective == "success":
-            _check_highest(case)
-        elif not _check_least(case, objective, wanted):
+            check_highest(case)
+        elif not check_least(case, objective, wanted):
             findings.unproved.append("the upper bound, since the plan does not reach the success asked for")
         findings.proved.append(bound.removeprefix("that ") + among)
     except TooLarge:
@@ -101,11 +112,11 @@ def read_order(order: Any) -> bool:
 
 def read_tests(task: Task, given: Any) -> list[tuple[str, Any]]:
     """Each source that is not numeric with None, and each numeric one with each of its candidate thresholds."""
-    thresholds = _thresholds(task, given, False)
+    thresholds = read_thresholds(task, given, False)
     return [(name, cut) for name in task.sources for cut in thresholds.get(name, [None])]
 
 
-def _thresholds(task: Task, given: Any, no_calls: bool) -> dict[str, list[Any]]:
+def read_thresholds(task: Task, given: Any, no_calls: bool) -> dict[str, list[Any]]:
     thresholds = {}
     for entry in listed(given, "thresholds"):
         entry = keyed(entry, "an entry of thresholds", "source candidates possible")
@@ -120,7 +131,7 @@ def _thresholds(task: Task, given: Any, no_calls: bool) -> dict[str, list[Any]]:
     return thresholds
 
 
-def _check_highest(case: _Case) -> None:
+def check_highest(case: Case) -> None:
     lower, upper = (mpq(real(case.claim[name], name, 0, 1)) for name in ("lower", "upper"))
     require(abs(lower - case.plan.success) <= TOLERANCE, "the lower bound is not the plan's success")
     most = case.plan.success + case.slack if case.claim["status"] == "optimal" else upper + TOLERANCE
@@ -128,7 +139,7 @@ def _check_highest(case: _Case) -> None:
         require(case.optimum.best(**case.caps) <= most, "another plan has a higher success than the claim allows")
 
 
-def _check_least(case: _Case, objective: str, wanted: Number | None) -> bool:
+def check_least(case: Case, objective: str, wanted: Number | None) -> bool:
     """Checks the lower bound, and returns whether the plan proves the upper one."""
     lower, upper = (integer(case.claim[name], name) for name in ("lower", "upper"))
     optimal = case.claim["status"] == "optimal"

@@ -17,13 +17,13 @@ from callfront.certify.task_beliefs import Recursion, Rules
 from callfront.certify.task_plan import TOLERANCE, read_order, read_tests
 from callfront.certify.task_policy import follow
 
-_POINT = "success expected_calls expected_verifications expected_cost lower upper"
+POINT = "success expected_calls expected_verifications expected_cost lower upper"
 _COST_TOLERANCE = mpq(1, 10**8)  # Relative to a point's cost, or to the cheapest step if that is more.
 _MOST_LATENT_VECTORS, _MOST_CELLS = 2**16, 2**24
 
 
 @dataclass(frozen=True)
-class _Costs:
+class Costs:
     call: Number
     verification: Number
     sources: dict[str, Number]
@@ -37,16 +37,16 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
     problem, targets = _bank_as_task(problem, findings) if bank else (problem, None)
     task = read_task(problem)
     task = replace(task, responses=targets or task.responses)
-    keys = f"status verifications calls order designed costs reachable thresholds {_POINT}"
+    keys = f"status verifications calls order designed costs reachable thresholds {POINT}"
     claim = keyed(claim, "the claim", keys, "curve")
     require(claim["status"] in ("optimal", "bounded"), "the status is neither optimal nor bounded")
-    rules, costs = _rules(task, claim), _costs(claim["costs"])
+    rules, costs = _rules(task, claim), read_costs(claim["costs"])
     require(costs.sources.keys() <= task.sources.keys(), "a cost is for a source that the task lacks")
     steps = [costs.call] if rules.tests is None else [costs.of(name) for name, _ in rules.tests]
     finest = min(filter(None, [costs.verification, *steps]), default=mpq(1))
-    points = [{key: real(claim[key], key) for key in _POINT.split()}]
+    points = [{key: real(claim[key], key) for key in POINT.split()}]
     if "curve" in claim:
-        curve = [keyed(point, "a point", _POINT) for point in listed(claim["curve"], "the curve")]
+        curve = [keyed(point, "a point", POINT) for point in listed(claim["curve"], "the curve")]
         require(curve[-1:] == points, "the claim's own point is not the last of its curve")
         points = curve
     witnesses = listed(keyed(proof, "the proof", "points")["points"], "the proof's points", len(points))
@@ -67,7 +67,7 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
     least = cache(lambda slope: recursion.least(rules, slope, costs.of, costs.verification))
     try:
         for (point, witness), (success, cost) in zip(pairs, exact, strict=True):
-            needed = mpq(point["lower"]) - _slack(cost, finest)
+            needed = mpq(point["lower"]) - slack_of(cost, finest)
             if "frontier" in witness:
                 bits = _bits(problem, witness["frontier"], rules, success, findings)
                 require(
@@ -80,7 +80,7 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
                 )
         for (start, cost), (end, dearer) in pairwise(exact) if optimal else ():
             slope = max(mpq(0), (dearer - cost) / (end - start))
-            straight = least(slope) + slope * end >= dearer - _slack(dearer, finest)
+            straight = least(slope) + slope * end >= dearer - slack_of(dearer, finest)
             require(straight, "a policy lies below the curve, between two corners")
         among = " at the candidate thresholds" if claim["thresholds"] else ""
         findings.proved.append(f"no policy{among} with the success claimed costs less than the lower bound")
@@ -105,20 +105,20 @@ def _rules(task: Task, claim: dict[str, Any]) -> Rules:
     return Rules(tests, read_order(claim["order"]), calls, integer(claim["verifications"], "verifications"))
 
 
-def _costs(given: Any) -> _Costs:
+def read_costs(given: Any) -> Costs:
     costs = keyed(given, "costs", "call verification sources")
     require(isinstance(costs["sources"], dict), "the sources' costs are not an object")
     sources = {name: mpq(real(cost, "a source's cost", 0)) for name, cost in costs["sources"].items()}
     call, verification = (mpq(real(costs[name], f"a {name}'s cost", 0)) for name in ("call", "verification"))
-    return _Costs(call, verification, sources)
+    return Costs(call, verification, sources)
 
 
-def _slack(cost: Number, finest: Number) -> Number:
+def slack_of(cost: Number, finest: Number) -> Number:
     return _COST_TOLERANCE * max(cost, finest)
 
 
 def _measure(
-    task: Task, rules: Rules, costs: _Costs, point: dict[str, Any], policy: Any, finest: Number, findings: Findings
+    task: Task, rules: Rules, costs: Costs, point: dict[str, Any], policy: Any, finest: Number, findings: Findings
 ) -> tuple[Number, Number]:
     """A policy's exact success and cost."""
     run = follow(task, policy, findings, designed=rules.tests is None)
@@ -135,7 +135,7 @@ def _measure(
     for key, value in (("expected_calls", sum(run.calls.values())), ("expected_verifications", run.verifications)):
         require(abs(claimed[key] - value) <= _COST_TOLERANCE, f"a policy's {key} is not the number claimed")
     require(
-        all(abs(claimed[key] - cost) <= _slack(cost, finest) for key in ("expected_cost", "upper")),
+        all(abs(claimed[key] - cost) <= slack_of(cost, finest) for key in ("expected_cost", "upper")),
         "a policy's cost is not the one claimed",
     )
     require(claimed["lower"] <= claimed["upper"], "a lower bound is over the upper one")
@@ -152,7 +152,7 @@ def _bits(problem: Any, given: Any, rules: Rules, success: Number, findings: Fin
     return mpq(parts["claim"]["lower"])
 
 
-def _cost_of_a_bit(task: Task, rules: Rules, costs: _Costs) -> Number:
+def _cost_of_a_bit(task: Task, rules: Rules, costs: Costs) -> Number:
     """Theorem 4(i): a call gives at most log2(replies) bits."""
 
     def replies(name: str) -> int:

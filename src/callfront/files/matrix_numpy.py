@@ -2,6 +2,7 @@
 
 import io
 import math
+import warnings
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -53,7 +54,8 @@ def read_npz(content: bytes, field: int | None) -> Matrix | CssCode:
 @contextmanager
 def _damaged(kind: str, writer: str) -> Iterator[None]:
     try:
-        yield
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # NumPy's, about an odd header.
+            yield
     except InputError:
         raise
     except (*_DAMAGE, AttributeError, TokenError, zipfile.BadZipFile, zlib.error):
