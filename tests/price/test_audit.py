@@ -97,6 +97,20 @@ def test_the_transform_never_loses_success(seed):
         assert [event.action for event in trace] == sorted(event.action for event in trace)
 
 
+def test_the_transform_keeps_the_caps_on_branches_that_it_opens():
+    task = cf.Task(sources={"first": [1, 0, 0], "second": [0, 1, 0]})
+    sources = [{"name": name, "kind": "categorical", "replies": [0, 1]} for name in ("first", "second")]
+    nodes = [
+        {"verify": 0, "accepted": 3, "rejected": 1},
+        {"call": "first", "branches": [[0, 4], [1, 2]], "otherwise": 4},
+        {"call": "second", "branches": [[0, 3], [1, 4]], "otherwise": 4},
+        {"output": 0},
+        {"output": 1},
+    ]
+    moved = cf.source_first(task, policy_of(nodes, sources))
+    assert (moved.after.calls, moved.after.total, moved.after.success) == (1, 2, moved.before.success)
+
+
 def test_lemma_3_is_tight_at_the_frontiers_own_prior():
     task = cf.Task([0.8, 0.1, 0.1])
     best = cf.price(task, verifications=1, success=1, designed=True)

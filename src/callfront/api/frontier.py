@@ -1,7 +1,7 @@
 """The verb `frontier`."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from fractions import Fraction
 from functools import cache
@@ -132,6 +132,13 @@ def _one_matrix_thread(task: Task) -> Iterator[None]:
         yield
         return
     with _thread_pools().limit(limits=1, user_api="blas"):
+        yield
+
+
+@contextmanager
+def matrix_threads(threads: int | None) -> Iterator[None]:
+    """Hold matrix products to the threads that the user asked for, if any."""
+    with nullcontext() if threads is None else _thread_pools().limit(limits=threads, user_api="blas"):
         yield
 
 

@@ -90,6 +90,10 @@ def plan(
             options = task_options(given, certificate)
             if options.is_cascade(problem):
                 refuse_spreading("a plan with pass counts or a least leaf", executor, checkpoint)
+                from callfront.api.frontier import matrix_threads
+
+                with matrix_threads(threads):
+                    return driver.deliver(plan_task(problem, budget, options, driver))
             spread()
             if not problem.noisy_verifier:
                 return driver.deliver(plan_task(problem, budget, options, driver))

@@ -6,7 +6,7 @@ from typing import Any
 
 from callfront.api.as_task import tabled
 from callfront.api.budget import read_success
-from callfront.api.frontier import reachable_success
+from callfront.api.frontier import matrix_threads, reachable_success
 from callfront.api.plan import read_order, task_options
 from callfront.core.driver import Driver
 from callfront.core.errors import InputError, quoted
@@ -93,7 +93,7 @@ def price(
     if table.problem is not table.task and (question.is_cascade(priced) or question.folds):
         raise InputError("folds, least_leaf and costs of responses apply to a task, not to a bank; leave them out")
     _refuse_unpriceable(priced, question)
-    with Driver(time_limit, threads) as driver:
+    with Driver(time_limit, threads) as driver, matrix_threads(threads if question.is_cascade(priced) else None):
         return driver.deliver(Pricing(priced, question, driver).result(table.for_user, table.problem.to_json))
 
 

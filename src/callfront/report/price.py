@@ -25,7 +25,7 @@ def describe_price(result: "Price", worlds: Sequence[Any] | None) -> str:
     if result.reachable is None:
         bounds += "; a higher success may be reachable"
     parts = [_curve(result)] if result.curve else [tree_lines(result.policy, worlds), _point(result)]
-    parts += [_marks(result), _held_out(result), threshold_lines(result.thresholds)]
+    parts += [_marks(result), held_out_lines(result), threshold_lines(result.thresholds)]
     notes = [f"Note: {shown(note)}." for note in result.notes[:_MOST_CASCADES]]
     return paragraphs([_setting(result)], *parts, notes, [status_line(result, bounds)])
 
@@ -107,7 +107,7 @@ def _marks(result: "Price") -> list[str]:
     return table(header, rows, left=range(4)) + more(len(result.singles), "response", _MOST_CASCADES)
 
 
-def _held_out(result: "Price") -> list[str]:
+def held_out_lines(result: "Price") -> list[str]:
     if (figures := result.held_out) is None:
         return []
     where = " at the last corner" * bool(result.curve)

@@ -28,7 +28,7 @@ def most_draws(task: Task) -> Indices:
     return np.asarray(task.trials[task.weights > 0].min(axis=0))
 
 
-def draw_notes(task: Task, verifications: int) -> tuple[str, ...]:
+def draw_notes(task: Task, verifications: float) -> tuple[str, ...]:
     """Where one short row keeps a response from being drawn as often as the others allow."""
     if task.trials is None:
         return ()

@@ -1,16 +1,22 @@
 """Plans under hard caps where responses pass by chance, or a leaf has a least size."""
 
+import copy
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from callfront.core.budget import Budget
 from callfront.core.driver import Driver
 from callfront.core.errors import InputError
+from callfront.policies.tree import TreePolicy
+from callfront.tables.audit.flow import flow_of
 from callfront.tables.cascades.draws import Draws
-from callfront.tables.cascades.rules import Rules, tests_for
+from callfront.tables.cascades.mending import mended
+from callfront.tables.cascades.rules import Rules, threshold_count
+from callfront.tables.columns import Indices
 from callfront.tables.costs import Costs
 from callfront.tables.price.hull import SUCCESS_TOLERANCE
 from callfront.tables.task import Task
+from callfront.tables.trees.candidates import candidate_tests
 from callfront.tables.trees.goals import Caps, Solution, least_count, unreachable
 
 if TYPE_CHECKING:
@@ -28,7 +34,9 @@ class CascadePlanner:
         self.task, self.driver, self._rules = task.costing(None), driver, rules
         self.longest = int(rules.draws.sum()) - 1
         usual = next(cap for cap in (budget.verifications, budget.total, _USUAL_VERIFICATIONS) if cap is not None)
-        self.tests = tests_for(self.task, replace(rules, calls=budget.calls, verifications=usual, total=budget.total))
+        asked = replace(rules, calls=budget.calls, verifications=usual, total=budget.total)
+        self._thresholds = threshold_count(task, asked)
+        self.tests = candidate_tests(task, budget.calls, self._thresholds)
         self._caps = Caps(len(self.tests) if budget.calls is None else budget.calls, budget.verifications, budget.total)
         self.work = 0
         self._made: tuple[Caps, Cascades] | None = None
@@ -47,14 +55,37 @@ class CascadePlanner:
             if (other := self._solution(cascades, caps, calls)).success < best.success - _ROUNDING:
                 break
             best = other
-        return best
+        return best if best.proved or self.task.passes is not None else self._from_trees(best)
 
     def success_at(self, caps: Caps, deepest: int) -> float | None:
         if self.driver.should_stop():
             return None
-        caps = self._normal(caps)
-        found = self._solution(self._cascades(caps), caps, caps.calls)
+        found = self.highest_success(caps)
         return found.success if found.proved else None
+
+    def _from_trees(self, known: Solution) -> Solution:
+        """On a 0/1 table the search without a least leaf goes deeper. It gives a bound, and a tree to mend."""
+        from callfront.tables.trees.planner import TreePlanner
+
+        caps = known.caps
+        budget = Budget(objective="success", calls=caps.calls, verifications=caps.verifications, total=caps.total)
+        free = TreePlanner(self.task, budget, self._thresholds, self._rules.memory, self.driver).solve(budget)
+
+        def below(rows: Indices, made: int) -> TreePolicy:
+            if not made:
+                return known.policy
+            part = copy.copy(self)
+            part.task, part._made = self.task.subset(rows), None
+            part.tests = [replace(test, source=test.source.take(rows)) for test in self.tests]
+            left = part._normal(Caps(caps.calls - made, caps.verifications, caps.total and caps.total - made))
+            return part._solution(part._cascades(left), left, left.calls).policy
+
+        policy = mended(self.task, self.tests, free.policy, self._rules.least_leaf, below)
+        if (success := flow_of(self.task, policy).success) <= known.success + _ROUNDING:
+            policy, success = known.policy, known.success
+        upper = min(known.upper, free.upper)
+        proved = upper <= success + SUCCESS_TOLERANCE / 2
+        return Solution(policy, success, success, success if proved else upper, proved, caps)
 
     def _fewest_calls(self, budget: Budget) -> Solution:
         caps = self._normal(self._caps)

@@ -4,15 +4,17 @@ import math
 
 from callfront.core.driver import Driver
 from callfront.tables.cascades.draws import most_draws
-from callfront.tables.cascades.rules import Rules, tests_for
+from callfront.tables.cascades.rules import Rules, threshold_count
 from callfront.tables.cascades.search import Cascades
 from callfront.tables.cascades.tables import table_of
 from callfront.tables.price.hull import Line, Point
 from callfront.tables.price.question import Question
 from callfront.tables.price.rates import RateSolver
 from callfront.tables.task import Task
+from callfront.tables.trees.candidates import candidate_tests
 
 _RELAXED_LINES = 32
+_SMALL_TABLE, _SPARE_RATES = 2**20, 64
 
 
 class CascadeSolver(RateSolver):
@@ -30,9 +32,11 @@ class CascadeSolver(RateSolver):
             memory=question.memory,
             timed=question.timed,
         )
-        table = table_of(task, tests_for(task, self._rules), self._rules, driver)
+        tests = candidate_tests(task, question.calls, threshold_count(task, self._rules))
+        table = table_of(task, tests, self._rules, driver)
         self.tests, self.work, self._draws = table.tests, table.work, table.draws
         self._cascades = Cascades(task, table, self._rules, question.costs, question.interleaved)
+        self._small = table.entries.size <= _SMALL_TABLE
         self.knows_highest = self._cascades.complete
         usual = (table.draws.weights @ table.draws.cost / table.draws.total).tolist()
         self.paid = question.costs.paid((test.source.name for test in table.tests), usual)
@@ -40,7 +44,8 @@ class CascadeSolver(RateSolver):
 
     @property
     def stopped(self) -> str | None:
-        return self._driver.stopped
+        """A small table is worth a few more rates after a stop, since its two ends alone make a poor curve."""
+        return None if self._small and len(self._known) < _SPARE_RATES else self._driver.stopped
 
     def relaxed(self, slopes: list[float]) -> list[Line]:
         """Lines under every policy, at some of these slopes."""

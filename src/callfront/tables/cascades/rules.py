@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from callfront.tables.cascades.bags import count_bags
 from callfront.tables.columns import Indices
 from callfront.tables.task import Task
-from callfront.tables.trees.candidates import Test, candidate_tests
 
 _MODEST, _MODEST_CELLS, _MODEST_PRODUCTS = 2**24, 2**16, 10**11
 _FEWEST_THRESHOLDS = 3
@@ -39,7 +38,7 @@ def modest_cells(lines: int, atoms: int) -> int:
     return min(_MODEST // lines, _MODEST_CELLS, _MODEST_PRODUCTS // (lines * atoms))
 
 
-def tests_for(task: Task, rules: Rules) -> list[Test]:
+def threshold_count(task: Task, rules: Rules) -> int | None:
     """By default, as many thresholds as keep the table modest: T tests make about (2T)^b / b! cells in b calls."""
     numeric, thresholds = sum(source.kind == "numeric" for source in task.sources), rules.thresholds
     if thresholds is None and numeric:
@@ -48,4 +47,4 @@ def tests_for(task: Task, rules: Rules) -> list[Test]:
         depth = 2 if rules.depth is None else min(max(rules.depth, 1), 16)
         tests = int(min((cells * math.factorial(depth)) ** (1 / depth) / 2, _MODEST / len(task)))
         thresholds = max(_FEWEST_THRESHOLDS, (tests - len(task.sources) + numeric) // numeric)
-    return candidate_tests(task, rules.depth, thresholds)
+    return thresholds

@@ -1,5 +1,6 @@
 """What each bag of draws does in each cell: summed once, and then read at every rate."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,7 +18,8 @@ from callfront.tables.trees.candidates import Test
 _MOST_STEPS = 2**22  # Bags × responses.
 _MOST_ROW_WORK = 2 * 10**10  # Rows × lines.
 _MOST_PRODUCTS = 10**12  # Atoms × lines × cells, unless a time limit governs: some 20 s.
-_BEAM, _BEAM_CELLS = 256, 2**24
+_BEAM, _NARROW, _BEAM_CELLS = 256, 8, 2**24
+_QUICKER = 16  # Under a time limit, a table this much smaller than a modest one comes first.
 _BLOCK = 2**22
 
 
@@ -37,7 +39,7 @@ class Table:
 
 
 def table_of(task: Task, tests: list[Test], rules: Rules, driver: Driver) -> Table:
-    """The whole table if it fits, else one for fewer calls or fewer bags. A stop leaves one without calls."""
+    """The whole table if it fits, else one for fewer calls or fewer bags. A stop leaves a small one."""
     draws = Draws(task)
     size = min(rules.size, max(1, _MOST_STEPS // len(rules.draws)))
     counts = count_bags(rules.draws, size, _MOST_STEPS)
@@ -46,7 +48,7 @@ def table_of(task: Task, tests: list[Test], rules: Rules, driver: Driver) -> Tab
     fits = drawing * len(rules.draws) <= _MOST_STEPS and lines * len(draws.rows) <= _MOST_ROW_WORK
     width = max(1, min(_BEAM, _BEAM_CELLS // len(draws.rows), _MOST_STEPS // (size * len(rules.draws))))
     bags = bags_of(draws, rules.draws, size, None if fits and 24 * lines <= rules.memory else width)
-    lines = len(bags.sizes) + len(bags.following) * len(draws.varying)
+    lines = _lines(draws, bags)
     # A cap that cannot bind is dropped, and then cells are shared between depths.
     calls = None if rules.total is None and (rules.depth or 0) >= len(tests) else rules.depth
 
@@ -58,21 +60,32 @@ def table_of(task: Task, tests: list[Test], rules: Rules, driver: Driver) -> Tab
             return min(most, modest_cells(lines, atoms))
         return min(most, _MOST_PRODUCTS // (atoms * lines))
 
-    cells = cells_of([] if calls == 0 else tests, draws.rows, calls, rules.least_leaf, most_cells, driver)
-    entries = _summed(draws, bags, cells, lines, driver)
-    if entries is None:
-        bags = bags_of(draws, rules.draws, size, min(width, 8))
-        cells = cells_of([] if calls == 0 else tests, draws.rows, 1, rules.least_leaf, lambda _: 1, driver)
-        entries = _summed(draws, bags, cells, len(bags.sizes) + len(bags.following) * len(draws.varying), Driver())
-    assert entries is not None
-    return Table(draws, tests, bags, cells, entries)
+    def made(bags: Bags, most: Callable[[int], int], summing: Driver) -> Table | None:
+        cells = cells_of([] if calls == 0 else tests, draws.rows, calls, rules.least_leaf, most, driver)
+        entries = _summed(draws, bags, cells, summing)
+        return None if entries is None else Table(draws, tests, bags, cells, entries)
+
+    quick = None
+    if rules.timed:
+        quick = made(bags, lambda atoms: min(most_cells(atoms), modest_cells(lines, atoms) // _QUICKER), driver)
+        if quick is not None and (quick.cells.complete or driver.stopped):
+            return quick
+    table = made(bags, most_cells, driver) or quick
+    table = table or made(bags_of(draws, rules.draws, size, min(width, _NARROW)), lambda _: 1, Driver())
+    assert table is not None
+    return table
 
 
-def _summed(draws: Draws, bags: Bags, cells: Cells, lines: int, driver: Driver) -> Floats | None:
+def _lines(draws: Draws, bags: Bags) -> int:
+    return len(bags.sizes) + len(bags.following) * len(draws.varying)
+
+
+def _summed(draws: Draws, bags: Bags, cells: Cells, driver: Driver) -> Floats | None:
     """The rows' lines are summed by atom, and a matrix product adds those to the cells. Nothing is subtracted."""
     order = np.argsort(cells.atom_of, kind="stable")
     atom_of, count = cells.atom_of[order], len(cells.depths)
     task = draws.weights, draws.fails, draws.trials, draws.cost, draws.varying
+    lines = _lines(draws, bags)
     entries = np.zeros((lines, count))
     step = 8 * max(1, _BLOCK // (4 * max(lines, count)))
     for start in range(0, int(atom_of[-1]) + 1, step):

@@ -152,7 +152,10 @@ def _comparisons(
             if unaided.proved
             else None,
             "thresholds": thresholds_of(task, planner.tests),
-            "notes": (*notes, *draw_notes(task, caps.verifications or 0)),
+            "notes": (
+                *notes,
+                *draw_notes(task, math.inf if caps.verifications == planner.longest else caps.verifications or 0),
+            ),
         }
     from callfront.tables.trees.fixed import fixed_subset, source_values
 
