@@ -140,7 +140,8 @@ def header_among(splits: Sequence[Sequence[Sequence[str]]], known: Known) -> tup
     lines = [line for line, ways in enumerate(splits) if all(map(any, ways))]
     for line, following in pairwise(lines):
         for way, cells in sorted(enumerate(splits[line]), key=lambda item: -len(item[1])):
-            if sum(map(bool, cells)) > 1 and len(cells) == len(splits[following][way]):
+            named = sum(map(bool, cells)) > 1 or (len(cells) == 2 and cells[1])  # An index has no name.
+            if named and len(cells) == len(splits[following][way]):
                 return line, way, 0
     line = lines[0] if lines else 0
     return line, max(range(len(splits[line])), key=lambda way: len(splits[line][way])), 0
