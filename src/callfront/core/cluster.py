@@ -4,6 +4,7 @@ import logging
 import pickle
 import secrets
 import sys
+import threading
 import time
 import weakref
 from collections.abc import Callable
@@ -18,6 +19,7 @@ from callfront.core.errors import InputError, quoted
 from callfront.core.extras import needing
 
 _CONNECTING = 5  # Seconds allowed for a scheduler to answer, and then for a first worker to join.
+_GREETING = 3  # Further seconds for whatever took the connection to show that it is a scheduler.
 _RECOUNTING = 2.0  # Seconds between two counts of a scheduler's workers.
 
 
@@ -168,8 +170,18 @@ def _connected(address: str) -> Any:
     if not address.strip():  # Dask would start a cluster of its own, or take one from its settings.
         raise InputError(f"the cluster's address is empty; {advice}")
     client: Any = Client
+    connected: Future[Any] = Future()
+
+    def connect() -> None:
+        try:
+            connected.set_result(client(address.strip(), timeout=_CONNECTING, set_as_default=False))
+        except Exception as error:
+            connected.set_exception(error)
+
+    # Dask's own timeout does not cover a port that accepts the connection and then says nothing.
+    threading.Thread(target=connect, daemon=True).start()
     try:
-        return client(address.strip(), timeout=_CONNECTING, set_as_default=False)
+        return connected.result(_CONNECTING + _GREETING)
     except OSError:
         raise InputError(f"no Dask scheduler answers at {quoted(address)}; {advice}") from None
     except (ValueError, TypeError, RuntimeError):

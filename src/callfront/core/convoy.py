@@ -43,9 +43,6 @@ class Convoy:
     def slots(self) -> int:
         return self._home.slots if self._cluster.lost else self._cluster.slots
 
-    def __len__(self) -> int:
-        return self._count
-
     def add(self, state: Any) -> None:
         self._waiting.append(state)
         self._count += 1

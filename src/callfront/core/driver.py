@@ -210,21 +210,22 @@ class Driver:
             from callfront.core.convoy import Convoy
 
             line = Convoy(self._cluster, search, any_order, line)
-        merged = 0
+        merged = flying = 0
         try:
             while True:
                 # Long slices go stale while they wait, so only a few more are out than can run.
                 width = line.slots + (line.slots + 2) // 4 if any_order else _window(merged)
-                while len(line) < width and (state := search.split()) is not None:
+                while flying < width and (state := search.split()) is not None:
                     line.add(state)
-                if not len(line):
+                    flying += 1
+                if not flying:
                     return True
                 while not (stop := self.should_stop(search.progress)) and not line.ready():
                     pass
                 if stop:
                     return False
                 search.merge(line.take())
-                merged += 1
+                merged, flying = merged + 1, flying - 1
         finally:
             line.cancel()
 
@@ -274,8 +275,9 @@ def on_terminal() -> bool:
 
 def _window(merged: int) -> int:
     """The slices in flight. A long search has enough for many workers, yet only a sixteenth of what it has done."""
-    early = min(_WIDE_WINDOW, 1 + merged // _SLICES_PER_WIDENING)
-    return max(early, min(_WIDEST_WINDOW, merged // _SLICES_PER_LATE_WIDENING))
+    if merged < _WIDE_WINDOW * _SLICES_PER_LATE_WIDENING:
+        return min(_WIDE_WINDOW, 1 + merged // _SLICES_PER_WIDENING)
+    return min(_WIDEST_WINDOW, merged // _SLICES_PER_LATE_WIDENING)
 
 
 def _usable_cores() -> int:

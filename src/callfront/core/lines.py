@@ -13,9 +13,6 @@ class Line(Protocol):
     def slots(self) -> int:
         """How many slices can run at once."""
 
-    def __len__(self) -> int:
-        """The slices that were added and not yet taken."""
-
     def add(self, state: Any) -> None: ...
 
     def ready(self) -> bool:
@@ -35,9 +32,6 @@ class Local:
         self._waiting: deque[Any] = deque()
         self._running: deque[Future[Any]] = deque()
 
-    def __len__(self) -> int:
-        return len(self._waiting) + len(self._running)
-
     def add(self, state: Any) -> None:
         self._waiting.append(state)
 
@@ -45,7 +39,7 @@ class Local:
         return True
 
     def take(self) -> Any:
-        if self._pool is not None and len(self) > 1:
+        if self._pool is not None and len(self._waiting) + len(self._running) > 1:
             while self._waiting:
                 self._running.append(self._pool().submit(self._advance, self._waiting.popleft()))
         return self._running.popleft().result() if self._running else self._advance(self._waiting.popleft())
