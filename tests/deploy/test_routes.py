@@ -131,3 +131,9 @@ def test_the_command_prints_a_route(cascade, command, tmp_path):
     assert command("run", plan, "--route", "--verify", "true").refused("leave out")
     assert command("run", plan, "--feature", "level=easy").refused("--verify")
     assert command("run", plan, "--feature", "level=easy", "--call", "echo").refused("keep one")
+
+
+@pytest.mark.parametrize("name", [float("nan"), float("inf")])
+def test_a_name_that_json_cannot_hold_is_refused(name):
+    with pytest.raises(cf.InputError, match="no name"):
+        from_json({"nodes": [{"output": name}]})

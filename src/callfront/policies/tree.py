@@ -1,5 +1,6 @@
 """A policy as a flat list of nodes: calls, verifications, coin tosses and outputs. Branches may share nodes."""
 
+import math
 import random
 import sys
 from collections.abc import Mapping, Sequence
@@ -283,6 +284,6 @@ def _listed(given: Any, name: str) -> Sequence[Any]:
 
 
 def _label(given: Any) -> Any:
-    if isinstance(given, list | dict):
+    if isinstance(given, list | dict) or (isinstance(given, float) and not math.isfinite(given)):
         raise InputError(f"{quoted(given)} is no name; give a string or a number")
     return given
