@@ -2,7 +2,8 @@
 
 The node's tests are handed out in order, a few to a *leg*. A leg starts from the best value and the caps known so
 far, which come from earlier tests, and the earliest best test wins. So the answer is that of one thread. The memo
-is only a cache, and stays with each process.
+is only a cache, and stays with each process. The caps in the table of paths are passed on as *news*: without them
+every worker would search the calls a, b, c again in another order.
 """
 
 import math
@@ -16,6 +17,7 @@ import numpy as np
 
 from callfront.core.driver import Driver
 from callfront.tables.trees import space as fields
+from callfront.tables.trees.paths import _MIXER, CAP_BITS
 from callfront.tables.trees.search import CHOOSING, FINISHED, NEEDS_LIST, PAUSED, STEP, advance
 from callfront.tables.trees.space import FRAME, Space
 
@@ -28,6 +30,7 @@ _STACK = ("state", "frames", "keys", "orders", "caps", "lane_stakes", "mass", "s
 _NOISY_STACK = ("weights", "amounts")
 _SECONDS_HERE, _SECONDS_AFAR = 0.1, 2.0  # Of a slice. A leg that moves to another worker leaves its memo behind.
 _LEG_SECONDS = 0.2  # Quick tests are handed out this many seconds' worth at a time.
+_MOST_NEWS = 2**21  # Words in all the slices that are out. The shortest paths, which save the most, go first.
 
 
 class Leg(NamedTuple):
@@ -35,6 +38,7 @@ class Leg(NamedTuple):
     stack: Stack
     outcome: int = PAUSED
     seconds: float = 0.0  # Those that a slice may take, or took.
+    news: Any = None  # Words of the table of paths, which others found or the slice did.
 
 
 class Track:
@@ -44,10 +48,13 @@ class Track:
         self.search, self._solver = search, solver
         self._shared = solver.fields_apart(stack)
         self._idle: list[Space] = []
+        self._told: Any = None  # The table of paths, as far as the others know it.
 
     def run(self, leg: Leg) -> Leg:
         solver, start = self._solver, time.monotonic() - Driver.compile_seconds
         clock, space, outcome = Driver(leg.seconds, 1, silent=True), self._loaded(leg.stack), PAUSED
+        if leg.news is not None:
+            self._hear(leg.news)
         while outcome == PAUSED:
             outcome = advance(space, STEP)
             if outcome == NEEDS_LIST and solver.give_list(space, clock):
@@ -56,7 +63,8 @@ class Track:
                 break  # The driver takes on a list that outlasts a slice.
             if clock.should_stop() or solver.driver.stopped:
                 break
-        return Leg(leg.number, self._unloaded(space), outcome, time.monotonic() - Driver.compile_seconds - start)
+        seconds, news = time.monotonic() - Driver.compile_seconds - start, None if leg.news is None else self._tell()
+        return Leg(leg.number, self._unloaded(space), outcome, seconds, news)
 
     def with_list(self, stack: Stack) -> Stack:
         """`stack` with the long list that it waits for, if the driver lets that search finish."""
@@ -64,6 +72,22 @@ class Track:
         if advance(space, 1) == NEEDS_LIST:
             self._solver.give_list(space, self._solver.driver)
         return self._unloaded(space)
+
+    def _hear(self, words: Any) -> None:
+        """Every word is a true cap, so it does not matter which of two that race for a slot stays."""
+        table = self._shared["path_caps"]
+        if self._told is None:
+            self._told = np.zeros(len(table), np.int64)
+        slots = ((words >> CAP_BITS) * _MIXER >> 32) & (len(table) - 1)
+        held = table[slots]
+        better = (held >> CAP_BITS != words >> CAP_BITS) | (words < held)
+        table[slots[better]] = self._told[slots[better]] = words[better]
+
+    def _tell(self) -> Any:
+        table = self._shared["path_caps"]
+        slots = np.flatnonzero(table != self._told)
+        words = self._told[slots] = table[slots]
+        return np.sort(words)[: _MOST_NEWS // 8]
 
     def _loaded(self, stack: Stack) -> Space:
         try:
@@ -126,6 +150,7 @@ class Relay:
         self._legs = {0: Leg(0, first, outcome)}  # All that are unfinished, in flight or not.
         self._waiting = deque([0])
         self._spent, self._started = 0.0, self._handed
+        self._news: deque[Any] = deque([np.zeros(0, np.int64)])
 
     def split(self) -> tuple[int, Leg] | None:
         driver = self._solver.driver
@@ -134,7 +159,12 @@ class Relay:
         leg = self._legs[self._waiting.popleft()]
         if leg.outcome == NEEDS_LIST and not driver.stopped:
             leg = leg._replace(stack=self.portable.track(self._search, leg.stack).with_list(leg.stack))
-        return self._search, leg._replace(seconds=_SECONDS_AFAR if driver.clustered else _SECONDS_HERE)
+        if not driver.clustered:
+            return self._search, leg._replace(seconds=_SECONDS_HERE)
+        # Nobody knows which worker will take the slice, so it carries what any may have missed since its last.
+        share = _MOST_NEWS // (len(self._legs) * len(self._news))
+        news = np.concatenate([words[:share] for words in self._news])
+        return self._search, leg._replace(seconds=_SECONDS_AFAR, news=news)
 
     def merge(self, leg: Leg) -> None:
         root = self._root(leg.stack)
@@ -142,10 +172,14 @@ class Relay:
         self._bar = max(self._bar, self.best[0])
         np.minimum(self.caps, self._caps(leg.stack), out=self.caps)
         self._spent += leg.seconds
+        if leg.news is not None:
+            self._news.append(leg.news)
+            while len(self._news) > 2 * len(self._legs):
+                self._news.popleft()
         if leg.outcome == FINISHED:
             del self._legs[leg.number]
         else:
-            self._legs[leg.number] = leg
+            self._legs[leg.number] = leg._replace(news=None)
             self._waiting.append(leg.number)
 
     def progress(self) -> str:
