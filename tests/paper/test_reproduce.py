@@ -82,7 +82,7 @@ def test_the_page_redraws_a_figure_and_the_table_is_whole(command, tmp_path):
     page, table = tmp_path / "paper.html", tmp_path / "paper.csv"
     assert command("reproduce", "figure-5", "--report", page, "--csv", table).status == 0
     assert "<svg" in page.read_text("utf-8") and "Figure 5." in page.read_text("utf-8")
-    assert [row["theirs"] for row in csv.DictReader(table.read_text("utf-8-sig").splitlines())] == ["0.9900", "0.0793"]
+    assert [row["theirs"] for row in csv.DictReader(table.read_text("utf-8-sig").splitlines())] == ["0.99", "0.0793"]
     upfront, _ = cf.reproduce("figure-5").plot().lines
     assert len(upfront.get_xdata()) == 81 and upfront.get_ydata()[0] > 0.99
 

@@ -1,5 +1,6 @@
 """A reproduction as a page: the paper's figures redrawn, and its values beside ours."""
 
+import re
 from functools import partial
 from itertools import cycle
 from typing import TYPE_CHECKING, Any, get_args
@@ -28,7 +29,12 @@ def reproduction_view(result: Reproduction) -> View:
         listing = Table.of_fields("items", "What can be rebuilt", result.items, "name", "title", "neural")
         return View(answer=f"{len(result.items)} items can be rebuilt.", status=finish_status(), tables=[listing])
     every = [(item.name, *cells) for item in result.items for cells in _rows(item)]
-    tables = [Table.of("values", "Every value", ("item", *_COLUMNS), every)]
+    values = [
+        (item.name, row.what, _raw(row.theirs), _raw(row.ours), *(row.interval or (None, None)), row.verdict)
+        for item in result.items
+        for row in item.rows
+    ]
+    tables = [Table.of("values", "Every value", ("item", "value", "theirs", "ours", "from", "to", "verdict"), values)]
     if odd := [row for row in every if row[-1] in ("wrong", "differs")]:
         tables.append(Table.of("differences", "Where we part from the paper", ("item", *_COLUMNS), odd))
     if len(result.items) > 1:
@@ -45,6 +51,11 @@ def reproduction_view(result: Reproduction) -> View:
         tables=tables,
         notes=[*remarks(result), *(f"{item.name}: {note}" for item in result.items for note in notes(item))],
     )
+
+
+def _raw(text: str) -> float | str:
+    """A spreadsheet should get a printed number as a number."""
+    return float(text) if re.fullmatch(r"-?\d+\.\d+", text) else int(text) if re.fullmatch(r"-?\d+", text) else text
 
 
 def _rows(item: Section) -> list[tuple[str, ...]]:

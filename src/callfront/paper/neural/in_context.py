@@ -78,7 +78,7 @@ def figure_3(setting: Setting) -> Parts:
         curves.append(Series(name=f"d = {d}", x=delivered, y=used, style="joined"))
     ends = (0.0, max(max(curve.x) for curve in curves))
     curves.append(Series(name="exact posterior", x=ends, y=ends, style="dashed"))
-    yield Chart(title="(a) Bits used", x_label="bits delivered", y_label="bits used", series=tuple(curves))
+    yield Chart(title="Bits used", x_label="bits delivered", y_label="bits used", series=tuple(curves))
     groups = {
         "the 15 banks": scores(setting, "in-context"),
         "further seeds": scores(setting, "seeds", "-seed"),
@@ -88,7 +88,7 @@ def figure_3(setting: Setting) -> Parts:
         Series(name=name, x=tuple(map(largest_degree, group)), y=tuple(s.fraction_used for s in group), style="points")
         for name, group in groups.items()
     )
-    yield Chart(title="(b) Use against degree", x_label="largest XOR degree", y_label="fraction used", series=points)
+    yield Chart(title="Use against degree", x_label="largest XOR degree", y_label="fraction used", series=points)
 
 
 def figure_11(setting: Setting) -> Parts:
