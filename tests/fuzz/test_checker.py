@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import callfront as cf
-from callfront.certify import replays, task_beliefs, task_policy
+from callfront.certify import policy_bound, replays, task_beliefs, task_policy
 from callfront.certify.algebra import Algebra
 from callfront.certify.coverage import undominated
 from callfront.certify.findings import Findings, Invalid, TooLarge
@@ -255,3 +255,16 @@ def alone(sources, name, paid, resolved):
     except TooLarge:
         return None
     return False
+
+
+def test_the_first_ctrl_c_is_heard_while_a_table_checks_its_bound(monkeypatch):
+    least_mean, finished = policy_bound._least_mean, []
+
+    def interrupted(*arguments):
+        signal.raise_signal(signal.SIGINT)
+        finished.append(least_mean(*arguments))
+
+    monkeypatch.setattr(policy_bound, "_least_mean", interrupted)
+    with pytest.raises(Interrupted) as stop:
+        cf.schedule_table(cf.Oracle.named("straddling", 4), 3)
+    assert not finished and stop.value.result.rows[0].schedules.bound is None

@@ -17,7 +17,7 @@ class Urns(Table):
         self.most = self.trials[self.prior > 0].min(axis=0)
         named = problem.get("cost", {}) | claim.get("response_costs", {})
         self.cost = [np.broadcast_to(named.get(str(name), 0), shape[0]).astype(float) for name in self.responses]
-        self.least = claim["least_leaf"] or 1
+        self.least = min(claim["least_leaf"] or 1, shape[0])
 
     def chance(self, response, failed):
         assert failed.count(response) < self.most[response]
