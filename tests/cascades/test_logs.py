@@ -232,6 +232,19 @@ def test_past_the_size_limit_a_tree_is_mended_to_its_least_leaf(seed, monkeypatc
     assert cf.check(mended.certificate).valid
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_rows_too_light_for_floats_never_give_a_false_proof(seed):
+    random = np.random.default_rng(seed)
+    given = {"passes": random.integers(9, size=(20, 2)), "trials": 8, "cost": random.lognormal(0, 5, (20, 2))}
+    task = cf.Task(random.lognormal(0, 10, 20), **given, sources={"s": random.integers(3, size=20)})
+    curve = cf.price(task, verifications=2, certificate=True)
+    budget = (curve.curve[0].expected_cost + curve.expected_cost) / 2
+    bought = cf.price(task, verifications=2, budget=budget, certificate=True)
+    assert bought.expected_cost <= budget * (1 + 1e-12)
+    assert cf.check(curve.certificate).valid
+    assert cf.check(bought.certificate).valid
+
+
 def test_the_commands_add_held_out_figures_unasked(command, tmp_path, monkeypatch):
     monkeypatch.setattr("callfront.tables.held_out._QUICK_SECONDS", math.inf)
     log, policy = tmp_path / "log.json", tmp_path / "policy.json"

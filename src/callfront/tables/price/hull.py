@@ -97,19 +97,15 @@ class Hull:
         if not others:
             return low
         (high,) = others
-        chance = (success - low.success) / (high.success - low.success)
-        cost, calls, verifications = (
-            (1 - chance) * getattr(low, name) + chance * getattr(high, name)
-            for name in ("cost", "calls", "verifications")
-        )
-        return Point(success, cost, calls, verifications, lambda _: tossed(low.build("q"), high.build("r"), chance))
+        return _mixed(low, high, (success - low.success) / (high.success - low.success), success)
 
-    def bought(self, budget: float) -> float:
-        """The highest success on the hull at no more than this cost, or else that of its cheapest corner."""
+    def bought(self, budget: float) -> Point:
+        """The highest point of the hull at no more than this cost, or else its cheapest corner."""
         low, high = self._edge_from(budget)
-        if low is high or budget <= low.cost:
-            return low.success
-        return low.success + (budget - low.cost) / _slope(low, high)
+        if low is high or budget <= low.cost + self.tolerance(low.cost) / 100:
+            return low
+        chance = (budget - low.cost) / (high.cost - low.cost)
+        return _mixed(low, high, chance, low.success + chance * (high.success - low.success))
 
     def past(self, budget: float) -> float:
         """The middle of the edge on which `budget` runs out. A proof there is one of the whole edge."""
@@ -176,6 +172,13 @@ class Hull:
                     return
             if not tried or effort == _MOST_EFFORT:
                 return
+
+
+def _mixed(low: Point, high: Point, chance: float, success: float) -> Point:
+    cost, calls, verifications = (
+        (1 - chance) * getattr(low, name) + chance * getattr(high, name) for name in ("cost", "calls", "verifications")
+    )
+    return Point(success, cost, calls, verifications, lambda _: tossed(low.build("q"), high.build("r"), chance))
 
 
 def _slope(low: Point, high: Point) -> float:

@@ -17,7 +17,7 @@ from callfront.tables.price.hull import Point
 from callfront.tables.price.marks import cheapest_first, singles
 from callfront.tables.price.question import Question
 from callfront.tables.price.results import HeldOutPrice, Price, PricePoint
-from callfront.tables.price.solving import SIZE_LIMIT, Solving
+from callfront.tables.price.solving import BUDGET_TOLERANCE, SIZE_LIMIT, Solving
 from callfront.tables.price.validation import validated
 from callfront.tables.task import Task
 from callfront.tables.trees.candidates import thresholds_of
@@ -117,7 +117,7 @@ class Pricing:
         del claim["designed"]
         claim |= result.claim("budget", "least_leaf") | {"response_costs": question.response_costs}
         if question.budget is not None:
-            proof["points"][0]["slopes"].append(self._hull.support(self._hull.past(question.budget))[1])
+            proof["points"][0]["slopes"].append(self._hull.support(result.success + BUDGET_TOLERANCE)[1])
         return certificate_of("cascade_price", problem, claim, proof)
 
     def _witness(self, point: PricePoint) -> Json:

@@ -10,7 +10,7 @@ from callfront.core.driver import Driver
 from callfront.core.errors import InputError, quoted
 from callfront.tables.frontier.result import FrontierResult
 from callfront.tables.merging import Merged, merged
-from callfront.tables.price.hull import SUCCESS_TOLERANCE, Hull, Point, Solver
+from callfront.tables.price.hull import SUCCESS_TOLERANCE, Hull, Line, Point, Solver
 from callfront.tables.price.question import Question
 from callfront.tables.sources import Noisy
 from callfront.tables.task import Task
@@ -20,6 +20,8 @@ SIZE_LIMIT = "size limit"
 _NO_DESIGN = "too large for an exact design"
 _ROUNDING = "rounding"
 _RACED_POINTS = 4
+BUDGET_TOLERANCE = 5e-10  # Of success.
+_LIGHTEST = 1e-9
 
 
 class Solving:
@@ -53,19 +55,29 @@ class Solving:
         """The success of the point asked for; None for the curve."""
         question, hull = self._question, self.hull
         if question.budget is not None:
-            return hull.bought(question.budget)
+            return hull.bought(question.budget).success
         if question.success is None:
             return None if question.curve else hull.highest
         return min(question.success, hull.highest)
 
     def points(self) -> list[Point]:
+        if self._question.budget is not None:
+            return [self.hull.bought(self._question.budget)]
         return self.hull.corners if (target := self.target()) is None else [self.hull.at(target)]
 
     @property
     def settled(self) -> bool:
         """Whether no edge is open that matters: any of the curve, or the one on which a budget ends."""
-        if self._question.budget is not None:
-            return self.hull.proved(self.hull.past(self._question.budget))
+        hull, budget = self.hull, self._question.budget
+        if budget is not None:
+            more = hull.bought(budget).success + BUDGET_TOLERANCE
+            # On an edge that is flat to rounding, the same cost might buy more.
+            sharp = (
+                not self._question.is_cascade(self._task)
+                or hull.bought(budget) is hull.corners[-1]
+                or hull.support(more)[0] >= budget * (1 + 1e-14)
+            )
+            return sharp and hull.proved(hull.past(budget))
         return not self._question.curve or len(self.hull.corners) == 1 or not self.hull.open_slopes(None)
 
     def _solve_cascade(self, whole: Task) -> None:
@@ -76,6 +88,8 @@ class Solving:
         self.work, hull = solver.work, Hull(solver.ends(), self.paid[0])
         hull.lines.append(solver.solve(0.0, 0)[1])
         self._refine(solver, hull)
+        if self._task.prior[self._task.weights > 0].min() < _LIGHTEST:  # Success cannot resolve what such a row adds.
+            hull.lines = [Line(slope, floor - slope * SUCCESS_TOLERANCE) for slope, floor in hull.lines]
         if not self.sure:
             hull.lines, self.why = solver.relaxed([line.slope for line in hull.lines]), SIZE_LIMIT
             self.sure = hull.highest >= self._task.reachable - SUCCESS_TOLERANCE / 2
