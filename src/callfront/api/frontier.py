@@ -1,17 +1,14 @@
 """The verb `frontier`."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from fractions import Fraction
-from functools import cache
 from typing import Any
-
-from threadpoolctl import ThreadpoolController
 
 from callfront.api.budget import read_success
 from callfront.core.driver import Driver
 from callfront.core.errors import InputError, quoted
+from callfront.core.matrix_threads import matrix_threads
 from callfront.core.numbers import count, rational
 from callfront.tables.frontier.channel import row_of
 from callfront.tables.frontier.questions import Frontier
@@ -125,23 +122,6 @@ def _points(points: Any) -> int:
     return number
 
 
-@contextmanager
-def _one_matrix_thread(task: Task) -> Iterator[None]:
+def _one_matrix_thread(task: Task) -> AbstractContextManager[None]:
     """The matrix products here are small, and on a busy machine their threads spin for each other."""
-    if task.accept is None or task.accept.size <= _TINY_CELLS:
-        yield
-        return
-    with _thread_pools().limit(limits=1, user_api="blas"):
-        yield
-
-
-@contextmanager
-def matrix_threads(threads: int | None) -> Iterator[None]:
-    """Hold matrix products to the threads that the user asked for, if any."""
-    with nullcontext() if threads is None else _thread_pools().limit(limits=threads, user_api="blas"):
-        yield
-
-
-@cache
-def _thread_pools() -> Any:
-    return ThreadpoolController()
+    return matrix_threads(None if task.accept is None or task.accept.size <= _TINY_CELLS else 1)

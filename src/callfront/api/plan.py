@@ -9,6 +9,7 @@ from callfront.core.budget import Budget
 from callfront.core.documents import PathLike
 from callfront.core.driver import AnyExecutor, Driver, refuse_spreading
 from callfront.core.errors import InputError, quoted
+from callfront.core.matrix_threads import matrix_threads
 from callfront.core.numbers import count, rational
 from callfront.linear.bank import Bank
 from callfront.linear.learning.learned import Learned
@@ -90,8 +91,6 @@ def plan(
             options = task_options(given, certificate)
             if options.is_cascade(problem):
                 refuse_spreading("a plan with pass counts or a least leaf", executor, checkpoint)
-                from callfront.api.frontier import matrix_threads
-
                 with matrix_threads(threads):
                     return driver.deliver(plan_task(problem, budget, options, driver))
             spread()

@@ -6,10 +6,11 @@ from typing import Any
 
 from callfront.api.as_task import tabled
 from callfront.api.budget import read_success
-from callfront.api.frontier import matrix_threads, reachable_success
+from callfront.api.frontier import reachable_success
 from callfront.api.plan import read_order, task_options
 from callfront.core.driver import Driver
 from callfront.core.errors import InputError, quoted
+from callfront.core.matrix_threads import matrix_threads
 from callfront.core.numbers import count, rational
 from callfront.tables.cascades.draws import refuse_noise
 from callfront.tables.costs import read_all_costs

@@ -121,6 +121,7 @@ def plan_noisy(task: Task, budget: Budget, order: str, options: Options, driver:
         thresholds=thresholds_of(task, candidate_tests(task, deepest, options.thresholds)),
         grid=grid,
         held_out=held_out,
+        _problem=(task, options),
     )
     if not options.certificate:
         return result

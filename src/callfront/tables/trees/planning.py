@@ -84,6 +84,7 @@ def plan_task(task: Task, budget: Budget, options: Options, driver: Driver) -> T
         reachable=task.reachable,
         unsolved=len(task) - int(np.count_nonzero(task.solvable)),
         least_leaf=options.least_leaf,
+        _problem=(task, options),
         **extras,
     )
     if not options.certificate:
