@@ -7,7 +7,7 @@ import pytest
 import callfront as cf
 from benchmarks.learn_trials import Trial
 from callfront.linear.learning.likelihood import log_subspaces
-from callfront.linear.learning.nearest import Words
+from callfront.linear.learning.nearest import Received
 
 
 def is_true(learned, trial):
@@ -21,7 +21,7 @@ def test_decoding_finds_the_nearest_codeword(length):
     codewords = np.array(list(product((0, 1), repeat=5))) @ code % 2
     words = (codewords[draws.integers(32, size=40)] ^ (draws.random((40, length)) < 0.1)).astype(np.uint8)
     margins = draws.integers(1, 6, size=words.shape).astype(np.uint8)
-    decoder = Words(words, margins, 3)
+    decoder = Received(words, margins, 3)
     nearest = decoder.decode(code, 0, 0)
     errors = decoder.errors(nearest)
     assert {tuple(word) for word in words ^ errors} <= {tuple(word) for word in codewords}
@@ -105,6 +105,13 @@ def test_it_abstains_on_coins(count, sources, given):
     draws = np.random.default_rng(count)
     learned = cf.learn(draws.integers(2, size=(count, 8)), draws.integers(2, size=(count, sources)), **given)
     assert learned.bank is None and "better than independent coins" in learned.reason
+
+
+def test_threads_do_not_change_the_fit(monkeypatch):
+    examples = Trial(3).examples(30, 0.04)
+    alone = cf.learn(*examples).to_json()
+    monkeypatch.setattr("callfront.linear.learning.search._WORTH_THREADS", 0)
+    assert [cf.learn(*examples, threads=threads).to_json() for threads in (1, 3)] == [alone] * 2
 
 
 def test_a_time_limit_is_reported():

@@ -8,7 +8,8 @@ import pytest
 
 import callfront as cf
 from benchmarks.learn_trials import Trial
-from callfront.linear.learning.spare import Curve, class_masses, likelihood_policy
+from callfront.linear.learning.spare import likelihood_policy
+from callfront.linear.learning.success import Curve
 from callfront.policies.likelihood import Channel
 
 
@@ -40,7 +41,7 @@ def test_decoding_and_its_success_match_brute_force(repeats):
     for ones, chances in table.items():
         listed = [chances[target] for target in policy.candidates(np.array(ones)[list(policy.sources)])]
         assert listed == pytest.approx(sorted(chances.values(), reverse=True))
-    curve = Curve(policy, class_masses(policy))
+    curve = Curve.of(policy)
     for verifications in range(8):
         best = sum(chance for chances in table.values() for _, chance in chances.most_common(verifications + 1))
         assert curve.success(verifications) == pytest.approx(best, abs=0.004)
@@ -57,7 +58,7 @@ def test_a_small_plan_is_near_the_best_of_all_calls(total):
     for repeats in (counts for counts in product(range(3), repeat=5) if sum(counts) <= total):
         channel = Channel(np.array(repeats), np.array(learned.flip_rates), np.zeros(5))
         policy = likelihood_policy(learned.bank, np.arange(5), channel)
-        best = max(best, Curve(policy, class_masses(policy)).success(total - sum(repeats)))
+        best = max(best, Curve.of(policy).success(total - sum(repeats)))
     plan = cf.plan(learned, total=total)
     assert plan.lower <= plan.fitted_success == pytest.approx(best, abs=0.01) and best <= plan.upper + 1e-9
 

@@ -8,6 +8,7 @@ import callfront as cf
 from benchmarks.learn_trials import Trial
 from callfront.linear.learning import examples
 from callfront.linear.learning.evidence import examples_needed, missed_dimensions, recovery_chance
+from callfront.report.learning import describe_learned
 
 
 def closure(rows):
@@ -54,6 +55,34 @@ def test_the_guard_and_a_declared_nuisance_make_it_abstain():
     assert "not 3" in cf.learn(*noisy, noise=0, nuisance=3).reason
     with pytest.raises(cf.InputError, match="no bank was learned: the fitted nuisance"):
         cf.plan(guarded)
+
+
+@pytest.mark.parametrize(("count", "noise"), [(18, 0.004), (25, 0.01), (44, 0.003), (44, 0.01), (1000, 0.0001)])
+def test_noisy_labels_taken_as_exact_are_found_out_and_promise_no_more_than_they_yield(count, noise):
+    for trial in map(Trial, range(4)):
+        learned = cf.learn(*trial.examples(count, noise), noise=0)
+        assert learned.evidence.uneven == (learned.nuisance > 3)
+        plan = cf.plan(learned, verifications=3)
+        assert plan.success <= trial.measured_yield(plan.policy, noise, 200) + 0.07
+
+
+def test_the_doubt_about_uneven_examples_has_a_cause_and_is_saved(tmp_path):
+    targets, labels = Trial(0).examples(49)
+    labels[[3, 20, 40], [0, 1, 2]] ^= 1
+    learned = cf.learn(targets, labels, noise=0)
+    assert (learned.evidence.certainty, learned.evidence.coverage) == (0, pytest.approx(1 - 4 / 50))
+    assert "labels are flipped" in describe_learned(learned) and "settle" not in describe_learned(learned)
+    learned.save(tmp_path / "learned.json")
+    with pytest.raises(cf.InputError, match="allow for noise"):
+        cf.plan(cf.load(tmp_path / "learned.json"), success=0.99)
+
+
+def test_exact_uniform_examples_are_even_in_any_order():
+    for seed, count in product(range(10), (14, 30, 600)):
+        targets, labels = Trial(seed).examples(count)
+        order = np.lexsort(targets.T)
+        learned = cf.learn(targets[order], labels[order], noise=0)
+        assert learned.bank is None or not learned.evidence.uneven
 
 
 def test_the_sample_size_and_the_chance_of_recovery():

@@ -6,6 +6,7 @@ from typing import Any
 
 from callfront.core.driver import Driver
 from callfront.core.errors import InputError, quoted
+from callfront.core.matrix_threads import matrix_threads
 from callfront.core.numbers import count, rational
 from callfront.files.examples import examples_from, read_examples
 from callfront.linear.learning.learned import Learned
@@ -20,13 +21,15 @@ def learn(
     max_nuisance: int | None = None,
     confidence: float | Fraction | str = 0.99,
     time_limit: float | None = None,
+    threads: int | None = None,
 ) -> Learned:
     """Fit a binary bank to m × k `targets` and m × J source `labels` (m × J × r when measured r times).
 
     The path of a CSV file may stand for both. Targets are exact, and each measurement of a label is flipped
     with probability `noise`. The result's `bank` is the likeliest one of that `nuisance`, and both are estimated
     where they are None. `noise=0` gives the span of the majority votes (*Verification with Transfer*,
-    Proposition 14), in time linear in m. Where the examples support no bank, `bank` is None and `reason` says why.
+    Proposition 14), in time linear in m; if the labels belie that, `evidence.uneven` is true and plans claim less.
+    Where the examples support no bank, `bank` is None and `reason` says why.
 
     >>> targets = ["00", "01", "10", "11"] * 4
     >>> learned = learn(targets, {"first": [0, 0, 1, 1] * 4, "parity": [0, 1, 1, 0] * 4})
@@ -43,7 +46,7 @@ def learn(
     max_nuisance = None if max_nuisance is None else count("max_nuisance", max_nuisance)
     if isinstance(targets, str | os.PathLike) != (labels is None):
         raise InputError("give targets and labels as arrays, or only the path of a CSV file")
-    with Driver(time_limit, 1) as driver:
+    with Driver(time_limit, threads) as driver, matrix_threads(threads):
         examples = read_examples(targets) if labels is None else examples_from(targets, labels)
         from callfront.linear.learning.learner import Learner
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import callfront as cf
-from callfront.cli.searching import TimeLimit
+from callfront.cli.searching import Search
 from callfront.cli.shared import Output, answer
 
 
@@ -29,8 +29,8 @@ def command(
         Path | None,
         typer.Option("--out", "--save", metavar="FILE", help="Save the bank and its evidence for `callfront plan`."),
     ] = None,
-    time_limit: TimeLimit = None,
     *,
+    search: Search,
     output: Output,
 ) -> None:
     """Learn a bank from labelled examples, noisy or not.
@@ -46,7 +46,7 @@ def command(
             nuisance=nuisance,
             max_nuisance=max_nuisance,
             confidence=confidence,
-            time_limit=time_limit,
+            **search.keywords(),
         ),
         describe_learned,
         output,

@@ -21,14 +21,19 @@ def describe_learned(result: "Learned") -> str:
     bank, evidence = result.bank, result.evidence
     if bank is None:
         return f"No bank: {result.reason}."
+    quiet = "taken to be none" if evidence.uneven else "none"
     lines = [
         f"Fitted {counted(len(bank.target), 'target bit')} and {counted(len(bank.sources), 'source')}, "
         f"with {counted(result.nuisance or 0, 'dimension')} of nuisance, by {result.learner}.",
-        f"Noise: {result.noise:.3g} of measurements are flipped." if result.noise else "Noise: none.",
+        f"Noise: {result.noise:.3g} of measurements are flipped." if result.noise else f"Noise: {quiet}.",
         *evidence_lines(evidence),
-        f"A rank of {evidence.rank} needs {counted(evidence.examples_needed, 'example')} to be spanned at confidence "
-        f"{evidence.confidence:g}; with {evidence.examples:,} the chance is {chance_text(evidence.recovery)}.",
     ]
+    if not evidence.uneven:
+        lines.append(
+            f"A rank of {evidence.rank} needs {counted(evidence.examples_needed, 'example')} to be spanned at "
+            f"confidence {evidence.confidence:g}; with {evidence.examples:,} the chance is "
+            f"{chance_text(evidence.recovery)}."
+        )
     if result.learner == "likelihood":
         reliability = result.reliability
         worst = sorted(range(len(reliability)), key=reliability.__getitem__)[:_DOUBTFUL_SHOWN]
@@ -67,8 +72,17 @@ def evidence_lines(evidence: "Evidence") -> list[str]:
     times = f", each label measured {evidence.repeats} times" if evidence.repeats > 1 else ""
     odds = "" if evidence.bits_over_coins is None else f"; {evidence.bits_over_coins:,.0f} bits better than coins"
     chance, more = chance_text(evidence.certainty), evidence.more_examples
+    given = f"Evidence: {counted(evidence.examples, 'example')}{times} ({counted(evidence.training_calls, 'call')})"
+    if evidence.uneven:
+        return [
+            f"{given}{odds}.",
+            "The fitted bank is in doubt: few examples need some of its dimensions, as when labels are flipped or "
+            "the examples are not uniform.",
+            f"About {1 - evidence.coverage:.2g} of fresh examples will not fit it, and a plan's success allows for "
+            "that. If labels can be wrong, do not set noise to 0.",
+        ]
     return [
-        f"Evidence: {counted(evidence.examples, 'example')}{times} ({counted(evidence.training_calls, 'call')}){odds}.",
+        f"{given}{odds}.",
         f"The fitted bank is the true one with chance {chance}; "
         + (f"{counted(more, 'more example')} would settle it" if more else "that settles it")
         + f" at confidence {evidence.confidence:g}.",

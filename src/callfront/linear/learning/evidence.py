@@ -28,6 +28,11 @@ class Evidence(Record):
     more_examples: int  # That would raise `certainty` to `confidence`, if they agree with the fit.
     bits_over_coins: float | None  # log₂ of the odds of the bank against independent coins; None for a span.
 
+    @property
+    def uneven(self) -> bool:
+        """Whether the examples are unlike exact, uniform ones, so that no number of them would settle their span."""
+        return self.certainty == 0 and self.more_examples == 0
+
 
 def examples_needed(rank: int, confidence: float) -> int:
     """Equation (32): m ≥ ℓ + ⌈log₂(1/δ)⌉ examples span a rank ℓ with probability at least 1 − δ.

@@ -8,6 +8,7 @@ import numpy as np
 from callfront.core.driver import Driver
 from callfront.core.errors import InputError, quoted
 from callfront.core.fields import Array
+from callfront.linear.learning.evenness import missed_share
 from callfront.linear.learning.evidence import Evidence, weigh, without_copies
 from callfront.linear.learning.examples import Examples
 from callfront.linear.learning.learned import Learned
@@ -46,7 +47,10 @@ class Learner:
         if self.nuisance is not None and span.nuisance > self.nuisance:
             reason = f"without noise the labels need a nuisance of {span.nuisance}, not {self.nuisance}"
             return self._abstain(span, f"{reason}; allow for noise, or for more nuisance")
-        sources, rate = self.examples.ones.shape[1], self._dissent() / self._evidence(span).training_calls
+        evidence, missed = self._evidence(span), missed_share(self.examples, span, self.noise == 0)
+        if missed is not None:
+            evidence = replace(evidence, certainty=0.0, more_examples=0, coverage=min(evidence.coverage, 1 - missed))
+        sources, rate = self.examples.ones.shape[1], self._dissent() / evidence.training_calls
         return Learned(
             bank=span.bank(self.examples.names),
             reason=None,
@@ -55,14 +59,14 @@ class Learner:
             noise=rate,
             flip_rates=(rate,) * sources,
             row_doubts=(0.0,) * sources,
-            evidence=self._evidence(span),
+            evidence=evidence,
         )
 
     def _by_fit(self, span: Span, driver: Driver) -> Learned:
         from callfront.linear.learning.posterior import DECISIVE_BITS, estimate
 
         sample = self._sample(span)
-        found = estimate(sample, self.noise, self.nuisance, lambda: driver.should_stop(lambda: "fitting a bank"))
+        found = estimate(sample, self.noise, self.nuisance, driver)
         stopped = driver.stopped
         if found is None:
             reason = "the search ended before it had a bank; allow more time"

@@ -26,7 +26,7 @@ class Nearest(NamedTuple):
     patterns: Array  # Words × kept × limbs.
 
 
-class Words:
+class Received:
     """Words to decode. An error at a place weighs as much as `margins` says there."""
 
     def __init__(self, words: Array, margins: Array, kept: int) -> None:
@@ -51,7 +51,7 @@ class Words:
 
 def row_errors(rows: Array, margins: Array, span: Span) -> Array:
     """The lightest errors left in each example's `rows` of labels, once its nuisance is chosen afresh."""
-    words = Words(rows, margins, 1)
+    words = Received(rows, margins, 1)
     return words.errors(words.decode(span.nuisance_code, 0, 0))
 
 

@@ -1,14 +1,15 @@
 """The best use found of a budget on a noisy bank: a base, further calls, and verifications."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from callfront.core.budget import Budget
 from callfront.core.fields import Array
 from callfront.linear.bank import Bank
 from callfront.linear.learning.bases import Base
-from callfront.linear.learning.spare import Curve, Spender
+from callfront.linear.learning.spare import Spender
+from callfront.linear.learning.success import Curve
 
 _BASES = 8  # Those that get further calls.
 _NEGLIGIBLE = 1e-6  # Success that is not worth another call or verification.
@@ -38,7 +39,7 @@ class NoisyPlanner:
         best = None
         for base in self._promising():
             if best is None or (self._hope(base, 1.0) < best.merit and not self._stop()):
-                best = min(filter(None, (best, self._spend(base, 0))), key=_merit, default=None)
+                best = self._spend(base, 0, best)
         if best is None:
             return None
         # A long base has more errors than the decoder can list. Majorities make them rarer.
@@ -46,7 +47,7 @@ class NoisyPlanner:
         if best.curve.policy.patterns.coverage < _COVERED:
             for third in (1, 2, 3):
                 if not self._stop():
-                    best = min(best, self._spend(base, len(base.sources) * third // 3), key=_merit)
+                    best = self._spend(base, len(base.sources) * third // 3, best)
         return best if best.merit[0] < math.inf else None
 
     def _promising(self) -> list[Base]:
@@ -70,28 +71,34 @@ class NoisyPlanner:
         top, bottom = (max(0.0, self._wanted - 1e-12) / max(intact, 1e-300)).as_integer_ratio()
         return self._cost(calls, max(0, -(-top * size // bottom) - 1) if top <= bottom else None)
 
-    def _spend(self, base: Base, tripled: int) -> Choice:
-        """The best number of further calls, by a search from coarse to fine."""
+    def _spend(self, base: Base, tripled: int, rival: Choice | None) -> Choice:
+        """The best number of further calls, by a search from coarse to fine; `rival` unless that is beaten."""
         if (base, tripled) not in self._spenders:
             self._spenders[base, tripled] = Spender(self._bank, base, tripled, *self._rates)
         spender, size = self._spenders[base, tripled], len(base.sources)
-        tried = {0: self._judge(base, spender, 0)}
+        tried = {0: self._judge(base, spender.curve(0), 0)}
         spare = min(self._spare(size), 32 * size)
         if self._budget.objective in ("calls", "total"):  # Calls past the cost of a known plan cannot pay.
             spare = min(spare, tried[0].merit[0] - size)
         low, high = 0, spender.most(int(spare))
-        while not self._stop():
+        while not self._stop() and (rival is None or self._bound(base, spender, low, high, tried) < rival.merit):
             step = max(1, -(-(high - low) // _COARSE))
             for extra in {*range(low, high, step), high} - tried.keys():
-                tried[extra] = self._judge(base, spender, extra)
+                tried[extra] = self._judge(base, spender.curve(extra), extra)
             if step == 1:
                 break
             centre = min(tried, key=lambda extra: _merit(tried[extra]))
             low, high = max(low, centre - step + 1), min(high, centre + step - 1)
-        return min(tried.values(), key=_merit)
+        return min(filter(None, (rival, *tried.values())), key=_merit)
 
-    def _judge(self, base: Base, spender: Spender, extra: int) -> Choice:
-        curve, calls = spender.curve(extra), len(base.sources) + extra
+    def _bound(self, base: Base, spender: Spender, low: int, high: int, tried: Iterable[int]) -> tuple[float, ...]:
+        """No number of further calls in a gap does better than the most of them would at the price of the fewest."""
+        ends = sorted({high, *(extra for extra in tried if low <= extra < high)})
+        gaps = zip([low, *(end + 1 for end in ends)], ends, strict=False)
+        return min(self._judge(base, spender.curve(most), fewest).merit for fewest, most in gaps)
+
+    def _judge(self, base: Base, curve: Curve, extra: int) -> Choice:
+        calls = len(base.sources) + extra
         if self._budget.objective == "success":
             verifications = min(self._allowed(calls), len(curve.masses) * curve.class_size - 1)
             success = curve.success(verifications)

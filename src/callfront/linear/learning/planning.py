@@ -9,10 +9,12 @@ import numpy as np
 from callfront.core.budget import Budget
 from callfront.core.driver import Driver
 from callfront.core.errors import InputError, place
+from callfront.core.matrix_threads import matrix_threads
 from callfront.linear.bank import Bank
 from callfront.linear.learning.evidence import Evidence
 from callfront.linear.learning.learned import Learned
-from callfront.linear.learning.spare import Curve, class_masses, likelihood_policy
+from callfront.linear.learning.spare import likelihood_policy
+from callfront.linear.learning.success import Curve
 from callfront.linear.pair import Pair
 from callfront.linear.planning import Splitter, plan_bank
 from callfront.linear.race import Race, whole_profile
@@ -50,7 +52,8 @@ def plan_learned(learned: Learned, budget: Budget, method: str | None, driver: D
     if learned.learner == "span":
         parts = _by_span(learned, bank, budget, method, driver, certify)
     elif method is None:
-        parts = _by_likelihood(learned, bank, budget, driver)
+        with matrix_threads(driver.threads):
+            parts = _by_likelihood(learned, bank, budget, driver)
     else:
         raise InputError("a noisy bank has one planner; leave out the method, or learn with a noise of 0")
     # Where a missed dimension is at work, the replies are no better than none.
@@ -82,7 +85,7 @@ def _by_span(
     parts["policy"] = policy.verifying(plan.verifications)
     if not learned.noise:
         return parts
-    success = Curve(policy, class_masses(policy)).success(plan.verifications)
+    success = Curve.of(policy).success(plan.verifications)
     if budget.objective == "success":
         parts["lower"] = min(success, float(plan.success) * (1 - vote_error) ** len(sources))
     return parts | {"fitted_success": success, "status": "bounded", "stopped": driver.stopped or NOISY}
@@ -147,6 +150,8 @@ def _allowing(budget: Budget, kept: float, learned: Learned) -> Budget:
         return budget
     if budget.success > kept + 1e-12:
         basis, remedy = f"{learned.evidence.examples} examples", "learn from more examples"
+        if learned.evidence.uneven:
+            remedy = "allow for noise if labels can be wrong, and else learn from more uniform examples"
         if budget.success <= learned.evidence.coverage:
             basis, remedy = f"majorities of {learned.evidence.repeats}", "do not set noise to 0"
         raise InputError(

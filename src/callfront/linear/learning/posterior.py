@@ -1,11 +1,11 @@
 """The likelihood learner: weigh the fits that the search finds, and say how far each source can be trusted."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
+from callfront.core.driver import Driver
 from callfront.core.fields import Array
 from callfront.linear.learning.examples import Examples
 from callfront.linear.learning.likelihood import LOG_2, NO_NOISE, Likelihood, log_subspaces, log_sum, sharing
@@ -33,20 +33,18 @@ class Estimate:
     clean: bool  # Whether the examples are best taken as they are.
 
 
-def estimate(
-    examples: Examples, noise: float | None, nuisance: int | None, stop: Callable[[], bool]
-) -> Estimate | None:
+def estimate(examples: Examples, noise: float | None, nuisance: int | None, driver: Driver) -> Estimate | None:
     """The likeliest bank. `noise` and `nuisance` are integrated out where they are None.
 
     There is none if the search must stop while it is still growing its first fit, since that fit would mislead.
     """
-    posterior = _Posterior(examples, noise, nuisance, stop)
+    posterior = _Posterior(examples, noise, nuisance, driver)
     return posterior.estimate() if posterior.grow() else None
 
 
 class _Posterior:
-    def __init__(self, examples: Examples, noise: float | None, nuisance: int | None, stop: Callable[[], bool]):
-        self._declared, self._stop = nuisance, stop
+    def __init__(self, examples: Examples, noise: float | None, nuisance: int | None, driver: Driver) -> None:
+        self._declared = nuisance
         self._rates = _RATES if noise is None else np.array([noise])
         self._rate_prior = np.full(len(self._rates), -math.log(len(self._rates)))
         if noise is None:
@@ -56,7 +54,7 @@ class _Posterior:
         self._coins = float(log_sum(coins))
         # Repeated measurements tell the rate without any bank.
         rate = _USUAL_RATE if noise is None and examples.repeats == 1 else self._rates[coins.argmax()]
-        self._search = NuisanceSearch(examples, max(rate, 1e-3), stop)
+        self._search = NuisanceSearch(examples, max(rate, 1e-3), driver)
         self._m, self._k = examples.targets.shape
         self._joints: dict[Fit, Array] = {}
         self._lifts: dict[Fit, Array] = {}
@@ -125,7 +123,7 @@ class _Posterior:
             if self._declared is None and convincing and nuisance >= favourite + 3:
                 break
             fit = search.extend(fit)
-        return not self._stop()
+        return not search.stop()
 
     def _favourite(self) -> int:
         best = self._search.best

@@ -1,7 +1,4 @@
-"""Spend spare calls on top of a base, and estimate the success of the plans that result."""
-
-from fractions import Fraction
-from typing import NamedTuple
+"""Spend spare calls on top of a base."""
 
 import numpy as np
 
@@ -11,37 +8,11 @@ from callfront.linear.bank import Bank
 from callfront.linear.decoding import linear_policy
 from callfront.linear.learning.bases import Base
 from callfront.linear.learning.span import BITS
+from callfront.linear.learning.success import Curve
 from callfront.policies.likelihood import MOST_REPEATS, Channel, LikelihoodPolicy, Patterns
 
-_DRAWS, _DECODED = 16384, 512
 _MOST_USEFUL_REPEATS = min(31, MOST_REPEATS)
 _CHEAP_SOURCES = 512  # Of the sources that could be added, the most reliable are considered.
-
-
-class Curve(NamedTuple):
-    """A plan's success for every number of verifications."""
-
-    policy: LikelihoodPolicy
-    masses: Array  # The chance that the target is in the likeliest class, the next, and so on.
-
-    @property
-    def class_size(self) -> int:
-        return 1 << len(self.policy.basis.free)
-
-    def success(self, verifications: int) -> float:
-        whole, part = divmod(verifications + 1, self.class_size)
-        return min(
-            1.0, float(self.masses[:whole].sum() + self.masses[whole : whole + 1].sum() * (part / self.class_size))
-        )
-
-    def verifications(self, success: float) -> int | None:
-        """The fewest that reach `success`, if any do."""
-        reached = self.masses.cumsum()
-        whole = int(np.searchsorted(reached, success - 1e-12))
-        if whole == len(reached):
-            return None
-        share = (success - 1e-12 - (reached[whole] - self.masses[whole])) / self.masses[whole]
-        return max(0, whole * self.class_size - int(-Fraction(share) * self.class_size // 1) - 1)
 
 
 class Spender:
@@ -75,7 +46,7 @@ class Spender:
     def curve(self, extra: int) -> Curve:
         if extra not in self._curves:
             policy = likelihood_policy(self._bank, self._sources, Channel(self._repeats_after(extra), *self._rates))
-            self._curves[extra] = Curve(policy, class_masses(policy))
+            self._curves[extra] = Curve.of(policy)
         return self._curves[extra]
 
     def _repeats_after(self, extra: int) -> Array:
@@ -126,37 +97,3 @@ def likelihood_policy(bank: Bank, sources: Array, channel: Channel) -> Likelihoo
         echelon[rows][:, redundant],
         Channel(*(values[order[np.concatenate((pivots[rows], redundant))]] for values in channel)),
     )
-
-
-def class_masses(policy: LikelihoodPolicy) -> Array:
-    """The chance that the target is in the decoder's first class, its second, and so on.
-
-    The code is linear, so the true labels may be taken as zero. Errors are drawn, and drawn more often than they
-    occur so that rare ones count; given the replies, the decoder's own posterior is exact. With one call to each of
-    independent sources all replies have the same posterior, and nothing is left to chance.
-    """
-    channel, patterns, size = policy.channel, policy.patterns, len(policy.sums)
-    if channel.repeats.sum() == size:
-        return patterns.coverage * -np.sort(-policy.posterior(np.zeros((1, size), np.int64))[0])
-    chances, sources = channel.wrong_votes(), np.arange(len(channel.repeats))
-    draws = np.random.default_rng(0)
-    tilt = max(1.0, 1.5 / (1 - chances[:, 0]).sum())
-    tilted = chances * np.where(np.arange(chances.shape[1]) > 0, tilt, 1)
-    tilted /= tilted.sum(axis=1, keepdims=True)
-    count = max(_DECODED, min(_DRAWS, 2**19 // len(sources)))
-    wrong = np.column_stack([np.searchsorted(row.cumsum()[:-1], draws.random(count)) for row in tilted])
-    wrong = np.minimum(wrong, channel.repeats)
-    outvoted = 2 * wrong + draws.integers(2, size=wrong.shape) > channel.repeats
-    listed = outvoted[:, :size] @ patterns.costs <= patterns.dearest
-    if not listed.any():
-        return np.zeros(1)
-    wrong, outvoted = wrong[listed], outvoted[listed]
-    weights = np.exp(np.log(chances[sources, wrong] / tilted[sources, wrong]).sum(axis=1))
-    # Adding a word to the replies only renames the classes, so draws that differ by one are decoded once.
-    seen = np.where(policy.encoded(outvoted[:, :size]), channel.repeats - wrong, wrong)
-    _, firsts, kinds = np.unique(
-        seen @ draws.integers(2**62, size=len(sources)), return_index=True, return_inverse=True
-    )
-    end = len(seen) if len(firsts) <= _DECODED else np.partition(firsts, _DECODED)[_DECODED]
-    shares = np.bincount(kinds[:end], weights[:end], len(firsts))[firsts < end]
-    return patterns.coverage * shares @ -np.sort(-policy.posterior(seen[firsts[firsts < end]]), axis=1) / shares.sum()

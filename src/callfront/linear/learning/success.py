@@ -1,0 +1,81 @@
+"""The success of a plan under noise, for every number of verifications."""
+
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+
+from callfront.core.fields import Array
+from callfront.policies.likelihood import LikelihoodPolicy
+
+_DRAWS, _DECODED = 16384, 512
+
+
+class Curve(NamedTuple):
+    """A plan's success for every number of verifications."""
+
+    policy: LikelihoodPolicy
+    masses: Array  # The chance that the target is in the likeliest class, the next, and so on.
+
+    @classmethod
+    def of(cls, policy: LikelihoodPolicy) -> "Curve":
+        return cls(policy, _class_masses(policy))
+
+    @property
+    def class_size(self) -> int:
+        return 1 << len(self.policy.basis.free)
+
+    def success(self, verifications: int) -> float:
+        whole, part = divmod(verifications + 1, self.class_size)
+        return min(
+            1.0, float(self.masses[:whole].sum() + self.masses[whole : whole + 1].sum() * (part / self.class_size))
+        )
+
+    def verifications(self, success: float) -> int | None:
+        """The fewest that reach `success`, if any do."""
+        reached = self.masses.cumsum()
+        whole = int(np.searchsorted(reached, success - 1e-12))
+        if whole == len(reached):
+            return None
+        share = (success - 1e-12 - (reached[whole] - self.masses[whole])) / self.masses[whole]
+        return max(0, whole * self.class_size - int(-Fraction(share) * self.class_size // 1) - 1)
+
+
+def _class_masses(policy: LikelihoodPolicy) -> Array:
+    """The chance that the target is in the decoder's first class, its second, and so on.
+
+    The code is linear, so the true labels may be taken as zero. Errors are drawn, and drawn more often than they
+    occur so that rare ones count; given the replies, the decoder's own posterior is exact. With one call to each of
+    independent sources all replies have the same posterior, and nothing is left to chance.
+    """
+    channel, patterns, size = policy.channel, policy.patterns, len(policy.sums)
+    if channel.repeats.sum() == size:
+        return patterns.coverage * -np.sort(-policy.posterior(np.zeros((1, size), np.int64))[0])
+    chances, sources = channel.wrong_votes(), np.arange(len(channel.repeats))
+    draws = np.random.default_rng(0)
+    tilt = max(1.0, 1.5 / (1 - chances[:, 0]).sum())
+    tilted = chances * np.where(np.arange(chances.shape[1]) > 0, tilt, 1)
+    tilted /= tilted.sum(axis=1, keepdims=True)
+    count = max(_DECODED, min(_DRAWS, 2**19 // len(sources)))
+    uniforms, ties = draws.random((len(sources), count)), draws.integers(2, size=(count, len(sources)))
+    tags = draws.integers(2**62, size=len(sources))
+    # Only the draws up to a number of different ones are decoded, and a long plan has those among the first few.
+    for used in (2 * _DECODED, 8 * _DECODED, _DRAWS):
+        each = [np.searchsorted(row.cumsum()[:-1], own[:used]) for row, own in zip(tilted, uniforms, strict=True)]
+        wrong = np.minimum(np.column_stack(each), channel.repeats)
+        outvoted = (2 * wrong + ties[:used] > channel.repeats)[:, :size]
+        listed = outvoted @ patterns.costs <= patterns.dearest
+        wrong = wrong[listed]
+        # Adding a word to the replies only renames the classes, so draws that differ by one are decoded once.
+        seen = np.where(policy.encoded(outvoted[listed]), channel.repeats - wrong, wrong)
+        _, firsts, kinds = np.unique(seen @ tags, return_index=True, return_inverse=True)
+        if len(firsts) > _DECODED or used >= count:
+            break
+    if not len(seen):
+        return np.zeros(1)
+    end = len(seen) if len(firsts) <= _DECODED else np.partition(firsts, _DECODED)[_DECODED]
+    weights = np.exp(np.log(chances[sources, wrong[:end]] / tilted[sources, wrong[:end]]).sum(axis=1))
+    shares = np.bincount(kinds[:end], weights, len(firsts))[firsts < end]
+    rising = policy.posterior(seen[firsts[firsts < end]])
+    rising.sort(axis=1)
+    return patterns.coverage * (shares @ rising)[::-1] / shares.sum()
