@@ -6,9 +6,10 @@ import numpy as np
 import torch
 from torch import nn
 
-from callfront.decoders.binary import unpacked
+from callfront.decoders.binary import as_bits
 from callfront.decoders.courses.in_context import Episodes
-from callfront.decoders.networks.training import cross_entropy
+from callfront.decoders.networks.muon import Muon
+from callfront.decoders.networks.training import WEIGHT_DECAY, cross_entropy
 
 
 class Padded(nn.Module):
@@ -56,23 +57,37 @@ def renamed(tensors):
 
 
 class PaddedTraining:
-    """The plain loop, on the batches of a callfront `training` that has not begun."""
+    """The plain loop, with the batches and the optimisers of a callfront `training` that has not begun."""
 
     def __init__(self, training, autocast=False):
         self.model, self.course, self.recipe = Padded(training.model), training.course, training.recipe
-        self.optimiser = torch.optim.AdamW(self.model.parameters(), self.recipe.learning_rate, weight_decay=0.01)
+        rate, weights = self.recipe.learning_rate, dict(self.model.named_parameters())
+        blocks = [name for name, weight in weights.items() if name.startswith("blocks") and weight.ndim == 2]
+        self.matrices = {name: weights.pop(name) for name in blocks if self.recipe.muon}
+        self.optimisers = [torch.optim.AdamW(weights.values(), rate, weight_decay=WEIGHT_DECAY)]
+        self.parts = self.parts_of(torch.Tensor.detach)
+        if self.parts:
+            self.optimisers.append(Muon(self.parts, rate, WEIGHT_DECAY, torch.bfloat16 if autocast else torch.float32))
         self.autocast, self.step = autocast, 0
+
+    def parts_of(self, view):
+        """Muon takes the queries' matrix apart from that of the keys and values, and PyTorch keeps them as one."""
+        cuts = {name: [len(matrix) // 3] if "in_proj" in name else [] for name, matrix in self.matrices.items()}
+        return [part for name, matrix in self.matrices.items() for part in view(matrix).tensor_split(cuts[name])]
 
     def advance(self):
         lesson = self.course.lesson(np.random.default_rng([self.recipe.seed, 0, self.step]), self.recipe.batch)
         with torch.autocast("cpu", torch.bfloat16, enabled=self.autocast):
             logits = self.model(lesson.sequences)
         loss = cross_entropy(logits.float(), lesson)
-        self.optimiser.zero_grad()
+        self.model.zero_grad()
         loss.backward()
+        for part, gradient in zip(self.parts, self.parts_of(lambda matrix: matrix.grad), strict=True):
+            part.grad = gradient
         decay = (1 + math.cos(math.pi * self.step / self.recipe.steps)) / 2
-        self.optimiser.param_groups[0]["lr"] = self.recipe.learning_rate * decay
-        self.optimiser.step()
+        for optimiser in self.optimisers:
+            optimiser.param_groups[0]["lr"] = self.recipe.learning_rate * decay
+            optimiser.step()
         self.step += 1
         return loss.item()
 
@@ -81,7 +96,7 @@ class PaddedTraining:
 def each_target(model, course, sources, labels):
     """The log-probability of every target after one row of labels, as one batch with a sequence for each."""
     bits = course.words.bits
-    targets = unpacked(np.arange(2**bits), bits)
+    targets = as_bits(np.arange(2**bits), bits)
     episodes = Episodes.given(course.words, sources, np.tile(labels, (len(targets), 1)), targets)
     odds = course.odds(model(course.sequences(episodes)).reshape(len(targets), bits, -1))
     return nn.functional.logsigmoid(odds * torch.tensor(2 * targets - 1)).sum(dim=1).numpy()

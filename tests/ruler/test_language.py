@@ -210,3 +210,10 @@ def test_the_environment_command(command, small, small_file, tmp_path):
     assert list(map(json.loads, out.read_text().splitlines())) == problems.rows(chat=True)
     assert list(map(json.loads, command(*arguments, "--form", "reasoning-gym").out.splitlines())) == list(problems)
     assert command(*arguments, "--form", "csv").refused("trl-chat")
+
+
+def test_a_time_limit_leaves_the_best_sources_found_and_their_own_optimum():
+    bank = cf.generate("independent", target=32, nuisance=24, sources=256)
+    problems = cf.environment(bank, calls=40, size=1, time_limit=0, threads=1)
+    assert problems.stopped == "time limit" and len(problems.sources) <= 40
+    assert problems.optimum == cf.environment(bank, problems.sources).optimum

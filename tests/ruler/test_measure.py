@@ -12,6 +12,7 @@ import pytest
 import callfront as cf
 from callfront.decoders.binary import Words
 from callfront.decoders.degrees import controlled_bank, degrees
+from callfront.decoders.learner import Exact
 from callfront.decoders.scoring import mass_interval
 
 
@@ -193,7 +194,8 @@ def test_bad_probabilities_get_an_error_and_never_a_score(small, returned, words
         ({"learner": 3}, "give exact"),
         ({"learner": "gone.safetensors"}, "no such file"),
         ({"bank": cf.Bank(["12"], ["21"], 3)}, "binary bank"),
-        ({"bank": "bank.json"}, "give a Bank"),
+        ({"bank": "bank.json"}, "ruler was given the path 'bank.json'; give a Bank"),
+        ({"bank": Exact()}, "ruler was given a trained model; give a Bank"),
     ],
 )
 def test_bad_options(small, options, words):

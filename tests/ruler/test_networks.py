@@ -63,8 +63,10 @@ def test_every_tensor_follows_the_model_to_another_device(learner):
     assert {weight.grad.device.type for weight in run.model.parameters()} == {"meta"}
 
 
-def test_training_follows_the_plain_loop():
-    run = training("in-context", width=64, batch=16, steps=25)
+@pytest.mark.parametrize(("learner", "batch"), [("in-context", 16), ("posterior", 192)])
+def test_training_follows_the_plain_loop(learner, batch):
+    """The larger batch has the rows for which products become convolutions, and its learner takes Muon's steps."""
+    run = training(learner, width=64, batch=batch, steps=25)
     plain = PaddedTraining(run)
     assert [run.advance() for _ in range(25)] == pytest.approx([plain.advance() for _ in range(25)], abs=1e-4)
 

@@ -21,17 +21,20 @@ def environment(
     size: int = 500,
     seed: int = 0,
     prompt: Any = None,
+    time_limit: float | None = None,
+    threads: int | None = None,
 ) -> Environment:
     """Seeded prompts with an exact reward, for TRL or reasoning-gym. Sources and `prompt` are as in `ruler`.
 
     No policy earns more than `optimum`, 2^(ρ(S) − k), in expectation (*Verification with Transfer*, Theorem 9).
+    `time_limit` bounds the planner's search for the sources; `optimum` is exact for those that it found by then.
 
     >>> problems = environment(Bank(["100", "010"], ["101", "001"]), [0, 1], size=8)
     >>> problems.optimum, problems.score_answer(problems[0]["answer"], problems[0])
     (Fraction(1, 2), 1.0)
     """
-    require_binary(bank)
+    require_binary("environment", bank)
     size, seed, worded = count("size", size, 1), count("seed", seed), prompt_of(bank, prompt)
-    with Driver() as driver:
+    with Driver(time_limit, threads) as driver:
         _, chosen = Curricula(bank, seed, driver).choose(sources, curriculum, calls)
-        return driver.deliver(Environment(bank, chosen, worded, size, seed))
+        return driver.deliver(Environment(bank, chosen, worded, size, seed, driver.stopped))

@@ -59,7 +59,7 @@ def ruler(
     >>> result.bits_used, result.bits_delivered, ruler(bank, "exact", [0, 2]).bits_used
     (0.0, 1.0, 1.0)
     """
-    require_binary(bank)
+    require_binary("ruler", bank)
     seed = count("seed", seed)
     secrets = secrets if secrets is None or secrets == "all" else count("secrets", secrets, 1)
     prompt_of(bank, prompt)  # A faulty template is refused before a model is loaded.

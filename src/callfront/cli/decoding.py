@@ -26,7 +26,11 @@ def listed_sources(text: str | None, bank: Any) -> list[int | str] | None:
         return None
     names = getattr(bank, "names", None) or ()
     items = filter(None, map(str.strip, text.split(",")))
-    return [int(item) if item.isdecimal() and len(item) < 19 and item not in names else item for item in items]
+    return [item if item in names else number_or_word(item) for item in items]
+
+
+def number_or_word(text: str) -> int | str:
+    return int(text) if text.isdecimal() and len(text) < 19 else text
 
 
 def read_prompt(path: Path | None) -> str | None:

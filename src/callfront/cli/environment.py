@@ -10,7 +10,8 @@ import typer
 
 import callfront as cf
 from callfront.cli.decoding import BankFile, Calls, Curriculum, PromptFile, Seed, Sources, listed_sources, read_prompt
-from callfront.cli.shared import guard_outputs
+from callfront.cli.searching import Search
+from callfront.cli.shared import STOPPED_EARLY, guard_outputs
 from callfront.core.errors import InputError, quoted
 
 FORMS = ("trl", "trl-chat", "reasoning-gym")
@@ -26,18 +27,33 @@ def command(
     calls: Calls = None,
     prompt: PromptFile = None,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write here, not to standard output.")] = None,
+    *,
+    search: Search,
 ) -> None:
     """Write seeded training problems about a bank, as JSON Lines."""
     from callfront.core.documents import writing
+    from callfront.core.numbers import readable
+    from callfront.report.text import counted
 
-    if form not in FORMS:
+    if (form := form.strip().lower()) not in FORMS:
         raise InputError(f"form is {quoted(form)}; give one of {', '.join(FORMS)}")
     bank, template = cf.load(file), read_prompt(prompt)
     guard_outputs([out], [file, prompt])
-    chosen = listed_sources(sources, bank)
-    problems = cf.environment(bank, chosen, curriculum=curriculum, calls=calls, size=size, seed=seed, prompt=template)
+    problems = cf.environment(
+        bank,
+        listed_sources(sources, bank),
+        curriculum=curriculum,
+        calls=calls,
+        size=size,
+        seed=seed,
+        prompt=template,
+        **search.keywords(),
+    )
     with nullcontext(sys.stdout) if out is None else writing(out) as stream:
         for item in problems:
             print(json.dumps(item if form == "reasoning-gym" else problems.row(item, form == "trl-chat")), file=stream)
     if out is not None:
-        print(f"Wrote {size:,} problems. No policy's expected reward is above {problems.optimum}.")
+        print(f"Wrote {counted(size, 'problem')}. No policy's expected reward is above {readable(problems.optimum)}.")
+    if problems.stopped is not None:
+        print(f"Stopped early ({problems.stopped}); the sources are the best found by then.", file=sys.stderr)
+        raise typer.Exit(STOPPED_EARLY)

@@ -14,6 +14,7 @@ from callfront.cli.decoding import (
     Seed,
     Sources,
     listed_sources,
+    number_or_word,
     read_prompt,
 )
 from callfront.cli.searching import Search
@@ -73,7 +74,7 @@ def command(
                     calls=calls,
                     curricula=curricula,
                     sweep=sweep,
-                    secrets=int(secrets) if secrets and secrets.isdecimal() and len(secrets) < 19 else secrets,
+                    secrets=secrets and number_or_word(secrets),
                     seed=seed,
                     bayes_loss=bayes_loss,
                     prompt=template,

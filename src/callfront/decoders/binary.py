@@ -6,10 +6,11 @@ import numpy as np
 
 from callfront.core.errors import InputError
 from callfront.core.fields import Array, field_of
+from callfront.core.wrong_type import wrong_type
 from callfront.linear.algebra import basis
 from callfront.linear.bank import Bank
 
-WIDEST = 62
+_WIDEST = 62
 
 
 @dataclass(frozen=True)
@@ -30,11 +31,11 @@ class Words:
         >>> Words.of(Bank(["1100", "0100"], ["1110", "0010"])).rows.tolist()
         [4, 5, 1, 2]
         """
-        require_binary(bank)
+        require_binary("train", bank)
         echelon = basis(np.concatenate((bank.target, bank.sources)).T, field_of(2))
-        if len(echelon) > WIDEST:
-            raise InputError(f"the bank spans {len(echelon)} dimensions; train on a bank of at most {WIDEST}")
-        words = packed(echelon[np.argsort(echelon.argmax(axis=1))].T)
+        if len(echelon) > _WIDEST:
+            raise InputError(f"the bank spans {len(echelon)} dimensions; train on a bank of at most {_WIDEST}")
+        words = as_numbers(echelon[np.argsort(echelon.argmax(axis=1))].T)
         return cls(np.roll(words, -len(bank.target)), len(bank.sources), len(bank.target), len(echelon))
 
     def values(self, worlds: Array) -> Array:
@@ -52,17 +53,17 @@ class Words:
         return np.stack(known, axis=1)
 
 
-def require_binary(bank: object) -> None:
+def require_binary(verb: str, bank: object) -> None:
     if not isinstance(bank, Bank):
-        raise InputError(f"this is a {type(bank).__name__}; give a Bank, which has target and sources")
+        raise wrong_type(verb, bank, "a Bank")
     if bank.field != 2:
         raise InputError(f"the bank is over GF({bank.field}), but decoders read and write bits; give a binary bank")
 
 
-def packed(bits: Array) -> Array:
+def as_numbers(bits: Array) -> Array:
     """Each row as the number Σ bit_i 2^i."""
     return bits.astype(np.int64) @ (1 << np.arange(bits.shape[-1]))
 
 
-def unpacked(numbers: Array, width: int) -> Array:
+def as_bits(numbers: Array, width: int) -> Array:
     return numbers[..., None] >> np.arange(width) & 1

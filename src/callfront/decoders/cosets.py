@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from callfront.core.fields import Array, field_of
-from callfront.decoders.binary import packed, unpacked
+from callfront.decoders.binary import as_bits, as_numbers
 from callfront.linear.algebra import basis, beyond
 from callfront.linear.bank import Bank
 from callfront.linear.decoding import linear_policy
@@ -23,9 +23,9 @@ class Cosets:
         self.bank, self.sources, self.bits = bank, tuple(sources), len(bank.target)
         policy, field = linear_policy(bank, self.sources, 0), field_of(2)
         self._patterns = basis(bank.sources[list(sources)].T, field).astype(np.int64)
-        self._gains, self.free_bits = packed(policy.gains), len(policy.free)
+        self._gains, self.free_bits = as_numbers(policy.gains), len(policy.free)
         self._offsets = np.zeros(1, np.int64)
-        for direction in packed(policy.free):
+        for direction in as_numbers(policy.free):
             self._offsets = np.concatenate((self._offsets, self._offsets ^ direction))
         self.rank = len(self._patterns)
         # 1 for a target bit that those before it leave open; all are, unless the target's rows are dependent.
@@ -34,7 +34,7 @@ class Cosets:
         self.resolved = self.target_rank - self.free_bits
 
     def all_labels(self) -> Array:
-        return unpacked(np.arange(1 << self.rank), self.rank) @ self._patterns & 1
+        return as_bits(np.arange(1 << self.rank), self.rank) @ self._patterns & 1
 
     def drawn_labels(self, draws: np.random.Generator, count: int) -> Array:
         return draws.integers(2, size=(count, self.rank)) @ self._patterns & 1

@@ -8,7 +8,7 @@ from callfront.core.driver import Driver
 from callfront.core.errors import InputError
 from callfront.core.fields import Array, field_of
 from callfront.core.numbers import count
-from callfront.decoders.binary import packed
+from callfront.decoders.binary import as_numbers
 from callfront.decoders.curricula import Curricula
 from callfront.linear.algebra import basis, null_space
 from callfront.linear.bank import Bank
@@ -60,7 +60,7 @@ def _degree(rows: Array) -> int | None:
     if min(rank, len(relations)) > _MOST_DIMENSIONS:
         return UNKNOWN
     if rank < len(relations):
-        *others, goal = packed(basis(rows.T, field_of(2)).T)
+        *others, goal = as_numbers(basis(rows.T, field_of(2)).T)
         places = np.arange(1 << rank, dtype=np.int32)
         fewest = np.where(places == 0, 0, rank).astype(np.int8)
         for row in set(others):

@@ -23,7 +23,10 @@ class Environment:
     Items and `score_answer` have the forms of reasoning-gym; `rows` and `reward` have those of TRL.
     """
 
-    def __init__(self, bank: Bank, sources: tuple[int, ...], prompt: Prompt, size: int, seed: int) -> None:
+    def __init__(
+        self, bank: Bank, sources: tuple[int, ...], prompt: Prompt, size: int, seed: int, stopped: str | None
+    ) -> None:
+        self.stopped = stopped  # Why the search for the sources ended early.
         self.bank, self.sources, self.prompt, self.size, self.seed = bank, sources, prompt, size, seed
         self.optimum = Fraction(1, 2 ** len(linear_policy(bank, sources, 0).free))
         self._rows = np.concatenate((bank.sources[list(sources)], bank.target)).astype(np.int64)

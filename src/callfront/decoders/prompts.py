@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any
 
 from callfront.core.errors import InputError, quoted
@@ -39,15 +40,19 @@ def prompt_of(bank: Bank, prompt: Any) -> Prompt:
         "target": "\n".join(f"a{bit} = {_formula(row)}" for bit, row in enumerate(bank.target)),
     }
 
+    @cache
+    def line(source: int) -> str:
+        return f"z{source} = {_formula(bank.sources[source])}"
+
     def filled(sources: tuple[int, ...], labels: tuple[int, ...]) -> str:
         if callable(template):
             if not isinstance(text := template(sources, labels), str) or not text:
                 raise InputError(f"the prompt function returned {quoted(text)}; return some text")
             return text
-        lines = [f"z{source} = {_formula(bank.sources[source])}" for source in sources]
-        facts = [f"{line} = {label}" for line, label in zip(lines, labels, strict=True)]
-        told = {"sources": "\n".join(lines), "labels": answer_text(labels), "facts": "\n".join(facts)}
-        return _FIELD.sub(lambda found: (fixed | told)[found[1]] or "(none)", template)
+        lines = list(map(line, sources))
+        facts = [f"{text} = {label}" for text, label in zip(lines, labels, strict=True)]
+        told = fixed | {"sources": "\n".join(lines), "labels": answer_text(labels), "facts": "\n".join(facts)}
+        return _FIELD.sub(lambda found: told[found[1]] or "(none)", template)
 
     if not callable(template):
         if not isinstance(template, str):

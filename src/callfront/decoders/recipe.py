@@ -1,6 +1,5 @@
 """Everything that fixes a training run, and the state that a checkpoint holds."""
 
-import math
 from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any
@@ -83,7 +82,7 @@ class Recipe(Record):
             raise InputError(f"width is {settings['width']}; give a multiple of 64")
         if rate is None:
             rate = {3: 3e-3, 4: 8e-3, 5: 8e-3}.get(settings["changes"], 1e-3)
-        if isinstance(rate, bool) or not isinstance(rate, Real) or not 0 < float(rate) < math.inf:
+        if isinstance(rate, bool) or not isinstance(rate, Real) or not 0 < rate < 1e300:  # type: ignore[operator]
             raise InputError(f"learning_rate is {quoted(rate)}; give a positive number such as 0.001")
         recipe = cls(learner=name, learning_rate=float(rate), **settings)
         if 12 * recipe.width**2 * recipe.layers > _MOST_PARAMETERS:
@@ -94,6 +93,10 @@ class Recipe(Record):
         if recipe.batch > most:
             raise InputError(f"one step could take over 8 GB; give a lower batch, at most {most}, or a smaller model")
         return recipe
+
+    @property
+    def muon(self) -> bool:
+        return "Muon" in CHANGES[: self.changes or 0]
 
     def course(self, bank: Bank) -> Course:
         words = Words.of(bank)

@@ -1,5 +1,6 @@
 """What a transformer reads, and what it is taught to answer."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Protocol
@@ -7,6 +8,7 @@ from typing import Protocol
 import numpy as np
 
 from callfront.core.fields import Array
+from callfront.core.information import surprise
 
 
 @dataclass(frozen=True)
@@ -30,9 +32,8 @@ class Lesson:
     def entropy(self) -> float:
         """The least mean cross-entropy, in nats, that any predictor can have on `wanted`."""
         wanted = self.wanted.astype(np.float64)
-        if self.weights is None:
-            return float(_surprise(wanted).sum() / self.weight)
-        return float(((_surprise(wanted) + _surprise(1 - wanted)) * self.weights).sum() / self.weight)
+        bits = surprise(wanted) if self.weights is None else (surprise(wanted) + surprise(1 - wanted)) * self.weights
+        return float(bits.sum()) * math.log(2) / self.weight
 
 
 class Course(Protocol):
@@ -62,7 +63,3 @@ def with_places(tokens: Array, *others: Array) -> Array:
 
 def two_symbols(ones: Array) -> Array:
     return np.stack((1 - ones, ones), axis=-1).astype(np.float32)
-
-
-def _surprise(p: Array) -> Array:
-    return -p * np.log(np.where(p > 0, p, 1))

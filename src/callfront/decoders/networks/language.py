@@ -17,7 +17,7 @@ from callfront.core.driver import on_terminal
 from callfront.core.errors import InputError, quoted
 from callfront.core.extras import needing
 from callfront.core.fields import Array
-from callfront.decoders.binary import unpacked
+from callfront.decoders.binary import as_bits
 from callfront.decoders.cosets import Cosets
 from callfront.decoders.learner import Learner, joint
 from callfront.decoders.networks.hardware import device_of
@@ -91,7 +91,7 @@ class LanguageModel(Learner):
             prompt = self.tokenizer.apply_chat_template(messages, tokenize=False, add_generation_prompt=True)
         gap = "" if self.chat or prompt[-1].isspace() else " "
         levels = [[prompt]] + [
-            [prompt + gap + answer_text(row) for row in unpacked(np.arange(1 << size), size).tolist()]
+            [prompt + gap + answer_text(row) for row in as_bits(np.arange(1 << size), size).tolist()]
             for size in range(1, bits + 1)
         ]
         encoded = (self.tokenizer(texts, add_special_tokens=not self.chat, verbose=False) for texts in levels)

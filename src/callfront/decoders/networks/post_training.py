@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from callfront.core.driver import Driver
 from callfront.core.fields import Array
-from callfront.decoders.binary import packed, unpacked
+from callfront.decoders.binary import as_bits, as_numbers
 from callfront.decoders.cosets import Cosets
 from callfront.decoders.networks.trained import Trained
 from callfront.decoders.networks.transformer import Transformer
@@ -108,7 +108,7 @@ def post_train(learner: Any, cosets: Cosets, count: int, seed: int, driver: Driv
     while len(runs) < count and not (driver.should_stop(lambda: f"run {len(runs) + 1} of {count}") and runs):
         draws = np.random.default_rng([seed, 3, len(runs)])
         (values,) = words.values(draws.integers(1 << words.width, size=1))
-        labels, target = values[None, list(cosets.sources)], int(packed(values[words.sources :]))
+        labels, target = values[None, list(cosets.sources)], int(as_numbers(values[words.sources :]))
         if isinstance(learner, WeightLearner):
             model, calls, probabilities = learner.acquire(cosets.sources, labels[0], draws)
         else:
@@ -145,7 +145,7 @@ def _target_phase(
         if first is None and rewards.any():
             first = rollouts + 1 + int(rewards.argmax())
         rollouts += len(drawn)
-        bits = unpacked(drawn, cosets.bits)
+        bits = as_bits(drawn, cosets.bits)
         odds = learner.odds(model, cosets.sources, labels.repeat(len(bits), axis=0), bits)
         _descend(optimiser, group_loss(functional.logsigmoid(odds * odds.new_tensor(2 * bits - 1)).sum(1), rewards))
         (chances,) = np.exp(learner.distribution(model, cosets.sources, labels))

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from callfront.core.errors import InputError
 from callfront.core.fields import Array
-from callfront.decoders.binary import unpacked
+from callfront.decoders.binary import as_bits
 from callfront.decoders.cosets import Cosets
 from callfront.decoders.courses.in_context import Episodes, Posterior, most_sources
 from callfront.decoders.courses.in_weight import InWeight
@@ -61,7 +61,7 @@ class Trained(Learner):
     def distribution(self, model: Transformer, sources: tuple[int, ...], labels: Array) -> Array:
         """Every target's log-probability under `model`. The last bit is never read, so half the targets suffice."""
         bits = self.course.words.bits
-        prefixes = unpacked(np.arange(1 << bits - 1), bits)
+        prefixes = as_bits(np.arange(1 << bits - 1), bits)
         odds = self.odds(model, sources, labels.repeat(len(prefixes), axis=0), np.tile(prefixes, (len(labels), 1)))
         return joint(odds.cpu().numpy().reshape(len(labels), -1, bits))
 

@@ -15,7 +15,7 @@ from callfront.decoders.courses.course import Lesson, held_out
 from callfront.decoders.networks.hardware import seeded
 from callfront.decoders.networks.muon import Muon
 from callfront.decoders.networks.transformer import Transformer
-from callfront.decoders.recipe import CHANGES, Recipe, Snapshot
+from callfront.decoders.recipe import Recipe, Snapshot
 from callfront.linear.bank import Bank
 
 WEIGHT_DECAY = 0.01
@@ -35,7 +35,7 @@ class Training:
         matrices = [weight for weight in self.model.blocks.parameters() if weight.ndim == 2]
         self.optimisers: list[torch.optim.Optimizer] = []
         rest = list(self.model.parameters())
-        if "Muon" in CHANGES[: recipe.changes or 0]:
+        if recipe.muon:
             self.optimisers.append(Muon(matrices, recipe.learning_rate, WEIGHT_DECAY, precision))
             rest = [weight for weight in rest if not any(weight is matrix for matrix in matrices)]
         self.optimisers.append(torch.optim.AdamW(rest, recipe.learning_rate, weight_decay=WEIGHT_DECAY, fused=True))

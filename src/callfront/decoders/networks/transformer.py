@@ -13,6 +13,9 @@ from callfront.decoders.courses.course import Course, Sequences
 from callfront.decoders.forest import Forest
 from callfront.decoders.networks.operations import Fused, Plain
 
+_MANY_ROWS = 512  # From here on a float32 product repays the building of one for its shape.
+_ROW_STEP = 32
+
 
 class Block(nn.Module):
     """Pre-LayerNorm, four heads, and a GELU layer four times as wide."""
@@ -73,7 +76,7 @@ class Transformer(nn.Module):
         Given `past`, a table of keys and values for each block, `paths` name its rows, and the nodes fill theirs.
         """
         steps = Fused if self.fused and self.device.type == "cpu" else Plain
-        if precision != torch.float32:
+        if precision != torch.float32 or (past is None and len(nodes) >= _MANY_ROWS):
             nodes, asked = _rounded_up(nodes), _rounded_up(asked)
         inputs, rows = np.unique(nodes[:, 0], return_inverse=True)
         features = np.unravel_index(_rounded_up(inputs) if precision != torch.float32 else inputs, self.alphabets)
@@ -108,12 +111,16 @@ class Transformer(nn.Module):
         return matrix.index_select(0, self._tensor(rows))
 
 
-def _product(x: Tensor, layer: nn.Linear) -> Tensor:
-    return functional.linear(x, layer.weight.to(x.dtype))
+def _product(x: Tensor, layer: nn.Linear, bias: Tensor | None = None) -> Tensor:
+    if x.dtype != torch.float32 or not x.is_cpu or len(x) < _MANY_ROWS or len(x) % _ROW_STEP:
+        return functional.linear(x, layer.weight.to(x.dtype), bias)
+    # The same product as a 1 × 1 convolution, which PyTorch gives to oneDNN. MKL is far slower on an AMD processor.
+    images = x.view(_ROW_STEP, 1, -1, x.shape[1]).permute(0, 3, 1, 2)
+    return functional.conv2d(images, layer.weight[:, :, None, None], bias).permute(0, 2, 3, 1).reshape(len(x), -1)
 
 
 def _linear(x: Tensor, layer: nn.Linear) -> Tensor:
-    return functional.linear(x, layer.weight.to(x.dtype), layer.bias.to(x.dtype))
+    return _product(x, layer, layer.bias.to(x.dtype))
 
 
 def _added(steps: Any, x: Tensor, change: Tensor, layer: nn.Linear, norm: nn.LayerNorm) -> tuple[Tensor, Tensor]:
@@ -121,6 +128,6 @@ def _added(steps: Any, x: Tensor, change: Tensor, layer: nn.Linear, norm: nn.Lay
 
 
 def _rounded_up(rows: Array) -> Array:
-    """Repeat a few rows, since PyTorch builds and keeps a bfloat16 product for every new shape."""
-    step = max(32, 1 << max(0, len(rows).bit_length() - 6))
+    """Repeat a few rows, since PyTorch builds and keeps a product for every new shape."""
+    step = max(_ROW_STEP, 1 << max(0, len(rows).bit_length() - 6))
     return np.concatenate((rows, np.repeat(rows[:1], -len(rows) % step, axis=0)))
