@@ -2,7 +2,7 @@
 
 import operator
 import re
-from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,13 +10,19 @@ import numpy as np
 from callfront.core.errors import InputError, quoted
 from callfront.files.table import Column
 from callfront.policies.replies import GAPS
-from callfront.tables.columns import FAILS, PASSES, Flags, Floats, Indices, encoded, number
+from callfront.tables.columns import FAILS, PASSES, Flags, Floats, Indices, number
 from callfront.tables.sources import MOST_CATEGORIES
 
 MOST_TRIALS = 10**9
 _SHORT = 1000
 _SPACES = " '\xa0\u202f\u2019"
 _NUMBER = r"^[+-]?(\d+|[1-9]\d{{0,2}}([{groups}]\d{{3}})+)([{point}]\d+)?([eE][+-]?\d+)?$"
+# What a spreadsheet's error cell and a data frame's gap become in text.
+_BLANKS = ("#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!", "<na>")
+_GAPS = (*GAPS, *_BLANKS)
+_UNFINISHED = r"(?i)^((time|mem)[ _-]?out|[tm]/?o|oom|crash(ed)?|error|fail(ed)?|dnf)$"  # A run without a score.
+_TRUTHS = "true|false|yes|no|pass|fail"
+_SPELT = re.compile(rf"(-?(?:0|[1-9][0-9]*))(?:\.0+)?|{_TRUTHS}", re.IGNORECASE)
 _BOUND = re.compile(r"\s*([<>]=?)(.*)", re.DOTALL)
 _COMPARE = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _WORDS = dict.fromkeys((*PASSES, "correct"), 1.0) | dict.fromkeys((*FAILS, "incorrect"), 0.0)
@@ -24,11 +30,11 @@ _WORDS = dict.fromkeys((*PASSES, "correct"), 1.0) | dict.fromkeys((*FAILS, "inco
 
 def plain_numbers(column: Column) -> Any:
     """A column of numbers such as 0,5 or 1,200.5 as Python spells them; any other column as it is."""
-    cells, semicolons = column.cells, column.origin.separator == ";"
-    # Where semicolons separate cells, a lone point may group thousands too.
-    if not cells.str.contains(rf"\d[,{_SPACES}{'.' * semicolons}]\d").any():
-        return cells
-    gaps = cells.str.to_lowercase().is_in(GAPS)
+    cells = column.cells if column.typed is None else column.cells.set(column.typed, None)
+    marks = rf"\d[,{_SPACES}{'.' * column.origin.continental}]\d|\u2212\d"
+    if not _holds(cells, marks):
+        return column.cells
+    gaps, cells = cells.str.to_lowercase().is_in(_GAPS), cells.str.replace_all("\u2212", "-", literal=True)
     readings = [
         cells.str.replace_all(f"[{groups}{_SPACES}]", "").str.replace(",", ".", literal=True)
         for groups, point in (",.", ".,")
@@ -38,17 +44,23 @@ def plain_numbers(column: Column) -> Any:
         raise column.fault(
             row, f"the mark in {quoted(cells[row])} may set off decimals or thousands; drop it or add a 0"
         )
-    return readings[0] if readings else cells
+    return readings[0].fill_null(column.cells) if readings else column.cells
 
 
-def numbers(column: Column, what: str) -> Floats:
-    """Finite numbers, with NaN for a gap."""
+def _holds(cells: Any, pattern: str) -> bool:
+    if len(cells) < _SHORT:
+        return bool(re.search(pattern, "\n".join(filter(None, cells.to_list()))))
+    return bool(cells.str.contains(pattern).any())
+
+
+def numbers(column: Column, what: str, infinite: bool = False) -> Floats:
+    """Numbers, with NaN for a gap."""
     cells = plain_numbers(column)
     values = cells.cast(float, strict=False).to_numpy().copy()
-    odd = np.flatnonzero(~np.isfinite(values) & cells.is_not_null().to_numpy())
+    odd = np.flatnonzero((np.isnan(values) if infinite else ~np.isfinite(values)) & cells.is_not_null().to_numpy())
     for row, cell in zip(odd.tolist(), cells.gather(odd).to_list(), strict=True):
         value = number(cell)  # Such as 1/3.
-        if value is None and cell.lower() not in GAPS:
+        if value is None and cell.lower() not in _GAPS:
             raise column.fault(row, f"the {what} is {quoted(cell)}; give a plain number")
         values[row] = np.nan if value is None else value
     return values
@@ -86,7 +98,7 @@ def _whole(column: Column, what: str) -> Floats:
 def outcome(cell: str) -> float | None:
     """1 or 0 for a pass or a fail, NaN for a gap, and None for anything else."""
     word = cell.lower()
-    value = np.nan if word in GAPS else _WORDS.get(word, number(re.sub(r"^([01]),(0{1,2}|0{4,})$", r"\1", word)))
+    value = np.nan if word in _GAPS else _WORDS.get(word, number(re.sub(r"^([01]),(0{1,2}|0{4,})$", r"\1", word)))
     return value if value is None or value in (0, 1) or np.isnan(value) else None
 
 
@@ -96,15 +108,16 @@ def outcomes(column: Column, passing: str | None) -> tuple[Flags, Flags]:
         limit = number(bound[2].strip())
         if limit is None:
             raise InputError(f"--passing is {quoted(passing)}; give a bound such as '>=0.5', or the words that pass")
-        values = numbers(column, "score")
-        return _COMPARE[bound[1]](values, limit), ~np.isnan(values)
-    codes, first = _coded(column.cells)
-    words = [word or "" for word in column.cells.gather(first).to_list()]
+        unfinished = column.cells.str.contains(_UNFINISHED).fill_null(False)
+        values = numbers(replace(column, cells=column.cells.set(unfinished, None)), "score", infinite=True)
+        return _COMPARE[bound[1]](values, limit), ~np.isnan(values) | unfinished.to_numpy()
+    codes, first, distinct = _coded(column.cells)
+    words = [word or "" for word in distinct.to_list()]
     wanted = None if passing is None else set(map(_meaning, passing.split(",")))
     meanings = np.empty(len(words))
     for code, word in enumerate(words):
         if wanted is not None:
-            meanings[code] = 1 if word and _meaning(word) in wanted else np.nan if word.lower() in GAPS else 0
+            meanings[code] = 1 if word and _meaning(word) in wanted else np.nan if word.lower() in _GAPS else 0
         elif (meaning := outcome(word)) is not None:
             meanings[code] = meaning
         else:
@@ -121,19 +134,44 @@ def _meaning(word: str) -> str | float:
 
 def replies(column: Column, kind: Any) -> Any:
     """A source's column as `Task` takes it: floats where it is plainly numeric, and otherwise text."""
-    codes, first = _coded(column.cells)
-    distinct = column.take(first)
-    if kind == "categorical":
-        with suppress(InputError):  # A category need not be read as any number.
-            return plain_numbers(distinct).to_numpy()[codes]
-        return distinct.cells.to_numpy()[codes]
-    words = plain_numbers(distinct)
+    codes, first, cells = _coded(column.cells)
+    typed = None if column.typed is None else column.typed.gather(first)
+    distinct = replace(column, cells=cells, rows=first if column.rows is None else column.rows[first], typed=typed)
+    try:
+        words = plain_numbers(distinct)
+    except InputError:
+        if kind != "categorical":  # A category need not be read as any number.
+            raise
+        words = cells
     values = words.cast(float, strict=False)
-    if values.null_count() == words.null_count():
-        known = values.drop_nulls().to_numpy()
+    if kind != "categorical" and values.null_count() == words.null_count():
+        floats = values.to_numpy()
+        known = floats[~np.isnan(floats)]
         if np.isfinite(known).all() and ((known % 1).any() or len(np.unique(known)) > MOST_CATEGORIES):
-            return values.to_numpy()[codes]
-    return words.to_numpy()[codes]
+            return floats[codes]
+    labels = [None if word is None or word.lower() in _BLANKS else word for word in words.to_list()]
+    return np.array(_respelt(labels), dtype=object)[codes]
+
+
+def one_spelling(cells: Any) -> Any:
+    """Labels in which 1 and 1.0, or Yes and yes, are one, as after joining the files of two programs."""
+    if not cells.str.contains(rf"(?i)\.0+$|^({_TRUTHS})$").any():
+        return cells
+    words = cells.drop_nulls().unique(maintain_order=True).to_list()
+    spelt = _respelt(words)
+    return cells if spelt == words else cells.replace(words, spelt)
+
+
+def _respelt(words: list[Any]) -> list[Any]:
+    """Each label as it was first spelt, if all are whole numbers or truth values. Beside 1.1, a label 1.0 is not 1."""
+    first: dict[Any, Any] = {}
+    spelt = []
+    for word in words:
+        found = _SPELT.fullmatch(word or "")
+        if not found and (word or "").lower() not in GAPS:
+            return words
+        spelt.append(first.setdefault(found[1] or word.lower(), word) if found else word)
+    return spelt
 
 
 def is_free_text(column: Column) -> bool:
@@ -147,15 +185,25 @@ def coded(column: Column, what: str) -> tuple[Indices, Indices]:
     """Each row's label as a number from 0, in order of appearance, and the first row of each label."""
     if column.cells.null_count():
         raise column.fault(column.cells.is_null().arg_max(), f"the {what} is missing; give every row one")
-    return _coded(column.cells.str.normalize("NFC"))
+    codes, first, labels = _coded(column.cells)
+    spelt = one_spelling(labels).str.normalize("NFC")
+    if spelt.equals(labels):
+        return codes, first
+    merged, kept, _ = _coded(spelt)
+    return merged[codes], first[kept]
 
 
-def _coded(cells: Any) -> tuple[Indices, Indices]:
+def _coded(cells: Any) -> tuple[Indices, Indices, Any]:
+    """Each cell's label as a number, the first row of each label, and the labels."""
     import polars as pl
 
-    if len(cells) < _SHORT:  # Each call to Polars costs more than such a loop, and a table may have thousands.
-        codes = encoded(cells.to_numpy())[1].astype(np.int64)
-        return codes, np.unique(codes, return_index=True)[1]
-    cells = cells.fill_null("") if cells.null_count() else cells  # No trimmed cell is empty.
-    first = np.sort(cells.arg_unique().to_numpy()).astype(np.int64)
-    return cells.cast(pl.Enum(cells.gather(first))).to_physical().to_numpy().astype(np.int64), first
+    if len(cells) < _SHORT:  # Each query of Polars costs more than this, and a table may have thousands.
+        words = cells.to_list()
+        index = {word: code for code, word in enumerate(dict.fromkeys(words))}
+        codes = np.fromiter(map(index.__getitem__, words), np.int64, len(words))
+        first = np.searchsorted(np.maximum.accumulate(codes), np.arange(len(index)))
+        return codes, first, pl.Series(values=list(index), dtype=pl.String)
+    filled = cells.fill_null("") if cells.null_count() else cells  # No trimmed cell is empty.
+    first = np.sort(filled.arg_unique().to_numpy()).astype(np.int64)
+    codes = filled.cast(pl.Enum(filled.gather(first))).to_physical().to_numpy().astype(np.int64)
+    return codes, first, cells.gather(first)

@@ -20,6 +20,7 @@ from callfront.files.table import (
     Table,
     filled_rows,
     header_among,
+    is_stacked,
     refuse_if_large,
     refuse_repeated_header,
     table_of,
@@ -29,6 +30,7 @@ from callfront.files.text import decode
 
 _SEPARATORS = ",;\t|"
 _QUOTED = re.compile(r'"[^"]*"')
+_DECIMAL_COMMA = re.compile(rb"[\t|]-?[0-9.]++,([0-9]{1,2}|[0-9]{4,})[\t|\n]")
 HEAD = 2**21  # Bytes in which the header must start.
 
 
@@ -39,16 +41,18 @@ class Header:
     known: int  # How many of its names were looked for.
     names: list[str]
     below: list[str]  # The cells of the next line.
+    stacked: bool  # Whether that line only names the first column.
 
 
 def find_header(content: bytes, known: Known) -> Header:
     """The header among the first lines of a file."""
     head = content[:HEAD].decode("utf-8-sig", "replace")  # The cut may fall within a character.
     lines = re.split(r"\r\n?|\n", head, maxsplit=MOST_TITLE_LINES)[:MOST_TITLE_LINES]
-    splits = [[_split(line, separator) for separator in _SEPARATORS] for line in lines]
-    above, way, count = header_among(splits, known)
-    below = next((ways[way] for ways in splits[above + 1 :] if any(ways[way])), [])
-    return Header(above, _SEPARATORS[way], count, splits[above][way], below)
+    above, way, count = header_among(([_split(line, mark) for mark in _SEPARATORS] for line in lines), known)
+    separator = _SEPARATORS[way]
+    below = next((cells for line in lines[above + 1 :] if any(cells := _split(line, separator))), [])
+    stacked = above > 0 and is_stacked(_split(lines[above - 1], separator), below)
+    return Header(above, separator, count, _split(lines[above], separator), below, stacked)
 
 
 def _split(line: str, separator: str) -> list[str]:
@@ -63,8 +67,14 @@ def read_delimited(content: bytes, known: Known) -> Table:
         content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     header = find_header(content, known)
     content = content.split(b"\n", header.above)[-1].removeprefix(codecs.BOM_UTF8)
+    mark = header.separator.encode()
+    if len(header.below) == len(header.names) + 1 and content.count(mark + b"\n") == content.count(b"\n") - 1:
+        content = content.replace(b"\n", mark + b"\n", 1)  # Every row ends in a separator, and the header does not.
     cells, lines = read_cells(content, header.separator, header.above)
-    return table_of(cells.row(0), cells[1:], Origin(lines[1:], int(lines[0]), separator=header.separator))
+    continental = mark == b";" or (mark != b"," and bool(_DECIMAL_COMMA.search(content, 0, HEAD)))
+    top = 1 + header.stacked
+    names = (cells[top - 1, 0], *cells.row(0)[1:]) if cells.height >= top else ()
+    return table_of(names, cells[top:], Origin(lines[top:], int(lines[0]), continental=continental))
 
 
 def read_cells(content: bytes, separator: str, above: int) -> tuple[Any, Array]:

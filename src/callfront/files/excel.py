@@ -4,6 +4,7 @@ import io
 import re
 import zipfile
 import zlib
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from callfront.files.table import (
     as_text,
     filled_rows,
     header_among,
+    is_stacked,
     refuse_if_large,
     refuse_repeated_header,
     table_of,
@@ -38,18 +40,23 @@ def is_workbook(content: bytes, suffix: str) -> bool:
 
 
 def read_workbook(content: bytes, sheet: Any, known: Known, option: str = "--sheet") -> Table:
-    cells = read_sheet(content, sheet, known, option)
+    cells, typed = read_sheet(content, sheet, known, option)
     refuse_if_large(*cells.shape)
     above = _header(cells, known)[0]
+    top = 1 + (0 < above < cells.height - 1 and is_stacked(cells.row(above - 1), cells.row(above + 1)))
     cells, rows = filled_rows(cells[above:], np.arange(above, cells.height) + 1)
     refuse_repeated_header(cells, rows, "sheet row")
-    # Numbers kept as text with decimal commas were pasted from such a file, where a point may group thousands.
-    separator = ";" if any(column.str.contains(r"^-?[\d.]+,\d+$").any() for column in cells) else ","
-    return table_of(cells.row(0), cells[1:], Origin(rows[1:], int(rows[0]), "sheet row", separator))
+    # A number kept as text may have been pasted from anywhere, so its point may group thousands.
+    origin = Origin(rows[top:], int(rows[0]), "sheet row", continental=True)
+    table = table_of((cells[top - 1, 0], *cells.row(0)[1:]), cells[top:], origin)
+    return [replace(column, typed=typed.to_series(column.place - 1).gather(rows[top:] - 1)) for column in table]
 
 
-def read_sheet(content: bytes, sheet: Any, known: Known, option: str = "--sheet") -> Any:
-    """A sheet's cells as text. By default it is the only filled one in view, or the only one with a known name."""
+def read_sheet(content: bytes, sheet: Any, known: Known, option: str = "--sheet") -> tuple[Any, Any]:
+    """A sheet's cells as text, and which of them are true numbers.
+
+    By default it is the only filled sheet in view, or the only one with a known name.
+    """
     import fastexcel
     import polars as pl
 
@@ -75,6 +82,7 @@ def read_sheet(content: bytes, sheet: Any, known: Known, option: str = "--sheet"
                 f"no table is there; add one, or choose from {quoted(book.sheet_names)} with {option} NAME"
             )
         numbers = cells(names[0], "float").to_polars()
+        typed = cells(names[0], "boolean").to_polars().select(pl.all().is_not_null())  # Text has no truth value.
     except InputError:
         raise
     except (fastexcel.FastExcelError, *_DAMAGE):
@@ -87,7 +95,7 @@ def read_sheet(content: bytes, sheet: Any, known: Known, option: str = "--sheet"
             .alias(words.name)
             for words, exact in zip(text, numbers, strict=True)
         ]
-    )
+    ), typed
 
 
 def _header(cells: Any, known: Known) -> tuple[int, int]:

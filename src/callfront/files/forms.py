@@ -41,5 +41,5 @@ def sheet_as_csv(content: bytes, sheet: Any, known: Known) -> bytes:
     """A sheet as a spreadsheet would save it, titles and all, with a line for each row."""
     import polars as pl
 
-    cells = read_sheet(content, sheet, known).select(pl.all().str.replace_all(r"\s*[\r\n]\s*", " "))
+    cells = read_sheet(content, sheet, known)[0].select(pl.all().str.replace_all(r"\s*[\r\n]\s*", " "))
     return cells.write_csv(include_header=False).encode()

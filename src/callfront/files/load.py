@@ -38,6 +38,8 @@ def load(path: PathLike, **options: Any) -> Any:
 def read_file(path: PathLike, options: Json, tasks: bool | None = None) -> Any:
     """What `load` returns. `tasks` says whether a table of numbers is a task or a matrix, if the caller knows."""
     if not isinstance(path, str | os.PathLike):
+        if hasattr(path, "columns"):
+            raise InputError("load was given a data frame; give a file's path, or give its columns to Task")
         raise InputError(f"load was given {quoted(path)}; give a file's path")
     try:
         return _read(Path(path), {key: value for key, value in options.items() if value is not None}, tasks)

@@ -23,7 +23,7 @@ class Origin:
     lines: Array | None = None  # Each row's line, where the file has lines.
     header: int | None = None
     unit: str = "line"
-    separator: str = ","
+    continental: bool = False  # Whether a lone point may group thousands.
     file: str = ""  # Named only for a second file.
 
     def fault(self, where: str, fault: str) -> InputError:
@@ -45,9 +45,12 @@ class Column:
     origin: Origin
     nested: bool = False  # It holds lists or the like, which no role can use.
     rows: Array | None = None  # Each cell's row in the file, once some have been picked.
+    typed: Any = None  # A series that marks a workbook's true numbers, whose point is never in doubt.
 
     def take(self, rows: Array) -> "Column":
-        return replace(self, cells=self.cells.gather(rows), rows=rows if self.rows is None else self.rows[rows])
+        typed = None if self.typed is None else self.typed.gather(rows)
+        own = rows if self.rows is None else self.rows[rows]
+        return replace(self, cells=self.cells.gather(rows), rows=own, typed=typed)
 
     def row(self, at: int) -> str:
         return self.origin.row(at if self.rows is None else int(self.rows[at]))
@@ -105,6 +108,11 @@ def refuse_repeated_header(cells: Any, lines: Array, unit: str) -> None:
         raise InputError(f"{unit} {lines[again.arg_true()[1]]} repeats the header; remove it")
 
 
+def is_stacked(above: Sequence[str | None], below: Sequence[str | None]) -> bool:
+    """Whether the rows around a header are those of a data frame's pivot, which names its index in the one below."""
+    return len(above) == len(below) > 2 and not above[0] and bool(above[1] and below[0]) and not any(below[1:])
+
+
 def table_of(names: Iterable[str | None], cells: Any, origin: Origin, nested: Iterable[int] = ()) -> Table:
     """The columns of a frame under these names. One with neither a name nor a cell is a margin."""
     if not cells.height:
@@ -120,14 +128,16 @@ def table_of(names: Iterable[str | None], cells: Any, origin: Origin, nested: It
     return table
 
 
-def header_among(splits: Sequence[Sequence[Sequence[str]]], known: Known) -> tuple[int, int, int]:
-    """The header's line and split, and its count of known names; `splits[i]` holds the ways to split line i.
+def header_among(ways_by_line: Iterable[Sequence[Sequence[str]]], known: Known) -> tuple[int, int, int]:
+    """The header's line and split, and its count of known names, given the ways to split each line.
 
     It is the first that holds the most known names. Without any, it is the first to have as many cells as the
     next line, of which two or more are filled.
     """
     best, found = (0, False), (0, 0)
-    for line, ways in enumerate(splits):
+    splits = []
+    for line, ways in enumerate(ways_by_line):
+        splits.append(ways)
         for way, cells in enumerate(ways):
             # A title such as "Source: a survey" fills one cell.
             score = sum(1 for cell in cells if cell and known(cell)), sum(map(bool, cells)) > 1

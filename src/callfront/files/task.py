@@ -23,6 +23,7 @@ from callfront.tables.task import Task
 OPTIONS = ("kinds", "repeat", "false_accept", "false_reject")
 _KEYS = ("prior", "accept", "answers", "passes", "trials", "cost", "group", "sources", "worlds", "responses", *OPTIONS)
 _TOTALS = ("total", "totals", "sum", "grand total")
+_SUMMARIES = (*_TOTALS, "mean", "average", "avg", "median", "std", "overall")
 
 
 def task_from_json(data: Json, **options: Any) -> Task:
@@ -58,7 +59,9 @@ def task_from_table(table: Table, roles: Roles, options: Json, second: Table | N
         draws = long_draws(cast, roles, worlds, codes, rows)
         _keep_constant(cast, set(table), worlds, rows[codes])
     else:
-        _refuse_totals(worlds, cast.one("answer"))
+        unused = all(pick.column is not table[0] for picks in cast.picks.values() for pick in picks)
+        _refuse_totals(worlds or (table[0] if unused else None), _SUMMARIES)
+        _refuse_totals(cast.one("answer"), _TOTALS)
         draws = None if cast.one("answer") else wide_draws(cast, roles)
     if draws is not None:
         if roles.passing is not None and not draws.passes.any():
@@ -86,10 +89,10 @@ def _task(cast: Cast, worlds: Column | None, draws: Draws | None, options: Json)
     try:
         return Task(
             prior=weight and cells.amounts(weight, "weight"),
-            answers=answer and answer.cells.to_numpy(),
+            answers=answer and cells.one_spelling(answer.cells).to_numpy(),
             sources={name: cells.replies(column, kinds.get(name)) for name, column in sources.items()},
             worlds=worlds and worlds.cells.to_numpy(),
-            group=group and group.cells.to_numpy(),
+            group=group and cells.one_spelling(group.cells).to_numpy(),
             **({} if draws is None else draws.arguments()),
             **options,
         )
@@ -139,15 +142,12 @@ def _named_index(table: Table, joined: bool) -> Column | None:
     return None if counts and not joined else column
 
 
-def _refuse_totals(*columns: Column | None) -> None:
-    for column in filter(None, columns):
-        last = len(column.cells) - 1
-        if (
-            last > 1
-            and (column.cells[last] or "").lower() in _TOTALS
-            and column.cells.str.to_lowercase().is_in(_TOTALS).sum() == 1
-        ):
-            raise InputError(f"{column.row(last)} looks like a row of totals; remove it, or move a real row up")
+def _refuse_totals(column: Column | None, words: tuple[str, ...]) -> None:
+    if column is None or (last := len(column.cells) - 1) < 2:
+        return
+    word = (column.cells[last] or "").lower()
+    if word.removesuffix(":") in words and (column.cells.str.to_lowercase() == word).sum() == 1:
+        raise InputError(f"{column.row(last)} looks like a row of totals; remove it, or move a real row up")
 
 
 def _keep_constant(cast: Cast, own: set[Column], worlds: Column, firsts: Indices) -> None:
@@ -157,6 +157,9 @@ def _keep_constant(cast: Cast, own: set[Column], worlds: Column, firsts: Indices
         for pick in cast.picks.get(role, []):
             values = pick.column.cells
             differs = values.ne_missing(values.gather(firsts)).arg_true() if pick.column in own else []
+            if len(differs):
+                values = cells.one_spelling(values)
+                differs = values.ne_missing(values.gather(firsts)).arg_true()
             if not len(differs):
                 kept.append(pick)
             elif not pick.wild:
@@ -206,7 +209,8 @@ def _rows_in(key: Column, worlds: Column) -> Indices:
         raise key.fault(
             row, f"the world {quoted(key.cells[row])} is also in {key.row(first[codes[row]])}; keep one row"
         )
-    names, keys = (column.cells.str.normalize("NFC") for column in (worlds, key))
+    both = cells.one_spelling(worlds.cells.clone().append(key.cells)).str.normalize("NFC")
+    names, keys = both[: len(worlds.cells)], both[len(worlds.cells) :]
     rows = names.replace_strict(keys, codes, default=-1, return_dtype=int).to_numpy()
     if (rows < 0).any():
         example = quoted(worlds.cells[int(rows.argmin())])
