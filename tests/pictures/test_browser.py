@@ -21,22 +21,29 @@ def browser():
         yield driver.chromium.launch(executable_path=chromium)
 
 
-@pytest.fixture
-def show(browser, tmp_path):
-    """Open a result's page, which must ask for nothing else and raise no complaint."""
-    pages, seen = [], []
+@pytest.fixture(scope="module")
+def pages(named_plan, large_plan):
+    """Drawing takes far longer than showing, so each page is made once."""
+    profile = cf.profile(cf.Bank(["1000", "0100"], ["1010", "0110", "0010"]))
+    return {"profile": profile.to_html(), "named": named_plan.to_html(), "large": large_plan.to_html()}
 
-    def open_page(result, width=1280, scheme="light"):
-        result.to_html(tmp_path / "page.html")
+
+@pytest.fixture
+def show(browser, pages, tmp_path):
+    """Open a result's page, which must ask for nothing else and raise no complaint."""
+    opened, seen = [], []
+
+    def open_page(name, width=1280, scheme="light"):
+        (tmp_path / "page.html").write_text(pages[name], "utf-8")
         page = browser.new_page(viewport={"width": width, "height": 800}, color_scheme=scheme, offline=True)
         page.on("request", lambda request: seen.append(request.url))
         page.on("console", lambda message: seen.append(message.text))
         page.goto((tmp_path / "page.html").as_uri())
-        pages.append(page)
+        opened.append(page)
         return page
 
     yield open_page
-    for page in pages:
+    for page in opened:
         page.close()
     assert set(seen) == {(tmp_path / "page.html").as_uri()}
 
@@ -53,10 +60,9 @@ def contrast(first, second):
 
 
 @pytest.mark.parametrize(("width", "scheme"), LAYOUTS)
-def test_a_page_fits_and_can_be_read(show, named_plan, large_plan, width, scheme):
-    profile = cf.profile(cf.Bank(["1000", "0100"], ["1010", "0110", "0010"]))
-    for result in [profile, named_plan] + [large_plan] * (scheme == "dark"):
-        page = show(result, width, scheme)
+def test_a_page_fits_and_can_be_read(show, width, scheme):
+    for name in ["profile", "named"] + ["large"] * (scheme == "dark"):
+        page = show(name, width, scheme)
         assert page.evaluate("document.documentElement.scrollWidth") <= width
         paper = page.evaluate("getComputedStyle(document.body).backgroundColor")
         assert (contrast(paper, "rgb(0, 0, 0)") < 2) == (scheme == "dark")
@@ -68,8 +74,8 @@ def test_a_page_fits_and_can_be_read(show, named_plan, large_plan, width, scheme
         assert min(box["height"] for box in page.eval_on_selector_all("svg text", BOXES)) >= 7
 
 
-def test_names_stay_text(show, named_plan, names):
-    page = show(named_plan)
+def test_names_stay_text(show, names):
+    page = show("named")
     assert page.locator("script, b").count() == 0
     assert page.title() == page.inner_text("h1")
     cells, drawn = page.locator("td").all_text_contents(), page.locator("svg text").all_text_contents()
@@ -80,9 +86,9 @@ def test_names_stay_text(show, named_plan, names):
     assert "call </style><b>$s$" in drawn
 
 
-def test_no_two_texts_of_a_tree_overlap(show, named_plan, large_plan):
-    for result, least in ((named_plan, 20), (large_plan, 400)):
-        page = show(result)
+def test_no_two_texts_of_a_tree_overlap(show):
+    for name, least in (("named", 20), ("large", 400)):
+        page = show(name)
         boxes = page.eval_on_selector_all(".diagram text", BOXES)
         frame = page.eval_on_selector_all(".diagram svg", BOXES)[0]
         assert len(boxes) >= least

@@ -193,12 +193,12 @@ def test_a_huge_tree_is_cut_in_the_figure_and_whole_in_the_csv():
     assert sum(row["action"] == "answer" for row in rows_of(result.to_csv())) == 4096
 
 
-def test_a_notebook_gets_a_short_piece_that_styles_only_itself(large_plan):
-    piece = large_plan._repr_html_()
+def test_a_notebook_gets_a_short_piece_that_styles_only_itself(named_plan):
+    piece = named_plan._repr_html_()
     assert piece.count("<svg") == piece.count("<table") == piece.count("<style") == 1 and "<html" not in piece
     rules = piece.partition("<style>")[2].partition("</style>")[0]
     assert all(".callfront" in line or "@media" in line for line in rules.splitlines() if "{" in line)
-    assert large_plan.budget._repr_html_() is None
+    assert named_plan.budget._repr_html_() is None
 
 
 def test_an_unknown_figure_or_table_lists_the_known_ones():
@@ -227,6 +227,21 @@ def test_a_bad_output_is_refused_before_any_work(line, words, here, command):
     before = {path: path.read_bytes() for path in here.rglob("*") if path.is_file()}
     assert command(*line.split()).refused(words)
     assert before == {path: path.read_bytes() for path in here.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize("wrong", [{"csv"}, {"svg"}, {"csv", "svg"}])
+def test_a_wrong_name_loses_no_other_output(wrong, here, command):
+    line = "plan examples/bank.json --certificate a.proof --out a.plan --report a.html --plot a.svg --csv a.csv"
+    names = ["--csv-table", "x" if "csv" in wrong else "Sources", "--plot-figure", "y" if "svg" in wrong else "budgets"]
+    done = command(*line.split(), *names)
+    assert done.status == 2 and "Status: optimal" in done.out and done.err.count("give one of") == len(wrong)
+    assert {path.suffix[1:] for path in here.glob("a.*")} == {"proof", "plan", "html", "svg", "csv"} - wrong
+
+
+def test_a_table_of_schedules_holds_nothing_like_a_date(tmp_path):
+    cf.schedule(cf.Oracle(1, "1/5", ["1/2", "1/2"], ["1/10", "2/5"]), 2, table=tmp_path / "all.csv")
+    (row,) = rows_of((tmp_path / "all.csv").read_text())
+    assert (row["fixed_tv"], row["fixed_tv_float"]) == (sheet_cell("1/20"), "0.05") == ("'1/20", "0.05")
 
 
 def test_a_stopped_search_still_writes_its_page(here, command):

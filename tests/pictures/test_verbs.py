@@ -73,7 +73,8 @@ def test_a_verb_writes_its_page_figure_and_table(first, line, words, here, comma
     page = (here / "my page.html").read_text("utf-8")
     assert words in html.unescape(re.search("<h1>(.*)</h1>", page)[1])
     assert page.index("<h1>") < page.index("<svg") < page.index("<table>") < page.index('class="status"')
-    assert shlex.split(html.unescape(re.search("<pre><code>(.*)</code>", page)[1])) == ["callfront", *arguments]
+    shown = re.sub("</?span>", "", re.search("<pre><code>(.*)</code>", page)[1])
+    assert shlex.split(html.unescape(shown)) == ["callfront", *arguments]
     assert ET.parse(here / "figure.svg").findall(".//{*}text")
     header, *rows = csv.reader((here / "table.csv").read_text("utf-8-sig").splitlines())
     assert rows and {len(row) for row in rows} == {len(header)}

@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -58,15 +59,15 @@ class Output:
     def files(self) -> list[Path]:
         return [path for path in (self.report, self.plot, self.csv) if path is not None]
 
-    def write(self, result: Any) -> None:
+    def writers(self, result: Any) -> Iterator[Callable[[], object]]:
+        if self.csv is not None:
+            yield partial(result.to_csv, self.csv, table=self.csv_table)
         if self.report is not None:
             from callfront.pictures.outputs import to_html
 
-            to_html(result, self.report, ["callfront", *(self.context.obj or sys.argv[1:])])
-        if self.csv is not None:
-            result.to_csv(self.csv, table=self.csv_table)
+            yield partial(to_html, result, self.report, ["callfront", *(self.context.obj or sys.argv[1:])])
         if self.plot is not None:
-            result.save_plot(self.plot, figure=self.plot_figure)
+            yield partial(result.save_plot, self.plot, figure=self.plot_figure)
 
     def _other_paths(self) -> Iterator[Path]:
         """Every other file that the command names, to read or to write."""
@@ -112,12 +113,28 @@ def answer(
         result = solve()
     except Interrupted as interrupted:
         result = interrupted.result
-    print(json_text(result.to_json()).rstrip() if output.as_json else describe(result))
+    steps: list[Callable[[], object]] = [
+        lambda: print(json_text(result.to_json()).rstrip() if output.as_json else describe(result))
+    ]
     if certificate is not None and result.certificate is not None:
-        write_json(certificate, result.certificate)
+        steps.append(partial(write_json, certificate, result.certificate))
     if out is not None:
-        result.save(out)
-    output.write(result)
+        steps.append(partial(result.save, out))
+    _each([*steps, *output.writers(result)])
     if getattr(result, "stopped", None) in (TIME_LIMIT, INTERRUPTED):
         raise typer.Exit(STOPPED_EARLY)
     return result
+
+
+def _each(steps: Iterable[Callable[[], object]]) -> None:
+    """A wrong name, a full disk or a closed pipe costs one output of a long search, and not the others."""
+    faults: list[Exception] = []
+    for step in steps:
+        try:
+            step()
+        except (InputError, OSError) as fault:
+            faults.append(fault)
+    if refusals := [str(fault) for fault in faults if isinstance(fault, InputError)]:
+        raise InputError("; and ".join(refusals))
+    if faults:
+        raise faults[0]

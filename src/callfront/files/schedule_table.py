@@ -28,4 +28,9 @@ def write_table(path: PathLike, oracle: Oracle, rounds: int, rows: Iterable[Scor
             writer.writerow([*(f"batch_{j}" for j in range(1, rounds)), *_DISTANCES, "version"])
             for row in rows:
                 data = row.to_json()
-                writer.writerow([*row.batches, *(data[key] for key in _DISTANCES), VERSION])
+                writer.writerow([*row.batches, *(_cell(data[key]) for key in _DISTANCES), VERSION])
+
+
+def _cell(value: str | float) -> str | float:
+    """A spreadsheet would read 1/8 as a date, so a fraction is marked as text, as in every CSV that we write."""
+    return f"'{value}" if "/" in str(value) else value

@@ -63,7 +63,7 @@ def _delivered(text: str, path: PathLike | None, encoding: str) -> str | None:
 
 def _picked(parts: Sequence[Part], name: str | None, kind: str) -> Part:
     for part in parts:
-        if name in (None, part.name):
+        if name is None or str(name).strip().lower().replace("_", "-") == part.name:
             return part
     if not parts:
         raise InputError(f"this result has no {kind}; ask for its page or its JSON")

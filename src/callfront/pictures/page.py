@@ -20,7 +20,7 @@ _PIXELS_PER_INCH = 96
 
 
 def page(view: View, command: Sequence[str] | None) -> str:
-    line = None if command is None else " ".join(map(_quoted, command))
+    line = None if command is None else list(map(_quoted, command))
     return _render("page.html", view, view.figures, view.tables, _PAGE_ROWS, command=line)
 
 

@@ -9,12 +9,15 @@ from callfront.pictures.marks import BLUE, GREEN, GREY, frame, legend, line
 from callfront.pictures.outline import policy_table
 from callfront.pictures.tree import tree_figure
 from callfront.pictures.view import Figure, Table, View, search_status
+from callfront.report.price import held_out_lines
 from callfront.report.text import counted
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from callfront.tables.price.results import Price
+
+_OWN_ROWS = "Success is measured on the table's own rows; --folds K adds it on others."
 
 
 def price_view(result: "Price") -> View:
@@ -42,7 +45,8 @@ def price_view(result: "Price") -> View:
         tables=[_curve_table(result), *_marked_tables(result), policy_table(result.policy, worlds)],
         notes=[
             f"The policy is {result.order}, with {sources}{cap}.",
-            *_held_out_notes(result),
+            *held_out_lines(result),
+            *[_OWN_ROWS] * (result.held_out is None and bool(result.singles)),
             *map(sentence, result.notes),
         ],
     )
@@ -74,21 +78,6 @@ def _marked_tables(result: "Price") -> list[Table]:
     marked += [("cheapest first", result.cheapest_first)] if result.cheapest_first else []
     rows = [(name, one.success, one.expected_cost) for name, one in marked]
     return [Table.of("simple", "Simple policies", ("policy", "success", "expected cost"), rows)] if rows else []
-
-
-def _held_out_notes(result: "Price") -> list[str]:
-    if (held := result.held_out) is None:
-        return ["Success is measured on the table's own rows; --folds K adds it on others."] * bool(result.singles)
-    notes = [
-        f"On rows held out, in {held.folds} folds, success is {number(held.success)} ({between(*held.success_interval)}"
-        f" at 95% confidence) and the expected cost {number(held.expected_cost)} ({between(*held.cost_interval)})."
-    ]
-    if (simpler := result.simpler) is not None:
-        notes.append(
-            f"A simpler policy does as well there: {simpler.name}, with success {number(simpler.success)} "
-            f"at a cost of {number(simpler.expected_cost)}."
-        )
-    return notes
 
 
 def _curve_figure(result: "Price", quantity: str) -> Figure:
