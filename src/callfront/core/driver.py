@@ -205,7 +205,7 @@ class Driver:
 
     def _drive(self, search: Any, threads: int) -> bool:
         any_order = getattr(search, "any_order", False)
-        line: Line = Local(search.advance, self._threads if threads > 1 else None, threads)
+        line: Line = Local(search.advance, self._threads if threads > 1 else None, 2 * threads - 1)
         if self._cluster and self.clustered and hasattr(search, "portable"):
             from callfront.core.convoy import Convoy
 
@@ -213,8 +213,7 @@ class Driver:
         merged = flying = 0
         try:
             while True:
-                # Long slices go stale while they wait, so only a few more are out than can run.
-                width = line.slots + (line.slots + 2) // 4 if any_order else _window(merged)
+                width = line.slots if any_order else _window(merged)  # Long slices would go stale while they wait.
                 while flying < width and (state := search.split()) is not None:
                     line.add(state)
                     flying += 1

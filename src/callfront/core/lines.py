@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 class Line(Protocol):
     @property
     def slots(self) -> int:
-        """How many slices can run at once."""
+        """How many long slices keep it busy."""
 
     def add(self, state: Any) -> None: ...
 

@@ -28,7 +28,7 @@ Stack = dict[str, Any]  # The arrays of a space that a paused search needs.
 
 _STACK = ("state", "frames", "keys", "orders", "caps", "lane_stakes", "mass", "slots", "team")
 _NOISY_STACK = ("weights", "amounts")
-_SECONDS_HERE, _SECONDS_AFAR = 0.1, 2.0  # Of a slice. A leg that moves to another worker leaves its memo behind.
+_SECONDS_HERE, _SECONDS_AFAR = 0.1, 0.5  # Of a slice. A leg that moves to another worker leaves its memo behind.
 _LEG_SECONDS = 0.2  # Quick tests are handed out this many seconds' worth at a time.
 _MOST_NEWS = 2**21  # Words in all the slices that are out. The shortest paths, which save the most, go first.
 
