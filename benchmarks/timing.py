@@ -5,13 +5,13 @@ import statistics
 import time
 
 
-def seconds(job, budget=0.3, most=200):
-    """The median wall time of `job`, repeated within `budget` seconds. Warm it up before, if it compiles."""
+def seconds(job, budget=0.3, most=200, clock=time.perf_counter):
+    """The median time of `job`, repeated within `budget` seconds. Warm it up before, if it compiles."""
     times = []
     while not times or (sum(times) < budget and len(times) < most):
-        start = time.perf_counter()
+        start = clock()
         job()
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return statistics.median(times)
 
 

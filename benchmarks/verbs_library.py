@@ -1,0 +1,102 @@
+"""The library's side of `benchmarks.verbs`. Each function here runs in a process that does nothing else."""
+
+import json
+import resource
+import time
+from inspect import signature
+from pathlib import Path
+
+import callfront as cf
+from benchmarks.timing import seconds
+from benchmarks.verbs_jobs import JOBS, SEARCHES
+
+STAGES = ("read", "solve", "certify", "check", "JSON", "page")
+_BUDGET = 0.05
+
+
+def write_inputs(index, size, seed, folder):
+    """The job's leading arguments as the command takes them: words, and the paths of new files."""
+    from callfront.files.generated import file_text
+    from callfront.linear.families import Labelled
+
+    arguments = []
+    for place, problem in enumerate(JOBS[index].make(size, seed)):
+        if not isinstance(problem, str):
+            tabular = isinstance(problem, Labelled) or (isinstance(problem, cf.Task) and not problem.noisy_verifier)
+            path = folder / f"{index}-{size}-{place}.{'csv' if tabular else 'json'}"
+            path.write_text(json.dumps(problem) if isinstance(problem, dict) else file_text(problem, not tabular))
+            problem = path
+        arguments.append(problem)
+    return arguments
+
+
+def function_of(verb):
+    """The verb on one thread, as a function that does all the work which the command does."""
+    if verb == "run":
+        return lambda policy: policy.run(lambda source: 0, lambda response: True)
+    if verb == "environment":
+        return lambda bank, **options: list(cf.environment(bank, **options))
+    function = getattr(cf, verb.replace("-", "_"))
+    threads = {"threads": 1} if "threads" in signature(function).parameters else {}
+    return lambda *arguments, **options: function(*arguments, **options, **threads)
+
+
+def stages(index, sized_arguments, folder, clock):
+    """For each size, the seconds of each stage and the peak memory so far; and the process's first call."""
+    job, clock, measured = JOBS[index], getattr(time, clock), {}
+    for name, arguments in sized_arguments.items():
+        measured[name] = _stages(job, arguments, job.keywords(job.sizes[name]), folder, clock, warm_up=not measured)
+        measured[name]["memory"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    return measured
+
+
+def _stages(job, arguments, options, folder, clock, warm_up):
+    times, results = {}, {}
+
+    def stage(name, work):
+        def keeping():
+            results[name] = work()
+
+        if warm_up:
+            times[f"first {name}"] = seconds(keeping, most=1, clock=clock)
+        times[name] = seconds(keeping, _BUDGET, clock=clock)
+        return results[name]
+
+    def solve(**more):
+        return function_of(job.verb)(*arguments, **options, **more)
+
+    if job.verb != "learn" and isinstance(arguments[0], Path):  # `learn` reads its own file.
+        arguments = stage("read", lambda paths=arguments: [cf.load(path) for path in paths])
+    result = stage("solve", solve)
+    if job.certified:
+        result = stage("certify", lambda: solve(certificate=True))
+        times["certify"] = max(0.0, times["certify"] - times["solve"])
+        times["verdict"] = stage("check", lambda: cf.check(result.certificate, time_limit=10)).verdict
+    if hasattr(result, "to_html"):
+        from callfront.core.documents import write_json
+
+        stage("JSON", lambda: write_json(folder / "result.json", result.to_json()))
+        stage("page", lambda: result.to_html(folder / "result.html"))
+    return times
+
+
+def search(index, seed, clock):
+    """The warm time of one of the `SEARCHES`, and its result."""
+    job, results = SEARCHES[index], []
+    arguments, function = job.make(job.small, seed), function_of(job.verb)
+    function(*arguments, **job.options)
+    spent = seconds(lambda: results.append(function(*arguments, **job.options)), 1, clock=getattr(time, clock))
+    return spent, results[0].to_json()
+
+
+def uses_avx512():
+    """Whether a loop that is compiled in this process holds registers that only AVX-512 has."""
+    import numba
+
+    @numba.njit("void(uint64[::1])")
+    def squares(words):
+        for index in range(len(words)):
+            words[index] *= words[index]
+
+    assembly = squares.inspect_asm(squares.signatures[0])
+    return "zmm" in assembly or "vpmullq" in assembly
