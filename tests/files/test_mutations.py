@@ -138,5 +138,5 @@ def test_labels_survive_any_dialect(saved, rows, separator, ending):
 def test_short_and_long_columns_are_coded_alike(saved, monkeypatch):
     path = saved(FRAME.assign(**{"source:t": [None, None, 2.5, 2.5]}))
     short = cf.load(path).to_json()
-    monkeypatch.setattr(cells, "_SHORT", 0)
+    monkeypatch.setattr(cells, "_SHORT", 1)
     assert cf.load(path).to_json() == short

@@ -9,7 +9,7 @@ import callfront as cf
 from callfront.files import cells
 
 
-@pytest.fixture(params=[0, 1000], autouse=True)
+@pytest.fixture(params=[1, 1000], autouse=True)
 def short(request, monkeypatch):
     """Long and short columns take different paths."""
     monkeypatch.setattr(cells, "_SHORT", request.param)
@@ -32,6 +32,11 @@ def source(saved, values, name="plain.csv"):
 )
 def test_a_reply_has_one_spelling(saved, written, read):
     assert source(saved, written) == read
+
+
+def test_a_stray_word_among_measurements_is_named(saved):
+    with pytest.raises(cf.InputError, match=r"row 3 \(line 4\), column 'source:s': 'timeout' is not a finite"):
+        source(saved, [1.5, 1.5, "timeout", 2.5])
 
 
 def test_whole_floats_name_the_same_worlds_answers_and_groups(saved):

@@ -65,7 +65,8 @@ def test_a_task_does_not_follow_later_changes_to_its_input():
         (list(range(17)), "numeric"),
         ([0.5] + [1] * 16, "numeric"),
         (["0.5", "?", None] + ["2"] * 14, "numeric"),
-        (["0.5", "low"] + ["2"] * 15, "categorical"),
+        (["0.5", "low", "high"] + ["2"] * 14, "categorical"),
+        (["1", "many"] + ["2"] * 15, "categorical"),
         ([None] * 17, "categorical"),
         ([[0.25, 0.75]] * 17, "noisy"),
         ({"yes": [0.25] * 17, "no": [0.75] * 17}, "noisy"),
@@ -156,6 +157,14 @@ def test_measurements_with_units_are_never_categories(form):
         cf.Task(sources={"s": column})
     assert cf.Task(sources={"s": column}, kinds={"s": "categorical"}).kinds == {"s": "categorical"}
     assert cf.Task(sources={"s": column[:16], "id": [f"r{row}" for row in range(16)]}).kinds["s"] == "categorical"
+
+
+@pytest.mark.parametrize("stray", ["timeout", "2,5x", float("inf")])
+def test_a_stray_word_does_not_turn_few_measurements_into_categories(stray):
+    column = [1.5, stray, 2.5, 3]
+    with pytest.raises(cf.InputError, match=r"row 2, column 'source:s': .* not a finite number"):
+        cf.Task(sources={"s": column})
+    assert cf.Task(sources={"s": column}, kinds={"s": "categorical"}).kinds == {"s": "categorical"}
 
 
 def test_many_names_are_categories():

@@ -11,10 +11,10 @@ from callfront.core.errors import InputError, quoted
 from callfront.files.table import Column
 from callfront.policies.replies import GAPS
 from callfront.tables.columns import FAILS, PASSES, Flags, Floats, Indices, number
-from callfront.tables.sources import MOST_CATEGORIES
+from callfront.tables.sources import MOST_CATEGORIES, Coded
 
 MOST_TRIALS = 10**9
-_SHORT = 1000
+_SHORT, _SAMPLE = 1000, 16
 _SPACES = " '\xa0\u202f\u2019"
 _NUMBER = r"^[+-]?(\d+|[1-9]\d{{0,2}}([{groups}]\d{{3}})+)([{point}]\d+)?([eE][+-]?\d+)?$"
 # What a spreadsheet's error cell and a data frame's gap become in text.
@@ -134,6 +134,9 @@ def _meaning(word: str) -> str | float:
 
 def replies(column: Column, kind: Any) -> Any:
     """A source's column as `Task` takes it: floats where it is plainly numeric, and otherwise text."""
+    plain = kind != "categorical" and not column.origin.continental
+    if plain and _holds(column.cells[:_SAMPLE], r"\.\d") and (values := _measurements(column.cells)) is not None:
+        return values
     codes, first, cells = _coded(column.cells)
     typed = None if column.typed is None else column.typed.gather(first)
     distinct = replace(column, cells=cells, rows=first if column.rows is None else column.rows[first], typed=typed)
@@ -143,14 +146,20 @@ def replies(column: Column, kind: Any) -> Any:
         if kind != "categorical":  # A category need not be read as any number.
             raise
         words = cells
-    values = words.cast(float, strict=False)
-    if kind != "categorical" and values.null_count() == words.null_count():
-        floats = values.to_numpy()
-        known = floats[~np.isnan(floats)]
-        if np.isfinite(known).all() and ((known % 1).any() or len(np.unique(known)) > MOST_CATEGORIES):
-            return floats[codes]
+    if kind != "categorical" and (values := _measurements(words)) is not None:
+        return values[codes]
     labels = [None if word is None or word.lower() in _BLANKS else word for word in words.to_list()]
-    return np.array(_respelt(labels), dtype=object)[codes]
+    return Coded(np.array(_respelt(labels), dtype=object), codes)
+
+
+def _measurements(cells: Any) -> Floats | None:
+    """The cells as floats, if all are finite numbers, and some are fractions or many differ."""
+    cast = cells.cast(float, strict=False)
+    if cast.null_count() > cells.null_count():
+        return None
+    values: Floats = cast.to_numpy()
+    numeric = (np.floor(values) < values).any() or len(np.unique(values[~np.isnan(values)])) > MOST_CATEGORIES
+    return values if numeric and not np.isinf(values).any() else None
 
 
 def one_spelling(cells: Any) -> Any:
@@ -204,6 +213,9 @@ def _coded(cells: Any) -> tuple[Indices, Indices, Any]:
         first = np.searchsorted(np.maximum.accumulate(codes), np.arange(len(index)))
         return codes, first, pl.Series(values=list(index), dtype=pl.String)
     filled = cells.fill_null("") if cells.null_count() else cells  # No trimmed cell is empty.
-    first = np.sort(filled.arg_unique().to_numpy()).astype(np.int64)
-    codes = filled.cast(pl.Enum(filled.gather(first))).to_physical().to_numpy().astype(np.int64)
-    return codes, first, cells.gather(first)
+    for rows in (filled[:_SHORT], filled):  # Most columns have shown all their labels early.
+        first = np.sort(rows.arg_unique().to_numpy()).astype(np.int64)
+        known = filled.cast(pl.Enum(filled.gather(first)), strict=False)
+        if not known.null_count():
+            break
+    return known.to_physical().to_numpy().astype(np.int64), first, cells.gather(first)

@@ -92,26 +92,45 @@ class Noisy:
 Source = Categorical | Numeric | Noisy
 
 
+@dataclass(frozen=True, eq=False)
+class Coded:
+    """A column that a file's reader has already grouped: row i holds `distinct[codes[i]]`."""
+
+    distinct: NDArray[Any]
+    codes: Indices
+
+
 def read_source(name: Label, given: Any, kind: str | None) -> Source:
     """The source that `given` describes, of the stated `kind` or else the inferred one."""
     where = f"source:{name}"
     if kind is not None and kind not in KINDS:
         raise InputError(f"the kind of {quoted(name)} is {quoted(kind)}; give one of {', '.join(KINDS)}")
+    if isinstance(given, Coded) and kind != "noisy":
+        labels, merged = encoded(given.distinct)
+        return _noiseless(name, labels, merged[given.codes], kind)
+    if isinstance(given, Coded):
+        given = given.distinct
     columns = named_columns(given, where)
     if columns is None:
         array = as_array(given, where)
         if array.ndim == 1 or (array.shape[1:] == (1,) and kind != "noisy"):
             if kind == "noisy":
                 raise InputError(f"{where} has one value a row; a noisy source needs a row of probabilities")
-            return _noiseless(name, array.reshape(-1), kind)
+            if array.dtype.kind == "f" and kind != "categorical" and _are_measurements(array):
+                return Numeric(name, frozen(array.reshape(-1).astype(np.float64) + 0.0))  # Adding 0 mends -0.0.
+            return _noiseless(name, *encoded(array.reshape(-1)), kind)
         columns = dict(enumerate(array.swapaxes(0, 1)))
     if kind not in (None, "noisy"):
         raise InputError(f"{where} has a row of values for each world, so it is noisy and cannot be {kind}")
     return _noisy(name, columns)
 
 
-def _noiseless(name: Label, column: NDArray[Any], kind: str | None) -> Source:
-    labels, codes = encoded(column)
+def _are_measurements(values: Floats) -> bool:
+    """Whether floats are plainly a numeric source, which needs no label for each value."""
+    return bool((np.floor(values) < values).any() and not np.isinf(values).any())
+
+
+def _noiseless(name: Label, labels: tuple[Label, ...], codes: Codes, kind: str | None) -> Source:
     if kind == "categorical":
         return Categorical(name, labels, frozen(codes))
     # "1/2" is as likely a date or a grade as a number.
@@ -126,7 +145,9 @@ def _noiseless(name: Label, column: NDArray[Any], kind: str | None) -> Source:
     if kind is None and not many and len(words) > MOST_CATEGORIES:
         dressed = [code for code in words if _DRESSED.fullmatch(str(labels[code]))]
         words = dressed if (many := 2 * len(dressed) > len(words)) else words
-    if kind is None and not many and (words or np.all(numbers == np.floor(numbers))):
+    # Fractions that outnumber the words are measurements, and the words are faults among them.
+    measured = _are_measurements(numbers) and len(numbers) > len(words)
+    if kind is None and not many and not measured:
         return Categorical(name, labels, frozen(codes))
     if words:
         fault = (
