@@ -20,6 +20,7 @@ from matplotlib.figure import Figure
 import callfront as cf
 from callfront.pictures.cells import down, sheet_cell, up
 from callfront.pictures.marks import label
+from callfront.pictures.views import plans
 
 BANK = cf.Bank(["1000", "0100"], {"left": "1010", "right": "0110", "mask": "0010"})
 
@@ -54,6 +55,22 @@ def test_success_by_budget_is_that_of_the_plans():
     lines = lines_of(cf.profile(BANK), figure="budgets")
     for name, checks in (("0 verifications", 0), ("1 verification", 1)):
         assert lines[name][:, 1].tolist() == [cf.plan(BANK, calls=b, verifications=checks).success for b in range(4)]
+
+
+@pytest.mark.parametrize("name", ["portfolio.csv", "flaky.json", "models.csv"])
+def test_a_tasks_plan_shows_success_by_budget_unasked(name, here):
+    task = cf.load(f"examples/{name}")
+    result = cf.plan(task, calls=1, verifications=1)
+    best = [cf.plan(task, calls=b, verifications=n).success for b in (0, 1) for n in (0, 1)]
+    assert [float(row["success"]) for row in rows_of(result.to_csv(table="budgets"))] == pytest.approx(best)
+    assert lines_of(result, figure="budgets")["1 verification"][:, 1] == pytest.approx(best[1::2])
+
+
+def test_success_by_budget_leaves_a_gap_where_time_ran_out(here, monkeypatch):
+    result = cf.plan(cf.load("examples/flaky.json"), calls=1, verifications=1)
+    monkeypatch.setattr(plans, "_GRID_SECONDS", 1e-9)
+    found = [row["success"] for row in rows_of(result.to_csv(table="budgets"))]
+    assert found == ["", "", "", str(result.success)] and "not proved in time" in result.to_html()
 
 
 def test_the_frontier_shows_the_call_prices_of_the_paper():

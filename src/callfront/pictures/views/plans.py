@@ -1,8 +1,13 @@
 """Views of a task's plan, with an exact verifier or a noisy one."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
+from callfront.core.driver import Driver
+from callfront.core.errors import InputError
 from callfront.pictures.cells import between, number, sentence
 from callfront.pictures.marks import BLUE, MARKERS, ORANGE, SERIES, band, bars, frame, legend, line, thinned
 from callfront.pictures.outline import policy_table
@@ -18,6 +23,7 @@ if TYPE_CHECKING:
     from callfront.tables.trees.results import HeldOut, TaskPlan
 
 Grid = Sequence[Sequence[float | None]]
+_GRID_SECONDS = 2.0
 
 
 def plan_sentence(result: Any, success: str) -> str:
@@ -59,11 +65,10 @@ def _view(
     figures = [tree_figure(result.policy)]
     tables = [policy_table(result.policy)]
     notes = ["Success is measured on the table's own rows.", *map(sentence, remarks)]
-    if result.grid is None:
-        notes.append("The option --grid adds a figure of success by budget.")
-    else:
-        figures.append(_grid_figure(result.grid))
-        tables.append(_grid_table(result.grid))
+    if result.grid is not None or result.status == "optimal":
+        grid = cache(lambda: result.grid or _quick_grid(result))
+        figures.append(_grid_figure(grid))
+        tables.append(_grid_table(grid))
     if result.held_out:
         figures.append(_held_out_figure(result.held_out))
         header = (
@@ -89,35 +94,53 @@ def _view(
     return View(answer=answer, status=plan_status(result), figures=figures, tables=tables, notes=notes)
 
 
-def _grid_table(grid: Grid) -> Table:
+def _quick_grid(result: "TaskPlan | NoisyPlan") -> Grid:
+    """What `grid=True` proves in a moment. If that is not even the plan, only the plan's own success."""
+    from callfront.tables.trees.planning import plan_task
+
+    task, options = result._problem
+    options = replace(options, grid=True, folds=None, thorough=False, certificate=False)
+    again: Any = None
+    with suppress(InputError), Driver(_GRID_SECONDS, threads=1, silent=True) as driver:
+        if task.noisy_verifier:
+            from callfront.tables.noisy.planning import plan_noisy
+
+            again = plan_noisy(task, result.budget, getattr(result, "order", ""), options, driver)
+        else:
+            again = plan_task(task, result.budget, options, driver)
+    if again is not None and again.status == "optimal" and again.grid:
+        return again.grid
+    gap = [None] * result.verifications
+    return [*[[*gap, None]] * result.calls, [*gap, result.success]]
+
+
+def _grid_table(grid: Callable[[], Grid]) -> Table:
     return Table(
         "budgets",
         "Success by budget",
         ("calls", "verifications", "success"),
-        lambda: ((calls, checks, success) for calls, row in enumerate(grid) for checks, success in enumerate(row)),
-        sum(map(len, grid)),
+        lambda: ((calls, checks, success) for calls, row in enumerate(grid()) for checks, success in enumerate(row)),
     )
 
 
-def _grid_figure(grid: Grid) -> Figure:
-    """The longer side of the grid runs along the axis, and the other picks the line."""
-    by_calls = len(grid) >= len(grid[0])
-    curves = list(zip(*grid, strict=True)) if by_calls else grid
-    along, across = ("calls", "verification") if by_calls else ("verifications", "call")
-
-    def draw(ax: "Axes") -> str | None:
+def _grid_figure(computed: Callable[[], Grid]) -> Figure:
+    def draw(ax: "Axes") -> str:
+        """The longer side of the grid runs along the axis, and the other picks the line."""
+        grid = computed()
+        by_calls = len(grid) >= len(grid[0])
+        curves = list(zip(*grid, strict=True)) if by_calls else grid
+        along, across = ("calls", "verification") if by_calls else ("verifications", "call")
         caps = thinned(len(curves), len(SERIES))
         for cap, colour, marker in zip(caps, SERIES, MARKERS, strict=False):
             line(ax, range(len(curves[cap])), curves[cap], colour, counted(cap, across), marker=marker)
         frame(ax, f"cap on {along}", "success", whole="x")
         legend(ax, columns=3)
-        return f"{len(caps)} of the {len(curves):,} lines are drawn." if len(caps) < len(curves) else None
+        drawn = f"{len(caps)} of the {len(curves):,} lines are drawn. " * (len(caps) < len(curves))
+        return drawn + "A gap was not proved in time; --grid searches up to the time limit." * any(
+            None in row for row in grid
+        )
 
-    return Figure(
-        "budgets",
-        "The highest success under each pair of caps." + " A gap is unproved." * any(None in row for row in grid),
-        draw,
-    )
+    return Figure("budgets", "The highest success under each pair of caps.", draw)
 
 
 def _held_out_figure(points: Sequence["HeldOut"]) -> Figure:
