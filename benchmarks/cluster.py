@@ -14,7 +14,7 @@ from unittest.mock import patch
 from distributed import Client
 
 import callfront as cf
-from benchmarks.long_jobs import bank, matrix, task
+from benchmarks.long_jobs import bank, task
 from benchmarks.loopback import Loopback
 from benchmarks.timing import duration, seconds
 from callfront.core.convoy import Convoy

@@ -135,7 +135,9 @@ def test_a_release_that_searches_differently_keeps_what_was_proved(jobs, tmp_pat
     known = jobs["weights"](checkpoint=saved, time_limit=0)
     monkeypatch.setattr(Race, "REVISION", Race.REVISION + 1)
     later = jobs["weights"](checkpoint=saved, time_limit=0)
-    assert (later.lower, later.upper) == (known.lower, known.upper) and later.lower > jobs["weights"](time_limit=0).lower
+    assert (later.lower, later.upper) == (known.lower, known.upper) and later.lower > jobs["weights"](
+        time_limit=0
+    ).lower
     assert "'open branches of d' starts again" in caplog.text
     assert jobs["weights"](checkpoint=saved).weights == jobs["weights"]().weights
 

@@ -132,10 +132,13 @@ def test_no_workers_and_workers_of_another_version_are_refused(tmp_path, monkeyp
 
 def test_an_unreachable_scheduler_gives_one_line(command, tmp_path, monkeypatch):
     monkeypatch.setattr("callfront.core.cluster._CONNECTING", 0.3)
+    monkeypatch.setattr("callfront.core.cluster._GREETING", 1)
     bank(2, 2, 5).save(file := tmp_path / "bank.json")
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{reserved.getsockname()[1]}"
+        assert command("profile", file, "--cluster", address).refused("no Dask scheduler answers", address)
+        reserved.listen()  # Now it takes the connection, and says nothing.
         assert command("profile", file, "--cluster", address).refused("no Dask scheduler answers", address)
         assert command("profile", file, "--cluster", f"pigeon://{address}").refused("no scheduler's address")
         assert command("profile", file, "--cluster", " ").refused("address is empty")
@@ -167,3 +170,12 @@ def test_searches_that_only_resume_refuse_an_executor(jobs):
             jobs[name](executor=pool)
     with pytest.raises(cf.InputError, match="executor is 4; give"):
         cf.weights(matrix(3, 6), executor=4)
+
+
+def test_an_experiment_runs_its_models_on_the_workers(sent, tmp_path):
+    pytest.importorskip("torch")
+    asked = {"only": "*d8-b[01]", "steps": 2, "batch": 4, "secrets": 1}
+    with ThreadPoolExecutor(1) as pool:
+        far = cf.experiment("posterior", folder=tmp_path, executor=pool, **asked)
+    assert len(sent) == len(list(tmp_path.iterdir())) == 2
+    assert far.to_json() == cf.experiment("posterior", threads=1, **asked).to_json()
