@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint site installs
+.PHONY: demo test lint site reference installs
 
 demo: .venv/runtime.stamp
 	$(BIN)/callfront plan examples/bank.json
@@ -17,6 +17,9 @@ lint: .venv/dev.stamp
 
 site: .venv/dev.stamp
 	$(BIN)/mkdocs build --quiet --strict
+
+reference: .venv/runtime.stamp
+	$(BIN)/python .ci/reference.py
 
 installs:
 	$(PYTHON) .ci/installs.py

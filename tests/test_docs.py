@@ -3,6 +3,7 @@
 import doctest
 import os
 import re
+import runpy
 import shutil
 import subprocess
 import sys
@@ -36,3 +37,8 @@ def test_examples_print_what_the_page_shows(page, tmp_path, monkeypatch):
                     line, shell=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="utf-8"
                 ).stdout
                 assert doctest.OutputChecker().check_output(shown, printed, FLAGS), f"$ {line}\n{printed}"
+
+
+def test_the_reference_is_that_of_the_code():
+    reference = runpy.run_path(ROOT / ".ci" / "reference.py")
+    assert reference["PAGE"].read_text("utf-8") == reference["text"](), "run `make reference`"
