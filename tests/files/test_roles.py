@@ -198,3 +198,12 @@ def test_two_indexes_do_not_join_tables_that_share_a_column(saved):
         cf.load(main, accept="ok", sources_file=second)
     assert cf.load(main, accept="ok", sources_file=second, world="id").to_json()["sources"] == {"s": ["u", "v"]}
     assert cf.load(main, accept="ok", sources_file=saved(",s\n1,v\n0,u\n", "f.csv")).sources[0].replies == ("u", "v")
+
+
+def test_a_long_name_is_suggested_as_a_pattern(saved, command):
+    long = "solved, as judged by " * 250
+    path = saved(f'id,"{long}",b\np,1,0\nq,0,1\n')
+    refused = command("plan", path, "--calls", 0).err
+    assert len(refused) < 800
+    again = command(*shlex.split(refused.partition("as in: callfront")[2]), "--json")
+    assert again.json["success"] == 0.5 and again.json["unsolved"] == 0

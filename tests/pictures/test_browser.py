@@ -1,24 +1,28 @@
 """The pages, as headless Chromium shows them."""
 
+import json
 import re
+import shlex
 import shutil
 
 import pytest
 
 import callfront as cf
+from callfront.pictures.outputs import to_html
 
 SKIPPED = "the pages were not tested in a browser"
 LAYOUTS = [(1280, "light"), (1280, "dark"), (360, "light"), (360, "dark")]
-BOXES = "nodes => nodes.map(node => node.getBoundingClientRect().toJSON())"
+# One string crosses from the browser far faster than thousands of objects.
+BOXES = "nodes => JSON.stringify(nodes.map(node => node.getBoundingClientRect()))"
 
 
 @pytest.fixture(scope="module")
-def browser():
+def tab():
     playwright = pytest.importorskip("playwright.sync_api", reason=f"{SKIPPED}: Playwright is not installed")
     if (chromium := shutil.which("chromium")) is None:
         pytest.skip(f"{SKIPPED}: there is no chromium on the PATH")
     with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=chromium)
+        yield driver.chromium.launch(executable_path=chromium).new_page(offline=True)
 
 
 @pytest.fixture(scope="module")
@@ -29,23 +33,28 @@ def pages(named_plan, large_plan):
 
 
 @pytest.fixture
-def show(browser, pages, tmp_path):
+def show(tab, pages, tmp_path):
     """Open a result's page, which must ask for nothing else and raise no complaint."""
-    opened, seen = [], []
+    seen = []
+    listeners = {"request": lambda request: seen.append(request.url), "console": lambda said: seen.append(said.text)}
+    for event, listener in listeners.items():
+        tab.on(event, listener)
 
     def open_page(name, width=1280, scheme="light"):
         (tmp_path / "page.html").write_text(pages[name], "utf-8")
-        page = browser.new_page(viewport={"width": width, "height": 800}, color_scheme=scheme, offline=True)
-        page.on("request", lambda request: seen.append(request.url))
-        page.on("console", lambda message: seen.append(message.text))
-        page.goto((tmp_path / "page.html").as_uri())
-        opened.append(page)
-        return page
+        tab.set_viewport_size({"width": width, "height": 800})
+        tab.emulate_media(color_scheme=scheme)
+        tab.goto((tmp_path / "page.html").as_uri())
+        return tab
 
     yield open_page
-    for page in opened:
-        page.close()
+    for event, listener in listeners.items():
+        tab.remove_listener(event, listener)
     assert set(seen) == {(tmp_path / "page.html").as_uri()}
+
+
+def boxes_of(page, selector):
+    return json.loads(page.eval_on_selector_all(selector, BOXES))
 
 
 def contrast(first, second):
@@ -71,7 +80,7 @@ def test_a_page_fits_and_can_be_read(show, width, scheme):
             "h1, td, th, li, strong, figcaption", "nodes => nodes.map(node => getComputedStyle(node).color)"
         )
         assert min(contrast(ink, paper) for ink in set(inks)) >= 4.5
-        assert min(box["height"] for box in page.eval_on_selector_all("svg text", BOXES)) >= 7
+        assert min(box["height"] for box in boxes_of(page, "svg text")) >= 7
 
 
 def test_names_stay_text(show, names):
@@ -86,11 +95,20 @@ def test_names_stay_text(show, names):
     assert "call </style><b>$s$" in drawn
 
 
+def test_the_command_is_copied_as_it_was_typed(tab):
+    words = ["callfront", "plan", "a b.csv", "--certificate", "x" * 90, "--report", "page.html"]
+    tab.set_viewport_size({"width": 360, "height": 800})
+    tab.set_content(to_html(cf.plan(cf.Task([1, 1]), calls=0), None, words))
+    tab.click("pre")
+    assert shlex.split(tab.evaluate("getSelection().toString()")) == words
+    assert tab.evaluate("document.documentElement.scrollWidth") <= 360
+
+
 def test_no_two_texts_of_a_tree_overlap(show):
     for name, least in (("named", 20), ("large", 400)):
         page = show(name)
-        boxes = page.eval_on_selector_all(".diagram text", BOXES)
-        frame = page.eval_on_selector_all(".diagram svg", BOXES)[0]
+        boxes = boxes_of(page, ".diagram text")
+        frame = boxes_of(page, ".diagram svg")[0]
         assert len(boxes) >= least
         for place, one in enumerate(boxes):
             assert frame["left"] <= one["left"] and one["right"] <= frame["right"]

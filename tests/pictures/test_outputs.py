@@ -18,8 +18,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 import callfront as cf
+from callfront.pictures import page as pages
 from callfront.pictures.cells import down, sheet_cell, up
 from callfront.pictures.marks import label
+from callfront.pictures.view import Table, View, finish_status
 from callfront.pictures.views import plans
 
 BANK = cf.Bank(["1000", "0100"], {"left": "1010", "right": "0110", "mask": "0010"})
@@ -216,6 +218,12 @@ def test_a_notebook_gets_a_short_piece_that_styles_only_itself(named_plan):
     rules = piece.partition("<style>")[2].partition("</style>")[0]
     assert all(".callfront" in line or "@media" in line for line in rules.splitlines() if "{" in line)
     assert named_plan.budget._repr_html_() is None
+
+
+def test_a_table_may_be_for_the_csv_alone():
+    tables = [Table.of("all", "Gathered", ["x"], [[1]]), Table.of("one", "Shown", ["x"], [[1]])]
+    view = View(answer="", status=finish_status(), tables=[replace(tables[0], on_page=False), tables[1]])
+    assert all("Shown" in text and "Gathered" not in text for text in (pages.page(view, None), pages.fragment(view)))
 
 
 def test_an_unknown_figure_or_table_lists_the_known_ones():

@@ -33,7 +33,7 @@ _USUAL = {
     "answer": ("class|label|target|diagnosis|category|y|truth|species|outcome",),
 }
 _SUCCESSES = ("ok", "solved", "resolved", "success", "pass", "passed", "accepted", "c")
-_MOST_NAMES, _LONGEST_REPLY = 100, 40
+_MOST_NAMES, _LONGEST_NAME, _LONGEST_REPLY = 100, 80, 40
 
 
 def missing_roles(table: Table, roles: Roles, fault: str) -> MissingRoles:
@@ -208,4 +208,14 @@ def _names(chosen: Iterable[Column | None], columns: Table) -> list[str]:
     alike = sum(folded(column.name).startswith(folded(start)) for column in columns)
     if alike == len(names) > 3 and start and "," not in start:
         names = [f"{start}*"]
-    return ["".join(c if c.isprintable() else "?" for c in " ".join(name.split())) for name in names]
+    return ["".join(c if c.isprintable() else "?" for c in _short(name, columns)) for name in names]
+
+
+def _short(name: str, columns: Table) -> str:
+    """A long name as a pattern of its two ends, if no other column has both."""
+    name = " ".join(name.split())
+    if len(name) <= _LONGEST_NAME:
+        return name
+    start, end = (re.sub("[, ]", "?", part) for part in (name[:40], name[-20:]))
+    pattern = Roles({"sources": [f"{start}*{end}"]})
+    return f"{start}*{end}" if sum(pattern.known(column.name) for column in columns) == 1 else name

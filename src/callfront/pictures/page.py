@@ -21,11 +21,15 @@ _PIXELS_PER_INCH = 96
 
 def page(view: View, command: Sequence[str] | None) -> str:
     line = None if command is None else list(map(_quoted, command))
-    return _render("page.html", view, view.figures, view.tables, _PAGE_ROWS, command=line)
+    return _render("page.html", view, view.figures, _shown_tables(view), _PAGE_ROWS, command=line)
 
 
 def fragment(view: View) -> str:
-    return _render("result.html", view, view.figures[:1], view.tables[:1], _NOTEBOOK_ROWS, command=None)
+    return _render("result.html", view, view.figures[:1], _shown_tables(view)[:1], _NOTEBOOK_ROWS, command=None)
+
+
+def _shown_tables(view: View) -> list[Table]:
+    return [table for table in view.tables if table.on_page]
 
 
 def _render(name: str, view: View, figures: Sequence[Figure], tables: Sequence[Table], most: int, **more: Any) -> str:

@@ -27,6 +27,7 @@ class Table:
     header: Sequence[str]
     rows: Callable[[], Iterable[Row]]
     length: int | None = None  # The number of rows, where it is known without making them.
+    on_page: bool = True  # False for one that only gathers the others into a CSV.
 
     @classmethod
     def of(cls, name: str, title: str, header: Sequence[str], rows: Iterable[Row]) -> "Table":
