@@ -68,6 +68,12 @@ def test_a_tasks_plan_shows_success_by_budget_unasked(name, here):
     assert lines_of(result, figure="budgets")["1 verification"][:, 1] == pytest.approx(best[1::2])
 
 
+def test_success_by_budget_names_a_total_and_needs_a_step():
+    task = cf.Task(sources={"s": [0, 0, 1, 1]})
+    assert "at most 2 steps in all" in cf.plan(task, total=2).to_html()
+    assert "Success by budget" not in cf.plan(task, calls=0).to_html()
+
+
 def test_success_by_budget_leaves_a_gap_where_time_ran_out(here, monkeypatch):
     result = cf.plan(cf.load("examples/flaky.json"), calls=1, verifications=1)
     monkeypatch.setattr(plans, "_GRID_SECONDS", 1e-9)

@@ -65,9 +65,9 @@ def _view(
     figures = [tree_figure(result.policy)]
     tables = [policy_table(result.policy)]
     notes = ["Success is measured on the table's own rows.", *map(sentence, remarks)]
-    if result.grid is not None or result.status == "optimal":
+    if result.grid is not None or (result.status == "optimal" and result.total):
         grid = cache(lambda: result.grid or _quick_grid(result))
-        figures.append(_grid_figure(grid))
+        figures.append(_grid_figure(grid, result.budget.total))
         tables.append(_grid_table(grid))
     if result.held_out:
         figures.append(_held_out_figure(result.held_out))
@@ -123,7 +123,7 @@ def _grid_table(grid: Callable[[], Grid]) -> Table:
     )
 
 
-def _grid_figure(computed: Callable[[], Grid]) -> Figure:
+def _grid_figure(computed: Callable[[], Grid], total: int | None) -> Figure:
     def draw(ax: "Axes") -> str:
         """The longer side of the grid runs along the axis, and the other picks the line."""
         grid = computed()
@@ -140,7 +140,8 @@ def _grid_figure(computed: Callable[[], Grid]) -> Figure:
             None in row for row in grid
         )
 
-    return Figure("budgets", "The highest success under each pair of caps.", draw)
+    shared = "" if total is None else f", with at most {total:,} steps in all"
+    return Figure("budgets", f"The highest success under each pair of caps{shared}.", draw)
 
 
 def _held_out_figure(points: Sequence["HeldOut"]) -> Figure:
