@@ -3,6 +3,7 @@ from collections import defaultdict
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -138,3 +139,16 @@ def test_two_spellings_of_a_response_are_not_two_responses(saved):
 
 def test_an_empty_response_pools_the_rows_of_a_case(saved):
     assert cf.load(saved(LOG), world="task_id", outcome="passed", response="").trials.tolist() == [[3], [3]]
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_a_log_in_a_data_frame_needs_no_file(frame):
+    log = frame({"id": ["007", "007", "NA", "NA"], "model": list("abab"), "ok": [1, 0, 0, 1], "s": [0.5, 0.5, 2, 2.0]})
+    task = cf.load(log, world="id", response="model", outcome="ok", sources="*").to_json()
+    assert (task["worlds"], task["accept"], task["sources"]) == (["007", "NA"], ["10", "01"], {"s": [0.5, 2]})
+
+
+def test_least_trials_leaves_out_a_short_world(saved, command):
+    path = saved("world,passes:a,trials:a\np,1,4\nq,3,4\nr,1,1\n")
+    assert cf.load(path, least_trials=4).worlds == ("p", "q")
+    assert command("plan", path, "--calls", 0, "--least-trials", 4, "--json").json["success"] == 0.5

@@ -68,6 +68,10 @@ class Reading:
     missing: Annotated[
         str | None, typer.Option(metavar="fail|drop", help="Count a missing outcome as failed, or drop its world.")
     ] = None
+    least_trials: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Leave out worlds with fewer trials of a response than this, and than usual."),
+    ] = None
     sources_file: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A second table, of sources, joined by world.")
     ] = None

@@ -17,11 +17,11 @@ _NAME = re.compile(r"[^\W\d](?!\()")  # Not GAP's Z(2).
 _WORD = re.compile(r"(?!(true|false|nan|inf|none|null)$).*[^\W\d_e]", re.IGNORECASE)
 
 
-def load(path: PathLike, **options: Any) -> Any:
+def load(path: PathLike | Any, **options: Any) -> Any:
     """Read a problem, a matrix, a policy or a certificate from a file, which may be gzip; `-` is standard input.
 
-    A table may be CSV, Excel, Parquet or JSON Lines, and a folder is an ASlib scenario. A table is a task if its
-    header or these keywords give its columns roles, and otherwise a matrix:
+    A table may be CSV, Excel, Parquet or JSON Lines. A folder is an ASlib scenario, and a data frame is a task's
+    table. A table is a task if its header or these keywords give its columns roles, and otherwise a matrix:
 
     - `answer`, or `accept`, or `passes` with `trials`: a row for each world;
     - `response` with `outcome`, or with `passes` and `trials`: a row for each draw, counted by `world`;
@@ -35,18 +35,31 @@ def load(path: PathLike, **options: Any) -> Any:
     return read_file(path, options)
 
 
-def read_file(path: PathLike, options: Json, tasks: bool | None = None) -> Any:
+def read_file(path: PathLike | Any, options: Json, tasks: bool | None = None) -> Any:
     """What `load` returns. `tasks` says whether a table of numbers is a task or a matrix, if the caller knows."""
+    given = {key: value for key, value in options.items() if value is not None}
+    if hasattr(path, "columns") and (hasattr(path, "to_csv") or hasattr(path, "write_csv")):
+        roles = roles_of(given)
+        return _task(_saved(path), ".csv", roles, given)
     if not isinstance(path, str | os.PathLike):
-        if hasattr(path, "columns"):
-            raise InputError("load was given a data frame; give a file's path, or give its columns to Task")
         raise InputError(f"load was given {quoted(path)}; give a file's path")
     try:
-        return _read(Path(path), {key: value for key, value in options.items() if value is not None}, tasks)
+        return _read(Path(path), given, tasks)
     except MissingRoles as error:
         raise MissingRoles(f"{path}: {error.fault}", error.roles) from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+
+
+def _saved(frame: Any) -> bytes:
+    """A data frame of pandas or Polars as CSV."""
+    import polars as pl
+
+    try:
+        text: str = frame.to_csv() if hasattr(frame, "to_csv") else frame.write_csv()
+    except pl.exceptions.PolarsError:
+        raise InputError("the data frame holds lists or objects; leave those columns out") from None
+    return text.encode(errors="backslashreplace")
 
 
 def _read(path: Path, options: Json, tasks: bool | None) -> Any:

@@ -20,7 +20,7 @@ from callfront.files.text import read_bytes, suffix_of
 from callfront.tables.columns import CellError, Indices
 from callfront.tables.task import Task
 
-OPTIONS = ("kinds", "repeat", "false_accept", "false_reject")
+OPTIONS = ("kinds", "repeat", "false_accept", "false_reject", "least_trials")
 _KEYS = ("prior", "accept", "answers", "passes", "trials", "cost", "group", "sources", "worlds", "responses", *OPTIONS)
 _TOTALS = ("total", "totals", "sum", "grand total")
 _SUMMARIES = (*_TOTALS, "mean", "average", "avg", "median", "std", "overall")
