@@ -212,6 +212,13 @@ def test_the_environment_command(command, small, small_file, tmp_path):
     assert command(*arguments, "--form", "csv").refused("trl-chat")
 
 
+def test_the_commands_take_a_learned_bank_for_its_fit(command, small, tmp_path):
+    cf.learn(small.target.T, small.sources.T, noise=0).save(tmp_path / "learned.json")
+    assert "2.00 of the 2 bits" in command("ruler", tmp_path / "learned.json", "--learner", "exact", "--calls", 3).out
+    cf.learn([[0]], [[1]]).save(tmp_path / "none.json")
+    assert command("environment", tmp_path / "none.json").refused("none.json: no bank was learned")
+
+
 def test_a_time_limit_leaves_the_best_sources_found_and_their_own_optimum():
     bank = cf.generate("independent", target=32, nuisance=24, sources=256)
     problems = cf.environment(bank, calls=40, size=1, time_limit=0, threads=1)

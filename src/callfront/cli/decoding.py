@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+import callfront as cf
 from callfront.core.errors import place
 
 BankFile = Annotated[Path, typer.Argument(metavar="FILE", help="A binary bank.")]
@@ -18,6 +19,15 @@ PromptFile = Annotated[Path | None, typer.Option(metavar="FILE", help="A templat
 Device = Annotated[str | None, typer.Option(metavar="NAME", help="Such as cpu or cuda. [default: a GPU, if any]")]
 Steps = Annotated[int | None, typer.Option(metavar="N", help="Training steps. [default: the paper's]")]
 Batch = Annotated[int | None, typer.Option(metavar="N", help="Sequences in a step. [default: the paper's]")]
+
+
+def load_bank(path: Path) -> Any:
+    """The file's bank. That of `learn` is taken as the truth, as `learned.bank` is in Python."""
+    from callfront.linear.learning.learned import Learned
+
+    loaded = cf.load(path)
+    with place(path):
+        return loaded.fitted() if isinstance(loaded, Learned) else loaded
 
 
 def listed_sources(text: str | None, bank: Any) -> list[int | str] | None:

@@ -9,7 +9,17 @@ from typing import Annotated
 import typer
 
 import callfront as cf
-from callfront.cli.decoding import BankFile, Calls, Curriculum, PromptFile, Seed, Sources, listed_sources, read_prompt
+from callfront.cli.decoding import (
+    BankFile,
+    Calls,
+    Curriculum,
+    PromptFile,
+    Seed,
+    Sources,
+    listed_sources,
+    load_bank,
+    read_prompt,
+)
 from callfront.cli.searching import Search
 from callfront.cli.shared import STOPPED_EARLY, guard_outputs
 from callfront.core.errors import InputError, quoted
@@ -37,7 +47,7 @@ def command(
 
     if (form := form.strip().lower()) not in FORMS:
         raise InputError(f"form is {quoted(form)}; give one of {', '.join(FORMS)}")
-    bank, template = cf.load(file), read_prompt(prompt)
+    bank, template = load_bank(file), read_prompt(prompt)
     guard_outputs([out], [file, prompt])
     problems = cf.environment(
         bank,

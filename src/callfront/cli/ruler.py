@@ -14,6 +14,7 @@ from callfront.cli.decoding import (
     Seed,
     Sources,
     listed_sources,
+    load_bank,
     number_or_word,
     read_prompt,
 )
@@ -60,7 +61,7 @@ def command(
 
     if len(learners) not in (1, len(files)):
         raise InputError(f"there are {len(learners)} learners for {len(files)} banks; give one, or one for each bank")
-    banks, template = [cf.load(file) for file in files], read_prompt(prompt)
+    banks, template = [load_bank(file) for file in files], read_prompt(prompt)
     scores: list[Any] = []
 
     def solve() -> Any:

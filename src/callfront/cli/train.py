@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import callfront as cf
-from callfront.cli.decoding import BankFile, Batch, Device, Seed, Steps
+from callfront.cli.decoding import BankFile, Batch, Device, Seed, Steps, load_bank
 from callfront.cli.searching import Search
 from callfront.cli.shared import Output, answer, guard_outputs
 
@@ -40,7 +40,7 @@ def command(
     """Train a transformer to decode a bank. The same command resumes a run that was stopped."""
     from callfront.report.ruler import describe_training
 
-    bank = cf.load(file)
+    bank = load_bank(file)
     guard_outputs([out], [file])
     answer(
         lambda: cf.train(

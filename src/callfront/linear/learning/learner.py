@@ -47,7 +47,8 @@ class Learner:
         if self.nuisance is not None and span.nuisance > self.nuisance:
             reason = f"without noise the labels need a nuisance of {span.nuisance}, not {self.nuisance}"
             return self._abstain(span, f"{reason}; allow for noise, or for more nuisance")
-        evidence, missed = self._evidence(span), missed_share(self.examples, span, self.noise == 0)
+        evidence = self._evidence(span)
+        missed = None if self._plainly_clean(span) else missed_share(self.examples, span, self.noise == 0)
         if missed is not None:
             evidence = replace(evidence, certainty=0.0, more_examples=0, coverage=min(evidence.coverage, 1 - missed))
         sources, rate = self.examples.ones.shape[1], self._dissent() / evidence.training_calls
@@ -103,7 +104,7 @@ class Learner:
         Stray errors would have gone on adding dimensions to it.
         """
         return (
-            self.noise is None
+            not self.noise
             and span.nuisance < self.examples.ones.shape[1]
             and (self.nuisance is None or span.nuisance <= self.nuisance)
             and span.spanning[-1] < len(span.rows) + _SETTLED <= len(self.examples) - _SAMPLE
