@@ -74,7 +74,7 @@ def test_no_size_exceeds_a_responses_fewest_trials():
     task = cf.Task(passes={"a": [1, 1], "b": [1, 1]}, trials={"a": [8, 8], "b": [8, 2]}, worlds=["x", "y"])
     result = cf.pass_rates(task, [2, 8])
     assert [(rate.response, rate.size) for rate in result.rates] == [("a", 2), ("a", 8), ("b", 2)]
-    assert len(result.notes) == 1 and "'b' has only 2 trials on the prompt 'y'" in result.notes[0]
+    assert "the row 'y' has only 2 trials of 'b'" in result.notes[0] and "['b'] get no size" in result.notes[1]
     for options, words in [({"sizes": 9}, "up to 8"), ({"sizes": 0}, "1 or more"), ({"by": "z"}, "no source")]:
         with pytest.raises(cf.InputError, match=words):
             cf.pass_rates(task, **options)

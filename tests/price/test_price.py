@@ -218,7 +218,7 @@ def test_graph_entropies():
 @pytest.mark.parametrize(
     ("task", "options", "words"),
     [
-        ({}, {"success": 1}, "highest reachable, with these sources and caps, is 0.666"),
+        ({}, {"success": 1}, "at most 0.666666666666667 is reachable with these sources and caps"),
         ({}, {"costs": {"b": 1}}, "costs names 'b'"),
         ({}, {"costs": {"a": -1}}, "the cost of 'a'"),
         ({}, {"costs": [1]}, "give a mapping"),

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import callfront as cf
+from tests.fuzz.mutation import changed, stored
 
 TASK = cf.Task([6, 3, 2, 1], sources={"a": [0, 0, 1, 1], "b": [0, 1, 0, 1], "c": [1, 0, 0, 0]})
 FLAKY = cf.Task(sources={"c0": [[1, 0], [0.1, 0.9]], "c1": [[0.1, 0.9], [1, 0]]}, false_accept=0.1, false_reject=0.1)
@@ -23,15 +24,9 @@ NODES = "proof.points.-1.policy.nodes"
 
 
 def tampered(name, changes):
-    certificate = json.loads(json.dumps(MAKERS[name]().certificate))
+    certificate = stored(MAKERS[name]().certificate)
     assert cf.check(certificate).valid
-    for path, value in changes.items():
-        *parents, last = (int(key) if key.lstrip("-").isdigit() else key for key in path.split("."))
-        holder = certificate
-        for key in parents:
-            holder = holder[key]
-        holder[last] = value(holder[last]) if callable(value) else value
-    return cf.check(certificate)
+    return cf.check(changed(certificate, changes))
 
 
 def without(place):
@@ -120,7 +115,7 @@ def test_the_commands(command, tmp_path):
 
 def test_a_dear_step_does_not_excuse_a_wrong_claim_about_cheap_ones():
     result = cf.price(TASK, verifications=1, success=1, order="source-first", costs={"c": 1e12}, certificate=True)
-    certificate = json.loads(json.dumps(result.certificate))
+    certificate = stored(result.certificate)
     assert cf.check(certificate).valid
     certificate["claim"]["order"] = "interleaved"
     certificate["claim"]["verifications"] = 3

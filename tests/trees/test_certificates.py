@@ -1,36 +1,16 @@
 """Each rule of the checker refuses a certificate that breaks it."""
 
-import copy
-import json
-
 import pytest
 
 import callfront as cf
 from callfront.certify import task_optimum
+from tests.fuzz.mutation import changed, paths, stored
 
 TASK = {"sources": {"a": [0, 0, 1, 1], "b": [0, 1, 0, 0], "x": [0.5, 0.5, 0.5, 1.5]}}
 
 
 def certificate(task=TASK, **budget):
-    return json.loads(json.dumps(cf.plan(cf.Task(**task), certificate=True, **budget).certificate))
-
-
-def changed(data, changes):
-    data = copy.deepcopy(data)
-    for path, value in changes.items():
-        *way, last = (int(key) if key.isdigit() else key for key in path.replace("@", "proof.policy.").split("."))
-        part = data
-        for key in way:
-            part = part[key]
-        part[last] = value
-    return data
-
-
-def leaves(value, path=""):
-    yield path[1:]
-    if isinstance(value, dict | list):
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from leaves(item, f"{path}.{key}")
+    return stored(cf.plan(cf.Task(**task), certificate=True, **budget).certificate)
 
 
 @pytest.mark.parametrize(
@@ -52,15 +32,15 @@ def leaves(value, path=""):
         ({"calls": 2}, {"claim.thresholds.0.source": "a"}, "wrong source"),
         ({"calls": 2}, {"claim.thresholds": []}, "no entry"),
         ({"calls": 2}, {"problem.false_accept": 0.1}, "lacks 'order'"),
-        ({"calls": 2}, {"@nodes.0.otherwise": 0}, "cycle"),
-        ({"calls": 2}, {"@nodes.0.otherwise": 99}, "leads to"),
-        ({"calls": 2}, {"@nodes.0.call": "z"}, "does not list"),
-        ({"calls": 2}, {"@nodes.0.branches.0.0": 1}, "repeated or unknown"),
-        ({"calls": 2}, {"@nodes.1.output": 9}, "task lacks"),
-        ({"calls": 2}, {"@nodes": []}, "no nodes"),
-        ({"calls": 2}, {"@kind": "linear"}, "not a tree"),
-        ({"calls": 2}, {"@sources.0.kind": "noisy"}, "of that kind"),
-        ({"calls": 2}, {"@sources.0.replies": [0]}, "lacks some"),
+        ({"calls": 2}, {"proof.policy.nodes.0.otherwise": 0}, "cycle"),
+        ({"calls": 2}, {"proof.policy.nodes.0.otherwise": 99}, "leads to"),
+        ({"calls": 2}, {"proof.policy.nodes.0.call": "z"}, "does not list"),
+        ({"calls": 2}, {"proof.policy.nodes.0.branches.0.0": 1}, "repeated or unknown"),
+        ({"calls": 2}, {"proof.policy.nodes.1.output": 9}, "task lacks"),
+        ({"calls": 2}, {"proof.policy.nodes": []}, "no nodes"),
+        ({"calls": 2}, {"proof.policy.kind": "linear"}, "not a tree"),
+        ({"calls": 2}, {"proof.policy.sources.0.kind": "noisy"}, "of that kind"),
+        ({"calls": 2}, {"proof.policy.sources.0.replies": [0]}, "lacks some"),
         ({"calls": 1}, {"claim.budget.calls": 2}, "higher success"),
         ({"calls": 1}, {"claim.budget.calls": 2, "claim.status": "bounded", "claim.upper": 0.9}, "higher success"),
         ({"success": 1}, {"claim.budget.success": "1/2", "claim.budget.success_float": 0.5}, "cheaper plan"),
@@ -95,8 +75,8 @@ def test_a_large_task_is_partly_checked(monkeypatch):
 @pytest.mark.parametrize("junk", [None, -1, 10**400, "x", [[]], {"a": 1}, float("nan")])
 def test_junk_anywhere_is_a_verdict(junk):
     honest = certificate(total=2)
-    for path in leaves(honest):
-        if path.startswith(("claim", "proof")):
+    for path in paths(honest):
+        if path[0] in ("claim", "proof"):
             verdict = cf.check(changed(honest, {path: junk})).verdict
-            still_true = any(word in path for word in ("budget", "thresholds", "sources"))
+            still_true = any(word in str(path) for word in ("budget", "thresholds", "sources"))
             assert verdict == "invalid" or still_true, path

@@ -7,6 +7,7 @@ import numpy as np
 
 from callfront.core.errors import InputError, quoted
 from callfront.core.fields import field_of
+from callfront.core.wrong_type import wrong_type
 from callfront.linear.bank import Bank
 from callfront.policies.building import Listing, Place, grown, renamed
 from callfront.policies.policy import Call, Output, Policy, Verify
@@ -33,9 +34,7 @@ class Tabled:
         """A policy, or a result that holds one, in the task's terms."""
         policy = getattr(policy, "policy", policy)
         if not isinstance(policy, Policy):
-            raise InputError(
-                f"the policy is of the type {type(policy).__name__}; give a plan, a price or a saved policy"
-            )
+            raise wrong_type("the argument policy", policy, "a plan, a price or a saved policy")
         if isinstance(policy, TreePolicy):
             return policy if self.problem is self.task else renamed(policy, _as_text)
         if self.problem is self.task:
@@ -47,7 +46,7 @@ def tabled(problem: Any, verb: str) -> Tabled:
     if isinstance(problem, Task):
         return Tabled(problem, problem)
     if not isinstance(problem, Bank):
-        raise InputError(f"{verb} takes no {type(problem).__name__}; give a Task or a small Bank")
+        raise wrong_type(verb, problem, "a Task or a small Bank")
     size, width = problem.field, problem.target.shape[1]
     worlds = size ** min(width, 64)
     if worlds > MOST_LATENT_VECTORS or worlds * (len(problem.sources) + len(problem.target)) > _MOST_CELLS:

@@ -10,6 +10,7 @@ from callfront.core.driver import Driver
 from callfront.core.errors import InputError, quoted
 from callfront.core.matrix_threads import matrix_threads
 from callfront.core.numbers import count, rational
+from callfront.core.wrong_type import wrong_type
 from callfront.tables.frontier.channel import row_of
 from callfront.tables.frontier.questions import Frontier
 from callfront.tables.frontier.result import FrontierResult
@@ -98,7 +99,7 @@ def reachable_success(task: Task, success: Any) -> float:
 
 def _check_task(task: Any) -> None:
     if not isinstance(task, Task):
-        raise InputError(f"frontier takes no {type(task).__name__}; give a Task, or a table's file to load")
+        raise wrong_type("frontier", task, "a Task")
     task.refuse_counts("frontier", "it would price knowing each draw's luck, which no source can tell")
     if task.noisy_verifier:
         raise InputError(

@@ -1,5 +1,6 @@
 """`cf.pass_rates`."""
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from callfront.core.errors import InputError, quoted
 from callfront.core.numbers import count
+from callfront.tables.cascades.draws import most_draws, short_row_notes
 from callfront.tables.columns import Indices
 from callfront.tables.pass_rates import PassRates, Split, estimated, split_by
 from callfront.tables.task import Task
@@ -28,22 +30,23 @@ def pass_rates(task: Task, sizes: int | Iterable[int] | None = None, by: Any = N
     (0.6111, 0.3889, 0.7778)
     """
     passes, trials = _counts(task)
-    fewest = trials.min(axis=0).tolist()
-    wanted = None if sizes is None else _sizes(sizes, max(fewest))
+    fewest = most_draws(task).tolist()
+    wanted = None if sizes is None else _sizes(sizes)
+    notes = list(short_row_notes(task, math.inf if wanted is None else wanted[-1]))
+    if wanted is not None and wanted[-1] > (most := max(fewest)):
+        fault = (
+            f"the size {wanted[-1]:,} has no unbiased estimate, as no response has more than {most:,} of its trials "
+            f"on every prompt; give sizes up to {most:,}, or sample more"
+        )
+        raise InputError(". Note: ".join([fault, *notes]))
     own = [
         sorted({least, *(2**power for power in range(least.bit_length()))})
         if wanted is None
         else [size for size in wanted if size <= least]
         for least in fewest
     ]
-    notes = [
-        f"{quoted(response)} has only {least:,} trials on the prompt {quoted(task.worlds[row])}, so no larger group "
-        "of it has an unbiased estimate"
-        for response, least, most, row in zip(
-            task.responses, fewest, trials.max(axis=0).tolist(), trials.argmin(axis=0).tolist(), strict=True
-        )
-        if least < (most if wanted is None else wanted[-1])
-    ]
+    if wanted is not None and (short := [task.responses[at] for at, least in enumerate(fewest) if least < wanted[-1]]):
+        notes.append(f"{quoted(short)} get no size above their fewest trials, since it has no unbiased estimate")
     splits = _splits(task, by, notes)
     if sum(map(len, own)) * (1 + sum(len(split.replies) for split in splits)) > MOST_RATES:
         raise InputError(f"that is over {MOST_RATES:,} rates; give fewer sizes, or sources with fewer replies")
@@ -62,16 +65,11 @@ def _counts(task: Any) -> tuple[Indices, Indices]:
     raise InputError("pass rates need a task with outcomes; give passes and trials, a log of samples, or a 0/1 table")
 
 
-def _sizes(given: Any, most: int) -> list[int]:
+def _sizes(given: Any) -> list[int]:
     listed = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
     sizes = sorted({count("a size", size, 1) for size in listed})
     if not sizes:
         raise InputError("sizes is empty; give one or more, or leave it out")
-    if sizes[-1] > most:
-        raise InputError(
-            f"the size {sizes[-1]:,} has no unbiased estimate, as no response has over {most:,} trials on every "
-            f"prompt; give sizes up to {most:,}, or sample more"
-        )
     return sizes
 
 

@@ -11,6 +11,7 @@ from callfront.core.driver import AnyExecutor, Driver, refuse_spreading
 from callfront.core.errors import InputError, quoted
 from callfront.core.matrix_threads import matrix_threads
 from callfront.core.numbers import count, rational
+from callfront.core.wrong_type import wrong_type
 from callfront.linear.bank import Bank
 from callfront.linear.learning.learned import Learned
 from callfront.tables.held_out import AUTO
@@ -100,7 +101,7 @@ def plan(
 
             return driver.deliver(plan_noisy(problem, budget, order, options, driver))
         if not isinstance(problem, Bank | Learned):
-            raise InputError(f"plan takes no {type(problem).__name__}; give a Bank or a Task")
+            raise wrong_type("plan", problem, "a Bank or a Task")
         if given:
             raise InputError(f"{next(iter(given))} applies to a task, not to a bank; leave it out")
         spread()

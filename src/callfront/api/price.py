@@ -1,6 +1,7 @@
 """The verb `price`."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
@@ -13,6 +14,7 @@ from callfront.core.errors import InputError, quoted
 from callfront.core.matrix_threads import matrix_threads
 from callfront.core.numbers import count, rational
 from callfront.tables.cascades.draws import refuse_noise
+from callfront.tables.cascades.rules import usual_calls
 from callfront.tables.costs import read_all_costs
 from callfront.tables.held_out import AUTO, Units
 from callfront.tables.price.pricing import Pricing
@@ -52,6 +54,7 @@ def price(
 
     With pass counts a policy may draw a response again. Where responses have costs, from the task or by name in
     `costs`, every draw that is reached is paid for, the unverified last one too, and calls are free by default.
+    Free calls would memorise a sample of cases, so there `calls` is 2 by default, or 1 if 2 would be slow.
     `budget` asks for the highest success at that expected cost. `least_leaf` is the fewest rows that a reply may
     lead to. `folds` adds `held_out` figures; `"auto"` does so for a sample of cases whose search was quick.
 
@@ -94,6 +97,7 @@ def price(
     if table.problem is not table.task and (question.is_cascade(priced) or question.folds):
         raise InputError("folds, least_leaf and costs of responses apply to a task, not to a bank; leave them out")
     _refuse_unpriceable(priced, question)
+    question = _with_defaults(priced, question, verifications is not None)
     with Driver(time_limit, threads) as driver, matrix_threads(threads if question.is_cascade(priced) else None):
         return driver.deliver(Pricing(priced, question, driver).result(table.for_user, table.problem.to_json))
 
@@ -103,6 +107,22 @@ def _read_budget(budget: Any) -> float:
     if not 0 <= amount <= 10**100:
         raise InputError(f"budget is {quoted(budget)}; give an expected cost from 0 to 1e100")
     return float(amount)
+
+
+def _with_defaults(task: Task, question: Question, verifications_given: bool) -> Question:
+    """Cap free calls on a sample of cases, and say where a default gives less than a cascade."""
+    notes, calls = [], question.calls
+    if task.cost is not None and not verifications_given:
+        notes.append("without a verification a policy makes one draw; give verifications to sample again or escalate")
+    if task.passes is not None and task.cost is None:
+        notes.append("the responses have no costs, so every draw is free; give costs by response for a cheaper cascade")
+    free = task.cost is not None and not any(question.costs.of(source.name) for source in task.sources)
+    if calls is None and free and Units(task).sampled:
+        usual = usual_calls(task, question.verifications)
+        if usual < len(task.sources) or "numeric" in task.kinds.values():
+            calls = usual
+            notes.append(f"free calls without a cap would memorise the rows, so the cap is {calls}; calls sets another")
+    return replace(question, calls=calls, notes=tuple(notes))
 
 
 def _refuse_unpriceable(task: Task, question: Question) -> None:

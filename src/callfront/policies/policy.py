@@ -199,6 +199,10 @@ class PolicyResult(SearchResult):
         """Follow the policy; see `Policy.run`."""
         return self.policy.run(call, verify, **options)
 
+    async def run_async(self, call: Features, verify: Callable[[Any], Any], **options: Any) -> "RunResult":
+        """Follow the policy from asynchronous code; see `Policy.run_async`."""
+        return await self.policy.run_async(call, verify, **options)
+
     def route(self, features: Features = None, *, seed: Seed = None) -> tuple[Any, ...]:
         """The responses to try in order; see `Policy.route`."""
         return self.policy.route(features, seed=seed)

@@ -74,13 +74,14 @@ def replying(features: Features) -> Callable[[Any], Any]:
         if source in asked:
             raise InputError(f"the plan calls {quoted(source)} again for a fresh draw; give a function or --call")
         asked.add(source)
-        key = source if source in given else str(source)  # A source without a name goes by its index.
-        if key not in given:
-            raise InputError(
-                f"the plan needs the feature {quoted(source)}, which is not among {quoted(list(given.keys()))}; "
-                "give it, as None or an empty value if it is unknown"
-            )
-        return given[key]
+        # A source without a name goes by its index, and a row of the table itself has the prefix.
+        for key in (source, str(source), f"source:{source}"):
+            if key in given:
+                return given[key]
+        among = f"which is not among {quoted(list(given.keys()))}" if len(given) else "and none is given"
+        raise InputError(
+            f"the plan needs the feature {quoted(source)}, {among}; give it, as None or an empty value if it is unknown"
+        )
 
     return reply_of
 

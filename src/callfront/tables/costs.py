@@ -47,7 +47,8 @@ def read_costs(given: Any, task: Task) -> Costs:
             raise InputError(f"costs has {quoted(key)}, which is also a source; give that one's cost as source:{name}")
         if not role and name not in names:
             raise InputError(
-                f"costs names {quoted(key)}; use call, verification, a response or a source from {quoted(names)}"
+                f"costs names {quoted(key)}; use call, verification, a source of {quoted(names)} or a response of "
+                f"{quoted(list(task.responses[:7]))}"
             )
         table, entry = (roles, role) if role else (sources, name)
         if entry in table:
@@ -84,9 +85,9 @@ def read_all_costs(given: Any, task: Task) -> tuple[Task, Costs, dict[str, float
         named = {str(name): named.get(str(name), usual) for name in task.responses}
     if named:
         own = {} if task.cost is None else dict(zip(map(str, task.responses), task.cost.T, strict=True))
-        for name in sorted(names - own.keys() - named.keys())[:1]:
+        if absent := [name for name in map(str, task.responses) if name not in own and name not in named]:
             raise InputError(
-                f"costs leaves out the response {quoted(name)}; name it too, or give response for the rest"
+                f"costs leaves out the response {quoted(absent[0])}; name it too, or give response=COST for the rest"
             )
         task = task.costing(own | named)
     return task, read_costs(others, task), named

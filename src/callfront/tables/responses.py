@@ -86,8 +86,10 @@ def common_length(parts: Mapping[str, Any]) -> int:
     return size
 
 
-def read_counts(passes: Any, trials: Any, names: Sequence[Label] | None) -> tuple[Sequence[Label], Indices, Indices]:
-    """The responses, and their passes and trials as worlds × responses."""
+def read_counts(
+    passes: Any, trials: Any, names: Sequence[Label] | None, untried: bool
+) -> tuple[Sequence[Label], Indices, Indices]:
+    """The responses, and their passes and trials as worlds × responses. `untried` allows 0 trials."""
     if passes is None or trials is None:
         raise InputError("passes and trials go together; give both, where trials may be one number")
     columns = named_columns(passes, "passes")
@@ -108,15 +110,23 @@ def read_counts(passes: Any, trials: Any, names: Sequence[Label] | None) -> tupl
     for place, (name, given) in enumerate(zip(names, _by_response(trials, "trials", names), strict=True)):
         where, passed = f"trials:{name}", won[f"passes:{name}"]
         tried[:, place] = column = _counts(_filled(given, where, size), where)
-        for row in np.flatnonzero(column == 0)[:1]:
-            fault = (
-                "no trials, so its chance here is unknown; try it on this problem, or remove the row or the response"
-            )
-            raise CellError(row, where, f"the response has {fault}")
+        if not (untried or column.all()):
+            fault = "the response has no trials, so its chance here is unknown"
+            raise CellError(int(column.argmin()), where, f"{fault}; give least_trials=1 to leave out such rows")
         for row in np.flatnonzero(passed > column)[:1]:
             fault = f"{passed[row]} passes are more than the {column[row]} trials; correct one of them"
             raise CellError(row, f"passes:{name}", fault)
     return names, frozen(np.column_stack(list(won.values()))), frozen(tried)
+
+
+def usual_trials(trials: Indices) -> Indices:
+    """For each response, the trials that at least half of the rows have."""
+    return np.asarray(np.quantile(trials, 0.5, axis=0, method="higher"))
+
+
+def short_rows(trials: Indices, least: int) -> Flags:
+    """The rows with under `least` trials of some response. One that is seldom tried so often needs only its usual."""
+    return np.asarray((trials < usual_trials(trials).clip(1, min(least, MOST_TRIALS))).any(axis=1))
 
 
 def read_cost(cost: Any, names: Sequence[Label], size: int) -> Floats:

@@ -9,7 +9,7 @@ import numpy as np
 
 from callfront.core.documents import document
 from callfront.core.errors import InputError, quoted
-from callfront.core.numbers import rational
+from callfront.core.numbers import count, rational
 from callfront.core.results import Json
 from callfront.tables.columns import (
     CellError,
@@ -25,7 +25,15 @@ from callfront.tables.columns import (
     named_columns,
     non_negative,
 )
-from callfront.tables.responses import common_length, read_accept, read_answers, read_cost, read_counts, read_group
+from callfront.tables.responses import (
+    common_length,
+    read_accept,
+    read_answers,
+    read_cost,
+    read_counts,
+    read_group,
+    short_rows,
+)
 from callfront.tables.sources import Source, read_source
 
 _LARGEST_TOTAL = 1e300
@@ -44,6 +52,7 @@ class Task:
     `passes` and `trials` stand in place of `accept` where a response was drawn several times; `trials` may be
     one number. With c passes in m trials, r draws all fail with chance C(m − c, r) / C(m, r). `cost` maps each
     response to the cost of one draw, a number or M numbers. Rows of one `group` are held out together.
+    `least_trials` leaves out the rows that have fewer trials of some response, and fewer than it usually has.
 
     >>> task = Task(prior=[3, 1], accept={"fast": [1, 0], "slow": [1, 1]}, sources={"size": [0.5, 9.0]})
     >>> task.prior.tolist(), task.responses, task.kinds
@@ -74,6 +83,7 @@ class Task:
         trials: Any = None,
         cost: Any = None,
         group: Any = None,
+        least_trials: int | None = None,
         repeat: bool = True,
         kinds: Mapping[Any, str] | None = None,
         worlds: Any = None,
@@ -103,7 +113,7 @@ class Task:
         elif answers is not None:
             self.responses, self.answers = read_answers(answers, given)
         elif stated:
-            self.responses, self.passes, self.trials = read_counts(passes, trials, given)
+            self.responses, self.passes, self.trials = read_counts(passes, trials, given, least_trials is not None)
         self.group = None if group is None else read_group(group)
         parts: Json = {"prior": weights, "accept": self.accept, "answers": self.answers, "passes": self.passes}
         parts |= {"worlds": names, "group": self.group}
@@ -115,6 +125,15 @@ class Task:
             self.responses = given or (range(size) if names is None else distinct_names(names, "world"))
             common_length({"prior": self.weights, "responses": self.responses})
         self.cost = None if cost is None else read_cost(cost, self.responses, size)
+        if least_trials is not None:
+            self._leave_out_short_rows(count("least_trials", least_trials, 1))
+
+    def _leave_out_short_rows(self, least: int) -> None:
+        if self.trials is None or not (short := short_rows(self.trials, least)).any():
+            return
+        if not self.weights[~short].any():
+            raise InputError(f"least_trials is {least:,}, which leaves no row; give less, or leave out a response")
+        vars(self).update(vars(self.subset(~short)))
 
     def __len__(self) -> int:
         return len(self.weights)
@@ -159,6 +178,10 @@ class Task:
     @property
     def noisy_verifier(self) -> bool:
         return bool(self.false_accept or self.false_reject)
+
+    def row_name(self, row: int) -> str:
+        """A row as a message names it."""
+        return f"row {row + 1:,}" if isinstance(self.worlds, range) else f"the row {quoted(self.worlds[row])}"
 
     def refuse_counts(self, what: str, why: str) -> None:
         """For all that needs a response to be accepted or not: counts never become "passed at least once"."""

@@ -68,9 +68,11 @@ class Wiring:
             return np.asarray(task.answers)[rows] == responses
         held, left = self._held[nodes] > 0, task.trials[rows, responses] - self._draws[nodes]
         for entry in np.flatnonzero((left < 1) & ~held)[:1]:
+            needed = task.trials[rows[entry], responses[entry]] + 1
             raise InputError(
-                f"the policy draws {quoted(task.responses[responses[entry]])} more often than the "
-                f"{self._draws[nodes[entry]]} times that row {rows[entry] + 1} tried it; add trials, or remove the row"
+                f"the policy draws {quoted(task.responses[responses[entry]])} {needed} times, but "
+                f"{task.row_name(rows[entry])} has only {needed - 1} of its trials; add trials, or leave out "
+                "such rows with least_trials"
             )
         return np.where(held, 1.0, (task.passes[rows, responses] - self._passes[nodes]) / np.maximum(left, 1))
 

@@ -8,8 +8,11 @@ from callfront.core.errors import InputError, quoted
 from callfront.tables.columns import Floats, Indices
 from callfront.tables.merging import MOST_CELLS
 from callfront.tables.pass_rates import log_none_drawn
+from callfront.tables.responses import short_rows, usual_trials
 from callfront.tables.sources import Noisy
 from callfront.tables.task import Task
+
+_FEW_ROWS = 0.05  # The share that advice would rather not pass in leaving rows out.
 
 
 def refuse_noise(task: Task, sources: bool) -> None:
@@ -28,15 +31,26 @@ def most_draws(task: Task) -> Indices:
     return np.asarray(task.trials[task.weights > 0].min(axis=0))
 
 
-def draw_notes(task: Task, verifications: float) -> tuple[str, ...]:
-    """Where one short row keeps a response from being drawn as often as the others allow."""
+def short_row_notes(task: Task, wanted: float) -> tuple[str, ...]:
+    """Where short rows keep a response from `wanted` draws, though most rows would allow more than they do."""
     if task.trials is None:
         return ()
-    fewest, usual = most_draws(task), np.median(task.trials, axis=0)
-    return tuple(
-        f"some row has only {fewest[place]} trial{'s' * int(fewest[place] > 1)} of {quoted(task.responses[place])}, "
-        "so no policy draws it more often than that"
-        for place in np.flatnonzero((fewest <= verifications) & (fewest < usual)).tolist()
+    rows = np.flatnonzero(task.weights)
+    trials = task.trials[rows]
+    fewest, usual = trials.min(axis=0), usual_trials(trials)
+    capped = np.flatnonzero(fewest < np.minimum(usual, wanted))
+    if not len(capped):
+        return ()
+    worst, most = capped[fewest[capped].argmin()], min(wanted, usual[capped].max())
+    allowed = np.where(trials < usual, trials, most).min(axis=1)
+    least = int(np.clip(np.quantile(allowed, _FEW_ROWS, method="lower"), fewest[worst] + 1, most))
+    others = f" ({len(capped)} responses have such rows)" * (len(capped) > 1)
+    short = np.count_nonzero(short_rows(task.trials, least))
+    row, plural = task.row_name(rows[trials[:, worst].argmin()]), "s" * int(fewest[worst] > 1)
+    return (
+        f"{row} has only {fewest[worst]} trial{plural} of {quoted(task.responses[worst])}{others}, which caps the "
+        f"draws on every row; --least-trials {least} (least_trials= of Task or load) leaves out {short:,} of "
+        f"{len(task):,} rows",
     )
 
 

@@ -1,6 +1,7 @@
 """Plans under hard caps where responses pass by chance, or a leaf has a least size."""
 
 import copy
+import math
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -9,7 +10,7 @@ from callfront.core.driver import Driver
 from callfront.core.errors import InputError
 from callfront.policies.tree import TreePolicy
 from callfront.tables.audit.flow import flow_of
-from callfront.tables.cascades.draws import Draws
+from callfront.tables.cascades.draws import Draws, short_row_notes
 from callfront.tables.cascades.mending import mended
 from callfront.tables.cascades.rules import Rules, threshold_count
 from callfront.tables.columns import Indices
@@ -92,7 +93,8 @@ class CascadePlanner:
         top = self._solution(self._search(replace(self._rules, verifications=caps.verifications or 0)), caps, None)
         goal = top.success if budget.success is None else float(budget.success)
         if budget.success is not None and goal > top.upper + SUCCESS_TOLERANCE:
-            raise unreachable(budget.success, top.upper, "with these verifications, however many calls are made")
+            notes = short_row_notes(self.task, 1 + (budget.verifications or 0))
+            raise unreachable(budget.success, top.upper, "with these verifications and any calls", *notes)
         best, lower = top, 0
         for calls in range(caps.calls + 1):
             found = self.highest_success(caps._replace(calls=calls))
@@ -115,7 +117,8 @@ class CascadePlanner:
         highest = Draws(self.task).highest(self._rules.draws)
         goal = highest if budget.success is None else float(budget.success)
         if budget.success is not None and goal > highest + SUCCESS_TOLERANCE:
-            raise unreachable(budget.success, highest, "within the trials of each response")
+            notes = short_row_notes(self.task, math.inf)
+            raise unreachable(budget.success, highest, "within the trials of each response", *notes)
         found: dict[int, Solution] = {}
 
         def caps_at(count: int) -> Caps:

@@ -38,6 +38,8 @@ class CascadeSolver(RateSolver):
         self._cascades = Cascades(task, table, self._rules, question.costs, question.interleaved)
         self._small = table.entries.size <= _SMALL_TABLE
         self.knows_highest = self._cascades.complete
+        every_list = table.bags.complete and table.bags.sizes[-1] == self._rules.size
+        self.searched_calls = int(table.cells.depths[-1]) if every_list else None  # Exactly, up to so many.
         usual = (table.draws.weights @ table.draws.cost / table.draws.total).tolist()
         self.paid = question.costs.paid((test.source.name for test in table.tests), usual)
         super().__init__(self._cascades.best(None), self.paid)

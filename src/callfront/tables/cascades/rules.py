@@ -4,7 +4,9 @@ import math
 from dataclasses import dataclass
 
 from callfront.tables.cascades.bags import count_bags
+from callfront.tables.cascades.draws import most_draws
 from callfront.tables.columns import Indices
+from callfront.tables.sources import Numeric
 from callfront.tables.task import Task
 
 _MODEST, _MODEST_CELLS, _MODEST_PRODUCTS = 2**24, 2**16, 10**11
@@ -42,9 +44,21 @@ def threshold_count(task: Task, rules: Rules) -> int | None:
     """By default, as many thresholds as keep the table modest: T tests make about (2T)^b / b! cells in b calls."""
     numeric, thresholds = sum(source.kind == "numeric" for source in task.sources), rules.thresholds
     if thresholds is None and numeric:
-        lines = sum(count_bags(rules.draws, min(rules.size, 64), _MODEST)[:-1]) * (1 + len(rules.draws))
-        cells = modest_cells(lines, len(task))
+        cells = _quick_cells(task, rules.draws, rules.size)
         depth = 2 if rules.depth is None else min(max(rules.depth, 1), 16)
         tests = int(min((cells * math.factorial(depth)) ** (1 / depth) / 2, _MODEST / len(task)))
         thresholds = max(_FEWEST_THRESHOLDS, (tests - len(task.sources) + numeric) // numeric)
     return thresholds
+
+
+def usual_calls(task: Task, verifications: int) -> int:
+    """The cap on free calls where none is given: 2 if that table is modest, else 1."""
+    replies = sum(
+        2 * _FEWEST_THRESHOLDS if isinstance(source, Numeric) else len(source.replies) for source in task.sources
+    )
+    return 1 + (replies**2 // 2 <= _quick_cells(task, most_draws(task), verifications + 1))
+
+
+def _quick_cells(task: Task, draws: Indices, size: int) -> int:
+    lines = sum(count_bags(draws, min(size, 64), _MODEST)[:-1]) * (1 + len(draws))
+    return modest_cells(lines, len(task))

@@ -17,10 +17,11 @@ from callfront.tables.trees.candidates import Test
 
 _MOST_STEPS = 2**22  # Bags × responses.
 _MOST_ROW_WORK = 2 * 10**10  # Rows × lines.
-_MOST_PRODUCTS = 10**12  # Atoms × lines × cells, unless a time limit governs: some 20 s.
+_MOST_PRODUCTS = 2 * 10**12  # Atoms × lines × cells, unless a time limit governs: under a minute.
 _BEAM, _NARROW, _BEAM_CELLS = 256, 8, 2**24
 _QUICKER = 16  # Under a time limit, a table this much smaller than a modest one comes first.
-_BLOCK = 2**22
+_BLOCK, _CACHED = 2**22, 2**18
+_WIDEST, _LOWEST = 256, 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +88,8 @@ def _summed(draws: Draws, bags: Bags, cells: Cells, driver: Driver) -> Floats | 
     task = draws.weights, draws.fails, draws.trials, draws.cost, draws.varying
     lines = _lines(draws, bags)
     entries = np.zeros((lines, count))
-    step = 8 * max(1, _BLOCK // (4 * max(lines, count)))
+    # Each block of atoms is a pass over the whole table, so a large table needs a block of an eighth of its size.
+    step = 8 * max(1, _BLOCK // (4 * max(lines, count)), min(count // 64, lines // 64, _WIDEST // 8))
     for start in range(0, int(atom_of[-1]) + 1, step):
         low, high = np.searchsorted(atom_of, [start, start + step]).tolist()
         sums = np.zeros((int(atom_of[high - 1]) + 1 - start, lines))
@@ -105,7 +107,7 @@ def _summed(draws: Draws, bags: Bags, cells: Cells, driver: Driver) -> Floats | 
                 return None
         bits = np.unpackbits(cells.members[:, start // 8 : (start + step) // 8], axis=1, count=len(sums))
         members = bits.T.astype(np.float64)
-        for first in range(0, lines, height := max(1, _BLOCK // count)):
+        for first in range(0, lines, height := max(_LOWEST, _CACHED // count)):
             entries[first : first + height] += sums[:, first : first + height].T @ members
             if lines * count > _BLOCK and driver.should_stop(lambda: "summing the table"):
                 return None

@@ -9,7 +9,7 @@ from callfront.core.documents import certificate_of
 from callfront.core.driver import Driver
 from callfront.core.results import Json
 from callfront.policies.tree import TreePolicy
-from callfront.tables.cascades.draws import draw_notes
+from callfront.tables.cascades.draws import short_row_notes
 from callfront.tables.frontier.questions import Frontier
 from callfront.tables.frontier.result import FrontierResult
 from callfront.tables.held_out import Units, fold_count
@@ -17,10 +17,11 @@ from callfront.tables.price.hull import Point
 from callfront.tables.price.marks import cheapest_first, singles
 from callfront.tables.price.question import Question
 from callfront.tables.price.results import HeldOutPrice, Price, PricePoint
-from callfront.tables.price.solving import BUDGET_TOLERANCE, SIZE_LIMIT, Solving
+from callfront.tables.price.solving import BUDGET_TOLERANCE, Solving
 from callfront.tables.price.validation import validated
 from callfront.tables.task import Task
-from callfront.tables.trees.candidates import thresholds_of
+from callfront.tables.trees.candidates import id_notes, thresholds_of
+from callfront.tables.trees.goals import SIZE_LIMIT
 
 _FRONTIER_GAP = 1e-7
 _STEEPEST_SAFE = 1e7  # A rate that does not magnify the rounding of weights past the checker's tolerance.
@@ -49,9 +50,11 @@ class Pricing:
         points = [self._point(point, spelt) for point in found]
         optimal = solving.sure and all(point.lower == point.upper for point in points) and solving.settled
         stopped = None if optimal else self._driver.stopped or solving.why
-        notes = list(draw_notes(task, question.verifications))
+        notes = [*question.notes, *short_row_notes(task, question.verifications + 1)]
+        if not question.designed and question.calls != 0 and Units(task).sampled:
+            notes += id_notes(task)
         if stopped == SIZE_LIMIT:
-            notes.append("the search could not try every policy; lower calls, thresholds or verifications for a proof")
+            notes.append(_size_note(solving.searched_calls))
         simpler = None
         if folds := fold_count(task, question.folds, self._driver, solving.work):
             figures: list[HeldOutPrice]
@@ -129,3 +132,12 @@ class Pricing:
             return witness | {"frontier": {key: ideal.certificate[key] for key in ("claim", "proof")}}
         gentler = (min(slope, _STEEPEST_SAFE * unit) for unit in (hull.unit(point.upper), self._solving.paid[-1]))
         return witness | {"slopes": sorted({slope, *gentler})}
+
+
+def _size_note(calls: int | None) -> str:
+    if calls is None:
+        return "the lists of draws are too many, so only the most promising were tried; lower verifications for a proof"
+    return (
+        f"no policy with at most {calls} call{'s' * (calls != 1)} does better, but the table for more is too large; "
+        "lower calls, thresholds or verifications, or give a time limit and more memory"
+    )

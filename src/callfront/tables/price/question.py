@@ -23,6 +23,7 @@ class Question:
     response_costs: dict[str, float] = field(default_factory=dict)  # Those that replace the task's own.
     least_leaf: int | None = None
     folds: int | str | None = None
+    notes: tuple[str, ...] = ()  # On what was left to a default.
 
     @property
     def interleaved(self) -> bool:

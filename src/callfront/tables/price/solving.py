@@ -8,6 +8,7 @@ import numpy as np
 
 from callfront.core.driver import Driver
 from callfront.core.errors import InputError, quoted
+from callfront.tables.cascades.draws import short_row_notes
 from callfront.tables.frontier.result import FrontierResult
 from callfront.tables.merging import Merged, merged
 from callfront.tables.price.hull import SUCCESS_TOLERANCE, Hull, Line, Point, Solver
@@ -15,8 +16,8 @@ from callfront.tables.price.question import Question
 from callfront.tables.sources import Noisy
 from callfront.tables.task import Task
 from callfront.tables.trees.candidates import Test, candidate_tests
+from callfront.tables.trees.goals import SIZE_LIMIT, unreachable
 
-SIZE_LIMIT = "size limit"
 _NO_DESIGN = "too large for an exact design"
 _ROUNDING = "rounding"
 _RACED_POINTS = 4
@@ -38,6 +39,7 @@ class Solving:
         """On a fold, `whole` is the task that it is cut from, and a target out of reach gives the nearest one."""
         self._task, self._question, self._driver, self._strict = task, question, driver, whole is None
         self.work = 0
+        self.searched_calls: int | None = None
         if question.is_cascade(task):
             self._solve_cascade(whole or task)
             return
@@ -85,7 +87,8 @@ class Solving:
 
         solver = CascadeSolver(self._task, whole, self._question, self._driver)
         self.tests, self.paid, self.sure = solver.tests, solver.paid, solver.knows_highest
-        self.work, hull = solver.work, Hull(solver.ends(), self.paid[0])
+        self.work, self.searched_calls = solver.work, solver.searched_calls
+        hull = Hull(solver.ends(), self.paid[0])
         hull.lines.append(solver.solve(0.0, 0)[1])
         self._refine(solver, hull)
         if self._task.prior[self._task.weights > 0].min() < _LIGHTEST:  # Success cannot resolve what such a row adds.
@@ -103,10 +106,8 @@ class Solving:
     def _check_target(self) -> None:
         wanted, budget, hull = self._question.success, self._question.budget, self.hull
         if self._strict and self.sure and wanted is not None and wanted > hull.highest + SUCCESS_TOLERANCE:
-            raise InputError(
-                f"success is {wanted:.15g} but the highest reachable, with these sources and caps, is "
-                f"{hull.highest:.15g}; ask for less, or for max"
-            )
+            notes = short_row_notes(self._task, self._question.verifications + 1)
+            raise unreachable(wanted, hull.highest, "with these sources and caps", *notes)
         if self._strict and budget is not None and budget < (least := hull.corners[0].cost) - hull.tolerance(least):
             found = "" if self.sure else " found"
             raise InputError(

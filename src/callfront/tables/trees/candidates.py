@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from callfront.core.errors import quoted
 from callfront.policies.tree import HIGH, LOW
 from callfront.tables.columns import Codes, Floats, Indices, Label
 from callfront.tables.sources import Categorical, Noisy, Numeric, Source
@@ -14,6 +15,7 @@ from callfront.tables.trees.results import Thresholds
 # How many thresholds all numeric sources share by default, for 1, 2, 3, 4 and more calls.
 _SHARED_THRESHOLDS = (16384, 2048, 768, 256, 128)
 _FEWEST_THRESHOLDS = 8
+_FEWEST_ROWS_FOR_AN_ID = 4
 THRESHOLD_REPLIES = (LOW, HIGH, None)
 _MOST_CELLS = 2**26  # Rows × thresholds, so that a long table gets fewer by default.
 
@@ -68,6 +70,25 @@ def possible_thresholds(values: Floats) -> int:
     """How many thresholds split a column differently. One value beside gaps still makes one test."""
     distinct = len(np.unique(values[~np.isnan(values)]))
     return distinct - 1 if distinct > 1 else int(distinct and np.isnan(values).any())
+
+
+def id_notes(task: Task) -> tuple[str, ...]:
+    return tuple(
+        f"the source {quoted(source.name)} gives nearly every row a reply of its own, like an id; "
+        "a plan that calls it is perfect on these rows and useless on new ones"
+        for source in task.sources
+        if _names_rows(source)
+    )
+
+
+def _names_rows(source: Source) -> bool:
+    if len(source) < _FEWEST_ROWS_FOR_AN_ID:
+        return False
+    if isinstance(source, Categorical):
+        return len(source.replies) >= 0.95 * len(source)
+    if not isinstance(source, Numeric) or not np.all(source.values == np.floor(source.values)):
+        return False
+    return len(np.unique(source.values)) == len(source)
 
 
 def _thresholds(task: Task, values: Floats, most: int) -> list[float]:

@@ -6,6 +6,7 @@ from itertools import combinations, combinations_with_replacement, islice
 
 import numpy as np
 
+from callfront.core.information import surprise
 from callfront.tables.columns import Floats, Indices
 from callfront.tables.sources import Noisy
 from callfront.tables.trees.goals import Caps
@@ -156,16 +157,12 @@ def _information(planner: TreePlanner) -> Floats:
     """I(Θ; Z) = H(Z) - H(Z | Θ) for each test."""
     layout, prior = planner.layout, planner.task.prior
     inside = layout.lane_priors[: layout.whole]
-    terms = _surprise(inside)
-    terms[: layout.yes_no] += _surprise(1 - inside[: layout.yes_no])
+    terms = surprise(inside)
+    terms[: layout.yes_no] += surprise(1 - inside[: layout.yes_no])
     firsts = [layout.branches[start] for start in layout.starts[: layout.noiseless]]
     noisy = [
-        _surprise(prior @ test.source.probabilities).sum() - prior @ _surprise(test.source.probabilities).sum(axis=1)
+        surprise(prior @ test.source.probabilities).sum() - prior @ surprise(test.source.probabilities).sum(axis=1)
         for test in layout.tests
         if isinstance(test.source, Noisy)
     ]
     return np.append(np.add.reduceat(terms, firsts) if firsts else [], noisy).round(13).clip(min=0) + 0.0
-
-
-def _surprise(chances: Floats) -> Floats:
-    return -chances * np.log2(np.where(chances > 0, chances, 1))

@@ -9,6 +9,7 @@ from callfront.core.errors import InputError
 from callfront.policies.tree import TreePolicy
 
 TOLERANCE = Fraction(1, 10**12)
+SIZE_LIMIT = "size limit"
 
 
 class Caps(NamedTuple):
@@ -42,7 +43,6 @@ def least_count(reaches: Callable[[int], bool | None], enough: int) -> tuple[int
     return low, high
 
 
-def unreachable(wanted: Fraction, highest: float, why: str) -> InputError:
-    return InputError(
-        f"success is {float(wanted):.15g} but at most {highest:.15g} is reachable {why}; ask for less, or for max"
-    )
+def unreachable(wanted: Fraction | float, highest: float, why: str, *notes: str) -> InputError:
+    fault = f"success is {float(wanted):.15g} but at most {highest:.15g} is reachable {why}; ask for less, or for max"
+    return InputError(". Note: ".join([fault, *notes]))

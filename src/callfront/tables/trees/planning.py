@@ -13,14 +13,14 @@ from callfront.core.driver import Driver
 from callfront.core.errors import InputError, quoted
 from callfront.policies.tree import TreePolicy
 from callfront.tables.audit.flow import flow_of
-from callfront.tables.cascades.draws import draw_notes, most_draws, refuse_noise
+from callfront.tables.cascades.draws import most_draws, refuse_noise, short_row_notes
 from callfront.tables.cascades.planning import CascadePlanner
 from callfront.tables.cascades.rules import Rules
 from callfront.tables.held_out import Units, fold_count
-from callfront.tables.sources import Categorical, Noisy, Numeric
+from callfront.tables.sources import Noisy
 from callfront.tables.task import Task
-from callfront.tables.trees.candidates import thresholds_of
-from callfront.tables.trees.goals import TOLERANCE, Caps, Solution, unreachable
+from callfront.tables.trees.candidates import id_notes, thresholds_of
+from callfront.tables.trees.goals import SIZE_LIMIT, TOLERANCE, Caps, Solution, unreachable
 from callfront.tables.trees.listing import ListPlanner
 from callfront.tables.trees.results import Greedy, HeldOut, Listed, TaskPlan
 
@@ -29,9 +29,7 @@ if TYPE_CHECKING:
 
 DEFAULT_MEMORY = 2 * 10**9
 _CLAIMED = ["status", "budget", "success", "calls", "verifications", "total", "lower", "upper", "thresholds"]
-_FEWEST_ROWS_FOR_AN_ID = 4
 _MOST_IDLE_CAP = 16
-_SIZE_LIMIT = "size limit"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,9 +53,13 @@ def plan_task(task: Task, budget: Budget, options: Options, driver: Driver) -> T
     if options.grid and not isinstance(planner, ListPlanner | CascadePlanner):
         planner.start_grid(budget)
     solution = planner.solve(budget)
-    stopped = None if solution.proved else driver.stopped or _SIZE_LIMIT
+    stopped = None if solution.proved else driver.stopped or SIZE_LIMIT
     calls, verifications, total = solution.policy.most()
     extras = _comparisons(planner, solution, options)
+    given = [cap for cap in (budget.verifications, budget.total) if cap is not None]
+    used_up = task.trials is not None and solution.caps.verifications == most_draws(task).sum() - 1
+    draws = 1 + min(given, default=math.inf if used_up else verifications)
+    extras["notes"] = (*extras.get("notes", ()), *short_row_notes(task, draws))
     if task.cost is not None:
         extras["expected_cost"] = flow_of(task, solution.policy).drawn
     folds = fold_count(task, options.folds, driver, planner.work if isinstance(planner, CascadePlanner) else 0)
@@ -140,12 +142,7 @@ def _comparisons(
             "no_sources": planner.listed(found.best, found.weight) if found.weight == found.upper else None,
             "greedy_list": planner.listed(found.greedy, found.greedy_weight),
         }
-    notes = tuple(
-        f"the source {quoted(source.name)} gives nearly every row a reply of its own, like an id; "
-        "a plan that calls it is perfect on these rows and useless on new ones"
-        for source in task.sources
-        if _names_rows(source)
-    )
+    notes = id_notes(task)
     if isinstance(planner, CascadePlanner):
         unaided = planner.highest_success(caps._replace(calls=0))
         return {
@@ -153,10 +150,7 @@ def _comparisons(
             if unaided.proved
             else None,
             "thresholds": thresholds_of(task, planner.tests),
-            "notes": (
-                *notes,
-                *draw_notes(task, math.inf if caps.verifications == planner.longest else caps.verifications or 0),
-            ),
+            "notes": notes,
         }
     from callfront.tables.trees.fixed import fixed_subset, source_values
 
@@ -176,15 +170,6 @@ def _comparisons(
         "thresholds": thresholds_of(task, layout.candidates),
         "notes": notes,
     }
-
-
-def _names_rows(source: Any) -> bool:
-    if len(source) < _FEWEST_ROWS_FOR_AN_ID:
-        return False
-    if isinstance(source, Categorical):
-        return len(source.replies) >= 0.95 * len(source)
-    whole = isinstance(source, Numeric) and bool(np.all(source.values == np.floor(source.values)))
-    return whole and len(np.unique(source.values)) == len(source)
 
 
 def _cells(task: Task, budget: Budget, caps: Caps, grid: bool) -> list[Caps]:
