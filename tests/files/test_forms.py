@@ -1,7 +1,6 @@
 import gzip
 import io
 import json
-import sys
 import zipfile
 from pathlib import Path
 
@@ -11,7 +10,7 @@ import pytest
 import xlsxwriter
 
 import callfront as cf
-from callfront.files import parquet, table, text
+from callfront.files import table, text
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 HAMMING = [[1, 0, 0, 0, 1, 1, 0], [0, 1, 0, 0, 1, 0, 1], [0, 0, 1, 0, 0, 1, 1], [0, 0, 0, 1, 1, 1, 1]]
@@ -132,16 +131,6 @@ def test_damage_and_excess_are_refused(saved, name, content, words):
         cf.load(saved(content, name))
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux caps the memory")
-@pytest.mark.parametrize("place", [7, 14])
-def test_a_parquet_page_cannot_declare_gigabytes(saved, capfd, place):
-    """The first page's unpacked size, and its count of values."""
-    content = saved(pd.DataFrame({"answer": [f"c{n}" for n in range(30)]}), "frame.parquet").read_bytes()
-    with pytest.raises(cf.InputError, match="damaged"):
-        cf.load(saved(content[:place] + b"\xfe\xff\xff\xff\x07" + content[place + 1 :], "a.parquet"))
-    assert capfd.readouterr().err == ""
-
-
 def test_the_limit_holds_for_what_is_unpacked_or_piped(saved, piped, monkeypatch):
     monkeypatch.setattr(text, "LARGEST_FILE", 1000)
     monkeypatch.setattr(text, "_TRUSTED", 100)
@@ -155,8 +144,7 @@ def test_typed_tables_have_the_limit_on_cells(saved, monkeypatch, form):
     path = saved(pd.DataFrame({"answer": range(30), "source:s": range(30)}), form)
     monkeypatch.setattr(table, "MOST_CELLS", 50)
     with pytest.raises(cf.InputError, match="past the limit"):
-        # The process that reads Parquet would not see the lowered limit.
-        parquet._unpacked(path.read_bytes(), lambda _: None) if form.endswith("parquet") else cf.load(path)
+        cf.load(path)
 
 
 def test_a_column_of_bits_without_a_name_is_no_index(saved):

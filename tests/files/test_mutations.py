@@ -82,7 +82,7 @@ def as_csv(rows, separator=",", ending="\n"):
 def test_damaged_files(saved, form):
     content = saved(FRAME, form).read_bytes()
 
-    @settings(quick, max_examples=4 if form.endswith("parquet") else quick.max_examples // 2)  # A process each.
+    @settings(quick, max_examples=quick.max_examples // 2)
     @given(EDITS)
     def check(edits):
         read(saved(edited(content, edits), form))
