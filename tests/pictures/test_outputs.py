@@ -272,7 +272,7 @@ def test_a_wrong_name_loses_no_other_output(wrong, here, command):
 def test_a_table_of_schedules_holds_nothing_like_a_date(tmp_path):
     cf.schedule(cf.Oracle(1, "1/5", ["1/2", "1/2"], ["1/10", "2/5"]), 2, table=tmp_path / "all.csv")
     (row,) = rows_of((tmp_path / "all.csv").read_text())
-    assert (row["fixed_tv"], row["fixed_tv_float"]) == (sheet_cell("1/20"), "0.05") == ("'1/20", "0.05")
+    assert (row["fixed_tv"], row["fixed_tv_float"]) == ("100000/2000000", "0.05")
 
 
 def test_a_stopped_search_still_writes_its_page(here, command):

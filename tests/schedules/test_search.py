@@ -151,7 +151,6 @@ def test_tables_hold_every_row_exactly(oracle, tmp_path):
         assert cf.schedule(oracle, 4, table=tmp_path / name).table == str(tmp_path / name)
     rows = list(csv.DictReader((tmp_path / "table.csv").read_text().splitlines()))
     for row in rows:
-        row.update({key: cell.lstrip("'") for key, cell in row.items()})
         row["batches"] = [int(row[f"batch_{j}"]) for j in (1, 2, 3)]
     for found in (rows, json.loads((tmp_path / "table.json").read_text())["table"]):
         assert [(r["batches"], Fraction(r["fixed_tv"]), Fraction(r["permuted_tv"])) for r in found] == expected

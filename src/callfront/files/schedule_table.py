@@ -32,5 +32,6 @@ def write_table(path: PathLike, oracle: Oracle, rounds: int, rows: Iterable[Scor
 
 
 def _cell(value: str | float) -> str | float:
-    """A spreadsheet would read 1/8 as a date, so a fraction is marked as text, as in every CSV that we write."""
-    return f"'{value}" if "/" in str(value) else value
+    """A spreadsheet would read 1/8 as a date. It leaves 100000/800000 alone, which a program still reads exactly."""
+    top, slash, bottom = str(value).partition("/")
+    return f"{top}00000/{bottom}00000" if slash and len(bottom) < 5 else value
