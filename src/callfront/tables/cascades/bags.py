@@ -22,6 +22,15 @@ class Bags:
     following: Indices  # For each bag that may draw on, and each response: the larger bag, or −1.
     complete: bool
 
+    def stretch(self, low: int, high: int) -> tuple[Indices, Indices, Indices]:
+        """`parent`, `last` and `before` of the bags from `low` up to `high`, after those of the bags that they hold."""
+        needed = [np.arange(low, high)]
+        while needed[-1].any():
+            parents = np.unique(self.parent[needed[-1]])
+            needed.append(parents[parents < low])
+        kept = np.unique(np.concatenate(needed))
+        return np.searchsorted(kept, self.parent[kept]), self.last[kept], self.before[kept]
+
 
 def count_bags(most: Indices, size: int, enough: int) -> list[int]:
     """How many bags there are of each size up to `size`; `enough` stands for any larger number."""
@@ -45,7 +54,8 @@ def bags_of(draws: Draws, most: Indices, size: int, width: int | None) -> Bags:
         bags, responses = np.nonzero(drawn < most)
         larger = keys[bags] + words[responses]
         _, first, same = np.unique(larger, return_index=True, return_inverse=True)
-        kept = np.arange(len(first))
+        order = np.argsort(first)  # Bags that lie side by side then share their parents.
+        first, same, kept = first[order], np.argsort(order)[same], np.arange(len(first))
         if beam is not None:
             kept = beam.best(bags[first], responses[first], drawn, most)
             complete &= len(kept) == len(first)

@@ -1,6 +1,7 @@
 """The sets of rows that calls can single out, and the calls that lead from each to smaller ones."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,10 @@ class Cells:
     children: Indices
     replies: Indices
     complete: bool
+
+    @cached_property
+    def atoms(self) -> int:
+        return int(self.atom_of.max()) + 1
 
 
 def cells_of(tests: list[Test], rows: Indices, calls: int | None, least: int, most: Any, driver: Driver) -> Cells:

@@ -71,6 +71,11 @@ class Draws:
         self.cost: Floats = np.zeros(shape) if task.cost is None else np.ascontiguousarray(task.cost[rows])
         self.varying = np.flatnonzero((self.cost != self.cost[0]).any(axis=0))
 
+    @property
+    def arrays(self) -> tuple[Floats, Floats, Floats, Floats, Indices]:
+        """As the kernels take them."""
+        return self.weights, self.fails, self.trials, self.cost, self.varying
+
     def failure(self, responses: Indices, before: Indices) -> Floats:
         """Rows × `responses`: the chance that one more draw fails, after `before` have."""
         return np.asarray(np.maximum(self.fails[:, responses] - before, 0) / (self.trials[:, responses] - before))

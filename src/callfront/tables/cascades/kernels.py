@@ -1,4 +1,4 @@
-"""The two loops of a cascade's search. A table has a line for each bag's mass, then one for each varying cost."""
+"""The loops of a cascade's search. A table has a line for each bag's mass, then one for each varying cost."""
 
 from typing import Any
 
@@ -8,24 +8,35 @@ from callfront.core.kernel import kernel
 
 
 @kernel
-def add_rows(rows: Any, places: Any, task: Any, bags: Any, drawing: int, sums: Any) -> None:
-    """Add each row's lines to `sums[place]`: its mass after each bag, and what one more draw costs it there."""
+def add_rows(rows: Any, places: Any, task: Any, bags: Any, first: int, drawing: int, sums: Any) -> None:
+    """Add each row's lines to `sums[place]`: its mass after each bag from `first` on, and then for `drawing` of those,
+    what one more draw costs it there.
+    """
     weights, fails, trials, cost, varying = task
     parent, last, before = bags
-    count = len(parent)
-    failing = np.empty(count)
+    failing = np.empty(len(parent))
+    wanted = failing[first:]
+    count = len(wanted)
     for index in range(len(rows)):
         row, own = rows[index], sums[places[index]]
         failing[0] = weights[row]
-        for bag in range(1, count):
+        for bag in range(1, len(parent)):
             left = max(fails[row, last[bag]] - before[bag], 0.0)
             failing[bag] = failing[parent[bag]] * (left / (trials[row, last[bag]] - before[bag]))
         for bag in range(count):
-            own[bag] += failing[bag]
+            own[bag] += wanted[bag]
         for slot in range(len(varying)):
             price, line = cost[row, varying[slot]], own[count + slot * drawing :]
             for bag in range(drawing):
-                line[bag] += failing[bag] * price
+                line[bag] += wanted[bag] * price
+
+
+@kernel
+def add_atoms(sums: Any, places: Any, merged: Any) -> None:
+    for atom in range(len(places)):
+        own, into = sums[atom], merged[places[atom]]
+        for line in range(len(own)):
+            into[line] += own[line]
 
 
 @kernel

@@ -3,14 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import numpy as np
-
 from callfront.core.driver import Driver
 from callfront.tables.cascades.bags import Bags, bags_of, count_bags
 from callfront.tables.cascades.cells import Cells, cells_of
 from callfront.tables.cascades.draws import Draws
-from callfront.tables.cascades.kernels import add_rows
 from callfront.tables.cascades.rules import Rules, modest_cells
+from callfront.tables.cascades.sums import line_count, summed
 from callfront.tables.columns import Floats
 from callfront.tables.task import Task
 from callfront.tables.trees.candidates import Test
@@ -20,8 +18,6 @@ _MOST_ROW_WORK = 2 * 10**10  # Rows × lines.
 _MOST_PRODUCTS = 2 * 10**12  # Atoms × lines × cells, unless a time limit governs: under a minute.
 _BEAM, _NARROW, _BEAM_CELLS = 256, 8, 2**24
 _QUICKER = 16  # Under a time limit, a table this much smaller than a modest one comes first.
-_BLOCK, _CACHED = 2**22, 2**18
-_WIDEST, _LOWEST = 256, 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,10 +29,7 @@ class Table:
     bags: Bags
     cells: Cells
     entries: Floats
-
-    @property
-    def work(self) -> int:
-        return self.entries.size * (int(self.cells.atom_of.max()) + 1)
+    work: int  # The products that the sums took.
 
 
 def table_of(task: Task, tests: list[Test], rules: Rules, driver: Driver) -> Table:
@@ -49,7 +42,7 @@ def table_of(task: Task, tests: list[Test], rules: Rules, driver: Driver) -> Tab
     fits = drawing * len(rules.draws) <= _MOST_STEPS and lines * len(draws.rows) <= _MOST_ROW_WORK
     width = max(1, min(_BEAM, _BEAM_CELLS // len(draws.rows), _MOST_STEPS // (size * len(rules.draws))))
     bags = bags_of(draws, rules.draws, size, None if fits and 24 * lines <= rules.memory else width)
-    lines = _lines(draws, bags)
+    lines = line_count(draws, bags)
     # A cap that cannot bind is dropped, and then cells are shared between depths.
     calls = None if rules.total is None and (rules.depth or 0) >= len(tests) else rules.depth
 
@@ -63,8 +56,8 @@ def table_of(task: Task, tests: list[Test], rules: Rules, driver: Driver) -> Tab
 
     def made(bags: Bags, most: Callable[[int], int], summing: Driver) -> Table | None:
         cells = cells_of([] if calls == 0 else tests, draws.rows, calls, rules.least_leaf, most, driver)
-        entries = _summed(draws, bags, cells, summing)
-        return None if entries is None else Table(draws, tests, bags, cells, entries)
+        sums = summed(draws, bags, cells, tests, summing)
+        return None if sums is None else Table(draws, tests, bags, cells, *sums)
 
     quick = None
     if rules.timed:
@@ -75,40 +68,3 @@ def table_of(task: Task, tests: list[Test], rules: Rules, driver: Driver) -> Tab
     table = table or made(bags_of(draws, rules.draws, size, min(width, _NARROW)), lambda _: 1, Driver())
     assert table is not None
     return table
-
-
-def _lines(draws: Draws, bags: Bags) -> int:
-    return len(bags.sizes) + len(bags.following) * len(draws.varying)
-
-
-def _summed(draws: Draws, bags: Bags, cells: Cells, driver: Driver) -> Floats | None:
-    """The rows' lines are summed by atom, and a matrix product adds those to the cells. Nothing is subtracted."""
-    order = np.argsort(cells.atom_of, kind="stable")
-    atom_of, count = cells.atom_of[order], len(cells.depths)
-    task = draws.weights, draws.fails, draws.trials, draws.cost, draws.varying
-    lines = _lines(draws, bags)
-    entries = np.zeros((lines, count))
-    # Each block of atoms is a pass over the whole table, so a large table needs a block of an eighth of its size.
-    step = 8 * max(1, _BLOCK // (4 * max(lines, count)), min(count // 64, lines // 64, _WIDEST // 8))
-    for start in range(0, int(atom_of[-1]) + 1, step):
-        low, high = np.searchsorted(atom_of, [start, start + step]).tolist()
-        sums = np.zeros((int(atom_of[high - 1]) + 1 - start, lines))
-        for first in range(low, high, rows := max(1, 16 * _BLOCK // lines)):
-            part = slice(first, min(first + rows, high))
-            add_rows(
-                order[part],
-                atom_of[part] - start,
-                task,
-                (bags.parent, bags.last, bags.before),
-                len(bags.following),
-                sums,
-            )
-            if lines * len(order) > _BLOCK and driver.should_stop():
-                return None
-        bits = np.unpackbits(cells.members[:, start // 8 : (start + step) // 8], axis=1, count=len(sums))
-        members = bits.T.astype(np.float64)
-        for first in range(0, lines, height := max(_LOWEST, _CACHED // count)):
-            entries[first : first + height] += sums[:, first : first + height].T @ members
-            if lines * count > _BLOCK and driver.should_stop(lambda: "summing the table"):
-                return None
-    return entries

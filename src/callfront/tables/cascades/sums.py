@@ -1,0 +1,142 @@
+"""Add up the rows' lines for every cell. Nothing is subtracted, so a small sum keeps its digits.
+
+The plain way is one product of lines × atoms by atoms × cells. But a cell depends on few tests, and for the cells of a
+few tests most atoms are alike. Adding those together first leaves several far smaller products.
+"""
+
+import math
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+
+from callfront.core.driver import Driver
+from callfront.tables.cascades.bags import Bags
+from callfront.tables.cascades.cells import Cells
+from callfront.tables.cascades.draws import Draws
+from callfront.tables.cascades.kernels import add_atoms, add_rows
+from callfront.tables.columns import Floats, Indices
+from callfront.tables.trees.candidates import Test
+
+_BLOCK, _CACHED = 2**22, 2**19
+_WIDEST, _LOWEST = 256, 64  # Of the plain product's pieces.
+_FEWEST_LINES, _LEAST_WORK = 256, 10**8  # Below these, finding the blocks takes longer than it saves.
+_ATOMS_PER_PATTERN = 8
+_ADDITION = 6  # In products, which a matrix routine does faster.
+_MOST_GROUPS, _MOST_ENTRIES = 62, 2**24
+
+
+class _Block(NamedTuple):
+    """Some cells. Atoms that lie in the same ones of them have one pattern."""
+
+    cells: Indices
+    pattern_of: Indices  # For each atom.
+    members: Floats  # Patterns × cells.
+
+
+def line_count(draws: Draws, bags: Bags) -> int:
+    return len(bags.sizes) + len(bags.following) * len(draws.varying)
+
+
+def summed(draws: Draws, bags: Bags, cells: Cells, tests: list[Test], driver: Driver) -> tuple[Floats, int] | None:
+    """Lines × cells, and the work that they took in products; None after a stop."""
+    lines, atoms = line_count(draws, bags), cells.atoms
+    work, blocks = atoms * len(cells.depths), None
+    if lines >= _FEWEST_LINES and lines * work >= _LEAST_WORK:
+        blocks = _blocks(cells, tests, driver)
+    if blocks is None:
+        entries = _at_once(draws, bags, cells, driver)
+    else:
+        entries = _by_blocks(draws, bags, cells, blocks, driver)
+        work = sum(_ADDITION * atoms + block.members.size for block in blocks)
+    return None if entries is None else (entries, lines * work)
+
+
+def _at_once(draws: Draws, bags: Bags, cells: Cells, driver: Driver) -> Floats | None:
+    order = np.argsort(cells.atom_of, kind="stable")
+    atom_of, count, lines = cells.atom_of[order], len(cells.depths), line_count(draws, bags)
+    every = bags.parent, bags.last, bags.before
+    entries = np.zeros((lines, count))
+    # Each piece of the atoms is a pass over the whole table, so a large table needs pieces of an eighth of its size.
+    step = 8 * max(1, _BLOCK // (4 * max(lines, count)), min(count // 64, lines // 64, _WIDEST // 8))
+    for start in range(0, cells.atoms, step):
+        low, high = np.searchsorted(atom_of, [start, start + step]).tolist()
+        sums = np.zeros((int(atom_of[high - 1]) + 1 - start, lines))
+        for first in range(low, high, rows := max(1, 16 * _BLOCK // lines)):
+            part = slice(first, min(first + rows, high))
+            add_rows(order[part], atom_of[part] - start, draws.arrays, every, 0, len(bags.following), sums)
+            if lines * len(order) > _BLOCK and driver.should_stop():
+                return None
+        bits = np.unpackbits(cells.members[:, start // 8 : (start + step) // 8], axis=1, count=len(sums))
+        members = bits.T.astype(np.float64)
+        for first in range(0, lines, height := max(_LOWEST, _CACHED // count)):
+            entries[first : first + height] += sums[:, first : first + height].T @ members
+            if lines * count > _BLOCK and driver.should_stop(lambda: "summing the table"):
+                return None
+    return entries
+
+
+def _by_blocks(draws: Draws, bags: Bags, cells: Cells, blocks: list[_Block], driver: Driver) -> Floats | None:
+    """A few bags at a time, so that the atoms' sums stay in the cache while each block reads them."""
+    count, drawing, slots = len(bags.sizes), len(bags.following), np.arange(len(draws.varying))
+    entries = np.empty((line_count(draws, bags), len(cells.depths)))
+    rows, places = np.arange(len(cells.atom_of)), np.argsort(np.concatenate([block.cells for block in blocks]))
+    width, low = max(_LOWEST, _CACHED // cells.atoms), 0
+    while low < count:
+        high = min(drawing, low + max(1, width // (1 + len(slots)))) if low < drawing else min(count, low + width)
+        own, paying = np.arange(low, high), np.arange(low, min(high, drawing))
+        lines = np.append(own, count + drawing * slots[:, None] + paying)
+        sums, stretch = np.zeros((cells.atoms, len(lines))), bags.stretch(low, high)
+        add_rows(rows, cells.atom_of, draws.arrays, stretch, len(stretch[0]) - len(own), len(paying), sums)
+        parts = []
+        for block in blocks:
+            merged = np.zeros((len(block.members), len(lines)))
+            add_atoms(sums, block.pattern_of, merged)
+            parts.append(merged.T @ block.members)
+        entries[lines] = np.hstack(parts).take(places, axis=1)
+        if driver.should_stop(lambda: "summing the table"):
+            return None
+        low = high
+    return entries
+
+
+def _blocks(cells: Cells, tests: list[Test], driver: Driver) -> list[_Block] | None:
+    """One block for each set of groups of tests that cells depend on; None where the plain product is no worse."""
+    depth, atoms = int(cells.depths[-1]), cells.atoms
+    if not depth or (group_of := _groups(tests, (atoms / _ATOMS_PER_PATTERN) ** (1 / depth)))[-1] >= _MOST_GROUPS:
+        return None
+    split_of = np.repeat(np.arange(len(cells.parents)), np.diff(cells.starts))
+    masks = np.zeros(len(cells.depths), dtype=np.int64)
+    for level in range(depth):
+        links = (cells.depths[cells.parents[split_of]] == level) & (cells.depths[cells.children] == level + 1)
+        splits = split_of[links]
+        masks[cells.children[links]] = masks[cells.parents[splits]] | 1 << group_of[cells.tests[splits]]
+    blocks, waiting = [], np.arange(len(masks))
+    saving, room = atoms * len(masks) // 2, _MOST_ENTRIES
+    while len(waiting):
+        inside = masks[waiting] & ~masks[waiting].max() == 0
+        own, waiting = waiting[inside], waiting[~inside]
+        if len(own) * atoms > 8 * _MOST_ENTRIES or driver.should_stop():
+            return None
+        bits = np.unpackbits(cells.members[own], axis=1, count=atoms).T.copy()
+        keys = np.packbits(bits, axis=1)
+        _, first, pattern_of = np.unique(keys.view(f"V{keys.shape[1]}")[:, 0], return_index=True, return_inverse=True)
+        saving -= _ADDITION * atoms + len(first) * len(own)
+        room -= atoms + len(first) * len(own)
+        if min(saving, room) < 0:
+            return None
+        blocks.append(_Block(own, pattern_of, bits[first].astype(np.float64)))
+    return blocks
+
+
+def _groups(tests: list[Test], most: float) -> Indices:
+    """Runs of tests that reply in at most `most` ways together. A source's next threshold adds only one way."""
+    group_of, ways = list[int](), Counter[object]()
+    group = 0
+    for test in tests:
+        name = test.source.name
+        ways[name] += 1 if name in ways else len(test.replies)
+        if group_of and math.prod(ways.values()) > most:
+            group, ways = group + 1, Counter({name: len(test.replies)})
+        group_of.append(group)
+    return np.array(group_of)
