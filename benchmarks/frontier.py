@@ -15,12 +15,12 @@ DENSITY = 0.08
 BLAHUT_SECONDS = 2
 
 
-def random_table(worlds, responses, density=DENSITY):
-    """A flat Dirichlet prior and independent cells, with a pass added to each row that has none."""
-    coins = np.random.default_rng([1, worlds, responses])
+def random_table(worlds, responses, density=DENSITY, seed=1, evenness=1):
+    """A Dirichlet prior and independent cells, with a pass added to each row that has none."""
+    coins = np.random.default_rng([seed, worlds, responses])
     accept = coins.random((worlds, responses)) < density
     accept[np.arange(worlds), coins.integers(responses, size=worlds)] |= ~accept.any(axis=1)
-    return coins.dirichlet(np.ones(worlds)), accept
+    return coins.dirichlet(np.full(worlds, float(evenness))), accept
 
 
 def ours(prior, accept, verifications, success=None, threads=1, **options):
@@ -86,6 +86,21 @@ def large():
             )
 
 
+def seeds():
+    """The hardest shape, on more tables. A small parameter skews the prior."""
+    print_header("Density", "Dirichlet parameter", "Median of 6 tables", "Slowest")
+    for density, evenness in [(0.2, 1), (0.25, 1), (0.28, 1), (0.3, 1), (0.2, 0.2), (0.25, 0.2), (0.25, 100)]:
+        times = [once(ours, *random_table(500, 60, density, seed, evenness), 7, 1)[1] for seed in range(11, 17)]
+        print_row(density, evenness, duration(np.median(times)), duration(max(times)))
+
+
+def wide():
+    print_header("Density", "n", "Success", "5,000 × 1,000", "Lists")
+    for density, verifications, success in [(0.002, 2, 1), (0.005, 2, 1), (0.01, 1, 1), (0.01, 2, 0.5), (0.02, 3, 1)]:
+        result, taken = once(ours, *random_table(5000, 1000, density), verifications, success)
+        print_row(density, verifications, success, duration(taken), len(result.channel.lists))
+
+
 def unique():
     print_header("Prior on 10^6 answers", "n", "Success", "callfront", "numpy.argsort", "Ratio")
     coins = np.random.default_rng(1)
@@ -101,7 +116,8 @@ def unique():
 
 def curves():
     print_header("Table", "Density", "n", "50-point curve", "One point, mean of 10", "Curve in points")
-    rows = [(30, 10, 0.15, 1), (200, 40, DENSITY, 2), (200, 40, 0.2, 2), (2000, 100, DENSITY, 2)]
+    rows = [(8, 5, 0.15, 1), (30, 10, 0.15, 1), (100, 20, 0.12, 1)]
+    rows += [(200, 40, DENSITY, 2), (200, 40, 0.2, 2), (2000, 100, DENSITY, 2)]
     rows += [(2000, 100, 0.2, 2), (500, 60, DENSITY, 7), (500, 60, 0.12, 7), (10**6, 0, None, 1)]
     for worlds, responses, density, verifications in rows:
         table = random_table(worlds, responses, density) if responses else (random_table(worlds, 1)[0], None)
@@ -131,13 +147,14 @@ def memory():
         print_row("100,000 × 30", density, verifications, duration(time_taken), len(result.channel.lists), f"{peak} MB")
 
 
-PARTS = {part.__name__: part for part in (memory, peers, large, unique, curves, limits)}
+PARTS = {part.__name__: part for part in (memory, peers, large, seeds, wide, unique, curves, limits)}
 
 if __name__ == "__main__":
     # These compile every kernel.
     ours(*random_table(60, 12, 0.2), 3)
     ours(*random_table(60, 12, 0.2), 0, 1)
     ours(*random_table(300, 50, 0.35), 5, 1)
+    ours(*random_table(300, 200, 0.01), 3, 1)
     with threadpool_limits(1):
         for name in sys.argv[1:] or PARTS:
             PARTS[name]()

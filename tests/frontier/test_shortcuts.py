@@ -1,4 +1,4 @@
-"""The paths that only some tables take: the dense search, single responses, and a curve that is stopped."""
+"""The paths that only some tables take: dense searches, sparse lists, single responses and stopped curves."""
 
 import itertools
 
@@ -11,7 +11,7 @@ from callfront.core.driver import Driver
 from callfront.report.frontier import describe_frontier
 from callfront.tables import coverage_table
 from callfront.tables.coverage_table import Table
-from callfront.tables.frontier import overlap
+from callfront.tables.frontier import mixture, overlap, pricing
 from callfront.tables.frontier.singles import settled_singles
 
 
@@ -45,6 +45,48 @@ def test_the_dense_search_misses_no_heavy_list(always_dense, responses, size):
             assert table.heavy(weights, 0.0, 1, Driver(threads=1), slices).upper >= values.max()
 
 
+@pytest.mark.parametrize("unit", [1e-300, 1.0, 1e200])
+def test_the_dense_search_tells_apart_what_its_units_cannot(always_dense, unit):
+    for seed in range(10):
+        coins, accept = np.random.default_rng(seed), random_table(seed, 70, 12, 0.25)[1]
+        weights = unit * (1 + 1e-11 * coins.random(70)) * np.where(coins.random(70) < 0.3, 1e-12, 1)
+        values = np.array([weights @ accept[:, one].any(axis=1) for one in itertools.combinations(range(12), 6)])
+        found = Table(accept, 6).heavy(weights, values.max() * (1 - 1e-13), 1, Driver(threads=1))
+        assert found.ended and len(found.lists) == 1 and abs(found.upper / values.max() - 1) < 1e-14
+
+
+@pytest.mark.parametrize("overlap_guess", [0.5, 1000])  # At 1000 the scout finds nothing.
+def test_a_scout_never_decides_the_result(monkeypatch, overlap_guess):
+    task = cf.Task(*random_table(2, 150, 24, 0.2))
+    plain, scouted, scout = cf.frontier(task, verifications=4, success=1), [], Table.scout
+    monkeypatch.setattr(coverage_table, "_SLICE", 3000)
+    monkeypatch.setattr(coverage_table, "_OVERLAP", overlap_guess)
+    monkeypatch.setattr(pricing, "_LONG_SEARCH", 0)
+    monkeypatch.setattr(Table, "scout", lambda *job: scouted.append(scout(*job)) or scouted[-1])
+    result = cf.frontier(task, verifications=4, success=1, certificate=True)
+    assert len(scouted) == 1 and (len(scouted[0]) > 0) == (overlap_guess < 1)
+    assert result.status == "optimal" and abs(result.bits - plain.bits) <= 1e-7 and cf.check(result, task).valid
+
+
+@pytest.mark.parametrize("miss", [0.0, 0.5])
+def test_the_sparse_hessian_is_the_dense_one(miss):
+    prior, accept = random_table(0, 192, 60, 0.02)
+    problem = mixture.Problem(Table(accept, 2).columns, prior, miss)
+    lists = np.stack([np.arange(60), np.arange(60) * 7 % 60], axis=1).astype(np.int32)
+    mixed = mixture.Mixture(problem, lists, 1 + np.arange(60.0), 0.1)
+    assert mixed.sparse
+    np.testing.assert_allclose(mixture._sparse_hessian(mixed), mixture._hessian(mixed, Driver()), atol=1e-10)
+
+
+@pytest.mark.parametrize(("verifications", "success"), [(2, 1), (2, 0.5), (4, 1)])
+def test_a_wide_sparse_table_takes_few_rounds(monkeypatch, verifications, success):
+    task = cf.Task(*random_table(4, 600, 200, 0.005))
+    rounds, offer = itertools.count(), pricing.Pricing.offer
+    monkeypatch.setattr(pricing.Pricing, "offer", lambda *job: (next(rounds), offer(*job))[1])
+    result = cf.frontier(task, verifications=verifications, success=success, certificate=True)
+    assert result.status == "optimal" and next(rounds) < 20 and cf.check(result, task).valid
+
+
 def test_a_dense_table_is_proved_alike_on_any_threads(monkeypatch):
     monkeypatch.setattr(coverage_table, "_SLICE", 3000)
     task = cf.Task(*random_table(1, 200, 24, 0.36))
@@ -76,6 +118,7 @@ def test_a_stopped_curve_makes_few_channels_and_stays_sound(monkeypatch, looks):
     monkeypatch.setattr(Driver, "elapsed", property(lambda _: next(clock)))
     monkeypatch.setattr(overlap, "_HURRIED_CELLS", 3 * overlap._LEAST_CELLS)
     cut = cf.frontier(task, verifications=3, time_limit=looks, certificate=True)
+    monkeypatch.undo()  # The checker has a time limit too.
     assert cut.status == "bounded" and cf.check(cut, task).valid
     assert looks > 3 or len({point.bits for point in cut.curve}) <= 5
     for point, true in zip(cut.curve, whole.curve, strict=True):

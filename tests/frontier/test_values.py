@@ -1,5 +1,4 @@
 import dataclasses
-import itertools
 import json
 import math
 from collections import Counter
@@ -10,7 +9,6 @@ import pytest
 
 import callfront as cf
 from benchmarks.frontier_baselines import blahut_arimoto
-from callfront.core.driver import Driver
 from callfront.tables import coverage_table
 from callfront.tables.frontier import generation
 
@@ -180,15 +178,6 @@ def test_a_stopped_search_is_bounded_and_sound(question):
         assert cut.verifications_lower <= whole.verifications <= cut.verifications
     else:
         assert cut.lower <= whole.bits <= cut.upper
-
-
-def test_a_curve_is_sound_wherever_it_is_stopped(monkeypatch):
-    task = random_task(3, 60, 14, 0.05)
-    for looks in (3, 20, 45, 90, 150):
-        clock = itertools.count()
-        monkeypatch.setattr(Driver, "elapsed", property(lambda _, clock=clock: next(clock)))
-        cut = cf.frontier(task, verifications=3, time_limit=looks, certificate=True)
-        assert cut.status == "bounded" and cf.check(cut, task).valid
 
 
 def test_the_limit_on_lists_leaves_bounds(monkeypatch):

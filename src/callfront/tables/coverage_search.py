@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from callfront.core.kernel import inner, kernel, lowest_bit
+from callfront.core.kernel import inner, kernel, lean, lowest_bit
 
 # The columns of a search's `frames`: a row for each depth, and a last row whose first entry is the depth.
 CANDIDATES, NEXT, END = 0, 1, 2
@@ -58,15 +58,19 @@ def _add_pairs(table: Any, weights: Any, rows: Any, sign: float, places: Any, pa
                     pairs[np.uint32(min(one, other)), np.uint32(max(one, other))] += weight
 
 
-@inner
-def _add_rows(table: Any, weights: Any, word: int, bits: Any, gains: Any) -> None:
+@lean
+def add_row(table: Any, row: int, weight: float, gains: Any) -> None:
     _, starts, members = table
+    for entry in range(starts[row], starts[row + 1]):
+        gains[members[entry]] += weight
+
+
+@lean
+def _add_rows(table: Any, weights: Any, word: int, bits: Any, gains: Any) -> None:
     while bits:
         row = 64 * word + lowest_bit(bits)
         bits &= bits - _ONE
-        weight = weights[row]
-        for entry in range(starts[row], starts[row + 1]):
-            gains[members[entry]] += weight
+        add_row(table, row, weights[row], gains)
 
 
 @inner
@@ -201,6 +205,10 @@ def swap_walks(table: Any, weights: Any, seeds: Any, steps: int, pool: Any) -> N
     worlds = table[1].shape[0] - 1
     for word in range(words):
         own[word] = ~np.uint64(0) >> np.uint64(max(0, 64 * word + 64 - worlds))
+    # Where a list covers little, it is quicker to start from all worlds and take away those that it covers.
+    sparse, whole = 2 * size * len(table[2]) < width * worlds, np.zeros(width)
+    for word in range(words if sparse else 0):
+        _add_rows(table, weights, word, own[word], whole)
     for seed in range(len(seeds)):
         for response in range(width):
             barred[response] = 0
@@ -218,12 +226,14 @@ def swap_walks(table: Any, weights: Any, seeds: Any, steps: int, pool: Any) -> N
                 for slot in range(size):
                     twice |= once & columns[chosen[slot], word]
                     once |= columns[chosen[slot], word]
-                _add_rows(table, weights, word, own[word] & ~once, gains[size])
+                _add_rows(table, weights, word, once if sparse else own[word] & ~once, gains[size])
                 for slot in range(size):
                     _add_rows(table, weights, word, columns[chosen[slot], word] & ~twice, gains[slot])
                 while once and not step:
                     value += weights[64 * word + lowest_bit(once)]
                     once &= once - _ONE
+            for response in range(width if sparse else 0):
+                gains[size, response] = whole[response] - gains[size, response]
             best, leaving, entering = -np.inf, -1, -1
             for slot in range(size):
                 for response in range(width if slot != newest else 0):

@@ -17,7 +17,7 @@ from callfront.tables.coverage_search import CANDIDATES, END, NEXT
 _SLICE = 2**22  # Steps between two looks at the clock: a few milliseconds.
 _MOST_CELLS = 2**21  # In an array of a search. Past this, overlaps are counted when needed and not stored.
 _MOST_BRANCHES = 8
-_FEW_WORLDS = 2  # A search is dense if no list over its floor can lose this many of the heaviest worlds.
+_OVERLAP = 0.5  # Heavy lists were seldom seen to overlap less than this share of what chance would give.
 
 State = tuple[Any, ...]
 
@@ -59,30 +59,44 @@ class Table:
         self, weights: Floats, floor: float, most: int, driver: Driver, most_slices: float = np.inf
     ) -> HeavyLists:
         """The `most` heaviest lists over `floor`, by branch and bound."""
-        search = _Search(self, weights, floor, most, most_slices)
-        search.merge(search.advance(search.split()))  # Even a spent time limit gets a small table's answer.
-        if search.branches and self.is_dense(weights, search.floor) and not driver.should_stop():
-            search = _DenseSearch(self, weights, floor, most, most_slices)
-        if search.branches:
-            driver.run_kept(search, "lists", self.columns, self.size, weights, floor, most)
+        state, (values, lists) = self.root(weights), self.pool(floor, most)
+        # Most searches end within a slice, which runs even when the time limit is spent.
+        self.work = _SLICE - kernels.advance_search(self.arrays, weights, state, (values, lists), _SLICE)
+        found = (-values).argsort(kind="stable")[: np.count_nonzero(values > floor)]
+        if state[-1][-1, 0] < 0:
+            return HeavyLists(lists[found], float(values[found[0] if len(found) else 0]), float(values[0]), True)
+        search: _Search
+        if self.is_dense(weights, values[0]) and not driver.should_stop():
+            search = _DenseSearch(self, weights, floor, most, most_slices - 1)
+        else:
+            search = _Search(self, weights, floor, most, most_slices - 1)
+            search.take(state, values[found], lists[found])
+        driver.run_kept(search, "lists", self.columns, self.size, weights, floor, most)
         rest = max([search.floor, *map(search.open_bound, search.branches.values())])
         upper = float(search.values.max(initial=rest))
-        self.work = search.work
+        self.work += search.work
         return HeavyLists(search.lists, upper, rest, not search.branches)
 
-    def is_dense(self, weights: Floats, floor: float) -> bool:
-        """Whether a search for lists over `floor` had better branch on worlds."""
-        if self.width > dense.LANES or self.size * len(self.accept) > _MOST_CELLS:
-            return False
-        return bool(np.sort(weights)[:-_FEW_WORLDS].sum() < floor)
+    def scout(self, weights: Floats, floor: float, most: int, driver: Driver) -> Codes:
+        """Most of the lists that `heavy` finds in a dense search, in a fraction of its time. It proves nothing."""
+        density = float((weights[: len(self.accept)] @ self.accept).mean() / weights.sum())
+        search = _DenseSearch(self, weights, floor, most, np.inf, _OVERLAP * density)
+        driver.run(search)
+        return search.lists
 
-    def keys(self, lists: Codes) -> Any:
+    def is_dense(self, weights: Floats, floor: float) -> bool:
+        """Whether a long search for lists over `floor` suits `coverage_dense`."""
+        total = float(weights.sum())
+        return self.width <= dense.LANES and total / 2 < floor < total
+
+    def keys(self, lists: Codes) -> list[int]:
         """A hash of each list, in any order of its members. A clash could only leave a gap open."""
-        return self._keys[lists].sum(axis=1)
+        return self._keys.take(lists).sum(axis=1).tolist()
 
     def distinct(self, lists: Codes) -> Indices:
         """The first row of each distinct list."""
-        return np.unique(self.keys(lists), return_index=True)[1]
+        firsts = dict(zip(self.keys(lists[::-1]), range(len(lists) - 1, -1, -1), strict=True))
+        return np.fromiter(firsts.values(), np.int64, len(firsts))
 
     def pool(self, floor: float, most: int) -> tuple[Floats, Codes]:
         return np.full(most, float(floor)), np.empty((most, self.size), dtype=np.int32)
@@ -98,8 +112,8 @@ class Table:
         uncovered[0] = self._everyone
         ranked, gains = np.zeros((size, width), dtype=np.int32), np.zeros((size, width))
         kernels.response_weights(self.arrays, weights, self._everyone, gains[0])
-        ranked[0] = np.argsort(-gains[0], kind="stable")
-        gains[0] = gains[0, ranked[0]]
+        ranked[0] = order = (-gains[0]).argsort(kind="stable")
+        gains[0] = gains[0][order]
         paired = size > 2 and size * width**2 <= _MOST_CELLS
         pairs = np.zeros((size - 1 if paired else 0, width, width))
         frames = np.zeros((size + 1, 3), dtype=np.int64)
@@ -111,18 +125,15 @@ class Table:
 
 
 class _Search:
-    REVISION: ClassVar[int] = 1  # Of the states of both kinds of search, and of the choice between them.
+    REVISION: ClassVar[int] = 2  # Of the states of both kinds of search, and of the choice between them.
 
     def __init__(self, table: Table, weights: Floats, floor: float, most: int, most_slices: float) -> None:
         self.table, self.weights, self.floor, self.most = table, weights, floor, most
         self.values, self.lists = table.pool(floor, 0)
         self.slices_left, self.work = most_slices, 0
-        self.branches = {0: self.root()}  # All that is unfinished, in flight or not.
-        self._waiting = deque([0])
-        self._made = 1
-
-    def root(self) -> State:
-        return self.table.root(self.weights)
+        self.branches: dict[int, State] = {}  # All that is unfinished, in flight or not.
+        self._waiting: deque[int] = deque()
+        self._made = 0
 
     def step(self, state: State, pool: tuple[Floats, Codes]) -> int:
         return kernels.advance_search(self.table.arrays, self.weights, state, pool, _SLICE)
@@ -134,17 +145,16 @@ class _Search:
     def close(self, state: State, depth: int) -> None:
         state[-1][depth, END] = state[-1][depth, NEXT]
 
-    def gains_left(self, state: State, depth: int) -> Floats:
-        """The gains of the responses that may still join at `depth`, largest first."""
-        _, _, gains, _, _, frames = state
-        return gains[depth, frames[depth, NEXT] : frames[depth, CANDIDATES]]
+    def bound_at(self, state: State, depth: int) -> float:
+        """The most that a list can cover which the search has yet to reach from `depth`."""
+        _, _, gains, _, covered, frames = state
+        untried = gains[depth, frames[depth, NEXT] : frames[depth, CANDIDATES]]
+        return float(covered[depth] + untried[: self.table.size - depth].sum())
 
     def open_bound(self, state: State) -> float:
         """The most that any list can cover which this branch has not yet ruled on."""
-        *_, covered, frames = state
-        depths = np.flatnonzero(self.untried(state)[: frames[-1, 0] + 1]).tolist()
-        bounds = [covered[depth] + self.gains_left(state, depth)[: len(covered) - depth].sum() for depth in depths]
-        return float(max(bounds, default=0))
+        depths = np.flatnonzero(self.untried(state)[: state[-1][-1, 0] + 1]).tolist()
+        return max((self.bound_at(state, depth) for depth in depths), default=0.0)
 
     def split(self) -> Any:
         if not self._waiting or self.slices_left <= 0:
@@ -163,13 +173,17 @@ class _Search:
     def merge(self, found: Any) -> None:
         key, state, values, lists, work = found
         self.work += work
+        del self.branches[key]
+        self.take(state, values, lists)
+
+    def take(self, state: State, values: Floats, lists: Codes) -> None:
+        """Keep the lists that a slice found, and queue what it left."""
         if len(values):
             values, lists = np.concatenate([self.values, values]), np.concatenate([self.lists, lists])
             kept = np.argsort(-values, kind="stable")[: self.most]
             self.values, self.lists = values[kept], lists[kept]
             if len(kept) == self.most:
                 self.floor = float(self.values[-1])
-        del self.branches[key]
         frames = state[-1]
         if frames[-1, 0] < 0:
             return
@@ -200,33 +214,30 @@ class _Search:
 
 
 class _DenseSearch(_Search):
-    def root(self) -> State:
-        table, size, worlds = self.table, self.table.size, len(self.table.accept)
-        accepted, weights = np.empty((size, worlds), dtype=np.uint64), np.empty((size, worlds))
-        weights[0] = self.weights[:worlds]
-        accepted[0] = bitsets(table.accept)[:, 0] * (weights[0] > 0)
-        gains = np.zeros((size, dense.LANES))
-        gains[0, : table.width] = weights[0] @ table.accept
-        sets, frames = np.zeros((size, 3), dtype=np.uint64), np.zeros((size + 1, 2), dtype=np.int64)
-        sets[0, dense.ALLOWED], frames[0, dense.OPEN] = 2**table.width - 1, worlds
-        sets[0, dense.LEADERS] = 2**dense.LANES - 1  # Not yet known.
-        return accepted, weights, gains, sets, np.zeros(size), frames
+    def __init__(
+        self, table: Table, weights: Floats, floor: float, most: int, most_slices: float, overlap: float = 0.0
+    ) -> None:
+        super().__init__(table, weights, floor, most, most_slices)
+        self._units, self._overlap = dense.in_units(table.accept, weights[: len(table.accept)], floor), overlap
+        self._queue(dense.root(self._units, table.size))
 
     def step(self, state: State, pool: tuple[Floats, Codes]) -> int:
-        return dense.advance_dense(state, pool, _SLICE)
+        return dense.advance_dense(self._units, state, pool, _SLICE, self._overlap)
 
     def untried(self, state: State) -> Flags:
-        _, _, _, sets, _, _ = state
+        _, _, sets, _ = state
         return sets[:, dense.ALLOWED] > 0
 
     def close(self, state: State, depth: int) -> None:
-        _, _, _, sets, _, _ = state
-        sets[depth, dense.ALLOWED] = 0
+        _, _, sets, _ = state
+        sets[depth, dense.ALLOWED] = sets[depth, dense.LEADERS] = 0
 
-    def gains_left(self, state: State, depth: int) -> Floats:
-        _, _, gains, sets, _, _ = state
-        allowed = sets[depth, dense.ALLOWED] >> np.arange(dense.LANES, dtype=np.uint64) & 1
-        return np.sort(gains[depth, allowed > 0])[::-1]
+    def bound_at(self, state: State, depth: int) -> float:
+        _, gains, sets, frames = state
+        *_, total, scale, slack = self._units
+        allowed = np.sort(gains[depth, dense.members(sets[depth, dense.ALLOWED]) > 0])[::-1]
+        lost = frames[depth, dense.OPEN] - allowed[: self.table.size - depth].sum() - slack
+        return float(total - max(0, lost) / scale)
 
 
 @lru_cache(maxsize=8)

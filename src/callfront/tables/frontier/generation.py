@@ -74,7 +74,7 @@ class Generation:
         for _ in range(_MOST_STEPS):
             if mixture.factor == 1:  # It reaches the success without looking at the world.
                 break
-            excess = mixture.excess(float(mixture.values.max()))
+            excess = mixture.excess(mixture.top)
             stopped = self._driver.should_stop(partial(self._progress, mixture, bound))
             settled = stopped or excess <= self._gap / 2
             if settled or exploring:
@@ -87,7 +87,7 @@ class Generation:
                 if self._driver.stopped or np.count_nonzero(mixture.shares) >= MOST_LISTS:
                     break
                 mixture, guess, added = self._enlarged(mixture, guess, offer.lists, warm)
-                excess = mixture.excess(float(mixture.values.max()))
+                excess = mixture.excess(mixture.top)
                 if settled and excess <= self._gap / 2:
                     break
                 model, exploring = None, added > 0.1 * len(mixture.lists)
@@ -105,8 +105,8 @@ class Generation:
     def _shares_on(self, lists: Codes, mixture: Mixture) -> Floats:
         if mixture.lists is lists:
             return mixture.shares
-        known = dict(zip(self._table.keys(mixture.lists).tolist(), mixture.shares.tolist(), strict=True))
-        return np.array([known.get(key, 0.0) for key in self._table.keys(lists).tolist()])
+        known = dict(zip(self._table.keys(mixture.lists), mixture.shares.tolist(), strict=True))
+        return np.array([known.get(key, 0.0) for key in self._table.keys(lists)])
 
     def _enlarged(self, mixture: Mixture, guess: Floats, new: Codes, warm: bool) -> tuple[Mixture, Floats, int]:
         """The lists in use with the heaviest idle and new ones, and how many new ones would lower the cost."""

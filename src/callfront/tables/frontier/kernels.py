@@ -13,6 +13,7 @@ from numba.extending import intrinsic
 from callfront.core.kernel import inner, kernel
 
 _ONE = np.uint64(1)
+_RIDGE = 1e-11  # Lists are often linearly dependent.
 _OVERSHOOT = 1.25  # A plain round always falls short.
 
 
@@ -27,7 +28,7 @@ def plus(_: Any, total: Any, term: Any) -> Any:
 
 
 @inner
-def _worlds(columns: Any, lists: Any, index: int, word: int) -> Any:
+def worlds_of(columns: Any, lists: Any, index: int, word: int) -> Any:
     bits = np.uint64(0)
     for slot in range(lists.shape[1]):
         bits |= columns[lists[index, slot], word]
@@ -41,7 +42,7 @@ def coverage(columns: Any, lists: Any, shares: Any) -> Any:
     for index in range(len(lists)):
         share = shares[index]
         for word in range(columns.shape[1] if share else 0):
-            bits = _worlds(columns, lists, index, word)
+            bits = worlds_of(columns, lists, index, word)
             for bit in range(np.uint64(64)):
                 covered[np.uint64(64 * word) + bit] += share if bits >> bit & _ONE else 0.0
     return covered
@@ -54,7 +55,7 @@ def list_weights(columns: Any, lists: Any, weights: Any) -> Any:
         for bit in range(np.uint64(64)):
             lanes[bit] = 0.0
         for word in range(columns.shape[1]):
-            bits = _worlds(columns, lists, index, word)
+            bits = worlds_of(columns, lists, index, word)
             for bit in range(np.uint64(64)):
                 weight = weights[np.uint64(64 * word) + bit]
                 lanes[bit] += weight if bits >> bit & _ONE else 0.0
@@ -100,15 +101,15 @@ def centred_block(columns: Any, lists: Any, covered: Any, scales: Any, first: in
     """`block[L, θ] = scales[θ] · (c_θL − covered[θ])`, for the worlds from the word `first` on."""
     for index in range(len(lists)):
         for word in range(block.shape[1] // 64):
-            bits = _worlds(columns, lists, index, first + word)
+            bits = worlds_of(columns, lists, index, first + word)
             for bit in range(np.uint64(64)):
                 world = np.uint64(64 * (first + word)) + bit
                 inside = 1.0 if bits >> bit & _ONE else 0.0
                 block[index, np.uint64(64 * word) + bit] = scales[world] * (inside - covered[world])
 
 
-@kernel
-def miss_factor(prior: Any, covered: Any, miss: float, guess: float, least: float) -> float:
+@inner
+def _miss_factor(prior: Any, covered: Any, miss: float, guess: float, least: float) -> float:
     """The ε from `least` to 1 at which a channel that scales uncovering lists by ε fails with chance `miss`."""
     low, high, factor = least, 1.0, max(least, guess)
     for _ in range(200 if miss > 0 else 0):
@@ -131,6 +132,47 @@ def miss_factor(prior: Any, covered: Any, miss: float, guess: float, least: floa
     return factor if miss > 0 else least
 
 
+@kernel
+def weighed(columns: Any, lists: Any, prior: Any, shares: Any, miss: float, guess: float, least: float) -> Any:
+    """Scale `shares` to sum to 1, and return what `Mixture` keeps of them."""
+    total = 0.0
+    for share in shares:
+        total += share
+    for index in range(len(shares)):
+        shares[index] /= total
+    covered, norms, weights = coverage(columns, lists, shares), np.empty(len(prior)), np.empty(len(prior))
+    factor = _miss_factor(prior, covered, miss, guess, least)
+    for world in range(len(prior)):
+        norms[world] = factor + (1 - factor) * covered[world]
+        weights[world] = prior[world] / norms[world]
+    values, top = list_weights(columns, lists, weights), 0.0
+    for value in values:
+        top = max(top, value)
+    return covered, factor, norms, weights, _dot(weights, covered, np.int64(0), len(prior)), values, top
+
+
+@kernel
+def finish_hessian(
+    columns: Any, lists: Any, shares: Any, weights: Any, covered: Any, norms: Any, factor: float, hessian: Any
+) -> None:
+    """Add two terms of rank one: ε follows μ so as to keep the success, and a penalty holds Σμ at 1.
+
+    A `factor` of 0 stands for an ε that does not move.
+    """
+    pull, spread, penalty = np.empty(len(weights)), 1e-300, 1e-30
+    for world in range(len(weights)):
+        pull[world] = factor * weights[world] / norms[world]
+        spread = plus(spread, pull[world] * covered[world] * max(0.0, 1 - covered[world]))
+    drifts, centre = list_weights(columns, lists, pull), _dot(pull, covered, np.int64(0), len(pull))
+    for index in range(len(lists)):
+        drifts[index] = (drifts[index] - centre) / math.sqrt(spread) if spread > 1e-300 else 0.0
+        penalty += hessian[index, index] * shares[index]
+    for index in range(len(lists)):
+        for other in range(np.uint64(len(lists))):
+            hessian[index, other] += drifts[index] * drifts[other] + penalty
+        hessian[index, index] *= 1 + _RIDGE
+
+
 @inner
 def _dot(one: Any, other: Any, start: int, end: int) -> float:
     total = 0.0
@@ -150,6 +192,13 @@ def _append(hessian: Any, upper: Any, free: Any, count: int, work: Any) -> None:
         upper[row, count] = work[row]
     rest = hessian[entering, entering] - _dot(work, work, np.int64(0), count)
     upper[count, count] = math.sqrt(max(rest, 1e-13 * hessian[entering, entering]))
+
+
+@kernel
+def factorise(hessian: Any, upper: Any, free: Any, count: int) -> None:
+    work = np.empty(count)
+    for row in range(count):
+        _append(hessian, upper, free, row, work)
 
 
 @inner

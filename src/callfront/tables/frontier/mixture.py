@@ -7,19 +7,19 @@ with Z = ε + (1 − ε) a, and ε set by the success. That costs −Σ q ln Z +
 import copy
 import math
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from callfront.core.driver import Driver
 from callfront.tables.columns import Codes, Floats
-from callfront.tables.frontier import kernels
+from callfront.tables.frontier import kernels, sparse
 
 # The search never lets ε fall below this, so no world's weight is infinite, even at zero error.
 LEAST_FACTOR = 1e-12
 _BLOCK_CELLS = 2**21
-_RIDGE = 1e-11  # Lists are often linearly dependent.
+_LARGE_FACTOR = 100  # From this order on, LAPACK is worth its call.
+_SPARSE_LISTS, _SPARSE_COVER = 20, 0.12
 _NOISE = 1e-14
 
 
@@ -31,33 +31,33 @@ class Problem:
 
 
 class Mixture:
+    covered: Floats  # a
+    factor: float  # ε
+    norms: Floats  # Z
+    weights: Floats  # q / Z: the reference prior before scaling.
+    values: Floats  # What each list weighs under it.
+    mean: float  # Their mean under μ. The cost falls along any list above it.
+    top: float  # The largest of them.
+
     def __init__(
         self, problem: Problem, lists: Codes, shares: Floats, guess: float, least: float = LEAST_FACTOR
     ) -> None:
-        self.problem, self.lists, self.shares = problem, lists, shares / shares.sum()
-        self.covered = kernels.coverage(problem.columns, lists, self.shares)
-        self.factor: float = kernels.miss_factor(problem.prior, self.covered, problem.miss, guess, least)
-        self.norms = self.factor + (1 - self.factor) * self.covered
-        self.log_norm = float(problem.prior @ np.log(self.norms))
+        self.problem, self.lists, self.shares = problem, lists, shares.copy()
+        self.covered, self.factor, self.norms, self.weights, self.mean, self.values, self.top = kernels.weighed(
+            problem.columns, lists, problem.prior, self.shares, problem.miss, guess, least
+        )
+        self.log_norm = float(problem.prior.dot(np.log(self.norms)))
         self.cost = problem.miss * math.log(self.factor) - self.log_norm
 
-    @cached_property
-    def weights(self) -> Floats:
-        """q / Z: the reference prior before scaling. The cost falls along any list above `mean`."""
-        return self.problem.prior / self.norms
-
-    @cached_property
-    def mean(self) -> float:
-        return float(self.weights @ self.covered)
-
-    @cached_property
-    def values(self) -> Floats:
-        return self.weights_of(self.lists)
+    @property
+    def sparse(self) -> bool:
+        """Whether there are many lists, and each covers few worlds."""
+        return len(self.lists) >= _SPARSE_LISTS and self.covered.sum() < _SPARSE_COVER * len(self.covered)
 
     def relisted(self, lists: Codes, shares: Floats, values: Floats) -> "Mixture":
         """The same mixture among other idle lists."""
         same = copy.copy(self)
-        same.lists, same.shares, same.values = lists, shares, values
+        same.lists, same.shares, same.values, same.top = lists, shares, values, float(values.max())
         return same
 
     def weights_of(self, lists: Codes) -> Floats:
@@ -74,25 +74,32 @@ class Model:
     @classmethod
     def around(cls, mixture: Mixture, start: Floats, driver: Driver) -> "Model | None":
         """None if the driver stops first. `start` is a guess at the least point, with few lists in use."""
-        hessian = _hessian(mixture, driver)
-        return None if hessian is None else cls(hessian, start)
+        hessian = _sparse_hessian(mixture) if mixture.sparse else _hessian(mixture, driver)
+        if hessian is None:
+            return None
+        moving = mixture.factor if mixture.factor > LEAST_FACTOR else 0.0
+        columns, lists, shares = mixture.problem.columns, mixture.lists, mixture.shares
+        kernels.finish_hessian(columns, lists, shares, mixture.weights, mixture.covered, mixture.norms, moving, hessian)
+        return cls(hessian, start)
 
     def __init__(self, hessian: Floats, start: Floats) -> None:
         size = len(start)
         self.hessian = hessian
         self.point = start / start.sum()
-        free = np.flatnonzero(start)
+        free = start.nonzero()[0]
         self.count = len(free)
         self.free = np.empty(size, dtype=np.int64)
         self.free[: self.count] = free
         self.upper = np.empty((size, size))
-        lower = np.linalg.cholesky(self.hessian.take(free, 0).take(free, 1))
-        self.upper[: self.count, : self.count] = lower.T
+        if self.count < _LARGE_FACTOR:
+            kernels.factorise(hessian, self.upper, self.free, self.count)
+        else:
+            self.upper[: self.count, : self.count] = np.linalg.cholesky(hessian.take(free, 0).take(free, 1)).T
 
     def step(self, mixture: Mixture, driver: Driver) -> Mixture | None:
         """A better mixture of the same lists, or None if rounding hides any."""
         slopes = (1 - mixture.factor) * (mixture.values - mixture.mean)
-        linear = slopes + self.hessian @ mixture.shares
+        linear = slopes + self.hessian.dot(mixture.shares)
         changes = max(8, 2**26 // len(linear) ** 2)
         for _ in range(1 + 20 * len(linear) // changes):
             self.count, ended = kernels.least_on_orthant(
@@ -103,12 +110,12 @@ class Model:
         if not self.count:
             return None
         target = self.point / self.point.sum()
-        descent = max(0.0, float(slopes @ target))
+        descent = max(0.0, float(slopes.dot(target)))
         # A model of the logarithm does not see its pole. A world that loses its cover regains it only slowly.
         safe = np.minimum(0.09 * mixture.norms, 10 * mixture.problem.prior)
         length = 1.0
         while length > 1e-9:
-            shares = (1 - length) * mixture.shares + length * target
+            shares = target if length == 1 else (1 - length) * mixture.shares + length * target
             trial = Mixture(mixture.problem, mixture.lists, shares, mixture.factor)
             if trial.cost <= mixture.cost - 0.1 * length * descent + _NOISE and (trial.norms >= safe).all():
                 return trial
@@ -117,25 +124,27 @@ class Model:
 
 
 def _hessian(mixture: Mixture, driver: Driver) -> Floats | None:
-    problem, lists, covered, factor = mixture.problem, mixture.lists, mixture.covered, mixture.factor
+    """Σ_θ q (1 − ε)² / Z² · (c_θL − a_θ) (c_θL' − a_θ), where c is 1 if the list covers the world."""
+    problem, lists = mixture.problem, mixture.lists
     size, words = len(lists), problem.columns.shape[1]
-    scales = (1 - factor) * np.sqrt(problem.prior) / mixture.norms
+    scales = (1 - mixture.factor) * np.sqrt(problem.prior) / mixture.norms
     hessian = np.zeros((size, size))
     stride = max(1, _BLOCK_CELLS // (64 * size))
     for first in range(0, words, stride):
         if first and driver.should_stop():
             return None
         block = np.empty((size, 64 * min(stride, words - first)))
-        kernels.centred_block(problem.columns, lists, covered, scales, first, block)
-        hessian += block @ block.T
-    # Two terms of rank one: ε follows μ so as to keep the success, and a penalty holds Σμ at 1.
-    extra = np.zeros((size, 2))
-    hit = covered / mixture.norms
-    spread = float(problem.prior @ (hit * (1 - hit)))
-    if factor > LEAST_FACTOR and spread > 0:
-        pull = factor * mixture.weights / mixture.norms
-        extra[:, 0] = (kernels.list_weights(problem.columns, lists, pull) - pull @ covered) / math.sqrt(spread)
-    extra[:, 1] = math.sqrt(max(1e-30, float(hessian.diagonal() @ mixture.shares)))
-    hessian += extra @ extra.T
-    hessian.flat[:: size + 1] *= 1 + _RIDGE
+        kernels.centred_block(problem.columns, lists, mixture.covered, scales, first, block)
+        hessian += block.dot(block.T)
     return hessian
+
+
+def _sparse_hessian(mixture: Mixture) -> Floats:
+    """As `_hessian`, multiplied out, so that only the worlds that two lists share take time."""
+    columns, lists, covered = mixture.problem.columns, mixture.lists, mixture.covered
+    squares = (1 - mixture.factor) ** 2 * mixture.weights / mixture.norms
+    centre = float(squares @ covered**2)
+    half = sparse.shared_weights(columns, lists, squares)
+    half -= kernels.list_weights(columns, lists, squares * covered) - centre / 2
+    half.flat[:: len(lists) + 1] += 1e-12 * centre  # More than the subtraction can lose to rounding.
+    return half + half.T

@@ -21,7 +21,7 @@ from callfront.tables.frontier.solution import MARGIN, SUCCESS_TOLERANCE, Refere
 from callfront.tables.reduction import Reduced
 from callfront.tables.task import Task
 
-_FIRST_SLICES = 8  # How long V_n may hold up the bounds on a point.
+_FIRST_SLICES = 4  # How long V_n may hold up the bounds on a point.
 _STRIDE = 8  # Points of a curve between two costly searches.
 _BACKGROUND = 1e-11
 # After a stop, a curve spends about 30 ms on channels. Each costs its worlds times its lists, and some more.

@@ -9,13 +9,15 @@ import numpy as np
 from callfront.core.driver import Driver
 from callfront.tables.columns import Codes, Flags, Floats
 from callfront.tables.coverage_table import Table
-from callfront.tables.frontier.mixture import Mixture
+from callfront.tables.frontier import sparse
+from callfront.tables.frontier.mixture import Mixture, Problem
 
 _QUICK_SIZE = 3  # Up to this size the exact search costs no more than exchanges would.
 _SHORT_WALK, _LONG_WALK = 2, 8
-_LONG_SEARCH = 2**24
-_LONGEST_SHORTLIST = 3000
-_COSTLY_WORK = 500_000
+_FEW_LISTS = 10
+_COSTLY_WORK, _LONG_SEARCH = 500_000, 2**23
+_MOST_SCOUTED, _SCOUTED_BELOW = 500, 0.2
+_RECALLED, _LONGEST_SHORTLIST = 150, 3000
 _UNSEEN = 1e-13  # The search may take a world this light for nothing.
 
 
@@ -61,48 +63,61 @@ class Pricing:
         self.shortlist: Shortlist | None = None
         self.proving = True  # If not, it makes no costly search.
         self.recalling = False  # Whether the lists of each exact search become the shortlist.
+        self._scouted = np.empty((0, table.size), dtype=np.int32)
+        self._scouted_for: Problem | None = None
 
     def offer(self, mixture: Mixture, tolerance: float | None) -> Offer:
         """Heavy lists. Given a `tolerance`, a bound on all lists too, unless one is offered that is past it."""
         seeds = mixture.lists[mixture.shares > 0]
         most = max(30, 2 * len(seeds))
-        top = float(mixture.values.max())
         last = tolerance is not None
         goal = mixture.mean + (tolerance or 0) / (1 - mixture.factor)
         if self.shortlist is not None:
             lists, outside = self.shortlist.under(mixture.weights, mixture.mean)
             values = mixture.weights_of(lists)
             lists = lists[np.argsort(-values, kind="stable")[:most]]
-            best = float(values.max(initial=top))
+            best = float(values.max(initial=mixture.top))
             upper = max(best, outside)
             if outside <= goal or (not self.recalling and (not last or best > goal)):
                 return Offer(lists, upper)
-        floor = mixture.mean
-        if self._table.size > _QUICK_SIZE and not self._driver.stopped:
-            steps = self._long_walk(mixture, len(seeds)) if last else _SHORT_WALK
-            lists = self._table.near(seeds, mixture.weights, floor, most, steps, self._driver)
+        for lists in self._guesses(mixture, seeds, most, last):
             promising = not last or mixture.weights_of(lists).max(initial=0) > goal
-            if (promising or not self.proving) and not self._driver.stopped:
+            if promising and not self._driver.stopped:
                 return Offer(lists)
-            floor = top * (1 + 1e-13)
-        elif self.recalling:
-            floor /= 2  # The lists that fall short now are those that the next points will want.
-        search = self._table.heavy(mixture.weights, floor, most, self._driver)
+        floor, wanted = mixture.mean, most
+        if self._table.size > _QUICK_SIZE and not self._driver.stopped:
+            if not self.proving:
+                return Offer(lists)
+            floor = mixture.top * (1 + 1e-13)
+        elif self.recalling:  # The lists that fall short now are those that the next points will want.
+            floor, wanted = floor / 2, max(most, _RECALLED)
+        search = self._table.heavy(mixture.weights, floor, wanted, self._driver)
         if self.recalling:
             self.shortlist = _shortlist(mixture, search.lists, search.rest)
-        return Offer(search.lists, search.upper, searched=True)
+        return Offer(search.lists[:most], search.upper, searched=True)
 
     @property
     def costly(self) -> bool:
         """Whether an exact search takes much longer than a step on the mixture."""
         return self._table.size > _QUICK_SIZE or self._table.work > _COSTLY_WORK
 
-    def _long_walk(self, mixture: Mixture, seeds: int) -> int:
-        """A heavier list that the walks miss costs a whole exact search. On dense tables it pays to walk on."""
-        table = self._table
-        if not (self.proving and table.work > _LONG_SEARCH and table.is_dense(mixture.weights, mixture.mean)):
-            return _LONG_WALK
-        return max(_LONG_WALK, 6 * _LONG_SEARCH // (seeds * len(table.arrays[2])))
+    def _guesses(self, mixture: Mixture, seeds: Codes, most: int, last: bool) -> Iterator[Codes]:
+        """Heavy lists by ever dearer means that prove nothing. One that they all miss costs an exact search."""
+        table, weights, mean, driver = self._table, mixture.weights, mixture.mean, self._driver
+        if mixture.sparse and not driver.stopped:
+            lists = np.empty((max(30, len(seeds) // 3), table.size), dtype=np.int32)
+            count = sparse.varied_lists(table.arrays, weights, mixture.norms, mean, lists)
+            if count > _FEW_LISTS:
+                yield lists[:count]
+        if table.size <= _QUICK_SIZE or driver.stopped:
+            return
+        near = table.near(seeds, weights, mean, most, _LONG_WALK if last else _SHORT_WALK, driver)
+        yield np.concatenate([near, self._scouted])
+        fresh = self.proving and self._scouted_for is not mixture.problem
+        if fresh and table.work > _LONG_SEARCH and table.is_dense(weights, mean):
+            floor = mean - _SCOUTED_BELOW * (float(weights.sum()) - mean)  # For the rounds that follow.
+            self._scouted, self._scouted_for = table.scout(weights, floor, _MOST_SCOUTED, driver), mixture.problem
+            yield self._scouted
 
     def shortlists(self, anchors: list[Mixture]) -> Iterator[tuple[Shortlist, Shortlist]]:
         """For each two neighbours among evenly spaced mixtures, the lists near the top under either."""
