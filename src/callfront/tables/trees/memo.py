@@ -4,31 +4,42 @@ from typing import Any
 
 import numpy as np
 
-from callfront.core.kernel import inner
+from callfront.core.kernel import inner, kernel
 from callfront.tables.trees.lanes import at, exchange
-from callfront.tables.trees.space import BOUND
+from callfront.tables.trees.paths import MIXER
+from callfront.tables.trees.space import BOUND, BUDGET, Space
 
 _LOCK, _STORED, _SLOTS_IN_USE = range(3)  # The entries of `space.memo`.
 _HASH, _VALUE, _CHOICE, _KEY = range(4)  # The words of an entry.
 _WAYS = 8  # A key's slots fill one cache line. A slot holds the top of a hash and an entry's index + 1.
 _INDEX = 2**32 - 1
-_MIXER = 0x2545F4914F6CDD1D
 _FIRST_SLOTS = 2**10
+_DEPTH = 2**16 - 1  # The calls left, in the BUDGET word of a key.
+_LEAST_TOLD = 3  # A node with fewer calls left is solved sooner than it is sent.
 ABSENT = -3
 
 
 def new_memo(key_words: int, memory: int, most_entries: int) -> dict[str, Any]:
     """A memo's fields, within `memory` bytes. The system commits its pages only as they fill."""
-    entry_words = _KEY + key_words
-    capacity = max(1, min(most_entries, memory // (8 * (entry_words + 4)), _INDEX))
+    size = _KEY + key_words
+    capacity = max(1, min(most_entries, memory // (8 * (size + 4)), _INDEX))
     slot_count = max(_WAYS, 1 << (2 * capacity).bit_length())
     return {
         "capacity": capacity,
         "slot_count": slot_count,
         "memo": np.array([0, 0, min(_FIRST_SLOTS, slot_count)]),
         "memo_slots": np.zeros(slot_count, np.int64),
-        "entries": np.empty(capacity * entry_words, np.int64),
+        "entries": np.empty(capacity * size, np.int64),
     }
+
+
+def stored_count(space: Space) -> int:
+    """How many entries were ever made."""
+    return int(space.memo[_STORED])
+
+
+def entry_words(space: Space) -> int:
+    return int(_KEY + space.key_words)
 
 
 @inner
@@ -52,7 +63,7 @@ def exchange_memo(space: Any, key: Any, value: int, choice: int) -> tuple[int, i
     """Store `value` and `choice` under `key`; if `choice` is ABSENT, return what is stored there instead."""
     hashed = 0
     for word in range(space.key_words):
-        hashed = (hashed ^ key[word]) * _MIXER
+        hashed = (hashed ^ key[word]) * MIXER
         hashed ^= (hashed >> 32) & _INDEX
     memo, size = space.memo, _KEY + space.key_words
     while exchange(memo, 1):
@@ -88,3 +99,32 @@ def exchange_memo(space: Any, key: Any, value: int, choice: int) -> tuple[int, i
             _link(space, index)
     exchange(memo, 0)
     return value, choice
+
+
+@kernel
+def copy_deepest(space: Any, since: int, rows: Any) -> int:
+    """Fill `rows` with the entries made after the first `since`, by most calls left. Returns how many it filled."""
+    memo, size, count, wanted = space.memo, _KEY + space.key_words, 0, _DEPTH + 1
+    while exchange(memo, 1):
+        pass
+    while wanted >= _LEAST_TOLD and count < len(rows):
+        lower = 0
+        for made in range(max(since, memo[_STORED] - space.capacity), memo[_STORED]):
+            entry = at(space.entries, made % space.capacity * size)
+            depth = entry[_KEY + space.words + BUDGET] & _DEPTH
+            if depth < wanted:
+                lower = max(lower, depth)
+            elif depth == wanted and count < len(rows):
+                for word in range(size):
+                    rows[count, word] = entry[word]
+                count += 1
+        wanted = lower
+    exchange(memo, 0)
+    return count
+
+
+@kernel
+def store_entries(space: Any, rows: Any) -> None:
+    """Take in what `copy_deepest` gave in another process."""
+    for row in range(len(rows) - 1, -1, -1):
+        exchange_memo(space, rows[row, _KEY:], rows[row, _VALUE], rows[row, _CHOICE])

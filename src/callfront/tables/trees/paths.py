@@ -11,7 +11,7 @@ from callfront.tables.trees.lanes import at
 from callfront.tables.trees.space import COUNT, FRAME, PATH, PATH_SLOTS
 
 PATH_BITS, CAP_BITS = 47, 16
-_MIXER = 0x2545F4914F6CDD1D
+MIXER = 0x2545F4914F6CDD1D
 
 
 @inner
@@ -38,7 +38,7 @@ def share_caps(space: Any, level: int, publish: bool) -> None:
         for place in range(space.starts[test], space.starts[test + 1]):
             branch = space.branches[place]
             path = extended(space, frame[PATH], branch)
-            slot = (path * _MIXER >> 32) & mask
+            slot = (path * MIXER >> 32) & mask
             if publish:
                 space.path_caps[slot] = path << CAP_BITS | (caps[branch] + rounding) >> space.cap_shift
             else:

@@ -1,9 +1,8 @@
 """One node's search in slices that hold all of their state, so that they can travel and be stored.
 
 The node's tests are handed out in order, a few to a *leg*. A leg starts from the best value and the caps known so
-far, which come from earlier tests, and the earliest best test wins. So the answer is that of one thread. The memo
-is only a cache, and stays with each process. The caps in the table of paths are passed on as *news*: without them
-every worker would search the calls a, b, c again in another order.
+far, which come from earlier tests, and the earliest best test wins. So the answer is that of one thread. What the
+processes learn on the way is only a cache, which they pass on as `news`.
 """
 
 import math
@@ -11,13 +10,14 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from callfront.core.driver import Driver
 from callfront.tables.trees import space as fields
-from callfront.tables.trees.paths import _MIXER, CAP_BITS
+from callfront.tables.trees.news import Correspondent, Newsroom, knowledge, learn
 from callfront.tables.trees.search import CHOOSING, FINISHED, NEEDS_LIST, PAUSED, STEP, advance
 from callfront.tables.trees.space import FRAME, Space
 
@@ -28,9 +28,8 @@ Stack = dict[str, Any]  # The arrays of a space that a paused search needs.
 
 _STACK = ("state", "frames", "keys", "orders", "caps", "lane_stakes", "mass", "slots", "team")
 _NOISY_STACK = ("weights", "amounts")
-_SECONDS_HERE, _SECONDS_AFAR = 0.1, 0.5  # Of a slice. A leg that moves to another worker leaves its memo behind.
+_SECONDS_HERE, _SECONDS_AFAR = 0.1, 0.5  # Of a slice.
 _LEG_SECONDS = 0.2  # Quick tests are handed out this many seconds' worth at a time.
-_MOST_NEWS = 2**21  # Words in all the slices that are out. The shortest paths, which save the most, go first.
 
 
 class Leg(NamedTuple):
@@ -38,7 +37,7 @@ class Leg(NamedTuple):
     stack: Stack
     outcome: int = PAUSED
     seconds: float = 0.0  # Those that a slice may take, or took.
-    news: Any = None  # Words of the table of paths, which others found or the slice did.
+    news: Any = None  # On a cluster: others' bulletins on the way there, and the slice's own on the way back.
 
 
 class Track:
@@ -48,13 +47,17 @@ class Track:
         self.search, self._solver = search, solver
         self._shared = solver.fields_apart(stack)
         self._idle: list[Space] = []
-        self._told: Any = None  # The table of paths, as far as the others know it.
+        self.common = self._new_space()  # Only for what the spaces share.
+
+    @cached_property
+    def _correspondent(self) -> Correspondent:
+        return Correspondent(self.common)
 
     def run(self, leg: Leg) -> Leg:
         solver, start = self._solver, time.monotonic() - Driver.compile_seconds
         clock, space, outcome = Driver(leg.seconds, 1, silent=True), self._loaded(leg.stack), PAUSED
         if leg.news is not None:
-            self._hear(leg.news)
+            self._correspondent.hear(leg.news)
         while outcome == PAUSED:
             outcome = advance(space, STEP)
             if outcome == NEEDS_LIST and solver.give_list(space, clock):
@@ -63,7 +66,8 @@ class Track:
                 break  # The driver takes on a list that outlasts a slice.
             if clock.should_stop() or solver.driver.stopped:
                 break
-        seconds, news = time.monotonic() - Driver.compile_seconds - start, None if leg.news is None else self._tell()
+        seconds = time.monotonic() - Driver.compile_seconds - start
+        news = None if leg.news is None else self._correspondent.tell()
         return Leg(leg.number, self._unloaded(space), outcome, seconds, news)
 
     def with_list(self, stack: Stack) -> Stack:
@@ -73,27 +77,14 @@ class Track:
             self._solver.give_list(space, self._solver.driver)
         return self._unloaded(space)
 
-    def _hear(self, words: Any) -> None:
-        """Every word is a true cap, so it does not matter which of two that race for a slot stays."""
-        table = self._shared["path_caps"]
-        if self._told is None:
-            self._told = np.zeros(len(table), np.int64)
-        slots = ((words >> CAP_BITS) * _MIXER >> 32) & (len(table) - 1)
-        held = table[slots]
-        better = (held >> CAP_BITS != words >> CAP_BITS) | (words < held)
-        table[slots[better]] = self._told[slots[better]] = words[better]
-
-    def _tell(self) -> Any:
-        table = self._shared["path_caps"]
-        slots = np.flatnonzero(table != self._told)
-        words = self._told[slots] = table[slots]
-        return np.sort(words)[: _MOST_NEWS // 8]
+    def _new_space(self) -> Space:
+        return self._solver.new_space(self._shared | {"team": np.zeros(fields.TEAM, np.int64)})
 
     def _loaded(self, stack: Stack) -> Space:
         try:
             space = self._idle.pop()
         except IndexError:
-            space = self._solver.new_space(self._shared | {"team": np.zeros(fields.TEAM, np.int64)})
+            space = self._new_space()
         for name, array in stack.items():
             getattr(space, name)[:] = array
         space.state[fields.HELD] = False  # The tables of pairs stayed behind.
@@ -109,19 +100,27 @@ class Track:
 class Runner:
     """What advances legs, for all the searches of one solver. A worker's copy has a solver of its own."""
 
-    def __init__(self, solver: "Solver") -> None:
-        self._solver, self.searches = solver, 0
+    def __init__(self, solver: "Solver", searches: int = 0, known: Any = None) -> None:
+        """`known` is the `knowledge` with which the search numbered `searches` resumes."""
+        self._solver, self.searches = solver, searches
+        self._resumed, self._known = searches, known
         self._track: Track | None = None
         self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _worker_runner, (self._solver.recipe(),)
+        return _worker_runner, (self._solver.recipe(), self._resumed, self._known)
 
     def track(self, search: int, stack: Stack) -> Track:
         with self._lock:
             if self._track is None or self._track.search != search:
                 self._track = Track(self._solver, search, stack)
+                if search == self._resumed and self._known is not None:
+                    learn(self._track.common, *self._known)
             return self._track
+
+    def resumed(self, known: Any) -> "Runner":
+        """Another runner, since workers are sent each only once."""
+        return Runner(self._solver, self.searches, known)
 
     def advance(self, state: tuple[int, Leg]) -> Leg:
         search, leg = state
@@ -136,7 +135,6 @@ class Relay:
 
     def __init__(self, solver: "Solver", level: int, outcome: int) -> None:
         self._solver, self._level, self.portable = solver, level, solver.runner
-        self.advance = self.portable.advance
         self.portable.searches += 1
         self._search = self.portable.searches
         self._opened = stack_of(solver.space)
@@ -150,7 +148,7 @@ class Relay:
         self._legs = {0: Leg(0, first, outcome)}  # All that are unfinished, in flight or not.
         self._waiting = deque([0])
         self._spent, self._started = 0.0, self._handed
-        self._news: deque[Any] = deque([np.zeros(0, np.int64)])
+        self._news = Newsroom()
 
     def split(self) -> tuple[int, Leg] | None:
         driver = self._solver.driver
@@ -158,13 +156,13 @@ class Relay:
             return None
         leg = self._legs[self._waiting.popleft()]
         if leg.outcome == NEEDS_LIST and not driver.stopped:
-            leg = leg._replace(stack=self.portable.track(self._search, leg.stack).with_list(leg.stack))
+            leg = leg._replace(stack=self._track().with_list(leg.stack))
         if not driver.clustered:
             return self._search, leg._replace(seconds=_SECONDS_HERE)
-        # Nobody knows which worker will take the slice, so it carries what any may have missed since its last.
-        share = _MOST_NEWS // (len(self._legs) * len(self._news))
-        news = np.concatenate([words[:share] for words in self._news])
-        return self._search, leg._replace(seconds=_SECONDS_AFAR, news=news)
+        return self._search, leg._replace(seconds=_SECONDS_AFAR, news=self._news.edition(len(self._legs)))
+
+    def advance(self, state: tuple[int, Leg]) -> Leg:
+        return self.portable.advance(state)
 
     def merge(self, leg: Leg) -> None:
         root = self._root(leg.stack)
@@ -173,9 +171,11 @@ class Relay:
         np.minimum(self.caps, self._caps(leg.stack), out=self.caps)
         self._spent += leg.seconds
         if leg.news is not None:
-            self._news.append(leg.news)
-            while len(self._news) > 2 * len(self._legs):
-                self._news.popleft()
+            bulletin, heard = leg.news
+            self._news.receive(bulletin, heard, len(self._legs))
+            # The best plan is read off from this memo, and only a checkpoint needs the paths here.
+            paths = bulletin.paths if self._solver.driver.saving else bulletin.paths[:0]
+            learn(self._track().common, paths, bulletin.entries)
         if leg.outcome == FINISHED:
             del self._legs[leg.number]
         else:
@@ -187,22 +187,28 @@ class Relay:
 
     def saved(self) -> Any:
         legs = [(leg.stack, leg.outcome) for leg in self._legs.values()]
-        return {"best": self.best, "caps": self.caps, "handed": self._handed, "legs": legs}
+        known = knowledge(self._track().common) if legs or self._handed < self._count else None
+        return {"best": self.best, "caps": self.caps, "handed": self._handed, "legs": legs, "known": known}
 
     def restore(self, saved: Any) -> None:
         self.best, self.caps[:], self._handed = saved["best"], saved["caps"], saved["handed"]
         self._bar, self._started = max(self._bar, self.best[0]), self._handed
         self._legs = {-number: Leg(-number, *leg) for number, leg in enumerate(saved["legs"])}
         self._waiting = deque(self._legs)
+        if saved.get("known") is not None:
+            self.portable = self._solver.runner = self.portable.resumed(saved["known"])
+
+    def _track(self) -> Track:
+        return self.portable.track(self._search, self._opened)
 
     def _hand_out(self) -> bool:
         """Make a leg of the next tests that have a chance, if there are any."""
         layout, space = self._solver.layout, self._solver.space
-        if self._bar >= self.cap or (layout.noisy and self._legs):  # Under noise the order decides the rounding.
+        if layout.noisy and self._legs:  # Under noise the order decides the rounding.
             return False
         order = self._opened["orders"][self._level * (space.tests + 1) :][self._handed : self._count]
         hopeful = np.flatnonzero(self._solver.test_caps(self.caps)[order] > self._bar)
-        if not len(hopeful):
+        if self._bar >= self.cap or not len(hopeful):
             self._handed = self._count
             return False
         done = self._handed - self._started - len(self._legs)
@@ -226,8 +232,8 @@ class Relay:
         return stack["caps"][self._level * width : (self._level + 1) * width]
 
 
-def _worker_runner(recipe: Callable[[], "Solver"]) -> Runner:
-    return Runner(recipe())
+def _worker_runner(recipe: Callable[[], "Solver"], search: int, known: Any) -> Runner:
+    return Runner(recipe(), search, known)
 
 
 def stack_of(space: Space) -> Stack:
