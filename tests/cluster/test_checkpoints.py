@@ -84,7 +84,7 @@ def test_another_problem_or_question_is_refused(tmp_path):
         (lambda: cf.weights(matrix(4, 9, 1), up_to=2, checkpoint=saved), "another problem"),
         (lambda: cf.spectra(matrix(4, 9), up_to=2, checkpoint=saved), "another problem"),
         (lambda: cf.weights(matrix(4, 9), up_to=2, parity_check=True, checkpoint=saved), "another problem"),
-        (lambda: cf.weights(matrix(4, 9), up_to=3, checkpoint=saved), 'another question, {"up_to": 2}'),
+        (lambda: cf.weights(matrix(4, 9), up_to=3, checkpoint=saved), r"another question \(up_to=2\)"),
     ):
         with pytest.raises(cf.InputError, match=words):
             other()

@@ -8,8 +8,9 @@ from typing import Any
 from callfront.api.as_task import tabled
 from callfront.api.budget import read_success
 from callfront.api.frontier import reachable_success
-from callfront.api.plan import read_order, task_options
-from callfront.core.driver import Driver
+from callfront.api.task_options import read_order, task_options
+from callfront.core.documents import PathLike
+from callfront.core.driver import AnyExecutor, Driver, refuse_spreading
 from callfront.core.errors import InputError, quoted
 from callfront.core.matrix_threads import matrix_threads
 from callfront.core.numbers import count, rational
@@ -40,6 +41,8 @@ def price(
     time_limit: float | None = None,
     threads: int | None = None,
     certificate: bool = False,
+    executor: AnyExecutor = None,
+    checkpoint: PathLike | None = None,
 ) -> Price:
     """The least expected number of calls for a success within so many verifications, and the policy.
 
@@ -57,6 +60,7 @@ def price(
     Free calls would memorise a sample of cases, so there `calls` is 2 by default, or 1 if 2 would be slow.
     `budget` asks for the highest success at that expected cost. `least_leaf` is the fewest rows that a reply may
     lead to. `folds` adds `held_out` figures; `"auto"` does so for a sample of cases whose search was quick.
+    `executor` spreads a given number of folds over a cluster, and `checkpoint` keeps those that are finished.
 
     >>> from callfront import Task
     >>> task = Task([8, 1, 1], sources={"third": [0, 0, 1]})
@@ -98,7 +102,10 @@ def price(
         raise InputError("folds, least_leaf and costs of responses apply to a task, not to a bank; leave them out")
     _refuse_unpriceable(priced, question)
     question = _with_defaults(priced, question, verifications is not None)
+    if not isinstance(question.folds, int):
+        refuse_spreading("without a number of folds, a price", executor, checkpoint)
     with Driver(time_limit, threads) as driver, matrix_threads(threads if question.is_cascade(priced) else None):
+        driver.spread(executor, checkpoint, "price", priced, **question.options())
         return driver.deliver(Pricing(priced, question, driver).result(table.for_user, table.problem.to_json))
 
 

@@ -7,7 +7,7 @@ import typer
 import callfront as cf
 from callfront.cli import tasks
 from callfront.cli.folding import Folding
-from callfront.cli.searching import Search
+from callfront.cli.searching import Spread
 from callfront.cli.shared import Certificate, Output, PolicyOut, answer
 
 
@@ -23,7 +23,9 @@ def command(
     order: tasks.Order = "interleaved",
     designed: Annotated[bool, typer.Option("--designed", help="Design yes/no sources in place of the task's.")] = False,
     costs: tasks.CostPairs = None,
-    calls: Annotated[int | None, typer.Option(metavar="N", help="Cap on calls; a noisy source needs one.")] = None,
+    calls: Annotated[
+        int | None, typer.Option(metavar="N", help="Cap on calls. [default: none, or 2 if calls are free]")
+    ] = None,
     thresholds: tasks.ThresholdCount = None,
     memory: tasks.Memory = None,
     out: PolicyOut = None,
@@ -31,7 +33,7 @@ def command(
     *,
     folding: Folding,
     reading: tasks.Reading,
-    search: Search,
+    search: Spread,
     output: Output,
 ) -> None:
     """Find the fewest expected calls, or the least expected cost, for a success.

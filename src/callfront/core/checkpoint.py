@@ -5,6 +5,7 @@ import json
 import logging
 import os
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -102,8 +103,8 @@ class Checkpoint:
         if (content["verb"], content["problem"]) != (self._subject["verb"], self._subject["problem"]):
             raise InputError("this is the checkpoint of another problem; name another file, or delete this one")
         if content["question"] != self._subject["question"]:
-            asked = json.dumps(content["question"])[:200]
-            raise InputError(f"this is the checkpoint of another question, {asked}; ask that, or name another file")
+            asked = ", ".join(_options(content["question"]))[:200] or "no options"
+            raise InputError(f"this is the checkpoint of another question ({asked}); ask that, or name another file")
         return content["parts"]
 
 
@@ -111,6 +112,14 @@ def _opens_as_ours(path: Path) -> bool:
     """Told by its first bytes, so that a file that was cut short is still known for what it was."""
     with path.open("rb") as stream:
         return b"".join(stream.read(256).split()).startswith(_OPENING.replace(b" ", b""))
+
+
+def _options(question: Json) -> Iterator[str]:
+    for name, value in question.items():
+        if isinstance(value, dict) and name == "budget":
+            yield from _options(value)
+        elif value is not None:
+            yield f"{name}={json.dumps(value)}"
 
 
 def _digest(data: Any) -> str:

@@ -177,17 +177,18 @@ class Driver:
         jobs: Sequence[Job],
         name: str = "jobs",
         classes: Iterable[type] = (),
+        identity: Iterable[Any] = (),
     ) -> list[Result | None]:
         """`function(job, driver)` for each job, in order; None for the jobs that a stop left out.
 
         On a cluster each job has a driver of its own, with one thread and the time that is left, so `function`
-        and the jobs must pickle. A checkpoint keeps the finished results under `name`; `classes` are the
-        dataclasses in them.
+        and the jobs must pickle. A checkpoint keeps the finished results under `name` and `identity`; `classes`
+        are the dataclasses in them.
         """
         from callfront.core.sweep import Sweep
 
         sweep = Sweep(function, jobs, classes, self)
-        self.keep(sweep, name)
+        self.keep(sweep, name, *identity)
         self._drive(sweep, 1)
         self.release(sweep)
         return sweep.results

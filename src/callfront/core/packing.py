@@ -23,6 +23,8 @@ def packed(value: Any) -> Any:
         return [packed(item) for item in value]
     if isinstance(value, tuple):
         return {"tuple": [packed(item) for item in value]}
+    if isinstance(value, dict) and not all(isinstance(key, str) for key in value):  # JSON would make text of them.
+        return {"pairs": packed(list(map(list, value.items())))}
     if isinstance(value, dict):
         return {"mapping": {key: packed(item) for key, item in value.items()}}
     if isinstance(value, Fraction):
@@ -52,6 +54,8 @@ def unpacked(data: Any, classes: Iterable[type] = ()) -> Any:
                 return int(digits, 16)
             case {"tuple": items}:
                 return tuple(map(value_of, items))
+            case {"pairs": items}:
+                return dict(value_of(items))
             case {"mapping": items}:
                 return {key: value_of(item) for key, item in items.items()}
             case {"fraction": [top, bottom], "class": name}:

@@ -42,9 +42,14 @@ class Units:
 
     def folds(self, count: int) -> Iterator[tuple[Task, Task, Indices]]:
         """For each fold: the task without it, the task on it, and its rows."""
-        for units in np.array_split(np.random.default_rng(0).permutation(len(self)), count):
-            inside = np.isin(self._unit_of, units)
-            yield self.task.subset(self._rows[~inside]), self.task.subset(self._rows[inside]), self._rows[inside]
+        return ((self.without(rows), self.task.subset(rows), rows) for rows in self.fold_rows(count))
+
+    def fold_rows(self, count: int) -> list[Indices]:
+        shuffled = np.random.default_rng(0).permutation(len(self))
+        return [self._rows[np.isin(self._unit_of, units)] for units in np.array_split(shuffled, count)]
+
+    def without(self, rows: Indices) -> Task:
+        return self.task.subset(np.setdiff1d(self._rows, rows, assume_unique=True))
 
     def mean(self, masses: Floats) -> tuple[float, float]:
         """The mean and half its interval, from each row's weight times its value."""

@@ -1,9 +1,12 @@
 """What `price` is asked."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from callfront.tables.costs import Costs
 from callfront.tables.task import Task
+
+_FREE_TO_CHANGE = ("memory", "timed", "certificate", "notes")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +31,10 @@ class Question:
     @property
     def interleaved(self) -> bool:
         return self.order == "interleaved"
+
+    def options(self) -> dict[str, Any]:
+        """What a checkpoint is for."""
+        return {name: value for name, value in vars(self).items() if name not in _FREE_TO_CHANGE}
 
     def is_cascade(self, task: Task) -> bool:
         """Whether it takes the search over draws, which the others cannot stand in for."""

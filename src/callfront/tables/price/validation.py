@@ -2,19 +2,22 @@
 
 import copy
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 
 import numpy as np
 
 from callfront.core.driver import Driver
-from callfront.policies.tree import TreePolicy
+from callfront.policies.building import listing
+from callfront.policies.designed import TossNode
+from callfront.policies.replies import SourceType
+from callfront.policies.tree import CallNode, OutputNode, TreePolicy, VerifyNode
 from callfront.tables.audit.flow import flow_of
 from callfront.tables.columns import Floats, Indices
 from callfront.tables.costs import Costs
 from callfront.tables.held_out import Units
-from callfront.tables.price.hull import Hull, Point
-from callfront.tables.price.marks import cheapest_first, listing, singles
+from callfront.tables.price.hull import Point
+from callfront.tables.price.marks import cheapest_first, singles
 from callfront.tables.price.question import Question
 from callfront.tables.price.results import HeldOutPrice, Simpler
 from callfront.tables.price.solving import Solving
@@ -29,12 +32,9 @@ def validated(
 ) -> tuple[list[HeldOutPrice], Simpler | None]:
     """The figures of each point, and a simpler policy that does as well as the last. None of either after a stop."""
     units = Units(task)
-    fitted = _Fitted(units, question, folds, driver)
+    fitted = _held_out(units, question, folds, [point.success for point in points[:-1]], driver)
     figures = []
-    for point in points:
-        if driver.should_stop(lambda: "scoring held-out rows"):
-            return [], None
-        masses = fitted.masses(None if point is points[-1] else point.success)
+    for masses in fitted:
         (success, interval), (cost, half) = units.share(masses[0]), units.mean(masses[1])
         figures.append(
             HeldOutPrice(
@@ -45,39 +45,63 @@ def validated(
                 cost_interval=(max(0.0, cost - half), cost + half),
             )
         )
+    if len(figures) < len(points):
+        return [], None
     for name, other in _simpler(units, question, points[-1], figures[-1], driver):
         if not units.exceeds(masses[0], other[0]) and not units.exceeds(other[1], masses[1]):
             return figures, Simpler(name=name, success=units.share(other[0])[0], expected_cost=units.mean(other[1])[0])
     return figures, None
 
 
-class _Fitted:
-    def __init__(self, units: Units, question: Question, folds: int, driver: Driver) -> None:
-        self._size = len(units.task)
-        self._folds: list[tuple[Indices, Hull, float, Callable[[Point], Floats]]] = []
-        for known, new, rows in units.folds(folds):
-            if driver.should_stop():
-                return
-            solving = Solving(known, question, driver, units.task)
-            scored = lru_cache(2)(partial(_scored, new, question.costs))
-            self._folds.append((rows, solving.hull, solving.points()[-1].success, scored))
-            del solving
+@dataclass(frozen=True)
+class _Fit:
+    """What the other folds give: policies, and for each success the one to use, or two and the second's chance."""
 
-    def masses(self, success: float | None) -> Floats:
-        """Each row's solved mass and payment, at this success on the other folds or else at the one asked for."""
-        masses = np.zeros((2, self._size))
-        for rows, hull, asked, scored in self._folds:
-            wanted = asked if success is None else min(success, hull.highest)
-            low, *others = hull.around(wanted)
-            masses[:, rows] = scored(low)
-            for high in others:
-                chance = (wanted - low.success) / (high.success - low.success)
-                masses[:, rows] += chance * (scored(high) - masses[:, rows])
-        return masses
+    policies: list[TreePolicy]
+    mixtures: list[tuple[int, int, float]]
 
 
-def _scored(task: Task, costs: Costs, policy: Point | TreePolicy) -> Floats:
-    flow = flow_of(task, policy.build("q") if isinstance(policy, Point) else policy, costs=costs)
+_FIT_CLASSES = _Fit, TreePolicy, CallNode, OutputNode, TossNode, VerifyNode, SourceType
+
+
+def _fit(units: Units, question: Question, successes: list[float], rows: Indices, driver: Driver) -> _Fit:
+    solving = Solving(units.without(rows), question, driver, units.task)
+    hull, mixtures = solving.hull, []
+    places: dict[Point, int] = {}
+    for wanted in [*(min(success, hull.highest) for success in successes), solving.points()[-1].success]:
+        around = hull.around(wanted)
+        low, high = around[0], around[-1]
+        chance = 0.0 if low is high else (wanted - low.success) / (high.success - low.success)
+        mixtures.append((places.setdefault(low, len(places)), places.setdefault(high, len(places)), chance))
+    return _Fit([point.build("q") for point in places if not driver.should_stop()], mixtures)
+
+
+def _held_out(units: Units, question: Question, folds: int, successes: list[float], driver: Driver) -> Iterator[Floats]:
+    """Each row's solved mass and payment, at each of `successes` on the other folds and then at the one asked for."""
+    held = units.fold_rows(folds)
+    asked = folds, successes, question.calls, question.budget, len(units.task.sources)
+    fits = driver.map(partial(_fit, units, question, successes), held, "folds", _FIT_CLASSES, asked)
+    scorers = [
+        (rows, fit.mixtures, _scorer(units.task.subset(rows), question.costs, fit))
+        for rows, fit in zip(held, fits, strict=True)
+        if fit
+    ]
+    for place in range(len(successes) + 1):
+        if driver.should_stop(lambda: "scoring held-out rows"):
+            return
+        masses = np.zeros((2, len(units.task)))
+        for rows, mixtures, scored in scorers:
+            low, high, chance = mixtures[place]
+            masses[:, rows] = scored(low) + chance * (scored(high) - scored(low))
+        yield masses
+
+
+def _scorer(task: Task, costs: Costs, fit: _Fit) -> Callable[[int], Floats]:
+    return lru_cache(2)(lambda place: _scored(task, costs, fit.policies[place]))
+
+
+def _scored(task: Task, costs: Costs, policy: TreePolicy) -> Floats:
+    flow = flow_of(task, policy, costs=costs)
     return np.array([flow.solved, flow.paid])
 
 
@@ -97,8 +121,6 @@ def _simpler(
         rival = copy.copy(task)
         rival.sources = task.sources if fewer else ()
         asked = replace(question, calls=fewer, success=None, curve=False, budget=figure.expected_cost)
-        fitted = _Fitted(Units(rival), asked, figure.folds, driver)
-        if driver.stopped:
-            return
         name = f"at most {fewer} call{'s' * (fewer > 1)}" if fewer else "no calls"
-        yield f"the best policy with {name}", fitted.masses(None)
+        for masses in _held_out(Units(rival), asked, figure.folds, [], driver):
+            yield f"the best policy with {name}", masses
