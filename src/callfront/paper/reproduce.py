@@ -3,7 +3,6 @@
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -20,6 +19,7 @@ from callfront.paper.results import Reproduction, Section
 from callfront.paper.rows import Row
 
 _QUICK_TRAINING = {"steps": 2, "batch": 8, "secrets": 2}
+_CLASSES = Section, Row, Chart, Series
 _SHORTENED = "The training was shortened, so these are not the paper's runs and nothing is judged."
 
 
@@ -68,13 +68,14 @@ def reproduce(
         groups = _groups(item for item in asked if not item.neural)
         driver.spread(executor, checkpoint, "reproduce", [item.name for item in asked], quick=quick, seed=seed)
         jobs = [(group, quick, seed) for group in groups]
-        found = driver.map(_run_group, jobs, classes=(Section, Row, Chart, Series))
+        found = driver.map(_run_group, jobs, classes=_CLASSES)
     done = {section.name: section for sections in found for section in sections or ()}
     # Outside the block, so that Ctrl-C goes to the training, which saves its checkpoint.
     budget = (_QUICK_TRAINING if quick else {}) | shortened
     training = Training(folder=folder, device=device, shortened=budget, executor=executor)
+    setting = Setting(threads=threads, training=training, driver=driver)
     try:
-        for section in _sections(networks, Setting(threads=threads, training=training, driver=driver)):
+        for section in filter(None, (_section(item, setting) for item in networks)):
             done[section.name] = _unjudged(section) if budget else section
     except KeyboardInterrupt:
         driver.stopped = INTERRUPTED
@@ -106,23 +107,28 @@ def _groups(items: Iterable[Item]) -> list[list[Item]]:
 
 def _run_group(job: tuple[list[Item], bool, int], driver: Driver) -> tuple[Section, ...]:
     items, quick, seed = job
-    return tuple(_sections(items, Setting(quick=quick, seed=seed, threads=driver.threads, driver=driver)))
+    setting = Setting(quick=quick, seed=seed, threads=driver.threads, driver=driver)
+    sections = driver.map(lambda item, _: _section(item, setting), items, "items", _CLASSES, [items[0].name])
+    return tuple(filter(None, sections))
 
 
-def _sections(items: Iterable[Item], setting: Setting) -> Iterator[Section]:
-    with suppress(Stopped):
-        for item in setting.each(items):
-            start = time.perf_counter()
-            setting.driver.should_stop(partial(str, item.name))
-            parts = list(setting.each(item.run(setting)))
-            yield Section(
-                name=item.name,
-                title=item.title,
-                neural=item.neural,
-                rows=tuple(part for part in parts if isinstance(part, Row)),
-                charts=tuple(part for part in parts if isinstance(part, Chart)),
-                seconds=time.perf_counter() - start,
-            )
+def _section(item: Item, setting: Setting) -> Section | None:
+    """None if it was cut short."""
+    start = time.perf_counter()
+    if setting.driver.should_stop(partial(str, item.name)):
+        return None
+    try:
+        parts = list(setting.each(item.run(setting)))
+    except Stopped:
+        return None
+    return Section(
+        name=item.name,
+        title=item.title,
+        neural=item.neural,
+        rows=tuple(part for part in parts if isinstance(part, Row)),
+        charts=tuple(part for part in parts if isinstance(part, Chart)),
+        seconds=time.perf_counter() - start,
+    )
 
 
 def _unjudged(section: Section) -> Section:

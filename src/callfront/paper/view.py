@@ -1,6 +1,7 @@
 """A reproduction as a page: the paper's figures redrawn, and its values beside ours."""
 
 import re
+from dataclasses import replace
 from functools import partial
 from itertools import cycle
 from typing import TYPE_CHECKING, Any, get_args
@@ -34,7 +35,8 @@ def reproduction_view(result: Reproduction) -> View:
         for item in result.items
         for row in item.rows
     ]
-    tables = [Table.of("values", "Every value", ("item", "value", "theirs", "ours", "from", "to", "verdict"), values)]
+    whole = Table.of("values", "Every value", ("item", "value", "theirs", "ours", "from", "to", "verdict"), values)
+    tables = [replace(whole, on_page=len(result.items) == 1)]  # Several items have a table each.
     if odd := [row for row in every if row[-1] in ("wrong", "differs")]:
         tables.append(Table.of("differences", "Where we part from the paper", ("item", *_COLUMNS), odd))
     if len(result.items) > 1:
