@@ -85,6 +85,8 @@ def main():
         "the whole curve": lambda: cf.price(task, **caps),
         "the whole curve with 5 folds": lambda: cf.price(task, **caps, folds=5),
         "`plan` with 5 folds": lambda: cf.plan(task, **caps, folds=5),
+        "one point with 3 calls": lambda: cf.price(task, calls=3, verifications=VERIFICATIONS, success=SUCCESS),
+        "one point with 6 verifications": lambda: cf.price(task, calls=2, verifications=6, success=SUCCESS),
     }.items():
         result, spent = timed(job)
         print_row(

@@ -1,13 +1,12 @@
 """The checker confirms real cascades, and each of its rules refuses a tampered one."""
 
-import json
 import random
 
 import pytest
 
 import callfront as cf
 from tests.cascades.luck import random_log
-from tests.fuzz.mutation import REMOVE, changed
+from tests.fuzz.mutation import REMOVE, changed, stored
 
 LOG = {
     "passes": {"small": [3, 2, 2, 0, 1, 0], "large": [3, 3, 2, 2, 3, 1]},
@@ -16,10 +15,6 @@ LOG = {
     "sources": {"hard": [0, 0, 0, 1, 1, 1], "length": [0.5, 2.5, 1.5, 1.5, 0.5, 2.5]},
 }
 TASK = cf.Task(**LOG)
-
-
-def stored(result):
-    return json.loads(json.dumps(result.certificate))
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -46,7 +41,7 @@ def test_real_certificates_are_valid(seed):
         cf.plan(task, calls=1, success=curve.success * 0.9, **common),
     ]
     for result in results:
-        verdict = cf.check(stored(result), task)
+        verdict = cf.check(stored(result.certificate), task)
         assert (result.status, verdict.verdict) == ("optimal", "valid"), verdict.reason
 
 
@@ -92,7 +87,7 @@ def cheaper(cost):
     ],
 )
 def test_a_tampered_price_is_invalid(asked, changes, rule):
-    certificate = stored(cf.price(TASK, calls=1, verifications=2, certificate=True, **asked))
+    certificate = stored(cf.price(TASK, calls=1, verifications=2, certificate=True, **asked).certificate)
     verdict = cf.check(changed(certificate, changes))
     assert verdict.verdict == "invalid"
     assert rule in verdict.reason
@@ -123,7 +118,7 @@ def test_a_policy_outside_the_rules_is_invalid(nodes, rule):
         {"name": "length", "kind": "numeric", "replies": []},
     ]
     changes = {"proof.points.0.policy.nodes": nodes, "proof.points.0.policy.sources": sources}
-    assert rule in cf.check(changed(stored(price), changes)).reason
+    assert rule in cf.check(changed(stored(price.certificate), changes)).reason
 
 
 @pytest.mark.parametrize(
@@ -142,14 +137,16 @@ def test_a_policy_outside_the_rules_is_invalid(nodes, rule):
     ],
 )
 def test_a_tampered_plan_is_invalid(asked, changes, rule):
-    verdict = cf.check(changed(stored(cf.plan(TASK, certificate=True, **asked)), changes))
+    verdict = cf.check(changed(stored(cf.plan(TASK, certificate=True, **asked).certificate), changes))
     assert verdict.verdict == "invalid"
     assert rule in verdict.reason
 
 
 def test_a_plan_may_use_only_the_candidate_thresholds():
     task = cf.Task(passes=[[2, 0], [0, 2]], trials=2, sources={"length": [0.5, 1.5]})
-    certificate = changed(stored(cf.plan(task, calls=1, certificate=True)), {"claim.thresholds.0.candidates": []})
+    certificate = changed(
+        stored(cf.plan(task, calls=1, certificate=True).certificate), {"claim.thresholds.0.candidates": []}
+    )
     assert "no candidate" in cf.check(certificate).reason
 
 
@@ -157,7 +154,7 @@ def test_a_plan_may_use_only_the_candidate_thresholds():
 def test_an_older_kind_never_passes_over_costs(verb):
     task = cf.Task(accept={"a": [1, 0], "b": [0, 1]}, group=["x", "y"])
     asked = {"calls": 0} if verb == "plan" else {"success": 0.5}
-    certificate = stored(getattr(cf, verb)(task, certificate=True, **asked))
+    certificate = stored(getattr(cf, verb)(task, certificate=True, **asked).certificate)
     assert cf.check(certificate, task).valid
     assert cf.check(changed(certificate, {"problem.cost": {"a": 1, "b": 2}})).verdict == "invalid"
 
@@ -165,4 +162,4 @@ def test_an_older_kind_never_passes_over_costs(verb):
 def test_a_search_too_large_to_repeat_is_partial(monkeypatch):
     monkeypatch.setattr("callfront.certify.cascade._MOST_STATES", 3)
     for result in (cf.price(TASK, verifications=2, certificate=True), cf.plan(TASK, total=1, certificate=True)):
-        assert cf.check(stored(result)).verdict == "partial"
+        assert cf.check(stored(result.certificate)).verdict == "partial"

@@ -8,10 +8,10 @@ import pandas as pd
 import pytest
 
 import callfront as cf
+from callfront.policies.building import listing
 from callfront.policies.replies import SourceType
 from callfront.policies.tree import CallNode, OutputNode, TreePolicy, VerifyNode
 from callfront.tables.held_out import Units
-from callfront.tables.price.marks import listing
 
 COUNTS = {"passes": {"a": [2, 1, 0], "b": [4, 3, 2]}, "trials": 4}
 

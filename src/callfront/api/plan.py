@@ -1,25 +1,22 @@
 """The verb `plan`."""
 
-import math
 from fractions import Fraction
 from typing import Any
 
 from callfront.api.budget import FORMS, read_budget
+from callfront.api.task_options import read_order, task_options
 from callfront.core.budget import Budget
 from callfront.core.documents import PathLike
 from callfront.core.driver import AnyExecutor, Driver, refuse_spreading
 from callfront.core.errors import InputError, quoted
 from callfront.core.matrix_threads import matrix_threads
-from callfront.core.numbers import count, rational
 from callfront.core.wrong_type import wrong_type
 from callfront.linear.bank import Bank
 from callfront.linear.learning.learned import Learned
 from callfront.tables.held_out import AUTO
 from callfront.tables.sources import Noisy
 from callfront.tables.task import Task
-from callfront.tables.trees.planning import Options, plan_task
-
-ORDERS = ("interleaved", "source-first")
+from callfront.tables.trees.planning import plan_task
 
 
 def plan(
@@ -131,21 +128,3 @@ def _refuse_unspreadable(
             refuse_spreading("the search for a list without calls", executor)
         if any(isinstance(source, Noisy) for source in problem.sources):
             refuse_spreading("a search with noisy sources, whose rounding depends on the order of work,", executor)
-
-
-def read_order(order: Any) -> str:
-    if order not in ORDERS:
-        raise InputError(f"order is {quoted(order)}; give {' or '.join(ORDERS)}")
-    return order
-
-
-def task_options(given: dict[str, Any], certificate: bool) -> Options:
-    for name, least in (("thresholds", 1), ("folds", 2), ("least_leaf", 1)):
-        if name in given and (name, given[name]) != ("folds", AUTO):
-            given[name] = count(name, given[name], least)
-    if "memory" in given:
-        gigabytes = rational("memory", given["memory"])
-        if gigabytes <= 0:
-            raise InputError(f"memory is {quoted(given['memory'])}; give a positive number of GB, such as 0.5")
-        given["memory"] = math.ceil(gigabytes * 10**9)
-    return Options(**given, certificate=certificate)

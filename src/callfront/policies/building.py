@@ -27,12 +27,12 @@ def grown(root: Any, step: Callable[[Any, Place], Node], key: Callable[[Any], Ha
     places: dict[Hashable, int] = {}
 
     def place(state: Any) -> int:
-        listing = isinstance(state, Listing)
-        name = listing, state if listing or key is None else key(state)
+        listed = isinstance(state, Listing)
+        name = listed, state if listed or key is None else key(state)
         if name not in places:
             places[name] = len(nodes)
-            nodes.extend(list_nodes(state, len(nodes)) if listing else [None])
-            if not listing:
+            nodes.extend(list_nodes(state, len(nodes)) if listed else [None])
+            if not listed:
                 waiting.append((places[name], state))
         return places[name]
 
@@ -49,6 +49,11 @@ def list_nodes(responses: Sequence[Any], start: int) -> list[Node]:
         place = start + len(nodes)
         nodes += [VerifyNode(response, place + 1, place + 2), OutputNode(response)]
     return [*nodes, OutputNode(responses[-1])]
+
+
+def listing(responses: Sequence[Any]) -> TreePolicy:
+    """The policy that makes no calls and tries this list."""
+    return TreePolicy(tuple(list_nodes(responses, 0)), {})
 
 
 def relinked(node: Node, place: Place) -> Node:

@@ -109,9 +109,8 @@ class Policy(ABC):
         needed and absent is an input error. A reply that the plan never saw takes its fallback, and
         `routing` says so. A mixture tosses its coin afresh unless `seed` is given. Takes a few microseconds.
 
-        >>> from callfront.policies.building import list_nodes
-        >>> from callfront.policies.tree import TreePolicy
-        >>> TreePolicy(list_nodes(["small", "small", "large"], 0), {}).route()
+        >>> from callfront.policies.building import listing
+        >>> listing(["small", "small", "large"]).route()
         ('small', 'small', 'large')
         """
         return self.routing(features, seed=seed).responses

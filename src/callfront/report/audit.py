@@ -5,15 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 from callfront.policies.tree import TreePolicy
 from callfront.report.price import expectations
-from callfront.report.task_plan import more, paragraphs, share, span
-from callfront.report.text import counted, table
+from callfront.report.text import MOST_ROWS, counted, more, note_lines, paragraphs, share, span, table
 from callfront.report.tree import tree_lines
 
 if TYPE_CHECKING:
     from callfront.tables.audit.auditing import Audit
     from callfront.tables.audit.transform import Reordered
 
-_MOST_ROWS = 40
 _COMPARED = ("success", "expected_calls", "expected_verifications", "information", "calls", "verifications", "total")
 
 
@@ -30,10 +28,8 @@ def describe_audit(result: "Audit") -> str:
         )
     if result.fallbacks:
         summary.append(f"A run meets {share(result.fallbacks)} replies on average that have no branch.")
-    law = [
-        (row.calls, row.verifications, share(row.probability), share(row.success)) for row in result.law[:_MOST_ROWS]
-    ]
-    within = list(enumerate(map(share, result.success_within[:_MOST_ROWS])))
+    law = [(row.calls, row.verifications, share(row.probability), share(row.success)) for row in result.law[:MOST_ROWS]]
+    within = list(enumerate(map(share, result.success_within[:MOST_ROWS])))
     notes = [
         *result.notes,
         *[f"the bounds were cut short ({result.stopped}), and so are weaker"] * bool(result.stopped),
@@ -43,7 +39,7 @@ def describe_audit(result: "Audit") -> str:
         table(("calls", "verifications", "chance", "and success"), law, left=[2, 3]) + more(len(result.law), "row"),
         table(("within verifications", "success"), within, left=[1]) + more(len(result.success_within), "row"),
         _slack(result),
-        [f"Note: {note}." for note in notes],
+        note_lines(notes),
     )
 
 

@@ -5,13 +5,11 @@ from typing import TYPE_CHECKING
 from callfront.report.task_plan import (
     grid_lines,
     held_out_lines,
-    paragraphs,
     plan_status,
-    share,
     summary_lines,
     threshold_lines,
 )
-from callfront.report.text import counted, table
+from callfront.report.text import counted, paragraphs, share, table
 from callfront.report.tree import tree_lines
 
 if TYPE_CHECKING:

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from itertools import groupby, islice
 from typing import Any
 
-from callfront.report.text import counted, shown, table
+from callfront.report.text import counted, note_lines, paragraphs, table
 from callfront.tables.pass_rates import PassRates
 
-_MOST_ROWS, _MOST_SIZES, _MOST_NOTES = 60, 10, 5
+_MOST_ROWS, _MOST_SIZES = 60, 10
 
 
 def describe_pass_rates(result: PassRates) -> str:
@@ -17,12 +17,8 @@ def describe_pass_rates(result: PassRates) -> str:
     ]
     lines = [f"Groups of G draws on {counted(result.prompts, 'prompt')}:"]
     lines += _cut(("response", "G", "pass@G", "no reward", "all pass", "no signal"), rows, [0])
-    if result.by_source:
-        lines += ["", "No reward, by source:", *_by_source(result)]
-    notes = [f"Note: {shown(note)}." for note in result.notes[:_MOST_NOTES]]
-    if len(result.notes) > _MOST_NOTES:
-        notes.append(f"... and {counted(len(result.notes) - _MOST_NOTES, 'more note')} in --json.")
-    return "\n".join(lines + [""] * bool(notes) + notes)
+    by_source = ["No reward, by source:", *_by_source(result)] if result.by_source else []
+    return paragraphs(lines, by_source, note_lines(result.notes))
 
 
 def _by_source(result: PassRates) -> list[str]:
@@ -36,7 +32,7 @@ def _by_source(result: PassRates) -> list[str]:
 
 
 def _cut(header: Sequence[str], rows: Sequence[Sequence[Any]], left: list[int]) -> list[str]:
-    return table(header, rows[:_MOST_ROWS], left) + ["... and so on; --json has every row."] * (len(rows) > _MOST_ROWS)
+    return table(header, rows[:_MOST_ROWS], left) + ["... and so on; --json has all."] * (len(rows) > _MOST_ROWS)
 
 
 def _share(value: float) -> str:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
-from callfront.report.task_plan import more, paragraphs, share, span, threshold_lines
-from callfront.report.text import counted, listed, shown, status_line, table
+from callfront.report.task_plan import threshold_lines
+from callfront.report.text import counted, listed, more, note_lines, paragraphs, share, shown, span, status_line, table
 from callfront.report.tree import tree_lines
 
 if TYPE_CHECKING:
@@ -26,8 +26,7 @@ def describe_price(result: "Price", worlds: Sequence[Any] | None) -> str:
         bounds += "; a higher success may be reachable"
     parts = [_curve(result)] if result.curve else [tree_lines(result.policy, worlds), _point(result)]
     parts += [_marks(result), held_out_lines(result), threshold_lines(result.thresholds)]
-    notes = [f"Note: {shown(note)}." for note in result.notes[:_MOST_CASCADES]]
-    return paragraphs([_setting(result)], *parts, notes, [status_line(result, bounds)])
+    return paragraphs([_setting(result)], *parts, note_lines(result.notes), [status_line(result, bounds)])
 
 
 def describe_graph(result: "GraphEntropy") -> str:
@@ -76,7 +75,10 @@ def _curve(result: "Price") -> list[str]:
     if result.status != "optimal":
         columns["lower bound"] = "lower"
     if result.held_out is not None:
-        columns |= {"held out": "held_out.success", "at the cost": "held_out.expected_cost"}
+        columns |= {
+            "held out": "held_out.success",
+            "at the calls" if _counts_calls(result) else "at the cost": "held_out.expected_cost",
+        }
     curve = result.curve or ()
     most = min(len(curve), _MOST_CASCADES if result.singles else _MOST_CORNERS)
     points = [curve[place * (len(curve) - 1) // max(1, most - 1)] for place in range(most)]
@@ -111,13 +113,14 @@ def held_out_lines(result: "Price") -> list[str]:
     if (figures := result.held_out) is None:
         return []
     where = " at the last corner" * bool(result.curve)
+    spent = "expected calls" if _counts_calls(result) else "expected cost"
     lines = [
         f"Held out{where}, in {figures.folds} folds: success {figures.success:.4g} (95% interval "
-        f"{span(figures.success_interval)}), expected cost {figures.expected_cost:.4g} ({span(figures.cost_interval)})."
+        f"{span(figures.success_interval)}), {spent} {figures.expected_cost:.4g} ({span(figures.cost_interval)})."
     ]
     if (simpler := result.simpler) is not None:
         lines.append(
             f"A simpler policy does as well within the error: {shown(simpler.name)} has success "
-            f"{simpler.success:.4g} at expected cost {simpler.expected_cost:.4g}."
+            f"{simpler.success:.4g} at {spent} {simpler.expected_cost:.4g}."
         )
     return lines

@@ -6,13 +6,13 @@ from callfront.policies.artefacts import LAST_REJECTED
 from callfront.policies.commands import as_argument
 from callfront.policies.policy import Route
 from callfront.policies.runner import Event, RunResult
-from callfront.report.text import counted, shown
+from callfront.report.text import counted, note_lines, shown
 
 _MOST_LINES, _MOST_COLUMNS = 20, 200
 
 
 def describe_run(result: RunResult) -> str:
-    lines = [*map(_step, result.trace), *(f"Note: {shown(note)}" for note in result.notes)]
+    lines = [*map(_step, result.trace), *note_lines(result.notes)]
     lines.append(f"Answer: {_spelt(result.answer)} ({standing(result)})")
     if result.artefact is not None:
         lines += _excerpt(str(result.artefact))
@@ -20,7 +20,7 @@ def describe_run(result: RunResult) -> str:
 
 
 def describe_route(route: Route) -> str:
-    return "\n".join([*map(_spelt, route.responses), *(f"Note: {shown(note)}" for note in route.notes)])
+    return "\n".join([*map(_spelt, route.responses), *note_lines(route.notes)])
 
 
 def standing(result: RunResult) -> str:

@@ -4,7 +4,18 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from callfront.report.bank import BEST
-from callfront.report.text import counted, listed, shown, status_line, table
+from callfront.report.text import (
+    MOST_ROWS,
+    counted,
+    listed,
+    more,
+    note_lines,
+    paragraphs,
+    share,
+    span,
+    status_line,
+    table,
+)
 from callfront.report.tree import tree_lines
 
 if TYPE_CHECKING:
@@ -12,7 +23,6 @@ if TYPE_CHECKING:
     from callfront.tables.task import Task
     from callfront.tables.trees.results import TaskPlan, Thresholds
 
-_MOST_ROWS = 40
 _MOST_COLUMNS = 12
 _MOST_NAMES = 8
 
@@ -26,7 +36,7 @@ def describe_task_plan(result: "TaskPlan", task: "Task") -> str:
         threshold_lines(result.thresholds),
         grid_lines(result),
         held_out_lines(result),
-        [f"Note: {shown(note)}." for note in result.notes[:_MOST_ROWS]],
+        note_lines(result.notes),
         [plan_status(result)],
     ]
     return paragraphs(*parts)
@@ -35,10 +45,6 @@ def describe_task_plan(result: "TaskPlan", task: "Task") -> str:
 def plan_status(result: "TaskPlan | NoisyPlan") -> str:
     best = BEST[result.budget.objective]
     return status_line(result, f"the {best} is between {result.lower:.6g} and {result.upper:.6g}")
-
-
-def share(success: float | None) -> str:
-    return "-" if success is None else f"{success:.6g}"
 
 
 def summary_lines(result: "TaskPlan | NoisyPlan", task: "Task") -> list[str]:
@@ -78,7 +84,7 @@ def _source_values(result: "TaskPlan") -> list[str]:
             f"{item.information:.3f}",
             share(item.value),
         )
-        for item in ranked[:_MOST_ROWS]
+        for item in ranked[:MOST_ROWS]
     ]
     header = ("source", "kind", "bits", "success after it alone")
     return [*table(header, rows, left=[0, 1, 3]), *more(len(ranked), "source")] if rows else []
@@ -91,7 +97,7 @@ def threshold_lines(thresholds: "Sequence[Thresholds]") -> list[str]:
             f"{len(item.candidates):,} of {item.possible:,}",
             listed([f"{cut:g}" for cut in item.candidates], _MOST_NAMES // 2),
         )
-        for item in thresholds[:_MOST_ROWS]
+        for item in thresholds[:MOST_ROWS]
     ]
     if not rows:
         return []
@@ -116,7 +122,7 @@ def held_out_lines(result: "TaskPlan | NoisyPlan") -> list[str]:
         return []
     rows = [
         (item.calls, item.verifications, share(item.success), share(item.held_out), span(item.interval))
-        for item in result.held_out[:_MOST_ROWS]
+        for item in result.held_out[:MOST_ROWS]
     ]
     lines = table(("calls", "verifications", "own rows", "held out", "95% interval"), rows, left=[2, 3, 4])
     lines += more(len(result.held_out), "row")
@@ -124,16 +130,3 @@ def held_out_lines(result: "TaskPlan | NoisyPlan") -> list[str]:
         caps = f"{counted(item.calls, 'call')} and {counted(item.verifications, 'verification')}"
         lines.append(f"On held-out rows a simpler plan, with {caps}, does as well within the error.")
     return lines
-
-
-def span(interval: tuple[float, float]) -> str:
-    return f"{interval[0]:.3g} to {interval[1]:.3g}"
-
-
-def more(count: int, noun: str, most: int = _MOST_ROWS) -> list[str]:
-    return [f"... and {counted(count - most, f'more {noun}')}; --json has all."] if count > most else []
-
-
-def paragraphs(*parts: Sequence[str]) -> str:
-    """Groups of lines with a blank one between them; an empty group leaves no trace."""
-    return "\n\n".join("\n".join(part) for part in parts if part)

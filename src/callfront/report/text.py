@@ -6,6 +6,9 @@ from collections.abc import Iterable, Sequence
 from callfront.core.numbers import readable
 from callfront.core.results import SearchResult
 
+MOST_ROWS = 40
+_MOST_NOTES = 10
+
 
 def shown(name: object) -> str:
     """A user's name for something, with control characters spelt out so that they cannot move the cursor."""
@@ -35,6 +38,28 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]], left: Iterabl
         return cell + gap if column in flush_left else gap + cell
 
     return ["  ".join(padded(*item) for item in enumerate(row)).rstrip() for row in cells]
+
+
+def share(value: float | None) -> str:
+    return "-" if value is None else f"{value:.6g}"
+
+
+def span(interval: tuple[float, float]) -> str:
+    return f"{interval[0]:.3g} to {interval[1]:.3g}"
+
+
+def more(count: int, noun: str, most: int = MOST_ROWS) -> list[str]:
+    """The line below a table that shows only `most` of `count` rows."""
+    return [f"... and {counted(count - most, f'more {noun}')}; --json has all."] if count > most else []
+
+
+def note_lines(notes: Sequence[str]) -> list[str]:
+    return [*(f"Note: {shown(note)}." for note in notes[:_MOST_NOTES]), *more(len(notes), "note", _MOST_NOTES)]
+
+
+def paragraphs(*parts: Sequence[str]) -> str:
+    """Groups of lines with a blank one between them; an empty group leaves no trace."""
+    return "\n\n".join("\n".join(part) for part in parts if part)
 
 
 def methods_lines(methods: Sequence[str]) -> list[str]:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from callfront.core.bitsets import bitsets as bitsets
 from callfront.core.errors import InputError, quoted
 from callfront.core.numbers import rational
 
@@ -143,14 +144,10 @@ def spelt(cell: Any) -> str:
     return "missing" if label(cell) is None else quoted(cell)
 
 
-def bitsets(rows: Flags) -> NDArray[np.uint64]:
-    """Each row of flags as 64-bit words."""
-    size = -(-rows.shape[1] // 8)
-    padded = np.zeros((len(rows), 8 * size), dtype=bool)  # One long row packs far faster than many short ones.
-    padded[:, : rows.shape[1]] = rows
-    packed = np.zeros((len(rows), -(-size // 8) * 8), dtype=np.uint8)
-    packed[:, :size] = np.packbits(padded, bitorder="little").reshape(len(rows), size)
-    return packed.view("<u8")
+def distinct_rows(matrix: NDArray[Any]) -> tuple[Indices, Indices]:
+    """The first row of each kind, in the order of their bytes, and each row's kind."""
+    keys = np.ascontiguousarray(matrix).view(f"V{matrix.itemsize * matrix.shape[1]}")[:, 0]
+    return np.unique(keys, return_index=True, return_inverse=True)[1:]
 
 
 def frozen(array: NDArray[Any]) -> NDArray[Any]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from callfront.core.errors import InputError
 from callfront.policies.replies import SourceType
-from callfront.tables.columns import Flags, Floats, Indices
+from callfront.tables.columns import Flags, Floats, Indices, distinct_rows
 from callfront.tables.reduction import undominated
 from callfront.tables.sources import Noisy
 from callfront.tables.task import Task
@@ -46,7 +46,7 @@ def merged(task: Task, tests: Sequence[Test] = (), most_cells: float = MOST_CELL
         for test in tests
     ]
     keys = np.concatenate([np.ascontiguousarray(part).view(np.uint8) for part in (*parts, outcomes)], axis=1)
-    _, first, group = np.unique(keys.view(f"V{keys.shape[1]}")[:, 0], return_index=True, return_inverse=True)
+    first, group = distinct_rows(keys)
     if len(first) * len(responses) > most_cells:
         raise _too_large(len(first), len(responses), "responses")
     if task.accept is None:
@@ -60,7 +60,7 @@ def merged(task: Task, tests: Sequence[Test] = (), most_cells: float = MOST_CELL
 
 def source_types(tests: Sequence[Test]) -> dict[object, SourceType]:
     """What a policy that makes these calls remembers of their sources."""
-    return {test.source.name: SourceType(test.source.kind, getattr(test.source, "replies", ())) for test in tests}
+    return {test.source.name: test.source_type for test in tests}
 
 
 def _useful(accept: Flags, noisy: bool) -> Indices:

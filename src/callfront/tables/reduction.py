@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from callfront.tables.columns import Codes, Flags, Floats, Indices, bitsets
+from callfront.core.bitsets import bitsets
+from callfront.tables.columns import Codes, Flags, Floats, Indices
 from callfront.tables.sources import Categorical, Numeric, Source
 from callfront.tables.task import Task
 

@@ -15,7 +15,7 @@ from callfront.core.errors import InputError
 from callfront.policies.tree import TreePolicy
 from callfront.tables.audit.skipping import Lists
 from callfront.tables.audit.wiring import CALL, OUTPUT, VERIFY, Wiring
-from callfront.tables.columns import Floats, Indices
+from callfront.tables.columns import Floats, Indices, distinct_rows
 from callfront.tables.costs import Costs
 from callfront.tables.task import Task
 
@@ -206,7 +206,7 @@ def _mixed(words: Any) -> Any:
 
 def _joined(front: _Front, posteriors: Indices | None) -> _Front:
     keys = front.histories if posteriors is None else np.column_stack([front.histories, posteriors])
-    _, first, group = np.unique(keys.view(f"V{8 * keys.shape[1]}")[:, 0], return_index=True, return_inverse=True)
+    first, group = distinct_rows(keys)
     if len(first) == len(keys):
         return front
     size = int(front.rows.max()) + 1

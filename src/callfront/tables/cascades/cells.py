@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from callfront.core.driver import Driver
-from callfront.tables.columns import Indices
+from callfront.tables.columns import Indices, distinct_rows
 from callfront.tables.trees.candidates import Test
 
 _MOST_LINKS = 2**22
@@ -40,7 +40,7 @@ def cells_of(tests: list[Test], rows: Indices, calls: int | None, least: int, mo
     `most(atoms)` is the number of cells allowed. Under a cap, a set of rows is a cell at each depth that it has.
     """
     codes = np.array([test.codes()[rows] for test in tests] or np.zeros((1, len(rows))), dtype=np.int32).T.copy()
-    _, first, atom_of = np.unique(codes.view(f"V{4 * codes.shape[1]}")[:, 0], return_index=True, return_inverse=True)
+    first, atom_of = distinct_rows(codes)
     level = np.packbits(np.ones((1, len(first)), dtype=bool), axis=1)
     room = min(most(len(first)), _MOST_BYTES // level.size)
     levels, links, complete = [level], [np.zeros((4, 0), dtype=np.int64)], True
@@ -54,7 +54,7 @@ def cells_of(tests: list[Test], rows: Indices, calls: int | None, least: int, mo
             break
         parents, outcomes, rows_in = found
         parts = level[parents] & splitter.outcomes[outcomes]
-        _, distinct, same = np.unique(parts.view(f"V{parts.shape[1]}")[:, 0], return_index=True, return_inverse=True)
+        distinct, same = distinct_rows(parts)
         known, places, new = known if calls is None else {}, list[int](), list[int]()
         for index in distinct.tolist():
             places.append(known.setdefault(parts[index].tobytes(), count + len(new)))

@@ -15,7 +15,7 @@ from callfront.tables.cascades.bags import Bags
 from callfront.tables.cascades.cells import Cells
 from callfront.tables.cascades.draws import Draws
 from callfront.tables.cascades.kernels import add_atoms, add_rows
-from callfront.tables.columns import Floats, Indices
+from callfront.tables.columns import Floats, Indices, distinct_rows
 from callfront.tables.trees.candidates import Test
 
 _BLOCK, _CACHED = 2**22, 2**19
@@ -120,7 +120,7 @@ def _blocks(cells: Cells, tests: list[Test], driver: Driver) -> list[_Block] | N
             return None
         bits = np.unpackbits(cells.members[own], axis=1, count=atoms).T.copy()
         keys = np.packbits(bits, axis=1)
-        _, first, pattern_of = np.unique(keys.view(f"V{keys.shape[1]}")[:, 0], return_index=True, return_inverse=True)
+        first, pattern_of = distinct_rows(keys)
         saving -= _ADDITION * atoms + len(first) * len(own)
         room -= atoms + len(first) * len(own)
         if min(saving, room) < 0:

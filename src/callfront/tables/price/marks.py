@@ -1,12 +1,8 @@
 """The policies that people use without a search, to mark on the curve of a task whose responses have costs."""
 
-from collections.abc import Sequence
-from typing import Any
-
 import numpy as np
 
-from callfront.policies.building import list_nodes
-from callfront.policies.tree import TreePolicy
+from callfront.policies.building import listing
 from callfront.tables.cascades.draws import Draws
 from callfront.tables.price.measured import measured
 from callfront.tables.price.question import Question
@@ -34,7 +30,3 @@ def cheapest_first(task: Task, question: Question) -> Marked | None:
     names = tuple(task.responses[place] for place in order.tolist())
     point = measured(task, listing(names), question.costs)
     return Marked(responses=names, success=point.success, expected_cost=point.cost)
-
-
-def listing(responses: Sequence[Any]) -> TreePolicy:
-    return TreePolicy(tuple(list_nodes(responses, 0)), {})

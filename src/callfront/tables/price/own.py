@@ -7,7 +7,7 @@ import numpy as np
 
 from callfront.core.driver import Driver
 from callfront.core.errors import InputError
-from callfront.policies.building import Listing, Place, grown, list_nodes
+from callfront.policies.building import Listing, Place, grown, listing
 from callfront.policies.tree import CallNode, Node, TreePolicy, VerifyNode
 from callfront.tables.coverage import best_list_of
 from callfront.tables.coverage_kernels import greedy_list
@@ -70,7 +70,7 @@ class OwnSolver:
     def ends(self) -> list[Point]:
         size = 1 if self._question.costs.verification else self._most + 1
         names = [self._task.responses[index] for index in best_list_of(self._task, size, self._driver).best]
-        unaided = TreePolicy(tuple(list_nodes(names, 0)), {})
+        unaided = listing(names)
         self._search(0)
         return [measured(self._task, policy, self._question.costs) for policy in (unaided, self._policy())]
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from callfront.core.errors import quoted
+from callfront.policies.replies import SourceType
 from callfront.policies.tree import HIGH, LOW
 from callfront.tables.columns import Codes, Floats, Indices, Label
 from callfront.tables.sources import Categorical, Noisy, Numeric, Source
@@ -27,6 +28,11 @@ class Test:
     source: Source
     replies: tuple[Label, ...]
     threshold: float | None = None
+
+    @property
+    def source_type(self) -> SourceType:
+        """What a policy that makes this call remembers of its source."""
+        return SourceType(self.source.kind, getattr(self.source, "replies", ()))
 
     def codes(self) -> Codes:
         """Each row's index into `replies`, for a noiseless source."""

@@ -60,6 +60,10 @@ def plan_task(task: Task, budget: Budget, options: Options, driver: Driver) -> T
     used_up = task.trials is not None and solution.caps.verifications == most_draws(task).sum() - 1
     draws = 1 + min(given, default=math.inf if used_up else verifications)
     extras["notes"] = (*extras.get("notes", ()), *short_row_notes(task, draws))
+    if stopped == SIZE_LIMIT and isinstance(planner, CascadePlanner):
+        extras["notes"] += (
+            "the search could not try every plan; lower calls, thresholds or verifications for a proof",
+        )
     if task.cost is not None:
         extras["expected_cost"] = flow_of(task, solution.policy).drawn
     folds = fold_count(task, options.folds, driver, planner.work if isinstance(planner, CascadePlanner) else 0)

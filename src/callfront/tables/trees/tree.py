@@ -55,5 +55,5 @@ def as_policy(root: Tree, name_of: Callable[[int], Any]) -> TreePolicy:
         )
         nodes[places[tree]] = CallNode(source.name, branches, otherwise, tree.test.threshold)
         if source.name not in sources:
-            sources[source.name] = SourceType(source.kind, getattr(source, "replies", ()))
+            sources[source.name] = tree.test.source_type
     return TreePolicy(tuple(nodes), sources)
