@@ -64,10 +64,9 @@ class PaddedTraining:
         rate, weights = self.recipe.learning_rate, dict(self.model.named_parameters())
         blocks = [name for name, weight in weights.items() if name.startswith("blocks") and weight.ndim == 2]
         self.matrices = {name: weights.pop(name) for name in blocks if self.recipe.muon}
-        self.optimisers = [torch.optim.AdamW(weights.values(), rate, weight_decay=WEIGHT_DECAY)]
+        self.adamw = torch.optim.AdamW(weights.values(), rate, weight_decay=WEIGHT_DECAY)
         self.parts = self.parts_of(torch.Tensor.detach)
-        if self.parts:
-            self.optimisers.append(Muon(self.parts, rate, WEIGHT_DECAY, torch.bfloat16 if autocast else torch.float32))
+        self.muon = Muon(self.parts, WEIGHT_DECAY, torch.bfloat16 if autocast else torch.float32)
         self.autocast, self.step = autocast, 0
 
     def parts_of(self, view):
@@ -85,9 +84,9 @@ class PaddedTraining:
         for part, gradient in zip(self.parts, self.parts_of(lambda matrix: matrix.grad), strict=True):
             part.grad = gradient
         decay = (1 + math.cos(math.pi * self.step / self.recipe.steps)) / 2
-        for optimiser in self.optimisers:
-            optimiser.param_groups[0]["lr"] = self.recipe.learning_rate * decay
-            optimiser.step()
+        self.adamw.param_groups[0]["lr"] = rate = self.recipe.learning_rate * decay
+        self.adamw.step()
+        self.muon.step(rate)
         self.step += 1
         return loss.item()
 

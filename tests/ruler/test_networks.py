@@ -20,6 +20,7 @@ from callfront.decoders.cosets import Cosets
 from callfront.decoders.courses.course import Sequences
 from callfront.decoders.courses.scratchpad import ANSWER, FREE, TARGET
 from callfront.decoders.networks import post_training
+from callfront.decoders.networks.adamw import AdamW
 from callfront.decoders.networks.messages import channel, decode_messages
 from callfront.decoders.networks.training import Training, cross_entropy
 from callfront.decoders.recipe import LEARNERS, Recipe
@@ -291,3 +292,13 @@ def test_an_experiment_stops_resumes_and_judges_its_predictions(command, tmp_pat
     assert [trial["training"]["resumed_at"] for trial in command(*arguments, "--json").json["trials"]] == [2, 2]
     assert "0.531250" in command("experiment", "messages", "--only", "*0.50", "--steps", 2).out
     assert command("experiment", "all").refused("in-context") and command(*arguments, "--only", "x").refused("no job")
+
+
+def test_adamw_takes_the_steps_of_pytorchs_own():
+    ours, theirs = (torch.linspace(-1, 1, 6).requires_grad_() for _ in range(2))
+    plain, whole = AdamW([ours], 0.01), torch.optim.AdamW([theirs], 0.1, weight_decay=0.01, fused=True)
+    for step in range(4):
+        ours.grad, theirs.grad = (torch.cos(weight.detach() + step) for weight in (ours, theirs))
+        plain.step(0.1)
+        whole.step()
+    assert torch.equal(ours, theirs) and not torch.equal(ours, torch.linspace(-1, 1, 6))

@@ -1,8 +1,5 @@
 """Momentum whose matrices are orthogonalised before each step: Muon (Jordan et al., 2024)."""
 
-from collections.abc import Iterable
-from typing import Any
-
 import torch
 from torch import Tensor
 
@@ -10,26 +7,24 @@ _MOMENTUM = 0.95
 _QUINTIC = (3.4445, -4.7750, 2.0315)  # Five rounds of it take every singular value near 1.
 
 
-class Muon(torch.optim.Optimizer):
+class Muon:
     """Steps are scaled to the size of AdamW's, so that the two share a learning rate.
 
     PyTorch's own always works in bfloat16, which is very slow on a processor without it.
     """
 
-    def __init__(self, matrices: Iterable[Tensor], lr: float, weight_decay: float, precision: torch.dtype) -> None:
-        super().__init__(matrices, {"lr": lr, "weight_decay": weight_decay})
-        self.precision = precision
+    def __init__(self, matrices: list[Tensor], weight_decay: float, precision: torch.dtype) -> None:
+        self.state = {matrix: {"momentum": torch.zeros_like(matrix)} for matrix in matrices}
+        self.weight_decay, self.precision = weight_decay, precision
 
     @torch.no_grad()
-    def step(self, closure: Any = None) -> Any:
-        (group,) = self.param_groups
-        for matrix in group["params"]:
-            if not self.state[matrix]:
-                self.state[matrix]["momentum"] = torch.zeros_like(matrix)
-            momentum = self.state[matrix]["momentum"].lerp_(matrix.grad, 1 - _MOMENTUM)
+    def step(self, learning_rate: float) -> None:
+        for matrix, state in self.state.items():
+            assert matrix.grad is not None
+            momentum = state["momentum"].lerp_(matrix.grad, 1 - _MOMENTUM)
             direction = self._orthogonal(matrix.grad.lerp(momentum, _MOMENTUM))
-            matrix.mul_(1 - group["lr"] * group["weight_decay"])
-            matrix.add_(direction, alpha=-0.2 * group["lr"] * max(matrix.shape) ** 0.5)
+            matrix.mul_(1 - learning_rate * self.weight_decay)
+            matrix.add_(direction, alpha=-0.2 * learning_rate * max(matrix.shape) ** 0.5)
 
     def _orthogonal(self, matrix: Tensor) -> Tensor:
         tall = matrix.shape[0] > matrix.shape[1]

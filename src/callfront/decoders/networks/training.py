@@ -12,6 +12,7 @@ from torch.nn import functional
 from callfront.core.driver import Driver
 from callfront.core.errors import InputError
 from callfront.decoders.courses.course import Lesson, held_out
+from callfront.decoders.networks.adamw import AdamW
 from callfront.decoders.networks.hardware import seeded
 from callfront.decoders.networks.muon import Muon
 from callfront.decoders.networks.transformer import Transformer
@@ -33,12 +34,12 @@ class Training:
         with seeded(recipe.seed):
             self.model = Transformer(self.course, recipe.width, recipe.layers).to(device)
         matrices = [weight for weight in self.model.blocks.parameters() if weight.ndim == 2]
-        self.optimisers: list[torch.optim.Optimizer] = []
+        self.optimisers: list[Muon | AdamW] = []
         rest = list(self.model.parameters())
         if recipe.muon:
-            self.optimisers.append(Muon(matrices, recipe.learning_rate, WEIGHT_DECAY, precision))
+            self.optimisers.append(Muon(matrices, WEIGHT_DECAY, precision))
             rest = [weight for weight in rest if not any(weight is matrix for matrix in matrices)]
-        self.optimisers.append(torch.optim.AdamW(rest, recipe.learning_rate, weight_decay=WEIGHT_DECAY, fused=True))
+        self.optimisers.append(AdamW(rest, WEIGHT_DECAY))
 
     def lesson(self) -> Lesson:
         return self.course.lesson(np.random.default_rng([self.recipe.seed, 0, self.step]), self.recipe.batch)
@@ -54,8 +55,7 @@ class Training:
         torch.autograd.backward(loss)
         decay = (1 + math.cos(math.pi * self.step / self.recipe.steps)) / 2
         for optimiser in self.optimisers:
-            optimiser.param_groups[0]["lr"] = self.recipe.learning_rate * decay
-            optimiser.step()
+            optimiser.step(self.recipe.learning_rate * decay)
         self.step += 1
         return value
 
@@ -94,15 +94,14 @@ class Training:
         self.step = snapshot.step
         if not 0 < self.step < self.recipe.steps:
             return
-        names = {weight: name for name, weight in self.model.named_parameters()}
+        names: dict[Tensor, str] = {weight: name for name, weight in self.model.named_parameters()}
         for optimiser in self.optimisers:
-            keys = ("momentum",) if isinstance(optimiser, Muon) else ("step", "exp_avg", "exp_avg_sq")
-            for weight in optimiser.param_groups[0]["params"]:
-                for key in keys:
+            for weight, state in optimiser.state.items():
+                for key, fresh in state.items():
                     array = snapshot.arrays.get(f"{key}.{names[weight]}")
-                    if array is None or array.shape != (() if key == "step" else weight.shape):
+                    if array is None or array.shape != fresh.shape:
                         raise InputError("the optimiser's state is damaged; delete the file and train again")
-                    optimiser.state[weight][key] = torch.tensor(array, device=weight.device)
+                    state[key] = torch.tensor(array, device=weight.device)
 
 
 def cross_entropy(logits: Tensor, lesson: Lesson) -> Tensor:

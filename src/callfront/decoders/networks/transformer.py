@@ -41,7 +41,9 @@ class Transformer(nn.Module):
     def __init__(self, course: Course, width: int, layers: int) -> None:
         super().__init__()
         self.alphabets = course.alphabets
-        self.embeddings = nn.ModuleList([nn.Embedding(size, width) for size in course.alphabets])
+        # On the meta device, the layer's own way to draw these would take a second to import PyTorch's compiler.
+        drawn = [torch.randn(size, width) for size in course.alphabets]
+        self.embeddings = nn.ModuleList([nn.Embedding.from_pretrained(rows, freeze=False) for rows in drawn])  # type: ignore[no-untyped-call]
         self.blocks: Any = nn.ModuleList([Block(width) for _ in range(layers)])
         self.norm = nn.LayerNorm(width)
         self.head = nn.Linear(width, course.outputs)
