@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 Json = dict[str, Any]
 Status = Literal["optimal", "bounded"]
+_SCALARS = frozenset((int, float, str, bool, type(None)))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,12 +83,12 @@ def _outputs() -> Any:
 
 def plain(value: Any) -> Any:
     """`value` in the types that JSON has."""
-    if value is None or type(value) in (int, float, str, bool):
+    if type(value) in _SCALARS:
         return value
     if isinstance(value, Fraction):
         return ratio_text(value)
     if isinstance(value, tuple | list):
-        return [item if type(item) is int else plain(item) for item in value]
+        return list(value) if _SCALARS.issuperset(map(type, value)) else [plain(item) for item in value]
     if isinstance(value, Mapping):
         return {key: plain(item) for key, item in value.items()}
     if hasattr(value, "to_json"):
