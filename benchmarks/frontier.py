@@ -118,7 +118,8 @@ def curves():
     print_header("Table", "Density", "n", "50-point curve", "One point, mean of 10", "Curve in points")
     rows = [(8, 5, 0.15, 1), (30, 10, 0.15, 1), (100, 20, 0.12, 1)]
     rows += [(200, 40, DENSITY, 2), (200, 40, 0.2, 2), (2000, 100, DENSITY, 2)]
-    rows += [(2000, 100, 0.2, 2), (500, 60, DENSITY, 7), (500, 60, 0.12, 7), (10**6, 0, None, 1)]
+    rows += [(2000, 100, 0.2, 2), (500, 60, DENSITY, 7), (500, 60, 0.2, 7), (500, 60, 0.25, 7)]
+    rows += [(20_000, 30, 0.1, 1), (1000, 300, 0.005, 2), (10**6, 0, None, 1)]
     for worlds, responses, density, verifications in rows:
         table = random_table(worlds, responses, density) if responses else (random_table(worlds, 1)[0], None)
         result, whole = repeated(ours, *table, verifications)

@@ -87,6 +87,20 @@ def test_a_wide_sparse_table_takes_few_rounds(monkeypatch, verifications, succes
     assert result.status == "optimal" and next(rounds) < 20 and cf.check(result, task).valid
 
 
+def test_a_shortlist_bounds_every_list_under_other_weights():
+    for seed in range(30):
+        (old, accept), coins = random_table(seed, 50, 10, 0.25), np.random.default_rng(seed)
+        old[:3], new = 1e-15, old * coins.lognormal(0, (0.02, 0.5)[seed % 2], 50)
+        lists = np.array(list(itertools.combinations(range(10), 3)))
+        covers = accept[:, lists].any(axis=2).T
+        rest, floor = np.sort(covers @ old)[-20], np.sort(covers @ new)[-10]
+        inside = covers @ old > rest
+        shortlist = pricing.Shortlist(lists[inside], covers[inside] @ old, old, rest, old < 1e-13)
+        kept, outside = shortlist.under(new, floor)
+        assert (covers[~inside] @ new).max() <= outside <= rest + np.maximum(new - old, 0).sum() + 1e-14
+        assert set(map(tuple, lists[inside & (covers @ new > floor)])) <= set(map(tuple, kept))
+
+
 def test_a_dense_table_is_proved_alike_on_any_threads(monkeypatch):
     monkeypatch.setattr(coverage_table, "_SLICE", 3000)
     task = cf.Task(*random_table(1, 200, 24, 0.36))

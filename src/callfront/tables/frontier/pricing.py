@@ -45,9 +45,18 @@ class Shortlist:
         )
 
     def under(self, weights: Floats, floor: float) -> tuple[Codes, float]:
-        """The lists here that may weigh more than `floor` under `weights`, and a bound on those outside."""
-        rise = float(np.maximum(weights - self.weights * ~self.unseen, 0).sum())
-        return self.lists[self.values + rise > floor], self.rest + rise
+        """The lists here that may weigh more than `floor` under `weights`, and a bound on those outside.
+
+        For any λ ≥ 0, a list that weighed v now weighs at most λ v + Σ max(new − λ old, 0).
+        """
+        old, ratio = self.weights * ~self.unseen, 1.0
+        rise = float(np.maximum(weights - old, 0).sum())
+        if self.rest + rise > floor:  # The best λ is where the worlds that grew most fill `rest`, as in a knapsack.
+            ratios = weights / np.maximum(old, _UNSEEN)
+            order = (-ratios).argsort()
+            ratio = float(ratios[order[old[order[:-1]].cumsum().searchsorted(self.rest)]])
+            rise = float(np.maximum(weights - ratio * old, 0).sum())
+        return self.lists[ratio * self.values + rise > floor], ratio * self.rest + rise
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,7 +122,7 @@ class Pricing:
             return
         near = table.near(seeds, weights, mean, most, _LONG_WALK if last else _SHORT_WALK, driver)
         yield np.concatenate([near, self._scouted])
-        fresh = self.proving and self._scouted_for is not mixture.problem
+        fresh = self._scouted_for is not mixture.problem
         if fresh and table.work > _LONG_SEARCH and table.is_dense(weights, mean):
             floor = mean - _SCOUTED_BELOW * (float(weights.sum()) - mean)  # For the rounds that follow.
             self._scouted, self._scouted_for = table.scout(weights, floor, _MOST_SCOUTED, driver), mixture.problem
