@@ -3,8 +3,9 @@
     python -m benchmarks.verbs [VERB ...] [--sizes small typical large] [--seed N] [--warm] [--processor-time]
     python -m benchmarks.verbs [VERB ...] --without-avx512
 
-Searches run on one thread. A cold start is the small job with --certificate and --report, and with empty caches of
-kernels and fonts. The stage "certify" is what asking for a certificate adds to "solve".
+The library runs on one thread. The command has its defaults, which are every core and, for a table's plan, held-out
+folds. A cold start is the small job with --certificate and --report, and with empty caches of kernels and fonts. The
+stage "certify" is what asking for a certificate adds to "solve".
 """
 
 import argparse
@@ -33,6 +34,7 @@ WITHOUT_AVX512 = {
     "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
     "OPENBLAS_CORETYPE": "Haswell",
 }
+COMMAND_ONLY = {"run": ["--call", "sh -c 'echo 0'", "--verify", "true"], "train": ["--out", "model.safetensors"]}
 NO_PAGE = ("environment", "generate")
 
 
@@ -56,9 +58,7 @@ def command_of(job, size, arguments, everything=False):
     words = [job.verb, *arguments]
     for key, value in job.keywords(job.sizes[size]).items():
         words += [f"--{key.replace('_', '-')}", *([] if value is True else [value])]
-    words += {"run": ["--call", "sh -c 'echo 0'", "--verify", "true"], "train": ["--out", "model.safetensors"]}.get(
-        job.verb, []
-    )
+    words += COMMAND_ONLY.get(job.verb, [])
     if everything:
         words += ["--certificate", "proof.json"] * job.certified + ["--report", "page.html"] * (job.verb not in NO_PAGE)
     return words
@@ -107,8 +107,8 @@ def gaps(job, figures):
         typical, large = figures["typical"], figures["large"]
         growth = max(10, large["bytes"] / (typical["bytes"] or math.inf))
         # "certify" is a difference, so it is judged together with the solving that it includes.
-        for key, parts in {stage: [stage] for stage in (*library.STAGES, "command")}.items():
-            parts += ["solve"] * (key == "certify")
+        for key in (*library.STAGES, "command"):
+            parts = [key, "solve"] if key == "certify" else [key]
             if large.get(key, 0) > LEAST_SECONDS:
                 ratio = sum(map(large.get, parts)) / sum(map(typical.get, parts))
                 yield ratio / growth, f"{key} grows {ratio:.1f} times, to {duration(large[key])}, against {growth:.0f}"
@@ -130,7 +130,7 @@ def every_verb(folder, options):
     print_header("job", "size", "input", *library.STAGES, "library's peak", "command", "its peak")
     with new_process() as helper:
         for index, job in enumerate(JOBS):
-            if job.verb in (options.verbs or [job.verb]) and job.sizes.keys() & options.sizes:
+            if job.is_among(options.verbs) and job.sizes.keys() & options.sizes:
                 figures = measure(index, folder, helper, options)
                 found += [(share, job.name, text) for share, text in gaps(job, figures)]
                 starts |= {job.name: figures["small"]} if "small" in figures else {}
@@ -170,7 +170,7 @@ def without_avx512(options):
             assert not narrow.submit(library.uses_avx512).result()
         print_header("search", "with AVX-512", "as Haswell", "ratio", "results")
         for index, job in enumerate(SEARCHES):
-            if job.verb in (options.verbs or [job.verb]):
+            if job.is_among(options.verbs):
                 (fast, one), (slow, other) = (
                     process.submit(library.search, index, options.seed, options.clock).result()
                     for process in (native, narrow)
@@ -182,7 +182,7 @@ def without_avx512(options):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("verbs", nargs="*", metavar="VERB")
+    parser.add_argument("verbs", nargs="*", metavar="VERB", help="or the name of one job, such as 'plan: bank'")
     parser.add_argument("--sizes", nargs="+", choices=SIZES, default=SIZES)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--warm", action="store_true", help="leave out the cold starts")
@@ -196,8 +196,8 @@ def main():
     )
     parser.add_argument("--without-avx512", action="store_true", help="time the searches as a Haswell runs them")
     options = parser.parse_args()
-    if unknown := set(options.verbs) - {job.verb for job in JOBS}:
-        parser.error(f"there is no verb {min(unknown)}")
+    if unknown := set(options.verbs) - {name for job in JOBS + SEARCHES for name in (job.verb, job.name)}:
+        parser.error(f"there is no verb or job {min(unknown)}")
     if options.without_avx512:
         without_avx512(options)
     else:

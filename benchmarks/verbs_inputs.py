@@ -2,8 +2,6 @@
 
 import callfront as cf
 
-CASCADE = {"calls": 1, "verifications": 2}
-
 
 def family(name, sized, **fixed):
     """The maker for one of `cf.generate`'s seeded families, whose parameter `sized` is the size."""
@@ -31,11 +29,8 @@ def structured_bank(size, seed):
     """Each source is one target bit behind a few of six pads."""
     random = draws(seed)
     units = [[int(row == column) for column in range(38)] for row in range(32)]
-    return [cf.Bank(units, [units[bit][:32] + pads.tolist() for bit, pads in _padded(random, size)])]
-
-
-def _padded(random, size):
-    return zip(random.integers(32, size=size), (random.random((size, 6)) < 0.3).astype(int), strict=True)
+    bits, pads = random.integers(32, size=size), (random.random((size, 6)) < 0.3).astype(int).tolist()
+    return [cf.Bank(units, [units[bit][:32] + pad for bit, pad in zip(bits, pads, strict=True)])]
 
 
 def skewed_table(size, seed):
@@ -45,6 +40,14 @@ def skewed_table(size, seed):
     accept = random.random((size, 8)) < 1 / (1 + values.T @ random.random((6, 8)) / 2)
     sources = {f"size-{index}": column for index, column in enumerate(values)}
     return [cf.Task(10 ** random.uniform(-9, 0, size), accept, sources=sources)]
+
+
+def solvable_table(size, seed):
+    """Each world accepts one of 20 responses, and about two more."""
+    random = draws(seed)
+    accept = random.random((size, 20)) < 0.1
+    accept[range(size), random.integers(20, size=size)] = True
+    return [cf.Task(accept=accept)]
 
 
 def zipf(size, seed):

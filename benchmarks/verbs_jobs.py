@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from benchmarks import verbs_inputs as inputs
-from benchmarks.verbs_inputs import CASCADE, family, words
+from benchmarks.verbs_inputs import family, words
 
 SIZES = ("small", "typical", "large")
 SIZE = "the size"  # As an option's value, it stands for the size.
@@ -29,12 +29,18 @@ class Job:
         given = self.small, self.typical, self.large or (self.typical and 10 * self.typical)
         return {name: size for name, size in zip(SIZES, given, strict=True) if size}
 
+    def is_among(self, names):
+        """Whether its verb or its whole name is one of `names`, or there are none."""
+        return not names or self.verb in names or self.name in names
+
     def keywords(self, size):
         return {key: size if value == SIZE else value for key, value in self.options.items()}
 
 
 PLAN, LIST = {"calls": 2, "verifications": 1}, {"verifications": 1, "success": 0.7}
+CASCADE = {"calls": 1, "verifications": 2}
 WIDE = family("portfolio", "sources", worlds=200)
+BICYCLE = family("bivariate-bicycle", "length", shuffle=True)
 LABELS = family("labels", "examples", target=8, nuisance=3, sources=32, noise="0.05")
 
 JOBS = [
@@ -48,23 +54,31 @@ JOBS = [
     Job("run", inputs.bank_policy, 48, 2000),
     Job("profile: bank", inputs.bank, 64, 2000, certified=True),
     Job("profile: structured bank", inputs.structured_bank, None, 2000, certified=True),
-    Job("frontier: table", inputs.portfolio, 60, 10_000, LIST, certified=True),
+    Job("frontier: table", inputs.solvable_table, 60, 10_000, LIST, certified=True),
     Job("frontier: skewed curve", inputs.skewed_table, None, 5000, {"verifications": 1}),
     Job("frontier: answers", inputs.zipf, 8, 20_000, LIST, certified=True),
-    Job("price: table", family("portfolio", "worlds", sources=6), 60, 5000, LIST, certified=True),
+    Job(
+        "price: table",
+        family("portfolio", "worlds", sources=6),
+        60,
+        5000,
+        {"verifications": 1, "budget": 1},
+        certified=True,
+    ),
     Job("price: design", inputs.zipf, 8, 10, LIST | {"designed": True}, certified=True, large=12),
-    Job("price: cascade", inputs.evaluation, 200, 5000, CASCADE | {"success": 0.6}, certified=True),
+    Job("price: cascade", inputs.evaluation, 200, 5000, CASCADE | {"budget": 4}, certified=True),
     Job("audit", inputs.table_and_policy, 60, 10_000),
     Job("pass-rates", inputs.evaluation, 200, 10_000),
     Job("source-first", inputs.table_and_policy, 60, 10_000),
-    Job("converse", inputs.portfolio, 60, 10_000, LIST),
+    Job("converse", inputs.portfolio, 60, 10_000, {"verifications": 1}),
     Job("separation", words("0.01"), 5, 100, {"points": SIZE}),
     Job("graph-entropy", inputs.graph, 5, 12, large=14),
     Job("learn", LABELS, 400, 10_000),
     Job("weights", family("random", "length"), 16, 34, certified=True, large=40),
-    Job("weights: long code", family("random", "length", dimension=6), None, 1000, certified=True),
+    Job("weights: long code", family("random", "length", dimension=6), None, 2000, certified=True),
     Job("spectra", family("random", "length", dimension=7), 16, 200),
-    Job("distance", inputs.surface_code, 625, 100_000, certified=True),
+    Job("distance: surface code", inputs.surface_code, 625, 100_000, certified=True),
+    Job("distance: bicycle code", BICYCLE, 144),
     Job("schedule", inputs.oracle, 12, 24, {"rounds": 4}, certified=True, large=52),
     Job("policy-bound", inputs.oracle, 8, 16, {"rounds": 4}, certified=True, large=28),
     Job("schedule-table", inputs.oracle, 8, 16, large=28),
@@ -81,9 +95,9 @@ JOBS = [
 # Jobs that spend nearly all their time in the kernels of one search.
 SEARCHES = [
     Job("profile: bank", family("independent", "nuisance", target=16, sources=64), 14),
-    Job("weights", family("random", "length"), 46),
-    Job("distance: classical", family("random", "length"), 130),
-    Job("distance: quantum", family("bivariate-bicycle", "length", shuffle=True), 288),
+    Job("weights: all", family("random", "length"), 46),
+    Job("weights: least", family("random", "length"), 130, options={"up_to": 1}),
+    Job("distance", BICYCLE, 288),
     Job("plan: table", family("portfolio", "sources", worlds=2000), 30, options={"calls": 5}),
     Job("plan: skewed table", inputs.skewed_table, 5000, options={"calls": 4, "thresholds": 8}),
     Job("frontier", family("portfolio", "responses", worlds=2000), 60, options={"verifications": 3, "success": "max"}),
