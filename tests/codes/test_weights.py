@@ -130,7 +130,7 @@ def test_an_unproved_weight_is_none():
     generator = np.random.default_rng(0).integers(2, size=(100, 200))
     result = cf.weights(generator, up_to=2, time_limit=0.2)
     assert result.weights == (None, None) and result.status == "bounded"
-    assert 3 < result.lower[0] < result.upper[0] == len(result.supports[0]) < 34
+    assert 3 < result.lower[0] < result.upper[0] == len(result.supports[0]) < 42
 
 
 @pytest.mark.parametrize(

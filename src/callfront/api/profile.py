@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from callfront.core.documents import PathLike
 from callfront.core.driver import AnyExecutor, Driver
-from callfront.core.errors import InputError
+from callfront.core.wrong_type import wrong_type
 from callfront.linear.bank import Bank
 
 if TYPE_CHECKING:
@@ -31,9 +31,7 @@ def profile(
     ((0, 0, 1, 2), (0, 1, 2), 1)
     """
     if not isinstance(bank, Bank):
-        raise InputError(
-            f"profile was given a {type(bank).__name__}; give a Bank, such as cf.load(path) or learned.bank"
-        )
+        raise wrong_type("profile", bank, "a Bank")
     from callfront.linear.profile import profile_bank
 
     with Driver(time_limit, threads) as driver:

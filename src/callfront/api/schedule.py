@@ -8,7 +8,7 @@ from typing import Any
 
 from callfront.api.policy_bound import read_rounds
 from callfront.core.documents import PathLike
-from callfront.core.driver import INTERRUPTED, AnyExecutor, Driver, refuse_spreading
+from callfront.core.driver import AnyExecutor, Driver, refuse_spreading
 from callfront.core.errors import InputError, quoted
 from callfront.core.numbers import count, rational
 from callfront.schedules import benchmark
@@ -78,13 +78,8 @@ def schedule(
         rounds = len(sizes) + 1
     else:
         require_benchmark(oracle, read_rounds(rounds), mixture, table, time_limit)
-    driver, least = Driver(time_limit, threads), None
-    if bound is not None:
-        try:  # The checker knows no driver, so it runs before the driver takes over Ctrl-C.
-            least = confirmed_bound(bound, oracle, read_rounds(rounds), driver)
-        except KeyboardInterrupt:
-            driver.stopped = INTERRUPTED
-    with driver:
+    with Driver(time_limit, threads) as driver:
+        least = None if bound is None else confirmed_bound(bound, oracle, read_rounds(rounds), driver)
         driver.spread(executor, checkpoint, "schedule", oracle, rounds=rounds)
         scorer = Scorer(Model(oracle), driver, least or Fraction(0))
         result: Any

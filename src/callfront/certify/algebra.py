@@ -152,6 +152,12 @@ class Span:
         pivots, others = np.searchsorted(columns, self.pivots), np.searchsorted(columns, self.others[kept])
         return Span(self.algebra, pivots, others, self.block[:, kept])
 
+    def summand(self, columns: Array) -> "Span":
+        """The space on some columns, which ascend, where no row of the basis leaves them."""
+        rows, kept = np.isin(self.pivots, columns), np.isin(self.others, columns)
+        pivots, others = np.searchsorted(columns, self.pivots[rows]), np.searchsorted(columns, self.others[kept])
+        return Span(self.algebra, pivots, others, self.block[rows][:, kept])
+
     def rank_on(self, columns: Any) -> int:
         self.algebra.findings.tick()
         chosen = np.zeros(self.length, bool)

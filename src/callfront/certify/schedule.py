@@ -1,8 +1,8 @@
 """Check the distances of schedules, and that the best are best, by computing them again.
 
-Schedules are first tried in 192-bit floats that round down. An overlap Σ min(P, Q) = 1 - TV is a sum of
-products of positive numbers with under 2^24 roundings, so the truth is within a factor 1 + 2^-160 above it.
-Whatever that cannot rule out is computed in rationals.
+Schedules that doubles cannot rule out are tried in 192-bit floats that round down. An overlap
+Σ min(P, Q) = 1 - TV is a sum of products of positive numbers with under 2^24 roundings, so the truth is within a
+factor 1 + 2^-160 above it. Whatever that cannot rule out is computed in rationals.
 """
 
 from collections.abc import Callable, Iterator
@@ -13,12 +13,12 @@ from operator import mul
 from typing import Any
 
 import gmpy2
+import numpy as np
 from gmpy2 import mpfr, mpq
 
 from callfront.certify.findings import Findings, Number, TooLarge, fraction, integer, keyed, listed, require
 from callfront.certify.oracle import MOST_ROUNDS, Oracle, mixture_weights, unit_test
-
-Batches = tuple[int, ...]
+from callfront.certify.schedule_floats import MARGIN, Batches, FloatLaws
 
 _ABOVE = 1 + mpq(1, 2**160)
 _MOST_SCHEDULES = 2_000_000
@@ -97,7 +97,8 @@ class _Checker:
     def __init__(self, oracle: Oracle, groups: int, proof: dict[str, Any], findings: Findings) -> None:
         self.oracle, self.groups, self.proof, self.findings = oracle, groups, proof, findings
         self.all_tie = len(set(oracle.probs)) == 1  # The head is constant, so all schedules have one law.
-        self.rounded = _Laws(oracle, mpfr, findings)
+        self.floats, self.rounded = FloatLaws(oracle, findings), _Laws(oracle, mpfr, findings)
+        self.count_overlap = cache(self.floats.count_overlap)
         self.count_ceiling = cache(lambda sizes: mpq(self.rounded.count_overlap(sizes)) * _ABOVE)
 
     def score(self, name: str, claim: Any) -> None:
@@ -115,7 +116,7 @@ class _Checker:
         claim, fixed = keyed(claim, name, "tv batches", "ties tie_count"), name == "best_fixed"
         tv, first, r = fraction(claim["tv"], "tv"), self._batches(claim["batches"]), self.groups
         require(tv == self._distance(first, fixed), f"{name}'s tv is not that of its batches")
-        winners = None if self.all_tie else {sizes for sizes in self._schedules() if self._ties(sizes, tv, fixed)}
+        winners = None if self.all_tie else {s for s in self._contenders(tv, fixed) if self._ties(s, tv, fixed)}
         count = comb(self.oracle.pairs + r - 1, r - 1) if winners is None else sum(comb(r, len(w)) for w in winners)
         earliest = min((0,) * (r - len(sizes)) + sizes for sizes in winners or [(self.oracle.pairs,)])
         require(first == earliest, f"{name}'s batches are not the lexicographically first")
@@ -141,9 +142,12 @@ class _Checker:
         require(reached or alone, "the mixture does not reach its upper end")
         if lower > 0:
             costs = [1 - value for value in test]
-            rounded = [mpfr(cost) for cost in costs]
-            least = min(sum(map(mul, self.rounded.count_law(sizes), rounded)) for sizes in every)
-            require(mpq(least) - sum(map(mul, teacher, costs)) >= lower, "the test does not prove the lower end")
+            rounded, needed = [mpfr(cost) for cost in costs], lower + sum(map(mul, teacher, costs))
+            doubles, clear = np.array([float(cost) for cost in costs]), float(min(needed, 2)) + MARGIN
+            for sizes in every:
+                if len(sizes) == 1 or self.floats.count_law(sizes) @ doubles < clear:
+                    mean = mpq(sum(map(mul, self.rounded.count_law(sizes), rounded)))
+                    require(mean >= needed, "the test does not prove the lower end")
 
     def _batches(self, value: Any) -> Batches:
         batches = tuple(integer(size, "a batch") for size in listed(value, "batches", self.groups))
@@ -158,6 +162,14 @@ class _Checker:
             raise TooLarge
         every = (inner for count in cuts for inner in combinations(range(1, n), count))
         return (tuple(end - start for start, end in pairwise((0, *inner, n))) for inner in every)
+
+    def _contenders(self, tv: Number, fixed: bool) -> Iterator[Batches]:
+        needed = float(1 - tv) - MARGIN
+        for sizes in self._schedules():
+            if len(sizes) == 1 or (
+                self.count_overlap(sizes) >= needed and (not fixed or self.floats.vector_overlap(sizes) >= needed)
+            ):  # A lone group may have too many pairs for doubles.
+                yield sizes
 
     def _ties(self, sizes: Batches, tv: Number, fixed: bool) -> bool:
         # Summing the counts, or dropping the last groups, can only raise an overlap.

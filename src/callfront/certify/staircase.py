@@ -13,7 +13,7 @@ from callfront.certify import replays
 from callfront.certify.algebra import Algebra, Array, Span
 from callfront.certify.findings import Findings, TooLarge, integer, integers, keyed, listed, require
 
-METHODS = ("free sources", "parity", "flats", "chains", "dual flats", "dual chains", "clusters", "cycles")
+METHODS = ("free sources", "parity", "flats", "chains", "dual flats", "dual chains", "clusters", "cycles", "direct sum")
 _TURN = 0.02
 
 
@@ -58,13 +58,33 @@ class Sources:
         classes = defaultdict(list)
         for place, image in enumerate(self.algebra.normalised(self.images.rows().T[rest])):
             classes[image.tobytes()].append(place)
-        rows, pivots = self.algebra.echelon(self.full.rows()[:, np.r_[free, rest]])
-        modulo_free = rows[bisect_left(pivots, len(free)) :, len(free) :]
+        modulo_free = _modulo(self.full, free, rest)
         bases = (  # A source with an image is a basis of itself.
             [members[i] for i in self.algebra.echelon(modulo_free[:, members])[1]] if members[1:] else members
             for members in classes.values()
         )
         return free, rest[sorted(place for basis in bases for place in basis)]
+
+    @cached_property
+    def parts(self) -> list["Sources"]:
+        """The essential sources, modulo those with no image, in groups over which both ranks add up."""
+        free, kept = self.essential
+        images, full = self.images.on(kept), self.full
+        if full is not None:
+            full = self.algebra.span(_modulo(full, free, kept)) if len(free) else full.on(kept)
+        labels = np.arange(len(kept))
+        for span in filter(None, (images, full)):
+            for pivot, row in zip(span.pivots, span.block, strict=True):
+                self.algebra.findings.tick()
+                labels[np.isin(labels, labels[span.others[row != 0]])] = labels[pivot]
+        groups = (np.flatnonzero(labels == label) for label in np.flatnonzero(np.bincount(labels) > 1))
+        return [Sources(images.summand(group), full and full.summand(group)) for group in groups]
+
+
+def _modulo(span: Span, free: Array, rest: Array) -> Array:
+    """The columns `rest`, modulo the columns `free`."""
+    rows, pivots = span.algebra.echelon(span.rows()[:, np.r_[free, rest]])
+    return rows[bisect_left(pivots, len(free)) :, len(free) :]
 
 
 def read_bank(problem: Any, findings: Findings) -> tuple[Algebra, Array, Array]:
@@ -85,6 +105,7 @@ class States:
     def __init__(self, sources: Sources, states: Any) -> None:
         self._sources = sources
         self._states = []
+        self._costs, self._paid = [0], 0  # Of a part: the exact cost of each gain so far, and the least for the next.
         for value in listed(states, "the states"):
             state = keyed(value, "a state", "dimension rank method")
             require(state["method"] in METHODS, f"a state's method is none of {', '.join(METHODS)}")
@@ -112,6 +133,8 @@ class States:
         if gain <= 0 or resolved > sources.top or paid in (0, sources.nuisance):
             return gain <= 0 or (paid > 0 and resolved <= sources.top)
 
+        if favourite == "direct sum":
+            return self._shared_out(paid, gain, findings)
         searches = self._searches(kept, paid, gain)
         while searches:  # Any one search decides. The solver's choice is only a hint, which earns longer turns.
             for name in sorted(searches, key=lambda name: favourite not in name.split(", ")):
@@ -128,6 +151,31 @@ class States:
                 except TooLarge:
                     del searches[name]
         raise TooLarge
+
+    @cached_property
+    def _parts(self) -> list["States"]:
+        return [States(part, []) for part in self._sources.parts]
+
+    def _shared_out(self, paid: int, gain: int, findings: Findings) -> bool:
+        """Whether the parts together gain that much for no more than `paid`."""
+        if len(self._parts) == 1:
+            return self._parts[0]._exceeded(min(paid, self._sources.parts[0].nuisance), gain, "", findings)
+        totals = np.r_[0, np.full(gain, paid + 1)]
+        for part in self._parts:
+            before = totals.copy()
+            for share, cost in enumerate(part._costs_within(paid, gain, findings)[1 : gain + 1], 1):
+                findings.tick()
+                totals[share:] = np.minimum(totals[share:], before[:-share] + cost)
+        return bool(totals[gain] <= paid)
+
+    def _costs_within(self, paid: int, gain: int, findings: Findings) -> list[int]:
+        """Climb the staircase until it passes `paid` or reaches `gain`."""
+        while self._paid <= paid and len(self._costs) <= min(gain, self._sources.top):
+            if self._exceeded(self._paid, len(self._costs), "", findings):
+                self._costs.append(self._paid)
+            else:
+                self._paid += 1
+        return self._costs
 
     def _searches(self, kept: Array, paid: int, gain: int) -> dict[str, replays.Replay]:
         """Searches that yield sets of the kept sources, among them a witness if there is one."""

@@ -1,6 +1,6 @@
 """Upper bounds on every plan's success, by plain recursion on equation (8) of *Verification with Transfer*.
 
-Weights are integers. Where they are too long for 64 bits they are rounded up, so a bound stays a bound.
+Weights are integers. Where they are too long for 64 bits, or meet noise, they are rounded up, so a bound stays a bound.
 """
 
 import hashlib
@@ -34,8 +34,9 @@ class Optimum:
             self.accept = undominated(digits == ord("1"), findings)
             solvable = self.accept.any(axis=1)
         self.rows = np.flatnonzero(solvable & (self.weights > 0))
-        self.draws = [np.array(source.cells, object).T for source in task.sources.values() if source.replies]
-        self.exact = np.array(task.weights, object)
+        self.draws = [_doubles_above(source.cells).T for source in task.sources.values() if source.replies]
+        self.scale = 1 << max(task.weights).bit_length()
+        self.doubles = _doubles_above([mpq(weight, self.scale) for weight in task.weights] if self.draws else [])
         self.tests = cache(self._tests)
 
     def best(self, calls: int | None, verifications: int | None, total: int | None) -> Number:
@@ -104,11 +105,16 @@ class Optimum:
         return best
 
     def _posterior(self, rows: Any, drawn: tuple[tuple[int, int], ...]) -> tuple[Any, Any]:
-        if not self.draws:
+        if not drawn:
             return self.weights[rows], self.unit
-        self._spend(len(rows) * (len(drawn) + 1) * 500)
-        exact = math.prod((self.draws[source][reply][rows] for source, reply in drawn), start=self.exact[rows])
-        return _rounded_up(exact.tolist())
+        self._spend(len(rows) * (len(drawn) + 1) * 4)
+        masses = self.doubles[rows]
+        for source, reply in drawn:
+            chances = self.draws[source][reply][rows]
+            masses = np.nextafter(masses * chances, 2) * ((masses > 0) & (chances > 0))
+        shift = _BITS - math.frexp(masses.sum())[1]
+        weights = np.maximum(np.ceil(np.ldexp(masses, shift)), masses > 0).astype(np.int64)
+        return weights, self.scale * mpq(2) ** -shift
 
     def _last_call(self, tests: Any, answers: Any, weights: Any, size: int) -> int:
         """The best of `tests` followed at once by lists of unique answers."""
@@ -149,6 +155,12 @@ def _numbered(labels: list[Any]) -> Any:
     """A number for each label, in the order in which they first appear."""
     numbers: dict[Any, int] = {}
     return np.array([numbers.setdefault(label, len(numbers)) for label in labels], np.int32)
+
+
+def _doubles_above(numbers: list[Any]) -> Any:
+    """Doubles no smaller than some rationals from 0 to 1, and 0 only for 0. Converting errs by less than one step."""
+    exact = np.array(numbers, object)
+    return np.nextafter(exact.astype(float), 2) * exact.astype(bool)
 
 
 def _rounded_up(weights: list[Any]) -> tuple[Any, Any]:

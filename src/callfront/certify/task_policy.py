@@ -191,21 +191,25 @@ def _expectations(
     """The success, the calls to each source, and the verifications."""
     arriving: dict[int, Masses] = defaultdict(lambda: defaultdict(int))
     arriving[0].update((world, weight) for world, weight in enumerate(task.weights) if weight)
-    calls: dict[Any, Any] = defaultdict(int)
-    covered = verifications = waiting = 0
+    # Each world has its own denominators, so the worlds are added up only at the end.
+    calls: dict[Any, Masses] = defaultdict(lambda: defaultdict(int))
+    covered: Masses = defaultdict(int)
+    verifications: Masses = defaultdict(int)
+    waiting = 0
     room: dict[int, int] = defaultdict(int)  # What the masses that chance sent to each node take.
     for index in reversed(last_first):
         findings.tick()
         node, masses = nodes[index], arriving.pop(index, {})
         waiting -= room.pop(index, 0)
         if "output" in node:
-            covered += sum(mass for world, mass in masses.items() if accepts(task, world, node["response"]))
+            for world, mass in masses.items():
+                if accepts(task, world, node["response"]):
+                    covered[world] += mass
             continue
-        if "call" in node:
-            calls[node["call"]] += sum(masses.values())
-        elif "verify" in node:
-            verifications += sum(masses.values())
+        spent = calls[node["call"]] if "call" in node else verifications if "verify" in node else None
         for world, mass in masses.items():
+            if spent is not None:
+                spent[world] += mass
             for child, chance in _ways(task, node, world):
                 if chance:
                     arriving[child][world] += (share := mass * chance)
@@ -215,8 +219,15 @@ def _expectations(
                         room[child], waiting = room[child] + size, waiting + size
             if waiting > _MOST_MASSES + 4 * len(task.weights):
                 raise TooLarge
-    total = mpq(sum(task.weights))
-    return covered / total, {name: mass / total for name, mass in calls.items()}, verifications / total
+
+    def mean(masses: Masses) -> Number:
+        terms = list(masses.values())
+        while len(terms) > 1:  # In pairs, so that few sums are long.
+            findings.tick()
+            terms = [sum(terms[at : at + 2]) for at in range(0, len(terms), 2)]
+        return sum(terms) / mpq(sum(task.weights))
+
+    return mean(covered), {name: mean(masses) for name, masses in calls.items()}, mean(verifications)
 
 
 def _ways(task: Task, node: dict[str, Any], world: int) -> list[tuple[int, Any]]:

@@ -11,13 +11,13 @@ from callfront.cli.shared import Field, Output, answer
 
 
 def command(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A code's generator matrix.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A generator matrix, or an alist file of checks.")],
     subcode: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Count only what meets this subcode in zero alone.")
     ] = None,
     field: Field = None,
     up_to: Annotated[int | None, typer.Option(metavar="R", help="Count subcodes up to this dimension.")] = None,
-    parity_check: Annotated[bool, typer.Option("--parity-check", help="FILE holds parity checks.")] = False,
+    parity_check: Annotated[bool, typer.Option("--parity-check", help="FILE is a parity-check matrix.")] = False,
     *,
     search: Spread,
     output: Output,
@@ -26,7 +26,7 @@ def command(
     from callfront.files.matrix import load_matrix
     from callfront.report.spectra import describe_spectra
 
-    code, inner = load_matrix(file, field), subcode and load_matrix(subcode, field)
+    code, inner = load_matrix(file, field), None if subcode is None else load_matrix(subcode, field)
     answer(
         lambda: cf.spectra(code, inner, field, up_to, parity_check=parity_check, **search.keywords()),
         describe_spectra,

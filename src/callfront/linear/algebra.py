@@ -7,7 +7,8 @@ import numpy as np
 from callfront.core.fields import Array, Field
 from callfront.core.kernel import kernel
 from callfront.core.matrices import refuse_if_large
-from callfront.linear.vectors import Tables, U, entry, negative, per_limb, reduce_block, times
+from callfront.linear.elimination import eliminate
+from callfront.linear.vectors import Tables, U, entry, negative, per_limb, times
 
 
 @cache
@@ -24,15 +25,17 @@ def pack(rows: Array, field: Field) -> Array:
     """A new block that holds the matrix's rows as its vectors."""
     if field.size > 2:
         return rows.T.astype(np.uint16, order="C")
-    bits = np.zeros((len(rows), -(-rows.shape[1] // 64) * 64), np.uint8)
-    bits[:, : rows.shape[1]] = rows
-    return np.packbits(bits, bitorder="little").view("<u8").reshape(len(rows), bits.shape[1] // 64).T.copy()
+    block = np.zeros((-(-rows.shape[1] // 64), len(rows)), np.uint64)
+    by_columns = rows.strides[0] < rows.strides[1]  # Read it in the order in which it lies in memory.
+    _set_bits(np.ascontiguousarray(rows.T if by_columns else rows, np.uint8), by_columns, block)
+    return block
 
 
 def unpack(block: Array, width: int, field: Field) -> Array:
     if field.size > 2:
         return block.T.astype(field.dtype, order="C")
-    return np.unpackbits(block.T.copy().view(np.uint8), axis=1, count=width, bitorder="little")
+    _get_bits(block, rows := np.empty((block.shape[1], width), np.uint8))
+    return rows
 
 
 def reduced(rows: Array, field: Field) -> tuple[Array, Array]:
@@ -40,31 +43,54 @@ def reduced(rows: Array, field: Field) -> tuple[Array, Array]:
 
     A row that depends on earlier ones becomes zero, and its pivot is -1.
     """
-    block, pivots = pack(rows, field), np.empty(len(rows), np.int64)
-    reduce_block(tables_of(field), block, pivots, np.empty(len(block), np.uint64))
+    pivots = eliminate(tables_of(field), block := pack(rows, field))
     return unpack(block, rows.shape[1], field), pivots
 
 
 def basis(rows: Array, field: Field) -> Array:
-    echelon, pivots = reduced(rows, field)
-    return echelon[pivots >= 0]
+    pivots = eliminate(tables_of(field), block := pack(rows, field))
+    return unpack(block.compress(pivots >= 0, axis=1), rows.shape[1], field)
 
 
 def beyond(known: Array, rows: Array, field: Field) -> tuple[Array, Array]:
     """A basis of the span of `rows` modulo that of `known`, and the rows that add to it."""
-    echelon, pivots = reduced(np.concatenate((known, rows)), field)
+    pivots = eliminate(tables_of(field), block := pack(np.concatenate((known, rows)), field))
     (adding,) = (pivots[len(known) :] >= 0).nonzero()
-    return echelon[len(known) + adding], adding
+    return unpack(block[:, len(known) :].take(adding, axis=1), rows.shape[1], field), adding
 
 
 def null_space(rows: Array, field: Field) -> Array:
     """A basis of the vectors orthogonal to every row: one for each column that depends on those before it."""
-    F, block, pivots = tables_of(field), pack(rows, field), np.empty(len(rows), np.int64)
-    rank = reduce_block(F, block, pivots, np.empty(len(block), np.uint64))
+    pivots = eliminate(F := tables_of(field), block := pack(rows, field))
+    rank = len(rows) - pivots.tolist().count(-1)
     refuse_if_large("the dual code's matrix", rows.shape[1] - rank, rows.shape[1])
     dual = np.zeros((rows.shape[1] - rank, rows.shape[1]), np.uint8 if F is None else np.uint16)
     _fill_dual(F, block, pivots, dual, np.zeros(rows.shape[1], np.bool_))
     return dual.astype(field.dtype, copy=False)
+
+
+@kernel
+def _set_bits(entries: Array, by_columns: bool, block: Array) -> None:
+    lines, length = entries.shape
+    for line in range(lines):
+        if by_columns:
+            for j in range(length):
+                block[line >> 6, j] |= U(entries[line, j]) << U(line & 63)
+        else:
+            for limb in range(len(block)):
+                word = U(0)
+                for bit in range(U(min(64, length - 64 * limb))):
+                    word |= U(entries[line, U(64 * limb) + bit]) << bit
+                block[limb, line] = word
+
+
+@kernel
+def _get_bits(block: Array, rows: Array) -> None:
+    for row in range(len(rows)):
+        for limb in range((rows.shape[1] + 63) // 64):
+            word = block[limb, row]
+            for bit in range(U(min(64, rows.shape[1] - 64 * limb))):
+                rows[row, U(64 * limb) + bit] = word >> bit & U(1)
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""A code and a subcode as the user gave them, checked and brought to parity-check form."""
+"""A code and a subcode as the user gave them, checked."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,22 +12,44 @@ from callfront.linear.algebra import basis, beyond, null_space
 
 
 @dataclass(frozen=True)
+class Code:
+    """A code by its words or its checks. Each basis is made on demand, since one may be far larger than the other."""
+
+    field: Field
+    rows: Array
+    as_checks: bool
+
+    @cached_property
+    def generator(self) -> Array:
+        return (null_space if self.as_checks else basis)(self.rows, self.field)
+
+    @cached_property
+    def checks(self) -> Array:
+        return (basis if self.as_checks else null_space)(self.rows, self.field)
+
+    @property
+    def dimension(self) -> int:
+        return self.rows.shape[1] - len(self.checks) if self.as_checks else len(self.generator)
+
+    @property
+    def zero(self) -> "Code":
+        return Code(self.field, self.rows[:0], False)
+
+
+@dataclass(frozen=True)
 class NestedCodes:
     field: Field
     given: dict[str, Array]  # The user's matrices, by role.
 
     @cached_property
-    def checks(self) -> Array:
-        """Independent parity checks of the code."""
-        if "generator" in self.given:
-            return null_space(self.given["generator"], self.field)
-        return basis(self.given["parity_check"], self.field)
+    def code(self) -> Code:
+        role, rows = next(iter(self.given.items()))
+        return Code(self.field, rows, role == "parity_check")
 
     @cached_property
-    def subcode_checks(self) -> Array | None:
-        if "subcode" in self.given:
-            return null_space(self.given["subcode"], self.field)
-        return self.given.get("subcode_parity_check")
+    def subcode(self) -> Code | None:
+        role, rows = [*self.given.items()][-1]
+        return Code(self.field, rows, role == "subcode_parity_check") if len(self.given) > 1 else None
 
     def to_json(self) -> Json:
         return code_problem(self.field, self.given)
@@ -44,10 +66,9 @@ def nested_codes(code: Any, subcode: Any, field: int | None, parity_check: bool)
         raise InputError('the code has no length; give at least one row, such as ["000"] for the zero code')
     codes = NestedCodes(arithmetic, dict(zip(given, matrices, strict=True)))
     if "subcode" in given:
-        words = null_space(matrices[0], arithmetic) if as_checks else matrices[0]
-        if (row := first_outside(words, matrices[1], arithmetic)) >= 0:
+        if (row := first_outside(codes.code.generator, matrices[1], arithmetic)) >= 0:
             raise InputError(f"subcode row {row + 1} is not a word of the code; give a subcode that lies inside it")
-    elif subcode is not None and first_outside(matrices[1], codes.checks, arithmetic) >= 0:
+    elif subcode is not None and first_outside(matrices[1], codes.code.checks, arithmetic) >= 0:
         raise InputError("the subcode's checks pass a word that is outside the code; add the code's checks to them")
     return codes
 

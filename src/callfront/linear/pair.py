@@ -7,9 +7,16 @@ import numpy as np
 
 from callfront.core.fields import Array, Field, field_of
 from callfront.core.kernel import kernel
-from callfront.linear.algebra import beyond, null_space, pack, reduced, tables_of, unpack
+from callfront.linear.algebra import basis, beyond, null_space, pack, reduced, tables_of, unpack
 from callfront.linear.bank import Bank
+from callfront.linear.codes import Code
+from callfront.linear.long_pair import LongPair
+from callfront.linear.methods.guesses import guess
+from callfront.linear.methods.orders import measure
 from callfront.linear.vectors import Tables, classify, clear_with, copy, first_limb, gather
+
+EASY = 8  # With no more dimensions than this on one side, a search is over at once.
+_LONG, _LOW_RATE = 256, 8  # A code past this length, and this many times its rows, is held by its generator.
 
 
 class Pair:
@@ -22,6 +29,8 @@ class Pair:
     Sources with no image cost nothing, so they are taken at once: `free` lists a basis of them. The searches
     see only the `kept` sources, and number them from 0.
     """
+
+    spanning = 0  # See `methods.shared.judge`.
 
     def __init__(
         self,
@@ -63,17 +72,37 @@ class Pair:
         # A row of this matrix is a latent direction. Those that leave the target alone are the nuisance.
         echelon, pivots = reduced(np.concatenate((bank.target, bank.sources)).T, field)
         checks, logicals = echelon[pivots >= k, k:], echelon[(pivots >= 0) & (pivots < k), k:]
-        return cls(field, checks, logicals, bank.sources.T[~bank.target.any(axis=0)]), len(logicals)
+        # Clusters repay only a large nuisance.
+        sparse = bank.sources.T[~bank.target.any(axis=0)] if len(checks) > EASY else None
+        return cls(field, checks, logicals, sparse), len(logicals)
 
     @cached_property
     def checks(self) -> Array:
         """The nuisance code's generator, on the kept sources."""
-        return self._checks[:, self.kept]
+        return self._checks.take(self.kept, axis=1)
 
     @property
+    def images(self) -> Array:
+        return self.sources[: self.image_limbs]
+
+    @property
+    def payloads(self) -> Array:
+        return self.sources[self.image_limbs :]
+
+    @cached_property
     def logicals(self) -> Array:
         """The kept sources' payloads, as columns."""
-        return unpack(self.sources[self.image_limbs :], self.most_resolved, self.field).T
+        return unpack(self.payloads, self.most_resolved, self.field).T
+
+    @property
+    def judged(self) -> Array:
+        """The block in which the methods take ranks."""
+        return self.sources[:0] if self.plain else self.sources
+
+    @property
+    def codes(self) -> list[Array]:
+        """Independent rows of each space that a symmetry must preserve."""
+        return [self.checks] if self.plain else [self.checks, np.concatenate((self.checks, self.logicals))]
 
     @cached_property
     def flipping(self) -> Array:
@@ -94,18 +123,26 @@ class Pair:
 
     def words_on(self, order: list[int]) -> Array:
         """A word that passes the checks for each source whose image depends on those before it in `order`."""
-        on_order = null_space(self._checks[:, order], self.field)
+        on_order = null_space(self._checks.take(order, axis=1), self.field)
         words = np.zeros((len(on_order), self._checks.shape[1]), self.field.dtype)
         words[:, order] = on_order
         return words
+
+    def measure(self, order: Array, top: int) -> tuple[Array, Array]:
+        """The sources of `order` that pay or gain, up to `top` gains, and what was paid before each gain."""
+        return measure(self.tables, self.sources, self.image_limbs, self.plain, order, top)
+
+    def guess(self, most: Array, seed: int, budget: int) -> tuple[Array, int]:
+        """Orders of sources that beat the costs `most`, padded with -1, and the work."""
+        return guess(self.tables, self.sources, self.image_limbs, self.nuisance, self.plain, most, seed, budget)
 
     @cached_property
     def sparse_checks(self) -> Array | None:
         """The user's own checks, where they are all of them and thin enough to grow clusters along."""
         if self._sparse is None or self.field.size > 2 or len(self._sparse) < self.nuisance:
             return None
-        rows = self._sparse[:, self.kept]
-        if 4 * np.count_nonzero(rows) > rows.size or (reduced(rows, self.field)[1] >= 0).sum() < self.nuisance:
+        rows = self._sparse.take(self.kept, axis=1)
+        if 4 * np.count_nonzero(rows) > rows.size or len(basis(rows, self.field)) < self.nuisance:
             return None
         return rows
 
@@ -114,6 +151,16 @@ class Pair:
         """Whether every word that passes the checks has even weight."""
         ones = np.ones((1, self.length), np.uint8)
         return self.field.size == 2 and not len(beyond(self.checks, ones, self.field)[0])
+
+
+AnyPair = Pair | LongPair
+
+
+def pair_of_codes(code: Code, subcode: Code | None) -> AnyPair:
+    field, n = code.field, code.rows.shape[1]
+    if n > _LONG and not code.as_checks and n >= _LOW_RATE * len(code.rows):
+        return LongPair(field, code.generator, None if subcode is None else subcode.generator)
+    return Pair(field, code.checks, None if subcode is None else subcode.checks, code.rows if code.as_checks else None)
 
 
 _DROPPED, _FREE, _KEPT = range(3)

@@ -13,6 +13,7 @@ from callfront.core.errors import InputError, quoted
 from callfront.core.numbers import readable
 from callfront.linear.bank import Bank
 from callfront.linear.decoding import linear_policy
+from callfront.linear.direct_sums import search_parts
 from callfront.linear.pair import Pair
 from callfront.linear.race import Question, Race
 from callfront.linear.staircase import Staircase
@@ -166,6 +167,7 @@ def _search_exactly(bank: Bank, stairs: Staircase, splitter: Splitter, driver: D
         from callfront.linear.heuristics.baselines import start_from_baselines
 
         start_from_baselines(bank, stairs)
+        search_parts(race, driver, "the bank", False)
         finished = race.run(driver, lambda _: questions(1), progress)
     if finished:
         race.run(driver, lambda _: questions(2), progress, _TIE_BREAKING)

@@ -6,6 +6,7 @@ from callfront.core.documents import certificate_of
 from callfront.core.driver import Driver
 from callfront.core.results import SearchResult
 from callfront.linear.bank import Bank
+from callfront.linear.direct_sums import search_parts
 from callfront.linear.pair import Pair
 from callfront.linear.race import Race, whole_profile
 from callfront.linear.staircase import Staircase
@@ -27,6 +28,7 @@ def profile_bank(bank: Bank, driver: Driver, certify: bool) -> Profile:
     stairs = Staircase(pair)
     race = Race(stairs)
     race.resume(driver, "the bank")
+    search_parts(race, driver, "the bank", True)
 
     def progress() -> str:
         unknown = stairs.open_steps()

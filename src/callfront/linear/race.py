@@ -83,11 +83,15 @@ class Race:
         """Search until the goal has no question left or `allowance` cycles are spent; False if stopped."""
         self._goal, self.progress, self._allowed = goal, progress, self.spent + allowance
         self._entries, self._resumed_entries = self._resumed_entries, None
-        if not (finished := driver.run(self)) and self._proved is not None:
-            # What a stopped search adds for its report would lead a resumed one another way.
+        if not (finished := driver.run(self)):
+            self.suspend(driver)
+        return finished
+
+    def suspend(self, driver: Driver) -> None:
+        """Save no more: what a stopped search adds for its report would lead a resumed one another way."""
+        if self._proved is not None:
             driver.release(self._proved)
             driver.release(self)
-        return finished
 
     def resume(self, driver: Driver, name: str) -> None:
         """Start from the driver's checkpoint, if it has one. `name` tells the races of one verb apart."""
@@ -187,12 +191,7 @@ class Race:
                     self.stairs.refute(paid, question.resolved, "parity")
                     return self._ask()
                 floors = self._lineup.floors(paid := paid - 1, gain)
-            easy = max(TRIFLE / 10, 4 * min(floors.values()))
-            while paid < question.or_paid and CLUSTERS not in floors:
-                further = self._lineup.floors(paid + 1, gain)
-                if min(further.values()) > easy:
-                    break
-                paid, floors = paid + 1, further
+            paid, floors = self._furthest(paid, question.or_paid, gain, floors)
             highest = min(question.up_to, bisect_right(self.stairs.least, paid) - 1) - base
             entries += [_Entry(floor, method, paid, gain, highest) for method, floor in floors.items()]
             if len(floors) == 1 and min(floors.values()) < TRIFLE:
@@ -204,6 +203,19 @@ class Race:
                 self._raise_gain(racer, min(gains))
         self._retire(lambda racer: (racer.paid, racer.gain) not in asked)
         return entries
+
+    def _furthest(self, paid: int, or_paid: int, gain: int, floors: dict[str, float]) -> tuple[int, dict[str, float]]:
+        """The most that is about as easy to ask as `paid`, and its floors. Steps double: a long code goes far."""
+        easy, step = max(TRIFLE / 10, 4 * min(floors.values())), 1
+        while paid < or_paid and CLUSTERS not in floors:
+            further = self._lineup.floors(tried := min(or_paid, paid + step), gain)
+            if min(further.values()) <= easy and (step == 1 or CLUSTERS not in further):
+                paid, floors, step = tried, further, 2 * step
+            elif step == 1:
+                break
+            else:
+                or_paid, step = tried, 1
+        return paid, floors
 
     def _remaining(self, entry: _Entry) -> float:
         racer = self._racers.get(entry[1:4])

@@ -16,9 +16,8 @@ from callfront.linear.methods.chains import chain_root, chains_floor, search_cha
 from callfront.linear.methods.clusters import search_clusters
 from callfront.linear.methods.cycles import graph_of, search_cycles
 from callfront.linear.methods.flats import flats_floor, point_work, search_flats
-from callfront.linear.methods.guesses import guess
 from callfront.linear.methods.shared import WHOLE, path_root
-from callfront.linear.pair import Pair
+from callfront.linear.pair import AnyPair, Pair
 
 FLATS, CHAINS, DUAL_FLATS, DUAL_CHAINS = "flats", "chains", "dual flats", "dual chains"
 CLUSTERS, CYCLES = "clusters", "cycles"
@@ -78,10 +77,9 @@ class Racer:
 class Lineup:
     """Estimates, starts and advances racers for one pair, and keeps the arrays that they share."""
 
-    def __init__(self, pair: Pair) -> None:
+    def __init__(self, pair: AnyPair) -> None:
         self.pair = pair
         self.orbits: Array | None = None  # For each source, the first of its orbit under known symmetries.
-        self._judged = pair.sources[:0] if pair.plain else pair.sources
         self.started = 0
         self._kernels: dict[int, Callable[[Array, int, int], Outcome]] = {}
 
@@ -93,6 +91,8 @@ class Lineup:
         """A low estimate of each method's work on "can `paid` + `gain` sources resolve `gain` dimensions?"."""
         q, n, h = self.pair.field.size, self.pair.length, self.pair.nuisance
         size = paid + gain
+        if not isinstance(self.pair, Pair):
+            return self._dual_floors(size, gain)
         floors = {FLATS: flats_floor(q, n, h, paid)}
         if floors[FLATS] < TRIFLE / 10:
             return floors
@@ -101,8 +101,7 @@ class Lineup:
         floors[CHAINS] = chains_floor(q, n, h, h - paid, n - size, self._spread(False))[0]
         if n * (n - h) <= MOST_ENTRIES:
             setup = 0 if "words" in vars(self.pair) else _SETUP + 4 * n * (n - h)
-            floors[DUAL_CHAINS] = setup + chains_floor(q, n, n - h, gain, size, self._spread(True))[0]
-            floors[DUAL_FLATS] = setup + flats_floor(q, n, n - h, n - h - gain)
+            floors |= {method: setup + floor for method, floor in self._dual_floors(size, gain).items()}
         if gain == 1 and min(floors.values()) > TRIFLE and self.pair.sparse_checks is not None:
             floors[CLUSTERS] = TRIFLE
         return floors
@@ -114,11 +113,9 @@ class Lineup:
         return Racer(setup, method, paid, gain, limit, floor, [root])
 
     def advance(self, state: Slice) -> Outcome:
-        (setup, nodes, limit, budget), pair = state, self.pair
+        setup, nodes, limit, budget = state
         if setup is None:
-            finds, work = guess(
-                pair.tables, pair.sources, pair.image_limbs, pair.nuisance, pair.plain, nodes, limit, budget
-            )
+            finds, work = self.pair.guess(nodes, limit, budget)
             return nodes, finds, limit, work
         if setup.retired:  # The race ignores what it finds, so skipping it saves time and changes nothing.
             return nodes, nodes, limit, 0
@@ -127,37 +124,49 @@ class Lineup:
     def set_up(self, setup: Setup) -> tuple[Callable[[Array, int, int], Outcome], Array, int]:
         """The kernel with its fixed arguments, its root and its limit."""
         method, paid, gain, ceiling = setup.method, setup.paid, setup.gain, setup.ceiling
-        pair, sources = self.pair, self._judged
+        pair = self.pair
         F, q, n = pair.tables, pair.field.size, pair.length
         dual = method not in (FLATS, CHAINS)
         rank = n - pair.nuisance if dual else pair.nuisance
         dimensions, limit = (gain, paid + gain) if dual else (rank - paid, n - paid - gain)
         if method == CLUSTERS:
             orbits = np.arange(n) if setup.orbits is None else setup.orbits
-            orbits = np.where(np.isin(orbits, orbits[pair.flipping]), orbits, n)
+            orbits = np.where(np.isin(orbits, orbits[self._checked.flipping]), orbits, n)
             search, root = search_clusters, path_root(limit)
-            fixed: tuple[object, ...] = (*self._tanner_graph, pair.sources[pair.image_limbs :], orbits)
+            fixed: tuple[object, ...] = (*self._tanner_graph, self._checked.payloads, orbits)
         elif method == CYCLES:
             assert self._graph is not None
             search, root = search_cycles, path_root(0)
-            fixed = (*self._graph, pair.sources[pair.image_limbs :])
+            fixed = (*self._graph, self._checked.payloads)
         elif method in (FLATS, DUAL_FLATS):
-            points = self._dual_points if dual else pair.sources[: pair.image_limbs]
+            points = self._dual_points if dual else self._checked.images
             search, root = search_flats, path_root(rank - dimensions)
-            fixed = (F, points, sources, dual, rank - dimensions, ceiling, point_work(q, rank))
+            fixed = (F, points, pair.judged, pair.spanning, dual, rank - dimensions, ceiling, point_work(q, rank))
         else:
             code, pivots = self._dual_code if dual else self._nuisance_code
             heaviest = chains_floor(q, n, rank, dimensions, limit, 1.0)[1]
+            root_depth = _root_depth(setup.orbits, pivots, heaviest)
             search, root = search_chains, chain_root(len(code))
-            fixed = (F, code, sources, dual, dimensions, ceiling, _root_depth(setup.orbits, pivots, heaviest))
+            fixed = (F, code, pair.judged, pair.spanning, dual, dimensions, ceiling, root_depth)
         if len(self._kernels) >= _MOST_KERNELS:
             self._kernels = {}
         kernel = self._kernels[setup.serial] = partial(search, *fixed)
         return kernel, root, limit
 
+    def _dual_floors(self, size: int, gain: int) -> dict[str, float]:
+        q, n, k = self.pair.field.size, self.pair.length, self.pair.length - self.pair.nuisance
+        chains = chains_floor(q, n, k, gain, size, self._spread(True))[0]
+        return {DUAL_CHAINS: chains, DUAL_FLATS: flats_floor(q, n, k, k - gain)}
+
+    @property
+    def _checked(self) -> Pair:
+        """The pair, for a method that `floors` offers only if the pair has its checks."""
+        assert isinstance(self.pair, Pair)
+        return self.pair
+
     @cached_property
     def _nuisance_code(self) -> tuple[Array, Array]:
-        return self._systematic(self.pair.checks)
+        return self._systematic(self._checked.checks)
 
     @cached_property
     def _dual_code(self) -> tuple[Array, Array]:

@@ -4,7 +4,7 @@ import math
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import partial
 from itertools import islice
 from typing import Self
 
@@ -12,11 +12,11 @@ import numpy as np
 
 from callfront.core.driver import Driver
 from callfront.core.errors import InputError
-from callfront.core.fields import Array, Field
+from callfront.core.fields import Array
 from callfront.core.numbers import digits
 from callfront.core.results import Json, SearchResult
-from callfront.linear.algebra import basis, beyond, null_space
-from callfront.linear.codes import NestedCodes
+from callfront.linear.algebra import beyond
+from callfront.linear.codes import Code, NestedCodes
 from callfront.linear.spectra_counts import Spectrum, dual_sets, dual_sets_of_spectra, from_code_sets, from_dual_sets
 from callfront.linear.spectra_sets import SetCount, sets_cost
 from callfront.linear.spectra_subcodes import SubcodeCount, subcodes_cost
@@ -44,34 +44,6 @@ class Spectra(SearchResult):
 
 
 @dataclass
-class _Code:
-    """A code by a basis of itself or of its dual. The other is made on demand, since it may be far larger."""
-
-    field: Field
-    rows: Array
-    as_checks: bool
-
-    @classmethod
-    def of(cls, codes: NestedCodes, generator: str, checks: str) -> Self:
-        rows = codes.given.get(generator, codes.given.get(checks))
-        if rows is None:
-            return cls(codes.field, next(iter(codes.given.values()))[:0], False)
-        return cls(codes.field, basis(rows, codes.field), checks in codes.given)
-
-    @property
-    def dimension(self) -> int:
-        return self.rows.shape[1] - len(self.rows) if self.as_checks else len(self.rows)
-
-    @cached_property
-    def generator(self) -> Array:
-        return null_space(self.rows, self.field) if self.as_checks else self.rows
-
-    @cached_property
-    def checks(self) -> Array:
-        return self.rows if self.as_checks else null_space(self.rows, self.field)
-
-
-@dataclass
 class _Method:
     cost: float
     name: str
@@ -83,9 +55,9 @@ class Counting:
 
     @classmethod
     def of(cls, codes: NestedCodes) -> Self:
-        return cls(_Code.of(codes, "generator", "parity_check"), _Code.of(codes, "subcode", "subcode_parity_check"))
+        return cls(codes.code, codes.subcode or codes.code.zero)
 
-    def __init__(self, code: _Code, subcode: _Code) -> None:
+    def __init__(self, code: Code, subcode: Code) -> None:
         self.code, self.subcode, self.field = code, subcode, code.field
         self.q, self.n, self.k, self.inner = code.field.size, code.rows.shape[1], code.dimension, subcode.dimension
 
@@ -111,8 +83,7 @@ class Counting:
             cost = sum(subcodes_cost(q, n, n - k, 0, r) for r in range(1, top + 1))
             methods.append(_Method(cost + back, "subcodes of the dual", partial(self._dual_subcodes, top)))
         elif top == 1:
-            zero = _Code(self.field, self.code.rows[:0], False)
-            whole, part = (Counting(code, zero).cheapest(1) for code in (self.code, self.subcode))
+            whole, part = (Counting(code, code.zero).cheapest(1) for code in (self.code, self.subcode))
             methods.append(
                 _Method(whole.cost + part.cost, "difference of two spectra", partial(_difference, whole, part))
             )

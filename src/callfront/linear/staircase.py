@@ -3,13 +3,9 @@
 from bisect import bisect_right
 from typing import NamedTuple
 
-import numpy as np
-
 from callfront.core.fields import Array
-from callfront.core.kernel import kernel, lean
 from callfront.core.results import Json
-from callfront.linear.pair import Pair
-from callfront.linear.vectors import Tables, clear_with, gather, per_limb
+from callfront.linear.pair import AnyPair
 
 Word = tuple[int, ...]
 
@@ -29,7 +25,7 @@ class Staircase:
     A witness stands behind each `most[t]`, and a refutation behind each `least[t]`. Both lists never fall.
     """
 
-    def __init__(self, pair: Pair, up_to: int | None = None) -> None:
+    def __init__(self, pair: AnyPair, up_to: int | None = None) -> None:
         self.pair = pair
         self.top = pair.most_resolved if up_to is None else min(up_to, pair.most_resolved)
         self._free: list[int] = pair.free.tolist()
@@ -44,7 +40,7 @@ class Staircase:
     def record(self, order: Array) -> None:
         """Learn what each prefix of a list of kept sources resolves."""
         pair, base = self.pair, self.base
-        useful, costs = _measure(pair.tables, pair.sources, pair.image_limbs, pair.plain, order, self.top - base)
+        useful, costs = pair.measure(order, self.top - base)
         witness = pair.kept[useful].tolist()
         improved = False
         for t, paid in enumerate(costs.tolist(), base + 1):
@@ -62,14 +58,14 @@ class Staircase:
 
     def subset(self, t: int) -> tuple[int, ...]:
         """The fewest sources known to resolve t dimensions, in the user's numbering."""
-        return tuple(sorted(self._ordered(t)))
+        return tuple(sorted(self.ordered(t)))
 
     def subcodes(self) -> tuple[tuple[Word, ...], ...]:
         """For each t from 1, t words on `subset(t)` that pass the checks and are independent modulo the subcode."""
         subcodes: list[tuple[Word, ...]] = []
         for t in range(self.top, 0, -1):
             if t == self.top or self._witnesses[t] is not self._witnesses[t + 1]:  # Else it is a prefix of the last.
-                words = tuple(map(tuple, self.pair.words_on(self._ordered(t)).tolist()))
+                words = tuple(map(tuple, self.pair.words_on(self.ordered(t)).tolist()))
             subcodes.append(words[:t])
         return tuple(reversed(subcodes))
 
@@ -85,45 +81,7 @@ class Staircase:
         """Each t whose cost is not yet known."""
         return [t for t in range(self.base + 1, self.top + 1) if self.least[t] < self.most[t]]
 
-    def _ordered(self, t: int) -> list[int]:
+    def ordered(self, t: int) -> list[int]:
+        """`subset(t)`, in an order whose prefixes resolve the most."""
         taken = min(t, self.base)
         return self._free[:taken] + self._witnesses[t][: t - taken + self.most[t]]
-
-
-@lean
-def walk(
-    F: Tables,
-    room: Array,
-    image_limbs: int,
-    plain: bool,
-    order: Array,
-    count: int,
-    costs: Array,
-    spare: Array,
-) -> int:
-    """Go through the sources in `room`, noting in `costs` what was paid before each gain; return the gains.
-
-    `order` is left holding only the sources that paid or gained.
-    """
-    paid = gained = 0
-    for j in range(count):
-        if gained == len(costs):
-            break
-        coordinate = clear_with(F, room, j, j + 1, count, spare)
-        if coordinate >= 0 or plain:
-            order[paid + gained] = order[j]
-            if 0 <= coordinate < image_limbs * per_limb(F):
-                paid += 1
-            else:
-                costs[gained] = paid
-                gained += 1
-    return gained
-
-
-@kernel
-def _measure(F: Tables, sources: Array, image_limbs: int, plain: bool, order: Array, top: int) -> tuple[Array, Array]:
-    room = np.empty((len(sources), len(order)), sources.dtype)
-    gather(sources, order, len(order), room)
-    costs = np.empty(top, np.int64)
-    gained = walk(F, room, image_limbs, plain, order, len(order), costs, np.empty(len(sources), np.uint64))
-    return order[: gained + costs[gained - 1] if gained else 0], costs[:gained]

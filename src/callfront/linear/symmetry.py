@@ -9,23 +9,25 @@ from callfront.core.fields import Array, Field
 from callfront.core.matrices import MOST_ENTRIES
 from callfront.linear.algebra import basis, beyond, pack, unpack
 from callfront.linear.methods.chains import chains_floor, light_words
-from callfront.linear.pair import Pair
+from callfront.linear.pair import AnyPair, Pair
 
 # Looking cannot be interrupted, so each way is kept to a fraction of a second.
 _MOST_WORK = 1e9
 _MOST_EDGES = 300_000
+_MOST_ROWS = 1000
 
 
 class SymmetryFinder:
     """Tries ever dearer ways to find symmetries, each once the search ahead looks long enough to repay it."""
 
-    def __init__(self, pair: Pair) -> None:
+    def __init__(self, pair: AnyPair) -> None:
         self.orbits: Array | None = None  # For each source, the first source of its orbit.
         self.looks = 0  # As many looks at any price lead to the same state again.
         self._pair = pair
         self._ways = self._candidates()
         q, n = pair.field.size, pair.length
-        self._verifying = 40.0 * n * pair.nuisance + pair.nuisance**2 * n * (1 / 64 if q == 2 else 8)
+        rank = pair.nuisance if isinstance(pair, Pair) else len(pair.words)
+        self._verifying = 40.0 * n * rank + rank**2 * n * (1 / 64 if q == 2 else 8)
         self._price = 1e6 + self._verifying if self._verifying < _MOST_WORK else np.inf
 
     def look(self, worth: float) -> bool:
@@ -48,7 +50,10 @@ class SymmetryFinder:
         if pair.sparse_checks is not None and np.count_nonzero(pair.sparse_checks) <= _MOST_EDGES:
             yield automorphisms(pair.sparse_checks, pair.companions), self._price * 16
         # A code and its dual have the same symmetries, and these permute the light words of each.
-        small = pair.checks if 2 * pair.nuisance <= n or n * n > MOST_ENTRIES else pair.words
+        by_checks = isinstance(pair, Pair) and (2 * pair.nuisance <= n or n * n > MOST_ENTRIES)
+        small = pair.codes[0] if by_checks else pair.words
+        if len(small) > _MOST_ROWS:
+            return
         code, spent = pack(small, pair.field), 0.0
         for heaviest in range(1, n + 1):
             spent += 1e5 + chains_floor(pair.field.size, n, len(small), 1, heaviest, 1.0)[0]
@@ -64,8 +69,7 @@ class SymmetryFinder:
 
     def _preserves(self, permutation: Array) -> bool:
         pair = self._pair
-        codes = [pair.checks] if pair.plain else [pair.checks, np.concatenate((pair.checks, pair.logicals))]
-        return all(_same_span(code, code[:, permutation], pair.field) for code in codes)
+        return all(_same_span(code, code[:, permutation], pair.field) for code in pair.codes)
 
 
 def automorphisms(rows: Array, others: Array | None) -> list[Array]:

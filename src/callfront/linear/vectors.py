@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from callfront.core.fields import Array
-from callfront.core.kernel import kernel, lean, lowest_bit, popcount
+from callfront.core.kernel import lean, lowest_bit, popcount
 
 Tables = Any  # None, or [q, p, logarithms (q), powers (4q), sums (q², for odd proper powers)].
 Limb = Any
@@ -216,13 +216,3 @@ def classify(F: Tables, block: Array, count: int, leaders: Array, slots: Array) 
         if slots[slot] < 0:
             slots[slot] = j
         leaders[j] = slots[slot]
-
-
-@kernel
-def reduce_block(F: Tables, block: Array, pivots: Array, spare: Array) -> int:
-    """Gauss–Jordan elimination in place, with the vectors left in their order; returns the rank."""
-    rank = 0
-    for j in range(len(pivots)):
-        pivots[j] = clear_with(F, block, j, np.int64(0), len(pivots), spare)
-        rank += pivots[j] >= 0
-    return rank

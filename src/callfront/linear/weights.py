@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 from callfront.core.documents import certificate_of
 from callfront.core.driver import Driver
 from callfront.core.results import SearchResult
-from callfront.linear.algebra import null_space
 from callfront.linear.codes import NestedCodes
-from callfront.linear.pair import Pair
+from callfront.linear.direct_sums import search_parts
+from callfront.linear.pair import AnyPair, Pair, pair_of_codes
 from callfront.linear.race import Race, whole_profile
 from callfront.linear.staircase import Staircase, Word
 
@@ -29,8 +29,8 @@ class Weights(SearchResult):
 
 
 def code_weights(codes: NestedCodes, up_to: int | None, sharing: bool, driver: Driver, certify: bool) -> Weights:
-    n = codes.checks.shape[1]
-    pair = Pair(codes.field, codes.checks, codes.subcode_checks, codes.given.get("parity_check"))
+    code, subcode, n = codes.code, codes.subcode, codes.code.rows.shape[1]
+    pair = pair_of_codes(code, subcode)
     race = _hierarchy(pair, up_to, driver, "d")
     stairs, weights = race.stairs, _proved(race.stairs)
     proved, steps = None not in weights, range(1, stairs.top + 1)
@@ -38,9 +38,9 @@ def code_weights(codes: NestedCodes, up_to: int | None, sharing: bool, driver: D
     if proved and stairs.top == n - pair.nuisance:
         dual_weights = tuple(sorted(set(range(1, n + 1)) - {n + 1 - t - stairs.most[t] for t in steps}))
     if sharing:
-        assert codes.subcode_checks is not None
-        outer, inner = (null_space(checks, codes.field) for checks in (codes.checks, codes.subcode_checks))
-        leaks = _proved(_hierarchy(Pair(codes.field, inner, outer), None, driver, "the dual pair's d").stairs)
+        assert subcode is not None
+        dual_pair = Pair(codes.field, subcode.generator, code.generator)
+        leaks = _proved(_hierarchy(dual_pair, None, driver, "the dual pair's d").stairs)
         recovers = tuple(None if weight is None else n + 1 - weight for weight in reversed(weights))
     complete = proved and None not in (leaks or ())
     result = Weights(
@@ -66,7 +66,7 @@ def code_weights(codes: NestedCodes, up_to: int | None, sharing: bool, driver: D
     return replace(result, certificate=certificate_of("code_weights", codes.to_json(), claim, proof))
 
 
-def _hierarchy(pair: Pair, up_to: int | None, driver: Driver, name: str) -> Race:
+def _hierarchy(pair: AnyPair, up_to: int | None, driver: Driver, name: str) -> Race:
     stairs = Staircase(pair, up_to)
 
     def progress() -> str:
@@ -76,6 +76,7 @@ def _hierarchy(pair: Pair, up_to: int | None, driver: Driver, name: str) -> Race
 
     race = Race(stairs)
     race.resume(driver, name)
+    search_parts(race, driver, name, stairs.top == pair.most_resolved)
     race.run(driver, whole_profile, progress)
     return race
 

@@ -25,6 +25,8 @@ TOLERANCE = Fraction(1, 10**9)  # The widest interval that is called optimal.
 STALLED = "the linear program's precision"
 
 _GOAL = 1e-11
+_ZERO = 2e-10  # An optimum of 0 is neared only slowly.
+_PATIENCE = 64  # Columns without a positive lower bound, after which the optimum is likely to be 0.
 _SCALE = 2.0**10  # HiGHS accepts no tolerance below 1e-10, so the masses are magnified.
 _PULL = 0.8  # Towards the best test so far: raw duals jump between corners and take far more rounds.
 # Among nearly equal columns the dual simplex (1) can lose its way; it or the primal (4) then starts afresh.
@@ -51,27 +53,50 @@ def nearest_mixture(
     labels, seen = [label for _, label in first], {law.tobytes() for law, _ in first}
     dual, upper = [program.solve_with(law) for law, _ in first][-1]
     best, lower, pull = np.zeros(len(teacher)), 0.0, 0.0
-    while upper - lower > _GOAL and not driver.should_stop(partial(_progress, lower, upper)):
-        test = np.rint((pull * best + (1 - pull) * dual) * 2**TEST_BITS) / 2**TEST_BITS
+    laws, stuck = [law for law, _ in first], False
+    while upper - lower > (_GOAL if lower else _ZERO) and not driver.should_stop(partial(_progress, lower, upper)):
+        aimed = None if lower or stuck or len(laws) < _PATIENCE else _least_squares_test(teacher, laws)
+        test = np.rint((pull * best + (1 - pull) * dual if aimed is None else aimed) * 2**TEST_BITS) / 2**TEST_BITS
         try:
             law, label = price((test * 2**TEST_BITS).astype(np.int64))
         except Stopped:
             break
         if (value := (law - teacher) @ test) > lower:
             best, lower = test, value
-        if law.tobytes() not in seen and (law - teacher) @ dual < upper - _GOAL / 4:
+        stuck = law.tobytes() in seen
+        if not stuck and (aimed is not None or (law - teacher) @ dual < upper - _GOAL / 4):
             seen.add(law.tobytes())
+            laws.append(law)
             labels.append(label)
             dual, upper = program.solve_with(law)
             pull = _PULL if lower > 0 else 0.0
         elif pull > 0:
             pull = max(0.0, pull - 0.4)
-        else:
+        elif aimed is None:
             break
     units = [max(0, round(weight * 2**WEIGHT_BITS)) for weight in program.weights]
     units[units.index(max(units))] += 2**WEIGHT_BITS - sum(units)
     mixture = [(Fraction(unit, 2**WEIGHT_BITS), label) for unit, label in zip(units, labels, strict=False) if unit]
     return Solution((best * 2**TEST_BITS).astype(np.int64), mixture)
+
+
+def _least_squares_test(teacher: Array, laws: list[Array]) -> Array | None:
+    """A test that is high where the mixture nearest in χ² is too heavy; None if rounding hides where that is.
+
+    Near an optimum of 0 the program's duals jump between corners. This is Wolfe's step, and takes far fewer columns.
+    """
+    from scipy.optimize import nnls
+
+    scale = (teacher + 1e-9) ** -0.5
+    errors = (np.array(laws) - teacher) * scale
+    try:
+        weights, _ = nnls(np.r_[errors.T, np.ones((1, len(laws)))], np.r_[np.zeros(len(teacher)), 1])
+    except (RuntimeError, np.linalg.LinAlgError):  # It did not converge.
+        return None
+    used, residue = errors[weights > 0], weights @ errors
+    face = np.linalg.qr((used[1:] - used[0]).T)[0]  # The residue is tiny, and rounding tilts it along the face.
+    test = (residue - face @ (face.T @ residue)) * scale
+    return (test - test.min()) / np.ptp(test) if np.ptp(test) else None
 
 
 def _progress(lower: float, upper: float) -> str:

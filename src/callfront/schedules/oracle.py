@@ -1,6 +1,5 @@
 """The problem: a teacher, and the imperfect oracle that a sampler consults."""
 
-import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
@@ -12,6 +11,7 @@ from callfront.core.documents import PathLike, document, write_json
 from callfront.core.errors import InputError, quoted
 from callfront.core.numbers import count, rational
 from callfront.core.results import Json, plain
+from callfront.core.wrong_type import wrong_type
 from callfront.schedules.ratios import as_fraction
 
 MOST_PAIRS = 4096
@@ -83,14 +83,10 @@ class Oracle:
 
 
 def require_oracle(verb: str, given: Any) -> Oracle:
-    if isinstance(given, str | os.PathLike):
-        raise InputError(
-            f"{verb} was given {quoted(given)}; give an Oracle, from cf.load(path) or cf.Oracle.named(name)"
-        )
+    if isinstance(given, str) and given in NAMED:
+        raise InputError(f"{verb} was given the name {given!r}; give an Oracle, as cf.Oracle.named({given!r}) returns")
     if not isinstance(given, Oracle):
-        raise InputError(
-            f"{verb} was given a {type(given).__name__}; give an Oracle, with pairs, tau, weights and probs"
-        )
+        raise wrong_type(verb, given, "an Oracle")
     return given
 
 

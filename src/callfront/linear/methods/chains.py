@@ -102,6 +102,7 @@ def search_chains(
     F: Tables,
     code: Array,
     sources: Array,
+    spanning: int,
     dual: bool,
     dimensions: int,
     ceiling: int,
@@ -150,7 +151,7 @@ def search_chains(
                 count += (entry(F, live[j // per_limb(F)], j % per_limb(F)) == 0) == dual
             # On the dual side some smallest witness has independent sources, and so has each part of it.
             needed = count if dual else n - limit
-            rank, cost = judge(F, sources, members, count, needed, room, spare)
+            rank, cost = judge(F, sources, spanning, members, count, needed, room, spare)
             work += cost + 2 * n
             if rank < needed:
                 continue

@@ -35,6 +35,7 @@ def search_flats(
     F: Tables,
     points: Array,
     sources: Array,
+    spanning: int,
     dual: bool,
     flat: int,
     ceiling: int,
@@ -73,7 +74,7 @@ def search_flats(
             if level == flat:
                 count = _closure(F, points, origins, path, flat, dual, residues, members, spare)
                 needed = count if dual else n - limit
-                rank, cost = judge(F, sources, members, count, needed, room, spare)
+                rank, cost = judge(F, sources, spanning, members, count, needed, room, spare)
                 work += cost + (flat + 1) * n * limbs
                 if rank >= needed and (count <= limit or not dual):
                     for i in range(count):

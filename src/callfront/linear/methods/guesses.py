@@ -9,7 +9,7 @@ import numpy as np
 
 from callfront.core.fields import Array
 from callfront.core.kernel import kernel, lean
-from callfront.linear.staircase import walk
+from callfront.linear.methods.orders import walk
 from callfront.linear.vectors import (
     Tables,
     U,
@@ -30,6 +30,7 @@ from callfront.linear.vectors import (
 
 _MOST_FINDS = 8
 _OUT = 1 << 30
+_LONGEST_STEP = 3e8  # Cycles of one part of a round, which cannot be interrupted.
 
 
 @kernel
@@ -46,6 +47,9 @@ def guess(
     finds, found, work = np.empty((_MOST_FINDS, h + len(most)), np.int64), 0, 0
     sweep = 30 + n * limbs // 2 if F is None else 5 * n * limbs
     swaps = h
+    if h * sweep > _LONGEST_STEP:  # A wholly new basis would take too long, so change that of the echelon form.
+        _echelon_basis(F, block, image_limbs, basis, spare)
+        swaps = int(_LONGEST_STEP / sweep)
     while True:
         for swap in range(swaps):
             state = state * U(6364136223846793005) + U(1442695040888963407)
@@ -53,7 +57,7 @@ def guess(
             basis[coordinate] = _swap_in(F, block, coordinate, np.int64(state >> U(40)) % n, spare)
         work += swaps * sweep
         swaps = min(h, 3)
-        for downward in range(1 + (len(most) > 1)):
+        for downward in range(1 + (len(most) > 1 and h * h * h < _LONGEST_STEP)):
             if downward:
                 count = _order_downward(F, block, basis, order, notes)
                 work += 4 * h * n
@@ -73,6 +77,23 @@ def guess(
                 found += 1
         if work >= budget or found + 2 > _MOST_FINDS:
             return finds[:found], work
+
+
+@lean
+def _echelon_basis(F: Tables, block: Array, image_limbs: int, basis: Array, spare: Array) -> None:
+    """Find a basis, by preference among the unit images: swapping in one of those changes next to nothing."""
+    for coordinate in range(len(basis)):
+        basis[coordinate] = 0
+    for j in range(block.shape[1]):
+        size = limb = last = 0
+        while limb < image_limbs and size < 2:
+            if block[limb, j]:
+                size, last = size + weight(F, U(block[limb, j])), limb
+            limb += 1
+        if size == 1:
+            basis[last * per_limb(F) + first_bit(F, U(block[last, j]))] = j
+    for coordinate in range(len(basis)):
+        basis[coordinate] = _swap_in(F, block, coordinate, basis[coordinate], spare)
 
 
 @lean

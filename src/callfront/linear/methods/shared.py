@@ -4,7 +4,7 @@ import numpy as np
 
 from callfront.core.fields import Array
 from callfront.core.kernel import lean
-from callfront.linear.vectors import Tables, rank_of
+from callfront.linear.vectors import Tables, clear_with, rank_of
 
 WHOLE = 2**60  # The root's share.
 SHARE, DEPTH, STOP, PATH = range(4)  # A path node: the branches PATH + DEPTH up to STOP are still to be taken.
@@ -12,11 +12,27 @@ SHARE, DEPTH, STOP, PATH = range(4)  # A path node: the branches PATH + DEPTH up
 
 @lean
 def judge(
-    F: Tables, sources: Array, members: Array, count: int, needed: int, room: Array, spare: Array
+    F: Tables, sources: Array, spanning: int, members: Array, count: int, needed: int, room: Array, spare: Array
 ) -> tuple[int, int]:
-    """The rank of `members` if it reaches `needed`, and the work. A block with no limbs is a plain pair's."""
+    """The rank of `members`, which ascend, if it reaches `needed`, and the work. A plain pair's block has no limbs.
+
+    With `spanning` the block holds instead the columns of a subcode of that dimension, and `needed` is `count`:
+    the members are independent if the other columns span it.
+    """
     if not len(sources):
         return count, count
+    if spanning:
+        others = inside = rank = 0
+        for j in range(sources.shape[1]):
+            if inside < count and members[inside] == j:
+                inside += 1
+            else:
+                for limb in range(len(sources)):
+                    room[limb, others] = sources[limb, j]
+                others += 1
+        for j in range(others):
+            rank += clear_with(F, room, j, j + 1, others, spare) >= 0
+        return count - spanning + rank, sources.size * (4 + (spanning // 8 if F is None else 2 * spanning))
     work = count * len(sources) * (20 + (count // 8 if F is None else 2 * count))
     return rank_of(F, sources, members, count, needed, room, spare), work
 
