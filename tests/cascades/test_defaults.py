@@ -87,6 +87,26 @@ def test_past_the_size_limit_the_note_says_what_is_proved():
     assert short.expected_cost == pytest.approx(cf.price(task, **asked, calls=1).expected_cost)
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_a_long_0_1_table_gets_the_same_price_from_a_cascades_table(seed, monkeypatch):
+    random = np.random.default_rng(seed)
+    sources = {name: random.integers(2 + seed % 2, size=200) for name in "abc"} | {"x": random.random(200).round(1)}
+    form = {"accept": random.random((200, 4)) < 0.3} if seed % 3 else {"answers": random.integers(4, size=200)}
+    task = cf.Task(random.integers(5, size=200), **form, sources=sources)
+    asked = {"calls": 2, "verifications": seed % 3, "thresholds": 2, "costs": {"verification": seed // 3, "a": 2}}
+    asked["order"] = "source-first" if seed == 2 else "interleaved"
+    with monkeypatch.context() as patch:
+        patch.setattr("callfront.tables.price.capped.CappedSolver", None)
+        tabled = cf.price(task, **asked, certificate=True)
+    monkeypatch.setattr("callfront.tables.price.solving._LONG_TABLE", 201)
+    searched = cf.price(task, **asked)
+    assert (tabled.status, cf.check(tabled).verdict) == ("optimal", "valid")
+    assert tabled.success == pytest.approx(searched.success)
+    assert [tabled.at(point.success) for point in searched.curve] == pytest.approx(
+        [point.expected_cost for point in searched.curve]
+    )
+
+
 def test_a_result_serves_async_code_and_rows_of_its_table():
     price = cf.price(sampled_log(), calls=1, verifications=0, budget=6)
     assert price.route({"source:easy": True}) == price.route({"easy": True}) == ("cheap",)

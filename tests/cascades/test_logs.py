@@ -232,6 +232,20 @@ def test_past_the_size_limit_a_tree_is_mended_to_its_least_leaf(seed, monkeypatc
     assert cf.check(mended.certificate).valid
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_past_the_size_limit_a_plan_is_the_best_below_its_first_call(seed, monkeypatch):
+    random = np.random.default_rng(seed)
+    sources = {name: random.integers(2, size=160) for name in "abcdef"}
+    task = cf.Task(accept=random.random((160, 4)) < 0.3, sources=sources)
+    monkeypatch.setattr("callfront.tables.cascades.cells._MOST_LINKS", 200)  # Enough for two calls.
+    plan = cf.plan(task, calls=3, least_leaf=18)
+    first = sources[cf.plan(task, calls=2, least_leaf=18).policy.nodes[0].source]
+    sides = [task.subset(first == reply) for reply in (0, 1)]
+    assert (
+        plan.success >= sum(len(side) / 160 * cf.plan(side, calls=2, least_leaf=18).success for side in sides) - 1e-12
+    )
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_rows_too_light_for_floats_never_give_a_false_proof(seed):
     random = np.random.default_rng(seed)

@@ -31,6 +31,9 @@ class Costs(Record):
         return not self.verification and {self.call, *self.sources.values()} == {1.0}
 
 
+FREE = Costs(call=0.0, sources={})
+
+
 def read_costs(given: Any, task: Task) -> Costs:
     """`given` maps a source's name, `call` or `verification` to a cost; `source:NAME` always means a source."""
     if given is None:

@@ -1,4 +1,4 @@
-"""Mend a tree that was found without a least leaf, by solving again below each call that leaves too few rows."""
+"""Mend a tree by solving again below its first calls, and below each call that leaves too few rows."""
 
 from collections.abc import Callable
 from typing import Any
@@ -13,9 +13,17 @@ from callfront.tables.trees.candidates import Test
 
 
 def mended(
-    task: Task, tests: list[Test], policy: TreePolicy, least: int, solve: Callable[[Indices, int], TreePolicy]
+    task: Task,
+    tests: list[Test],
+    policy: TreePolicy,
+    least: int,
+    kept: int,
+    solve: Callable[[Indices, int], TreePolicy],
 ) -> TreePolicy:
-    """`solve(rows, calls)` gives a plan for these rows, after so many calls. The tree makes its calls first."""
+    """`solve(rows, calls)` gives a plan for these rows, after so many calls. The tree makes its calls first.
+
+    At most `kept` calls of a branch stay.
+    """
     named = {(test.source.name, test.threshold): test for test in tests}
     parts = [policy]
 
@@ -27,9 +35,9 @@ def mended(
     def state(index: int, rows: Indices, calls: int) -> tuple[int, int, Any, int]:
         """The part and node that follow. Rows are carried only while there are calls of the first part to check."""
         node = policy.nodes[index]
-        if not isinstance(node, CallNode):
+        if calls < kept and not isinstance(node, CallNode):
             return 0, index, None, 0
-        if min(map(len, sides(node, rows).values())) >= least:
+        if calls < kept and isinstance(node, CallNode) and min(map(len, sides(node, rows).values())) >= least:
             return 0, index, rows, calls
         parts.append(solve(rows, calls))
         return len(parts) - 1, 0, None, 0

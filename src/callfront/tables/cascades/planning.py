@@ -14,7 +14,7 @@ from callfront.tables.cascades.draws import Draws, short_row_notes
 from callfront.tables.cascades.mending import mended
 from callfront.tables.cascades.rules import Rules, threshold_count
 from callfront.tables.columns import Indices
-from callfront.tables.costs import Costs
+from callfront.tables.costs import FREE
 from callfront.tables.price.hull import SUCCESS_TOLERANCE
 from callfront.tables.task import Task
 from callfront.tables.trees.candidates import candidate_tests
@@ -23,7 +23,6 @@ from callfront.tables.trees.goals import Caps, Solution, least_count, unreachabl
 if TYPE_CHECKING:
     from callfront.tables.cascades.search import Cascades
 
-_FREE = Costs(call=0.0, sources={})
 _ROUNDING = 1e-14
 _USUAL_VERIFICATIONS = 3
 
@@ -65,7 +64,10 @@ class CascadePlanner:
         return found.success if found.proved else None
 
     def _from_trees(self, known: Solution) -> Solution:
-        """On a 0/1 table the search without a least leaf goes deeper. It gives a bound, and a tree to mend."""
+        """On a 0/1 table the search without a least leaf goes deeper. It gives a bound, and a tree to mend.
+
+        Both that tree and the `known` one keep their first calls, and the rest is solved again on the fewer rows.
+        """
         from callfront.tables.trees.planner import TreePlanner
 
         caps = known.caps
@@ -81,9 +83,14 @@ class CascadePlanner:
             left = part._normal(Caps(caps.calls - made, caps.verifications, caps.total and caps.total - made))
             return part._solution(part._cascades(left), left, left.calls).policy
 
-        policy = mended(self.task, self.tests, free.policy, self._rules.least_leaf, below)
-        if (success := flow_of(self.task, policy).success) <= known.success + _ROUNDING:
-            policy, success = known.policy, known.success
+        policy, success = known.policy, known.success
+        kept = max(1, caps.calls - policy.most()[0])
+        for start in free.policy, known.policy:
+            other = mended(self.task, self.tests, start, self._rules.least_leaf, kept, below)
+            if (gained := flow_of(self.task, other).success) > success + _ROUNDING:
+                policy, success = other, gained
+            if success >= free.upper - SUCCESS_TOLERANCE / 2 or self.driver.should_stop():
+                break
         upper = min(known.upper, free.upper)
         proved = upper <= success + SUCCESS_TOLERANCE / 2
         return Solution(policy, success, success, success if proved else upper, proved, caps)
@@ -183,7 +190,7 @@ class CascadePlanner:
 
         table = table_of(self.task, self.tests, rules, self.driver)
         self.work += table.work
-        return Cascades(self.task, table, rules, _FREE, False)
+        return Cascades(self.task, table, rules, FREE, False)
 
     def _solution(self, cascades: "Cascades", caps: Caps, calls: int | None) -> Solution:
         best = cascades.best(None, calls, caps.verifications)

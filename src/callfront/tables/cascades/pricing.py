@@ -11,7 +11,7 @@ from callfront.tables.price.hull import Line, Point
 from callfront.tables.price.question import Question
 from callfront.tables.price.rates import RateSolver
 from callfront.tables.task import Task
-from callfront.tables.trees.candidates import candidate_tests
+from callfront.tables.trees.candidates import Test, candidate_tests
 
 _RELAXED_LINES = 32
 _SMALL_TABLE, _SPARE_RATES = 2**20, 64
@@ -20,7 +20,9 @@ _SMALL_TABLE, _SPARE_RATES = 2**20, 64
 class CascadeSolver(RateSolver):
     """Past a size limit it solves a smaller problem exactly, and only `relaxed` lines bound the whole one."""
 
-    def __init__(self, task: Task, whole: Task, question: Question, driver: Driver) -> None:
+    def __init__(
+        self, task: Task, whole: Task, question: Question, driver: Driver, tests: list[Test] | None = None
+    ) -> None:
         """`whole` also has the rows that are held out of `task`. Their trials limit the draws too."""
         self._driver = driver
         self._rules = Rules(
@@ -32,7 +34,8 @@ class CascadeSolver(RateSolver):
             memory=question.memory,
             timed=question.timed,
         )
-        tests = candidate_tests(task, question.calls, threshold_count(task, self._rules))
+        if tests is None:
+            tests = candidate_tests(task, question.calls, threshold_count(task, self._rules))
         table = table_of(task, tests, self._rules, driver)
         self.tests, self.work, self._draws = table.tests, table.work, table.draws
         self._cascades = Cascades(task, table, self._rules, question.costs, question.interleaved)

@@ -56,7 +56,13 @@ def usual_calls(task: Task, verifications: int) -> int:
     replies = sum(
         2 * _FEWEST_THRESHOLDS if isinstance(source, Numeric) else len(source.replies) for source in task.sources
     )
-    return 1 + (replies**2 // 2 <= _quick_cells(task, most_draws(task), verifications + 1))
+    return 2 if is_modest(task, replies, 2, verifications) else 1
+
+
+def is_modest(task: Task, replies: int, calls: int, verifications: int) -> bool:
+    """Whether the table is small for tests with so many `replies` in all."""
+    cells = sum(math.comb(replies, depth) for depth in range(min(calls, 16) + 1))
+    return cells <= _quick_cells(task, most_draws(task), verifications + 1)
 
 
 def _quick_cells(task: Task, draws: Indices, size: int) -> int:

@@ -17,15 +17,14 @@ from callfront.core.errors import InputError
 from callfront.policies.building import Listing, Place, grown
 from callfront.policies.tree import CallNode, Node, TreePolicy, VerifyNode
 from callfront.tables.columns import Floats, Indices
-from callfront.tables.costs import Costs
+from callfront.tables.costs import FREE, Costs
 from callfront.tables.merging import merged, source_types
 from callfront.tables.noisy.verdicts import Verdicts
 from callfront.tables.sources import Noisy
 from callfront.tables.task import Task
 from callfront.tables.trees.candidates import Test
+from callfront.tables.trees.goals import MEMORY_LIMIT
 
-FREE = Costs(call=0.0, sources={})
-MEMORY_LIMIT = "memory limit"
 _MOST_WORK = 10**13  # Multiplications, or their like: several minutes.
 _ROW_WORK = 10**6
 _ROW_BYTES = 800  # Besides its arrays.

@@ -12,7 +12,6 @@ from callfront.policies.tree import CallNode, Node, TreePolicy, VerifyNode
 from callfront.tables.coverage import best_list_of
 from callfront.tables.coverage_kernels import greedy_list
 from callfront.tables.merging import MOST_CELLS, merged, source_types
-from callfront.tables.noisy.beliefs import MEMORY_LIMIT
 from callfront.tables.price import descent
 from callfront.tables.price.expansion import FINEST, SLACK, SLOPE, USUAL
 from callfront.tables.price.hull import COST_TOLERANCE, NO_LOSS, Line, Point
@@ -20,6 +19,7 @@ from callfront.tables.price.measured import measured
 from callfront.tables.price.question import Question
 from callfront.tables.task import Task
 from callfront.tables.trees.candidates import Test
+from callfront.tables.trees.goals import MEMORY_LIMIT
 
 WORK_LIMIT = "work limit"
 _MOST_WORK = 3 * 10**10  # Without a time limit: up to about a minute.

@@ -139,5 +139,5 @@ def _size_note(calls: int | None) -> str:
         return "the lists of draws are too many, so only the most promising were tried; lower verifications for a proof"
     return (
         f"no policy with at most {calls} call{'s' * (calls != 1)} does better, but the table for more is too large; "
-        "lower calls, thresholds or verifications, or give a time limit and more memory"
+        "give fewer calls, thresholds or verifications, or a time limit and more memory"
     )

@@ -9,8 +9,9 @@ import numpy as np
 from callfront.core.driver import Driver
 from callfront.core.errors import InputError, quoted
 from callfront.tables.cascades.draws import short_row_notes
+from callfront.tables.cascades.rules import is_modest
 from callfront.tables.frontier.result import FrontierResult
-from callfront.tables.merging import Merged, merged
+from callfront.tables.merging import MOST_CELLS, Merged, merged
 from callfront.tables.price.hull import SUCCESS_TOLERANCE, Hull, Line, Point, Solver
 from callfront.tables.price.question import Question
 from callfront.tables.sources import Noisy
@@ -23,6 +24,7 @@ _ROUNDING = "rounding"
 _RACED_POINTS = 4
 BUDGET_TOLERANCE = 5e-10  # Of success.
 _LIGHTEST = 1e-9
+_LONG_TABLE = 200  # Rows.
 
 
 class Solving:
@@ -91,11 +93,15 @@ class Solving:
         hull = Hull(solver.ends(), self.paid[0])
         hull.lines.append(solver.solve(0.0, 0)[1])
         self._refine(solver, hull)
-        if self._task.prior[self._task.weights > 0].min() < _LIGHTEST:  # Success cannot resolve what such a row adds.
+        if self._has_light_rows():
             hull.lines = [Line(slope, floor - slope * SUCCESS_TOLERANCE) for slope, floor in hull.lines]
         if not self.sure:
             hull.lines, self.why = solver.relaxed([line.slope for line in hull.lines]), SIZE_LIMIT
             self.sure = hull.highest >= self._task.reachable - SUCCESS_TOLERANCE / 2
+
+    def _has_light_rows(self) -> bool:
+        """Success cannot resolve what such a row adds."""
+        return bool(self._task.prior[self._task.weights > 0].min() < _LIGHTEST)
 
     def _refine(self, solver: Solver, hull: Hull) -> None:
         self.hull, budget = hull, self._question.budget
@@ -129,9 +135,23 @@ class Solving:
             from callfront.tables.price.own import OwnSolver
 
             return OwnSolver(task, self.tests, question, self._driver)
+        if not noisy and not task.noisy_verifier and (tabled := self._by_table()) is not None:
+            return tabled
         from callfront.tables.price.capped import CappedSolver
 
         return CappedSolver(task, self.tests, replace(question, calls=self._cap(noisy)), self.paid, self._driver)
+
+    def _by_table(self) -> Solver | None:
+        """On many rows under small caps, a cascade's table is far quicker than a search at every rate."""
+        task, question, replies = self._task, self._question, sum(len(test.replies) for test in self.tests)
+        if len(task) < _LONG_TABLE or len(task) * len(task.responses) > MOST_CELLS // 8 or self._has_light_rows():
+            return None
+        if not is_modest(task, replies, question.calls or 0, question.verifications):
+            return None
+        from callfront.tables.cascades.pricing import CascadeSolver
+
+        solver = CascadeSolver(task, task, question, self._driver, self.tests)
+        return solver if solver.knows_highest else None
 
     def _small(self) -> Merged | None:
         from callfront.tables.price.designed import MOST_WORLDS, is_small

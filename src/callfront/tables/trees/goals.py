@@ -9,7 +9,7 @@ from callfront.core.errors import InputError
 from callfront.policies.tree import TreePolicy
 
 TOLERANCE = Fraction(1, 10**12)
-SIZE_LIMIT = "size limit"
+SIZE_LIMIT, MEMORY_LIMIT = "size limit", "memory limit"
 
 
 class Caps(NamedTuple):
