@@ -13,7 +13,7 @@ from callfront.tables.audit.flow import flow_of
 @pytest.fixture
 def tables_of_pairs(monkeypatch):
     """Jobs as small as these would do without them."""
-    monkeypatch.setattr("callfront.tables.trees.solver._UNPAIRED_WORK", 0)
+    monkeypatch.setattr("callfront.tables.trees.allocation._UNPAIRED_WORK", 0)
 
 
 def random_task(seed, noisy=False, rows=None, width=None):

@@ -4,7 +4,8 @@ from collections.abc import Callable, Generator
 from functools import cache
 from typing import Any
 
-from callfront.tables.trees.solver import Answer, Solver
+from callfront.tables.trees.frames import Answer
+from callfront.tables.trees.solver import Solver
 from callfront.tables.trees.space import BUDGET, COUNT, FRAME, LEAF, SHIFT
 from callfront.tables.trees.ties import Ties
 from callfront.tables.trees.tree import Tree

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from callfront.core.bitsets import bitsets
 from callfront.core.errors import InputError, quoted
 from callfront.tables.columns import Flags, Floats, Indices
 from callfront.tables.reduction import undominated
@@ -151,9 +152,7 @@ class Layout:
 
 def _packed(flags: Flags) -> Indices:
     """Each row of `flags` as a bitset."""
-    words = np.zeros((len(flags), -(-flags.shape[1] // 64) * 8), dtype=np.uint8)
-    words[:, : -(-flags.shape[1] // 8)] = np.packbits(np.ascontiguousarray(flags), axis=1, bitorder="little")
-    return words.view(np.int64)
+    return bitsets(flags).view(np.int64)
 
 
 def _refuse_large(rows: int, responses: int, candidates: list[Test]) -> None:

@@ -9,10 +9,11 @@ from callfront.policies.tree import TreePolicy
 from callfront.tables.columns import Label
 from callfront.tables.task import Task
 from callfront.tables.trees.candidates import candidate_tests
+from callfront.tables.trees.frames import Answer
 from callfront.tables.trees.goals import Caps, Solution, least_count, unreachable
 from callfront.tables.trees.growth import GRACE, QUICK_WORK, Grower
 from callfront.tables.trees.layout import Layout
-from callfront.tables.trees.solver import MOST_CALLS, Answer, Solver
+from callfront.tables.trees.solver import MOST_CALLS, Solver
 from callfront.tables.trees.space import LEAF
 from callfront.tables.trees.tree import Tree, as_policy
 

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from callfront.tables.columns import Indices
-from callfront.tables.trees.solver import Answer, Solver
+from callfront.tables.trees.frames import Answer
+from callfront.tables.trees.solver import Solver
 from callfront.tables.trees.space import LEAF
 
 
