@@ -109,6 +109,22 @@ def test_ctrl_c_keeps_the_finished_items(monkeypatch):
     )
 
 
+def test_a_checkpoint_keeps_each_item_of_a_group_that_was_cut_short(tmp_path, monkeypatch):
+    names, separation = ["figure-1", "figure-5"], cf.separation
+    local = cf.reproduce(names)
+
+    def interrupted(*given, **options):
+        monkeypatch.setattr(cf, "separation", separation)
+        signal.raise_signal(signal.SIGINT)
+        return separation(*given, **options)
+
+    monkeypatch.setattr(cf, "separation", interrupted)
+    with pytest.raises(cf.Interrupted):
+        cf.reproduce(names, checkpoint=tmp_path / "saved")
+    monkeypatch.setattr(cf, "price", None)  # Which the first item needs.
+    assert cf.reproduce(names, checkpoint=tmp_path / "saved") == local
+
+
 def test_an_executor_and_a_checkpoint_change_nothing(tmp_path, monkeypatch):
     names = ["figure-5", "study-p3"]
     local = cf.reproduce(names, quick=True)

@@ -68,7 +68,7 @@ def test_a_planner_that_misses_the_best_is_wrong(monkeypatch):
 def test_the_states_are_the_spans_of_the_images():
     for images in np.random.default_rng(0).integers(2, size=(10, 7, 4)):
         spans = set()
-        for subset in (subset for size in range(5) for subset in combinations(ranks.words(images), size)):
+        for subset in (subset for size in range(5) for subset in combinations(ranks.packed(images), size)):
             span = {0}
             for word in subset:
                 span |= {member ^ word for member in span}

@@ -14,8 +14,9 @@ from callfront.core.fields import field_of
 from callfront.paper.charts import Chart, Series
 from callfront.paper.intervals import middle, reruns
 from callfront.paper.item import Parts, Setting, timed
-from callfront.paper.ranks import exhaustive_profile, generated_subspaces, subspaces
+from callfront.paper.ranks import generated_subspaces, packed, subspaces
 from callfront.paper.rows import exact, holds, quoted, seeded
+from callfront.paper.statements.binary import Rows
 from callfront.paper.trials import Shape, drawn_trial, labels_of
 
 _ELSEWHERE = "Their times come from another machine and another program, so they are not a comparison of speed."
@@ -157,7 +158,7 @@ def study_p4(setting: Setting) -> Parts:
     entries = (
         ours == best
         for bank in banks
-        for ours, best in zip(cf.profile(bank, threads=1).resolved, exhaustive_profile(bank), strict=True)
+        for ours, best in zip(cf.profile(bank, threads=1).resolved, _enumerated(bank), strict=True)
     )
     note = "How many entries there are depends on the sizes drawn."
     yield holds(f"budgets of {len(banks)} small banks equal enumeration", entries, theirs="1,911 of 1,911", note=note)
@@ -176,6 +177,10 @@ def _small_bank(setting: Setting, index: int) -> Any:
     rng = setting.rng("small banks", index)
     k, h, sources, seed = rng.integers([1, 0, 3, 0], [5, 4, 12, 2**62]).tolist()
     return cf.generate("independent", target=k, nuisance=h, sources=sources, seed=seed)
+
+
+def _enumerated(bank: Any) -> tuple[int, ...]:
+    return Rows(packed(bank.target), packed(bank.sources), bank.target.shape[1]).profile
 
 
 def _tampered(certificate: Any) -> Iterator[Any]:

@@ -1,50 +1,83 @@
-"""Plain binary linear algebra that shares nothing with the planner, for the paper's exhaustive checks."""
+"""Plain linear algebra over GF(2), with rows as integers. It shares no code with the planner that it checks."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
 from functools import cache
 from typing import Any
 
+import numpy as np
+
 from callfront.core.fields import Array
 
-
-def words(rows: Array) -> list[int]:
-    return [sum(bit << place for place, bit in enumerate(row)) for row in rows.tolist()]
+Basis = tuple[int, ...]  # Reduced and sorted, so that each subspace has exactly one.
 
 
-def extended(basis: tuple[int, ...], word: int) -> tuple[int, ...]:
-    for pivot in basis:
-        word = min(word, word ^ pivot)
-    return (*basis, word) if word else basis
+def residue(row: int, basis: Basis) -> int:
+    for known in basis:
+        row = min(row, row ^ known)
+    return row
 
 
-def basis_of(rows: Iterable[int]) -> tuple[int, ...]:
-    basis: tuple[int, ...] = ()
-    for word in rows:
-        basis = extended(basis, word)
+def span(rows: Iterable[int], basis: Basis = ()) -> Basis:
+    """The basis of all that `rows` and `basis` span.
+
+    >>> span([0b011, 0b110, 0b101])
+    (3, 5)
+    """
+    for row in rows:
+        if row := residue(row, basis):
+            basis = tuple(sorted([row, *(min(known, known ^ row) for known in basis)]))
     return basis
 
 
-def rank(rows: Array) -> int:
-    return len(basis_of(words(rows)))
+def generated(directions: Iterable[int]) -> set[Basis]:
+    """Appendix M.2: every subspace that some of `directions` span."""
+    spaces: set[Basis] = {()}
+    for direction in set(directions):
+        spaces |= {span([direction], space) for space in spaces}
+    return spaces
 
 
-def exhaustive_profile(bank: Any) -> tuple[int, ...]:
-    """The greatest value of equation (9) at each budget, over all 2^J sets of sources.
+def subspace_count(dimension: int) -> int:
+    """N_h, the sum of the Gaussian binomial coefficients.
 
-    >>> from callfront import Bank
-    >>> exhaustive_profile(Bank(["1000", "0100"], ["1010", "0110", "0010"]))
-    (0, 0, 1, 2)
+    >>> [subspace_count(h) for h in (2, 4, 6)]
+    [5, 67, 2825]
     """
-    sources, target = words(bank.sources), basis_of(words(bank.target))
-    best = [0] * (len(sources) + 1)
+    return sum(
+        math.prod(2**dimension - 2**i for i in range(u)) // math.prod(2**u - 2**i for i in range(u))
+        for u in range(dimension + 1)
+    )
 
-    def visit(first: int, size: int, own: tuple[int, ...], joint: tuple[int, ...]) -> None:
-        best[size] = max(best[size], len(target) + len(own) - len(joint))
-        for index in range(first, len(sources)):
-            visit(index + 1, size + 1, extended(own, sources[index]), extended(joint, sources[index]))
 
-    visit(0, 0, (), target)
-    return tuple(best)
+def recovery_chance(rank: int, examples: int) -> Fraction:
+    """Equation (33): the chance that so many uniform vectors span a space. With too few, one factor is zero.
+
+    >>> recovery_chance(2, 2), recovery_chance(2, 1)
+    (Fraction(3, 8), Fraction(0, 1))
+    """
+    return math.prod((1 - Fraction(2**i, 2**examples) for i in range(rank)), start=Fraction(1))
+
+
+def packed(matrix: Any) -> tuple[int, ...]:
+    return tuple(sum(int(bit) << place for place, bit in enumerate(row)) for row in matrix)
+
+
+def unpacked(rows: Iterable[int], width: int) -> Any:
+    return np.array(list(rows), dtype=np.int64).reshape(-1, 1) >> np.arange(width) & 1
+
+
+def rank(rows: Array) -> int:
+    return len(span(packed(rows.tolist())))
+
+
+def kernel(columns: Sequence[int]) -> list[int]:
+    """Every set of columns that sums to zero, as a mask."""
+    sums = [0]
+    for column in columns:
+        sums += [total ^ column for total in sums]
+    return [mask for mask, total in enumerate(sums) if not total]
 
 
 @cache
@@ -63,6 +96,6 @@ def subspaces(dimension: int) -> frozenset[int]:
 
 
 def generated_subspaces(images: Array) -> int:
-    """The states of the paper's planner: a subspace that the images generate is known by the images in it."""
-    present = sum(1 << word for word in set(words(images)))
+    """The size of `generated`, much sooner: a subspace that the images generate is known by the images in it."""
+    present = sum(1 << word for word in set(packed(images.tolist())))
     return len({space & present for space in subspaces(images.shape[1])})

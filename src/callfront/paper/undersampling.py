@@ -1,6 +1,5 @@
 """Learning a bank from too few examples, and from just enough: Appendix P.3."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 import callfront as cf
 from callfront.paper.intervals import seeded_count, seeded_mean
 from callfront.paper.item import Parts, Setting
+from callfront.paper.ranks import recovery_chance
 from callfront.paper.rows import exact
 from callfront.paper.trials import CONTEXTS, Case, Shape, drawn_trial
 
@@ -55,21 +55,12 @@ def _fits(setting: Setting, index: int) -> dict[int, Fit]:
     return fits
 
 
-def recovery_chance(rank: int, examples: int) -> float:
-    """Equation (33).
-
-    >>> recovery_chance(2, 2), recovery_chance(2, 1)
-    (0.375, 0.0)
-    """
-    return math.prod(max(0.0, 1 - 2.0 ** (i - examples)) for i in range(rank))
-
-
 def study_p3(setting: Setting) -> Parts:
     banks = [_fits(setting, index) for index in setting.each(range(_THEIR_BANKS * setting.size(20, 1)))]
     for spare, (recovered, expected, abstentions, errors) in _PRINTED.items():
         name, fits = f"m − ℓ = {spare}", [bank[spare] for bank in banks]
         yield seeded_count(f"{name}: recovered, of 80", recovered, _THEIR_BANKS, [fit.recovered for fit in fits])
-        chances = [recovery_chance(k + h, k + h + spare) for k, h, _ in _SHAPES]
+        chances = [float(recovery_chance(k + h, k + h + spare)) for k, h, _ in _SHAPES]
         yield exact(f"{name}: expected by equation (33)", expected, _THEIR_BANKS * float(np.mean(chances)))
         for what, theirs, most, values in (
             ("abstentions, of 80", abstentions, 1, [fit.abstained for fit in fits]),

@@ -17,6 +17,7 @@ _TABLE_10 = (
     ("0.00 0.00 1.00 1.00", "0.00 0.00 1.00 1.00", "0.00 0.01 1.00 1.00"),
     ("0.00 0.00 1.00 1.00", "0.02 0.02 1.00 1.00", "0.00 0.00 1.00 1.00"),
 )
+_TABLE_10_BITS = ("2.17", "2.00", "2.00", "1.16", "2.00", "2.00")  # Used at b*, over all 64 secrets.
 # Each bank's degrees, and the bits used of those delivered, for each training seed.
 _TABLE_11 = {
     5: ("·1·2: 2.01 of 2", "·222: 2.99 of 3", "·222: 3.00 of 3"),
@@ -46,11 +47,12 @@ def _summary(seeds: list[Any]) -> str:
 
 def table_10(setting: Setting) -> Parts:
     firsts = []
-    for (kind, bank), printed in zip(_CONTROLLED, _TABLE_10, strict=True):
+    for (kind, bank), printed, bits in zip(_CONTROLLED, _TABLE_10, _TABLE_10_BITS, strict=True):
         short, long = (scores(setting, name, f"{kind}-degree-d6-b{bank}")[0] for name in ("degrees", "degrees-long"))
         columns = {"at b*": short, "all sources": short.sweep[-1], "at b*, trained longer": long}
         for (column, score), theirs in zip(columns.items(), printed, strict=True):
             yield unjudged(f"{kind} bank {bank}: {column}", theirs, _listed(score.bit_use), note=OTHER_BANKS)
+        yield unjudged(f"{kind} bank {bank}: bits used at b*", bits, _listed([short.bits_used]))
         firsts.append(short)
     uses = [use for score in firsts for use, degree in zip(score.bit_use, score.degrees, strict=True) if degree]
     yield finding("a determined bit is used ≥ 0.99 or ≤ 0.14", True, all(not 0.14 < use < 0.99 for use in uses))

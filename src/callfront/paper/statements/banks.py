@@ -10,17 +10,9 @@ import numpy as np
 
 import callfront as cf
 from callfront.paper.item import Setting
+from callfront.paper.ranks import generated, kernel, packed, span, subspace_count, unpacked
 from callfront.paper.rows import Row, holds
-from callfront.paper.statements.binary import (
-    Rows,
-    generated,
-    kernel,
-    packed,
-    random_rows,
-    span,
-    subspace_count,
-    unpacked,
-)
+from callfront.paper.statements.binary import Rows, random_rows
 from callfront.paper.statements.claims import ROUNDING, equal
 from callfront.paper.statements.formulas import mutual_information
 from callfront.paper.statements.recursions import Bellman

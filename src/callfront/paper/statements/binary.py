@@ -1,7 +1,7 @@
 """Linear banks over GF(2) by plain enumeration, with rows as integers. It shares no code with the planner."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
@@ -10,56 +10,9 @@ from typing import Any
 import numpy as np
 
 import callfront as cf
+from callfront.paper.ranks import Basis, generated, packed, residue, span, unpacked
 from callfront.paper.statements.formulas import Floats
 from callfront.paper.statements.instances import Instance
-
-Basis = tuple[int, ...]  # Reduced and sorted, so that each subspace has exactly one.
-
-
-def residue(row: int, basis: Basis) -> int:
-    for known in basis:
-        row = min(row, row ^ known)
-    return row
-
-
-def span(rows: Iterable[int], basis: Basis = ()) -> Basis:
-    """The basis of all that `rows` and `basis` span.
-
-    >>> span([0b011, 0b110, 0b101])
-    (3, 5)
-    """
-    for row in rows:
-        if row := residue(row, basis):
-            basis = tuple(sorted([row, *(min(known, known ^ row) for known in basis)]))
-    return basis
-
-
-def generated(directions: Iterable[int]) -> set[Basis]:
-    """Appendix M.2: every subspace that some of `directions` span."""
-    spaces: set[Basis] = {()}
-    for direction in set(directions):
-        spaces |= {span([direction], space) for space in spaces}
-    return spaces
-
-
-def subspace_count(dimension: int) -> int:
-    """N_h, the sum of the Gaussian binomial coefficients.
-
-    >>> [subspace_count(h) for h in (2, 4, 6)]
-    [5, 67, 2825]
-    """
-    return sum(
-        math.prod(2**dimension - 2**i for i in range(u)) // math.prod(2**u - 2**i for i in range(u))
-        for u in range(dimension + 1)
-    )
-
-
-def packed(matrix: Any) -> tuple[int, ...]:
-    return tuple(sum(int(bit) << place for place, bit in enumerate(row)) for row in matrix)
-
-
-def unpacked(rows: Iterable[int], width: int) -> Any:
-    return np.array(list(rows), dtype=np.int64).reshape(-1, 1) >> np.arange(width) & 1
 
 
 @dataclass(frozen=True)
@@ -142,11 +95,3 @@ def random_rows(rng: np.random.Generator, target: int, nuisance: int, sources: i
     while len(span(rows := rng.integers(2**width, size=target).tolist())) < target:
         pass
     return Rows(tuple(rows), tuple(rng.integers(2**width, size=sources).tolist()), width)
-
-
-def kernel(columns: Sequence[int]) -> list[int]:
-    """Every set of columns that sums to zero, as a mask."""
-    sums = [0]
-    for column in columns:
-        sums += [total ^ column for total in sums]
-    return [mask for mask, total in enumerate(sums) if not total]

@@ -8,8 +8,9 @@ from typing import Any
 
 import callfront as cf
 from callfront.paper.item import Setting
+from callfront.paper.ranks import packed, recovery_chance, span
 from callfront.paper.rows import Row, holds
-from callfront.paper.statements.binary import Rows, packed, random_rows, span
+from callfront.paper.statements.binary import Rows, random_rows
 
 _FAILURES = 0.5, 0.1, 0.01  # δ.
 _BANKS = {  # By rank.
@@ -27,7 +28,7 @@ def proposition_14(setting: Setting) -> Iterator[Row]:
         recovered = sum(_recovers(_BANKS[rank], _learned(_BANKS[rank], list(sample))) for sample in samples)
         chances[rank, count] = Fraction(recovered, 2 ** (rank * count))
     yield holds(
-        "(33): the chance of recovery", (ours == _recovery(*size) for size, ours in chances.items()), note=_EXACT
+        "(33): the chance of recovery", (ours == recovery_chance(*size) for size, ours in chances.items()), note=_EXACT
     )
     yield holds(
         "it is at least 1 − δ, for the least δ that (32) allows",
@@ -35,7 +36,10 @@ def proposition_14(setting: Setting) -> Iterator[Row]:
     )
     yield holds(
         "so is (33) for every rank up to 40",
-        (_recovery(rank, _enough(rank, failure)) >= 1 - failure for rank, failure in product(range(1, 41), _FAILURES)),
+        (
+            recovery_chance(rank, _enough(rank, failure)) >= 1 - failure
+            for rank, failure in product(range(1, 41), _FAILURES)
+        ),
     )
 
     spanning, nuisances, profiles, runs = [], [], [], []
@@ -63,11 +67,6 @@ def proposition_14(setting: Setting) -> Iterator[Row]:
 def _enough(rank: int, failure: float) -> int:
     """Equation (32)."""
     return rank + math.ceil(math.log2(1 / failure))
-
-
-def _recovery(rank: int, count: int) -> Fraction:
-    """Equation (33). With too few contexts one factor is zero."""
-    return math.prod((1 - Fraction(2**i, 2**count) for i in range(rank)), start=Fraction(1))
 
 
 def _learned(rows: Rows, sample: list[int]) -> Any:
