@@ -1,3 +1,5 @@
+from functools import cache
+
 import numpy as np
 import pytest
 
@@ -14,6 +16,7 @@ JOBS = {
     "subcodes": lambda **how: cf.spectra(matrix(15, 50), up_to=2, **how),
     "tree": lambda **how: cf.plan(task(400, 24), calls=5, **how),
     "tree with lists": lambda **how: cf.plan(task(200, 14, 10), calls=4, verifications=1, grid=True, folds=2, **how),
+    "price": lambda **how: cf.price(cf.generate("evaluation", worlds=60), verifications=2, calls=1, folds=4, **how),
     "schedule": lambda **how: cf.schedule(cf.Oracle.named("straddling", 36), 6, **how),
     "schedule table": lambda **how: cf.schedule_table([cf.Oracle.named("straddling", n) for n in (5, 6)], **how),
 }
@@ -27,14 +30,20 @@ ALONE = {
 
 
 @pytest.fixture(params=JOBS)
-def job(request):
-    """A search of some tenths of a second, of each kind that a cluster takes."""
-    return JOBS[request.param]
+def spreadable(request):
+    """The name of a search of some tenths of a second, of each kind that a cluster takes."""
+    return request.param
 
 
 @pytest.fixture(params=JOBS | ALONE)
 def resumable(request):
-    return (JOBS | ALONE)[request.param]
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def local():
+    """A job's result on one thread, with no cluster and no checkpoint."""
+    return cache(lambda name: (JOBS | ALONE)[name](threads=1))
 
 
 @pytest.fixture

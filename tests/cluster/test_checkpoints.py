@@ -18,6 +18,7 @@ from callfront.schedules.batches import cuts_by_last
 from callfront.schedules.floats import Floats
 from callfront.schedules.model import Model
 from callfront.schedules.ratios import LongFraction, as_fraction
+from callfront.tables.price import validation
 
 STORED = Path(__file__).parents[1] / "stored" / "v1"
 # Among equally good witnesses, a resumed search of a bank or a code may name another.
@@ -31,15 +32,15 @@ def answer(result):
     return json.loads(json.dumps(data), parse_float=lambda text: round(float(text), 11))
 
 
-def test_a_search_stopped_again_and_again_reaches_the_same_answer(resumable, slices, tmp_path):
-    plain = resumable(threads=1)
+def test_a_search_stopped_again_and_again_reaches_the_same_answer(resumable, jobs, local, slices, tmp_path):
+    job, plain = jobs[resumable], local(resumable)
     slices.merged = 0
-    assert answer(resumable(threads=1, checkpoint=tmp_path / "whole")) == answer(plain)
+    assert answer(job(threads=1, checkpoint=tmp_path / "whole")) == answer(plain)
     whole, stops = slices.merged, 0
     assert whole >= 4
     while stops < 8:  # Each run does too little to finish alone.
         slices.merged, slices.at = 0, whole // 3 + 1
-        result = resumable(threads=1 + stops % 2, checkpoint=tmp_path / "saved")
+        result = job(threads=1 + stops % 2, checkpoint=tmp_path / "saved")
         if slices.merged < slices.at:
             break
         stops += 1
@@ -51,7 +52,7 @@ def test_a_search_stopped_again_and_again_reaches_the_same_answer(resumable, sli
 def test_a_tree_paused_at_every_few_steps_is_the_same_tree(seed, monkeypatch, tmp_path):
     problem = task(60, 9, (0, 6)[seed % 2], seed)
     budget = [{"calls": 3}, {"calls": 4, "verifications": 1}, {"total": 4} if seed % 2 else {"calls": 4}][seed % 3]
-    monkeypatch.setattr("callfront.tables.trees.solver._UNPAIRED_WORK", 0)
+    monkeypatch.setattr("callfront.tables.trees.allocation._UNPAIRED_WORK", 0)
     plain = cf.plan(problem, **budget, threads=1)
     for module in ("solver", "relay"):
         monkeypatch.setattr(f"callfront.tables.trees.{module}.STEP", 300)
@@ -75,6 +76,21 @@ def test_the_command_saves_as_it_goes(how, tmp_path):
         finally:
             process.kill()
     assert sum(cf.profile(problem, time_limit=0, checkpoint=saved).upper) < sum(fresh.upper)
+
+
+def test_a_price_resumes_with_the_folds_that_it_finished(slices, tmp_path, monkeypatch):
+    """Its sources are named by numbers, and its policies toss coins."""
+    rng, fitted, fit = np.random.default_rng(0), [], validation._fit
+    problem = cf.Task(answers=rng.integers(3, size=40), sources=dict(enumerate(rng.integers(2, size=(4, 40)))))
+    asked = {"verifications": 1, "calls": 2, "costs": {0: 2}, "folds": 3}
+    monkeypatch.setattr(validation, "_fit", lambda *given: fitted.append(None) or fit(*given))
+    plain = cf.price(problem, **asked)
+    whole, slices.merged, slices.at = len(fitted), 0, 2
+    assert cf.price(problem, **asked, checkpoint=tmp_path / "saved").held_out is None
+    assert cf.price(problem, **asked, checkpoint=tmp_path / "saved").to_json() == plain.to_json()
+    assert len(fitted) == 2 * whole and plain.held_out is not None
+    with pytest.raises(cf.InputError, match=r"another question .*folds=3"):
+        cf.price(problem, **asked | {"folds": 4}, checkpoint=tmp_path / "saved")
 
 
 def test_another_problem_or_question_is_refused(tmp_path):
@@ -130,7 +146,7 @@ def test_a_stored_checkpoint_opens_whole(path, jobs, slices, tmp_path, caplog):
     assert 0 < slices.merged < 0.8 * whole and not caplog.text
 
 
-def test_a_release_that_searches_differently_keeps_what_was_proved(jobs, tmp_path, monkeypatch, caplog):
+def test_a_release_that_searches_differently_keeps_what_was_proved(jobs, local, tmp_path, monkeypatch, caplog):
     saved = shutil.copy(STORED / "weights.checkpoint", tmp_path)
     known = jobs["weights"](checkpoint=saved, time_limit=0)
     monkeypatch.setattr(Race, "REVISION", Race.REVISION + 1)
@@ -139,14 +155,19 @@ def test_a_release_that_searches_differently_keeps_what_was_proved(jobs, tmp_pat
         time_limit=0
     ).lower
     assert "'open branches of d' starts again" in caplog.text
-    assert jobs["weights"](checkpoint=saved).weights == jobs["weights"]().weights
+    assert jobs["weights"](checkpoint=saved).weights == local("weights").weights
 
 
 def test_states_come_back_as_they_were():
     long = as_fraction(Fraction(1, 3**10_000))
-    state = {"a": (1, [None, True, 0.1, -(7**9000)]), "b": long, "c": np.arange(6, dtype=np.int16).reshape(2, 3)}
+    state = {
+        "a": (1, [None, True, 0.1, -(7**9000)]),
+        "b": long,
+        "d": {1: "one", "1": None},
+        "c": np.arange(6, dtype=np.int16).reshape(2, 3),
+    }
     back = unpacked(json.loads(json.dumps(packed(state))), [LongFraction])
-    assert back["a"] == state["a"] and back["b"] == long and str(back["b"]) == str(long)
+    assert back["a"] == state["a"] and back["d"] == state["d"] and back["b"] == long and str(back["b"]) == str(long)
     assert back["c"].dtype == np.int16 and back["c"].flags.writeable and (back["c"] == state["c"]).all()
 
 

@@ -47,58 +47,56 @@ def sent(monkeypatch):
     return batches
 
 
-def test_results_equal_the_local_ones(job, cluster, sent, caplog):
-    local = job(threads=1)
-    assert local.status == "optimal"
-    assert job(executor=cluster.client).to_json() == local.to_json()
+def test_results_equal_the_local_ones(spreadable, jobs, local, cluster, sent, caplog):
+    assert local(spreadable).status == "optimal"
+    assert jobs[spreadable](executor=cluster.client).to_json() == local(spreadable).to_json()
     assert sent and not any(sent) and "cluster failed" not in caplog.text
     assert not any(cluster.client.run(eval, "len(__import__('callfront').core.worker._problems)").values())
 
 
 def test_the_command_takes_an_address(cluster, command, tmp_path, sent):
-    bank(8, 17, 56).save(file := tmp_path / "bank.json")
+    bank(8, 16, 56).save(file := tmp_path / "bank.json")
     far = command("profile", file, "--json", "--cluster", cluster.address, "--checkpoint", tmp_path / "saved")
     assert far.status == 0 and sent and far.json == command("profile", file, "--json").json
 
 
-def test_a_search_stopped_on_a_cluster_resumes_without_one(cluster, jobs, slices, tmp_path):
+def test_a_search_stopped_on_a_cluster_resumes_without_one(cluster, jobs, local, slices, tmp_path):
     for name in ("weights", "tree"):
         slices.merged, slices.at = 0, 10
         assert jobs[name](executor=cluster.client, checkpoint=tmp_path / name).status == "bounded"
-        assert jobs[name](checkpoint=tmp_path / name).upper == jobs[name]().upper
+        assert jobs[name](checkpoint=tmp_path / name).upper == local(name).upper
 
 
-@pytest.mark.parametrize("name", ["subcodes", "bank plan", "tree"])
-def test_a_worker_killed_in_mid_search_changes_nothing(name, cluster, jobs, sent, caplog):
-    local, survivors = jobs[name](threads=1), list(cluster.workers)
-    cluster.client.wait_for_workers(2, timeout=120)
-    sent.after_fourth = lambda: survivors.pop(0).kill()
-    assert jobs[name](executor=cluster.client).to_json() == local.to_json()
-    assert len(survivors) == 1 and "cluster failed" not in caplog.text
-    cluster.workers = [*survivors, cluster.add_worker()]
+@pytest.mark.parametrize("name", ["bank plan", "tree"])  # One merges its slices in order, and one as they come.
+def test_a_worker_killed_in_mid_search_changes_nothing(name, cluster, jobs, local, sent, caplog):
+    if len(cluster.workers) < 2:
+        cluster.workers.append(cluster.add_worker())
+        cluster.client.wait_for_workers(2, timeout=120)
+    sent.after_fourth = lambda: cluster.workers.pop().kill()
+    assert jobs[name](executor=cluster.client).to_json() == local(name).to_json()
+    assert len(cluster.workers) == 1 and "cluster failed" not in caplog.text
 
 
-def test_a_worker_that_lacks_the_problem_asks_for_it(jobs, sent):
+def test_a_worker_that_lacks_the_problem_asks_for_it(jobs, local, sent):
     sent.after_fourth = lambda: worker.forget(list(worker._problems))
     with ThreadPoolExecutor(1) as pool:
-        assert jobs["bank plan"](executor=pool) == jobs["bank plan"](threads=1)
+        assert jobs["bank plan"](executor=pool) == local("bank plan")
     assert any(sent) and not all(sent)
 
 
-def test_a_worker_of_several_threads_shares_one_memo(jobs):
+def test_a_worker_of_several_threads_shares_one_memo(jobs, local):
     with ThreadPoolExecutor(3) as pool:
         for name in ("tree", "tree with lists"):
-            assert jobs[name](executor=pool).to_json() == jobs[name](threads=1).to_json()
+            assert jobs[name](executor=pool).to_json() == local(name).to_json()
 
 
-def test_a_process_pool_that_breaks_leaves_the_rest_to_this_machine(jobs, sent, caplog):
-    job = jobs["bank plan"]
-    local = job(threads=1)
+def test_a_process_pool_that_breaks_leaves_the_rest_to_this_machine(jobs, local, sent, caplog):
+    job, expected = jobs["bank plan"], local("bank plan")
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        assert job(executor=pool) == local and not caplog.text
+        assert job(executor=pool) == expected and not caplog.text
         sent.clear()
         sent.after_fourth = lambda: next(iter(pool._processes.values())).kill()
-        assert job(executor=pool) == local
+        assert job(executor=pool) == expected
     assert caplog.text.count("going on without it") == 1
 
 
@@ -112,6 +110,17 @@ def test_a_sweep_keeps_its_order_and_raises_a_jobs_error():
         assert driver.map(reciprocal, range(1, 40)) == [1 / number for number in range(1, 40)]
         with pytest.raises(ZeroDivisionError):
             driver.map(reciprocal, [1, 0])
+
+
+def out_of_time(_, driver):
+    driver.reserve(3600)
+    return driver.should_stop()
+
+
+def test_a_job_that_is_cut_short_on_a_worker_stops_the_sweep():
+    with ThreadPoolExecutor(1) as pool, Driver(600) as driver:
+        driver.spread(pool, None, "test", None)
+        assert driver.map(out_of_time, [0]) == [True] and driver.stopped == "time limit"
 
 
 def test_no_workers_and_workers_of_another_version_are_refused(tmp_path, monkeypatch, command):
@@ -152,6 +161,8 @@ def test_an_unreachable_scheduler_gives_one_line(command, tmp_path, monkeypatch)
         lambda **how: cf.plan(bank(2, 2, 5), method="greedy", **how),
         lambda **how: cf.plan(task(20, 3), calls=2, thorough=True, **how),
         lambda **how: cf.plan(cf.Task([1, 1], false_accept=0.1), calls=1, verifications=1, **how),
+        lambda **how: cf.price(task(20, 3), **how),
+        lambda **how: cf.price(task(40, 3), folds="auto", **how),
         lambda **how: cf.schedule(cf.Oracle.named("biased"), batches=[6, 6], **how),
         lambda **how: cf.schedule(cf.Oracle.named("biased"), 3, sampler="all", **how),
     ],

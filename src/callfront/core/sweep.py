@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from callfront.core.driver import Driver
+from callfront.core.driver import TIME_LIMIT, Driver
 
 
 @dataclass
@@ -43,6 +43,8 @@ class Sweep:
         index, self.results[index], finished = found
         if finished:
             self._finished.add(index)
+        elif self._driver.stopped is None:  # A worker's time ran out before ours.
+            self._driver.stopped = TIME_LIMIT
 
     def progress(self) -> str:
         return f"{len(self._finished)} of {len(self._jobs)} jobs done"
