@@ -16,8 +16,9 @@ from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from callfront.core.bitsets import bitsets
 from callfront.core.kernel import kernel, lean, lowest_bit, popcount
-from callfront.tables.columns import Flags, Floats, bitsets
+from callfront.tables.columns import Flags, Floats
 from callfront.tables.coverage_search import keep
 
 LANES = 64

@@ -7,16 +7,18 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from callfront.core.bitsets import bitsets
 from callfront.core.driver import Driver
 from callfront.core.errors import InputError
 from callfront.tables import coverage_dense as dense
 from callfront.tables import coverage_search as kernels
-from callfront.tables.columns import Codes, Flags, Floats, Indices, bitsets
+from callfront.tables.columns import Codes, Flags, Floats, Indices
 from callfront.tables.coverage_search import CANDIDATES, END, NEXT
 
 _SLICE = 2**22  # Steps between two looks at the clock: a few milliseconds.
 _MOST_CELLS = 2**21  # In an array of a search. Past this, overlaps are counted when needed and not stored.
 _MOST_BRANCHES = 8
+_PAIRED_SIZE = 3  # Up to this size the overlaps of pairs do nearly all the work.
 _OVERLAP = 0.5  # Heavy lists were seldom seen to overlap less than this share of what chance would give.
 
 State = tuple[Any, ...]
@@ -87,7 +89,7 @@ class Table:
     def is_dense(self, weights: Floats, floor: float) -> bool:
         """Whether a long search for lists over `floor` suits `coverage_dense`."""
         total = float(weights.sum())
-        return self.width <= dense.LANES and total / 2 < floor < total
+        return self.size > _PAIRED_SIZE and self.width <= dense.LANES and total / 2 < floor < total
 
     def keys(self, lists: Codes) -> list[int]:
         """A hash of each list, in any order of its members. A clash could only leave a gap open."""

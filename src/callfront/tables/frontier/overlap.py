@@ -8,8 +8,9 @@ from itertools import pairwise
 
 import numpy as np
 
+from callfront.core.bitsets import bitsets
 from callfront.core.driver import Driver
-from callfront.tables.columns import Codes, Floats, bitsets
+from callfront.tables.columns import Codes, Floats
 from callfront.tables.coverage import Coverage, best_coverage
 from callfront.tables.coverage_kernels import greedy_list
 from callfront.tables.coverage_table import Table

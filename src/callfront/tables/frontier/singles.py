@@ -10,7 +10,7 @@ from functools import partial
 
 import numpy as np
 
-from callfront.tables.columns import bitsets
+from callfront.core.bitsets import bitsets
 from callfront.tables.frontier import kernels
 from callfront.tables.frontier.channel import list_channel
 from callfront.tables.frontier.solution import MARGIN, SUCCESS_TOLERANCE, Reference, Solution, bits_of
