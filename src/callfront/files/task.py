@@ -204,6 +204,8 @@ def _key_column(table: Table, second: Table, roles: Roles) -> Column:
 
 
 def _rows_in(key: Column, worlds: Column) -> Indices:
+    import polars as pl
+
     codes, first = cells.coded(key, "world")
     for row in np.flatnonzero(first[codes] != np.arange(len(codes)))[:1].tolist():
         raise key.fault(
@@ -211,7 +213,7 @@ def _rows_in(key: Column, worlds: Column) -> Indices:
         )
     both = cells.one_spelling(worlds.cells.clone().append(key.cells)).str.normalize("NFC")
     names, keys = both[: len(worlds.cells)], both[len(worlds.cells) :]
-    rows = names.replace_strict(keys, codes, default=-1, return_dtype=int).to_numpy()
+    rows = names.replace_strict(keys, codes, default=-1, return_dtype=pl.Int64).to_numpy()
     if (rows < 0).any():
         example = quoted(worlds.cells[int(rows.argmin())])
         raise key.origin.fault(
