@@ -16,7 +16,6 @@ from callfront.linear.learning.learned import Learned
 from callfront.tables.held_out import AUTO
 from callfront.tables.sources import Noisy
 from callfront.tables.task import Task
-from callfront.tables.trees.planning import plan_task
 
 
 def plan(
@@ -86,6 +85,8 @@ def plan(
                 raise InputError(f"a task's plan needs a budget; {FORMS}, or verifications alone for the fewest calls")
             if method not in (None, "exact"):
                 raise InputError(f"method is {quoted(method)}; a task has only exact, and shows greedy beside it")
+            from callfront.tables.trees.planning import plan_task
+
             options = task_options(given, certificate)
             if options.is_cascade(problem):
                 refuse_spreading("a plan with pass counts or a least leaf", executor, checkpoint)

@@ -1,12 +1,14 @@
 """The options that `plan` and `price` share for a task."""
 
 import math
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from callfront.core.errors import InputError, quoted
 from callfront.core.numbers import count, rational
 from callfront.tables.held_out import AUTO
-from callfront.tables.trees.planning import Options
+
+if TYPE_CHECKING:
+    from callfront.tables.trees.planning import Options
 
 ORDERS = ("interleaved", "source-first")
 
@@ -17,7 +19,9 @@ def read_order(order: Any) -> str:
     return order
 
 
-def task_options(given: dict[str, Any], certificate: bool) -> Options:
+def task_options(given: dict[str, Any], certificate: bool) -> "Options":
+    from callfront.tables.trees.planning import Options  # Deferred: a bank's plan needs no planner of tasks.
+
     for name, least in (("thresholds", 1), ("folds", 2), ("least_leaf", 1)):
         if name in given and (name, given[name]) != ("folds", AUTO):
             given[name] = count(name, given[name], least)

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from callfront.core.bitsets import bitsets as bitsets
 from callfront.core.errors import InputError, quoted
 from callfront.core.numbers import rational
 
