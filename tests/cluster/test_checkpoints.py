@@ -118,6 +118,26 @@ def test_no_other_file_is_replaced(command, tmp_path):
     assert command("profile", file, "--checkpoint", tmp_path / "c", "--certificate", tmp_path / "c").refused("replace")
 
 
+@pytest.mark.parametrize(
+    "words",
+    [
+        "profile bank.json",
+        "plan bank.json",
+        "weights pentagon.txt",
+        "spectra pentagon.txt",
+        "distance pentagon.txt",
+        "price portfolio.csv --folds 2",
+        "schedule oracle.json --rounds 3",
+        "schedule-table oracle.json",
+        "reproduce figure-5",
+    ],
+)
+def test_no_output_replaces_the_checkpoint(words, command, tmp_path, monkeypatch):
+    monkeypatch.chdir(Path(__file__).parents[2] / "examples")
+    saved = tmp_path / "saved.html"
+    assert command(*words.split(), "--checkpoint", saved, "--report", saved).refused("replace")
+
+
 def test_any_damage_is_an_error(jobs, slices, tmp_path):
     slices.at = 10
     jobs["weights"](checkpoint=(saved := tmp_path / "saved"))

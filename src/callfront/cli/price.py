@@ -61,7 +61,7 @@ def command(
         ),
         lambda result: describe_price(result, getattr(problem, "worlds", None)),
         output,
-        inputs=reading.inputs(file),
+        inputs=[*reading.inputs(file), search.checkpoint],
         certificate=certificate,
         out=out,
     )

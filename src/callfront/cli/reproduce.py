@@ -51,6 +51,7 @@ def command(
         ),
         describe,
         output,
+        inputs=[search.checkpoint],
     )
     if result.wrong:
         raise typer.Exit(INVALID)
