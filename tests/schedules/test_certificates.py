@@ -114,3 +114,17 @@ def test_work_past_the_limits_is_partial(certificates):
 def test_a_stopped_search_claims_no_winner():
     found = cf.schedule(cf.Oracle.named("even-odds", 24), 4, time_limit=0, certificate=True)
     assert "best_fixed" not in found.certificate["claim"] and cf.check(found).valid
+
+
+@pytest.mark.parametrize("name", ["straddling", "mostly-mismatch", "rare-mismatch"])
+def test_the_checkers_doubles_are_well_within_their_margin(name):
+    from gmpy2 import mpq
+
+    from callfront.certify import findings, oracle, schedule, schedule_floats
+
+    notes = findings.Findings(None)
+    stated = oracle.Oracle(cf.Oracle.named(name, 30).to_json(), notes)
+    doubles, exact = schedule_floats.FloatLaws(stated, notes), schedule._Laws(stated, mpq, notes)
+    for batches in [(30,), (1, 29), (10, 10, 10), (7, 1, 2, 20)]:
+        for overlap in ("count_overlap", "vector_overlap"):
+            assert abs(getattr(doubles, overlap)(batches) - getattr(exact, overlap)(batches)) < 1e-13

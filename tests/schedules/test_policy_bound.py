@@ -108,3 +108,9 @@ def test_the_commands_chain_and_state_the_class(command, oracle_file, tmp_path):
 def test_the_gap_closes_where_the_laws_span_many_magnitudes(pairs, tau, weights, probs, rounds):
     bound = cf.policy_bound(cf.Oracle(pairs, tau, weights, probs), rounds)
     assert bound.status == "optimal" and bound.upper - bound.lower < 1e-10
+
+
+def test_an_optimum_of_zero_that_takes_many_policies():
+    bound = cf.policy_bound(cf.Oracle(24, "1/4", [1], ["1/5"]), 3, certificate=True)
+    assert (bound.status, bound.lower) == ("optimal", 0) and bound.policies > 10
+    assert cf.check(bound).valid

@@ -15,7 +15,8 @@ import callfront as cf
 from benchmarks import schedule_reference as reference
 from callfront.core.driver import Driver
 from callfront.schedules import batches as sizes
-from callfront.schedules import distance, model, search
+from callfront.schedules import model, search
+from callfront.schedules.scorer import Scorer
 from callfront.schedules.screen import Screen, sizes_of
 
 CASES = json.loads((Path(__file__).parent / "cases.json").read_text())
@@ -75,7 +76,7 @@ def test_random_oracles_match_the_reference(seed, screened):
 @pytest.mark.parametrize("seed", range(8))
 def test_float_intervals_hold_the_exact_overlaps(seed):
     shared = model.Model(random_oracle(seed, 14))
-    screen, scorer = Screen(shared, 3, [(14,)], Driver()), distance.Scorer(shared, Driver())
+    screen, scorer = Screen(shared, 3, [(14,)], Driver()), Scorer(shared, Driver())
     assert screen.seed()
     for cuts in map(screen.floats.cuts_in, screen.floats.stretches()):
         lower, upper, _, _ = screen.floats.overlaps(cuts, 0.0, int)
@@ -164,9 +165,9 @@ def test_a_stopped_table_leaves_the_old_file(oracle, tmp_path):
 
 def test_the_benchmarks_checks_can_fail(oracle, monkeypatch):
     with pytest.raises(ArithmeticError, match="below the certified bound"):
-        distance.Scorer(model.Model(oracle), Driver(), Fraction(1, 2))((2, 4))
+        Scorer(model.Model(oracle), Driver(), Fraction(1, 2))((2, 4))
     with monkeypatch.context() as patch:
-        patch.setattr(distance, "fixed_distance", lambda *_: Fraction(0))
+        patch.setattr("callfront.schedules.scorer.fixed_distance", lambda *_: Fraction(0))
         with pytest.raises(ArithmeticError, match="exceeds its vector distance"):
             cf.schedule(oracle, batches=[2, 4])
     monkeypatch.setattr(model.gmpy2, "divexact", lambda top, bottom: top // bottom + 1)

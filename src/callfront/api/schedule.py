@@ -13,12 +13,13 @@ from callfront.core.errors import InputError, quoted
 from callfront.core.numbers import count, rational
 from callfront.schedules import benchmark
 from callfront.schedules.batches import Batches, count_compositions
-from callfront.schedules.distance import Scorer, Stopped
+from callfront.schedules.distance import Stopped
 from callfront.schedules.model import Model
 from callfront.schedules.oracle import Oracle, require_oracle
 from callfront.schedules.published import SAMPLERS, SIZES, named_sampler
 from callfront.schedules.results import SamplerResult, SamplersResult, ScheduleResult
 from callfront.schedules.sampler import Sampler
+from callfront.schedules.scorer import Scorer
 from callfront.schedules.search import require_searchable
 
 MOST_TABLE_ROWS = 10_000_000

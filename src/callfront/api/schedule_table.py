@@ -11,10 +11,10 @@ from callfront.core.documents import PathLike
 from callfront.core.driver import AnyExecutor, Driver
 from callfront.core.errors import InputError, place, quoted
 from callfront.schedules import benchmark
-from callfront.schedules.distance import Scorer
 from callfront.schedules.model import Model
 from callfront.schedules.oracle import NAMED, Oracle, require_oracle
 from callfront.schedules.results import ROW_CLASSES, TableResult, TableRow
+from callfront.schedules.scorer import Scorer
 
 
 def schedule_table(

@@ -7,10 +7,10 @@ from itertools import accumulate
 from callfront.core.driver import Driver
 from callfront.core.results import Record
 from callfront.schedules.batches import Batches, compositions, geometric
-from callfront.schedules.distance import Scorer
 from callfront.schedules.literal import Tables
 from callfront.schedules.model import Model
 from callfront.schedules.oracle import NAMED, Oracle, require_oracle
+from callfront.schedules.scorer import Scorer
 
 Case = tuple[str, bool]
 

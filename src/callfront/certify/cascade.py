@@ -1,10 +1,12 @@
 """A task's draws in exact arithmetic: what a cascade does, and by plain recursion the best that any can do."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from gmpy2 import mpq
 
 from callfront.certify.findings import Findings, Number, TooLarge, integer, integers, listed, require
@@ -31,6 +33,27 @@ class Outcome:
     calls: dict[str, Number]
 
 
+@dataclass(frozen=True)
+class Column:
+    """A fraction for each row, as Python's integers over one denominator, since those add far faster."""
+
+    tops: Any
+    bottom: int
+
+    @property
+    def words(self) -> int:
+        """The room that a mass takes."""
+        return 1 + self.bottom.bit_length() // 64
+
+    def sum(self, rows: Any) -> Number:
+        return mpq(self.tops[rows].sum(), self.bottom)
+
+    def dot(self, other: "Column | Number", rows: Any) -> Number:
+        if not isinstance(other, Column):
+            return self.sum(rows) * other
+        return mpq((self.tops[rows] * other.tops[rows]).sum(), self.bottom * other.bottom)
+
+
 class Draws:
     """`replaced` gives constant costs by name in place of the task's. Rows without weight play no part."""
 
@@ -42,16 +65,16 @@ class Draws:
             raise TooLarge
         self._findings, self._work = findings, _MOST_WORK
         self._least = 1 if least is None else integer(least, "least_leaf", 1)
-        self._passes, self._trials = _counts(task, problem)
+        self._passes, self._trials = (np.array(rows, np.int64).T for rows in _counts(task, problem))
         self._cost = _cost(task, problem.get("cost", {}), "cost" in problem, replaced)
         self._rows = tuple(row for row, weight in enumerate(task.weights) if weight)
-        self._most = [min(self._trials[row][j] for row in self._rows) for j in range(len(task.responses))]
-        total = sum(task.weights)
-        self._failing: dict[Bag, dict[int, Number]] = {(): {row: mpq(task.weights[row], total) for row in self._rows}}
+        self._most = self._trials[:, self._rows].min(axis=1).tolist()
+        weights = np.array(task.weights, object) // math.gcd(*task.weights)
+        self._failing: dict[Bag, Column] = {(): Column(weights, weights.sum())}
         self._sums: dict[tuple[int, Bag], Any] = {}
         self._cells: dict[Rows, int] = {self._rows: 0}
         self._members, self._parts = [self._rows], dict[tuple[int, Any], list[int] | None]()
-        self.reachable = sum(mass for row, mass in self._failing[()].items() if any(self._passes[row]))
+        self.reachable = self._failing[()].sum(self._passes.any(axis=0))
 
     def usual_costs(self) -> list[Number]:
         return [self._summed(0, ())[1][j] for j in range(len(self._most))]
@@ -64,8 +87,8 @@ class Draws:
         while stack:
             index, rows, bag, chance = stack.pop()
             self._spend(16 + len(rows) + len(bag))
-            node, failing = nodes[index], self._failed(bag)
-            mass = chance * sum(failing[row] for row in rows)
+            node, failing, among = nodes[index], self._failed(bag), np.array(rows, np.intp)
+            mass = chance * failing.sum(among)
             if "toss" in node:
                 require(index == 0, "a coin is tossed after the first step")
                 total = sum(mpq(share) for share, _ in node["toss"])
@@ -83,15 +106,14 @@ class Draws:
                 name = node["verify"] if "verify" in node else node["output"]
                 response = places[name]
                 require(bag.count(response) < self._most[response], "a response is drawn more often than it was tried")
-                outcome.drawn += chance * sum(failing[row] * self._cost[response][row] for row in rows)
+                outcome.drawn += chance * failing.dot(self._cost[response], among)
                 larger = tuple(sorted((*bag, response)))
                 if "verify" in node:
                     require(nodes[node["accepted"]] == {"output": name}, "an accepted draw is not the output")
                     outcome.verifications += mass
                     stack.append((node["rejected"], rows, larger, chance))
                 else:
-                    failed = self._failed(larger)
-                    outcome.success -= chance * sum(failed[row] for row in rows)
+                    outcome.success -= chance * self._failed(larger).sum(among)
         return outcome
 
     def least(
@@ -152,26 +174,31 @@ class Draws:
     def _summed(self, cell: int, bag: Bag) -> tuple[Number, dict[int, Number], dict[int, Number]]:
         """The mass that fails all of `bag`; for each response left, what it pays for a draw, and what fails that."""
         if (cell, bag) not in self._sums:
-            rows, failing, paid, failed = self._members[cell], self._failed(bag), {}, {}
+            rows, failing, paid, failed = np.array(self._members[cell], np.intp), self._failed(bag), {}, {}
+            mass = failing.sum(rows)
             for response in (j for j, most in enumerate(self._most) if bag.count(j) < most):
-                self._spend(32 + 2 * len(rows) + len(bag))
-                paid[response] = sum(failing[row] * self._cost[response][row] for row in rows)
-                failed[response] = sum(map(self._failed(tuple(sorted((*bag, response)))).__getitem__, rows))
-            self._sums[cell, bag] = sum(map(failing.__getitem__, rows)), paid, failed
+                cost, later = self._cost[response], self._failed(tuple(sorted((*bag, response))))
+                self._spend(64 + len(rows) * later.words // 4 + len(bag))
+                paid[response] = failing.dot(cost, rows) if isinstance(cost, Column) else mass * cost
+                failed[response] = later.sum(rows)
+            self._sums[cell, bag] = mass, paid, failed
         return self._sums[cell, bag]
 
-    def _failed(self, bag: Bag) -> dict[int, Number]:
+    def _failed(self, bag: Bag) -> Column:
         """Each row's weight times the product of C(m − c, r) / C(m, r) over the responses, a factor at a time."""
         if len(bag) > _DEEPEST:
             raise TooLarge
         if bag not in self._failing:
-            self._spend(len(self._rows) * (8 + len(bag)))
-            response, before = bag[-1], bag.count(bag[-1]) - 1
-            self._failing[bag] = {
-                row: mass * mpq(max(0, left - self._passes[row][response]), left)
-                for row, mass in self._failed(bag[:-1]).items()
-                for left in [self._trials[row][response] - before]
-            }
+            earlier, response = self._failed(bag[:-1]), bag[-1]
+            left = np.maximum(1, self._trials[response] - bag[:-1].count(response))  # Less only without weight.
+            scale = 1
+            for count in np.unique(left).tolist():
+                scale = math.lcm(scale, count)
+                if scale.bit_length() * len(left) > 64 * self._work:
+                    raise TooLarge
+            self._spend(len(left) * (2 + earlier.words + scale.bit_length() // 64))
+            fails = np.maximum(0, left - self._passes[response]).astype(object) * (scale // left.astype(object))
+            self._failing[bag] = Column(earlier.tops * fails, earlier.bottom * scale)
         return self._failing[bag]
 
     def _spend(self, work: int) -> None:
@@ -198,18 +225,20 @@ def _counts(task: Task, problem: dict[str, Any]) -> tuple[list[list[int]], list[
     return passes, trials
 
 
-def _cost(task: Task, own: Any, stated: bool, replaced: Any) -> list[list[Number]]:
-    """For each response and row."""
+def _cost(task: Task, own: Any, stated: bool, replaced: Any) -> list[Column | Number]:
+    """For each response: of each row, or of all alike."""
     require(isinstance(own, dict) and isinstance(replaced, dict), "the responses' costs are not an object")
     names, size = list(map(str, task.responses)), len(task.weights)
     require(len(set(names)) == len(names), "two responses are spelt alike")
     require(not stated or own.keys() == set(names), "the task's cost does not name each response")
     require(not replaced or (own | replaced).keys() == set(names), "response_costs does not fit the responses")
 
-    def column(given: Any) -> list[Number]:
-        if isinstance(given, list):
-            return list(map(mpq, reals(listed(given, "a cost", size), "a cost", "a cost", 0)))
-        return [mpq(real(given, "a cost", 0))] * size
+    def column(given: Any) -> Column | Number:
+        if not isinstance(given, list):
+            return mpq(real(given, "a cost", 0))
+        ratios = [cost.as_integer_ratio() for cost in reals(listed(given, "a cost", size), "a cost", "a cost", 0)]
+        scale = max(bottom for _, bottom in ratios)  # A float's denominator is a power of two.
+        return Column(np.array([top * (scale // bottom) for top, bottom in ratios], object), scale)
 
     columns = {name: column(own.get(name, 0)) for name in names}
     return list((columns | {name: column(real(cost, "a cost", 0)) for name, cost in replaced.items()}).values())

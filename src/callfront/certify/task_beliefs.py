@@ -1,5 +1,6 @@
 """The least of cost − rate · success over all policies, by the plain recursion on beliefs in exact arithmetic."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from gmpy2 import mpq
 
 from callfront.certify.findings import Findings, Number, TooLarge
 from callfront.certify.task import Task
-from callfront.certify.task_policy import accepted_in, chance_of_accept, replies_in
+from callfront.certify.task_policy import accepted_in, replies_in
 
 Belief = tuple[tuple[int, Any], ...]  # Each world that is still possible, with its mass.
 _MOST_WORK = 5 * 10**7
@@ -36,6 +37,10 @@ class Recursion:
         self._task, self._findings, self._work = task, findings, 0
         self._accepted = cache(partial(accepted_in, task))
         self._replies = cache(self._sure_replies)
+        # Verdicts multiply masses by whole numbers, `_unit` times their chances: fractions are slow to add and hash.
+        self._unit = math.lcm(int(task.false_accept.denominator), int(task.false_reject.denominator))
+        self._accepting = int(task.false_accept * self._unit), int((1 - task.false_reject) * self._unit)
+        self._prior = _merged(task)
 
     def highest(self, rules: Rules) -> Number:
         return -self.least(rules, mpq(1), lambda _: mpq(0), mpq(0))
@@ -62,16 +67,16 @@ class Recursion:
                     raise TooLarge
                 for response in solved if left else ():  # A verdict on a response that no world accepts tells nothing.
                     after = (calls if rules.interleaved else 0), left - 1, rest, depth + 1
-                    parts = self._verdicts(belief, response)
-                    best = min(best, verifying * mass + sum(value(part, used, *after) for part in parts))
+                    following = sum(value(part, used, *after) for part in self._verdicts(belief, response))
+                    best = min(best, verifying * mass + mpq(following) / self._unit)
                 for source, parts, now in self._calls(rules, belief, used) if calls != 0 else ():
                     following = sum(value(part, now, calls and calls - 1, left, rest, depth + 1) for part in parts)
                     best = min(best, cost_of(source) * mass + following)
                 memo[key] = best
             return best
 
-        prior = tuple((world, weight) for world, weight in enumerate(task.weights) if weight)
-        return mpq(value(prior, frozenset(), rules.calls, rules.verifications, rules.total, 0)) / sum(task.weights)
+        whole = value(self._prior, frozenset(), rules.calls, rules.verifications, rules.total, 0)
+        return mpq(whole) / sum(task.weights)
 
     def _solved(self, belief: Belief) -> dict[int, Any]:
         """The mass that accepts each response, where there is any."""
@@ -92,9 +97,9 @@ class Recursion:
     def _verdicts(self, belief: Belief, response: int) -> list[Belief]:
         if not (self._task.false_accept or self._task.false_reject):
             return _split(belief, {world: response in self._accepted(world) for world, _ in belief})
-        chances = [chance_of_accept(self._task, world, response) for world, _ in belief]
-        accepted = tuple((world, mass * c) for (world, mass), c in zip(belief, chances, strict=True) if c)
-        rejected = tuple((world, mass * (1 - c)) for (world, mass), c in zip(belief, chances, strict=True) if c != 1)
+        chances = [(world, mass, self._accepting[response in self._accepted(world)]) for world, mass in belief]
+        accepted = tuple((world, mass * c) for world, mass, c in chances if c)
+        rejected = tuple((world, mass * (self._unit - c)) for world, mass, c in chances if c != self._unit)
         return [part for part in (accepted, rejected) if part]
 
     def _calls(self, rules: Rules, belief: Belief, used: frozenset[str]) -> Iterator[Any]:
@@ -122,6 +127,20 @@ class Recursion:
     def _sure_replies(self, name: str, threshold: Any) -> list[Any]:
         self._spend(8 * len(self._task.weights))
         return [replies_in(self._task, name, threshold, world)[0][0] for world in range(len(self._task.weights))]
+
+
+def _merged(task: Task) -> Belief:
+    """The prior, with the first of the worlds that accept and reply alike standing for them all.
+
+    A design could tell such worlds apart, but gains nothing by it: all can follow the one that fares best.
+    """
+    columns = [map(tuple, source.cells) if source.kind == "noisy" else source.cells for source in task.sources.values()]
+    firsts: dict[Any, int] = {}
+    masses: dict[int, int] = defaultdict(int)
+    for world, row in enumerate(zip(task.accept or task.answers or (), *columns, strict=True)):
+        if task.weights[world]:
+            masses[firsts.setdefault(row, world)] += task.weights[world]
+    return tuple(masses.items())
 
 
 def _split(belief: Belief, replies: Any) -> list[Belief]:

@@ -9,7 +9,7 @@ from callfront.core.documents import certificate_of
 from callfront.core.driver import Driver
 from callfront.core.results import Json, plain
 from callfront.schedules.batches import Batches, compositions
-from callfront.schedules.distance import Scorer, Stopped
+from callfront.schedules.distance import Stopped
 from callfront.schedules.ratios import below
 from callfront.schedules.results import (
     Best,
@@ -20,6 +20,7 @@ from callfront.schedules.results import (
     ScoreResult,
 )
 from callfront.schedules.sampler import Sampler
+from callfront.schedules.scorer import Scorer
 from callfront.schedules.search import bracketed, compare, score
 
 

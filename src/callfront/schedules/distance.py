@@ -9,26 +9,24 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
-from functools import lru_cache, partial
+from functools import partial
 from itertools import accumulate
 from math import prod
-from typing import Any, ClassVar, NamedTuple
+from typing import NamedTuple
 
 import gmpy2
 from gmpy2 import mpfr, mpq, mpz
 
 from callfront.core.driver import Driver
-from callfront.schedules.batches import Batches, nonempty, starts
-from callfront.schedules.model import ROUNDING, Model, rounding_down
-from callfront.schedules.ratios import Big, LongFraction, below, grid_sum, reduced
+from callfront.schedules.batches import Batches, starts
+from callfront.schedules.model import ROUNDING, Model
+from callfront.schedules.ratios import Big, grid_sum, reduced
 
 SIZE_LIMIT = "size limit"
 MOST_PATHS = 1_000_000
 MOST_BITS = 3 * 2**30  # Of all the terms of one sum together: 384 MiB.
 
-_PAIRS_FOR_TWO_THREADS = 128  # From here on, long products take the time, and GMP runs them side by side.
 _WORK_BETWEEN_LOOKS = 2**22
-_MOST_STORED = 100_000  # Schedules whose distances a checkpoint holds.
 _STEP = 2**9  # The work of one turn of a Python loop, in the bits that could be multiplied meanwhile.
 
 Path = tuple[int, ...]  # The mismatches so far, at the start of each group.
@@ -50,69 +48,6 @@ class Clock:
             self._work = 0
             if self._driver.should_stop(None if self._doing is None else partial(str, self._doing)):
                 raise Stopped(self._driver.stopped)
-
-
-class Distances(NamedTuple):
-    fixed: Fraction | None
-    permuted: Fraction | None
-
-
-class Scorer:
-    """Scores schedules of one oracle, and runs the benchmark's checks on each.
-
-    A distance that the time or size limit cut short is None, and `stopped` then says which it was.
-    """
-
-    REVISION: ClassVar[int] = 1
-    classes = (LongFraction,)
-
-    def __init__(self, model: Model, driver: Driver, bound: Fraction = Fraction(0)) -> None:
-        self.model, self.bound = model, bound
-        self.stopped: str | None = None
-        self.driver = driver
-        self._remembered = lru_cache(2**10)(self._score)
-        self._stored: dict[Batches, Distances] = {}
-        driver.keep(self, "distances", model.oracle)
-
-    def __call__(self, batches: Batches) -> Distances:
-        return self._remembered((self.model.pairs,) if self.model.oracle.constant_head else nonempty(batches))
-
-    def saved(self) -> Any:
-        return list(self._stored.items())
-
-    def restore(self, saved: Any) -> None:
-        self._stored = {batches: Distances(*distances) for batches, distances in saved}
-
-    def _score(self, batches: Batches) -> Distances:
-        if batches in self._stored:
-            return self._stored[batches]
-        doing = f"scoring the batches {batches[:8]} exactly"
-        if self.driver.threads > 1 and self.model.pairs >= _PAIRS_FOR_TWO_THREADS:
-            fixed, permuted = self.driver.both(
-                partial(self._attempt, fixed_distance, batches, doing, True),
-                partial(self._attempt, permuted_distance, batches, None, True),
-            )
-        else:
-            permuted = self._attempt(permuted_distance, batches, doing, False)
-            fixed = self._attempt(fixed_distance, batches, doing, False)
-        if fixed is not None and permuted is not None and below(fixed, permuted):
-            raise ArithmeticError(f"the count distance of {batches} exceeds its vector distance")
-        if any(value is not None and below(value, self.bound) for value in (fixed, permuted)):
-            raise ArithmeticError(f"a distance of {batches} is below the certified bound")
-        if self.driver.saving and fixed is not None and permuted is not None and len(self._stored) < _MOST_STORED:
-            self._stored[batches] = Distances(fixed, permuted)
-        return Distances(fixed, permuted)
-
-    def _attempt(
-        self, distance: Callable[[Model, Batches, Clock], Fraction], sizes: Batches, doing: str | None, shared: bool
-    ) -> Fraction | None:
-        try:
-            with rounding_down() as context:
-                context.allow_release_gil = shared
-                return distance(self.model, sizes, Clock(self.driver, doing))
-        except Stopped as stop:
-            self.stopped = str(stop)
-            return None
 
 
 def fixed_distance(model: Model, batches: Batches, clock: Clock) -> Fraction:

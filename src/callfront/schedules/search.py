@@ -11,10 +11,10 @@ from callfront.core.driver import Driver
 from callfront.core.errors import InputError
 from callfront.schedules import batches as sizes
 from callfront.schedules.batches import Batches
-from callfront.schedules.distance import Scorer
 from callfront.schedules.oracle import Oracle
 from callfront.schedules.ratios import below
 from callfront.schedules.results import Best, Interval, ScheduleResult, Score
+from callfront.schedules.scorer import Scorer
 
 if TYPE_CHECKING:
     from callfront.schedules.screen import Contenders
