@@ -1,6 +1,6 @@
 """Code weights and CSS distances on one thread, beside qldpc and any other peer that can be imported.
 
-python -m benchmarks.codes [--patience SECONDS]
+python -m benchmarks.codes [--patience SECONDS] [--shapes]
 
 A peer runs in a process of its own, after a warm-up, and is stopped at the patience. "Recorded" is the CPU time
 that the test cases give for GHWs 1.2 (weights) or Qubitserf 0.1.0 (distances), taken on a like machine.
@@ -14,6 +14,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
+from scipy.linalg import block_diag
 
 import callfront as cf
 from benchmarks.timing import duration, print_header, print_row, rounded, seconds
@@ -83,10 +84,31 @@ def distance_jobs():
         yield case["name"], checks, case["d"], case["peer_seconds"], lambda c=checks: cf.distance(*c, threads=1)
 
 
+def shapes():
+    """Long codes, a direct sum, and the set-up of large codes, which is all that a time limit of 0 leaves."""
+    draws = np.random.default_rng(7)
+    print_header("shape", "callfront")
+    for q, k, n in [(2, 6, 200), (2, 6, 2000), (2, 6, 20_000), (2, 6, 200_000), (3, 4, 600), (3, 4, 6000)]:
+        generator = draws.integers(q, size=(k, n), dtype=np.uint8)
+        mine = warm_time(lambda generator=generator, q=q: cf.weights(generator, field=q, threads=1))
+        print_row(f"whole hierarchy, [{n}, {k}] over GF({q})", duration(mine))
+    parts = block_diag(*draws.integers(2, size=(8, 12, 24)))[:, draws.permutation(192)]
+    print_row("whole hierarchy, a sum of eight [24, 12]", duration(warm_time(lambda: cf.weights(parts, threads=1))))
+    for q, k in [(2, 3000), (2, 5000), (3, 1000)]:
+        generator = draws.integers(q, size=(k, 2 * k), dtype=np.uint8)
+        job = lambda generator=generator, q=q: cf.weights(generator, None, q, 1, time_limit=0)  # noqa: E731
+        job()
+        print_row(f"first bound, [{2 * k}, {k}] over GF({q})", duration(seconds(job, most=1)))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--patience", type=float, default=2.0)
-    patience = parser.parse_args().patience
+    parser.add_argument("--shapes", action="store_true", help="time long, large and split codes instead")
+    arguments = parser.parse_args()
+    if arguments.shapes:
+        return shapes()
+    patience = arguments.patience
 
     print_header("hierarchy", "callfront", "GHWs, recorded", "ratio")
     for case in json.loads((CASES / "codes.json").read_text()):

@@ -131,7 +131,7 @@ def test_the_last_spectrum_counts_complements():
 
 
 def test_nothing_to_count():
-    for result in (cf.spectra(["000"]), cf.spectra(HAMMING, HAMMING), cf.spectra(HAMMING, up_to=0)):
+    for result in (cf.spectra(["000"]), cf.spectra(HAMMING, HAMMING)):
         assert (result.status, len(result.spectra), result.weights) == ("optimal", 1, ())
     assert cf.spectra(HAMMING, up_to=99).weights == (3, 5, 6, 7)
 

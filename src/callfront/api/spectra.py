@@ -35,7 +35,7 @@ def spectra(
     from callfront.linear.codes import nested_codes
     from callfront.linear.spectra import count_spectra
 
-    top = None if up_to is None else count("up_to", up_to)
+    top = None if up_to is None else count("up_to", up_to, 1)
     with Driver(time_limit, threads) as driver:
         codes = nested_codes(generator, subcode, field, parity_check)
         driver.spread(executor, checkpoint, "spectra", codes, up_to=top)

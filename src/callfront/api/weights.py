@@ -36,7 +36,7 @@ def weights(
     """
     if sharing and (subcode is None or up_to is not None):
         raise InputError("sharing needs the whole hierarchy of a nested pair; give a subcode and no up_to")
-    up_to = None if up_to is None else count("up_to", up_to)
+    up_to = None if up_to is None else count("up_to", up_to, 1)
     with Driver(time_limit, threads) as driver:
         codes = nested_codes(generator, subcode, field, parity_check)
         driver.spread(executor, checkpoint, "weights", codes, up_to=up_to, sharing=sharing)

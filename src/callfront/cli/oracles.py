@@ -18,9 +18,10 @@ Pairs = Annotated[int | None, typer.Option(metavar="N", help="Use this many pair
 
 def read_oracle(file: Path, pairs: int | None) -> Any:
     """The oracle in `file`, or the named one if there is no such file."""
-    from callfront.schedules.oracle import NAMED, Oracle
+    from callfront.schedules.oracle import Oracle
 
-    oracle = Oracle.named(str(file)) if str(file) in NAMED and not file.exists() else cf.load(file)
+    named = not (file.exists() or file.suffix) and len(file.parts) == 1
+    oracle = Oracle.named(str(file)) if named else cf.load(file)
     if not isinstance(oracle, Oracle):
         raise InputError(f"{file} holds no oracle; give a JSON file with pairs, tau, weights and probs")
     return oracle if pairs is None else Oracle(pairs, oracle.tau, oracle.weights, oracle.probs)

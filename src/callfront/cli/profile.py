@@ -8,6 +8,7 @@ import typer
 import callfront as cf
 from callfront.cli.searching import Spread
 from callfront.cli.shared import Certificate, Field, Output, answer
+from callfront.core.errors import InputError
 
 
 def command(
@@ -25,6 +26,8 @@ def command(
     bank = cf.load(file, field=field)
     if isinstance(bank, Learned):
         bank = bank.fitted()
+    if not isinstance(bank, cf.Bank):
+        raise InputError(f"{file} holds no bank; give a JSON file with target and sources. Codes take `weights`")
     answer(
         lambda: cf.profile(bank, certificate=certificate is not None, **search.keywords()),
         lambda result: describe_profile(result, bank),

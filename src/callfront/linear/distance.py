@@ -102,11 +102,12 @@ def _single_side(field: Field, checks: Array, logicals: Array) -> dict[str, _Sid
 
 def _css_sides(field: Field, hx: Array, hz: Array) -> dict[str, _Side]:
     passing_x = null_space(hx, field)
-    if (row := first_outside(passing_x, hz, field)) >= 0:
+    pair = Pair(field, basis(hz, field), passing_x, hz, hx)
+    if pair.nuisance + pair.most_resolved > len(passing_x):  # Then hz adds to the words that pass hx.
+        row = first_outside(passing_x, hz, field)
         other = field.product(hx, hz[row, :, None]).nonzero()[0][0]
         raise InputError(f"hx row {other + 1} and hz row {row + 1} do not commute; a CSS code needs hx · hzᵀ = 0")
-    x = _Side(Pair(field, basis(hz, field), passing_x, hz, hx))
-    same = np.array_equal(hx, hz)
+    x, same = _Side(pair), np.array_equal(hx, hz)
     return {"x": x, "z": x if same else _Side(Pair(field, basis(hx, field), null_space(hz, field), hx, hz))}
 
 

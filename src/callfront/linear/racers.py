@@ -131,7 +131,7 @@ class Lineup:
         dimensions, limit = (gain, paid + gain) if dual else (rank - paid, n - paid - gain)
         if method == CLUSTERS:
             orbits = np.arange(n) if setup.orbits is None else setup.orbits
-            orbits = np.where(np.isin(orbits, orbits[self._checked.flipping]), orbits, n)
+            orbits = np.where(np.bincount(orbits[self._checked.flipping], minlength=n)[orbits], orbits, n)
             search, root = search_clusters, path_root(limit)
             fixed: tuple[object, ...] = (*self._tanner_graph, self._checked.payloads, orbits)
         elif method == CYCLES:
