@@ -74,7 +74,7 @@ JOBS = [
     Job("separation", words("0.01"), 5, 100, {"points": SIZE}),
     Job("graph-entropy", inputs.graph, 5, 12, large=14),
     Job("learn", LABELS, 400, 10_000),
-    Job("weights", family("random", "length"), 16, 34, certified=True, large=40),
+    Job("weights", family("random", "length"), 16, 28, certified=True, large=34),
     Job("weights: long code", family("random", "length", dimension=6), None, 2000, certified=True),
     Job("spectra", family("random", "length", dimension=7), 16, 200),
     Job("distance: surface code", inputs.surface_code, 625, 100_000, certified=True),
@@ -96,11 +96,11 @@ JOBS = [
 SEARCHES = [
     Job("profile: bank", family("independent", "nuisance", target=16, sources=64), 14),
     Job("weights: all", family("random", "length"), 46),
-    Job("weights: least", family("random", "length"), 130, options={"up_to": 1}),
+    Job("weights: least", family("random", "length"), 120, options={"up_to": 1}),
     Job("distance", BICYCLE, 288),
     Job("plan: table", family("portfolio", "sources", worlds=2000), 30, options={"calls": 5}),
     Job("plan: skewed table", inputs.skewed_table, 5000, options={"calls": 4, "thresholds": 8}),
-    Job("frontier", family("portfolio", "responses", worlds=2000), 60, options={"verifications": 3, "success": "max"}),
+    Job("frontier", family("portfolio", "responses", worlds=2000), 100, options={"verifications": 4, "success": "max"}),
     Job("schedule", inputs.oracle, 96, options={"rounds": 5}),
     Job(
         "price: cascade", family("evaluation", "worlds", responses=10, sources=14), 5000, options=CASCADE | {"calls": 2}
