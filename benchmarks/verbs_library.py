@@ -9,9 +9,11 @@ from pathlib import Path
 import callfront as cf
 from benchmarks.timing import seconds
 from benchmarks.verbs_jobs import JOBS, SEARCHES
+from callfront.core.driver import Driver
 
 STAGES = ("read", "solve", "certify", "check", "JSON", "page")
 _BUDGET = 0.05
+_LONG = 0.4  # A stage that takes this many seconds, and neither starts the process nor compiles, runs once.
 
 
 def write_inputs(index, size, seed, folder):
@@ -45,21 +47,22 @@ def stages(index, sized_arguments, folder, clock):
     """For each size, the seconds of each stage and the peak memory so far; and the process's first call."""
     job, clock, measured = JOBS[index], getattr(time, clock), {}
     for name, arguments in sized_arguments.items():
-        measured[name] = _stages(job, arguments, job.keywords(job.sizes[name]), folder, clock, warm_up=not measured)
+        measured[name] = _stages(job, arguments, job.keywords(job.sizes[name]), folder, clock, starting=not measured)
         measured[name]["memory"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     return measured
 
 
-def _stages(job, arguments, options, folder, clock, warm_up):
+def _stages(job, arguments, options, folder, clock, starting):
     times, results = {}, {}
 
     def stage(name, work):
         def keeping():
             results[name] = work()
 
-        if warm_up:
-            times[f"first {name}"] = seconds(keeping, most=1, clock=clock)
-        times[name] = seconds(keeping, _BUDGET, clock=clock)
+        compiling = Driver.compile_seconds
+        times[name] = times[f"first {name}"] = seconds(keeping, most=1, clock=clock)
+        if starting or times[name] < _LONG or Driver.compile_seconds > compiling:
+            times[name] = seconds(keeping, _BUDGET, clock=clock)
         return results[name]
 
     def solve(**more):
