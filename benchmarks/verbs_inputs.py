@@ -83,7 +83,7 @@ def table_and_policy(size, seed):
 
 
 def bank_policy(size, seed):
-    return [cf.plan(*bank(size, seed)).policy]
+    return [cf.plan(cf.generate("independent", target=size, sources=2 * size, seed=seed)).policy]
 
 
 def plan_certificate(size, seed):

@@ -51,7 +51,7 @@ JOBS = [
     Job("plan: wide table", WIDE, None, 500, {"calls": 1, "verifications": 1}, certified=True),
     Job("plan: skewed table", inputs.skewed_table, None, 5000, PLAN | {"thresholds": 4}, certified=True),
     Job("plan: noisy verifier", inputs.noisy_table, 60, 5000, {"calls": 1, "verifications": 1}, certified=True),
-    Job("run", inputs.bank_policy, 48, 2000),
+    Job("run", inputs.bank_policy, 16, 50),
     Job("profile: bank", inputs.bank, 64, 2000, certified=True),
     Job("profile: structured bank", inputs.structured_bank, None, 2000, certified=True),
     Job("frontier: table", inputs.solvable_table, 60, 10_000, LIST, certified=True),
