@@ -18,7 +18,8 @@ from callfront.tables.trees.space import Space
 
 _MOST_TOLD = 2**18  # Words of each kind in one bulletin.
 _MOST_KEPT = 2**21  # Words of the memo in a checkpoint.
-_MOST_SENT = 2**20  # Words of each kind in all the slices that are out.
+# Words of each kind with one slice, and with all that are out. More would fill a gigabit link to the client.
+_MOST_SENT, _MOST_OUT = 2**19, 2**21
 
 Heard = dict[int, int]  # For each author, the number of the last bulletin that a process knows.
 
@@ -105,5 +106,5 @@ class Newsroom:
     def edition(self, legs: int) -> list[Bulletin]:
         """All from the first that this worker lacks. Its own go along, since another may take the slice after all."""
         wanted = list(dropwhile(lambda bulletin: bulletin.is_known(self._heard), self._bulletins))
-        words = _MOST_SENT // (legs * max(1, len(wanted)))
+        words = min(_MOST_SENT, _MOST_OUT // legs) // max(1, len(wanted))
         return [bulletin.cut(words) for bulletin in wanted]
