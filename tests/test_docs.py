@@ -10,14 +10,15 @@ import sys
 from pathlib import Path
 
 import pytest
+from markdown.extensions.toc import slugify
 
 ROOT = Path(__file__).parents[1]
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 BLOCK = re.compile(r"^```(console|pycon)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 COMMAND = re.compile(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
-PAGES = [
-    page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if BLOCK.search(page.read_text("utf-8"))
-]
+LINK = re.compile(r"\]\((?!https?:)([^)#]+)#?([^)]*)\)")
+README = ROOT / "README.md"
+PAGES = [page for page in [README, *sorted(ROOT.glob("docs/**/*.md"))] if BLOCK.search(page.read_text("utf-8"))]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -42,3 +43,20 @@ def test_examples_print_what_the_page_shows(page, tmp_path, monkeypatch):
 def test_the_reference_is_that_of_the_code():
     reference = runpy.run_path(ROOT / ".ci" / "reference.py")
     assert reference["PAGE"].read_text("utf-8") == reference["text"](), "run `make reference`"
+
+
+def test_the_links_of_the_readme_resolve():
+    """The site's build checks all other links, but the README is no part of it."""
+    links = LINK.findall(README.read_text("utf-8"))
+    assert links
+    for path, anchor in links:
+        headings = re.findall(r"^#+ (.*)", (ROOT / path).read_text("utf-8"), re.MULTILINE)
+        assert not anchor or anchor in [slugify(heading, "-") for heading in headings], f"{path}#{anchor}"
+
+
+def test_the_headline_ratios_are_those_of_the_figures():
+    def bold_numbers(page):
+        bold = re.findall(r"\*\*(.+?)\*\*", " ".join(page.read_text("utf-8").split()))
+        return sorted(text for text in bold if re.search(r"\d", text))
+
+    assert bold_numbers(README) == bold_numbers(ROOT / "docs" / "figures.md") != []
