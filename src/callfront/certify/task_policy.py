@@ -207,10 +207,12 @@ def _expectations(
                     covered[world] += mass
             continue
         spent = calls[node["call"]] if "call" in node else verifications if "verify" in node else None
+        exits = _exits(task, nodes, index, masses)
         for world, mass in masses.items():
+            steps, ways = exits[world] if exits else (1, _ways(task, node, world))
             if spent is not None:
-                spent[world] += mass
-            for child, chance in _ways(task, node, world):
+                spent[world] += mass * steps
+            for child, chance in ways:
                 if chance:
                     arriving[child][world] += (share := mass * chance)
                     if type(share) is not int:
@@ -228,6 +230,22 @@ def _expectations(
         return sum(terms) / mpq(sum(task.weights))
 
     return mean(covered), {name: mean(masses) for name, masses in calls.items()}, mean(verifications)
+
+
+def _exits(task: Task, nodes: list[dict[str, Any]], index: int, masses: Masses) -> dict[int, Any]:
+    """Each world's verifications down a list of unique answers, and its way out. Empty if `index` starts no such list.
+
+    A node at a time, a long list would take a step for each pair of a world and an answer.
+    """
+    if "verify" not in nodes[index] or task.answers is None or task.false_accept or task.false_reject:
+        return {}
+    left, exits, steps = defaultdict(list), dict[int, Any](), 0
+    for world in masses:
+        left[task.answers[world]].append(world)
+    while left and "verify" in (node := nodes[index]):
+        steps, index = steps + 1, node["rejected"]
+        exits |= dict.fromkeys(left.pop(node["response"], ()), (steps, [(node["accepted"], 1)]))
+    return exits | {world: (steps, [(index, 1)]) for worlds in left.values() for world in worlds}
 
 
 def _ways(task: Task, node: dict[str, Any], world: int) -> list[tuple[int, Any]]:

@@ -1,6 +1,7 @@
 """A pair that is a direct sum is searched a part at a time, since its costs are the parts' costs, best shared out."""
 
 import math
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -14,15 +15,28 @@ from callfront.linear.race import Race, whole_profile
 from callfront.linear.staircase import Staircase
 
 DIRECT_SUM = "direct sum"
+_OPENING = 4e6  # Cycles of search that justify looking for parts.
 _SPECULATION = 1e9  # Cycles for all the parts, where only some steps of the whole are wanted.
 _GIANT = 0.9  # A part with this share of the sources is not worth that.
 _QUICKLY_MEASURED = 1000  # Sources.
 
 
+def search_profile(race: Race, driver: Driver, name: str, progress: Callable[[], str]) -> bool:
+    """Close the race's staircase, from the driver's checkpoint if there is one; False if stopped."""
+    stairs = race.stairs
+    race.resume(driver, name)
+    if race.spent < _OPENING and not race.run(driver, whole_profile, progress, _OPENING - race.spent):
+        return False
+    if not stairs.open_steps():
+        return True
+    search_parts(race, driver, name, stairs.top == stairs.pair.most_resolved)
+    return race.run(driver, whole_profile, progress)
+
+
 def search_parts(race: Race, driver: Driver, name: str, every_step: bool) -> None:
     """Tighten the race's staircase by those of its pair's parts, if it has any."""
     stairs, pair = race.stairs, race.stairs.pair
-    if min(pair.nuisance, pair.length - pair.nuisance) <= EASY or not stairs.open_steps() or driver.should_stop():
+    if min(pair.nuisance, pair.length - pair.nuisance) <= EASY or driver.should_stop():
         return
     groups = _components(np.concatenate([basis(rows, pair.field) for rows in pair.codes]) != 0)
     if len(groups[-1]) > (pair.length - 1 if every_step else _GIANT * pair.length):

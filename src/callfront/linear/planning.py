@@ -167,7 +167,8 @@ def _search_exactly(bank: Bank, stairs: Staircase, splitter: Splitter, driver: D
         from callfront.linear.heuristics.baselines import start_from_baselines
 
         start_from_baselines(bank, stairs)
-        search_parts(race, driver, "the bank", False)
+        if questions(1):
+            search_parts(race, driver, "the bank", False)
         finished = race.run(driver, lambda _: questions(1), progress)
     if finished:
         race.run(driver, lambda _: questions(2), progress, _TIE_BREAKING)

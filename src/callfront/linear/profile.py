@@ -6,9 +6,9 @@ from callfront.core.documents import certificate_of
 from callfront.core.driver import Driver
 from callfront.core.results import SearchResult
 from callfront.linear.bank import Bank
-from callfront.linear.direct_sums import search_parts
+from callfront.linear.direct_sums import search_profile
 from callfront.linear.pair import Pair
-from callfront.linear.race import Race, whole_profile
+from callfront.linear.race import Race
 from callfront.linear.staircase import Staircase
 
 
@@ -27,8 +27,6 @@ def profile_bank(bank: Bank, driver: Driver, certify: bool) -> Profile:
     pair, target_rank = Pair.of_bank(bank)
     stairs = Staircase(pair)
     race = Race(stairs)
-    race.resume(driver, "the bank")
-    search_parts(race, driver, "the bank", True)
 
     def progress() -> str:
         unknown = stairs.open_steps()
@@ -38,7 +36,7 @@ def profile_bank(bank: Bank, driver: Driver, certify: bool) -> Profile:
             f"{t} dimensions take {t + stairs.least[t]} to {t + stairs.most[t]} calls"
         )
 
-    if not race.run(driver, whole_profile, progress):
+    if not search_profile(race, driver, "the bank", progress):
         from callfront.linear.heuristics.baselines import start_from_baselines
 
         start_from_baselines(bank, stairs)

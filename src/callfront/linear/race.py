@@ -85,6 +85,7 @@ class Race:
         self._entries, self._resumed_entries = self._resumed_entries, None
         if not (finished := driver.run(self)):
             self.suspend(driver)
+        self._entries = None  # The next run asks afresh, and so must one that resumes between the two.
         return finished
 
     def suspend(self, driver: Driver) -> None:

@@ -6,9 +6,9 @@ from callfront.core.documents import certificate_of
 from callfront.core.driver import Driver
 from callfront.core.results import SearchResult
 from callfront.linear.codes import NestedCodes
-from callfront.linear.direct_sums import search_parts
+from callfront.linear.direct_sums import search_profile
 from callfront.linear.pair import AnyPair, Pair, pair_of_codes
-from callfront.linear.race import Race, whole_profile
+from callfront.linear.race import Race
 from callfront.linear.staircase import Staircase, Word
 
 
@@ -75,9 +75,7 @@ def _hierarchy(pair: AnyPair, up_to: int | None, driver: Driver, name: str) -> R
         return f"{stairs.top - len(unknown)} of {stairs.top} proved; {', '.join(ranges)}"
 
     race = Race(stairs)
-    race.resume(driver, name)
-    search_parts(race, driver, name, stairs.top == pair.most_resolved)
-    race.run(driver, whole_profile, progress)
+    search_profile(race, driver, name, progress)
     return race
 
 
