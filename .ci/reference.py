@@ -49,11 +49,11 @@ def row(parameter):
         says = f"Do not {says[0].lower()}{says[1:]}"
     elif parameter.default is not parameter.empty and parameter.default is not None and kind is not bool:
         says += f" [default: {parameter.default}]"
-    return "| `{}` | {} |".format(typed.replace("|", "\\|"), says.strip())
+    return "| `{}` | {} |".format(typed.replace("|", "` or `"), says.strip())
 
 
 def table(parameters):
-    return "\n".join(["| Argument or option | |", "|---|---|", *filter(None, map(row, parameters))])
+    return "\n".join(["| Argument or option | Meaning |", "|---|---|", *filter(None, map(row, parameters))])
 
 
 def call(name):
