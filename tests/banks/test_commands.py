@@ -63,7 +63,7 @@ def test_bad_usage_gets_one_line(command, bank):
     assert command("plan", bank, "--calls", "many").refused("--calls")
     assert command("profile", bank.with_name("absent.json")).refused("absent.json")
     assert command("check", bank).refused("no certificate")
-    assert command("run", bank, "--call", "true", "--verify", "true").refused("not a plan")
+    assert command("run", bank, "--call", "true", "--verify", "true").refused("holds a bank; give a saved plan")
 
 
 def test_an_input_is_never_overwritten(command, bank):

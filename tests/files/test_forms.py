@@ -5,6 +5,7 @@ import zipfile
 from pathlib import Path
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 import xlsxwriter
@@ -156,3 +157,24 @@ def test_a_css_code_comes_through_a_pipe(command, piped):
     checks = ["1010101", "0110011", "0001111"]
     code = gzip.compress(json.dumps({"hx": checks, "hz": checks}).encode())
     assert command("distance", piped(code), "--json").json["distance"] == 3
+
+
+def test_formulas_are_read_only_once_calculated(tmp_path):
+    path = tmp_path / "formulas.xlsx"
+
+    def written(*values):
+        with xlsxwriter.Workbook(path) as book:
+            book.add_worksheet("notes").write_formula("A1", "=1+1")
+            sheet = book.add_worksheet("runs")
+            sheet.write_row("A1", ["answer", "source:large"])
+            for row, value in enumerate(values, 1):
+                sheet.write(row, 0, f"a{row}")
+                sheet.write_formula(row, 1, f"=ROW()-{row}", None, value)
+        return path
+
+    assert cf.load(written(0, 1)).to_json()["sources"] == {"large": ["0", "1"]}
+    with pytest.raises(cf.InputError, match="sheet 'runs', cell B2: the formula was never calculated"):
+        cf.load(written(0, 0))
+    openpyxl.load_workbook(written(0, 1)).save(path)  # It keeps the formulas and drops their values.
+    with pytest.raises(cf.InputError, match="sheet 'runs', cell B2: the formula was never calculated"):
+        cf.load(path)

@@ -123,7 +123,10 @@ def test_scores_and_gaps_need_a_rule(saved):
         ("a,b\n1,0\n", {"accept": "a", "cost": "call=2"}, "go after --costs"),
         ("a,b\n1,0\n", {"accept": "a", "trials": 3}, "trials is given"),
         ("a,b\n1,0\n", {"accept": "a", "missing": "zero"}, "give fail or drop"),
-        ("a,b\nok,no\n", {"accept": "a", "passing": "okay"}, "lets no outcome pass"),
+        ("a,b\nok,no\n", {"accept": "a", "passing": "okay"}, "names 'okay', which is no outcome"),
+        ("a,b\nok,no\nno,solved\n", {"accept": "a,b", "passing": "Solved, okk"}, "names 'okk', which is no outcome"),
+        ("case,response,outcome\np,a,ok\nq,a,solved\n", {"passing": "ok,sovled"}, "names 'sovled'"),
+        ("a,b\n3,4\n", {"accept": "a", "passing": ">3"}, "lets no outcome pass"),
         ("a,b\n1,0\n", {"accept": "a", "sheet": "x"}, "no Excel workbook"),
         ('{"answers": [1]}', {"answer": "a"}, "no table"),
         ("passes:a,trials:a\n1,2\n3,2\n", {}, r"row 2 \(line 3\), column 'passes:a': 3 passes in 2 trials"),
@@ -207,3 +210,12 @@ def test_a_long_name_is_suggested_as_a_pattern(saved, command):
     assert len(refused) < 800
     again = command(*shlex.split(refused.partition("as in: callfront")[2]), "--json")
     assert again.json["success"] == 0.5 and again.json["unsolved"] == 0
+
+
+def test_worlds_that_are_left_out_are_counted(saved, caplog):
+    assert len(cf.load(saved("accept:a,accept:b\n1,0\n,1\n0,1\n"), missing="drop")) == 2
+    assert len(cf.Task(passes={"a": [1, 1, 1, 1]}, trials={"a": [4, 4, 4, 1]}, least_trials=2)) == 3
+    assert caplog.messages == [
+        "Left out 1 of 3 worlds, which lack an outcome.",
+        "Left out 1 of 4 worlds, which have too few trials.",
+    ]

@@ -247,7 +247,7 @@ def test_a_saved_matrix_loads_as_it_was(matrix, tmp_path):
 
 
 def test_load_matrix_refuses_other_things(tmp_path):
-    for family, words in [("toric", "two matrices"), ("coded", "holds no matrix")]:
+    for family, words in [("toric", "two matrices"), ("coded", "holds a bank; give a matrix")]:
         cf.generate(family).save(tmp_path / "other.json")
         with pytest.raises(cf.InputError, match=words):
             load_matrix(tmp_path / "other.json")

@@ -106,7 +106,7 @@ def test_the_commands(command, tmp_path):
     assert command("source-first", task, policy, "--out", moved).status == 0
     assert command("audit", task, moved, "--json").json["success"] == 1
     assert command("source-first", task, policy, "--out", policy).refused("would replace")
-    assert command("audit", task, task).refused("policy was given a task")
+    assert command("audit", task, task).refused("holds a task; give a saved plan")
     assert command("price", task, "--costs", "a").refused("--costs")
     assert command("converse", task, "--verifications", 1, "--false-accept", 1, "--json").json["unaided"] == 0.5
     assert command("plan", task, "--total", 2, "--false-reject", "1/4", "--json").json["order"] == "interleaved"

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from callfront.api.as_task import tabled
-from callfront.api.frontier import reachable_success
+from callfront.api.budget import reachable_success, read_points
 from callfront.core.driver import Driver
 from callfront.core.errors import InputError, place, quoted
 from callfront.core.numbers import count, rational
@@ -14,18 +14,24 @@ from callfront.tables.noisy.converse import Converse, converse_of
 from callfront.tables.noisy.separation import Separation, separation_of
 from callfront.tables.task import Task
 
-_DEFAULT_POINTS, _MOST_POINTS = 11, 10_000
+_DEFAULT_POINTS = 11
 _LEAST_FLIP = Fraction(1, 10**300)
 
 
 def converse(
-    task: Any, *, verifications: int = 0, success: float | Fraction | str = "max", reference: Any = None
+    task: Any,
+    *,
+    verifications: int = 0,
+    success: float | Fraction | str = "max",
+    reference: Any = None,
+    time_limit: float | None = None,
+    threads: int | None = None,
 ) -> Converse:
     """The information that any protocol needs when the verifier errs, and V_n^G, the success without sources.
 
     B ≥ kl₊(s ‖ V_n^G(r)) − D(q ‖ r) and B ≥ R_0(q, s) − n · capacity (*Verification with Transfer*,
     Proposition 8). `reference` is r; by default it is the best of q and the frontier's own priors. V_n^G takes a
-    step for each multiset of n verdicts.
+    step for each multiset of n verdicts. Bounds that `time_limit` cuts short are weaker, and still sound.
 
     >>> bounds = converse(Task([1, 1], false_accept=0.1, false_reject=0.1), verifications=1, success=1)
     >>> bounds.unaided, round(bounds.reference_bound, 4), round(bounds.capacity_bound, 4)
@@ -34,7 +40,8 @@ def converse(
     task = tabled(task, "converse").task
     task.refuse_counts("converse", "its bounds would price knowing each draw's luck")
     cap, target = count("verifications", verifications), reachable_success(task, success)
-    return converse_of(task, cap, target, under_reference(task, reference), Driver())
+    with Driver(time_limit, threads) as driver:
+        return driver.deliver(converse_of(task, cap, target, under_reference(task, reference), driver))
 
 
 def separation(flip: Any, *, error: Any = None, points: int | None = None) -> Separation:
@@ -52,10 +59,7 @@ def separation(flip: Any, *, error: Any = None, points: int | None = None) -> Se
     if not _LEAST_FLIP <= chance <= Fraction("0.499999"):
         raise InputError(f"flip is {quoted(flip)}; give a probability from 1e-300 to 0.499999")
     if error is None:
-        number = count("points", _DEFAULT_POINTS if points is None else points, 2)
-        if number > _MOST_POINTS:
-            raise InputError(f"points is {number:,}, past the limit of {_MOST_POINTS:,}; ask for fewer")
-        return separation_of(float(chance), 0.0, number)
+        return separation_of(float(chance), 0.0, read_points(points, _DEFAULT_POINTS))
     if points is not None:
         raise InputError("points applies only to a curve; leave it out, or leave out error")
     allowed = rational("error", error)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
-from callfront.api.budget import read_success
+from callfront.api.budget import reachable_success, read_points
 from callfront.core.driver import Driver
 from callfront.core.errors import InputError, quoted
 from callfront.core.matrix_threads import matrix_threads
@@ -16,7 +16,7 @@ from callfront.tables.frontier.questions import Frontier
 from callfront.tables.frontier.result import FrontierResult
 from callfront.tables.task import Task
 
-_DEFAULT_POINTS, _MOST_POINTS = 50, 10_000
+_DEFAULT_POINTS = 50
 _TINY_CELLS = 500  # No product on such a table is large enough to start a thread.
 
 
@@ -75,26 +75,10 @@ def frontier(
         elif success is not None:
             result = questions.point(cap, target)
         else:
-            result = questions.curve(cap, _points(points))
+            result = questions.curve(cap, read_points(points, _DEFAULT_POINTS))
         if row is not None:
             result = replace(result, sample=result.channel.sample(row=row, seed=coins))
         return driver.deliver(result)
-
-
-def reachable_success(task: Task, success: Any) -> float:
-    """`success` as a float. One that misses the highest reachable only by rounding is that value."""
-    wanted, most = read_success(success), task.reachable
-    if wanted is None or most * (1 - 1e-13) <= float(wanted) <= most + 1e-12:
-        return most
-    if wanted < most:
-        return float(wanted)
-    decimals = next((digits for digits in range(13) if (wanted * 10**digits).denominator == 1), 0)
-    if decimals >= 4 and round(Fraction(most), decimals) == wanted:  # As copied from a report.
-        return most
-    raise InputError(
-        f"success is {quoted(success)} but the highest reachable is {most!r}, as no response is accepted in "
-        f"{int((~task.solvable).sum()):,} of {len(task):,} rows; ask for that or less, or for max"
-    )
 
 
 def _check_task(task: Any) -> None:
@@ -114,13 +98,6 @@ def _within(name: str, value: Any, least: str, most: str) -> float:
     if not Fraction(least) <= number <= Fraction(most):
         raise InputError(f"{name} is {quoted(value)}; give a number of bits from {least} to {most}")
     return float(number)
-
-
-def _points(points: Any) -> int:
-    number = count("points", _DEFAULT_POINTS if points is None else points, 2)
-    if number > _MOST_POINTS:
-        raise InputError(f"points is {number:,}, past the limit of {_MOST_POINTS:,}; ask for fewer")
-    return number
 
 
 def _one_matrix_thread(task: Task) -> AbstractContextManager[None]:

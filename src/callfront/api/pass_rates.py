@@ -1,4 +1,4 @@
-"""`cf.pass_rates`."""
+"""The verb `pass_rates`."""
 
 import math
 from collections.abc import Iterable
@@ -8,6 +8,7 @@ import numpy as np
 
 from callfront.core.errors import InputError, quoted
 from callfront.core.numbers import count
+from callfront.core.wrong_type import wrong_type
 from callfront.tables.cascades.draws import most_draws, short_row_notes
 from callfront.tables.columns import Indices
 from callfront.tables.pass_rates import PassRates, Split, estimated, split_by
@@ -58,9 +59,11 @@ def pass_rates(task: Task, sizes: int | Iterable[int] | None = None, by: Any = N
 
 
 def _counts(task: Any) -> tuple[Indices, Indices]:
-    if isinstance(task, Task) and task.passes is not None and task.trials is not None:
+    if not isinstance(task, Task):
+        raise wrong_type("pass_rates", task, "a Task")
+    if task.passes is not None and task.trials is not None:
         return task.passes, task.trials
-    if isinstance(task, Task) and task.accept is not None:
+    if task.accept is not None:
         return task.accept.astype(np.int64), np.broadcast_to(np.int64(1), task.accept.shape)
     raise InputError("pass rates need a task with outcomes; give passes and trials, a log of samples, or a 0/1 table")
 

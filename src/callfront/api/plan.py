@@ -4,7 +4,8 @@ from fractions import Fraction
 from typing import Any
 
 from callfront.api.budget import FORMS, read_budget
-from callfront.api.task_options import read_order, task_options
+from callfront.api.task_options import ORDERS, task_options
+from callfront.core.arguments import choice
 from callfront.core.budget import Budget
 from callfront.core.documents import PathLike
 from callfront.core.driver import AnyExecutor, Driver, refuse_spreading
@@ -67,7 +68,7 @@ def plan(
     (1.0, 0.75)
     """
     budget = read_budget(calls, verifications, total, success)
-    read_order(order)
+    order = choice("order", order, ORDERS)
     for_tasks = {"thresholds": thresholds, "grid": grid, "folds": folds, "thorough": thorough, "memory": memory}
     for_tasks["least_leaf"] = least_leaf
     if folds == AUTO and (not isinstance(problem, Task) or executor is not None or checkpoint is not None):
@@ -83,7 +84,7 @@ def plan(
         if isinstance(problem, Task):
             if all(value is None for value in (calls, verifications, total, success)):
                 raise InputError(f"a task's plan needs a budget; {FORMS}, or verifications alone for the fewest calls")
-            if method not in (None, "exact"):
+            if not _is_exact(method):
                 raise InputError(f"method is {quoted(method)}; a task has only exact, and shows greedy beside it")
             from callfront.tables.trees.planning import plan_task
 
@@ -116,7 +117,7 @@ def _refuse_unspreadable(
     problem: Any, budget: Budget, method: str | None, thorough: bool, executor: AnyExecutor, checkpoint: PathLike | None
 ) -> None:
     """Only the exact searches come in slices that can travel and be stored."""
-    if method is not None and str(method).strip().lower() != "exact":
+    if not _is_exact(method):
         refuse_spreading(f"the method {quoted(method)}", executor, checkpoint)
     if isinstance(problem, Learned) and problem.learner != "span":
         refuse_spreading("the plan for a noisy bank", executor, checkpoint)
@@ -129,3 +130,7 @@ def _refuse_unspreadable(
             refuse_spreading("the search for a list without calls", executor)
         if any(isinstance(source, Noisy) for source in problem.sources):
             refuse_spreading("a search with noisy sources, whose rounding depends on the order of work,", executor)
+
+
+def _is_exact(method: Any) -> bool:
+    return method is None or str(method).strip().lower() == "exact"

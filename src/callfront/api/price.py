@@ -6,9 +6,9 @@ from fractions import Fraction
 from typing import Any
 
 from callfront.api.as_task import tabled
-from callfront.api.budget import read_success
-from callfront.api.frontier import reachable_success
-from callfront.api.task_options import read_order, task_options
+from callfront.api.budget import reachable_success, read_success
+from callfront.api.task_options import ORDERS, task_options
+from callfront.core.arguments import choice
 from callfront.core.documents import PathLike
 from callfront.core.driver import AnyExecutor, Driver, refuse_spreading
 from callfront.core.errors import InputError, quoted
@@ -87,7 +87,7 @@ def price(
         success=None if success is None or read_success(success) is None else reachable_success(table.task, success),
         curve=success is None and budget is None,
         budget=None if budget is None else _read_budget(budget),
-        order=read_order(order),
+        order=choice("order", order, ORDERS),
         designed=designed,
         costs=prices,
         response_costs=response_costs,

@@ -10,6 +10,7 @@ from functools import cache
 from typing import Any
 
 from callfront.api.train import TrainResult
+from callfront.core.arguments import choice
 from callfront.core.driver import Driver
 from callfront.core.errors import InputError, place, quoted
 from callfront.core.numbers import count
@@ -151,9 +152,8 @@ def _configured(learner: Learner, prompt: Any, chat: bool, acquisition: Any, see
             raise InputError(f"the learner {learner.name} reads no text; leave out prompt and chat")
         changed.prompt, changed.chat = changed.prompt if prompt is None else prompt, changed.chat and chat
     if hasattr(learner, "acquisition"):
-        changed.acquisition, changed.seed = "sft" if acquisition is None else str(acquisition).lower(), seed
-        if changed.acquisition not in ACQUISITIONS:
-            raise InputError(f"acquisition is {quoted(acquisition)}; give one of {', '.join(ACQUISITIONS)}")
+        changed.acquisition = choice("acquisition", "sft" if acquisition is None else acquisition, ACQUISITIONS)
+        changed.seed = seed
         changed.name = f"{learner.name} ({changed.acquisition})"
     elif acquisition is not None:
         raise InputError(f"acquisition is for the in-weight learner, not {learner.name}; leave it out")

@@ -13,12 +13,6 @@ if TYPE_CHECKING:
 ORDERS = ("interleaved", "source-first")
 
 
-def read_order(order: Any) -> str:
-    if order not in ORDERS:
-        raise InputError(f"order is {quoted(order)}; give {' or '.join(ORDERS)}")
-    return order
-
-
 def task_options(given: dict[str, Any], certificate: bool) -> "Options":
     from callfront.tables.trees.planning import Options  # Deferred: a bank's plan needs no planner of tasks.
 

@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from callfront.core.arguments import path_of
 from callfront.core.documents import PathLike
 from callfront.core.driver import Driver
 from callfront.core.errors import InputError, place
@@ -66,6 +67,7 @@ def train(
     """
     sizes = {"width": width, "layers": layers, "batch": batch, "changes": changes, "contexts": contexts}
     recipe = Recipe.of(bank, learner, steps=steps, seed=seed, learning_rate=learning_rate, **sizes)
+    out = None if out is None else path_of("out", out)
     with needing():
         import safetensors  # noqa: F401  # Better missed now than at the first checkpoint.
 

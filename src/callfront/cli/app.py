@@ -53,7 +53,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         status = _complain(str(error), BAD_INPUT)
     except typer.TyperException as error:
         verb = f" {arguments[0]}" if arguments[0] in VERBS else ""
-        status = _complain(f"{error.format_message()} See `callfront{verb} --help`.", BAD_INPUT)
+        status = _complain(f"{_fault(error)} See `callfront{verb} --help`.", BAD_INPUT)
     except (KeyboardInterrupt, typer.Abort):
         status = 130
     except BrokenPipeError:  # As under `| head`; the interpreter would flush into the pipe again on exit.
@@ -97,3 +97,8 @@ def _root(
 def _complain(message: str, status: int) -> int:
     print(f"callfront: {' '.join(message.splitlines())}", file=sys.stderr)
     return status
+
+
+def _fault(error: typer.TyperException) -> str:
+    message = error.format_message()
+    return message if message.endswith((".", "?", "?)")) else f"{message}."

@@ -27,7 +27,7 @@ def command(
     """Measure a policy's success, calls, verifications and information."""
     from callfront.report.audit import describe_audit
 
-    problem, loaded = reading.load(file), cf.load(policy)
+    problem, loaded = reading.load(file, "Task", "Bank"), tasks.load_policy(policy)
     answer(
         lambda: cf.audit(
             problem,
@@ -40,5 +40,4 @@ def command(
         ),
         describe_audit,
         output,
-        inputs=[*reading.inputs(file), policy],
     )

@@ -6,6 +6,7 @@ import typer
 
 import callfront as cf
 from callfront.cli import tasks
+from callfront.cli.searching import Search
 from callfront.cli.shared import Output, answer
 
 
@@ -16,15 +17,21 @@ def command(
     reference: tasks.Reference = None,
     *,
     reading: tasks.Reading,
+    search: Search,
     output: Output,
 ) -> None:
     """Bound the information that a success needs under a noisy verifier."""
     from callfront.report.noisy import describe_converse
 
-    task = reading.load(file)
+    task = reading.load(file, "Task", "Bank")
     answer(
-        lambda: cf.converse(task, verifications=verifications, success=success, reference=tasks.weights_of(reference)),
+        lambda: cf.converse(
+            task,
+            verifications=verifications,
+            success=success,
+            reference=tasks.weights_of(reference),
+            **search.keywords(),
+        ),
         describe_converse,
         output,
-        inputs=reading.inputs(file),
     )

@@ -7,6 +7,7 @@ import typer
 
 import callfront as cf
 from callfront.core.errors import place
+from callfront.core.wrong_type import held
 
 BankFile = Annotated[Path, typer.Argument(metavar="FILE", help="A binary bank.")]
 Sources = Annotated[
@@ -21,11 +22,11 @@ Steps = Annotated[int | None, typer.Option(metavar="N", help="Training steps. [d
 Batch = Annotated[int | None, typer.Option(metavar="N", help="Sequences in a step. [default: the paper's]")]
 
 
-def load_bank(path: Path) -> Any:
+def load_bank(path: Path, field: int | None = None) -> Any:
     """The file's bank. That of `learn` is taken as the truth, as `learned.bank` is in Python."""
     from callfront.linear.learning.learned import Learned
 
-    loaded = cf.load(path)
+    loaded = held(path, cf.load(path, field=field), "Bank", "Learned")
     with place(path):
         return loaded.fitted() if isinstance(loaded, Learned) else loaded
 

@@ -22,7 +22,7 @@ from callfront.cli.decoding import (
 )
 from callfront.cli.searching import Search
 from callfront.cli.shared import STOPPED_EARLY, guard_outputs
-from callfront.core.errors import InputError, quoted
+from callfront.core.arguments import choice
 
 FORMS = ("trl", "trl-chat", "reasoning-gym")
 
@@ -45,10 +45,9 @@ def command(
     from callfront.core.numbers import readable
     from callfront.report.text import counted
 
-    if (form := form.strip().lower()) not in FORMS:
-        raise InputError(f"form is {quoted(form)}; give one of {', '.join(FORMS)}")
-    bank, template = load_bank(file), read_prompt(prompt)
+    form = choice("form", form, FORMS)
     guard_outputs([out], [file, prompt])
+    bank, template = load_bank(file), read_prompt(prompt)
     problems = cf.environment(
         bank,
         listed_sources(sources, bank),

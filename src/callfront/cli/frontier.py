@@ -8,15 +8,13 @@ import typer
 import callfront as cf
 from callfront.cli import tasks
 from callfront.cli.searching import Search
-from callfront.cli.shared import Certificate, Output, answer
+from callfront.cli.shared import Certificate, Output, Success, answer
 
 
 def command(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A task.")],
     verifications: Annotated[int | None, typer.Option(metavar="N", help="Cap on verifications.")] = None,
-    success: Annotated[
-        str | None, typer.Option(metavar="P", help="The success to reach, such as 0.9, 7/8 or max.")
-    ] = None,
+    success: Success = None,
     bits: Annotated[str | None, typer.Option(metavar="B", help="The information that a source gives.")] = None,
     points: Annotated[int | None, typer.Option(metavar="N", help="Points of the curve. [default: 50]")] = None,
     gap: Annotated[float, typer.Option(metavar="BITS", help="How close the bounds must come.")] = 1e-7,
@@ -38,7 +36,7 @@ def command(
     """
     from callfront.report.frontier import describe_frontier
 
-    task = reading.load(file)
+    task = reading.load(file, "Task")
     answer(
         lambda: cf.frontier(
             task,
@@ -54,6 +52,5 @@ def command(
         ),
         lambda result: describe_frontier(result, task),
         output,
-        inputs=reading.inputs(file),
         certificate=certificate,
     )

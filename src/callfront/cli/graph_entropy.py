@@ -23,4 +23,4 @@ def command(
     from callfront.report.price import describe_graph
 
     adjacency = load_matrix(file)
-    answer(lambda: cf.graph_entropy(adjacency, weights_of(prior)), describe_graph, output, inputs=[file])
+    answer(lambda: cf.graph_entropy(adjacency, weights_of(prior)), describe_graph, output)

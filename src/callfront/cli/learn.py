@@ -50,6 +50,5 @@ def command(
         ),
         describe_learned,
         output,
-        inputs=[file],
         out=out,
     )

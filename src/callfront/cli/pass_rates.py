@@ -33,8 +33,7 @@ def command(
     except ValueError:
         raise InputError(f"--sizes is {quoted(sizes)}; give whole numbers, such as 1,4,8") from None
     answer(
-        lambda: cf.pass_rates(reading.load(file), wanted, by or None),
+        lambda: cf.pass_rates(reading.load(file, "Task"), wanted, by or None),
         describe_pass_rates,
         output,
-        inputs=reading.inputs(file),
     )

@@ -9,7 +9,7 @@ import callfront as cf
 from callfront.cli import tasks
 from callfront.cli.folding import Folding
 from callfront.cli.searching import Spread
-from callfront.cli.shared import Certificate, Output, PolicyOut, answer
+from callfront.cli.shared import Certificate, Output, PolicyOut, Success, answer
 
 _METHODS = (
     "For a bank: exact, lookahead-1, -2 or -4 (each also with -restarts), random-bases, one-exchange, "
@@ -22,9 +22,7 @@ def command(
     calls: Annotated[int | None, typer.Option(metavar="N", help="Cap on source calls.")] = None,
     verifications: Annotated[int | None, typer.Option(metavar="N", help="Cap on verifications.")] = None,
     total: Annotated[int | None, typer.Option(metavar="N", help="Cap on calls plus verifications.")] = None,
-    success: Annotated[
-        str | None, typer.Option(metavar="P", help="The success to reach, such as 0.9, 7/8 or max.")
-    ] = None,
+    success: Success = None,
     order: tasks.Order = "interleaved",
     method: Annotated[str | None, typer.Option(metavar="NAME", help=_METHODS)] = None,
     thresholds: tasks.ThresholdCount = None,
@@ -47,7 +45,7 @@ def command(
     for the fewest calls that reach the highest success. --success asks for the least of whichever count is
     left open. With none of these, a bank gets the least total that never errs.
     """
-    problem = reading.load(file)
+    problem = reading.load(file, "Bank", "Learned", "Task")
     answer(
         lambda: cf.plan(
             problem,
@@ -67,7 +65,6 @@ def command(
         ),
         lambda result: _describe(result, problem),
         output,
-        inputs=[*reading.inputs(file), search.checkpoint],
         certificate=certificate,
         out=out,
     )

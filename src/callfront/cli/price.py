@@ -8,15 +8,13 @@ import callfront as cf
 from callfront.cli import tasks
 from callfront.cli.folding import Folding
 from callfront.cli.searching import Spread
-from callfront.cli.shared import Certificate, Output, PolicyOut, answer
+from callfront.cli.shared import Certificate, Output, PolicyOut, Success, answer
 
 
 def command(
     file: tasks.TaskFile,
     verifications: Annotated[int | None, typer.Option(metavar="N", help="Cap on verifications. [default: 0]")] = None,
-    success: Annotated[
-        str | None, typer.Option(metavar="P", help="The success to reach, such as 0.9, 7/8 or max.")
-    ] = None,
+    success: Success = None,
     budget: Annotated[
         str | None, typer.Option(metavar="COST", help="Find the highest success at this expected cost.")
     ] = None,
@@ -42,7 +40,7 @@ def command(
     """
     from callfront.report.price import describe_price
 
-    problem = reading.load(file)
+    problem = reading.load(file, "Task", "Bank")
     answer(
         lambda: cf.price(
             problem,
@@ -61,7 +59,6 @@ def command(
         ),
         lambda result: describe_price(result, getattr(problem, "worlds", None)),
         output,
-        inputs=[*reading.inputs(file), search.checkpoint],
         certificate=certificate,
         out=out,
     )

@@ -19,7 +19,7 @@ from callfront.cli.decoding import (
     read_prompt,
 )
 from callfront.cli.searching import Search
-from callfront.cli.shared import Output, answer
+from callfront.cli.shared import Output, answer, guard_outputs
 from callfront.core.errors import InputError
 
 
@@ -61,6 +61,7 @@ def command(
 
     if len(learners) not in (1, len(files)):
         raise InputError(f"there are {len(learners)} learners for {len(files)} banks; give one, or one for each bank")
+    guard_outputs((output.report, output.plot, output.csv), map(Path, learners))
     banks, template = [load_bank(file) for file in files], read_prompt(prompt)
     scores: list[Any] = []
 
@@ -96,5 +97,4 @@ def command(
         solve,
         describe_score if len(banks) == 1 else lambda pool: describe_pool(pool, files[: len(scores)]),
         output,
-        inputs=[*files, prompt, *map(Path, learners)],
     )

@@ -5,8 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
-import callfront as cf
-from callfront.cli.shared import INVALID, Output, answer, guard_outputs
+from callfront.cli.shared import INVALID, Output, answer
+from callfront.cli.tasks import load_policy
 from callfront.core.errors import InputError, quoted
 
 
@@ -45,25 +45,21 @@ def command(
     """
     from callfront.core.documents import write_bytes
     from callfront.policies.commands import Program, as_bytes
-    from callfront.policies.policy import Policy
     from callfront.report.run import describe_route, describe_run
 
-    policy = cf.load(file)
-    if not isinstance(policy, Policy):
-        raise InputError(f"{file} is not a plan; save one with `callfront plan FILE --out PLAN`")
+    policy = load_policy(file)
     if call is not None and feature:
         raise InputError("--call and --feature both give the replies; keep one")
     features: Any = _features(feature or []) if call is None else Program("--call", call, timeout).reply
     if route:
         if verify_last or any(option is not None for option in (produce, verify, out, log)):
             raise InputError("--route runs no response; leave out --produce, --verify, --verify-last, --out and --log")
-        answer(lambda: policy.routing(features, seed=seed), describe_route, output, inputs=[file])
+        answer(lambda: policy.routing(features, seed=seed), describe_route, output)
         return
     if verify is None:
         raise InputError("a run needs a verifier; give --verify CMD, or --route to see what would be tried")
     if out is not None and produce is None:
         raise InputError("--out writes an artefact; add --produce CMD")
-    guard_outputs([log, out], [file])
     verifier = Program("--verify", verify, timeout)
     judge = verifier.accepts if produce is None else verifier.accepts_artefact
     producer = None if produce is None else Program("--produce", produce, timeout).artefact
@@ -74,7 +70,7 @@ def command(
             write_bytes(out, as_bytes(result.artefact))
         return result
 
-    result = answer(run, describe_run, output, inputs=[file, log, out])
+    result = answer(run, describe_run, output)
     if verify_last and not result.verified:
         raise typer.Exit(INVALID)
 

@@ -13,6 +13,8 @@ import typer
 from callfront.core.errors import InputError, Interrupted
 
 INVALID, BAD_INPUT, STOPPED_EARLY, PARTIAL = 1, 2, 3, 4
+# The options that name a file to write, on any verb. Every other path of a command is an input.
+_WRITTEN = ("checkpoint", "log", "table", "out", "certificate", "report", "plot", "csv")
 
 Certificate = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Write a proof that `callfront check` confirms.")
@@ -20,6 +22,7 @@ Certificate = Annotated[
 PolicyOut = Annotated[
     Path | None, typer.Option("--out", "--save", metavar="FILE", help="Save the plan for `callfront run`.")
 ]
+Success = Annotated[str | None, typer.Option(metavar="P", help="The success to reach, such as 0.9, 7/8 or max.")]
 Field = Annotated[
     int | None,
     typer.Option(metavar="Q", help="The field's size. [default: the one the file declares, else 2]"),
@@ -52,12 +55,9 @@ class Output:
             from callfront.pictures.outputs import plot_format
 
             plot_format(self.plot)
-        if self.files:
-            guard_outputs(self.files, self._other_paths())
-
-    @property
-    def files(self) -> list[Path]:
-        return [path for path in (self.report, self.plot, self.csv) if path is not None]
+        paths = {name: given if isinstance(given, list) else [given] for name, given in self.context.params.items()}
+        written = [path for name in _WRITTEN for path in paths.pop(name, ())]
+        guard_outputs(written, (one for given in paths.values() for one in given if isinstance(one, Path)))
 
     def writers(self, result: Any) -> Iterator[Callable[[], object]]:
         if self.csv is not None:
@@ -68,12 +68,6 @@ class Output:
             yield partial(to_html, result, self.report, ["callfront", *(self.context.obj or sys.argv[1:])])
         if self.plot is not None:
             yield partial(result.save_plot, self.plot, figure=self.plot_figure)
-
-    def _other_paths(self) -> Iterator[Path]:
-        """Every other file that the command names, to read or to write."""
-        for name, given in self.context.params.items():
-            if name not in ("report", "plot", "csv"):
-                yield from (one for one in (given if isinstance(given, list) else [given]) if isinstance(one, Path))
 
 
 def guard_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
@@ -108,7 +102,6 @@ def answer(
     from callfront.core.documents import json_text, write_json
     from callfront.core.driver import INTERRUPTED, TIME_LIMIT
 
-    guard_outputs((certificate, out, *output.files), inputs)
     try:
         result = solve()
     except Interrupted as interrupted:

@@ -16,11 +16,10 @@ def command(
     """Move a policy's calls before its verifications, losing no success."""
     from callfront.report.audit import describe_reordered
 
-    problem, loaded = reading.load(file), cf.load(policy)
+    problem, loaded = reading.load(file, "Task", "Bank"), tasks.load_policy(policy)
     answer(
         lambda: cf.source_first(problem, loaded),
         lambda result: describe_reordered(result, getattr(problem, "worlds", None)),
         output,
-        inputs=[*reading.inputs(file), policy],
         out=out,
     )

@@ -8,8 +8,10 @@ from typing import Annotated, Any
 import typer
 from typer.main import get_current_context  # type: ignore[attr-defined]
 
+import callfront as cf
 from callfront.cli.shared import Field
 from callfront.core.errors import InputError, quoted
+from callfront.core.wrong_type import held
 
 TaskFile = Annotated[Path, typer.Argument(metavar="FILE", help="A task, or a small bank; - is standard input.")]
 PolicyFile = Annotated[Path, typer.Argument(metavar="POLICY", help="A policy, as saved with --out.")]
@@ -83,15 +85,15 @@ class Reading:
     false_reject: FalseReject = None
     field: Field = None
 
-    def load(self, file: Path, tasks: bool | None = True) -> Any:
-        """The problem in `file`. With `tasks=None` it may also be a matrix."""
+    def load(self, file: Path, *kinds: str, tasks: bool = True) -> Any:
+        """The problem in `file`, which is one of these `kinds`. `tasks` says whether a table of numbers is a task."""
         from callfront.files.load import read_file
         from callfront.files.roles import MissingRoles
 
         options = asdict(self)
         options["kinds"], options["repeat"] = kinds_of(options.pop("kind")), False if options.pop("no_repeat") else None
         try:
-            return read_file(file, options, tasks)
+            return held(file, read_file(file, options, tasks), *kinds)
         except MissingRoles as error:
             if not error.roles:
                 raise
@@ -101,6 +103,10 @@ class Reading:
         """Every path that `load` reads, and that no output may replace."""
         scenario = sorted(file.iterdir()) if file.is_dir() else []
         return [file, *scenario, *filter(None, [self.sources_file])]
+
+
+def load_policy(file: Path) -> Any:
+    return held(file, cf.load(file), "Policy")
 
 
 def _command_with(roles: dict[str, list[str]]) -> str:
@@ -116,7 +122,7 @@ def _command_with(roles: dict[str, list[str]]) -> str:
 
 def kinds_of(pairs: list[str] | None) -> dict[str, str] | None:
     named = _pairs("--kind", pairs or [], "a source and its kind, such as age=numeric")
-    return {name.removeprefix("source:"): kind.lower() for name, kind in named.items()} or None
+    return {name.removeprefix("source:"): kind for name, kind in named.items()} or None
 
 
 def costs_of(given: list[str] | None) -> dict[str, str] | None:

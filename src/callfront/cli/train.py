@@ -8,7 +8,7 @@ import typer
 import callfront as cf
 from callfront.cli.decoding import BankFile, Batch, Device, Seed, Steps, load_bank
 from callfront.cli.searching import Search
-from callfront.cli.shared import Output, answer, guard_outputs
+from callfront.cli.shared import Output, answer
 
 
 def command(
@@ -41,7 +41,6 @@ def command(
     from callfront.report.ruler import describe_training
 
     bank = load_bank(file)
-    guard_outputs([out], [file])
     answer(
         lambda: cf.train(
             bank,
@@ -61,5 +60,4 @@ def command(
         ),
         lambda result: describe_training(result, out),
         output,
-        inputs=[file, out],
     )

@@ -5,9 +5,9 @@ import os
 import secrets
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any, TextIO
 
+from callfront.core.arguments import path_of
 from callfront.core.errors import InputError, quoted
 from callfront.core.results import Json, plain
 
@@ -41,7 +41,7 @@ def certificate_of(kind: str, problem: Json, claim: Json, proof: Json) -> Json:
 @contextmanager
 def writing(path: PathLike) -> Iterator[TextIO]:
     """A text stream that replaces `path` only once the block has finished."""
-    final = Path(path).resolve()
+    final = path_of("the file to write", path).resolve()
     draft = final.with_name(f".{final.name}.{secrets.token_hex(4)}")
     try:
         if final.exists() and not final.is_file():

@@ -1,4 +1,4 @@
-"""The two exceptions that callers are meant to catch."""
+"""The two exceptions that callers are meant to catch, and how a message is worded."""
 
 import reprlib
 from collections.abc import Iterator
@@ -30,3 +30,10 @@ def place(where: object) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{where}: {error}") from None
+
+
+def warn(message: str) -> None:
+    """Tell the user of something that is no error: on standard error, unless the host program logs elsewhere."""
+    import logging
+
+    logging.getLogger("callfront").warning(message)

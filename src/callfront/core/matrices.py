@@ -15,6 +15,7 @@ from callfront.core.errors import InputError, quoted
 from callfront.core.fields import CONWAY, LARGEST_PRIME, Array, Field, field_of
 from callfront.core.numbers import readable
 from callfront.core.results import Json
+from callfront.core.wrong_type import in_words
 
 MOST_ENTRIES = 2**27
 LONGEST_SIDE = 2**20
@@ -175,7 +176,7 @@ class _Reader:
             value = value.tolist()
         if not isinstance(value, list | tuple):
             fix = 'give a list of rows, such as ["1010", "0110"], or a matrix from cf.load(path)'
-            raise InputError(f"{self.name} is {quoted(value)}; {fix}")
+            raise InputError(f"{self.name} is {in_words(value)}; {fix}")
         if not value:
             return self._elements(np.zeros((0, 0)))
         digits = self._digits(value)

@@ -18,10 +18,12 @@ _RATIO = re.compile(r"([+-]?)([0-9]+)\s*/\s*(0*[1-9][0-9]*)")
 _SHORT_DIGITS = 600
 
 
-def count(name: str, value: Any, least: int = 0) -> int:
-    """`value` as a whole number of at least `least`, or an error that names the argument."""
+def count(name: str, value: Any, least: int = 0, most: int | None = None) -> int:
+    """`value` as a whole number from `least` to the size limit `most`, or an error that names the argument."""
     with suppress(TypeError):
         if not isinstance(value, bool) and operator.index(value) >= least:
+            if most is not None and value > most:
+                raise InputError(f"{name} is {quoted(value)}, past the limit of {most:,}; give fewer")
             return operator.index(value)
     raise InputError(f"{name} is {quoted(value)}; give a whole number, {least} or more")
 

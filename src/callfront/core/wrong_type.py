@@ -1,6 +1,7 @@
-"""The one message for a verb that is handed the wrong sort of thing."""
+"""The messages for a verb that is handed the wrong sort of thing, or a file that holds one."""
 
 import os
+from typing import Any
 
 from callfront.core.errors import InputError, quoted
 
@@ -9,6 +10,8 @@ _IN_WORDS = {
     "Bank": "a bank",
     "Task": "a task",
     "Oracle": "an oracle",
+    "Matrix": "a matrix",
+    "CssCode": "a CSS code's two matrices",
     "Learned": "a result of learn",
     "Learner": "a trained model",
     "Policy": "a saved plan",
@@ -25,9 +28,29 @@ def wrong_type(verb: str, given: object, wanted: str) -> InputError:
     "profile was given the path 'bank.json'; give a Bank, as cf.load(path) returns"
     """
     if isinstance(given, str | os.PathLike):
-        path = quoted(os.fspath(given))
-        return InputError(f"{verb} was given the path {path}; give {wanted}, as cf.load(path) returns")
-    names = [kind.__name__ for kind in type(given).__mro__]
-    what = next((_IN_WORDS[name] for name in names if name in _IN_WORDS), None) or " ".join(quoted(given).split())
-    hint = ", such as its .bank" if "Learned" in names and "Bank" in wanted else ""
-    return InputError(f"{verb} was given {what}; give {wanted}{hint}")
+        return InputError(f"{verb} was given {in_words(given)}; give {wanted}, as cf.load(path) returns")
+    hint = ", such as its .bank" if "Learned" in _kinds(given) and "Bank" in wanted else ""
+    return InputError(f"{verb} was given {in_words(given)}; give {wanted}{hint}")
+
+
+def held(path: object, found: Any, *kinds: str) -> Any:
+    """What a file was `found` to hold, if its class has one of these names. With none, anything will do."""
+    if kinds and not set(kinds) & set(_kinds(found)):
+        wanted = " or ".join(_IN_WORDS[kind] for kind in kinds if kind != "Learned")
+        origin = (
+            "`callfront plan FILE --out PLAN` saves one" if "Policy" in kinds else "`callfront generate` has examples"
+        )
+        raise InputError(f"{path} holds {in_words(found)}; give {wanted} ({origin})")
+    return found
+
+
+def in_words(given: object) -> str:
+    if isinstance(given, str | os.PathLike):
+        return f"the path {quoted(os.fspath(given))}"
+    if isinstance(given, dict) and given.get("format") == "callfront-certificate":
+        return "a certificate"
+    return next(filter(None, map(_IN_WORDS.get, _kinds(given))), None) or " ".join(quoted(given).split())
+
+
+def _kinds(given: object) -> list[str]:
+    return [kind.__name__ for kind in type(given).__mro__]

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any
 
+from callfront.core.arguments import choice
 from callfront.core.budget import Budget
 from callfront.core.driver import Driver
 from callfront.core.errors import InputError, quoted
@@ -25,9 +26,7 @@ class Curricula:
             if curriculum is not None or calls is not None:
                 raise InputError("sources leaves nothing for curriculum or calls to choose; give one or the other")
             return None, self._indices(sources)
-        name = "planner" if curriculum is None else str(curriculum).strip().lower()
-        if name not in CURRICULA:
-            raise InputError(f"curriculum is {quoted(curriculum)}; give one of {', '.join(CURRICULA)}")
+        name = choice("curriculum", "planner" if curriculum is None else curriculum, CURRICULA)
         return name, self.sources(name, None if calls is None else count("calls", calls))
 
     def sources(self, curriculum: str, calls: int | None) -> tuple[int, ...]:

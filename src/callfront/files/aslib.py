@@ -82,6 +82,7 @@ def _judged(runs: dict[str, Column], description: Json, passing: str | None) -> 
     status = runs["runstatus"]
     passed = (status.cells.str.to_lowercase() == "ok").to_numpy().astype(bool)
     if passing is not None:
+        cells.refuse_unused_words([runs[measures[0]]], passing)
         passed &= cells.outcomes(runs[measures[0]], passing)[0]
         if not passed.any():
             raise InputError(f"--passing {quoted(passing)} lets no run pass; give a bound on {quoted(measures[0])}")

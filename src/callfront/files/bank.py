@@ -3,7 +3,8 @@
 from typing import Any
 
 from callfront.core.documents import content_of
-from callfront.core.errors import InputError, quoted
+from callfront.core.errors import InputError
+from callfront.core.matrices import agreed_field
 from callfront.core.results import Json
 from callfront.linear.bank import Bank
 
@@ -14,7 +15,4 @@ def bank_from_json(data: Json, field: int | None = None, **others: Any) -> Bank:
     content = content_of(data, ("target", "sources", "field"))
     if "sources" not in content:
         raise InputError('the bank has no "sources"; add them, or "sources": [] if there are none')
-    declared = content.get("field")
-    if None not in (declared, field) and declared != field:
-        raise InputError(f"the file declares field {quoted(declared)} but {field} was asked for; drop one")
-    return Bank(content["target"], content["sources"], field if declared is None else declared)
+    return Bank(content["target"], content["sources"], agreed_field(content.get("field"), field))

@@ -11,9 +11,9 @@ from callfront.core.errors import InputError, quoted
 from callfront.files.table import Column
 from callfront.policies.replies import GAPS
 from callfront.tables.columns import FAILS, PASSES, Flags, Floats, Indices, number
+from callfront.tables.responses import MOST_TRIALS
 from callfront.tables.sources import MOST_CATEGORIES, Coded
 
-MOST_TRIALS = 10**9
 _SHORT, _SAMPLE = 1000, 16
 _SPACES = " '\xa0\u202f\u2019"
 _NUMBER = r"^[+-]?(\d+|[1-9]\d{{0,2}}([{groups}]\d{{3}})+)([{point}]\d+)?([eE][+-]?\d+)?$"
@@ -125,6 +125,22 @@ def outcomes(column: Column, passing: str | None) -> tuple[Flags, Flags]:
             fault = f"the cell is {quoted(word)}, which is not pass or fail; write 1 or 0, or add --passing {example}"
             raise column.fault(int(first[code]), fault)
     return (meanings == 1)[codes], ~np.isnan(meanings)[codes]
+
+
+def refuse_unused_words(columns: list[Column], passing: str | None) -> None:
+    """A misspelt word would turn its passes into failures."""
+    if passing is None or _BOUND.fullmatch(passing):
+        return
+    outcomes = dict.fromkeys(
+        word for column in columns for word in column.cells.drop_nulls().unique(maintain_order=True)
+    )
+    meanings = set(map(_meaning, outcomes))
+    for word in filter(str.strip, passing.split(",")):
+        if _meaning(word) not in meanings:
+            raise InputError(
+                f"--passing names {quoted(word.strip())}, which is no outcome; correct it to one of "
+                f"{quoted(list(outcomes))}, or leave it out"
+            )
 
 
 def _meaning(word: str) -> str | float:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from callfront.core.errors import InputError, quoted
+from callfront.core.errors import InputError, quoted, warn
 from callfront.core.results import Json
 from callfront.files import cells
 from callfront.files.roles import Cast, Pick, Roles, folded
@@ -33,6 +33,7 @@ class Draws:
             kept = np.flatnonzero(~absent.any(axis=1))
             if not len(kept):
                 raise InputError("every world lacks some response, so --missing drop leaves none; give --missing fail")
+            warn(f"Left out {len(absent) - len(kept):,} of {len(absent):,} worlds, which lack an outcome.")
             cost = None if self.cost is None else self.cost[kept]
             return replace(self, passes=self.passes[kept], trials=self.trials[kept], cost=cost), kept
         # A pair that counts as failed must not cap the draws of its response, nor make them look cheap.

@@ -17,9 +17,10 @@ from callfront.files.delimited import find_header, read_cells
 from callfront.files.table import MOST_TITLE_LINES
 from callfront.files.text import GZIP, STANDARD_INPUT, read_bytes, suffix_of
 from callfront.linear.learning.examples import Examples
+from callfront.policies.likelihood import MOST_REPEATS
 from callfront.tables.columns import FAILS, PASSES, CellError, as_array, named_columns, outcomes, spelt
 
-MOST_COLUMNS, MOST_REPEATS = 8192, 255
+MOST_COLUMNS = 8192
 _COLUMNS = "target:NAME, source:NAME or example"
 _ROLE = re.compile(r"(example)|(target|source)\s*:\s*(.+)", re.IGNORECASE | re.DOTALL)
 _JSON = re.compile(rb"[\s\xef\xbb\xbf]*[\[{]")
@@ -130,9 +131,7 @@ def _read(stream: TextIO) -> Examples:
     start = list(islice(stream, MOST_TITLE_LINES))
     found = find_header("".join(start).encode(), _ROLE.fullmatch)
     if not found.known:
-        raise InputError(
-            f"no line is a header of examples, not even {quoted(found.names)}; name the columns {_COLUMNS}"
-        )
+        raise InputError(f"no line is a header of labelled examples; give a table with the columns {_COLUMNS}")
     above, separator = found.above, found.separator
     line, header, text = above + 1, start[above].rstrip("\n") + "\n", "".join(start[above + 1 :]) or stream.readline()
     titles = read_cells(header.encode(), separator, line - 1)[0].row(0)

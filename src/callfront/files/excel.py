@@ -1,15 +1,15 @@
 """Tables on the sheets of Excel workbooks."""
 
-import io
-import re
 import zipfile
 import zlib
 from dataclasses import replace
 from typing import Any
+from xml.etree.ElementTree import ParseError
 
 import numpy as np
 
 from callfront.core.errors import InputError, quoted
+from callfront.files.excel_parts import check_formulas, check_size
 from callfront.files.table import (
     MOST_TITLE_LINES,
     Known,
@@ -25,12 +25,8 @@ from callfront.files.table import (
     trimmed,
 )
 
-LARGEST_WORKBOOK, MOST_SHEET_CELLS = 2**30, 30_000_000
 _OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError)
-# A cell or row with content beyond column Z, or row 999.
-_FAR_CELL = re.compile(rb""" r=["']([A-Za-z]{2,}+[0-9]++|[A-Za-z]?[0-9]{4,}+)["'][^>]*+(?<!/)>""")
-_DECLARED_STRINGS = re.compile(rb"""uniqueCount=["']([0-9]{1,30})""")
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError, KeyError, ParseError)
 
 
 def is_workbook(content: bytes, suffix: str) -> bool:
@@ -61,7 +57,7 @@ def read_sheet(content: bytes, sheet: Any, known: Known, option: str = "--sheet"
     import polars as pl
 
     try:
-        _check_size(content)
+        check_size(content)
         book = fastexcel.read_excel(content)
 
         def cells(name: str, kind: Any, rows: int | None = None) -> Any:
@@ -76,6 +72,8 @@ def read_sheet(content: bytes, sheet: Any, known: Known, option: str = "--sheet"
                 names = [name for name in names if _header(trimmed(heads[name].to_polars()), known)[1]] or names
         if len(names) > 1:
             raise InputError(f"the sheets {quoted(names)} each hold a table; choose one with {option} NAME")
+        if names:
+            check_formulas(content, names[0])
         text = trimmed(cells(names[0], "string").to_polars()) if names else pl.DataFrame()
         if all(column.null_count() == len(column) for column in text):
             raise InputError(
@@ -110,26 +108,3 @@ def _named(names: list[str], sheet: Any, option: str) -> str:
     if found is None:
         raise InputError(f"{option} is {quoted(sheet)}; give one of {quoted(names)}, or its number from 1")
     return found
-
-
-def _check_size(content: bytes) -> None:
-    """The library allocates for the rectangle around a sheet's cells, and for the strings that a count declares."""
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        if sum(member.file_size for member in archive.infolist()) > LARGEST_WORKBOOK:
-            raise InputError("the workbook is past the limit of 1 GiB, unpacked; save the table as CSV")
-        for member in archive.infolist():
-            with archive.open(member) as stream:
-                part = stream.read(member.file_size)
-            if any(int(count) > len(part) for count in _DECLARED_STRINGS.findall(part[:4096])):
-                raise ValueError
-            height, width = 999, 26
-            far = b" ".join(_FAR_CELL.findall(part)).upper()
-            for digits in set(re.findall(rb"[0-9]+", far)):
-                height = max(height, int(digits))
-            for letters in set(re.findall(rb"[A-Z]+", far)):
-                width = max(width, sum((letter - 64) * 26**at for at, letter in enumerate(letters[:-9:-1])))
-            if height * width > MOST_SHEET_CELLS:
-                raise InputError(
-                    f"a sheet spans more than {MOST_SHEET_CELLS:,} cells, the limit; "
-                    "remove stray cells far from the table, or save it as CSV"
-                )

@@ -11,6 +11,7 @@ from callfront.core.errors import InputError, quoted
 from callfront.core.matrices import Matrix, agreed_field, matrix_of, refuse_if_large
 from callfront.core.numbers import count
 from callfront.core.results import Json
+from callfront.core.wrong_type import held
 from callfront.files.matrix_lists import read_alist, read_market
 from callfront.files.matrix_numpy import read_npy, read_npz
 from callfront.files.matrix_text import read_text
@@ -25,12 +26,7 @@ def load_matrix(path: PathLike, field: int | None = None) -> Matrix:
     """The one matrix in a file. A table is never taken for a task."""
     from callfront.files.load import read_file
 
-    found = read_file(path, {"field": field}, tasks=False)
-    if isinstance(found, CssCode):
-        raise InputError(f"{path} holds a CSS code's two matrices; give a file with one")
-    if not isinstance(found, Matrix):
-        raise InputError(f"{path} holds no matrix; give a list of rows, such as [[1, 0, 1], [0, 1, 1]]")
-    return found
+    return held(path, read_file(path, {"field": field}, tasks=False), "Matrix")
 
 
 def named_reader(content: bytes, suffix: str) -> Reader | None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from callfront.core.arguments import choice, path_of
 from callfront.core.errors import InputError, quoted
 from callfront.core.results import Json
 from callfront.files.table import Column, Table
@@ -91,13 +92,11 @@ def roles_of(options: Json) -> Roles:
     given = {role: _texts(role, options.pop(role)) for role in (*SINGLE, *SEVERAL) if role in options}
     settings = {key: options.pop(key) for key in SETTINGS if key in options}
     if "missing" in settings:
-        settings["missing"] = str(settings["missing"]).strip().lower()
-        if settings["missing"] not in ("fail", "drop"):
-            raise InputError(f"missing is {quoted(settings['missing'])}; give fail or drop")
+        settings["missing"] = choice("missing", settings["missing"], ("fail", "drop"))
     if "passing" in settings:
         settings["passing"] = ",".join(_texts("passing", settings["passing"]))
-    if not isinstance(settings.get("sources_file", ""), str | os.PathLike):
-        raise InputError(f"sources_file is {quoted(settings['sources_file'])}; give a file's path")
+    if "sources_file" in settings:
+        settings["sources_file"] = path_of("sources_file", settings["sources_file"])
     if len(said := [role for role in ("answer", "accept", "outcome", "passes") if role in given]) > 1:
         raise InputError(f"both --{said[0]} and --{said[1]} say what is accepted; keep one")
     return Roles(given, **settings)

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -64,6 +63,8 @@ def task_from_table(table: Table, roles: Roles, options: Json, second: Table | N
         _refuse_totals(cast.one("answer"), _TOTALS)
         draws = None if cast.one("answer") else wide_draws(cast, roles)
     if draws is not None:
+        judged = cast.picks.get("outcome") or cast.picks.get("accept", [])
+        cells.refuse_unused_words([pick.column for pick in judged], roles.passing)
         if roles.passing is not None and not draws.passes.any():
             raise InputError(f"--passing {quoted(roles.passing)} lets no outcome pass; check it against the table")
         draws, kept = draws.complete(roles.missing)
@@ -90,7 +91,9 @@ def _task(cast: Cast, worlds: Column | None, draws: Draws | None, options: Json)
         return Task(
             prior=weight and cells.amounts(weight, "weight"),
             answers=answer and cells.one_spelling(answer.cells).to_numpy(),
-            sources={name: cells.replies(column, kinds.get(name)) for name, column in sources.items()},
+            sources={
+                name: cells.replies(column, str(kinds.get(name)).strip().lower()) for name, column in sources.items()
+            },
             worlds=worlds and worlds.cells.to_numpy(),
             group=group and cells.one_spelling(group.cells).to_numpy(),
             **({} if draws is None else draws.arguments()),
@@ -174,9 +177,8 @@ def _keep_constant(cast: Cast, own: set[Column], worlds: Column, firsts: Indices
 
 
 def _second_table(roles: Roles) -> Table:
-    if roles.sources_file is None:
+    if (path := roles.sources_file) is None:
         return []
-    path = Path(roles.sources_file)
     with place(path):
         second = read_table(
             read_bytes(path),

@@ -1,9 +1,9 @@
 """The forms in which a result is shown or stored: the one door into this folder."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from callfront.core.arguments import path_of
 from callfront.core.documents import PathLike, write_bytes
 from callfront.core.errors import InputError, quoted
 from callfront.pictures.registry import has_view, view_of
@@ -22,7 +22,7 @@ def plot(result: Any, ax: "Axes | None", name: str | None) -> "Axes":
 
 
 def plot_format(path: PathLike) -> str:
-    form = Path(path).suffix.lower().removeprefix(".")
+    form = path_of("the file to write", path).suffix.lower().removeprefix(".")
     if form not in ("svg", "png", "pdf"):
         raise InputError(f"{path} names no format of figure; end the name in .svg, .png or .pdf")
     return form

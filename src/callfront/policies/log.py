@@ -6,11 +6,12 @@ import json
 import math
 import os
 import secrets
-from pathlib import Path
 from typing import Any
 
+from callfront.core.arguments import path_of
 from callfront.core.documents import PathLike, document, writing
 from callfront.core.errors import InputError, quoted
+from callfront.core.numbers import count
 from callfront.core.results import Json, plain
 
 
@@ -18,9 +19,9 @@ class RunLog:
     """JSON Lines: a header with the policy's digest and the seed, then a line for each finished step."""
 
     def __init__(self, path: PathLike, policy: Json, seed: int | None) -> None:
-        self.path = Path(path)
+        self.path = path_of("log", path)
         digest = hashlib.sha256(json.dumps(policy, sort_keys=True).encode()).hexdigest()
-        header = document("run-log", policy=digest, seed=secrets.randbits(48) if seed is None else seed)
+        header = document("run-log", policy=digest, seed=secrets.randbits(48) if seed is None else count("seed", seed))
         if not self.path.is_file() or not self.path.stat().st_size:
             with writing(self.path) as stream:
                 stream.write(json.dumps(header) + "\n")

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from callfront.core.documents import PathLike, document, write_json
 from callfront.core.errors import InputError, quoted
+from callfront.core.numbers import count
 from callfront.core.results import Json, Record, SearchResult
 from callfront.policies.replies import Features, replying
 
@@ -212,7 +213,9 @@ class PolicyResult(SearchResult):
 
 
 def _coins(seed: Seed) -> random.Random:
-    return _FRESH_COINS if seed is None else random.Random(seed)
+    if seed is None:
+        return _FRESH_COINS
+    return random.Random(seed if isinstance(seed, str) else count("seed", seed))
 
 
 def _settled(reply: Any, step: Call | Produce | Verify) -> Any:

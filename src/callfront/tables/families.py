@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from callfront.core.errors import InputError, quoted
 from callfront.core.fields import Array
 from callfront.core.matrices import refuse_if_large
 from callfront.core.numbers import count
@@ -28,9 +27,7 @@ def evaluation(worlds: int = 200, responses: int = 4, sources: int = 6, trials: 
     """Models sampled `trials` times on each problem; each is stronger and dearer than the last."""
     features, fit, draws = _problems(worlds, responses, sources, seed)
     strength = np.linspace(-2, 1, responses)
-    if count("trials", trials, 1) > _MOST_TRIALS:
-        raise InputError(f"trials is {quoted(trials)}, past the limit of {_MOST_TRIALS:,}; give fewer")
-    passes = draws.binomial(trials, _logistic(fit + strength))
+    passes = draws.binomial(count("trials", trials, 1, _MOST_TRIALS), _logistic(fit + strength))
     names = _names("model", responses)
     cost = dict(zip(names, np.geomspace(1, 1.5 ** min(responses - 1, 20), responses).round(2), strict=True))
     return Task(passes=passes, trials=trials, responses=names, cost=cost, sources=features)

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from callfront.core.arguments import choice
 from callfront.core.errors import InputError, quoted
 from callfront.policies.replies import GAPS
 from callfront.policies.tree import KINDS
@@ -103,8 +104,7 @@ class Coded:
 def read_source(name: Label, given: Any, kind: str | None) -> Source:
     """The source that `given` describes, of the stated `kind` or else the inferred one."""
     where = f"source:{name}"
-    if kind is not None and kind not in KINDS:
-        raise InputError(f"the kind of {quoted(name)} is {quoted(kind)}; give one of {', '.join(KINDS)}")
+    kind = None if kind is None else choice(f"the kind of {quoted(name)}", kind, KINDS)
     if isinstance(given, Coded) and kind != "noisy":
         labels, merged = encoded(given.distinct)
         return _noiseless(name, labels, merged[given.codes], kind)

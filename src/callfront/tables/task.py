@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from callfront.core.documents import document
-from callfront.core.errors import InputError, quoted
+from callfront.core.errors import InputError, quoted, warn
 from callfront.core.numbers import count, rational
 from callfront.core.results import Json
 from callfront.tables.columns import (
@@ -133,6 +133,7 @@ class Task:
             return
         if not self.weights[~short].any():
             raise InputError(f"least_trials is {least:,}, which leaves no row; give less, or leave out a response")
+        warn(f"Left out {np.count_nonzero(short):,} of {len(self):,} worlds, which have too few trials.")
         vars(self).update(vars(self.subset(~short)))
 
     def __len__(self) -> int:

@@ -27,9 +27,10 @@ class Converse(Record):
     reference_bound: float  # kl₊(s ‖ V_n^G(r)) − D(q ‖ r), or 0 if that is negative.
     capacity_bound: float  # R_0(q, s) − n · capacity, or 0.
     exact_bound: float  # R_n(q, s): noise cannot help.
-    unaided: float  # V_n^G(q), the best success with no source.
+    unaided: float  # V_n^G(q), the best success with no source; after a stop, an upper bound on it.
     capacity: float  # Of one verification.
     reference: Floats = field(repr=False, compare=False)  # The r of `reference_bound`.
+    stopped: str | None = None  # What cut the bounds short. They are then weaker, and still sound.
 
 
 def converse_of(task: Task, verifications: int, success: float, reference: Task | None, driver: Driver) -> Converse:
@@ -54,6 +55,7 @@ def converse_of(task: Task, verifications: int, success: float, reference: Task 
         unaided=unaided,
         capacity=per_verdict,
         reference=frozen(np.array(best.prior)),
+        stopped=driver.stopped,
     )
 
 
