@@ -146,7 +146,7 @@ def every_verb(folder, options):
     print(f"\n--help takes {duration(spent)}. The gaps, worst first; a share above 1 misses its target.\n")
     print_header("share", "job", "figure")
     for place, (share, name, text) in enumerate(sorted(found, reverse=True)):
-        if share > 1 or place < 10:
+        if share > 1 or place < 10 or "baseline" in text:
             print_row(f"{share:.2f}", name, text)
 
 
