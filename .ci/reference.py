@@ -25,10 +25,10 @@ GROUPS |= {"Clustered": "cluster", "Spread": "checkpoint"}
 DEFERRED_RESULTS = {
     "plan": "linear.planning.BankPlan linear.learning.planning.LearnedPlan "
     "tables.trees.results.TaskPlan tables.noisy.planning.NoisyPlan",
-    "run": "policies.runner.RunResult policies.policy.Route",
+    "run": "policies.runner.Run policies.policy.Route",
     "profile": "linear.profile.Profile",
     "spectra": "linear.spectra.Spectra",
-    "schedule": "schedules.results.ScheduleResult schedules.results.ScoreResult schedules.results.SamplerReport",
+    "schedule": "schedules.results.BestSchedules schedules.results.ScoredSchedule schedules.results.SamplerReport",
 }
 
 

@@ -113,7 +113,7 @@ def test_no_other_file_is_replaced(command, tmp_path):
         (other := tmp_path / "other").write_bytes(content)
         assert command("profile", file, "--checkpoint", other).refused("not a search's checkpoint")
         assert other.read_bytes() == content
-    assert command("profile", file, "--checkpoint", tmp_path).refused("not a search's checkpoint")
+    assert command("profile", file, "--checkpoint", tmp_path).refused("cannot be written")
     assert command("profile", file, "--checkpoint", tmp_path / "no" / "where").refused("cannot be written")
     assert command("profile", file, "--checkpoint", tmp_path / "c", "--certificate", tmp_path / "c").refused("replace")
 

@@ -122,7 +122,7 @@ def test_a_large_code_has_a_witness_at_once():
 
 def test_the_wrong_file_or_option_is_named(command, tmp_path):
     cf.generate("golay").save(code := tmp_path / "golay.json")
-    assert command("profile", code).refused("holds no bank")
+    assert command("profile", code).refused("holds a matrix; give a bank")
     assert command("schedule", "stradling", "--rounds", 3).refused("straddling")
     for verb in ("weights", "spectra"):
         assert command(verb, code, "--up-to", 0).refused("up_to is 0")

@@ -175,10 +175,10 @@ def test_resume_logs(name, tmp_path):
     resume(content + b"[" * 100_000 + b"\n")
 
 
-def test_model_checkpoints(tmp_path):
+def test_model_files(tmp_path):
     safetensors = pytest.importorskip("safetensors.numpy")
     from callfront.decoders.recipe import LEARNERS, Recipe
-    from callfront.files.checkpoint import read_checkpoint
+    from callfront.files.model import read_model
 
     bank, path = cf.load(STORED / "bank.json"), tmp_path / "model.safetensors"
     for draws in rounds("checkpoint", 200):
@@ -189,8 +189,8 @@ def test_model_checkpoints(tmp_path):
             for item in (about, mutated(about, draws))
         )
         path.write_bytes(whole)
-        assert read_checkpoint(path).step == 3
+        assert read_model(path).step == 3
         for content in (damaged, garbled(whole, draws)):
             path.write_bytes(content)
             with survived(content):
-                read_checkpoint(path)
+                read_model(path)

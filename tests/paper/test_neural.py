@@ -86,6 +86,6 @@ def test_real_training_stops_and_resumes(command, tmp_path, monkeypatch):
     monkeypatch.setattr(cf, "experiment", recorded)
     finished = command(*arguments)
     assert (finished.status, finished.json["unjudged"], finished.json["agrees"]) == (0, 8, 0)
-    # Cut to the same steps, the longer experiment finds the first one's checkpoints.
+    # Cut to the same steps, the longer experiment finds the first one's models.
     assert [{trial.training.resumed_at for trial in result.trials} for result in results][1] == {2}
     assert len(list(tmp_path.glob("*.safetensors"))) == 12

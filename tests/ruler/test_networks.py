@@ -24,7 +24,7 @@ from callfront.decoders.networks.adamw import AdamW
 from callfront.decoders.networks.messages import channel, decode_messages
 from callfront.decoders.networks.training import Training, cross_entropy
 from callfront.decoders.recipe import LEARNERS, Recipe
-from callfront.files.checkpoint import read_checkpoint
+from callfront.files.model import read_model
 
 BANK = cf.generate("spanning", target=4, nuisance=1, sources=8)
 TINY = {"width": 64, "batch": 32, "precision": "float32"}
@@ -207,7 +207,7 @@ def test_the_command_resumes_after_a_kill(command, small_file, tmp_path):
     arguments = ["train", small_file, "--out", out, "--steps", "150", "--width", "64", "--batch", "4", "--threads", "1"]
     script = "import callfront.decoders.networks.training as t, callfront.cli.app as a; t.SAVE_SECONDS = 0; a.main()"
     with subprocess.Popen([sys.executable, "-c", script, *arguments]) as child:
-        while child.poll() is None and not (out.exists() and read_checkpoint(out).step):
+        while child.poll() is None and not (out.exists() and read_model(out).step):
             time.sleep(0.01)
         child.kill()
     resumed = command(*arguments, "--json").json
@@ -216,7 +216,7 @@ def test_the_command_resumes_after_a_kill(command, small_file, tmp_path):
     assert "in-context uses" in command("ruler", small_file, "--learner", out).out
 
 
-def test_checkpoints_refuse_other_banks_and_are_never_lost(command, small, small_file, tmp_path):
+def test_model_files_refuse_other_banks_and_are_never_lost(command, small, small_file, tmp_path):
     out, other = tmp_path / "model", tmp_path / "other.json"
     cf.train(small, steps=1, out=out, width=64, batch=2)
     cf.Bank(small.target, small.sources[::-1]).save(other)
@@ -226,10 +226,10 @@ def test_checkpoints_refuse_other_banks_and_are_never_lost(command, small, small
     assert command("train", small_file, "--out", out, *options, "--seed", 1).refused("seed 0, not 1")
     assert command("train", small_file, "--out", other).refused("would be lost")
     assert command("train", small_file, "--out", small_file).refused("would replace")
-    assert command("ruler", small_file, "--learner", other).refused("not a checkpoint")
+    assert command("ruler", small_file, "--learner", other).refused("not a model file")
     assert out.read_bytes() == saved and cf.ruler(cf.Bank(small.target, small.sources), out).bits_delivered
 
-    snapshot = read_checkpoint(out)
+    snapshot = read_model(out)
     recipe = snapshot.recipe.to_json()
     about = {"format": "callfront-model", "version": 1, "bank": small.to_json(), "recipe": recipe, "step": 1}
     for changes, arrays, words in [

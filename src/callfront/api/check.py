@@ -20,7 +20,7 @@ _ROLES = ("generator", "parity_check", "subcode", "subcode_parity_check", "hx", 
 
 
 @dataclass(frozen=True, kw_only=True)
-class CheckResult(Record):
+class Check(Record):
     valid: bool  # True only when the whole claim was proved.
     verdict: Literal["valid", "invalid", "partial"]
     reason: str
@@ -28,7 +28,7 @@ class CheckResult(Record):
     unproved: tuple[str, ...]
 
 
-def check(certificate: Any, problem: Any = None, *, time_limit: float | None = DEFAULT_TIME_LIMIT) -> CheckResult:
+def check(certificate: Any, problem: Any = None, *, time_limit: float | None = DEFAULT_TIME_LIMIT) -> Check:
     """Confirm a certificate with code that shares nothing with the solvers.
 
     `certificate` is the JSON object, a result that holds one, or a file's path. Given `problem`, the
@@ -38,7 +38,7 @@ def check(certificate: Any, problem: Any = None, *, time_limit: float | None = D
         return driver.deliver(check_under(driver, certificate, problem))
 
 
-def check_under(driver: Driver, certificate: Any, problem: Any = None) -> CheckResult:
+def check_under(driver: Driver, certificate: Any, problem: Any = None) -> Check:
     """`check` as one step of a longer job, whose time limit and Ctrl-C it obeys."""
     document = read_document(certificate)
     data, findings = certificate_in(document), Findings(driver.should_stop)
@@ -48,13 +48,13 @@ def check_under(driver: Driver, certificate: Any, problem: Any = None) -> CheckR
             findings.proved.append(f"the certificate is about the given problem{_taken_as(data)}")
         check_certificate(data, findings)
     except Invalid as broken:
-        return CheckResult(valid=False, verdict="invalid", reason=str(broken), proved=(), unproved=())
+        return Check(valid=False, verdict="invalid", reason=str(broken), proved=(), unproved=())
     except Stopped:
         why = "the check was interrupted" if driver.stopped == INTERRUPTED else "checking it takes over the time limit"
         findings.unproved.append(f"the rest of the claim: {why}")
     whole = not findings.unproved
     beside = "" if data is document else " (that under the key `certificate`; the fields beside it were not read)"
-    return CheckResult(
+    return Check(
         valid=whole,
         verdict="valid" if whole else "partial",
         reason=f"the whole claim is proved{beside}" if whole else f"not proved: {findings.unproved[0]}",

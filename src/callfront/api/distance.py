@@ -7,6 +7,7 @@ from callfront.core.driver import AnyExecutor, Driver
 from callfront.core.errors import InputError
 from callfront.core.matrices import read_matrices
 from callfront.core.numbers import count
+from callfront.core.wrong_type import wrong_type
 from callfront.linear.codes import code_problem
 from callfront.linear.css import CssCode
 from callfront.linear.distance import Distance, distance_of
@@ -40,6 +41,8 @@ def distance(
     """
     if hz is None and (isinstance(hx, CssCode) or (isinstance(hx, tuple) and len(hx) == 2)):
         hx, hz = hx
+    if hz is None and hx is not None and not isinstance(hx, list | tuple) and not hasattr(hx, "shape"):
+        raise wrong_type("distance", hx, "a CssCode")
     named = {"hx": hx, "hz": hz, "checks": checks, "logicals": logicals}
     given = {name: matrix for name, matrix in named.items() if matrix is not None}
     if list(given) not in (["hx", "hz"], ["checks", "logicals"]):

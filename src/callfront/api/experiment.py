@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from callfront.api.ruler import ruler
-from callfront.api.train import TrainResult, train
+from callfront.api.train import TrainingRun, train
+from callfront.core.arguments import choice, path_of
 from callfront.core.documents import PathLike
 from callfront.core.driver import INTERRUPTED, TIME_LIMIT, AnyExecutor, Driver, on_terminal
 from callfront.core.errors import InputError, quoted
@@ -28,7 +29,7 @@ _SECRETS_IN_WEIGHT = 3
 @dataclass(frozen=True, kw_only=True)
 class Trial(Record):
     name: str
-    training: TrainResult
+    training: TrainingRun
     score: Score
 
 
@@ -78,15 +79,17 @@ def experiment(
 ) -> Experiment:
     """Train and score one of the neural experiments of *Verification with Transfer*, or the posterior learner's.
 
-    Checkpoints go in `folder`, so a second call resumes the first and trains nothing twice. `only` is a shell
+    Models go in `folder`, so a second call resumes the first and trains nothing twice. `only` is a shell
     pattern for the jobs to run, and `dry_run` only lists them. `steps`, `batch` and `secrets` shorten every job.
     `executor` trains the models side by side, each on one thread; its workers must see `folder` at the same path.
 
     >>> experiment("posterior", only="*d8*", dry_run=True).jobs
     ('posterior-independent-d8-b0', 'posterior-independent-d8-b1', 'posterior-independent-d8-b2')
     """
-    if name not in catalogue.EXPERIMENTS:
-        raise InputError(f"there is no experiment {quoted(name)}; give one of {', '.join(catalogue.EXPERIMENTS)}")
+    name = choice("the experiment", name, catalogue.EXPERIMENTS)
+    if not isinstance(only, str):
+        raise InputError(f"only is {quoted(only)}; give a pattern such as '*d8*'")
+    folder = None if folder is None else path_of("folder", folder)
     jobs = {job.name: job for job in catalogue.EXPERIMENTS[name]}
     names = tuple(job for job in jobs or catalogue.CHANNELS if fnmatchcase(job, only))
     if not names:
@@ -101,7 +104,7 @@ def experiment(
             return clock.deliver(Experiment(name=name, jobs=names, channels=channels, stopped=clock.stopped))
     if folder is not None:
         try:
-            Path(folder).mkdir(parents=True, exist_ok=True)
+            folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise InputError(f"{folder} cannot be made: {error.strerror}; name another folder") from None
     shortened: dict[str, Any] = {key: value for key, value in (("steps", steps), ("batch", batch)) if value is not None}
@@ -110,7 +113,7 @@ def experiment(
     for job in map(jobs.__getitem__, names):
         sharing[job.model(shortened)].append(job)
     # A worker has a working directory of its own.
-    work = partial(_trials, None if folder is None else Path(folder).resolve(), shortened, secrets, device)
+    work = partial(_trials, None if folder is None else folder.resolve(), shortened, secrets, device)
     done: dict[Job, Trial] = {}
     try:
         if executor is None:  # `train` and `ruler` hear Ctrl-C themselves, unless this driver takes it over.

@@ -12,8 +12,8 @@ from callfront.core.matrix_threads import matrix_threads
 from callfront.core.numbers import count, rational
 from callfront.core.wrong_type import wrong_type
 from callfront.tables.frontier.channel import row_of
-from callfront.tables.frontier.questions import Frontier
-from callfront.tables.frontier.result import FrontierResult
+from callfront.tables.frontier.questions import USUAL_GAP, Questions
+from callfront.tables.frontier.result import Frontier
 from callfront.tables.task import Task
 
 _DEFAULT_POINTS = 50
@@ -27,13 +27,13 @@ def frontier(
     success: float | Fraction | str | None = None,
     bits: float | Fraction | str | None = None,
     points: int | None = None,
-    gap: float = 1e-7,
+    gap: float = USUAL_GAP,
     sample: Any = None,
     seed: int | None = None,
     time_limit: float | None = None,
     threads: int | None = None,
     certificate: bool = False,
-) -> FrontierResult:
+) -> Frontier:
     """The least information that any source must give for a success within so many verifications.
 
     R_n(q, s) = min I(Θ; L) over channels from worlds to lists of n + 1 responses that cover the world with
@@ -67,7 +67,7 @@ def frontier(
     coins = None if seed is None else count("seed", seed)
     target = reachable_success(task, "max" if success is None else success)
     with Driver(time_limit, threads) as driver, _one_matrix_thread(task):
-        questions = Frontier(task, _within("gap", gap, "1e-9", "1"), driver, certificate)
+        questions = Questions(task, _within("gap", gap, "1e-9", "1"), driver, certificate)
         if bits is not None and verifications is None:
             result = questions.fewest_verifications(target, _within("bits", bits, "0", "1e9"))
         elif bits is not None:

@@ -8,7 +8,7 @@ from callfront.core.errors import InputError, quoted
 from callfront.core.numbers import count, rational
 from callfront.schedules.model import Model
 from callfront.schedules.oracle import Oracle, require_oracle
-from callfront.schedules.results import BoundResult
+from callfront.schedules.results import PolicyBound
 
 MOST_ROUNDS = 1024
 MOST_PAIRS = 96
@@ -24,7 +24,7 @@ def policy_bound(
     time_limit: float | None = None,
     threads: int | None = None,
     certificate: bool = False,
-) -> BoundResult:
+) -> PolicyBound:
     """Bracket the least total variation that any adaptive, randomised policy reaches in `rounds` rounds.
 
     The class is that of the result's `covers`: positions are chosen before their values are drawn. For any
@@ -58,10 +58,7 @@ def require_boundable(oracle: Oracle, advice: str = "give fewer") -> None:
 def read_rounds(rounds: Any) -> int:
     if rounds is None:
         raise InputError("the number of rounds is missing; give rounds= (--rounds), counting the first round")
-    rounds = count("rounds", rounds, 2)
-    if rounds > MOST_ROUNDS:
-        raise InputError(f"rounds is {quoted(rounds)}, past the limit of {MOST_ROUNDS:,}; give fewer")
-    return int(rounds)
+    return count("rounds", rounds, 2, MOST_ROUNDS)
 
 
 def _budget(name: str, value: Any) -> Fraction:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 
-from callfront.api.train import TrainResult
+from callfront.api.train import TrainingRun
 from callfront.core.arguments import choice
 from callfront.core.driver import Driver
 from callfront.core.errors import InputError, place, quoted
@@ -24,7 +24,7 @@ from callfront.decoders.prompts import prompt_of
 from callfront.decoders.recipe import LEARNERS
 from callfront.decoders.runs import ACQUISITIONS
 from callfront.decoders.scoring import Pool, Score, pooled, score
-from callfront.files.checkpoint import load_learner
+from callfront.files.model import load_learner
 from callfront.linear.bank import Bank
 
 
@@ -51,7 +51,7 @@ def ruler(
     """Measure how many of the bits that sources deliver a learner uses.
 
     Bits used, k + log2 E P(A* | labels), are at most the bits delivered, ρ(S) (*Verification with Transfer*,
-    equation 15). `learner` is "exact", a trained learner or its checkpoint, a Hugging Face model's name or
+    equation 15). `learner` is "exact", a trained learner or its file, a Hugging Face model's name or
     folder, or a function of (source indices, labels) that returns 2^k probabilities, a at index Σ a_i 2^i.
     `sources` defaults to those of `plan(bank)`. The learner is asked once for each pattern of labels.
 
@@ -67,7 +67,7 @@ def ruler(
     scored = _configured(_learner_of(learner, bank, device), prompt, chat, acquisition, seed)
     scored.check(bank)
     if device is not None and (isinstance(scored, Exact | Function) or not isinstance(learner, str | os.PathLike)):
-        raise InputError("device says where to load a checkpoint or a model given by name; leave it out")
+        raise InputError("device says where to load a model that is given by name; leave it out")
     if runs is not None:
         runs = count("runs", runs, 1)
         if not scored.post_trains:
@@ -119,7 +119,7 @@ def pool(scores: Iterable[Score]) -> Pool:
 
 
 def _learner_of(given: Any, bank: Bank, device: str | None) -> Learner:
-    if isinstance(given, TrainResult):
+    if isinstance(given, TrainingRun):
         return given.learner
     if isinstance(given, Learner):
         return given
@@ -138,7 +138,7 @@ def _learner_of(given: Any, bank: Bank, device: str | None) -> Learner:
     if name.strip().lower() == "exact":
         return Exact()
     if name in LEARNERS and not os.path.isdir(name):
-        raise InputError(f"the learner {name} must be trained first; run train, and give its checkpoint")
+        raise InputError(f"the learner {name} must be trained first; run train, and give its model file")
     from callfront.api.language import LanguageModel
 
     return LanguageModel(name, device=device)

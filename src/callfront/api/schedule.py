@@ -7,6 +7,7 @@ from fractions import Fraction
 from typing import Any
 
 from callfront.api.policy_bound import read_rounds
+from callfront.core.arguments import path_of
 from callfront.core.documents import PathLike
 from callfront.core.driver import AnyExecutor, Driver, refuse_spreading
 from callfront.core.errors import InputError, quoted
@@ -17,7 +18,7 @@ from callfront.schedules.distance import Stopped
 from callfront.schedules.model import Model
 from callfront.schedules.oracle import Oracle, require_oracle
 from callfront.schedules.published import SAMPLERS, SIZES, named_sampler
-from callfront.schedules.results import SamplerResult, SamplersResult, ScheduleResult
+from callfront.schedules.results import BestSchedules, ScoredSampler, ScoredSamplers
 from callfront.schedules.sampler import Sampler
 from callfront.schedules.scorer import Scorer
 from callfront.schedules.search import require_searchable
@@ -102,8 +103,7 @@ def require_benchmark(
     oracle: Oracle, rounds: int, mixture: bool, table: PathLike | None, time_limit: float | None
 ) -> None:
     require_searchable(oracle, rounds - 1, time_limit is not None)
-    if table is not None and not isinstance(table, str | os.PathLike):
-        raise InputError(f"table is {quoted(table)}; give the path of a file to write")
+    table = None if table is None else path_of("table", table)
     if table is not None and count_compositions(oracle.pairs, rounds - 1) > MOST_TABLE_ROWS:
         raise InputError(f"the table is past the limit of {MOST_TABLE_ROWS:,} rows; give fewer pairs or rounds")
     if mixture:
@@ -180,10 +180,10 @@ def _read_batches(oracle: Oracle, given: Any, rounds: int | None) -> Batches:
     return sizes
 
 
-def _alone(result: SamplersResult, sampler: Sampler, bound: Fraction) -> SamplerResult:
+def _alone(result: ScoredSamplers, sampler: Sampler, bound: Fraction) -> ScoredSampler:
     (scored,) = result.samplers
     ends = (bound if scored.in_class else Fraction(0), Fraction(1)) if scored.tv is None else (scored.tv,) * 2
-    return SamplerResult(
+    return ScoredSampler(
         **vars(scored),
         **benchmark.ending(result.stopped),
         pairs=result.pairs,
@@ -193,7 +193,7 @@ def _alone(result: SamplersResult, sampler: Sampler, bound: Fraction) -> Sampler
     )
 
 
-def _with_table(result: ScheduleResult, path: PathLike, scorer: Scorer, driver: Driver) -> ScheduleResult:
+def _with_table(result: BestSchedules, path: PathLike, scorer: Scorer, driver: Driver) -> BestSchedules:
     from callfront.files.schedule_table import write_table
 
     rounds = read_rounds(result.rounds)

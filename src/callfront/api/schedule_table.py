@@ -9,11 +9,12 @@ from callfront.api.policy_bound import read_rounds, require_boundable
 from callfront.api.schedule import confirmed_bound, read_samplers, require_benchmark
 from callfront.core.documents import PathLike
 from callfront.core.driver import AnyExecutor, Driver
-from callfront.core.errors import InputError, place, quoted
+from callfront.core.errors import InputError, place
+from callfront.core.wrong_type import wrong_type
 from callfront.schedules import benchmark
 from callfront.schedules.model import Model
 from callfront.schedules.oracle import NAMED, Oracle, require_oracle
-from callfront.schedules.results import ROW_CLASSES, TableResult, TableRow
+from callfront.schedules.results import ROW_CLASSES, ScheduleTable, TableRow
 from callfront.schedules.scorer import Scorer
 
 
@@ -27,7 +28,7 @@ def schedule_table(
     threads: int | None = None,
     executor: AnyExecutor = None,
     checkpoint: PathLike | None = None,
-) -> TableResult:
+) -> ScheduleTable:
     """Run the schedule benchmark on a set of oracles, by default the nine named ones, at each of `rounds`.
 
     With `bounds`, a row also has the best mixture and the all-policy interval, whose certificate is checked
@@ -56,7 +57,7 @@ def schedule_table(
         driver.spread(executor, checkpoint, "schedule-table", named, rounds=counts, bounds=bounds, samplers=samplers)
         rows = list(filter(None, driver.map(partial(_row, bounds, samplers), jobs, "rows", ROW_CLASSES)))
         stopped = driver.stopped if len(rows) < len(jobs) else next(filter(None, (r.stopped for r in rows)), None)
-        return driver.deliver(TableResult(**benchmark.ending(stopped), rows=tuple(rows)))
+        return driver.deliver(ScheduleTable(**benchmark.ending(stopped), rows=tuple(rows)))
 
 
 def _named(oracles: Mapping[str, Oracle] | Iterable[Oracle] | Oracle | None) -> dict[str, Oracle]:
@@ -67,7 +68,7 @@ def _named(oracles: Mapping[str, Oracle] | Iterable[Oracle] | Oracle | None) -> 
     if isinstance(oracles, Mapping):
         return {str(name): oracle for name, oracle in oracles.items()}
     if isinstance(oracles, str) or not isinstance(oracles, Iterable):
-        raise InputError(f"oracles is {quoted(oracles)}; give a list of oracles, or a dict of them by name")
+        raise wrong_type("schedule_table", oracles, "an Oracle, or a list or a dict of them")
     return {f"oracle {number}": oracle for number, oracle in enumerate(oracles, 1)}
 
 

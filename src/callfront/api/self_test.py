@@ -16,19 +16,19 @@ Case = tuple[str, bool]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Check(Record):
+class Comparison(Record):
     name: str
     cases: int
     failures: tuple[str, ...] = field(repr=False)
 
 
 @dataclass(frozen=True, kw_only=True)
-class SelfTestResult(Record):
+class SelfTest(Record):
     passed: bool
-    checks: tuple[Check, ...]
+    checks: tuple[Comparison, ...]
 
 
-def self_test(oracle: Oracle | None = None) -> SelfTestResult:
+def self_test(oracle: Oracle | None = None) -> SelfTest:
     """Compare the schedule solver with literal tables of all 2^(2n) strings, for 2 and 3 pairs.
 
     The tables get each head by summing the oracle over compatible strings, and average over every
@@ -48,12 +48,12 @@ def self_test(oracle: Oracle | None = None) -> SelfTestResult:
         _check("with one non-empty batch, the count gives the whole distance", _one_batch(oracles)),
         _check("geometric cuts are exact integer roots", _roots()),
     )
-    return SelfTestResult(passed=not any(check.failures for check in checks), checks=checks)
+    return SelfTest(passed=not any(check.failures for check in checks), checks=checks)
 
 
-def _check(name: str, cases: Iterable[Case]) -> Check:
+def _check(name: str, cases: Iterable[Case]) -> Comparison:
     cases = list(cases)
-    return Check(name=name, cases=len(cases), failures=tuple(case for case, held in cases if not held))
+    return Comparison(name=name, cases=len(cases), failures=tuple(case for case, held in cases if not held))
 
 
 def _small(oracles: dict[str, Oracle]) -> Iterator[tuple[str, Batches, Scorer, Tables]]:

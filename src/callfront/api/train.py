@@ -12,7 +12,7 @@ from callfront.core.extras import needing
 from callfront.core.results import Record
 from callfront.decoders.courses.course import bayes_loss
 from callfront.decoders.recipe import Recipe, Snapshot, same_rows
-from callfront.files.checkpoint import read_checkpoint, write_checkpoint
+from callfront.files.model import read_model, write_model
 from callfront.linear.bank import Bank
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, kw_only=True)
-class TrainResult(Record):
+class TrainingRun(Record):
     learner: "Trained"  # In JSON, its name.
     loss: float
     bayes_loss: float
@@ -34,7 +34,7 @@ class TrainResult(Record):
     stopped: str | None
 
     def save(self, path: PathLike) -> None:
-        write_checkpoint(path, self.learner.snapshot)
+        write_model(path, self.learner.snapshot)
 
 
 def train(
@@ -54,11 +54,11 @@ def train(
     precision: str | None = None,
     time_limit: float | None = None,
     threads: int | None = None,
-) -> TrainResult:
+) -> TrainingRun:
     """Train a transformer from scratch to decode a bank: in-context, in-weight, scratchpad or posterior.
 
     The first three, and all defaults, are those of *Verification with Transfer*, Appendix S. `out` is written
-    every 15 seconds, and a run that finds its own checkpoint there resumes from it. A default run takes a few
+    every 15 seconds, and a run that finds its own model there resumes from it. A default run takes a few
     minutes on one core.
 
     >>> result = train(Bank(["10"], ["11", "01"]), "posterior", steps=60, width=64, batch=32)
@@ -69,7 +69,7 @@ def train(
     recipe = Recipe.of(bank, learner, steps=steps, seed=seed, learning_rate=learning_rate, **sizes)
     out = None if out is None else path_of("out", out)
     with needing():
-        import safetensors  # noqa: F401  # Better missed now than at the first checkpoint.
+        import safetensors  # noqa: F401  # Better missed now than at the first save.
 
         from callfront.decoders.networks import hardware
         from callfront.decoders.networks.learners import learner_of
@@ -78,14 +78,14 @@ def train(
 
     def save(snapshot: Snapshot) -> None:
         if out is not None:
-            write_checkpoint(out, snapshot)
+            write_model(out, snapshot)
 
     where = hardware.device_of(device)
     training = Training(bank, recipe, where, hardware.precision_of(precision, where))
     with Driver(time_limit, threads) as driver, hardware.using_threads(driver.threads):
         if out is not None and os.path.exists(out):
             with place(out):
-                training.restore(_own_checkpoint(out, bank, recipe))
+                training.restore(_own_model(out, bank, recipe))
         else:
             save(training.snapshot())  # A place that cannot be written fails at once.
         first = training.step
@@ -94,7 +94,7 @@ def train(
         if training.step > first:
             save(snapshot)
         trained = learner_of(snapshot, device)
-        result = TrainResult(
+        result = TrainingRun(
             learner=trained,
             loss=training.loss(),
             bayes_loss=bayes_loss(training.course, recipe.batch),
@@ -110,17 +110,17 @@ def train(
         return driver.deliver(result)
 
 
-def _own_checkpoint(path: PathLike, bank: Bank, recipe: Recipe) -> Snapshot:
+def _own_model(path: PathLike, bank: Bank, recipe: Recipe) -> Snapshot:
     try:
-        snapshot = read_checkpoint(path)
+        snapshot = read_model(path)
     except InputError:
-        raise InputError("this file is no checkpoint to resume, and would be lost; name another file") from None
+        raise InputError("this file is no model to resume, and would be lost; name another file") from None
     if not same_rows(snapshot.bank, bank):
-        raise InputError("this checkpoint was trained on another bank; name another file, or delete this one")
+        raise InputError("this model was trained on another bank; name another file, or delete this one")
     for key, value in snapshot.recipe.to_json().items():
         if value != getattr(recipe, key):
             raise InputError(
-                f"this checkpoint has {key} {value}, not {getattr(recipe, key)}; "
+                f"this model has {key} {value}, not {getattr(recipe, key)}; "
                 "give the same options to resume it, or name another file"
             )
     return snapshot

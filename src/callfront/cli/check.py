@@ -38,8 +38,7 @@ def command(
 
     document = read_document(file)
     about = _problem(certificate_in(document).get("kind"), problem or [], pairs, reading)
-    inputs = [file, *(path for given in problem or () for path in reading.inputs(given))]
-    result = answer(lambda: cf.check(document, about, time_limit=time_limit), _describe, output, inputs=inputs)
+    result = answer(lambda: cf.check(document, about, time_limit=time_limit), _describe, output)
     raise typer.Exit({"valid": 0, "invalid": INVALID, "partial": PARTIAL}[result.verdict])
 
 

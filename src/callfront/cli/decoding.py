@@ -5,9 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-import callfront as cf
 from callfront.core.errors import place
-from callfront.core.wrong_type import held
 
 BankFile = Annotated[Path, typer.Argument(metavar="FILE", help="A binary bank.")]
 Sources = Annotated[
@@ -18,17 +16,10 @@ Calls = Annotated[int | None, typer.Option(metavar="N", help="The curriculum's b
 Seed = Annotated[int, typer.Option(metavar="N")]
 PromptFile = Annotated[Path | None, typer.Option(metavar="FILE", help="A template in place of the default prompt.")]
 Device = Annotated[str | None, typer.Option(metavar="NAME", help="Such as cpu or cuda. [default: a GPU, if any]")]
+Folder = Annotated[Path, typer.Option(metavar="DIR", help="Where the trained models are kept.")]
+Secrets = Annotated[int | None, typer.Option(metavar="N", help="Score at most this many secrets.")]
 Steps = Annotated[int | None, typer.Option(metavar="N", help="Training steps. [default: the paper's]")]
 Batch = Annotated[int | None, typer.Option(metavar="N", help="Sequences in a step. [default: the paper's]")]
-
-
-def load_bank(path: Path, field: int | None = None) -> Any:
-    """The file's bank. That of `learn` is taken as the truth, as `learned.bank` is in Python."""
-    from callfront.linear.learning.learned import Learned
-
-    loaded = held(path, cf.load(path, field=field), "Bank", "Learned")
-    with place(path):
-        return loaded.fitted() if isinstance(loaded, Learned) else loaded
 
 
 def listed_sources(text: str | None, bank: Any) -> list[int | str] | None:

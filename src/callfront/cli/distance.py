@@ -8,6 +8,7 @@ import typer
 import callfront as cf
 from callfront.cli.searching import Spread
 from callfront.cli.shared import Certificate, Field, Output, answer
+from callfront.core.wrong_type import held
 
 
 def command(
@@ -25,14 +26,13 @@ def command(
 ) -> None:
     """Find a CSS code's distance, or the lightest undetected error."""
     from callfront.files.load import read_file
-    from callfront.files.matrix import load_matrix
     from callfront.report.codes import describe_distance
 
     paths = {"hx": hx, "hz": hz, "checks": checks, "logicals": logicals}
 
     def read(path: Path) -> Any:
-        both_in_one = path is hx and hz is None
-        return read_file(path, {"field": field}, tasks=False) if both_in_one else load_matrix(path, field=field)
+        kinds = ("CssCode", "Matrix") if path is hx and hz is None else ("Matrix",)
+        return held(path, read_file(path, {"field": field}, tasks=False), *kinds)
 
     matrices: dict[str, Any] = {name: read(path) for name, path in paths.items() if path is not None}
     answer(
@@ -46,6 +46,5 @@ def command(
         ),
         describe_distance,
         output,
-        inputs=[*paths.values(), search.checkpoint],
         certificate=certificate,
     )

@@ -17,11 +17,11 @@ from callfront.cli.decoding import (
     Seed,
     Sources,
     listed_sources,
-    load_bank,
     read_prompt,
 )
 from callfront.cli.searching import Search
 from callfront.cli.shared import STOPPED_EARLY, guard_outputs
+from callfront.cli.tasks import load_bank
 from callfront.core.arguments import choice
 
 FORMS = ("trl", "trl-chat", "reasoning-gym")

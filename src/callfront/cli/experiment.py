@@ -6,18 +6,18 @@ from typing import Annotated
 import typer
 
 import callfront as cf
-from callfront.cli.decoding import Batch, Device, Steps
+from callfront.cli.decoding import Batch, Device, Folder, Secrets, Steps
 from callfront.cli.searching import Clustered
 from callfront.cli.shared import Output, answer
 
 
 def command(
     name: Annotated[str, typer.Argument(metavar="NAME", help="One of the experiments above.")],
-    folder: Annotated[Path, typer.Option(metavar="DIR", help="Where checkpoints are kept.")] = Path("checkpoints"),
+    folder: Folder = Path("models"),
     only: Annotated[str, typer.Option(metavar="PATTERN", help="Run only the jobs that match, such as '*d8*'.")] = "*",
     steps: Steps = None,
     batch: Batch = None,
-    secrets: Annotated[int | None, typer.Option(metavar="N", help="Score at most this many secrets.")] = None,
+    secrets: Secrets = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list the jobs.")] = False,
     device: Device = None,
     *,

@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 
 import callfront as cf
+from callfront.cli.lists import whole_numbers
 from callfront.cli.shared import Output, answer
 from callfront.cli.tasks import Reading
-from callfront.core.errors import InputError, quoted
 
 
 def command(
@@ -28,10 +28,7 @@ def command(
     """Estimate pass@k, and how often a group of rollouts earns no reward."""
     from callfront.report.pass_rates import describe_pass_rates
 
-    try:
-        wanted = None if sizes is None else [int(size) for size in sizes.replace(",", " ").split()]
-    except ValueError:
-        raise InputError(f"--sizes is {quoted(sizes)}; give whole numbers, such as 1,4,8") from None
+    wanted = None if sizes is None else whole_numbers("--sizes", sizes)
     answer(
         lambda: cf.pass_rates(reading.load(file, "Task"), wanted, by or None),
         describe_pass_rates,

@@ -47,6 +47,5 @@ def command(
         ),
         describe_bound,
         output,
-        inputs=[file],
         certificate=certificate,
     )

@@ -8,7 +8,7 @@ import typer
 import callfront as cf
 from callfront.cli.searching import Spread
 from callfront.cli.shared import Certificate, Field, Output, answer
-from callfront.core.errors import InputError
+from callfront.cli.tasks import load_bank
 
 
 def command(
@@ -20,18 +20,12 @@ def command(
     output: Output,
 ) -> None:
     """Show what the best b sources resolve, for every b."""
-    from callfront.linear.learning.learned import Learned
     from callfront.report.bank import describe_profile
 
-    bank = cf.load(file, field=field)
-    if isinstance(bank, Learned):
-        bank = bank.fitted()
-    if not isinstance(bank, cf.Bank):
-        raise InputError(f"{file} holds no bank; give a JSON file with target and sources. Codes take `weights`")
+    bank = load_bank(file, field)
     answer(
         lambda: cf.profile(bank, certificate=certificate is not None, **search.keywords()),
         lambda result: describe_profile(result, bank),
         output,
-        inputs=[file, search.checkpoint],
         certificate=certificate,
     )

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import callfront as cf
-from callfront.cli.decoding import Batch, Device, Steps
+from callfront.cli.decoding import Batch, Device, Folder, Secrets, Steps
 from callfront.cli.searching import Spread
 from callfront.cli.shared import INVALID, Output, answer
 
@@ -21,10 +21,10 @@ def command(
     listing: Annotated[bool, typer.Option("--list", help="Only list the items.")] = False,
     seed: Annotated[int, typer.Option(metavar="N", help="The seed of our random instances.")] = 0,
     neural: Annotated[bool, typer.Option("--neural", help="Train the networks too: days, and resumable.")] = False,
-    folder: Annotated[Path, typer.Option(metavar="DIR", help="Where the networks are kept.")] = Path("checkpoints"),
+    folder: Folder = Path("models"),
     steps: Steps = None,
     batch: Batch = None,
-    secrets: Annotated[int | None, typer.Option(metavar="N", help="Score at most this many secrets.")] = None,
+    secrets: Secrets = None,
     device: Device = None,
     search: Spread,
     output: Output,
@@ -51,7 +51,6 @@ def command(
         ),
         describe,
         output,
-        inputs=[search.checkpoint],
     )
     if result.wrong:
         raise typer.Exit(INVALID)

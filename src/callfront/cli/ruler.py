@@ -14,12 +14,12 @@ from callfront.cli.decoding import (
     Seed,
     Sources,
     listed_sources,
-    load_bank,
     number_or_word,
     read_prompt,
 )
 from callfront.cli.searching import Search
 from callfront.cli.shared import Output, answer, guard_outputs
+from callfront.cli.tasks import load_bank
 from callfront.core.errors import InputError
 
 
@@ -30,7 +30,7 @@ def command(
         typer.Option(
             "--learner",
             metavar="NAME",
-            help="exact, a checkpoint, or a Hugging Face model's name or folder. Give one, or one for each bank.",
+            help="exact, a model file, or a Hugging Face model's name or folder. Give one, or one for each bank.",
         ),
     ],
     sources: Sources = None,

@@ -6,9 +6,10 @@ from typing import Annotated, Any
 import typer
 
 import callfront as cf
-from callfront.cli.oracles import OracleFile, Pairs, Rounds, entries, read_oracle, whole_numbers
+from callfront.cli.lists import entries, whole_numbers
+from callfront.cli.oracles import OracleFile, Pairs, Rounds, read_oracle
 from callfront.cli.searching import Spread
-from callfront.cli.shared import Certificate, Output, answer, guard_outputs
+from callfront.cli.shared import Certificate, Output, answer
 from callfront.core.errors import InputError
 
 
@@ -59,7 +60,6 @@ def command(
     from callfront.report.schedules import describe_schedule
 
     oracle = read_oracle(file, pairs)
-    guard_outputs((table, certificate), (file, bound))
     named = batches is None or batches.strip()[:1].isalpha()
     answer(
         lambda: cf.schedule(
@@ -75,7 +75,6 @@ def command(
         ),
         describe_schedule,
         output,
-        inputs=[file, bound, table, search.checkpoint],
         certificate=certificate,
     )
 

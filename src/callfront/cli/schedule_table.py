@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 import callfront as cf
-from callfront.cli.oracles import Pairs, read_oracle, whole_numbers
+from callfront.cli.lists import whole_numbers
+from callfront.cli.oracles import Pairs, read_oracle
 from callfront.cli.searching import Spread
 from callfront.cli.shared import Output, answer
 
@@ -38,5 +39,4 @@ def command(
         ),
         describe_table,
         output,
-        inputs=[*(files or ()), search.checkpoint],
     )

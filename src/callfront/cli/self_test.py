@@ -24,5 +24,5 @@ def command(
     from callfront.report.schedules import describe_self_test
 
     oracle = None if file is None else read_oracle(file, None)
-    if not answer(lambda: cf.self_test(oracle), describe_self_test, output, inputs=[file]).passed:
+    if not answer(lambda: cf.self_test(oracle), describe_self_test, output).passed:
         raise typer.Exit(INVALID)

@@ -94,7 +94,6 @@ def answer(
     describe: Callable[[Any], str],
     output: Output,
     *,
-    inputs: Iterable[Path | None] = (),
     certificate: Path | None = None,
     out: Path | None = None,
 ) -> Any:

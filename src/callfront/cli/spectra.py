@@ -31,5 +31,4 @@ def command(
         lambda: cf.spectra(code, inner, field, up_to, parity_check=parity_check, **search.keywords()),
         describe_spectra,
         output,
-        inputs=[file, subcode, search.checkpoint],
     )

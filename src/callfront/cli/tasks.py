@@ -9,8 +9,9 @@ import typer
 from typer.main import get_current_context  # type: ignore[attr-defined]
 
 import callfront as cf
+from callfront.cli.lists import entries
 from callfront.cli.shared import Field
-from callfront.core.errors import InputError, quoted
+from callfront.core.errors import InputError, place, quoted
 from callfront.core.wrong_type import held
 
 TaskFile = Annotated[Path, typer.Argument(metavar="FILE", help="A task, or a small bank; - is standard input.")]
@@ -99,10 +100,14 @@ class Reading:
                 raise
             raise InputError(f"{error.fault}; give them roles, as in: {_command_with(error.roles)}") from None
 
-    def inputs(self, file: Path) -> list[Path]:
-        """Every path that `load` reads, and that no output may replace."""
-        scenario = sorted(file.iterdir()) if file.is_dir() else []
-        return [file, *scenario, *filter(None, [self.sources_file])]
+
+def load_bank(path: Path, field: int | None = None) -> Any:
+    """The file's bank. That of `learn` is taken as the truth, as `learned.bank` is in Python."""
+    from callfront.linear.learning.learned import Learned
+
+    loaded = held(path, cf.load(path, field=field), "Bank", "Learned")
+    with place(path):
+        return loaded.fitted() if isinstance(loaded, Learned) else loaded
 
 
 def load_policy(file: Path) -> Any:
@@ -132,7 +137,7 @@ def costs_of(given: list[str] | None) -> dict[str, str] | None:
 
 
 def weights_of(text: str | None) -> list[str] | None:
-    return None if text is None else text.replace(",", " ").split()
+    return None if text is None else entries(text)
 
 
 def _pairs(option: str, pairs: list[str], form: str) -> dict[str, str]:

@@ -6,14 +6,15 @@ from typing import Annotated
 import typer
 
 import callfront as cf
-from callfront.cli.decoding import BankFile, Batch, Device, Seed, Steps, load_bank
+from callfront.cli.decoding import BankFile, Batch, Device, Seed, Steps
 from callfront.cli.searching import Search
 from callfront.cli.shared import Output, answer
+from callfront.cli.tasks import load_bank
 
 
 def command(
     file: BankFile,
-    out: Annotated[Path, typer.Option(metavar="MODEL", help="The checkpoint to write, or to resume.")],
+    out: Annotated[Path, typer.Option(metavar="MODEL", help="The model file to write, or to resume.")],
     learner: Annotated[
         str, typer.Option(metavar="NAME", help="in-context, in-weight, scratchpad or posterior.")
     ] = "in-context",

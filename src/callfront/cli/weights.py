@@ -40,6 +40,5 @@ def command(
         ),
         describe_weights,
         output,
-        inputs=[file, subcode, search.checkpoint],
         certificate=certificate,
     )

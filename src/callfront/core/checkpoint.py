@@ -2,15 +2,15 @@
 
 import hashlib
 import json
-import logging
 import os
 import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from callfront.core.arguments import path_of
 from callfront.core.documents import PathLike, content_of, document, writing
-from callfront.core.errors import InputError, place, quoted
+from callfront.core.errors import InputError, place, warn
 from callfront.core.packing import packed, unpacked
 from callfront.core.protocols import Part
 from callfront.core.results import Json, plain
@@ -26,9 +26,7 @@ class Checkpoint:
     """Parts that this run never asks for stay in the file as they are."""
 
     def __init__(self, path: PathLike, verb: str, problem: Any, question: Json) -> None:
-        if not isinstance(path, str | os.PathLike):
-            raise InputError(f"checkpoint is {quoted(path)}; give the path of a file")
-        self._path = path
+        self._path = path_of("checkpoint", path)
         # Options that were not given stay out, so that a release may add some.
         given = {name: plain(value) for name, value in question.items() if value is not None and value is not False}
         self._subject = {"verb": verb, "problem": _digest(plain(problem)), "question": given}
@@ -51,7 +49,7 @@ class Checkpoint:
             except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
                 raise InputError(f"{self._path}: {_DAMAGED}") from None
         elif stored is not None:
-            _warn(f"{self._path}: another release of callfront searched differently, so '{kind}' starts again")
+            warn(f"{self._path}: another release of callfront searched differently, so '{kind}' starts again")
         self._live[id(part)] = name, part, time.monotonic()
 
     def release(self, part: Part, finished: bool) -> None:
@@ -71,7 +69,7 @@ class Checkpoint:
         try:
             self._write()
         except InputError as error:  # A full disk is no reason to lose the search as well.
-            _warn(f"{error}. The search is not saved.")
+            warn(f"{error}. The search is not saved.")
         now = time.monotonic()
         self._due = now + min(_LATEST, max(_SOONEST, (now - self._opened) / 4))
 
@@ -84,7 +82,7 @@ class Checkpoint:
             stream.write(json.dumps(document("checkpoint", checksum=_digest(content), **content)) + "\n")
 
     def _read(self) -> Json:
-        path = Path(self._path)
+        path = self._path
         try:
             if not path.is_file() or not _opens_as_ours(path):
                 raise InputError("this is not a search's checkpoint, and it is left as it is; name another file")
@@ -124,7 +122,3 @@ def _options(question: Json) -> Iterator[str]:
 
 def _digest(data: Any) -> str:
     return hashlib.sha256(json.dumps(data, separators=(",", ":")).encode()).hexdigest()
-
-
-def _warn(message: str) -> None:
-    logging.getLogger("callfront").warning(message)

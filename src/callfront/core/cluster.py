@@ -1,6 +1,5 @@
 """A user's executor, Dask client or scheduler's address, behind one face."""
 
-import logging
 import pickle
 import secrets
 import sys
@@ -15,7 +14,7 @@ from importlib.metadata import version
 from typing import Any
 
 from callfront.core import worker
-from callfront.core.errors import InputError, quoted
+from callfront.core.errors import InputError, quoted, warn
 from callfront.core.extras import needing
 
 _CONNECTING = 5  # Seconds allowed for a scheduler to answer, and then for a first worker to join.
@@ -102,7 +101,7 @@ class DaskCluster(Cluster):
         if time.monotonic() - self._counted >= _RECOUNTING:
             threads = sum(unless_lost(self._client.nthreads).values())
             if not threads and not self._deserted:
-                logging.getLogger("callfront").warning("The cluster has no workers left; waiting for one to join.")
+                warn("The cluster has no workers left; waiting for one to join.")
             self.slots, self._deserted, self._counted = max(1, threads), not threads, time.monotonic()
 
     def close(self) -> None:

@@ -1,6 +1,5 @@
 """Slices on their way to a cluster and back, in batches that are long enough to repay the trip."""
 
-import logging
 import pickle
 import time
 from collections import deque
@@ -11,6 +10,7 @@ from typing import Any
 
 from callfront.core import worker
 from callfront.core.cluster import Cluster, Lost, require_same_version, unless_lost
+from callfront.core.errors import warn
 from callfront.core.lines import Line
 
 _BATCH_SECONDS = 0.2
@@ -55,7 +55,7 @@ class Convoy:
                 return self._fetch()
             except Lost as lost:
                 self._cluster.lost = True
-                logging.getLogger("callfront").warning(f"The cluster failed ({lost}); going on without it.")
+                warn(f"The cluster failed ({lost}); going on without it.")
                 self.cancel()
         for state in (*(state for batch in self._sent for state in batch.states), *self._waiting):
             self._home.add(state)

@@ -264,7 +264,9 @@ def refuse_spreading(what: str, executor: AnyExecutor = None, checkpoint: "PathL
 
 def seconds_allowed(time_limit: float | None) -> float:
     """A user's time limit in seconds; infinite for None."""
-    if time_limit is not None and not (isinstance(time_limit, Real) and time_limit >= 0):
+    if time_limit is not None and not (
+        isinstance(time_limit, Real) and not isinstance(time_limit, bool) and time_limit >= 0
+    ):
         raise InputError(f"time_limit is {quoted(time_limit)}; give a number of seconds, 0 or more")
     return math.inf if time_limit is None else float(time_limit)
 

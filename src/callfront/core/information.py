@@ -1,5 +1,7 @@
 """The terms of an entropy."""
 
+import math
+
 import numpy as np
 
 from callfront.core.fields import Array
@@ -12,3 +14,9 @@ def surprise(chances: Array) -> Array:
     1.5
     """
     return -chances * np.log2(np.where(chances > 0, chances, 1))
+
+
+def binary_entropy(chance: float) -> float:
+    """h₂, accurate for chances far below the precision of 1 − chance."""
+    chance = min(chance, 1 - chance)
+    return -(chance * math.log(chance) + (1 - chance) * math.log1p(-chance)) / math.log(2) if chance > 0 else 0.0

@@ -51,7 +51,7 @@ class Job:
 def _jobs(
     learner: str, d: int, banks: int = 3, family: str = "independent", acquisition: str | None = None, **options: Any
 ) -> list[Job]:
-    changed = tuple(item for item in options.items() if item not in _DEFAULTS)  # So experiments share checkpoints.
+    changed = tuple(item for item in options.items() if item not in _DEFAULTS)  # So experiments share models.
     return [Job(learner, family, d, bank, changed, acquisition) for bank in range(banks)]
 
 

@@ -1,4 +1,4 @@
-"""Everything that fixes a training run, and the state that a checkpoint holds."""
+"""Everything that fixes a training run, and the state that a model file holds."""
 
 from dataclasses import dataclass, field
 from numbers import Real

@@ -65,7 +65,7 @@ def _saved(frame: Any) -> bytes:
 def _read(path: Path, options: Json, tasks: bool | None) -> Any:
     suffix = suffix_of(path)
     if suffix == ".safetensors":
-        from callfront.files.checkpoint import load_learner
+        from callfront.files.model import load_learner
 
         return load_learner(path)
     said = [key for key in KEYWORDS if key in options]

@@ -29,7 +29,7 @@ def reproduce(
     list: bool = False,
     seed: int = 0,
     neural: bool = False,
-    folder: PathLike = "checkpoints",
+    folder: PathLike = "models",
     steps: int | None = None,
     batch: int | None = None,
     secrets: int | None = None,
@@ -70,7 +70,7 @@ def reproduce(
         jobs = [(group, quick, seed) for group in groups]
         found = driver.map(_run_group, jobs, classes=_CLASSES)
     done = {section.name: section for sections in found for section in sections or ()}
-    # Outside the block, so that Ctrl-C goes to the training, which saves its checkpoint.
+    # Outside the block, so that Ctrl-C goes to the training, which saves its model.
     budget = (_QUICK_TRAINING if quick else {}) | shortened
     training = Training(folder=folder, device=device, shortened=budget, executor=executor)
     setting = Setting(threads=threads, training=training, driver=driver)

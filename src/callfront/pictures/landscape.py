@@ -12,7 +12,7 @@ from callfront.pictures.view import USUAL_SIZE, Figure
 from callfront.schedules.batches import Batches, nonempty
 from callfront.schedules.distance import Clock
 from callfront.schedules.model import Model
-from callfront.schedules.results import Best, ScheduleResult
+from callfront.schedules.results import Best, BestSchedules
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -21,7 +21,7 @@ _PALE = "#fefefe"  # Not the paper's white, which a dark page would turn dark on
 _MOST_PAIRS, _MOST_PATHS, _MOST_SIDE = 512, 100_000, 32
 
 
-def landscape_figures(result: ScheduleResult) -> list[Figure]:
+def landscape_figures(result: BestSchedules) -> list[Figure]:
     """With two groups a curve; with more, a map of the first two sizes. Fixed labels cost a path for each count."""
     groups = len(result.equal.batches)
     if groups < 2 or result.pairs > _MOST_PAIRS:
@@ -50,7 +50,7 @@ def distances(oracle: Any, schedules: list[Batches], labels: str) -> Any:
     return np.where(upper - lower < 1e-6, np.maximum(0, 1 - upper), np.nan)
 
 
-def _curves(ax: "Axes", result: ScheduleResult) -> None:
+def _curves(ax: "Axes", result: BestSchedules) -> None:
     pairs = result.pairs
     named = {"geometric": result.geometric.batches[0], "equal": result.equal.batches[0]}
     bests = {"fixed": result.best_fixed.batches[0], "permuted": result.best_permuted.batches[0]}
@@ -68,7 +68,7 @@ def _curves(ax: "Axes", result: ScheduleResult) -> None:
     legend(ax, columns=3)
 
 
-def _map_figure(result: ScheduleResult, name: str, labels: str) -> Figure:
+def _map_figure(result: BestSchedules, name: str, labels: str) -> Figure:
     best = getattr(result, f"best_{labels}")
     centre = _centre(best)
     middle = centre[2:-1]

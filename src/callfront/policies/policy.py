@@ -13,7 +13,7 @@ from callfront.core.results import Json, Record, SearchResult
 from callfront.policies.replies import Features, replying
 
 if TYPE_CHECKING:
-    from callfront.policies.runner import RunResult
+    from callfront.policies.runner import Run
 
 Seed = int | str | None
 LONGEST_ROUTE = 100_000
@@ -149,16 +149,16 @@ class Policy(ABC):
         verify_last: bool = False,
         log: PathLike | None = None,
         seed: int | None = None,
-    ) -> "RunResult":
+    ) -> "Run":
         """Follow the policy: `call(source)` returns a reply and `verify(response)` a bool.
 
         `call` may be a mapping of features instead. With `produce`, `produce(response)` makes an artefact,
         `verify(artefact)` judges it, and the result holds the one that passed, or else a last, unverified one.
         With `log`, each reply is stored as it arrives, and a run that finds replies there resumes after them.
         """
-        from callfront.policies.runner import Run
+        from callfront.policies.runner import Runner
 
-        run = Run(self, call, verify, produce, verify_last, log, seed)
+        run = Runner(self, call, verify, produce, verify_last, log, seed)
         for work in run.unpaid():
             run.tell(work())
         return run.result()
@@ -172,11 +172,11 @@ class Policy(ABC):
         verify_last: bool = False,
         log: PathLike | None = None,
         seed: int | None = None,
-    ) -> "RunResult":
+    ) -> "Run":
         """As `run`, where any of the functions may be asynchronous."""
-        from callfront.policies.runner import Run
+        from callfront.policies.runner import Runner
 
-        run = Run(self, call, verify, produce, verify_last, log, seed)
+        run = Runner(self, call, verify, produce, verify_last, log, seed)
         for work in run.unpaid():
             reply = work()
             run.tell(await reply if isinstance(reply, Awaitable) else reply)
@@ -195,11 +195,11 @@ class PolicyResult(SearchResult):
 
     policy: Policy
 
-    def run(self, call: Features, verify: Callable[[Any], bool], **options: Any) -> "RunResult":
+    def run(self, call: Features, verify: Callable[[Any], bool], **options: Any) -> "Run":
         """Follow the policy; see `Policy.run`."""
         return self.policy.run(call, verify, **options)
 
-    async def run_async(self, call: Features, verify: Callable[[Any], Any], **options: Any) -> "RunResult":
+    async def run_async(self, call: Features, verify: Callable[[Any], Any], **options: Any) -> "Run":
         """Follow the policy from asynchronous code; see `Policy.run_async`."""
         return await self.policy.run_async(call, verify, **options)
 

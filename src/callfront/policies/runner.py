@@ -27,7 +27,7 @@ class Event(Record):
 
 
 @dataclass(frozen=True, kw_only=True)
-class RunResult(Record):
+class Run(Record):
     answer: Any
     verified: bool  # False for a last guess, which the policy outputs without a check.
     artefact: Any = field(repr=False)  # What the answer produced; never one that the verifier rejected.
@@ -39,7 +39,7 @@ class RunResult(Record):
     resumed: int  # Steps that were read from the log and not paid for again.
 
 
-class Run:
+class Runner:
     """A stepper with its trace and log. Do each piece of `unpaid` work and `tell` its reply, then take the `result`."""
 
     def __init__(
@@ -77,12 +77,12 @@ class Run:
         if self._log is not None and len(self._trace) > self._resumed:
             self._log.append(action, subject, reply)
 
-    def result(self) -> RunResult:
+    def result(self) -> Run:
         output, spent = self._stepper.step, Counter(event.action for event in self._trace)
         assert isinstance(output, Output)
         if self._log is not None and len(self._trace) < self._resumed:
             raise InputError(f"{self._log.path} holds steps past this run's end; repeat its options, or use a new log")
-        return RunResult(
+        return Run(
             answer=output.response,
             verified=output.verified,
             artefact=output.artefact,

@@ -5,14 +5,22 @@ from typing import TYPE_CHECKING, Any
 
 from callfront.policies.tree import TreePolicy
 from callfront.report.price import expectations
-from callfront.report.text import MOST_ROWS, counted, more, note_lines, paragraphs, share, span, table
+from callfront.report.text import MOST_ROWS, counted, more, note_lines, paragraphs, share, span, stop_lines, table
 from callfront.report.tree import tree_lines
 
 if TYPE_CHECKING:
     from callfront.tables.audit.auditing import Audit
     from callfront.tables.audit.transform import Reordered
 
-_COMPARED = ("success", "expected_calls", "expected_verifications", "information", "calls", "verifications", "total")
+_COMPARED = {
+    "success": "success",
+    "expected calls": "expected_calls",
+    "expected verifications": "expected_verifications",
+    "information": "information",
+    "most calls": "calls",
+    "most verifications": "verifications",
+    "most total": "total",
+}
 
 
 def describe_audit(result: "Audit") -> str:
@@ -30,33 +38,28 @@ def describe_audit(result: "Audit") -> str:
         summary.append(f"A run meets {share(result.fallbacks)} replies on average that have no branch.")
     law = [(row.calls, row.verifications, share(row.probability), share(row.success)) for row in result.law[:MOST_ROWS]]
     within = list(enumerate(map(share, result.success_within[:MOST_ROWS])))
-    notes = [
-        *result.notes,
-        *[f"the bounds were cut short ({result.stopped}), and so are weaker"] * bool(result.stopped),
-    ]
     return paragraphs(
         summary,
         table(("calls", "verifications", "chance", "and success"), law, left=[2, 3]) + more(len(result.law), "row"),
         table(("within verifications", "success"), within, left=[1]) + more(len(result.success_within), "row"),
         _slack(result),
-        note_lines(notes),
+        note_lines(result.notes),
+        stop_lines(result.stopped, "the bounds are weaker for it"),
     )
 
 
 def describe_reordered(result: "Reordered", worlds: Sequence[Any] | None) -> str:
-    rows = [
-        (
-            name.replace("_", " ") if place < 4 else f"most {name}",
-            *(share(getattr(audit, name)) for audit in (result.before, result.after)),
-        )
-        for place, name in enumerate(_COMPARED)
-    ]
+    rows = [(title, share(before), share(after)) for title, before, after in reordered_rows(result)]
     tree = (
         tree_lines(result.policy, worlds)
         if isinstance(result.policy, TreePolicy)
         else ["The plan already calls first."]
     )
     return paragraphs(tree, table(("", "before", "source-first"), rows, left=[0, 1, 2]))
+
+
+def reordered_rows(result: "Reordered") -> list[tuple[str, Any, Any]]:
+    return [(title, getattr(result.before, name), getattr(result.after, name)) for title, name in _COMPARED.items()]
 
 
 def _slack(result: "Audit") -> list[str]:

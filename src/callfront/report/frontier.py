@@ -1,20 +1,19 @@
 """The information frontier as text."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
-from callfront.report.text import counted, shown, status_line, table
+from callfront.report.text import counted, listed, more, status_line, table
 from callfront.tables.coverage import heaviest
 from callfront.tables.frontier.channel import Channel, InclusionChannel, ListChannel
-from callfront.tables.frontier.result import FrontierResult
+from callfront.tables.frontier.result import Frontier
 from callfront.tables.task import Task
 
 _MOST_NAMES, _MOST_ROWS = 12, 5
 
 
-def describe_frontier(result: FrontierResult, task: Task) -> str:
+def describe_frontier(result: Frontier, task: Task) -> str:
     lines = [_headline(result), ""]
     if result.curve is None:
         lines += _channel(result.channel, task) if result.bits else []
@@ -22,11 +21,11 @@ def describe_frontier(result: FrontierResult, task: Task) -> str:
         rows = [(f"{p.success:.6f}", f"{p.bits:.7f}", _down(p.lower), _up(p.upper)) for p in result.curve]
         lines += [*table(("success", "bits", "lower", "upper"), rows), ""]
     if result.sample is not None:
-        lines.append(f"Sampled list: {_names(result.sample, len(result.sample))}")
+        lines.append(f"Sampled list: {listed(result.sample)}")
     if result.unaided is None:
-        lines.append(f"Without a source, the best list found so far is: {_names(result.best_list)}")
+        lines.append(f"Without a source, the best list found so far is: {listed(result.best_list, _MOST_NAMES)}")
     else:
-        lines.append(f"Without a source, success is {result.unaided:.6g}: {_names(result.best_list)}")
+        lines.append(f"Without a source, success is {result.unaided:.6g}: {listed(result.best_list, _MOST_NAMES)}")
     if result.unsolved:
         lines.append(
             f"No response is accepted in {result.unsolved:,} of {counted(len(task), 'row')}, "
@@ -36,7 +35,7 @@ def describe_frontier(result: FrontierResult, task: Task) -> str:
     return "\n".join([*lines, status_line(result, _bounds(result))])
 
 
-def _headline(result: FrontierResult) -> str:
+def _headline(result: Frontier) -> str:
     checks = counted(result.verifications, "verification")
     if result.curve is not None:
         return f"The least information that a source must give, with {checks}:"
@@ -58,18 +57,17 @@ def _channel(channel: Channel, task: Task) -> list[str]:
         title = f"The source replies with one of {counted(len(channel.lists), 'list')}:"
         header, total = ("chance", "list"), len(channel.lists)
         pairs = zip(channel.probabilities[:_MOST_ROWS], channel.lists, strict=False)
-        rows = [(f"{chance:#.4g}", _names(names)) for chance, names in pairs]
+        rows = [(f"{chance:#.4g}", listed(names, _MOST_NAMES)) for chance, names in pairs]
     else:
         assert isinstance(channel, InclusionChannel)
         title = "The source replies with a list, which includes each answer with this chance:"
         header, total = ("chance", "answer"), int(np.count_nonzero(channel.inclusion))
         likeliest = heaviest(channel.inclusion, min(total, _MOST_ROWS)).tolist()
         rows = [(f"{channel.inclusion[answer]:#.4g}", str(task.responses[answer])) for answer in likeliest]
-    more = [f"and {total - len(rows):,} more; --json has them all."] if total > len(rows) else []
-    return [title, *table(header, rows, left=[1]), *more, ""]
+    return [title, *table(header, rows, left=[1]), *more(total, header[1], len(rows)), ""]
 
 
-def _bounds(result: FrontierResult) -> str:
+def _bounds(result: Frontier) -> str:
     if result.success_upper is not None:
         return f"the best success is from {_down(result.success)} to {_up(result.success_upper)}"
     if result.verifications_lower is not None:
@@ -77,11 +75,6 @@ def _bounds(result: FrontierResult) -> str:
     if result.curve is not None:
         return "each point lies between its bounds"
     return f"the least information is from {_down(result.lower)} to {_up(result.upper)} bits"
-
-
-def _names(names: Sequence[object], most: int = _MOST_NAMES) -> str:
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(map(shown, names[:most])) + more
 
 
 def _down(bound: float) -> str:

@@ -7,7 +7,7 @@ from callfront.core.numbers import readable
 from callfront.policies.likelihood import LikelihoodPolicy
 from callfront.policies.linear import LinearPolicy
 from callfront.report.bank import BEST, numbering
-from callfront.report.text import counted, shown, status_line, table
+from callfront.report.text import counted, shown, status_line, stop_lines, table
 
 if TYPE_CHECKING:
     from callfront.linear.learning.evidence import Evidence
@@ -41,8 +41,7 @@ def describe_learned(result: "Learned") -> str:
         rows = [(bank.name(source), *(f"{values[source]:.3f}" for values in rates)) for source in worst]
         header = (f"least reliable{numbering([bank.name(0)])}", "reliability", "flip rate", "row doubt")
         lines += ["", *table(header, rows, left=[0])]
-    if result.stopped is not None:
-        lines.append(f"The search for the likeliest bank ended early ({result.stopped}).")
+    lines += stop_lines(result.stopped, "a likelier bank may exist")
     return "\n".join(lines)
 
 

@@ -9,7 +9,7 @@ from callfront.report.task_plan import (
     summary_lines,
     threshold_lines,
 )
-from callfront.report.text import counted, paragraphs, share, table
+from callfront.report.text import counted, paragraphs, share, stop_lines, table
 from callfront.report.tree import tree_lines
 
 if TYPE_CHECKING:
@@ -37,17 +37,25 @@ def describe_noisy_plan(result: "NoisyPlan", task: "Task") -> str:
 
 def describe_converse(result: "Converse") -> str:
     within = counted(result.verifications, "verification")
-    rows = [
-        ("reference prior", f"{result.reference_bound:.6f}"),
-        ("capacity", f"{result.capacity_bound:.6f}"),
-        ("exact verifier", f"{result.exact_bound:.6f}"),
+    rows = [(name, f"{bits:.6f}") for name, bits in converse_rows(result)]
+    answer = f"Success {share(result.success)} within {within} needs at least {share(result.bits)} bits."
+    return paragraphs([answer, *converse_notes(result)], table(("bound", "bits"), rows, left=[0]))
+
+
+def converse_rows(result: "Converse") -> list[tuple[str, float]]:
+    return [
+        ("reference prior", result.reference_bound),
+        ("capacity", result.capacity_bound),
+        ("exact verifier", result.exact_bound),
     ]
-    summary = [
-        f"Success {share(result.success)} within {within} needs at least {share(result.bits)} bits.",
-        f"With no source the best success is {share(result.unaided)}.",
+
+
+def converse_notes(result: "Converse") -> list[str]:
+    return [
+        f"With no source the best success is {'at most ' * bool(result.stopped)}{share(result.unaided)}.",
         f"A verdict carries at most {share(result.capacity)} bits.",
+        *stop_lines(result.stopped, "the bounds are weaker for it"),
     ]
-    return paragraphs(summary, table(("bound", "bits"), rows, left=[0]))
 
 
 def describe_separation(result: "Separation") -> str:

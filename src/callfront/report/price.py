@@ -18,7 +18,7 @@ _MOST_NAMES = 6
 
 
 def describe_price(result: "Price", worlds: Sequence[Any] | None) -> str:
-    least = "fewest expected calls are" if _counts_calls(result) else "least expected cost is"
+    least = "fewest expected calls are" if counts_calls(result) else "least expected cost is"
     bounds = f"at success {result.success:.6g} the {least} between {result.lower:.6g} and {result.upper:.6g}"
     if result.curve and len(result.curve) > 1:
         bounds = "the best curve lies under this one, and at each corner over its lower bound"
@@ -30,13 +30,17 @@ def describe_price(result: "Price", worlds: Sequence[Any] | None) -> str:
 
 
 def describe_graph(result: "GraphEntropy") -> str:
-    rows = [
-        ("graph entropy", share(result.graph_entropy)),
-        ("chromatic entropy", share(result.chromatic_entropy)),
-        ("fewest expected yes/no calls", share(result.expected_calls)),
-        ("bound on the chromatic entropy", share(result.chromatic_bound)),
-    ]
+    rows = [(name, share(bits)) for name, bits in graph_rows(result)]
     return paragraphs(table(("", "bits"), rows, left=[0, 1]), [f"Colours of the vertices: {listed(result.colouring)}."])
+
+
+def graph_rows(result: "GraphEntropy") -> list[tuple[str, float]]:
+    return [
+        ("graph entropy", result.graph_entropy),
+        ("chromatic entropy", result.chromatic_entropy),
+        ("fewest expected yes/no calls", result.expected_calls),
+        ("bound on the chromatic entropy", result.chromatic_bound),
+    ]
 
 
 def expectations(result: "Price | Audit") -> str:
@@ -52,7 +56,7 @@ def _setting(result: "Price") -> str:
 
 
 def _point(result: "Price") -> list[str]:
-    cost = "" if _counts_calls(result) else f" Expected cost: {share(result.expected_cost)}."
+    cost = "" if counts_calls(result) else f" Expected cost: {share(result.expected_cost)}."
     lines = [f"Success: {share(result.success)}.{cost}", expectations(result)]
     if result.information_bound is None:
         return lines
@@ -62,7 +66,7 @@ def _point(result: "Price") -> list[str]:
     return [*lines, f"The information bound is {share(result.information_bound)} calls{bits}."]
 
 
-def _counts_calls(result: "Price") -> bool:
+def counts_calls(result: "Price") -> bool:
     return result.costs.counts_calls and not result.singles
 
 
@@ -70,14 +74,14 @@ def _curve(result: "Price") -> list[str]:
     columns = {"success": "success", "expected calls": "expected_calls"}
     if result.information_bound is not None:
         columns["information bound"] = "information_bound"
-    if not _counts_calls(result):
+    if not counts_calls(result):
         columns |= {"expected verifications": "expected_verifications", "expected cost": "expected_cost"}
     if result.status != "optimal":
         columns["lower bound"] = "lower"
     if result.held_out is not None:
         columns |= {
             "held out": "held_out.success",
-            "at the calls" if _counts_calls(result) else "at the cost": "held_out.expected_cost",
+            "at the calls" if counts_calls(result) else "at the cost": "held_out.expected_cost",
         }
     curve = result.curve or ()
     most = min(len(curve), _MOST_CASCADES if result.singles else _MOST_CORNERS)
@@ -113,7 +117,7 @@ def held_out_lines(result: "Price") -> list[str]:
     if (figures := result.held_out) is None:
         return []
     where = " at the last corner" * bool(result.curve)
-    spent = "expected calls" if _counts_calls(result) else "expected cost"
+    spent = "expected calls" if counts_calls(result) else "expected cost"
     lines = [
         f"Held out{where}, in {figures.folds} folds: success {figures.success:.4g} (95% interval "
         f"{span(figures.success_interval)}), {spent} {figures.expected_cost:.4g} ({span(figures.cost_interval)})."

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from callfront.report.text import counted, shown, table
+from callfront.report.text import counted, shown, stop_lines, table
 
 if TYPE_CHECKING:
     from callfront.api.experiment import Experiment
-    from callfront.api.train import TrainResult
+    from callfront.api.train import TrainingRun
     from callfront.decoders.runs import Runs
     from callfront.decoders.scoring import Measures, Pool, Score
 
@@ -46,7 +46,7 @@ def describe_pool(result: "Pool", names: Sequence[object]) -> str:
     return "\n".join([*lines, *_extras(result), *_stopped(result.stopped)])
 
 
-def describe_training(result: "TrainResult", out: object) -> str:
+def describe_training(result: "TrainingRun", out: object) -> str:
     resumed = f", resumed at {result.resumed_at:,}" if result.resumed_at else ""
     lines = [
         f"Trained the {result.recipe.learner} learner ({result.parameters:,} parameters) for "
@@ -87,11 +87,18 @@ def describe_experiment(result: "Experiment") -> str:
         lines += ["", f"{group.name}, pooled over {counted(len(group.pool.scores), 'run')}: {share_text(group.pool)}."]
         lines += _compared("curriculum", [(one.curriculum, one) for one in group.pool.curricula])
         lines += _runs([(one.curriculum, runs) for one, runs in zip(group.pool.curricula, group.runs, strict=False)])
-    predictions = {"decides": result.degree_decides_use, "bounds": result.degree_bounds_use}
-    for verb, held in predictions.items():
-        if held is not None:
-            lines += ["", f"The prediction that degree {verb} use {'held' if held else 'failed'}."]
+    for line in prediction_lines(result):
+        lines += ["", line]
     return "\n".join([*lines, *_stopped(result.stopped, "run the same command to resume")])
+
+
+def prediction_lines(result: "Experiment") -> list[str]:
+    predictions = {"decides": result.degree_decides_use, "bounds": result.degree_bounds_use}
+    return [
+        f"The prediction that degree {verb} use {'held' if held else 'failed'}."
+        for verb, held in predictions.items()
+        if held is not None
+    ]
 
 
 def share_text(result: "Measures") -> str:
@@ -158,7 +165,7 @@ def _runs(named: Sequence[tuple[object, "Runs"]]) -> list[str]:
 
 
 def _stopped(reason: str | None, advice: str = "this is what was scored by then") -> list[str]:
-    return ["", f"Stopped early ({reason}); {advice}."] if reason else []
+    return ["", *stop_lines(reason, advice)] if reason else []
 
 
 def _ends(values: Iterable[float]) -> list[float]:

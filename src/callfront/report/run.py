@@ -5,31 +5,31 @@ from typing import Any
 from callfront.policies.artefacts import LAST_REJECTED
 from callfront.policies.commands import as_argument
 from callfront.policies.policy import Route
-from callfront.policies.runner import Event, RunResult
+from callfront.policies.runner import Event, Run
 from callfront.report.text import counted, note_lines, shown
 
 _MOST_LINES, _MOST_COLUMNS = 20, 200
 
 
-def describe_run(result: RunResult) -> str:
+def describe_run(result: Run) -> str:
     lines = [*map(_step, result.trace), *note_lines(result.notes)]
     lines.append(f"Answer: {_spelt(result.answer)} ({standing(result)})")
     if result.artefact is not None:
         lines += _excerpt(str(result.artefact))
-    return "\n".join([*lines, spending(result)])
+    return "\n".join([*lines, _spending(result)])
 
 
 def describe_route(route: Route) -> str:
     return "\n".join([*map(_spelt, route.responses), *note_lines(route.notes)])
 
 
-def standing(result: RunResult) -> str:
+def standing(result: Run) -> str:
     if result.verified:
         return "accepted by the verifier"
     return "rejected" if LAST_REJECTED in result.notes else "not verified"
 
 
-def spending(result: RunResult) -> str:
+def _spending(result: Run) -> str:
     produced = f", {counted(result.produced, 'artefact')}" if result.produced else ""
     resumed = f" ({counted(result.resumed, 'step')} read from the log)" if result.resumed else ""
     return (

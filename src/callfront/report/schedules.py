@@ -14,15 +14,15 @@ from callfront.schedules.results import (
     SAMPLER_ASSUMPTIONS,
     SCHEDULE_CLASS,
     Best,
-    BoundResult,
+    BestSchedules,
     Interval,
     Mixture,
+    PolicyBound,
     SamplerScore,
-    SamplersResult,
-    ScheduleResult,
+    ScheduleTable,
     Score,
-    ScoreResult,
-    TableResult,
+    ScoredSamplers,
+    ScoredSchedule,
     TableRow,
 )
 
@@ -36,14 +36,14 @@ def describe_schedule(result: Any) -> str:
     """Any result of `schedule`."""
     rounds = "as many rounds as it takes" if result.rounds is None else counted(result.rounds, "round")
     lines = [f"Total variation from the teacher, for {counted(result.pairs, 'pair')} in {rounds}:", ""]
-    if isinstance(result, ScheduleResult):
+    if isinstance(result, BestSchedules):
         lines += _comparison(result)
         notes = [_SCHEDULES]
-    elif isinstance(result, ScoreResult):
+    elif isinstance(result, ScoredSchedule):
         lines += _schedules(_both("given", result))
         notes = [_SCHEDULES]
     else:
-        lines += _samplers(result.samplers if isinstance(result, SamplersResult) else [result])
+        lines += _samplers(result.samplers if isinstance(result, ScoredSamplers) else [result])
         notes = [SAMPLER_ASSUMPTIONS]
     if result.bound is not None:
         notes.append(f"The supplied certificate is valid: no policy of its class is below {_down(result.bound)}.")
@@ -52,21 +52,26 @@ def describe_schedule(result: Any) -> str:
     return "\n".join([*lines, "", *_wrapped(notes), status_line(result, "only what is shown is proved")])
 
 
-def describe_bound(result: BoundResult) -> str:
+def describe_bound(result: PolicyBound) -> str:
     lines = [f"The best policy's total variation, for {counted(result.pairs, 'pair')} in {result.rounds} rounds:", ""]
     policies = "1 policy" if result.policies == 1 else f"a mixture of {result.policies} policies"
     lines += [f"  at least {_down(result.lower, 12)}", f"  at most  {_up(result.upper, 12)}, by {policies}", ""]
-    errors = [
-        ("KL divergence, in nats", result.kl.upper, result.kl_budget),
-        ("worst head error", result.head_error, result.head_error_budget),
-        ("largest mean head error", max(e.upper for e in result.mean_head_errors), result.mean_head_error_budget),
+    rows = [
+        (name, _up(value), "none" if budget is None else readable(budget)) for name, value, budget in error_rows(result)
     ]
-    rows = [(name, _up(value), "none" if budget is None else readable(budget)) for name, value, budget in errors]
     lines += table(("oracle's error", "at most", "budget"), rows, left=[0, 2])
     return "\n".join([*lines, "", *_wrapped([_POLICY_CLASS]), status_line(result, "both ends are proved")])
 
 
-def describe_table(result: TableResult) -> str:
+def error_rows(result: PolicyBound) -> list[tuple[str, Fraction, Fraction | None]]:
+    return [
+        ("KL divergence, in nats", result.kl.upper, result.kl_budget),
+        ("worst head error", result.head_error, result.head_error_budget),
+        ("largest mean head error", max(e.upper for e in result.mean_head_errors), result.mean_head_error_budget),
+    ]
+
+
+def describe_table(result: ScheduleTable) -> str:
     bounded = any(row.policy_bound for row in result.rows)
     header = ["oracle", "pairs", "rounds", "geometric", "equal", "best fixed", "batches", "best permuted", "batches"]
     lines = table(header + ["mixture", "any policy"] * bounded, map(_table_row, result.rows), left=[0, 6, 8])
@@ -88,7 +93,7 @@ def describe_self_test(result: Any) -> str:
     return "\n".join([*lines, f"The self-test {'passed' if result.passed else 'failed'}."])
 
 
-def _comparison(result: ScheduleResult) -> list[str]:
+def _comparison(result: BestSchedules) -> list[str]:
     bests = ("fixed", result.best_fixed), ("permuted", result.best_permuted)
     rows = [*_both("geometric", result.geometric), *_both("equal", result.equal)]
     for labels, best in bests:

@@ -23,7 +23,7 @@ def counted(number: int, noun: str) -> str:
 
 
 def listed(names: Sequence[object], most: int | None = None) -> str:
-    more = f", and {len(names) - most} more" if most is not None and len(names) > most else ""
+    more = f", and {len(names) - most:,} more" if most is not None and len(names) > most else ""
     return ", ".join(map(shown, names[:most])) + more
 
 
@@ -72,6 +72,11 @@ def status_line(result: SearchResult, bounds: str) -> str:
     if result.status == "optimal":
         return "Status: optimal."
     return f"Status: bounded ({result.stopped}); {bounds}."
+
+
+def stop_lines(stopped: str | None, outcome: str) -> list[str]:
+    """In place of a status, for work that claims no optimum and was cut short."""
+    return [f"Stopped early ({stopped}); {outcome}."] if stopped else []
 
 
 def _width(text: str) -> int:

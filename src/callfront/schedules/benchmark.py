@@ -13,18 +13,18 @@ from callfront.schedules.distance import Stopped
 from callfront.schedules.ratios import below
 from callfront.schedules.results import (
     Best,
+    BestSchedules,
     SamplerScore,
-    SamplersResult,
-    ScheduleResult,
     Score,
-    ScoreResult,
+    ScoredSamplers,
+    ScoredSchedule,
 )
 from callfront.schedules.sampler import Sampler
 from callfront.schedules.scorer import Scorer
 from callfront.schedules.search import bracketed, compare, score
 
 
-def best_schedules(scorer: Scorer, rounds: int, mixture: bool, certify: bool, driver: Driver) -> ScheduleResult:
+def best_schedules(scorer: Scorer, rounds: int, mixture: bool, certify: bool, driver: Driver) -> BestSchedules:
     result, test = compare(scorer, rounds - 1, driver), None
     if mixture:
         from callfront.schedules.master import STALLED, TOLERANCE
@@ -49,12 +49,12 @@ def best_schedules(scorer: Scorer, rounds: int, mixture: bool, certify: bool, dr
     return replace(result, certificate=certificate_of("schedule", scorer.model.oracle.to_json(), claim, proof))
 
 
-def one_schedule(scorer: Scorer, batches: Batches, certify: bool) -> ScoreResult:
+def one_schedule(scorer: Scorer, batches: Batches, certify: bool) -> ScoredSchedule:
     scored, rounds = bracketed(scorer, batches), len(batches) + 1
     lower = scored.permuted_bounds.lower if scored.permuted_bounds else Fraction(0)
     upper = scored.fixed_bounds.upper if scored.fixed_bounds else Fraction(1)
     claim = {"rounds": rounds, **_claim(scored)}
-    return ScoreResult(
+    return ScoredSchedule(
         **vars(scored),
         **ending(scorer.stopped),
         certificate=certificate_of("schedule", scorer.model.oracle.to_json(), claim, {}) if certify else None,
@@ -65,7 +65,7 @@ def one_schedule(scorer: Scorer, batches: Batches, certify: bool) -> ScoreResult
     )
 
 
-def score_samplers(scorer: Scorer, samplers: list[Sampler], rounds: int | None, driver: Driver) -> SamplersResult:
+def score_samplers(scorer: Scorer, samplers: list[Sampler], rounds: int | None, driver: Driver) -> ScoredSamplers:
     """A sampler with a threshold runs until it is done, whatever `rounds` is."""
     from callfront.schedules.chain import score_sampler
 
@@ -79,7 +79,7 @@ def score_samplers(scorer: Scorer, samplers: list[Sampler], rounds: int | None, 
             raise ArithmeticError(f"the distance of {sampler.name} is below the certified bound")
         scores.append(scored)
         stopped = why or stopped
-    return SamplersResult(**ending(stopped), pairs=pairs, rounds=rounds, samplers=tuple(scores))
+    return ScoredSamplers(**ending(stopped), pairs=pairs, rounds=rounds, samplers=tuple(scores))
 
 
 def every_schedule(scorer: Scorer, rounds: int, driver: Driver) -> Iterator[Score]:

@@ -17,7 +17,7 @@ from callfront.schedules.distance import Clock
 from callfront.schedules.master import STALLED, TEST_BITS, TOLERANCE, nearest_mixture
 from callfront.schedules.model import Model
 from callfront.schedules.ratios import as_fraction
-from callfront.schedules.results import POLICY_CLASS, BoundResult
+from callfront.schedules.results import POLICY_CLASS, PolicyBound
 
 Array = Any
 Column = tuple[Array, tuple[Array, Array]]  # A law in floats, then in integers with the actions that give it.
@@ -25,7 +25,7 @@ Column = tuple[Array, tuple[Array, Array]]  # A law in floats, then in integers 
 
 def bound_policies(
     model: Model, rounds: int, budgets: dict[str, Fraction], driver: Driver, certify: bool
-) -> BoundResult:
+) -> PolicyBound:
     measures = _measure(model, budgets)
     passes = _Passes(model, rounds, Clock(driver, None))
     teacher = [as_fraction(mass) for mass in model.teacher]
@@ -51,7 +51,7 @@ def bound_policies(
         proof = plain({"test": [1 - value for value in test], "mixture": mixture})
         certificate = certificate_of("policy_bound", model.oracle.to_json(), claim, proof)
     tight = upper - lower <= TOLERANCE
-    return BoundResult(
+    return PolicyBound(
         status="optimal" if tight else "bounded",
         stopped=None if tight else driver.stopped or STALLED,
         certificate=certificate,

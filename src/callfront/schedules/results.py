@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from fractions import Fraction
+from typing import ClassVar
 
 from callfront.core.results import Record, SearchResult
 from callfront.schedules.batches import Batches
@@ -76,7 +77,9 @@ class OracleResult(SearchResult):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ScheduleResult(OracleResult):
+class BestSchedules(OracleResult):
+    STORED_AS: ClassVar[str] = "ScheduleResult"
+
     geometric: Score
     equal: Score
     best_fixed: Best
@@ -89,7 +92,7 @@ class ScheduleResult(OracleResult):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ScoreResult(OracleResult, Score):
+class ScoredSchedule(OracleResult, Score):
     lower: Fraction = field(repr=False)  # Both hold for either distance.
     upper: Fraction = field(repr=False)
     covers: str = field(default=SCHEDULE_CLASS, repr=False)
@@ -112,19 +115,21 @@ class SamplerReport(OracleResult):
 
 
 @dataclass(frozen=True, kw_only=True)
-class SamplerResult(SamplerReport, SamplerScore):
+class ScoredSampler(SamplerReport, SamplerScore):
     lower: Fraction = field(repr=False)
     upper: Fraction = field(repr=False)
 
 
 @dataclass(frozen=True, kw_only=True)
-class SamplersResult(SamplerReport):
+class ScoredSamplers(SamplerReport):
     samplers: tuple[SamplerScore, ...]
 
 
 @dataclass(frozen=True, kw_only=True)
-class BoundResult(SearchResult):
+class PolicyBound(SearchResult):
     """No policy of the class is below `lower`, and a mixture of `policies` of them is at most `upper`."""
+
+    STORED_AS: ClassVar[str] = "BoundResult"
 
     lower: Fraction
     upper: Fraction
@@ -146,14 +151,14 @@ class TableRow(Record):
     name: str
     oracle: Oracle = field(repr=False)
     rounds: int
-    schedules: ScheduleResult = field(repr=False)
-    policy_bound: BoundResult | None = field(repr=False)
+    schedules: BestSchedules = field(repr=False)
+    policy_bound: PolicyBound | None = field(repr=False)
     samplers: tuple[SamplerScore, ...] = field(repr=False)
     stopped: str | None = field(repr=False)
 
 
 @dataclass(frozen=True, kw_only=True)
-class TableResult(SearchResult):
+class ScheduleTable(SearchResult):
     rows: tuple[TableRow, ...]
 
 
@@ -161,12 +166,12 @@ class TableResult(SearchResult):
 ROW_CLASSES = (
     TableRow,
     Oracle,
-    ScheduleResult,
+    BestSchedules,
     Score,
     Best,
     Mixture,
     Share,
-    BoundResult,
+    PolicyBound,
     Interval,
     SamplerScore,
     LongFraction,

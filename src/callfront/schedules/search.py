@@ -13,7 +13,7 @@ from callfront.schedules import batches as sizes
 from callfront.schedules.batches import Batches
 from callfront.schedules.oracle import Oracle
 from callfront.schedules.ratios import below
-from callfront.schedules.results import Best, Interval, ScheduleResult, Score
+from callfront.schedules.results import Best, BestSchedules, Interval, Score
 from callfront.schedules.scorer import Scorer
 
 if TYPE_CHECKING:
@@ -72,7 +72,7 @@ def tokens(batches: Batches) -> dict[str, Any]:
     return {"batches": batches, "tokens_per_step": (sum(batches), *batches)}
 
 
-def compare(scorer: Scorer, groups: int, driver: Driver) -> ScheduleResult:
+def compare(scorer: Scorer, groups: int, driver: Driver) -> BestSchedules:
     pairs = scorer.model.pairs
     named = sizes.geometric(pairs, groups), sizes.equal(pairs, groups)
     if groups == 1 or scorer.model.oracle.constant_head:
@@ -99,7 +99,7 @@ def compare(scorer: Scorer, groups: int, driver: Driver) -> ScheduleResult:
     geometric, equal = (bracketed(scorer, batches) for batches in named)
     values = [best[0].tv, best[1].tv, geometric.fixed_tv, geometric.permuted_tv, equal.fixed_tv, equal.permuted_tv]
     proved = all(value is not None for value in values)
-    return ScheduleResult(
+    return BestSchedules(
         status="optimal" if proved else "bounded",
         stopped=None if proved else driver.stopped or scorer.stopped,
         pairs=pairs,

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from callfront.core.errors import InputError
-from callfront.policies.replies import SourceType
 from callfront.tables.columns import Flags, Floats, Indices, distinct_rows
 from callfront.tables.reduction import undominated
 from callfront.tables.sources import Noisy
@@ -56,11 +55,6 @@ def merged(task: Task, tests: Sequence[Test] = (), most_cells: float = MOST_CELL
     world_of = np.zeros(len(task), dtype=np.int64)
     world_of[rows] = group
     return Merged(rows[first], world_of, np.bincount(group, task.weights[rows]) / task.total, responses, accept)
-
-
-def source_types(tests: Sequence[Test]) -> dict[object, SourceType]:
-    """What a policy that makes these calls remembers of their sources."""
-    return {test.source.name: test.source_type for test in tests}
 
 
 def _useful(accept: Flags, noisy: bool) -> Indices:

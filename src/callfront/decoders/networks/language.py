@@ -205,7 +205,7 @@ def _load(name: str, device: torch.device) -> tuple[Any, Any]:
         if "trust_remote_code" in str(error):
             cause = "it needs code of its own, which callfront never runs"
         raise InputError(
-            f"the model {quoted(name)} cannot be loaded ({cause}); check the spelling, and give exact, a checkpoint, "
+            f"the model {quoted(name)} cannot be loaded ({cause}); check the spelling, and give exact, a model file, "
             "or the name or folder of a Hugging Face causal model with safetensors weights"
         ) from None
     finally:

@@ -8,6 +8,7 @@ from callfront.pictures.outline import policy_table
 from callfront.pictures.tree import tree_figure
 from callfront.pictures.view import Figure, Table, View, finish_status
 from callfront.policies.tree import TreePolicy
+from callfront.report.audit import reordered_rows
 from callfront.report.text import counted
 
 if TYPE_CHECKING:
@@ -15,16 +16,6 @@ if TYPE_CHECKING:
 
     from callfront.tables.audit.auditing import Audit
     from callfront.tables.audit.transform import Reordered
-
-_COMPARED = {
-    "success": "success",
-    "expected calls": "expected_calls",
-    "expected verifications": "expected_verifications",
-    "information in bits": "information",
-    "most calls": "calls",
-    "most verifications": "verifications",
-    "most steps": "total",
-}
 
 
 def audit_view(result: "Audit") -> View:
@@ -57,7 +48,7 @@ def audit_view(result: "Audit") -> View:
 
 def reordered_view(result: "Reordered") -> View:
     before, after = result.before, result.after
-    rows = [(title, getattr(before, name), getattr(after, name)) for title, name in _COMPARED.items()]
+    rows = reordered_rows(result)
     trees = [result.policy] if isinstance(result.policy, TreePolicy) else []
     return View(
         answer=f"With every call first, the policy succeeds with chance {number(after.success)} in "

@@ -10,9 +10,9 @@ from callfront.report.run import standing
 from callfront.report.text import counted, shown
 
 if TYPE_CHECKING:
-    from callfront.api.check import CheckResult
-    from callfront.api.self_test import SelfTestResult
-    from callfront.policies.runner import RunResult
+    from callfront.api.check import Check
+    from callfront.api.self_test import SelfTest
+    from callfront.policies.runner import Run
 
 _VERDICTS: dict[str, tuple[str, Tone]] = {
     "valid": ("valid", "good"),
@@ -21,7 +21,7 @@ _VERDICTS: dict[str, tuple[str, Tone]] = {
 }
 
 
-def check_view(result: "CheckResult") -> View:
+def check_view(result: "Check") -> View:
     words, tone = _VERDICTS[result.verdict]
     claims = [(claim, True) for claim in result.proved] + [(claim, False) for claim in result.unproved]
     counts = [("proved", len(result.proved)), ("not proved", len(result.unproved))]
@@ -33,7 +33,7 @@ def check_view(result: "CheckResult") -> View:
     )
 
 
-def self_test_view(result: "SelfTestResult") -> View:
+def self_test_view(result: "SelfTest") -> View:
     cases, failed = sum(check.cases for check in result.checks), sum(len(check.failures) for check in result.checks)
     rows = [(check.name, check.cases, len(check.failures)) for check in result.checks]
     outcome = "passed all" if result.passed else f"failed {failed:,}"
@@ -46,7 +46,7 @@ def self_test_view(result: "SelfTestResult") -> View:
     )
 
 
-def run_view(result: "RunResult") -> View:
+def run_view(result: "Run") -> View:
     verdicts = {True: "accepted", False: "rejected"}
     steps = [
         (step, one.action, as_argument(one.subject), verdicts[bool(one.reply)] if one.action == "verify" else one.reply)

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 import callfront as cf
+from callfront.core.information import binary_entropy
 from callfront.pictures.cells import between, names, number
 from callfront.pictures.marks import BLUE, GREY, INK, ORANGE, RED, band, frame, legend, line
 from callfront.pictures.view import Figure, Row, Table, View, search_status
 from callfront.report.text import counted
 from callfront.tables.frontier.channel import InclusionChannel, ListChannel
-from callfront.tables.frontier.result import FrontierResult
+from callfront.tables.frontier.result import Frontier
 from callfront.tables.task import Task
 
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ _MOST_PRICED, _MOST_ANSWERS, _MOST_CELLS, _MOST_LISTED = 12, 2_000_000, 20_000, 
 _PRICE_SECONDS, _CURVE_SECONDS = 30.0, 3.0  # The first allows for compiling what the frontier itself did not need.
 
 
-def frontier_view(result: FrontierResult) -> View:
+def frontier_view(result: Frontier) -> View:
     notes = ["The bits price an ideal source, not the task's own."]
     if result.unaided is not None:
         notes.append(f"Without a source, success is {number(result.unaided)}: {names(result.best_list, 12)}.")
@@ -51,7 +52,7 @@ def frontier_view(result: FrontierResult) -> View:
     )
 
 
-def _answer(result: FrontierResult, checks: str) -> str:
+def _answer(result: Frontier, checks: str) -> str:
     proved, success = result.status == "optimal", number(result.success)
     if result.success_upper is not None:
         reach = success if proved else between(result.success, result.success_upper)
@@ -63,12 +64,12 @@ def _answer(result: FrontierResult, checks: str) -> str:
     return f"Success {success} with {checks} needs {bits} bits from a source."
 
 
-def _bounds(result: FrontierResult) -> str:
+def _bounds(result: Frontier) -> str:
     bits = f"success {number(result.success)} needs {between(result.lower, result.upper)} bits"
     return bits + ", and each other point lies between its bounds" * (result.curve is not None)
 
 
-def _channel_table(result: FrontierResult) -> Table:
+def _channel_table(result: Frontier) -> Table:
     channel = result.channel
     title = f"The source for success {number(result.success)}"
     if isinstance(channel, ListChannel):
@@ -84,7 +85,7 @@ def _channel_table(result: FrontierResult) -> Table:
     return Table("source", f"{title}: how often its list holds each answer", ("chance", "answer"), rows, count)
 
 
-def _draw(ax: "Axes", result: FrontierResult) -> str:
+def _draw(ax: "Axes", result: Frontier) -> str:
     task = result.channel._task
     remark = _draw_call_prices(ax, task, result.verifications)
     whole = result if result.curve else _whole_curve(task, result.verifications)
@@ -146,7 +147,7 @@ def _draw_call_prices(ax: "Axes", task: Task, verifications: int) -> str:
     return "The calls are the fewest expected with the best yes/no sources; between two corners, toss a coin."
 
 
-def _whole_curve(task: Task, verifications: int) -> FrontierResult | None:
+def _whole_curve(task: Task, verifications: int) -> Frontier | None:
     """The curve around a single point."""
     if task.accept is None:
         cheap = len(task) <= _MOST_ANSWERS
@@ -165,4 +166,4 @@ def _whole_curve(task: Task, verifications: int) -> FrontierResult | None:
 
 def _slack(success: float) -> float:
     """1 + h₂(s) + 2s: what calls may cost beyond bits, for unique answers (*Verification with Transfer*, Theorem 4)."""
-    return 1 + 2 * success - sum(share * float(np.log2(share)) for share in (success, 1 - success) if share > 0)
+    return 1 + binary_entropy(success) + 2 * success

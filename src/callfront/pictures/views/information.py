@@ -6,6 +6,8 @@ import callfront as cf
 from callfront.pictures.cells import down, number
 from callfront.pictures.marks import BLUE, ORANGE, RED, bars, frame, legend, line
 from callfront.pictures.view import Figure, Status, Table, View, finish_status
+from callfront.report.noisy import converse_notes, converse_rows
+from callfront.report.price import graph_rows
 from callfront.report.text import counted
 
 if TYPE_CHECKING:
@@ -17,11 +19,7 @@ if TYPE_CHECKING:
 
 
 def converse_view(result: "Converse") -> View:
-    bounds = [
-        ("reference prior", result.reference_bound),
-        ("capacity", result.capacity_bound),
-        ("exact verifier", result.exact_bound),
-    ]
+    bounds = converse_rows(result)
     best = {place for place, (_, bits) in enumerate(bounds) if bits == result.bits}
     return View(
         answer=f"Success {number(result.success)} within {counted(result.verifications, 'verification')} "
@@ -29,10 +27,7 @@ def converse_view(result: "Converse") -> View:
         status=Status("lower bound", "good", "It holds for every protocol; more bits may be needed."),
         figures=[bars("bounds", "Three lower bounds, of which the largest counts.", "bits, at least", bounds, best)],
         tables=[Table.of("bounds", "The bounds", ("argument", "lower bound in bits"), bounds)],
-        notes=[
-            f"With no source the best success is {number(result.unaided)}.",
-            f"A verdict carries at most {number(result.capacity)} bits.",
-        ],
+        notes=converse_notes(result),
     )
 
 
@@ -62,12 +57,7 @@ def separation_view(result: "Separation") -> View:
 
 
 def graph_view(result: "GraphEntropy") -> View:
-    rows = [
-        ("graph entropy", result.graph_entropy),
-        ("chromatic entropy", result.chromatic_entropy),
-        ("expected yes/no calls", result.expected_calls),
-        ("bound on chromatic entropy", result.chromatic_bound),
-    ]
+    rows = graph_rows(result)
     return View(
         answer=f"The graph's entropy is {number(result.graph_entropy)} bits, and its chromatic entropy "
         f"{number(result.chromatic_entropy)}.",

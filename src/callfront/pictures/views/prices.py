@@ -9,7 +9,7 @@ from callfront.pictures.marks import BLUE, GREEN, GREY, frame, legend, line
 from callfront.pictures.outline import policy_table
 from callfront.pictures.tree import tree_figure
 from callfront.pictures.view import Figure, Table, View, search_status
-from callfront.report.price import held_out_lines
+from callfront.report.price import counts_calls, held_out_lines
 from callfront.report.text import counted
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ _OWN_ROWS = "Success is measured on the table's own rows; --folds K adds it on o
 
 
 def price_view(result: "Price") -> View:
-    calls = _counts_calls(result)
+    calls = counts_calls(result)
     quantity = "expected calls" if calls else "expected cost"
     least = number(result.expected_cost) if result.status == "optimal" else between(result.lower, result.upper)
     cost = f"{least} expected calls" if calls else f"an expected cost of {least}"
@@ -52,13 +52,9 @@ def price_view(result: "Price") -> View:
     )
 
 
-def _counts_calls(result: "Price") -> bool:
-    return result.costs.counts_calls and not result.singles
-
-
 def _curve_table(result: "Price") -> Table:
     fields = ["success", "expected_calls", "expected_verifications"]
-    fields += ["expected_cost"] * (not _counts_calls(result)) + ["lower", "upper"] * (result.status != "optimal")
+    fields += ["expected_cost"] * (not counts_calls(result)) + ["lower", "upper"] * (result.status != "optimal")
     title = "The corners of the curve" if result.curve else "The price"
     fields += ["bits", "information_bound"] * (result.information_bound is not None)
     points: Sequence[Any] = result.curve or [result]
@@ -96,7 +92,7 @@ def _curve_figure(result: "Price", quantity: str) -> Figure:
             held = [point.held_out for point in corners if point.held_out is not None]
             xs, ys = [one.success for one in held], [one.expected_cost for one in held]
             line(ax, xs, ys, GREEN, "on rows held out", marker="s", linestyle="")
-        if _counts_calls(result) and result.information_bound is not None:
+        if counts_calls(result) and result.information_bound is not None:
             line(ax, successes, bounds, GREY, "information bound", marker="_", markersize=9, mew=1.6, linestyle="")
         frame(ax, "success", quantity)
         legend(ax)

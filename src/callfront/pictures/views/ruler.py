@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 from callfront.pictures.cells import cut, number
 from callfront.pictures.marks import GREY, MARKERS, SERIES, bars, frame, label, legend, line
 from callfront.pictures.view import Figure, Table, View, finish_status
-from callfront.report.ruler import share_text
+from callfront.report.ruler import prediction_lines, share_text
 from callfront.report.text import counted
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from callfront.api.experiment import Experiment
-    from callfront.api.train import TrainResult
+    from callfront.api.train import TrainingRun
     from callfront.decoders.runs import Runs
     from callfront.decoders.scoring import Measures, Pool, Score
 
@@ -78,7 +78,7 @@ def pool_view(result: "Pool") -> View:
     )
 
 
-def training_view(result: "TrainResult") -> View:
+def training_view(result: "TrainingRun") -> View:
     losses = [("this learner", result.loss), ("exact posterior", result.bayes_loss)]
     fields = ("steps", "parameters", "loss", "bayes_loss", "held_out_accuracy", "device", "precision")
     return View(
@@ -131,7 +131,6 @@ def experiment_view(result: "Experiment") -> View:
     progress = bars(
         "jobs", "The experiment's jobs.", "jobs", [("asked for", len(result.jobs)), ("finished", len(done))], {1}
     )
-    predictions = {"decides": result.degree_decides_use, "bounds": result.degree_bounds_use}
     used = [trial.score.fraction_used for trial in result.trials if trial.score.fraction_used is not None]
     found = f", whose learners use from {min(used):z.0%} to {max(used):z.0%} of the bits delivered" if used else ""
     return View(
@@ -139,11 +138,7 @@ def experiment_view(result: "Experiment") -> View:
         status=finish_status(result.stopped or (None if done else "the jobs were only listed")),
         figures=figures or [progress],
         tables=tables or [Table.of("jobs", "The jobs", ("job",), zip(result.jobs))],
-        notes=[
-            f"The prediction that degree {verb} use {'held' if held else 'failed'}."
-            for verb, held in predictions.items()
-            if held is not None
-        ],
+        notes=prediction_lines(result),
     )
 
 

@@ -7,15 +7,16 @@ from callfront.pictures.cells import between, down, names, number, up
 from callfront.pictures.landscape import landscape_figures
 from callfront.pictures.marks import MARKERS, MOST_BARS, SERIES, bars, label, legend
 from callfront.pictures.view import USUAL_SIZE, Figure, Row, Table, View, search_status
+from callfront.report.schedules import error_rows
 from callfront.report.text import counted
 from callfront.schedules.results import (
     SCHEDULE_CLASS,
-    BoundResult,
-    SamplersResult,
-    ScheduleResult,
+    BestSchedules,
+    PolicyBound,
+    ScheduleTable,
     Score,
-    ScoreResult,
-    TableResult,
+    ScoredSamplers,
+    ScoredSchedule,
     TableRow,
 )
 
@@ -27,7 +28,7 @@ _PROVED = "only what is shown is proved"
 _HEADER = ("schedule", "labels", "tokens per step", "distance", "lower", "upper")
 
 
-def best_view(result: ScheduleResult) -> View:
+def best_view(result: BestSchedules) -> View:
     rows = []
     for labels, best in (("fixed", result.best_fixed), ("permuted", result.best_permuted)):
         bounds = (best.lower, best.upper) if best.tv is None else (None, None)
@@ -52,7 +53,7 @@ def best_view(result: ScheduleResult) -> View:
     )
 
 
-def score_view(result: ScoreResult) -> View:
+def score_view(result: ScoredSchedule) -> View:
     rows = _scored("given", result)
     fixed, permuted = ("not computed" if (ends := _ends(row)) is None else between(*ends) for row in rows)
     return View(
@@ -66,7 +67,7 @@ def score_view(result: ScoreResult) -> View:
 
 
 def samplers_view(result: Any) -> View:
-    scores = result.samplers if isinstance(result, SamplersResult) else [result]
+    scores = result.samplers if isinstance(result, ScoredSamplers) else [result]
     ranked = sorted(scores, key=lambda one: 2 if one.tv is None else one.tv)
     first = ranked[0]
     nearest = f"the nearest of {len(scores)} samplers, {first.sampler}," if len(scores) > 1 else first.sampler
@@ -94,12 +95,7 @@ def samplers_view(result: Any) -> View:
     )
 
 
-def bound_view(result: BoundResult) -> View:
-    errors = [
-        ("KL divergence, in nats", result.kl.upper, result.kl_budget),
-        ("worst head error", result.head_error, result.head_error_budget),
-        ("largest mean head error", max(e.upper for e in result.mean_head_errors), result.mean_head_error_budget),
-    ]
+def bound_view(result: PolicyBound) -> View:
     ends = [("best policy", (result.lower, result.upper))]
     return View(
         answer=f"For {_setting(result)}, the best policy is at least {down(result.lower)} and at most "
@@ -110,13 +106,13 @@ def bound_view(result: BoundResult) -> View:
         ],
         tables=[
             Table.of_fields("bound", "The bound", [result], "pairs", "rounds", "lower", "upper", "policies"),
-            Table.of("errors", "The oracle's errors", ("error", "upper bound", "budget"), errors),
+            Table.of("errors", "The oracle's errors", ("error", "upper bound", "budget"), error_rows(result)),
         ],
         notes=[result.covers],
     )
 
 
-def table_view(result: TableResult) -> View:
+def table_view(result: ScheduleTable) -> View:
     rows = [_table_row(row) for row in result.rows]
     header = list(rows[0]) if rows else ["oracle"]
 

@@ -18,7 +18,7 @@ from callfront.tables.costs import FREE
 from callfront.tables.price.hull import SUCCESS_TOLERANCE
 from callfront.tables.task import Task
 from callfront.tables.trees.candidates import candidate_tests
-from callfront.tables.trees.goals import Caps, Solution, least_count, unreachable
+from callfront.tables.trees.goals import Caps, Solution, least_count, tightest, unreachable
 
 if TYPE_CHECKING:
     from callfront.tables.cascades.search import Cascades
@@ -161,8 +161,8 @@ class CascadePlanner:
 
     def _normal(self, caps: Caps) -> Caps:
         """`caps` without what cannot bind, so that equal searches meet."""
-        verifications = min(cap for cap in (caps.verifications, caps.total, self.longest) if cap is not None)
-        calls = min(cap for cap in (caps.calls, caps.total, len(self.tests)) if cap is not None)
+        verifications = tightest(caps.verifications, caps.total, self.longest)
+        calls = tightest(caps.calls, caps.total, len(self.tests))
         return Caps(calls, verifications, caps.total)
 
     def _cascades(self, caps: Caps) -> "Cascades":

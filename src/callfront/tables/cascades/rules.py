@@ -8,6 +8,7 @@ from callfront.tables.cascades.draws import most_draws
 from callfront.tables.columns import Indices
 from callfront.tables.sources import Numeric
 from callfront.tables.task import Task
+from callfront.tables.trees.goals import tightest
 
 _MODEST, _MODEST_CELLS, _MODEST_PRODUCTS = 2**24, 2**16, 10**11
 _FEWEST_THRESHOLDS = 3
@@ -31,8 +32,7 @@ class Rules:
     @property
     def size(self) -> int:
         """The most draws in a run. The last is not verified."""
-        caps = self.verifications, int(self.draws.sum()) - 1, self.total
-        return 1 + min(cap for cap in caps if cap is not None)
+        return 1 + tightest(self.verifications, int(self.draws.sum()) - 1, self.total)
 
 
 def modest_cells(lines: int, atoms: int) -> int:

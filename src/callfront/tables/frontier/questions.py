@@ -12,7 +12,7 @@ from callfront.tables.columns import frozen
 from callfront.tables.coverage import greedy_size
 from callfront.tables.frontier.channel import names_of
 from callfront.tables.frontier.closed_form import Answers, ClosedForm
-from callfront.tables.frontier.result import FrontierResult, certificate_for, point_of
+from callfront.tables.frontier.result import Frontier, certificate_for, point_of
 from callfront.tables.frontier.solution import MARGIN, Reference, Solution, Solver
 from callfront.tables.frontier.unsolvable import Unsolvable
 from callfront.tables.reduction import Reduced, reduced
@@ -32,13 +32,16 @@ class _Found:
     settled: bool = True  # Whether an inverse has ruled out every better answer.
 
 
-class Frontier:
+USUAL_GAP = 1e-7  # Bits.
+
+
+class Questions:
     """Answers questions about one task. Every `success` given here is reachable."""
 
     def __init__(self, task: Task, gap: float, driver: Driver, certify: bool) -> None:
         self._task, self._gap, self._driver, self._certify = task, gap, driver, certify
 
-    def point(self, verifications: int, success: float) -> FrontierResult:
+    def point(self, verifications: int, success: float) -> Frontier:
         task = self._task
         if not verifications and success == task.reachable and _overlaps(task):
             from callfront.tables.frontier.singles import settled_singles  # Deferred: it needs Numba.
@@ -51,14 +54,14 @@ class Frontier:
             solution = solver.solve(success)
         return self._result(_Found(verifications, unaided, [solution]))
 
-    def curve(self, verifications: int, points: int) -> FrontierResult:
+    def curve(self, verifications: int, points: int) -> Frontier:
         solver = self._solver(verifications)
         successes = np.unique(np.linspace(solver.unaided()[0], self._task.reachable, points))
         solutions = solver.curve(successes.tolist())
         fields = {"curve": tuple(map(point_of, solutions))}
         return self._result(_Found(verifications, solver.unaided(), solutions, fields))
 
-    def best_success(self, verifications: int, budget: float) -> FrontierResult:
+    def best_success(self, verifications: int, budget: float) -> Frontier:
         solver = self._solver(verifications)
         top = solver.solve(self._task.reachable)
         if top.lower <= budget and top.upper <= budget + self._gap:
@@ -84,7 +87,7 @@ class Frontier:
         needed = beyond if ceiling < self._task.reachable else None
         return self._result(_Found(verifications, solver.unaided(), [within], fields, needed, settled))
 
-    def fewest_verifications(self, success: float, budget: float) -> FrontierResult:
+    def fewest_verifications(self, success: float, budget: float) -> Frontier:
         least, beyond = 0, None  # Fewer than `least` are ruled out.
         low, high = 0, self._enough(success)
         found = None
@@ -132,11 +135,11 @@ class Frontier:
 
         return Overlap(self._task, self._small, verifications + 1, self._gap, self._driver)
 
-    def _result(self, found: _Found) -> FrontierResult:
+    def _result(self, found: _Found) -> Frontier:
         task, answer = self._task, found.solutions[-1]
         unaided, best, proved = found.unaided
         optimal = found.settled and all(one.upper - one.lower <= self._gap for one in found.solutions)
-        result = FrontierResult(
+        result = Frontier(
             status="optimal" if optimal else "bounded",
             stopped=None if optimal else self._driver.stopped or _STALLED,
             verifications=found.verifications,

@@ -39,7 +39,7 @@ class FrontierPoint(Record):
 
 
 @dataclass(frozen=True, kw_only=True)
-class FrontierResult(SearchResult):
+class Frontier(SearchResult):
     """R_n(q, s) with its bounds, all in bits. For a curve, these are its last point."""
 
     verifications: int
@@ -68,7 +68,7 @@ def point_of(solution: Solution) -> FrontierPoint:
     )
 
 
-def certificate_for(task: Task, result: FrontierResult, solutions: list[Solution], beyond: Reference | None) -> Json:
+def certificate_for(task: Task, result: Frontier, solutions: list[Solution], beyond: Reference | None) -> Json:
     """`beyond` is the reference prior that rules out a better answer to an inverse."""
     claim = {key: getattr(result, key) for key in _CLAIMED if getattr(result, key) is not None}
     proof: Json = {"points": [_witness(solution) for solution in solutions]}

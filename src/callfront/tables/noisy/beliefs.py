@@ -18,11 +18,11 @@ from callfront.policies.building import Listing, Place, grown
 from callfront.policies.tree import CallNode, Node, TreePolicy, VerifyNode
 from callfront.tables.columns import Floats, Indices
 from callfront.tables.costs import FREE, Costs
-from callfront.tables.merging import merged, source_types
+from callfront.tables.merging import merged
 from callfront.tables.noisy.verdicts import Verdicts
 from callfront.tables.sources import Noisy
 from callfront.tables.task import Task
-from callfront.tables.trees.candidates import Test
+from callfront.tables.trees.candidates import Test, source_types
 from callfront.tables.trees.goals import MEMORY_LIMIT
 
 _MOST_WORK = 10**13  # Multiplications, or their like: several minutes.

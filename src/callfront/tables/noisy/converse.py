@@ -1,20 +1,18 @@
 """Lower bounds on causal information: Lemma 3, and both forms of Proposition 8(i) for a noisy verifier."""
 
-import math
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from callfront.core.driver import Driver
+from callfront.core.information import binary_entropy
 from callfront.core.results import Record
 from callfront.tables.columns import Floats, frozen
 from callfront.tables.coverage import best_list_of
-from callfront.tables.frontier.questions import Frontier
-from callfront.tables.frontier.result import FrontierResult
+from callfront.tables.frontier.questions import USUAL_GAP, Questions
+from callfront.tables.frontier.result import Frontier
 from callfront.tables.noisy.beliefs import Beliefs, Limits
 from callfront.tables.task import Task
-
-_FRONTIER_GAP = 1e-7
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,9 +57,9 @@ def converse_of(task: Task, verifications: int, success: float, reference: Task 
     )
 
 
-def ideal_source(task: Task, verifications: int, success: float, driver: Driver) -> FrontierResult:
+def ideal_source(task: Task, verifications: int, success: float, driver: Driver) -> Frontier:
     """R_n(q, s), as if the verifier were exact."""
-    return Frontier(task, _FRONTIER_GAP, driver, False).point(verifications, min(success, task.reachable))
+    return Questions(task, USUAL_GAP, driver, False).point(verifications, min(success, task.reachable))
 
 
 def unaided_success(task: Task, verifications: int, driver: Driver, exact: bool = False) -> float:
@@ -85,12 +83,6 @@ def divergence(chances: Floats, others: Floats) -> float:
     live = chances > 0
     with np.errstate(divide="ignore"):
         return max(0.0, float(chances[live] @ (np.log2(chances[live]) - np.log2(others[live]))))
-
-
-def binary_entropy(chance: float) -> float:
-    """h₂, accurate for chances far below the precision of 1 − chance."""
-    chance = min(chance, 1 - chance)
-    return -(chance * math.log(chance) + (1 - chance) * math.log1p(-chance)) / math.log(2) if chance > 0 else 0.0
 
 
 def capacity(false_accept: float, false_reject: float) -> float:

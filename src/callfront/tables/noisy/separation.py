@@ -3,10 +3,10 @@
 import math
 from dataclasses import dataclass, field
 
+from callfront.core.information import binary_entropy
 from callfront.core.results import Record
 from callfront.policies.designed import DesignedNode
 from callfront.policies.tree import OutputNode, TreePolicy, VerifyNode
-from callfront.tables.noisy.converse import binary_entropy
 from callfront.tables.task import Task
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from callfront.tables.columns import Indices
 from callfront.tables.frontier.channel import ListChannel
-from callfront.tables.frontier.result import FrontierResult
+from callfront.tables.frontier.result import Frontier
 from callfront.tables.price.hull import Hull, Point
 from callfront.tables.price.list_codes import ListCode
 from callfront.tables.price.question import Question
@@ -27,7 +27,7 @@ def constructed(task: Task, question: Question, success: float | None) -> list[P
     return [point for code in codes for point in code.points(success)]
 
 
-def add_races(hull: Hull, task: Task, question: Question, ideal: FrontierResult) -> None:
+def add_races(hull: Hull, task: Task, question: Question, ideal: Frontier) -> None:
     """Add list maps drawn from the ideal channel until one pair is within Proposition 5's bound.
 
     Ordering the lists by exponential clocks of rates μ is the functional representation that the proof uses. The

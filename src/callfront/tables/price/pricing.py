@@ -10,8 +10,8 @@ from callfront.core.driver import Driver
 from callfront.core.results import Json
 from callfront.policies.tree import TreePolicy
 from callfront.tables.cascades.draws import short_row_notes
-from callfront.tables.frontier.questions import Frontier
-from callfront.tables.frontier.result import FrontierResult
+from callfront.tables.frontier.questions import USUAL_GAP, Questions
+from callfront.tables.frontier.result import Frontier
 from callfront.tables.held_out import Units, fold_count
 from callfront.tables.price.hull import Point
 from callfront.tables.price.marks import cheapest_first, singles
@@ -23,7 +23,6 @@ from callfront.tables.task import Task
 from callfront.tables.trees.candidates import id_notes, thresholds_of
 from callfront.tables.trees.goals import SIZE_LIMIT
 
-_FRONTIER_GAP = 1e-7
 _STEEPEST_SAFE = 1e7  # A rate that does not magnify the rounding of weights past the checker's tolerance.
 _POINT = ("success", "expected_calls", "expected_verifications", "expected_cost", "lower", "upper")
 _CLAIMED = ("status", "verifications", "calls", "order", "designed", "costs", "reachable", "thresholds", *_POINT)
@@ -32,9 +31,9 @@ _CLAIMED = ("status", "verifications", "calls", "order", "designed", "costs", "r
 class Pricing:
     def __init__(self, task: Task, question: Question, driver: Driver) -> None:
         self._task, self._question, self._driver = task, question, driver
-        self._ideal: Callable[[float], FrontierResult] | None = None
+        self._ideal: Callable[[float], Frontier] | None = None
         if not question.is_cascade(task):
-            frontier = Frontier(task, _FRONTIER_GAP, driver, question.certificate)
+            frontier = Questions(task, USUAL_GAP, driver, question.certificate)
             self._ideal = cache(lambda success: frontier.point(question.verifications, min(success, task.reachable)))
         self._solving = Solving(task, question, driver, ideal=self._ideal)
         self._hull = self._solving.hull

@@ -10,7 +10,7 @@ from callfront.core.driver import Driver
 from callfront.core.errors import InputError, quoted
 from callfront.tables.cascades.draws import short_row_notes
 from callfront.tables.cascades.rules import is_modest
-from callfront.tables.frontier.result import FrontierResult
+from callfront.tables.frontier.result import Frontier
 from callfront.tables.merging import MOST_CELLS, Merged, merged
 from callfront.tables.price.hull import SUCCESS_TOLERANCE, Hull, Line, Point, Solver
 from callfront.tables.price.question import Question
@@ -36,7 +36,7 @@ class Solving:
         question: Question,
         driver: Driver,
         whole: Task | None = None,
-        ideal: Callable[[float], FrontierResult] | None = None,
+        ideal: Callable[[float], Frontier] | None = None,
     ) -> None:
         """On a fold, `whole` is the task that it is cut from, and a target out of reach gives the nearest one."""
         self._task, self._question, self._driver, self._strict = task, question, driver, whole is None
@@ -169,7 +169,7 @@ class Solving:
             )
         return len(self.tests) if self._question.calls is None else self._question.calls
 
-    def _constructed(self, ideal: Callable[[float], FrontierResult] | None) -> Hull:
+    def _constructed(self, ideal: Callable[[float], Frontier] | None) -> Hull:
         from callfront.tables.price.constructions import add_races, constructed
 
         task, question = self._task, self._question

@@ -1,5 +1,6 @@
 """The calls that a plan may choose from: each source as it is, or a numeric one at each of its thresholds."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -41,6 +42,11 @@ class Test:
             return np.where(np.isnan(values), 2, values > (self.threshold or 0.0)).astype(np.int32)
         assert isinstance(self.source, Categorical)
         return self.source.codes
+
+
+def source_types(tests: Sequence[Test]) -> dict[object, SourceType]:
+    """What a policy that makes these calls remembers of their sources."""
+    return {test.source.name: test.source_type for test in tests}
 
 
 def candidate_tests(task: Task, calls: int | None, thresholds: int | None) -> list[Test]:

@@ -28,6 +28,11 @@ class Solution:
     caps: Caps  # Those given, with the count that was minimised filled in.
 
 
+def tightest(*caps: int | None) -> int:
+    """The least of the caps that are given, of which there is one at least."""
+    return min(cap for cap in caps if cap is not None)
+
+
 def least_count(reaches: Callable[[int], bool | None], enough: int) -> tuple[int, int]:
     """Bounds on the least count that `reaches`, given that `enough` does. They meet unless it answers None.
 

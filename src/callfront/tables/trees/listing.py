@@ -7,7 +7,7 @@ from callfront.core.budget import Budget
 from callfront.core.driver import Driver
 from callfront.tables.coverage import Coverage, best_list_of
 from callfront.tables.task import Task
-from callfront.tables.trees.goals import TOLERANCE, Caps, Solution, least_count, unreachable
+from callfront.tables.trees.goals import TOLERANCE, Caps, Solution, least_count, tightest, unreachable
 from callfront.tables.trees.results import Listed
 from callfront.tables.trees.tree import Tree, as_policy
 
@@ -54,8 +54,7 @@ class ListPlanner:
         return self._success(found.weight) if found and found.weight == found.upper else None
 
     def coverage(self, caps: Caps) -> Coverage:
-        counts = (caps.verifications, caps.total, len(self.task.responses) - 1)
-        return self._best(1 + min(count for count in counts if count is not None))
+        return self._best(1 + tightest(caps.verifications, caps.total, len(self.task.responses) - 1))
 
     def listed(self, responses: tuple[int, ...], weight: float) -> Listed:
         return Listed(success=self._success(weight), responses=tuple(map(self.task.responses.__getitem__, responses)))

@@ -10,7 +10,7 @@ from callfront.tables.columns import Label
 from callfront.tables.task import Task
 from callfront.tables.trees.candidates import candidate_tests
 from callfront.tables.trees.frames import Answer
-from callfront.tables.trees.goals import Caps, Solution, least_count, unreachable
+from callfront.tables.trees.goals import Caps, Solution, least_count, tightest, unreachable
 from callfront.tables.trees.growth import GRACE, QUICK_WORK, Grower
 from callfront.tables.trees.layout import Layout
 from callfront.tables.trees.solver import MOST_CALLS, Solver
@@ -131,8 +131,11 @@ class TreePlanner:
 
     def _normal(self, caps: Caps) -> Caps:
         """`caps` without what cannot bind, so that equal searches meet."""
-        counts = (caps.verifications, caps.total, self.solver.classes - 1)
-        return Caps(min(caps.calls, self.most_calls), min(count for count in counts if count is not None), caps.total)
+        return Caps(
+            min(caps.calls, self.most_calls),
+            tightest(caps.verifications, caps.total, self.solver.classes - 1),
+            caps.total,
+        )
 
     def greedy(self, caps: Caps) -> Tree:
         if caps not in self._greedy:

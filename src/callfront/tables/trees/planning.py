@@ -20,7 +20,7 @@ from callfront.tables.held_out import Units, fold_count
 from callfront.tables.sources import Noisy
 from callfront.tables.task import Task
 from callfront.tables.trees.candidates import id_notes, thresholds_of
-from callfront.tables.trees.goals import SIZE_LIMIT, TOLERANCE, Caps, Solution, unreachable
+from callfront.tables.trees.goals import SIZE_LIMIT, TOLERANCE, Caps, Solution, tightest, unreachable
 from callfront.tables.trees.listing import ListPlanner
 from callfront.tables.trees.results import Greedy, HeldOut, Listed, TaskPlan
 
@@ -178,9 +178,7 @@ def _comparisons(
 
 def _cells(task: Task, budget: Budget, caps: Caps, grid: bool) -> list[Caps]:
     """Every cap on calls up to the plan's; for a `grid`, with every cap on verifications too."""
-    useful = min(
-        count for count in (caps.verifications, caps.total, int(most_draws(task).sum()) - 1) if count is not None
-    )
+    useful = tightest(caps.verifications, caps.total, int(most_draws(task).sum()) - 1)
     # Caps past those that can help are listed as asked, within reason.
     deepest = max(caps.calls, min(budget.calls or 0, _MOST_IDLE_CAP))
     most = max(useful, min(budget.verifications or 0, _MOST_IDLE_CAP))

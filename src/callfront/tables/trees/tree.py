@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
-from callfront.policies.building import list_nodes
-from callfront.policies.replies import SourceType
+from callfront.policies.building import Listing, Place, grown
 from callfront.policies.tree import CallNode, TreePolicy
-from callfront.tables.trees.candidates import Test
+from callfront.tables.trees.candidates import Test, source_types
 
 
 @dataclass(eq=False, slots=True)
@@ -24,36 +24,23 @@ class Tree:
 
 def as_policy(root: Tree, name_of: Callable[[int], Any]) -> TreePolicy:
     """The tree as nodes, in which equal lists are shared. `name_of` gives the response with an index."""
-    nodes: list[Any] = []
-    places: dict[Any, int] = {}
-    waiting: list[Tree] = []
-    sources: dict[Any, SourceType] = {}
+    called: dict[Any, Test] = {}
 
-    def list_place(listed: Sequence[int]) -> int:
-        key = tuple(listed) or (0,)  # Where nothing can succeed, any guess will do.
-        if key not in places:
-            places[key] = len(nodes)
-            nodes.extend(list_nodes([name_of(index) for index in key], len(nodes)))
-        return places[key]
+    @cache
+    def named(listed: tuple[int, ...]) -> Listing:
+        return Listing(map(name_of, listed or (0,)))  # Where nothing can succeed, any guess will do.
 
-    def tree_place(tree: Tree) -> int:
-        if tree.test is None:
-            return list_place(tree.listed)
-        if tree not in places:
-            places[tree] = len(nodes)
-            nodes.append(None)
-            waiting.append(tree)
-        return places[tree]
+    def state(tree: Tree) -> Tree | Listing:
+        return named(tuple(tree.listed)) if tree.test is None else tree
 
-    tree_place(root)
-    for tree in waiting:
-        assert tree.test is not None
-        source, otherwise = tree.test.source, list_place(tree.listed)
+    def node(tree: Tree, place: Place) -> CallNode:
+        test = tree.test
+        assert test is not None
+        called.setdefault(test.source.name, test)
+        otherwise = place(named(tuple(tree.listed)))
         branches = tuple(
-            (tree.test.replies[reply], otherwise if child is None else tree_place(child))
-            for reply, child in tree.children
+            (test.replies[reply], otherwise if child is None else place(state(child))) for reply, child in tree.children
         )
-        nodes[places[tree]] = CallNode(source.name, branches, otherwise, tree.test.threshold)
-        if source.name not in sources:
-            sources[source.name] = tree.test.source_type
-    return TreePolicy(tuple(nodes), sources)
+        return CallNode(test.source.name, branches, otherwise, test.threshold)
+
+    return TreePolicy(tuple(grown(state(root), node)), source_types(list(called.values())))

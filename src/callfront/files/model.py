@@ -1,4 +1,4 @@
-"""A model's checkpoint: a safetensors file whose metadata holds the bank and the recipe. Nothing is unpickled."""
+"""A model file: a safetensors file whose metadata holds the bank and the recipe. Nothing is unpickled."""
 
 import json
 from dataclasses import fields
@@ -17,10 +17,10 @@ if TYPE_CHECKING:
     from callfront.decoders.networks.trained import Trained
 
 _KEY = "callfront"
-_NOT_OURS = "this is not a checkpoint, or it is damaged; give a file that `callfront train` wrote"
+_NOT_OURS = "this is not a model file, or it is damaged; give a file that `callfront train` wrote"
 
 
-def write_checkpoint(path: PathLike, snapshot: Snapshot) -> None:
+def write_model(path: PathLike, snapshot: Snapshot) -> None:
     from safetensors.numpy import save
 
     about = document("model", bank=snapshot.bank.to_json(), recipe=snapshot.recipe.to_json(), step=snapshot.step)
@@ -29,19 +29,19 @@ def write_checkpoint(path: PathLike, snapshot: Snapshot) -> None:
 
 
 def load_learner(path: PathLike, device: str | None = None) -> "Trained":
-    snapshot = read_checkpoint(path)
+    snapshot = read_model(path)
     with needing():
         from callfront.decoders.networks.learners import learner_of
 
     return learner_of(snapshot, device)
 
 
-def read_checkpoint(path: PathLike) -> Snapshot:
+def read_model(path: PathLike) -> Snapshot:
     with needing():
         from safetensors import SafetensorError, safe_open
 
     if not Path(path).is_file():
-        raise InputError("there is no such file; give a checkpoint that `callfront train` wrote")
+        raise InputError("there is no such file; give a model file that `callfront train` wrote")
     try:
         with safe_open(path, "numpy") as file:
             names, text = file.keys(), (file.metadata() or {}).get(_KEY)

@@ -1,0 +1,143 @@
+"""The same fault gets the same answer from every verb, through the command and through the library."""
+
+import inspect
+import shutil
+import signal
+from pathlib import Path
+
+import pytest
+
+import callfront as cf
+from callfront.cli.app import VERBS
+from callfront.core.driver import Driver
+
+# For each verb that reads a file: that file, and whatever else a small job needs.
+JOBS = {
+    "plan": ("portfolio.csv", {"calls": 1}),
+    "run": ("plan.json", {"call": "echo", "verify": "true"}),
+    "profile": ("bank.json", {}),
+    "frontier": ("portfolio.csv", {"success": 0.8}),
+    "price": ("portfolio.csv", {"calls": 1}),
+    "audit": ("portfolio.csv", {"policy": "plan.json"}),
+    "pass-rates": ("portfolio.csv", {}),
+    "source-first": ("portfolio.csv", {"policy": "plan.json"}),
+    "converse": ("portfolio.csv", {"success": 0.8}),
+    "graph-entropy": ("pentagon.txt", {}),
+    "learn": ("labels.csv", {}),
+    "weights": ("code.json", {}),
+    "spectra": ("code.json", {}),
+    "distance": ("css.json", {}),
+    "schedule": ("oracle.json", {"rounds": 3}),
+    "policy-bound": ("oracle.json", {"rounds": 3}),
+    "schedule-table": ("oracle.json", {"rounds": 3}),
+    "self-test": ("oracle.json", {}),
+    "ruler": ("bank.json", {"learner": "exact"}),
+    "train": ("bank.json", {"out": "model.safetensors"}),
+    "environment": ("bank.json", {}),
+    "check": ("certificate.json", {}),
+}
+TAKE_PATHS = ("learn", "check")
+COUNTS = ("calls", "verifications", "total", "rounds", "up_to", "at_least", "nuisance", "steps", "size", "threads")
+FUNCTIONS = {verb: getattr(cf, verb.replace("-", "_")) for verb in JOBS if verb != "run"}
+
+
+def taking(option):
+    return [verb for verb, function in FUNCTIONS.items() if option in inspect.signature(function).parameters]
+
+
+SEARCHES = [verb for verb in taking("time_limit") if verb != "train"]  # Training has tests of its own, and is slow.
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path, monkeypatch):
+    shutil.copytree(Path(__file__).parents[2] / "examples", tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+    cf.generate("hamming").save("code.json")
+    cf.generate("surface").save("css.json")
+    cf.plan(cf.load("portfolio.csv"), total=0).save("plan.json")
+    shutil.copy(Path(__file__).parents[1] / "stored" / "v1" / "certificate-bank-profile.json", "certificate.json")
+
+
+def words(verb, file=None, **changes):
+    own, options = JOBS[verb]
+    pairs = [(f"--{name.replace('_', '-')}", value) for name, value in (options | changes).items()]
+    return [verb, file or own, *(word for pair in pairs for word in pair if word != "--policy")]
+
+
+def call(verb, problem=None, **changes):
+    own, options = JOBS[verb]
+    options = {name: cf.load(value) if name == "policy" else value for name, value in options.items()}
+    return FUNCTIONS[verb](problem or (own if verb in TAKE_PATHS else cf.load(own)), **options | changes)
+
+
+def test_every_verb_that_reads_a_file_is_here():
+    assert set(VERBS) - set(JOBS) == {"separation", "experiment", "generate", "reproduce"}
+
+
+@pytest.mark.parametrize("verb", JOBS)
+def test_a_missing_file_and_one_of_another_kind(command, verb):
+    assert command(*words(verb, "absent.json")).refused("absent.json: No such file", "check the path")
+    other, what = ("bank.json", "a bank") if JOBS[verb][0] == "oracle.json" else ("oracle.json", "an oracle")
+    assert command(*words(verb, other)).refused(f"{other}: " if verb in TAKE_PATHS else f"{other} holds {what}; give")
+    if verb in FUNCTIONS and verb not in TAKE_PATHS:
+        with pytest.raises(cf.InputError, match=f" {what}; give"):
+            call(verb, cf.load(other))
+        with pytest.raises(cf.InputError, match=r"the path 'bank\.json'; give .*cf\.load\(path\)"):
+            call(verb, Path("bank.json"))
+
+
+@pytest.mark.parametrize(("verb", "name"), [(verb, name) for name in COUNTS for verb in taking(name)])
+def test_a_bad_count(command, verb, name):
+    if verb == "train":
+        pytest.importorskip("torch")
+    assert command(*words(verb, **{name: -1})).refused(name, "-1", "give")
+    assert command(*words(verb, **{name: 1.5})).refused(name.replace("_", "-"))
+    for value in (-1, 1.5, True):
+        with pytest.raises(cf.InputError, match=f"{name} is {value}; give a whole number"):
+            call(verb, **{name: value})
+
+
+@pytest.mark.parametrize("verb", SEARCHES)
+def test_time_limits(command, verb):
+    assert command(*words(verb, time_limit=-1)).refused("time_limit is -1.0; give a number of seconds")
+    for value in (float("nan"), "1", True):
+        with pytest.raises(cf.InputError, match="time_limit is .*; give a number of seconds"):
+            call(verb, time_limit=value)
+    ended = command(*words(verb, time_limit=0))
+    stopped = getattr(call(verb, time_limit=0), "stopped", None)
+    assert ended.out
+    assert ended.status == (4 if verb == "check" else 3 if stopped else 0)
+
+
+@pytest.mark.parametrize("verb", SEARCHES)
+def test_ctrl_c_gives_what_is_known(command, verb, monkeypatch):
+    enter, first = Driver.__enter__, [True]
+
+    def interrupted(driver):
+        enter(driver)
+        if first and first.pop():
+            signal.raise_signal(signal.SIGINT)
+        return driver
+
+    monkeypatch.setattr(Driver, "__enter__", interrupted)
+    with pytest.raises(cf.Interrupted) as caught:
+        call(verb)
+    assert caught.value.result is not None
+    first.append(True)
+    ended = command(*words(verb))
+    assert ended.status in (0, 3, 4)  # A tiny job may be proved all the same.
+    assert ended.out or verb == "environment"
+
+
+@pytest.mark.parametrize("verb", JOBS)
+def test_no_output_replaces_an_input(command, verb):
+    file = JOBS[verb][0]
+    before, usage = Path(file).read_bytes(), command(verb, "--help").out
+    options = [
+        name for name in ("report", "csv", "out", "certificate", "checkpoint", "table", "log") if f"--{name} " in usage
+    ]
+    assert options
+    for name in options:
+        assert command(*words(verb, **{name: file})).refused(f"writing {file} would replace {file}")
+        assert command(*words(verb, **{name: "absent/file"})).refused("absent/file cannot be written")
+    assert Path(file).read_bytes() == before
