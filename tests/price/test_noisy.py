@@ -160,3 +160,11 @@ def test_capacity_is_the_best_mutual_information():
     capacity = cf.converse(cf.Task([1, 1], false_accept=0.05, false_reject=0.4)).capacity
     tried = [entropy(0.05 + 0.55 * p) - p * entropy(0.4) - (1 - p) * entropy(0.05) for p in np.linspace(0, 1, 2001)]
     assert capacity == pytest.approx(max(tried), abs=1e-6)
+
+
+def test_a_converse_that_is_cut_short_is_weaker_and_sound():
+    task = cf.generate("portfolio", worlds=300, responses=20)
+    early, whole = (cf.converse(task, verifications=2, success=0.95, time_limit=limit) for limit in (0, None))
+    assert (early.stopped, whole.stopped) == ("time limit", None)
+    assert early.bits < whole.bits
+    assert early.unaided >= whole.unaided

@@ -5,18 +5,17 @@ from typing import Any, Self
 import numpy as np
 
 from callfront.api.plan import plan
+from callfront.core.extras import needing
 from callfront.policies.replies import Unseen
 from callfront.tables.audit.flow import flow_of
 from callfront.tables.columns import Indices, encoded
 from callfront.tables.sources import Categorical, Numeric, Source
 from callfront.tables.task import Task
 
-try:
+with needing("'callfront[sklearn]'"):
     from sklearn.base import BaseEstimator, ClassifierMixin
     from sklearn.utils.multiclass import check_classification_targets
     from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
-except ModuleNotFoundError as error:
-    raise ImportError("PlanClassifier needs scikit-learn; run: pip install 'callfront[sklearn]'") from error
 
 
 class PlanClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]

@@ -1,4 +1,4 @@
-"""The options with which commands read a task."""
+"""How commands read a task, a bank or a plan, and the options for that."""
 
 import shlex
 from dataclasses import asdict, dataclass

@@ -49,9 +49,7 @@ class Oracle:
     probs: tuple[Fraction, ...]
 
     def __init__(self, pairs: int, tau: Any, weights: Iterable[Any], probs: Iterable[Any]) -> None:
-        pairs = count("pairs", pairs, 1)
-        if pairs > MOST_PAIRS:
-            raise InputError(f"pairs is {quoted(pairs)}, past the limit of {MOST_PAIRS:,}; give fewer")
+        pairs = count("pairs", pairs, 1, MOST_PAIRS)
         tau = _probability("tau", tau)
         rates = tuple(_probability(f"probs[{i}]", item) for i, item in enumerate(_listed("probs", probs)))
         shares = _weights(_listed("weights", weights), len(rates))

@@ -80,13 +80,13 @@ def _channel_table(result: Frontier) -> Table:
 
     def rows() -> Iterator[Row]:
         for answer in map(int, np.argsort(-channel.inclusion, kind="stable")[:count]):
-            yield float(channel.inclusion[answer]), channel._task.responses[answer]
+            yield float(channel.inclusion[answer]), result._problem.responses[answer]
 
     return Table("source", f"{title}: how often its list holds each answer", ("chance", "answer"), rows, count)
 
 
 def _draw(ax: "Axes", result: Frontier) -> str:
-    task = result.channel._task
+    task = result._problem
     remark = _draw_call_prices(ax, task, result.verifications)
     whole = result if result.curve else _whole_curve(task, result.verifications)
     if whole is not None and whole.curve:

@@ -140,6 +140,7 @@ class Questions:
         unaided, best, proved = found.unaided
         optimal = found.settled and all(one.upper - one.lower <= self._gap for one in found.solutions)
         result = Frontier(
+            _problem=task,
             status="optimal" if optimal else "bounded",
             stopped=None if optimal else self._driver.stopped or _STALLED,
             verifications=found.verifications,
