@@ -70,6 +70,11 @@ def call(verb, problem=None, **changes):
     return FUNCTIONS[verb](problem or (own if verb in TAKE_PATHS else cf.load(own)), **options | changes)
 
 
+def status_of(verb, result):
+    """After a stop. A tiny job may be proved all the same."""
+    return 4 if verb == "check" else 3 if result.stopped else 0
+
+
 def test_every_verb_that_reads_a_file_is_here():
     assert set(VERBS) - set(JOBS) == {"separation", "experiment", "generate", "reproduce"}
 
@@ -104,9 +109,8 @@ def test_time_limits(command, verb):
         with pytest.raises(cf.InputError, match="time_limit is .*; give a number of seconds"):
             call(verb, time_limit=value)
     ended = command(*words(verb, time_limit=0))
-    stopped = getattr(call(verb, time_limit=0), "stopped", None)
     assert ended.out
-    assert ended.status == (4 if verb == "check" else 3 if stopped else 0)
+    assert ended.status == status_of(verb, call(verb, time_limit=0))
 
 
 @pytest.mark.parametrize("verb", SEARCHES)
@@ -122,11 +126,10 @@ def test_ctrl_c_gives_what_is_known(command, verb, monkeypatch):
     monkeypatch.setattr(Driver, "__enter__", interrupted)
     with pytest.raises(cf.Interrupted) as caught:
         call(verb)
-    assert caught.value.result is not None
     first.append(True)
     ended = command(*words(verb))
-    assert ended.status in (0, 3, 4)  # A tiny job may be proved all the same.
-    assert ended.out or verb == "environment"
+    assert ended.out
+    assert ended.status == status_of(verb, caught.value.result)
 
 
 @pytest.mark.parametrize("verb", JOBS)

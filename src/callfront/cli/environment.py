@@ -20,7 +20,7 @@ from callfront.cli.decoding import (
     read_prompt,
 )
 from callfront.cli.searching import Search
-from callfront.cli.shared import STOPPED_EARLY, guard_outputs
+from callfront.cli.shared import STOPPED_EARLY, as_far_as_it_gets, guard_outputs
 from callfront.cli.tasks import load_bank
 from callfront.core.arguments import choice
 
@@ -43,20 +43,22 @@ def command(
     """Write seeded training problems about a bank, as JSON Lines."""
     from callfront.core.documents import writing
     from callfront.core.numbers import readable
-    from callfront.report.text import counted
+    from callfront.report.text import counted, stop_lines
 
     form = choice("form", form, FORMS)
     guard_outputs([out], [file, prompt])
     bank, template = load_bank(file), read_prompt(prompt)
-    problems = cf.environment(
-        bank,
-        listed_sources(sources, bank),
-        curriculum=curriculum,
-        calls=calls,
-        size=size,
-        seed=seed,
-        prompt=template,
-        **search.keywords(),
+    problems = as_far_as_it_gets(
+        lambda: cf.environment(
+            bank,
+            listed_sources(sources, bank),
+            curriculum=curriculum,
+            calls=calls,
+            size=size,
+            seed=seed,
+            prompt=template,
+            **search.keywords(),
+        )
     )
     with nullcontext(sys.stdout) if out is None else writing(out) as stream:
         for item in problems:
@@ -64,5 +66,5 @@ def command(
     if out is not None:
         print(f"Wrote {counted(size, 'problem')}. No policy's expected reward is above {readable(problems.optimum)}.")
     if problems.stopped is not None:
-        print(f"Stopped early ({problems.stopped}); the sources are the best found by then.", file=sys.stderr)
+        print(*stop_lines(problems.stopped, "the sources are the best found by then"), file=sys.stderr)
         raise typer.Exit(STOPPED_EARLY)

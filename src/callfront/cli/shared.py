@@ -101,10 +101,7 @@ def answer(
     from callfront.core.documents import json_text, write_json
     from callfront.core.driver import INTERRUPTED, TIME_LIMIT
 
-    try:
-        result = solve()
-    except Interrupted as interrupted:
-        result = interrupted.result
+    result = as_far_as_it_gets(solve)
     steps: list[Callable[[], object]] = [
         lambda: print(json_text(result.to_json()).rstrip() if output.as_json else describe(result))
     ]
@@ -116,6 +113,14 @@ def answer(
     if getattr(result, "stopped", None) in (TIME_LIMIT, INTERRUPTED):
         raise typer.Exit(STOPPED_EARLY)
     return result
+
+
+def as_far_as_it_gets(solve: Callable[[], Any]) -> Any:
+    """The result, or after Ctrl-C what was known by then."""
+    try:
+        return solve()
+    except Interrupted as interrupted:
+        return interrupted.result
 
 
 def _each(steps: Iterable[Callable[[], object]]) -> None:
