@@ -1,8 +1,11 @@
 """The same fault gets the same answer from every verb, through the command and through the library."""
 
 import inspect
+import os
 import shutil
 import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -144,3 +147,14 @@ def test_no_output_replaces_an_input(command, verb):
         assert command(*words(verb, **{name: file})).refused(f"writing {file} would replace {file}")
         assert command(*words(verb, **{name: "absent/file"})).refused("absent/file cannot be written")
     assert Path(file).read_bytes() == before
+
+
+@pytest.mark.parametrize("size", [1, 5000])
+def test_a_closed_pipe_is_no_invalid_certificate(size):
+    """A short output meets it at the last flush, and a long one within the verb."""
+    reader, writer = os.pipe()
+    os.close(reader)
+    line = [sys.executable, "-m", "callfront", *map(str, words("environment", size=size))]
+    ended = subprocess.run(line, stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (ended.returncode, ended.stderr) == (141, b"")

@@ -59,6 +59,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except BrokenPipeError:  # As under `| head`; the interpreter would flush into the pipe again on exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         status = 141
+    except SystemExit as end:  # Within a verb, Typer turns a closed pipe into the status of an invalid certificate.
+        if not isinstance(end.__context__, BrokenPipeError):
+            raise
+        status = 141
     if status == 130:
         status = _complain("interrupted before there was a result", STOPPED_EARLY)
     sys.exit(status or 0)
