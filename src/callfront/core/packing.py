@@ -29,13 +29,14 @@ def packed(value: Any) -> Any:
         return {"mapping": {key: packed(item) for key, item in value.items()}}
     if isinstance(value, Fraction):
         terms = {"fraction": [hex(value.numerator), hex(value.denominator)]}
-        return terms if type(value) is Fraction else terms | {"class": _name(type(value))}
+        return terms if type(value) is Fraction else terms | {"class": type(value).__qualname__}
     if isinstance(value, np.ndarray):
         return {"array": b64encode(value.tobytes()).decode(), "type": value.dtype.str, "shape": list(value.shape)}
     if not is_dataclass(value):
         raise TypeError(f"a {type(value).__name__} cannot be part of a checkpoint")
     content = {item.name: packed(getattr(value, item.name)) for item in fields(value) if item.init}
-    return {"record": _name(type(value)), "fields": content}
+    # A class's name is thus part of the format: renaming one that is stored takes a migration.
+    return {"record": type(value).__qualname__, "fields": content}
 
 
 def unpacked(data: Any, classes: Iterable[type] = ()) -> Any:
@@ -44,7 +45,7 @@ def unpacked(data: Any, classes: Iterable[type] = ()) -> Any:
     >>> unpacked(packed({"best": (Fraction(1, 3), [2**70, None])}))
     {'best': (Fraction(1, 3), [1180591620717411303424, None])}
     """
-    known: dict[str, Any] = {_name(kind): kind for kind in classes}
+    known: dict[str, Any] = {kind.__qualname__: kind for kind in classes}
 
     def value_of(data: Any) -> Any:
         match data:
@@ -70,8 +71,3 @@ def unpacked(data: Any, classes: Iterable[type] = ()) -> Any:
         return data
 
     return value_of(data)
-
-
-def _name(kind: type) -> str:
-    """The name of a class is part of the format, so one that goes by another in the code states its `STORED_AS`."""
-    return vars(kind).get("STORED_AS", kind.__qualname__)

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import ClassVar
 
 from callfront.core.results import Record, SearchResult
 from callfront.schedules.batches import Batches
@@ -78,8 +77,6 @@ class OracleResult(SearchResult):
 
 @dataclass(frozen=True, kw_only=True)
 class BestSchedules(OracleResult):
-    STORED_AS: ClassVar[str] = "ScheduleResult"
-
     geometric: Score
     equal: Score
     best_fixed: Best
@@ -128,8 +125,6 @@ class ScoredSamplers(SamplerReport):
 @dataclass(frozen=True, kw_only=True)
 class PolicyBound(SearchResult):
     """No policy of the class is below `lower`, and a mixture of `policies` of them is at most `upper`."""
-
-    STORED_AS: ClassVar[str] = "BoundResult"
 
     lower: Fraction
     upper: Fraction

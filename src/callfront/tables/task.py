@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from callfront.core.documents import document
+from callfront.core.documents import PathLike, document, write_json
 from callfront.core.errors import InputError, quoted, warn
 from callfront.core.numbers import count, rational
 from callfront.core.results import Json
@@ -280,6 +280,10 @@ class Task:
         if self.noisy_verifier:
             data |= {"false_accept": self.false_accept, "false_reject": self.false_reject}
         return document("task", **data)
+
+    def save(self, path: PathLike) -> None:
+        """Write the task as JSON, which `load` reads back whole."""
+        write_json(path, self.to_json())
 
 
 def _rate(name: str, given: Any) -> float:
