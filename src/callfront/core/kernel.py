@@ -12,6 +12,7 @@ from numba.extending import intrinsic
 
 from callfront.core.driver import Driver, on_terminal
 from callfront.core.kernel_cache import KernelCache
+from callfront.core.kernel_parts import part
 
 
 def kernel(function: Callable[..., Any]) -> Any:
@@ -23,13 +24,13 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 
 def inner(function: Callable[..., Any]) -> Any:
-    """A function that only kernels call. Without Python's wrappers it compiles much sooner."""
-    return numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)(function)
+    """A function that only kernels call. It compiles much sooner than a kernel does."""
+    return part(function, error_model="numpy")
 
 
 def lean(function: Callable[..., Any]) -> Any:
     """An `inner` function that creates no array, and so is spared the counting of references to them."""
-    return numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False)(function)
+    return part(function, error_model="numpy", _nrt=False)
 
 
 @intrinsic
