@@ -98,6 +98,8 @@ class Lineup:
             return floors
         if gain == 1 and self._graph is not None:
             return {CYCLES: 0.0}
+        if floors[FLATS] < TRIFLE:  # Sooner done than a rival is weighed, and a small job then compiles no other.
+            return floors
         floors[CHAINS] = chains_floor(q, n, h, h - paid, n - size, self._spread(False))[0]
         if n * (n - h) <= MOST_ENTRIES:
             setup = 0 if "words" in vars(self.pair) else _SETUP + 4 * n * (n - h)
