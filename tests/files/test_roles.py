@@ -167,6 +167,14 @@ def test_the_error_shows_a_command_that_works(saved, command, text, options):
     assert shown[0] == "callfront" and command(*shown[1:]).status == 0
 
 
+def test_run_times_are_suggested_as_outcomes_and_not_as_an_answer(saved, command):
+    path = saved("id,size,a,b\np,1,2.5,timeout\nq,9,TO,280\nr,9,timeout,memout\ns,1,7,\n")
+    shown = shlex.split(command("plan", path, "--calls", 1).err.partition("as in: callfront")[2])
+    assert shown[4:] == shlex.split("--world id --accept a,b --passing <=280.0 --sources size --missing drop")
+    assert command(*shown, "--json").json["success"] == pytest.approx(2 / 3)
+    assert command("plan", path, "--accept", "a,b", "--calls", 1).refused("'<300' for times")
+
+
 def test_no_output_replaces_the_second_file(saved, command):
     main, second = saved("world,answer\na,x\nb,y\n"), saved("world,s\na,1\nb,2\n", "f.csv")
     assert command("plan", main, "--sources-file", second, "--calls", 1, "--out", second).refused("would replace")

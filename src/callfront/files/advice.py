@@ -120,14 +120,18 @@ def _wide(columns: Table, roles: Roles) -> Suggestion:
     accept = [] if answer else list(filter(_is_outcome, rest))
     # Beside columns of 0/1 or pass/fail, those of yes/no tend to be features.
     accept = [column for column in accept if not column.cells.str.contains("(?i)^(yes|no|y|n)$").any()] or accept
+    passing = None
+    if not accept and not answer and (timed := {column: times for column in rest if (times := _run_times(column))}):
+        accept, passing = list(timed), f"<={max(map(max, timed.values()))}"
     if not accept and not (answer := answer or next(reversed(filled), None)):
         return {}
     found = {
         role: _names([column], columns) for role, column in (("world", world), ("weight", weight), ("answer", answer))
     }
     found["accept"] = _names(accept, columns)
+    found["passing"] = [passing] if passing else []
     found["sources"] = _names((column for column in _without(rest, answer, *accept) if _is_source(column)), columns)
-    known = np.all([cells.outcomes(column, None)[1] for column in accept], axis=0)
+    known = np.all([cells.outcomes(column, passing)[1] for column in accept], axis=0)
     return found | {"missing": [] if known.all() else ["drop" if known.any() else "fail"]}
 
 
@@ -167,6 +171,17 @@ def _is_amount(column: Column) -> bool:
     except InputError:
         return False
     return True
+
+
+def _run_times(column: Column) -> list[float]:
+    """The times of the finished runs, if the column has only those and some word such as `timeout`."""
+    if not cells.unfinished(column).any():
+        return []
+    try:
+        times = cells.scores(column)
+    except InputError:
+        return []
+    return list(map(float, times[np.isfinite(times)]))
 
 
 def _is_text(column: Column) -> bool:

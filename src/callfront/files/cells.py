@@ -102,15 +102,24 @@ def outcome(cell: str) -> float | None:
     return value if value is None or value in (0, 1) or np.isnan(value) else None
 
 
+def unfinished(column: Column) -> Any:
+    """Which cells say that a run has no score, as `timeout` does."""
+    return column.cells.str.contains(_UNFINISHED).fill_null(False)
+
+
+def scores(column: Column) -> Floats:
+    """Numbers, with NaN for a gap and for an unfinished run."""
+    return numbers(replace(column, cells=column.cells.set(unfinished(column), None)), "score", infinite=True)
+
+
 def outcomes(column: Column, passing: str | None) -> tuple[Flags, Flags]:
     """Which cells are passes, and which are filled. `passing` lists the words that pass, or is a bound."""
     if passing is not None and (bound := _BOUND.fullmatch(passing)):
         limit = number(bound[2].strip())
         if limit is None:
             raise InputError(f"--passing is {quoted(passing)}; give a bound such as '>=0.5', or the words that pass")
-        unfinished = column.cells.str.contains(_UNFINISHED).fill_null(False)
-        values = numbers(replace(column, cells=column.cells.set(unfinished, None)), "score", infinite=True)
-        return _COMPARE[bound[1]](values, limit), ~np.isnan(values) | unfinished.to_numpy()
+        values = scores(column)
+        return _COMPARE[bound[1]](values, limit), ~np.isnan(values) | unfinished(column).to_numpy()
     codes, first, distinct = _coded(column.cells)
     words = [word or "" for word in distinct.to_list()]
     wanted = None if passing is None else set(map(_meaning, passing.split(",")))
@@ -121,7 +130,7 @@ def outcomes(column: Column, passing: str | None) -> tuple[Flags, Flags]:
         elif (meaning := outcome(word)) is not None:
             meanings[code] = meaning
         else:
-            example = "WORD" if number(word.replace(",", ".")) is None else "'>=0.5'"
+            example = "WORD" if number(word.replace(",", ".")) is None else "'>=0.5' for scores, '<300' for times"
             fault = f"the cell is {quoted(word)}, which is not pass or fail; write 1 or 0, or add --passing {example}"
             raise column.fault(int(first[code]), fault)
     return (meanings == 1)[codes], ~np.isnan(meanings)[codes]
