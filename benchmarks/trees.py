@@ -82,7 +82,7 @@ def beside_streed(options):
         task = as_task(bits, answers)
         weighted = as_task(bits, answers, np.random.default_rng(0).uniform(0.1, 1, len(bits)))
         for warm in (task, weighted):
-            cf.plan(warm, calls=2)
+            cf.plan(warm, calls=min(options.calls))  # A shallower search would leave a kernel uncompiled.
         for calls in options.calls:
             ours, plan = processor_seconds(partial(cf.plan, task, calls=calls, threads=1))
             peer = STreeDClassifier(max_depth=calls, time_limit=options.limit)
