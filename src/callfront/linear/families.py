@@ -73,9 +73,14 @@ def labels(
         raise InputError(f"noise is {quoted(noise)}; give a probability from 0 to 1")
     refuse_if_large("the table", count("examples", examples, 1), target + nuisance + sources)
     draws = np.random.default_rng([seed, 1])
-    latent = draws.integers(2, size=(examples, target + nuisance)).astype(np.float32)  # Exact, and fast to multiply.
-    targets, clean = ((latent @ rows.T % 2).astype(np.uint8) for rows in (bank.target, bank.sources))
+    targets, clean = labels_of(bank, draws.integers(2, size=(examples, target + nuisance)))
     return Labelled(targets, clean ^ (draws.random(clean.shape) < rate))
+
+
+def labels_of(bank: Bank, latent: Array) -> Labelled:
+    """A binary bank's targets and true labels, for each row of `latent`."""
+    bits = latent.astype(np.float32)  # Exact, and fast to multiply.
+    return Labelled(*((bits @ rows.T % 2).astype(np.uint8) for rows in (bank.target, bank.sources)))
 
 
 def cycle(length: int = 5) -> Matrix:

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 import callfront as cf
+from callfront.linear.families import labels_of
 from callfront.paper.intervals import SHARE, seeded_count, seeded_ends, seeded_mean
 from callfront.paper.item import Parts, Setting, timed
 from callfront.paper.rows import exact, holds, quoted, unjudged
-from callfront.paper.trials import CLUSTERS, drawn_trial, labels_of, widest_cluster_total
+from callfront.paper.trials import CLUSTERS, drawn_trial, widest_cluster_total
 
 _THEIR_BANKS = {"independent": 16, "clustered": 16, "coded": 8}
 _SHAPE, _SPARE_EXAMPLES = (16, 4, 48), 12

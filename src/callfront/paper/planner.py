@@ -11,13 +11,14 @@ import numpy as np
 
 import callfront as cf
 from callfront.core.fields import field_of
+from callfront.linear.families import labels_of
 from callfront.paper.charts import Chart, Series
 from callfront.paper.intervals import middle, reruns
 from callfront.paper.item import Parts, Setting, timed
 from callfront.paper.ranks import generated_subspaces, packed, subspaces
 from callfront.paper.rows import exact, holds, quoted, seeded
 from callfront.paper.statements.binary import Rows
-from callfront.paper.trials import Shape, drawn_trial, labels_of
+from callfront.paper.trials import Shape, drawn_trial
 
 _ELSEWHERE = "Their times come from another machine and another program, so they are not a comparison of speed."
 _CAP_MS = 15_000.0

@@ -10,6 +10,7 @@ import numpy as np
 
 import callfront as cf
 from callfront.core.fields import Array
+from callfront.linear.families import labels_of
 from callfront.paper.item import Setting
 
 Shape = tuple[int, int, int]  # (k, h, J).
@@ -67,12 +68,6 @@ def widest_cluster_total(setting: Setting, shape: Shape, every: int) -> float:
         rows[(rng.random(sources) < 2 / 3) & (index % every == 0), -1] = 0
         totals.append(cf.plan(cf.Bank(np.eye(k, k + h, dtype=int), rows), threads=1).total)
     return float(np.mean(totals))
-
-
-def labels_of(bank: Any, latent: Array) -> tuple[Array, Array]:
-    # Bytes wrap at 256, which keeps the parity.
-    targets, labels = (latent.astype(np.uint8) @ rows.T & 1 for rows in (bank.target, bank.sources))
-    return targets, labels
 
 
 @dataclass(frozen=True)
