@@ -11,6 +11,16 @@ import numpy as np
 _EXACT_INTEGERS = 2**63
 
 
+def stored_name(kind: type) -> str:
+    """The name of a class in a checkpoint. A class that is renamed keeps its released name in `STORED_AS`."""
+    return vars(kind).get("STORED_AS", kind.__qualname__)
+
+
+def _stored_fields(kind: Any) -> dict[str, str]:
+    """Each field's name in a checkpoint. A field that is renamed keeps its released name in `metadata["stored_as"]`."""
+    return {item.name: item.metadata.get("stored_as", item.name) for item in fields(kind) if item.init}
+
+
 def packed(value: Any) -> Any:
     """`value` in JSON's types. Whatever JSON lacks becomes an object whose first key says what it is."""
     if isinstance(value, np.generic):
@@ -29,14 +39,13 @@ def packed(value: Any) -> Any:
         return {"mapping": {key: packed(item) for key, item in value.items()}}
     if isinstance(value, Fraction):
         terms = {"fraction": [hex(value.numerator), hex(value.denominator)]}
-        return terms if type(value) is Fraction else terms | {"class": type(value).__qualname__}
+        return terms if type(value) is Fraction else terms | {"class": stored_name(type(value))}
     if isinstance(value, np.ndarray):
         return {"array": b64encode(value.tobytes()).decode(), "type": value.dtype.str, "shape": list(value.shape)}
     if not is_dataclass(value):
         raise TypeError(f"a {type(value).__name__} cannot be part of a checkpoint")
-    content = {item.name: packed(getattr(value, item.name)) for item in fields(value) if item.init}
-    # A class's name is thus part of the format: renaming one that is stored takes a migration.
-    return {"record": type(value).__qualname__, "fields": content}
+    content = {stored: packed(getattr(value, name)) for name, stored in _stored_fields(value).items()}
+    return {"record": stored_name(type(value)), "fields": content}
 
 
 def unpacked(data: Any, classes: Iterable[type] = ()) -> Any:
@@ -45,7 +54,7 @@ def unpacked(data: Any, classes: Iterable[type] = ()) -> Any:
     >>> unpacked(packed({"best": (Fraction(1, 3), [2**70, None])}))
     {'best': (Fraction(1, 3), [1180591620717411303424, None])}
     """
-    known: dict[str, Any] = {kind.__qualname__: kind for kind in classes}
+    known: dict[str, Any] = {stored_name(kind): kind for kind in classes}
 
     def value_of(data: Any) -> Any:
         match data:
@@ -67,7 +76,8 @@ def unpacked(data: Any, classes: Iterable[type] = ()) -> Any:
                 stored = np.frombuffer(b64decode(text), kind).reshape(shape)
                 return stored.astype(stored.dtype.newbyteorder("="))
             case {"record": name, "fields": content}:
-                return known[name](**{key: value_of(item) for key, item in content.items()})
+                names = {stored: field for field, stored in _stored_fields(known[name]).items()}
+                return known[name](**{names[key]: value_of(item) for key, item in content.items()})
         return data
 
     return value_of(data)
