@@ -17,8 +17,8 @@ import callfront as cf
 from benchmarks.long_jobs import bank, task
 from benchmarks.loopback import Loopback
 from benchmarks.timing import duration, seconds
-from callfront.core.convoy import Convoy
-from callfront.core.lines import Local
+from callfront.search.batches import Convoy
+from callfront.search.queues import Local
 
 JOBS = {
     "profile": lambda **how: cf.profile(bank(8, 21, 69), **how),

@@ -7,7 +7,7 @@ import callfront as cf
 from benchmarks.learn_trials import Trial
 from benchmarks.qsp import reduce
 from benchmarks.timing import duration, print_header, print_row, rounded, seconds
-from callfront.linear.heuristics.baselines import BASELINES, run_baseline
+from callfront.banks.heuristics.baselines import BASELINES, run_baseline
 
 
 def basis_of(vectors):

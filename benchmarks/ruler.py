@@ -18,11 +18,11 @@ from benchmarks.ruler_baseline import Padded, PaddedTraining, each_answer, each_
 from benchmarks.timing import duration, print_header, print_row, rounded, seconds
 from callfront.decoders.catalogue import SHAPES
 from callfront.decoders.cosets import Cosets
-from callfront.decoders.courses.course import held_out
 from callfront.decoders.networks.hardware import precision_of
 from callfront.decoders.networks.training import Training, cross_entropy
 from callfront.decoders.prompts import prompt_of
 from callfront.decoders.recipe import Recipe
+from callfront.decoders.training_tasks.course import held_out
 
 CPU = torch.device("cpu")
 NATIVE = precision_of(None, CPU) == torch.bfloat16

@@ -7,9 +7,9 @@ import torch
 from torch import nn
 
 from callfront.decoders.binary import as_bits
-from callfront.decoders.courses.in_context import Episodes
 from callfront.decoders.networks.muon import Muon
 from callfront.decoders.networks.training import WEIGHT_DECAY, cross_entropy
+from callfront.decoders.training_tasks.in_context import Episodes
 
 
 class Padded(nn.Module):

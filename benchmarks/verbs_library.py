@@ -9,7 +9,7 @@ from pathlib import Path
 import callfront as cf
 from benchmarks.timing import seconds
 from benchmarks.verbs_jobs import JOBS, SEARCHES
-from callfront.core.driver import Driver
+from callfront.search.driver import Driver
 
 STAGES = ("read", "solve", "certify", "check", "JSON", "page")
 _BUDGET = 0.05
@@ -18,8 +18,8 @@ _LONG = 0.4  # A stage that takes this many seconds, and neither starts the proc
 
 def write_inputs(index, size, seed, folder):
     """The job's leading arguments as the command takes them: words, and the paths of new files."""
+    from callfront.banks.families import Labelled
     from callfront.files.generated import file_text
-    from callfront.linear.families import Labelled
 
     arguments = []
     for place, problem in enumerate(JOBS[index].make(size, seed)):

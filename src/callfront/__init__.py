@@ -31,12 +31,12 @@ if TYPE_CHECKING:
     from callfront.api.spectra import spectra as spectra
     from callfront.api.train import train as train
     from callfront.api.weights import weights as weights
+    from callfront.banks.bank import Bank as Bank
+    from callfront.codes.css import CssCode as CssCode
     from callfront.core.errors import InputError as InputError
     from callfront.core.errors import Interrupted as Interrupted
     from callfront.core.matrices import Matrix as Matrix
     from callfront.files.load import load as load
-    from callfront.linear.bank import Bank as Bank
-    from callfront.linear.css import CssCode as CssCode
     from callfront.paper.reproduce import reproduce as reproduce
     from callfront.schedules.oracle import Oracle as Oracle
     from callfront.schedules.sampler import Sampler as Sampler
@@ -44,8 +44,8 @@ if TYPE_CHECKING:
 
 # Names load on first use, because NumPy and Numba take far longer to import than `--help` may.
 _HOMES = {
-    "Bank": "linear.bank",
-    "CssCode": "linear.css",
+    "Bank": "banks.bank",
+    "CssCode": "codes.css",
     "InputError": "core.errors",
     "Interrupted": "core.errors",
     "LanguageModel": "api.language",

@@ -3,7 +3,8 @@ import pytest
 
 import callfront as cf
 from benchmarks import qsp
-from callfront.linear import race, racers
+from callfront.linear import runs as racers
+from callfront.linear import selection as race
 from tests.banks import oracle
 
 

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 import callfront as cf
-from callfront.core.driver import Driver
+from callfront.search.driver import Driver
+from callfront.tables.candidates import candidate_tests
 from callfront.tables.cascades import sums
 from callfront.tables.cascades.rules import Rules
 from callfront.tables.cascades.tables import table_of
-from callfront.tables.trees.candidates import candidate_tests
 
 
 @pytest.mark.parametrize("seed", range(8))

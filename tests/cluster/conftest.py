@@ -5,7 +5,7 @@ import pytest
 
 import callfront as cf
 from benchmarks.long_jobs import bank, matrix, task
-from callfront.core.driver import TIME_LIMIT, Driver
+from callfront.search.driver import TIME_LIMIT, Driver
 
 JOBS = {
     "profile": lambda **how: cf.profile(bank(8, 16, 56), certificate=True, **how),
@@ -54,11 +54,11 @@ def jobs():
 @pytest.fixture(autouse=True)
 def eager(monkeypatch):
     """Send and store even the shortest searches, and pause trees at every step, so small jobs do as long ones do."""
-    monkeypatch.setattr("callfront.core.convoy._TRIP_SECONDS", 1e-3)
-    monkeypatch.setattr("callfront.core.checkpoint._BRIEF", 0)
+    monkeypatch.setattr("callfront.search.batches._TRIP_SECONDS", 1e-3)
+    monkeypatch.setattr("callfront.search.checkpoint._BRIEF", 0)
     monkeypatch.setattr("callfront.tables.trees.solver._BEFORE_RELAY", 0)
-    monkeypatch.setattr("callfront.tables.trees.relay._SECONDS_HERE", 0)
-    monkeypatch.setattr("callfront.tables.trees.relay._SECONDS_AFAR", 0.01)
+    monkeypatch.setattr("callfront.tables.trees.distributed._SECONDS_HERE", 0)
+    monkeypatch.setattr("callfront.tables.trees.distributed._SECONDS_AFAR", 0.01)
 
 
 class Slices:

@@ -12,12 +12,12 @@ import pytest
 
 import callfront as cf
 from benchmarks.long_jobs import bank, matrix, task
-from callfront.core.packing import packed, unpacked
-from callfront.linear.race import Race
+from callfront.linear.selection import Race
 from callfront.schedules.batches import cuts_by_last
 from callfront.schedules.floats import Floats
 from callfront.schedules.model import Model
 from callfront.schedules.ratios import LongFraction, as_fraction
+from callfront.search.packing import packed, unpacked
 from callfront.tables.price import validation
 
 STORED = Path(__file__).parents[1] / "stored" / "v1"
@@ -54,7 +54,7 @@ def test_a_tree_paused_at_every_few_steps_is_the_same_tree(seed, monkeypatch, tm
     budget = [{"calls": 3}, {"calls": 4, "verifications": 1}, {"total": 4} if seed % 2 else {"calls": 4}][seed % 3]
     monkeypatch.setattr("callfront.tables.trees.allocation._UNPAIRED_WORK", 0)
     plain = cf.plan(problem, **budget, threads=1)
-    for module in ("solver", "relay"):
+    for module in ("solver", "distributed"):
         monkeypatch.setattr(f"callfront.tables.trees.{module}.STEP", 300)
     assert cf.plan(problem, **budget, threads=3, checkpoint=tmp_path / "saved").to_json() == plain.to_json()
     assert "tree" in (tmp_path / "saved").read_text()

@@ -8,8 +8,10 @@ import pytest
 
 import callfront as cf
 from benchmarks.long_jobs import task
-from callfront.core.driver import TIME_LIMIT, Driver
-from callfront.tables.trees import relay, search, solver, team
+from callfront.search.driver import TIME_LIMIT, Driver
+from callfront.tables.trees import distributed as relay
+from callfront.tables.trees import search, solver
+from callfront.tables.trees import threaded as team
 from callfront.tables.trees.space import WORK
 
 PROBLEM = task(400, 18)

@@ -11,9 +11,9 @@ from distributed import Client
 import callfront as cf
 from benchmarks.long_jobs import bank, matrix, task
 from benchmarks.loopback import Loopback
-from callfront.core import worker
-from callfront.core.cluster import Cluster
-from callfront.core.driver import Driver
+from callfront.search import worker
+from callfront.search.cluster import Cluster
+from callfront.search.driver import Driver
 
 
 @pytest.fixture(scope="module")
@@ -129,7 +129,7 @@ def test_no_workers_and_workers_of_another_version_are_refused(tmp_path, monkeyp
     bank(2, 2, 5).save(file := tmp_path / "bank.json")
     with Loopback(tmp_path) as old, Client(old.address, set_as_default=False) as client:
         with monkeypatch.context() as hurried, pytest.raises(cf.InputError, match="no workers; start one"):
-            hurried.setattr("callfront.core.cluster._CONNECTING", 0.1)
+            hurried.setattr("callfront.search.cluster._CONNECTING", 0.1)
             cf.profile(bank(2, 2, 5), executor=client)
         old.add_worker(PYTHONPATH=str(tmp_path))
         client.wait_for_workers(1, timeout=120)
@@ -140,8 +140,8 @@ def test_no_workers_and_workers_of_another_version_are_refused(tmp_path, monkeyp
 
 
 def test_an_unreachable_scheduler_gives_one_line(command, tmp_path, monkeypatch):
-    monkeypatch.setattr("callfront.core.cluster._CONNECTING", 0.3)
-    monkeypatch.setattr("callfront.core.cluster._GREETING", 1)
+    monkeypatch.setattr("callfront.search.cluster._CONNECTING", 0.3)
+    monkeypatch.setattr("callfront.search.cluster._GREETING", 1)
     bank(2, 2, 5).save(file := tmp_path / "bank.json")
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))

@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 
 import callfront as cf
+from callfront.codes import distance
 from callfront.core.fields import field_of
-from callfront.linear import distance, symmetry
+from callfront.linear import symmetry
 from callfront.linear.algebra import basis
 from callfront.linear.pair import Pair
 from tests.banks import oracle
@@ -45,7 +46,7 @@ def test_orbits_and_mirrored_sides_keep_the_answer(monkeypatch, name):
     force(monkeypatch, "clusters")
     look = symmetry.SymmetryFinder.look
     monkeypatch.setattr(symmetry.SymmetryFinder, "look", lambda self, _: look(self, 2e7) or look(self, 2e7))
-    monkeypatch.setattr("callfront.linear.race.TRIFLE", 0)
+    monkeypatch.setattr("callfront.linear.selection.TRIFLE", 0)
     monkeypatch.setattr(distance, "_MIRROR_PRICE", 0)
     hx, hz = checks_of(name, 1)
     result = cf.distance(hx, hz, sides=True)

@@ -7,7 +7,9 @@ import scipy.sparse
 
 import callfront as cf
 from callfront.core.fields import CONWAY, field_of
-from callfront.linear import race, racers, symmetry
+from callfront.linear import runs as racers
+from callfront.linear import selection as race
+from callfront.linear import symmetry
 from tests.banks import oracle
 from tests.banks.test_certificates import bump, reason_after, stored
 from tests.banks.test_profile import force

@@ -12,7 +12,7 @@ import pytest
 
 import callfront as cf
 from callfront.cli.app import VERBS
-from callfront.core.driver import Driver
+from callfront.search.driver import Driver
 
 # For each verb that reads a file: that file, and whatever else a small job needs.
 JOBS = {

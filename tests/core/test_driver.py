@@ -7,7 +7,7 @@ import time
 import pytest
 
 import callfront as cf
-from callfront.core.driver import Driver
+from callfront.search.driver import Driver
 
 
 class Counting:

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 CALLER = """
-from callfront.core.kernel import kernel
+from callfront.jit.kernel import kernel
 from toy import callee
 from toy.constants import OFFSET
 
@@ -13,7 +13,7 @@ from toy.constants import OFFSET
 def shifted(x):
     return callee.scaled(x) + OFFSET
 """
-CALLEE = "from callfront.core.kernel import inner\n\n@inner\ndef scaled(x):\n    return {} * x\n"
+CALLEE = "from callfront.jit.kernel import inner\n\n@inner\ndef scaled(x):\n    return {} * x\n"
 RUN = "from toy.caller import shifted; print(shifted(10), 'loaded' if shifted.stats.cache_hits else 'compiled')"
 
 

@@ -2,7 +2,7 @@ import numba
 import numpy as np
 import pytest
 
-from callfront.core.kernel import inner, lean
+from callfront.jit.kernel import inner, lean
 
 
 @lean

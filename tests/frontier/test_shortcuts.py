@@ -7,10 +7,10 @@ import pytest
 
 import callfront as cf
 from benchmarks.frontier_baselines import blahut_arimoto
-from callfront.core.driver import Driver
 from callfront.report.frontier import describe_frontier
-from callfront.tables import coverage_table
-from callfront.tables.coverage_table import Table
+from callfront.search.driver import Driver
+from callfront.tables.coverage import table as coverage_table
+from callfront.tables.coverage.table import Table
 from callfront.tables.frontier import mixture, overlap, pricing
 from callfront.tables.frontier.singles import settled_singles
 

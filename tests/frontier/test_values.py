@@ -9,7 +9,7 @@ import pytest
 
 import callfront as cf
 from benchmarks.frontier_baselines import blahut_arimoto
-from callfront.tables import coverage_table
+from callfront.tables.coverage import table as coverage_table
 from callfront.tables.frontier import generation
 
 CASES = json.loads((Path(__file__).parent / "cases.json").read_text())

@@ -11,9 +11,9 @@ import pytest
 from scipy import sparse
 
 import callfront as cf
+from callfront.banks.learning.learned import Learned
 from callfront.core.documents import json_text
 from callfront.core.numbers import rational
-from callfront.linear.learning.learned import Learned
 from callfront.policies.policy import Call, Output
 from tests.fuzz.mutation import EFFORT, JUNK, REMOVE, changed, garbled, mutated, paths, rounds
 

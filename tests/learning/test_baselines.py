@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 
 import callfront as cf
+from callfront.banks.heuristics import baselines
+from callfront.banks.heuristics.baselines import BASELINES, start_from_baselines
+from callfront.banks.heuristics.columns import Columns
+from callfront.banks.heuristics.exchange import exchange
+from callfront.banks.heuristics.orders import greedy_order, lookahead, random_basis_order
 from callfront.core.fields import field_of
 from callfront.linear.algebra import basis
-from callfront.linear.heuristics import baselines
-from callfront.linear.heuristics.baselines import BASELINES, start_from_baselines
-from callfront.linear.heuristics.columns import Columns
-from callfront.linear.heuristics.exchange import exchange
-from callfront.linear.heuristics.orders import greedy_order, lookahead, random_basis_order
 from callfront.linear.pair import Pair
 from callfront.linear.staircase import Staircase
 
@@ -92,7 +92,7 @@ def test_banks_with_no_sources_or_no_nuisance():
 def test_the_exact_search_starts_from_the_cheap_baselines():
     for seed in range(12):
         bank = cf.generate("clustered", target=10, nuisance=6, sources=40, seed=seed)
-        stairs = Staircase(Pair.of_bank(bank)[0])
+        stairs = Staircase(Pair.of_bank(bank.target, bank.sources, bank.field)[0])
         start_from_baselines(bank, stairs)
         for t in range(stairs.top + 1):
             assert resolved(bank, stairs.subset(t)) >= t

@@ -6,8 +6,8 @@ import pytest
 
 import callfront as cf
 from benchmarks.learn_trials import Trial
-from callfront.linear.learning.likelihood import log_subspaces
-from callfront.linear.learning.nearest import Received
+from callfront.banks.learning.likelihood import log_subspaces
+from callfront.banks.learning.nearest import Received
 
 
 def is_true(learned, trial):
@@ -110,7 +110,7 @@ def test_it_abstains_on_coins(count, sources, given):
 def test_threads_do_not_change_the_fit(monkeypatch):
     examples = Trial(3).examples(30, 0.04)
     alone = cf.learn(*examples).to_json()
-    monkeypatch.setattr("callfront.linear.learning.search._WORTH_THREADS", 0)
+    monkeypatch.setattr("callfront.banks.learning.search._WORTH_THREADS", 0)
     assert [cf.learn(*examples, threads=threads).to_json() for threads in (1, 3)] == [alone] * 2
 
 

@@ -8,8 +8,8 @@ import pytest
 
 import callfront as cf
 from benchmarks.learn_trials import Trial
-from callfront.linear.learning.spare import likelihood_policy
-from callfront.linear.learning.success import Curve
+from callfront.banks.learning.spare import likelihood_policy
+from callfront.banks.learning.success import Curve
 from callfront.policies.likelihood import Channel
 
 

@@ -6,8 +6,8 @@ import pytest
 
 import callfront as cf
 from benchmarks.learn_trials import Trial
-from callfront.linear.learning import examples
-from callfront.linear.learning.evidence import examples_needed, missed_dimensions, recovery_chance
+from callfront.banks.learning import examples
+from callfront.banks.learning.evidence import examples_needed, missed_dimensions, recovery_chance
 from callfront.report.learning import describe_learned
 
 

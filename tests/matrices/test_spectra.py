@@ -6,12 +6,13 @@ import numpy as np
 import pytest
 
 import callfront as cf
-from callfront.core.driver import Driver
+from callfront.codes.spectra import column_sets as spectra_sets
+from callfront.codes.spectra import subcodes as spectra_subcodes
+from callfront.codes.spectra.counting import Counting
 from callfront.core.fields import field_of
-from callfront.linear import spectra_sets, spectra_subcodes
 from callfront.linear.algebra import null_space
 from callfront.linear.codes import nested_codes
-from callfront.linear.spectra import Counting
+from callfront.search.driver import Driver
 
 HAMMING = ["1000110", "0100101", "0010011", "0001111"]
 

@@ -9,7 +9,7 @@ import pytest
 
 import callfront as cf
 from callfront.files.policy import policy_from_json
-from callfront.tables.audit import flow
+from callfront.tables.evaluation import flow
 
 
 def policy_of(nodes, sources=(), **more):

@@ -7,7 +7,7 @@ import callfront as cf
 @pytest.fixture(autouse=True)
 def one_thread(monkeypatch):
     """The networks here are tiny, and the test run's other workers need the cores."""
-    monkeypatch.setattr("callfront.core.driver._usable_cores", lambda: 1)
+    monkeypatch.setattr("callfront.search.driver._usable_cores", lambda: 1)
     torch.set_num_threads(1)
 
 

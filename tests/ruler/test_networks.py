@@ -17,13 +17,13 @@ import callfront as cf
 from benchmarks.ruler_baseline import Padded, PaddedTraining, each_target, renamed
 from callfront.decoders.catalogue import EXPERIMENTS
 from callfront.decoders.cosets import Cosets
-from callfront.decoders.courses.course import Sequences
-from callfront.decoders.courses.scratchpad import ANSWER, FREE, TARGET
 from callfront.decoders.networks import post_training
 from callfront.decoders.networks.adamw import AdamW
 from callfront.decoders.networks.messages import channel, decode_messages
 from callfront.decoders.networks.training import Training, cross_entropy
 from callfront.decoders.recipe import LEARNERS, Recipe
+from callfront.decoders.training_tasks.course import Sequences
+from callfront.decoders.training_tasks.scratchpad import ANSWER, FREE, TARGET
 from callfront.files.model import read_model
 
 BANK = cf.generate("spanning", target=4, nuisance=1, sources=8)

@@ -9,10 +9,10 @@ import pytest
 
 import callfront as cf
 from callfront.certify import policy_bound as checker
-from callfront.core.driver import Driver
 from callfront.schedules import bound, distance, screen_kernels
 from callfront.schedules.model import Model
 from callfront.schedules.screen import Screen
+from callfront.search.driver import Driver
 
 
 def interrupt_at(monkeypatch, module, name, call):

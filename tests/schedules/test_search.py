@@ -13,11 +13,11 @@ from scipy.optimize import linprog
 
 import callfront as cf
 from benchmarks import schedule_reference as reference
-from callfront.core.driver import Driver
 from callfront.schedules import batches as sizes
 from callfront.schedules import model, search
 from callfront.schedules.scorer import Scorer
 from callfront.schedules.screen import Screen, sizes_of
+from callfront.search.driver import Driver
 
 CASES = json.loads((Path(__file__).parent / "cases.json").read_text())
 SOLVED = [case for case in CASES if case["best_fixed"]]

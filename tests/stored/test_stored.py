@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import callfront as cf
-from callfront.core.packing import packed, unpacked
+from callfront.search.packing import packed, unpacked
 
 FILES = sorted(Path(__file__).parent.glob("v*/*.json"))
 

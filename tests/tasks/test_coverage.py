@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 import callfront as cf
-from callfront.core.driver import Driver
-from callfront.tables import coverage_table
-from callfront.tables.coverage import best_list_of
-from callfront.tables.coverage_table import Table
+from callfront.search.driver import Driver
+from callfront.tables.coverage import table as coverage_table
+from callfront.tables.coverage.best_list import best_list_of
+from callfront.tables.coverage.table import Table
 from callfront.tables.reduction import reduced
 
 

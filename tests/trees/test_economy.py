@@ -7,11 +7,11 @@ import pytest
 
 import callfront as cf
 from callfront.core.budget import Budget
-from callfront.core.driver import TIME_LIMIT, Driver
+from callfront.jit.function_pointers import LISTS, PAIRS
 from callfront.policies.tree import CallNode
+from callfront.search.driver import TIME_LIMIT, Driver
 from callfront.tables.trees import growth
 from callfront.tables.trees.planner import TreePlanner
-from callfront.tables.trees.routines import LISTS, PAIRS
 
 
 def bits_task(rows, width, answers, weighted=False):

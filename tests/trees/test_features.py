@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import callfront as cf
-from callfront.tables.audit.flow import flow_of
+from callfront.tables.evaluation.flow import flow_of
 
 
 def bits_task(rows=400, width=24, answers=2, seed=0, **options):

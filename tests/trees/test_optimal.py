@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import callfront as cf
-from callfront.tables.audit.flow import flow_of
+from callfront.tables.evaluation.flow import flow_of
 
 
 @pytest.fixture

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from callfront.banks.bank import Bank
 from callfront.core.errors import InputError, quoted
 from callfront.core.fields import field_of
 from callfront.core.wrong_type import wrong_type
-from callfront.linear.bank import Bank
 from callfront.policies.building import Listing, Place, grown, renamed
 from callfront.policies.policy import Call, Output, Policy, Verify
 from callfront.policies.replies import SourceType

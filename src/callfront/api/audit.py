@@ -5,10 +5,10 @@ from typing import Any
 
 from callfront.api.as_task import tabled
 from callfront.api.converse import under_reference
-from callfront.core.driver import Driver
 from callfront.core.errors import InputError
 from callfront.core.numbers import count
 from callfront.policies.tree import TreePolicy
+from callfront.search.driver import Driver
 from callfront.tables.audit.auditing import Audit, audit_of
 from callfront.tables.audit.transform import Reordered, reordered
 from callfront.tables.costs import read_all_costs, read_costs

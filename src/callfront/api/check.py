@@ -8,10 +8,10 @@ from typing import Any, Literal
 
 from callfront.certify.checker import check_certificate
 from callfront.certify.findings import Findings, Invalid, Stopped, require
-from callfront.core.driver import INTERRUPTED, Driver
 from callfront.core.errors import InputError, place
 from callfront.core.results import Record, SearchResult
 from callfront.files.text import parse_json, read_bytes
+from callfront.search.driver import INTERRUPTED, Driver
 
 DEFAULT_TIME_LIMIT = 120.0
 CODE_KINDS = ("code_weights", "code_distance")
@@ -105,8 +105,8 @@ def _is_about(certificate: dict[str, Any], problem: Any) -> bool:
 
 def _has_matrices(stated: Any, problem: Any) -> bool:
     """`problem` is one matrix, a `CssCode`, or a tuple of the two matrices that the verb was given."""
+    from callfront.codes.css import CssCode
     from callfront.core.matrices import Matrix, read_matrices, stored_rows
-    from callfront.linear.css import CssCode
 
     roles = [role for role in _ROLES if isinstance(stated, dict) and role in stated]
     given = [problem] if isinstance(problem, Matrix) or len(roles) == 1 else problem

@@ -7,9 +7,9 @@ import numpy as np
 
 from callfront.api.as_task import tabled
 from callfront.api.budget import reachable_success, read_points
-from callfront.core.driver import Driver
 from callfront.core.errors import InputError, place, quoted
 from callfront.core.numbers import count, rational
+from callfront.search.driver import Driver
 from callfront.tables.noisy.converse import Converse, converse_of
 from callfront.tables.noisy.separation import Separation, separation_of
 from callfront.tables.task import Task

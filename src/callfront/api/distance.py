@@ -2,15 +2,15 @@
 
 from typing import Any
 
+from callfront.codes.css import CssCode
+from callfront.codes.distance import Distance, distance_of
 from callfront.core.documents import PathLike
-from callfront.core.driver import AnyExecutor, Driver
 from callfront.core.errors import InputError
 from callfront.core.matrices import read_matrices
 from callfront.core.numbers import count
 from callfront.core.wrong_type import wrong_type
 from callfront.linear.codes import code_problem
-from callfront.linear.css import CssCode
-from callfront.linear.distance import Distance, distance_of
+from callfront.search.driver import AnyExecutor, Driver
 
 
 def distance(

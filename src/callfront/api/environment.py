@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 from typing import Any
 
-from callfront.core.driver import Driver
+from callfront.banks.bank import Bank
 from callfront.core.numbers import count
 from callfront.decoders.binary import require_binary
 from callfront.decoders.curricula import Curricula
 from callfront.decoders.environment import Environment
 from callfront.decoders.prompts import prompt_of
-from callfront.linear.bank import Bank
+from callfront.search.driver import Driver
 
 
 def environment(

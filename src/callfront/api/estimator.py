@@ -7,8 +7,8 @@ import numpy as np
 from callfront.api.plan import plan
 from callfront.core.extras import needing
 from callfront.policies.replies import Unseen
-from callfront.tables.audit.flow import flow_of
 from callfront.tables.columns import Indices, encoded
+from callfront.tables.evaluation.flow import flow_of
 from callfront.tables.sources import Categorical, Numeric, Source
 from callfront.tables.task import Task
 

@@ -13,7 +13,6 @@ from callfront.api.ruler import ruler
 from callfront.api.train import TrainingRun, train
 from callfront.core.arguments import choice, path_of
 from callfront.core.documents import PathLike
-from callfront.core.driver import INTERRUPTED, TIME_LIMIT, AnyExecutor, Driver, on_terminal
 from callfront.core.errors import InputError, quoted
 from callfront.core.extras import needing
 from callfront.core.numbers import count
@@ -22,6 +21,7 @@ from callfront.decoders import catalogue
 from callfront.decoders.catalogue import Job
 from callfront.decoders.runs import Runs
 from callfront.decoders.scoring import Pool, Score, pooled
+from callfront.search.driver import INTERRUPTED, TIME_LIMIT, AnyExecutor, Driver, on_terminal
 
 _SECRETS_IN_WEIGHT = 3
 

@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from callfront.banks import families
+from callfront.banks.bank import Bank
+from callfront.codes.css import CssCode
+from callfront.codes.families import classical as families_classical
+from callfront.codes.families import quantum as families_quantum
 from callfront.core.errors import InputError, quoted
 from callfront.core.matrices import Matrix, matrix_of
 from callfront.core.numbers import count
-from callfront.linear import families, families_classical, families_quantum
-from callfront.linear.bank import Bank
-from callfront.linear.css import CssCode
 from callfront.schedules.oracle import Oracle
 from callfront.tables import families as tasks
 

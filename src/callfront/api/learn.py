@@ -4,12 +4,12 @@ import os
 from fractions import Fraction
 from typing import Any
 
-from callfront.core.driver import Driver
+from callfront.banks.learning.learned import Learned
 from callfront.core.errors import InputError, quoted
-from callfront.core.matrix_threads import matrix_threads
 from callfront.core.numbers import count, rational
 from callfront.files.examples import examples_from, read_examples
-from callfront.linear.learning.learned import Learned
+from callfront.search.blas_threads import matrix_threads
+from callfront.search.driver import Driver
 
 
 def learn(
@@ -48,6 +48,6 @@ def learn(
         raise InputError("give targets and labels as arrays, or only the path of a CSV file")
     with Driver(time_limit, threads) as driver, matrix_threads(threads):
         examples = read_examples(targets) if labels is None else examples_from(targets, labels)
-        from callfront.linear.learning.learner import Learner
+        from callfront.banks.learning.learner import Learner
 
         return driver.deliver(Learner(examples, rate, nuisance, max_nuisance, level).learn(driver))

@@ -5,15 +5,15 @@ from typing import Any
 
 from callfront.api.budget import FORMS, read_budget
 from callfront.api.task_options import ORDERS, task_options
+from callfront.banks.bank import Bank
+from callfront.banks.learning.learned import Learned
 from callfront.core.arguments import choice
 from callfront.core.budget import Budget
 from callfront.core.documents import PathLike
-from callfront.core.driver import AnyExecutor, Driver, refuse_spreading
 from callfront.core.errors import InputError, quoted
-from callfront.core.matrix_threads import matrix_threads
 from callfront.core.wrong_type import wrong_type
-from callfront.linear.bank import Bank
-from callfront.linear.learning.learned import Learned
+from callfront.search.blas_threads import matrix_threads
+from callfront.search.driver import AnyExecutor, Driver, refuse_spreading
 from callfront.tables.held_out import AUTO
 from callfront.tables.sources import Noisy
 from callfront.tables.task import Task
@@ -86,7 +86,7 @@ def plan(
                 raise InputError(f"a task's plan needs a budget; {FORMS}, or verifications alone for the fewest calls")
             if not _is_exact(method):
                 raise InputError(f"method is {quoted(method)}; a task has only exact, and shows greedy beside it")
-            from callfront.tables.trees.planning import plan_task
+            from callfront.tables.plan.planning import plan_task
 
             options = task_options(given, certificate)
             if options.is_cascade(problem):
@@ -105,10 +105,10 @@ def plan(
             raise InputError(f"{next(iter(given))} applies to a task, not to a bank; leave it out")
         spread()
         if isinstance(problem, Learned):
-            from callfront.linear.learning.planning import plan_learned
+            from callfront.banks.learning.planning import plan_learned
 
             return driver.deliver(plan_learned(problem, budget, method, driver, certificate))
-        from callfront.linear.planning import plan_bank
+        from callfront.banks.planning import plan_bank
 
         return driver.deliver(plan_bank(problem, budget, method, driver, certificate))
 

@@ -3,12 +3,12 @@
 from fractions import Fraction
 from typing import Any
 
-from callfront.core.driver import Driver
 from callfront.core.errors import InputError, quoted
 from callfront.core.numbers import count, rational
 from callfront.schedules.model import Model
 from callfront.schedules.oracle import Oracle, require_oracle
 from callfront.schedules.results import PolicyBound
+from callfront.search.driver import Driver
 
 MOST_ROUNDS = 1024
 MOST_PAIRS = 96

@@ -10,10 +10,10 @@ from callfront.api.budget import reachable_success, read_success
 from callfront.api.task_options import ORDERS, task_options
 from callfront.core.arguments import choice
 from callfront.core.documents import PathLike
-from callfront.core.driver import AnyExecutor, Driver, refuse_spreading
 from callfront.core.errors import InputError, quoted
-from callfront.core.matrix_threads import matrix_threads
 from callfront.core.numbers import count, rational
+from callfront.search.blas_threads import matrix_threads
+from callfront.search.driver import AnyExecutor, Driver, refuse_spreading
 from callfront.tables.cascades.draws import refuse_noise
 from callfront.tables.cascades.rules import usual_calls
 from callfront.tables.costs import read_all_costs

@@ -2,13 +2,13 @@
 
 from typing import TYPE_CHECKING
 
+from callfront.banks.bank import Bank
 from callfront.core.documents import PathLike
-from callfront.core.driver import AnyExecutor, Driver
 from callfront.core.wrong_type import wrong_type
-from callfront.linear.bank import Bank
+from callfront.search.driver import AnyExecutor, Driver
 
 if TYPE_CHECKING:
-    from callfront.linear.profile import Profile
+    from callfront.banks.profile import Profile
 
 
 def profile(
@@ -32,7 +32,7 @@ def profile(
     """
     if not isinstance(bank, Bank):
         raise wrong_type("profile", bank, "a Bank")
-    from callfront.linear.profile import profile_bank
+    from callfront.banks.profile import profile_bank
 
     with Driver(time_limit, threads) as driver:
         driver.spread(executor, checkpoint, "profile", bank)

@@ -10,22 +10,22 @@ from functools import cache
 from typing import Any
 
 from callfront.api.train import TrainingRun
+from callfront.banks.bank import Bank
 from callfront.core.arguments import choice
-from callfront.core.driver import Driver
 from callfront.core.errors import InputError, place, quoted
 from callfront.core.numbers import count
 from callfront.decoders.binary import Words, require_binary
 from callfront.decoders.cosets import Cosets
-from callfront.decoders.courses import course
-from callfront.decoders.courses.in_context import InContext
 from callfront.decoders.curricula import CURRICULA, Curricula
 from callfront.decoders.learner import Exact, Function, Learner
 from callfront.decoders.prompts import prompt_of
 from callfront.decoders.recipe import LEARNERS
 from callfront.decoders.runs import ACQUISITIONS
 from callfront.decoders.scoring import Pool, Score, pooled, score
+from callfront.decoders.training_tasks import course
+from callfront.decoders.training_tasks.in_context import InContext
 from callfront.files.model import load_learner
-from callfront.linear.bank import Bank
+from callfront.search.driver import Driver
 
 
 def ruler(

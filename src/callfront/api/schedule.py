@@ -9,7 +9,6 @@ from typing import Any
 from callfront.api.policy_bound import read_rounds
 from callfront.core.arguments import path_of
 from callfront.core.documents import PathLike
-from callfront.core.driver import AnyExecutor, Driver, refuse_spreading
 from callfront.core.errors import InputError, quoted
 from callfront.core.numbers import count, rational
 from callfront.schedules import benchmark
@@ -22,6 +21,7 @@ from callfront.schedules.results import BestSchedules, ScoredSampler, ScoredSamp
 from callfront.schedules.sampler import Sampler
 from callfront.schedules.scorer import Scorer
 from callfront.schedules.search import require_searchable
+from callfront.search.driver import AnyExecutor, Driver, refuse_spreading
 
 MOST_TABLE_ROWS = 10_000_000
 MOST_SAMPLER_PAIRS = 64

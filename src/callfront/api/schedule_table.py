@@ -8,7 +8,6 @@ from functools import partial
 from callfront.api.policy_bound import read_rounds, require_boundable
 from callfront.api.schedule import confirmed_bound, read_samplers, require_benchmark
 from callfront.core.documents import PathLike
-from callfront.core.driver import AnyExecutor, Driver
 from callfront.core.errors import InputError, place
 from callfront.core.wrong_type import wrong_type
 from callfront.schedules import benchmark
@@ -16,6 +15,7 @@ from callfront.schedules.model import Model
 from callfront.schedules.oracle import NAMED, Oracle, require_oracle
 from callfront.schedules.results import ROW_CLASSES, ScheduleTable, TableRow
 from callfront.schedules.scorer import Scorer
+from callfront.search.driver import AnyExecutor, Driver
 
 
 def schedule_table(

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import accumulate
 
-from callfront.core.driver import Driver
 from callfront.core.results import Record
 from callfront.schedules.batches import Batches, compositions, geometric
 from callfront.schedules.literal import Tables
 from callfront.schedules.model import Model
 from callfront.schedules.oracle import NAMED, Oracle, require_oracle
 from callfront.schedules.scorer import Scorer
+from callfront.search.driver import Driver
 
 Case = tuple[str, bool]
 

@@ -3,11 +3,11 @@
 from typing import TYPE_CHECKING, Any
 
 from callfront.core.documents import PathLike
-from callfront.core.driver import AnyExecutor, Driver
 from callfront.core.numbers import count
+from callfront.search.driver import AnyExecutor, Driver
 
 if TYPE_CHECKING:
-    from callfront.linear.spectra import Spectra
+    from callfront.codes.spectra.counting import Spectra
 
 
 def spectra(
@@ -32,8 +32,8 @@ def spectra(
     >>> result.spectra[1], result.spectra[2], result.weights
     ((0, 0, 0, 7, 7, 0, 0, 1), (0, 0, 0, 0, 0, 21, 7, 7), (3, 5, 6, 7))
     """
+    from callfront.codes.spectra.counting import count_spectra
     from callfront.linear.codes import nested_codes
-    from callfront.linear.spectra import count_spectra
 
     top = None if up_to is None else count("up_to", up_to, 1)
     with Driver(time_limit, threads) as driver:

@@ -8,13 +8,13 @@ from callfront.core.numbers import count, rational
 from callfront.tables.held_out import AUTO
 
 if TYPE_CHECKING:
-    from callfront.tables.trees.planning import Options
+    from callfront.tables.plan.planning import Options
 
 ORDERS = ("interleaved", "source-first")
 
 
 def task_options(given: dict[str, Any], certificate: bool) -> "Options":
-    from callfront.tables.trees.planning import Options  # Deferred: a bank's plan needs no planner of tasks.
+    from callfront.tables.plan.planning import Options  # Deferred: a bank's plan needs no planner of tasks.
 
     for name, least in (("thresholds", 1), ("folds", 2), ("least_leaf", 1)):
         if name in given and (name, given[name]) != ("folds", AUTO):

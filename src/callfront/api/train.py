@@ -4,16 +4,16 @@ import os
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from callfront.banks.bank import Bank
 from callfront.core.arguments import path_of
 from callfront.core.documents import PathLike
-from callfront.core.driver import Driver
 from callfront.core.errors import InputError, place
 from callfront.core.extras import needing
 from callfront.core.results import Record
-from callfront.decoders.courses.course import bayes_loss
 from callfront.decoders.recipe import Recipe, Snapshot, same_rows
+from callfront.decoders.training_tasks.course import bayes_loss
 from callfront.files.model import read_model, write_model
-from callfront.linear.bank import Bank
+from callfront.search.driver import Driver
 
 if TYPE_CHECKING:
     from callfront.decoders.networks.trained import Trained

@@ -2,12 +2,12 @@
 
 from typing import Any
 
+from callfront.codes.weights import Weights, code_weights
 from callfront.core.documents import PathLike
-from callfront.core.driver import AnyExecutor, Driver
 from callfront.core.errors import InputError
 from callfront.core.numbers import count
 from callfront.linear.codes import nested_codes
-from callfront.linear.weights import Weights, code_weights
+from callfront.search.driver import AnyExecutor, Driver
 
 
 def weights(

@@ -25,7 +25,6 @@ def command(
     output: Output,
 ) -> None:
     """Measure a policy's success, calls, verifications and information."""
-    from callfront.report.audit import describe_audit
 
     problem, loaded = reading.load(file, "Task", "Bank"), tasks.load_policy(policy)
     answer(
@@ -38,6 +37,5 @@ def command(
             slack=not no_slack,
             **search.keywords(),
         ),
-        describe_audit,
         output,
     )

@@ -38,7 +38,7 @@ def command(
 
     document = read_document(file)
     about = _problem(certificate_in(document).get("kind"), problem or [], pairs, reading)
-    result = answer(lambda: cf.check(document, about, time_limit=time_limit), _describe, output)
+    result = answer(lambda: cf.check(document, about, time_limit=time_limit), output)
     raise typer.Exit({"valid": 0, "invalid": INVALID, "partial": PARTIAL}[result.verdict])
 
 
@@ -59,10 +59,3 @@ def _problem(kind: Any, paths: list[Path], pairs: int | None, reading: Reading) 
         return read_oracle(paths[0], pairs)
     given = tuple(reading.load(path, tasks=not code) for path in paths)
     return given[0] if len(given) == 1 else given
-
-
-def _describe(result: Any) -> str:
-    lines = [f"{result.verdict}: {result.reason}"]
-    lines += [f"  proved: {item}" for item in result.proved]
-    lines += [f"  not proved: {item}" for item in result.unproved]
-    return "\n".join(lines)

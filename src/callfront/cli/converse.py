@@ -21,7 +21,6 @@ def command(
     output: Output,
 ) -> None:
     """Bound the information that a success needs under a noisy verifier."""
-    from callfront.report.noisy import describe_converse
 
     task = reading.load(file, "Task", "Bank")
     answer(
@@ -32,6 +31,5 @@ def command(
             reference=tasks.weights_of(reference),
             **search.keywords(),
         ),
-        describe_converse,
         output,
     )

@@ -26,7 +26,6 @@ def command(
 ) -> None:
     """Find a CSS code's distance, or the lightest undetected error."""
     from callfront.files.load import read_file
-    from callfront.report.codes import describe_distance
 
     paths = {"hx": hx, "hz": hz, "checks": checks, "logicals": logicals}
 
@@ -44,7 +43,6 @@ def command(
             certificate=certificate is not None,
             **search.keywords(),
         ),
-        describe_distance,
         output,
         certificate=certificate,
     )

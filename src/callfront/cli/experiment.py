@@ -35,7 +35,6 @@ def command(
     degrees-long  predictions L1 and L2    recorded    the runs that the docs report
     fresh         the posterior learner on three banks that played no part in its design
     """
-    from callfront.report.ruler import describe_experiment
 
     answer(
         lambda: cf.experiment(
@@ -49,6 +48,5 @@ def command(
             device=device,
             **search.keywords(),
         ),
-        describe_experiment,
         output,
     )

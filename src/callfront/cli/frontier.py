@@ -34,7 +34,6 @@ def command(
     the best success. --bits without --verifications finds the fewest verifications that reach --success,
     which is max by default.
     """
-    from callfront.report.frontier import describe_frontier
 
     task = reading.load(file, "Task")
     answer(
@@ -50,7 +49,6 @@ def command(
             certificate=certificate is not None,
             **search.keywords(),
         ),
-        lambda result: describe_frontier(result, task),
         output,
         certificate=certificate,
     )

@@ -76,9 +76,9 @@ def command(
       oracle             for `schedule`         --name --pairs
       cycle              for `graph-entropy`    --length
     """
+    from callfront.codes.css import CssCode
     from callfront.core.documents import writing
     from callfront.files.generated import file_text
-    from callfront.linear.css import CssCode
 
     guard_outputs((out, hx, hz), ())
     problem = cf.generate(

@@ -20,7 +20,6 @@ def command(
 ) -> None:
     """Compare a small graph's entropy with its chromatic entropy."""
     from callfront.files.matrix import load_matrix
-    from callfront.report.price import describe_graph
 
     adjacency = load_matrix(file)
-    answer(lambda: cf.graph_entropy(adjacency, weights_of(prior)), describe_graph, output)
+    answer(lambda: cf.graph_entropy(adjacency, weights_of(prior)), output)

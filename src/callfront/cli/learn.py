@@ -37,7 +37,6 @@ def command(
 
     A source that was measured several times has that many columns of the same name.
     """
-    from callfront.report.learning import describe_learned
 
     answer(
         lambda: cf.learn(
@@ -48,7 +47,6 @@ def command(
             confidence=confidence,
             **search.keywords(),
         ),
-        describe_learned,
         output,
         out=out,
     )

@@ -26,11 +26,9 @@ def command(
     output: Output,
 ) -> None:
     """Estimate pass@k, and how often a group of rollouts earns no reward."""
-    from callfront.report.pass_rates import describe_pass_rates
 
     wanted = None if sizes is None else whole_numbers("--sizes", sizes)
     answer(
         lambda: cf.pass_rates(reading.load(file, "Task"), wanted, by or None),
-        describe_pass_rates,
         output,
     )

@@ -1,7 +1,7 @@
 """`callfront plan`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -63,22 +63,7 @@ def command(
             **folding.keywords(),
             **search.keywords(),
         ),
-        lambda result: _describe(result, problem),
         output,
         certificate=certificate,
         out=out,
     )
-
-
-def _describe(result: Any, problem: Any) -> str:
-    if isinstance(problem, cf.Task) and problem.noisy_verifier:
-        from callfront.report.noisy import describe_noisy_plan
-
-        return describe_noisy_plan(result, problem)
-    if isinstance(problem, cf.Task):
-        from callfront.report.task_plan import describe_task_plan
-
-        return describe_task_plan(result, problem)
-    from callfront.report.bank import describe_plan
-
-    return describe_plan(result)

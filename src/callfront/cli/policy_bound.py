@@ -32,7 +32,6 @@ def command(
 
     It covers adaptive, randomised policies that choose positions before their values are drawn.
     """
-    from callfront.report.schedules import describe_bound
 
     oracle = read_oracle(file, pairs)
     answer(
@@ -45,7 +44,6 @@ def command(
             certificate=certificate is not None,
             **search.keywords(),
         ),
-        describe_bound,
         output,
         certificate=certificate,
     )

@@ -38,7 +38,6 @@ def command(
 
     Without --success or --budget it prints the whole curve, and --out saves the policy of its last corner.
     """
-    from callfront.report.price import describe_price
 
     problem = reading.load(file, "Task", "Bank")
     answer(
@@ -57,7 +56,6 @@ def command(
             **folding.keywords(),
             **search.keywords(),
         ),
-        lambda result: describe_price(result, getattr(problem, "worlds", None)),
         output,
         certificate=certificate,
         out=out,

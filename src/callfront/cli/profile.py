@@ -20,12 +20,10 @@ def command(
     output: Output,
 ) -> None:
     """Show what the best b sources resolve, for every b."""
-    from callfront.report.bank import describe_profile
 
     bank = load_bank(file, field)
     answer(
         lambda: cf.profile(bank, certificate=certificate is not None, **search.keywords()),
-        lambda result: describe_profile(result, bank),
         output,
         certificate=certificate,
     )

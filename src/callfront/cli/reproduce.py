@@ -33,7 +33,6 @@ def command(
 
     The exit status is 1 if an exact value is wrong. Shortened neural runs are shown, and not judged.
     """
-    from callfront.paper.text import describe
 
     result = answer(
         lambda: cf.reproduce(
@@ -49,7 +48,6 @@ def command(
             device=device,
             **search.keywords(),
         ),
-        describe,
         output,
     )
     if result.wrong:

@@ -57,7 +57,6 @@ def command(
     output: Output,
 ) -> None:
     """Measure how many of the delivered bits a learner uses."""
-    from callfront.report.ruler import describe_pool, describe_score
 
     if len(learners) not in (1, len(files)):
         raise InputError(f"there are {len(learners)} learners for {len(files)} banks; give one, or one for each bank")
@@ -95,6 +94,6 @@ def command(
 
     answer(
         solve,
-        describe_score if len(banks) == 1 else lambda pool: describe_pool(pool, files[: len(scores)]),
         output,
+        names=files,
     )

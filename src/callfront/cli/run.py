@@ -45,7 +45,6 @@ def command(
     """
     from callfront.core.documents import write_bytes
     from callfront.policies.commands import Program, as_bytes
-    from callfront.report.run import describe_route, describe_run
 
     policy = load_policy(file)
     if call is not None and feature:
@@ -54,7 +53,7 @@ def command(
     if route:
         if verify_last or any(option is not None for option in (produce, verify, out, log)):
             raise InputError("--route runs no response; leave out --produce, --verify, --verify-last, --out and --log")
-        answer(lambda: policy.routing(features, seed=seed), describe_route, output)
+        answer(lambda: policy.routing(features, seed=seed), output)
         return
     if verify is None:
         raise InputError("a run needs a verifier; give --verify CMD, or --route to see what would be tried")
@@ -70,7 +69,7 @@ def command(
             write_bytes(out, as_bytes(result.artefact))
         return result
 
-    result = answer(run, describe_run, output)
+    result = answer(run, output)
     if verify_last and not result.verified:
         raise typer.Exit(INVALID)
 

@@ -57,7 +57,6 @@ def command(
     The oracle is a solvable model of masked diffusion, not a trained network. Distances are total variation
     from the teacher's output; --json has all their digits.
     """
-    from callfront.report.schedules import describe_schedule
 
     oracle = read_oracle(file, pairs)
     named = batches is None or batches.strip()[:1].isalpha()
@@ -73,7 +72,6 @@ def command(
             certificate=certificate is not None,
             **search.keywords(),
         ),
-        describe_schedule,
         output,
         certificate=certificate,
     )

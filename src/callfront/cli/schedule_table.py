@@ -25,7 +25,6 @@ def command(
     output: Output,
 ) -> None:
     """Run a set of oracles into one table of schedules."""
-    from callfront.report.schedules import describe_table
     from callfront.schedules.oracle import NAMED
 
     oracles = {str(file): read_oracle(file, pairs) for file in files or ()}
@@ -37,6 +36,5 @@ def command(
             samplers=samplers,
             **search.keywords(),
         ),
-        describe_table,
         output,
     )

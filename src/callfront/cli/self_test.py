@@ -21,8 +21,7 @@ def command(
 
     Exits 1 if any comparison fails.
     """
-    from callfront.report.schedules import describe_self_test
 
     oracle = None if file is None else read_oracle(file, None)
-    if not answer(lambda: cf.self_test(oracle), describe_self_test, output).passed:
+    if not answer(lambda: cf.self_test(oracle), output).passed:
         raise typer.Exit(INVALID)

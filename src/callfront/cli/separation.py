@@ -16,6 +16,5 @@ def command(
     output: Output,
 ) -> None:
     """Compare the information that each order needs beside one noisy verdict on a fair bit."""
-    from callfront.report.noisy import describe_separation
 
-    answer(lambda: cf.separation(flip, error=error, points=points), describe_separation, output)
+    answer(lambda: cf.separation(flip, error=error, points=points), output)

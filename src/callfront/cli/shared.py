@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -52,7 +52,7 @@ class Output:
         if self.csv_table is not None and self.csv is None:
             raise InputError("--csv-table picks what --csv writes; add --csv FILE")
         if self.plot is not None:
-            from callfront.pictures.outputs import plot_format
+            from callfront.show.outputs import plot_format
 
             plot_format(self.plot)
         paths = {name: given if isinstance(given, list) else [given] for name, given in self.context.params.items()}
@@ -63,7 +63,7 @@ class Output:
         if self.csv is not None:
             yield partial(result.to_csv, self.csv, table=self.csv_table)
         if self.report is not None:
-            from callfront.pictures.outputs import to_html
+            from callfront.show.outputs import to_html
 
             yield partial(to_html, result, self.report, ["callfront", *(self.context.obj or sys.argv[1:])])
         if self.plot is not None:
@@ -91,19 +91,20 @@ def guard_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None])
 
 def answer(
     solve: Callable[[], Any],
-    describe: Callable[[Any], str],
     output: Output,
     *,
     certificate: Path | None = None,
     out: Path | None = None,
+    names: Sequence[Any] | None = None,
 ) -> Any:
     """Solve, write the files asked for, print, and exit with status 3 if the search was cut short."""
     from callfront.core.documents import json_text, write_json
-    from callfront.core.driver import INTERRUPTED, TIME_LIMIT
+    from callfront.search.driver import INTERRUPTED, TIME_LIMIT
+    from callfront.show.text import as_text
 
     result = as_far_as_it_gets(solve)
     steps: list[Callable[[], object]] = [
-        lambda: print(json_text(result.to_json()).rstrip() if output.as_json else describe(result))
+        lambda: print(json_text(result.to_json()).rstrip() if output.as_json else as_text(result, names))
     ]
     if certificate is not None and result.certificate is not None:
         steps.append(partial(write_json, certificate, result.certificate))

@@ -14,12 +14,11 @@ def command(
     output: Output,
 ) -> None:
     """Move a policy's calls before its verifications, losing no success."""
-    from callfront.report.audit import describe_reordered
 
     problem, loaded = reading.load(file, "Task", "Bank"), tasks.load_policy(policy)
     answer(
         lambda: cf.source_first(problem, loaded),
-        lambda result: describe_reordered(result, getattr(problem, "worlds", None)),
         output,
+        names=getattr(problem, "worlds", None),
         out=out,
     )

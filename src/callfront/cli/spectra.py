@@ -24,11 +24,9 @@ def command(
 ) -> None:
     """Count a code's subcodes by dimension and support size."""
     from callfront.files.matrix import load_matrix
-    from callfront.report.spectra import describe_spectra
 
     code, inner = load_matrix(file, field), None if subcode is None else load_matrix(subcode, field)
     answer(
         lambda: cf.spectra(code, inner, field, up_to, parity_check=parity_check, **search.keywords()),
-        describe_spectra,
         output,
     )

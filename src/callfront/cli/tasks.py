@@ -103,7 +103,7 @@ class Reading:
 
 def load_bank(path: Path, field: int | None = None) -> Any:
     """The file's bank. That of `learn` is taken as the truth, as `learned.bank` is in Python."""
-    from callfront.linear.learning.learned import Learned
+    from callfront.banks.learning.learned import Learned
 
     loaded = held(path, cf.load(path, field=field), "Bank", "Learned")
     with place(path):

@@ -39,7 +39,6 @@ def command(
     output: Output,
 ) -> None:
     """Train a transformer to decode a bank. The same command resumes a run that was stopped."""
-    from callfront.report.ruler import describe_training
 
     bank = load_bank(file)
     answer(
@@ -59,6 +58,6 @@ def command(
             precision=precision,
             **search.keywords(),
         ),
-        lambda result: describe_training(result, out),
         output,
+        names=[out],
     )

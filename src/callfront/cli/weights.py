@@ -24,7 +24,6 @@ def command(
 ) -> None:
     """Find a code's generalized or relative Hamming weights."""
     from callfront.files.matrix import load_matrix
-    from callfront.report.codes import describe_weights
 
     code, inner = load_matrix(file, field), None if subcode is None else load_matrix(subcode, field)
     answer(
@@ -38,7 +37,6 @@ def command(
             certificate=certificate is not None,
             **search.keywords(),
         ),
-        describe_weights,
         output,
         certificate=certificate,
     )

@@ -1,1 +1,1 @@
-"""What every solver shares: errors, results, budgets, arithmetic and the search driver."""
+"""Values that every folder shares: errors, arguments, numbers, fields, results and stored documents."""

@@ -76,7 +76,7 @@ class SearchResult(Record):
 
 def _outputs() -> Any:
     """The one import from a folder above, made when a result is first shown."""
-    from callfront.pictures import outputs
+    from callfront.show import outputs
 
     return outputs
 

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from callfront.banks.bank import Bank
 from callfront.core.errors import InputError
 from callfront.core.fields import Array, field_of
 from callfront.core.wrong_type import wrong_type
 from callfront.linear.algebra import basis
-from callfront.linear.bank import Bank
 
 _WIDEST = 62
 

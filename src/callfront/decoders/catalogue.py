@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
+from callfront.banks.bank import Bank
+from callfront.banks.families import independent, spanning
 from callfront.decoders.degrees import controlled_bank
 from callfront.decoders.runs import ACQUISITIONS
-from callfront.linear.bank import Bank
-from callfront.linear.families import independent, spanning
 
 # (k, h, J) for each latent dimension d.
 SHAPES = {5: (4, 1, 8), 6: (4, 2, 12), 7: (5, 2, 20), 8: (6, 2, 16), 11: (8, 3, 32)}

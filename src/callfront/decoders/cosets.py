@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from callfront.banks.bank import Bank
+from callfront.banks.decoding import linear_policy
 from callfront.core.fields import Array, field_of
 from callfront.decoders.binary import as_bits, as_numbers
 from callfront.linear.algebra import basis, beyond
-from callfront.linear.bank import Bank
-from callfront.linear.decoding import linear_policy
 
 
 class Cosets:

@@ -4,14 +4,14 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any
 
+from callfront.banks.bank import Bank
+from callfront.banks.heuristics.orders import greedy_order, random_basis_order
+from callfront.banks.planning import plan_bank
 from callfront.core.arguments import choice
 from callfront.core.budget import Budget
-from callfront.core.driver import Driver
 from callfront.core.errors import InputError, quoted
 from callfront.core.numbers import count
-from callfront.linear.bank import Bank
-from callfront.linear.heuristics.orders import greedy_order, random_basis_order
-from callfront.linear.planning import plan_bank
+from callfront.search.driver import Driver
 
 CURRICULA = ("planner", "greedy", "random", "none")
 

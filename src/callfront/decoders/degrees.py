@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from callfront.core.driver import Driver
+from callfront.banks.bank import Bank
+from callfront.banks.families import independent
 from callfront.core.errors import InputError
 from callfront.core.fields import Array, field_of
 from callfront.core.numbers import count
 from callfront.decoders.binary import as_numbers
 from callfront.decoders.curricula import Curricula
 from callfront.linear.algebra import basis, null_space
-from callfront.linear.bank import Bank
-from callfront.linear.families import independent
+from callfront.search.driver import Driver
 
 # The search lists 2^n items, n the lesser of the rows' rank and their redundancy.
 _MOST_DIMENSIONS = 22

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from callfront.banks.bank import Bank
+from callfront.banks.decoding import linear_policy
 from callfront.core.errors import InputError, quoted
 from callfront.core.extras import needing
 from callfront.core.results import Json
 from callfront.decoders.prompts import Prompt, answer_text, read_answer
-from callfront.linear.bank import Bank
-from callfront.linear.decoding import linear_policy
 
 
 class Environment:

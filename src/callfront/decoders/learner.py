@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from callfront.banks.bank import Bank
 from callfront.core.errors import InputError, quoted
 from callfront.core.fields import Array
 from callfront.decoders.cosets import Cosets
-from callfront.linear.bank import Bank
 
 _TOLERANCE = 1e-4  # Wide enough for a float32 softmax.
 

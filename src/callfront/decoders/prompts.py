@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
+from callfront.banks.bank import Bank
 from callfront.core.errors import InputError, quoted
 from callfront.core.fields import Array
-from callfront.linear.bank import Bank
 
 Prompt = Callable[[tuple[int, ...], tuple[int, ...]], str]
 

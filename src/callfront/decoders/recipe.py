@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from callfront.banks.bank import Bank
 from callfront.core.errors import InputError, quoted
 from callfront.core.fields import Array
 from callfront.core.numbers import count
 from callfront.core.results import Record
 from callfront.decoders.binary import Words
-from callfront.decoders.courses.course import Course
-from callfront.decoders.courses.in_context import InContext, Posterior, most_sources
-from callfront.decoders.courses.in_weight import InWeight
-from callfront.decoders.courses.scratchpad import Scratchpad
-from callfront.linear.bank import Bank
+from callfront.decoders.training_tasks.course import Course
+from callfront.decoders.training_tasks.in_context import InContext, Posterior, most_sources
+from callfront.decoders.training_tasks.in_weight import InWeight
+from callfront.decoders.training_tasks.scratchpad import Scratchpad
 
 LEARNERS = ("in-context", "posterior", "in-weight", "scratchpad")
 # What the posterior learner changes in the paper's recipe. Each includes those before it.

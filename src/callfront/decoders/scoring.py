@@ -7,7 +7,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from callfront.core.driver import Driver
 from callfront.core.errors import InputError, quoted
 from callfront.core.fields import Array
 from callfront.core.results import Json, Record
@@ -15,6 +14,7 @@ from callfront.decoders.cosets import Cosets
 from callfront.decoders.degrees import degrees
 from callfront.decoders.learner import Learner
 from callfront.decoders.runs import Runs
+from callfront.search.driver import Driver
 
 FRONTIER_BITS = 0.2
 CONFIDENCE = 0.95

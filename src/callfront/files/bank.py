@@ -2,11 +2,11 @@
 
 from typing import Any
 
+from callfront.banks.bank import Bank
 from callfront.core.documents import content_of
 from callfront.core.errors import InputError
 from callfront.core.matrices import agreed_field
 from callfront.core.results import Json
-from callfront.linear.bank import Bank
 
 
 def bank_from_json(data: Json, field: int | None = None, **others: Any) -> Bank:

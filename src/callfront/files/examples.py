@@ -9,6 +9,7 @@ from typing import Any, BinaryIO, TextIO
 
 import numpy as np
 
+from callfront.banks.learning.examples import Examples
 from callfront.core.documents import PathLike
 from callfront.core.errors import InputError, place, quoted
 from callfront.core.fields import Array
@@ -16,7 +17,6 @@ from callfront.files import forms
 from callfront.files.delimited import find_header, read_cells
 from callfront.files.table import MOST_TITLE_LINES
 from callfront.files.text import GZIP, STANDARD_INPUT, read_bytes, suffix_of
-from callfront.linear.learning.examples import Examples
 from callfront.policies.likelihood import MOST_REPEATS
 from callfront.tables.columns import FAILS, PASSES, CellError, as_array, named_columns, outcomes, spelt
 

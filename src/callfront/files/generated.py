@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from callfront.banks.families import Labelled
 from callfront.core.documents import document, json_text
 from callfront.core.errors import InputError
-from callfront.linear.families import Labelled
 from callfront.schedules.oracle import Oracle
 from callfront.tables.task import Task
 

@@ -3,12 +3,12 @@
 from dataclasses import fields
 from typing import Any
 
+from callfront.banks.learning.evidence import Evidence
+from callfront.banks.learning.learned import Learned
 from callfront.core.documents import content_of
 from callfront.core.errors import InputError, quoted
 from callfront.core.results import Json
 from callfront.files.bank import bank_from_json
-from callfront.linear.learning.evidence import Evidence
-from callfront.linear.learning.learned import Learned
 from callfront.policies.likelihood import MOST_REPEATS
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from callfront.codes.css import CssCode
 from callfront.core.documents import PathLike, content_of
 from callfront.core.errors import InputError, quoted
 from callfront.core.matrices import Matrix, agreed_field, matrix_of, refuse_if_large
@@ -15,7 +16,6 @@ from callfront.core.wrong_type import held
 from callfront.files.matrix_lists import read_alist, read_market
 from callfront.files.matrix_numpy import read_npy, read_npz
 from callfront.files.matrix_text import read_text
-from callfront.linear.css import CssCode
 
 Reader = Callable[[bytes, int | None], Matrix | CssCode]
 _MARKET = re.compile(rb"(?:\xef\xbb\xbf)?\s*%%?\s*matrixmarket", re.IGNORECASE)

@@ -5,12 +5,12 @@ import re
 
 import numpy as np
 
+from callfront.codes.families.polynomials import terms_of
 from callfront.core.errors import InputError, quoted
 from callfront.core.fields import Array, Field, field_of
 from callfront.core.matrices import Matrix, agreed_field, refuse_if_large, scattered
 from callfront.files.matrix_text import FIELD_NAME, size_named
 from callfront.files.text import decode
-from callfront.linear.polynomials import terms_of
 
 _BANNER = re.compile(
     r"%+\s*matrixmarket\s+matrix\s+(coordinate|array)\s+(integer|unsigned-integer|real|pattern|complex)"

@@ -12,11 +12,11 @@ from typing import IO
 
 import numpy as np
 
+from callfront.codes.css import CssCode
 from callfront.core.errors import InputError, quoted
 from callfront.core.fields import Array
 from callfront.core.matrices import MOST_ENTRIES, Matrix, matrix_of, refuse_if_large, scattered
 from callfront.files.text import LARGEST_FILE
-from callfront.linear.css import CssCode
 
 _SPARSE_PARTS = {"format", "shape", "data"}
 _MOST_PARTS = 8

@@ -1,1 +1,1 @@
-"""Linear banks and codes over finite fields."""
+"""Linear algebra over finite fields, and the search that banks and codes share."""

@@ -5,8 +5,8 @@ from functools import cache
 import numpy as np
 
 from callfront.core.fields import Array, Field
-from callfront.core.kernel import kernel
 from callfront.core.matrices import refuse_if_large
+from callfront.jit.kernel import kernel
 from callfront.linear.elimination import eliminate
 from callfront.linear.vectors import Tables, U, entry, negative, per_limb, times
 

@@ -6,13 +6,13 @@ from functools import partial
 
 import numpy as np
 
-from callfront.core.driver import Driver
 from callfront.core.fields import Array
 from callfront.linear.algebra import basis
 from callfront.linear.codes import Code
 from callfront.linear.pair import EASY, AnyPair, Pair, pair_of_codes
-from callfront.linear.race import Race, whole_profile
+from callfront.linear.selection import Race, whole_profile
 from callfront.linear.staircase import Staircase
+from callfront.search.driver import Driver
 
 DIRECT_SUM = "direct sum"
 _OPENING = 4e6  # Cycles of search that justify looking for parts.

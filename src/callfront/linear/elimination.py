@@ -3,7 +3,7 @@
 import numpy as np
 
 from callfront.core.fields import Array
-from callfront.core.kernel import kernel, lowest_bit
+from callfront.jit.kernel import kernel, lowest_bit
 from callfront.linear.vectors import Tables, U, clear_with
 
 _LIMBS_A_STEP = 2**27

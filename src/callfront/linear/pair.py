@@ -6,9 +6,8 @@ from typing import Self
 import numpy as np
 
 from callfront.core.fields import Array, Field, field_of
-from callfront.core.kernel import kernel
+from callfront.jit.kernel import kernel
 from callfront.linear.algebra import basis, beyond, null_space, pack, reduced, tables_of, unpack
-from callfront.linear.bank import Bank
 from callfront.linear.codes import Code
 from callfront.linear.long_pair import LongPair
 from callfront.linear.methods.guesses import guess
@@ -66,14 +65,14 @@ class Pair:
         self._checks, self._sparse, self._companions = checks, sparse, companions
 
     @classmethod
-    def of_bank(cls, bank: Bank) -> tuple[Self, int]:
-        """The bank's pair, and the rank of its target."""
-        field, k = field_of(bank.field), len(bank.target)
+    def of_bank(cls, target: Array, sources: Array, size: int) -> tuple[Self, int]:
+        """The pair of a bank over GF(`size`), and the rank of its target."""
+        field, k = field_of(size), len(target)
         # A row of this matrix is a latent direction. Those that leave the target alone are the nuisance.
-        echelon, pivots = reduced(np.concatenate((bank.target, bank.sources)).T, field)
+        echelon, pivots = reduced(np.concatenate((target, sources)).T, field)
         checks, logicals = echelon[pivots >= k, k:], echelon[(pivots >= 0) & (pivots < k), k:]
         # Clusters repay only a large nuisance.
-        sparse = bank.sources.T[~bank.target.any(axis=0)] if len(checks) > EASY else None
+        sparse = sources.T[~target.any(axis=0)] if len(checks) > EASY else None
         return cls(field, checks, logicals, sparse), len(logicals)
 
     @cached_property

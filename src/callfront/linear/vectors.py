@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from callfront.core.fields import Array
-from callfront.core.kernel import lean, lowest_bit, popcount
+from callfront.jit.kernel import lean, lowest_bit, popcount
 
 Tables = Any  # None, or [q, p, logarithms (q), powers (4q), sums (q², for odd proper powers)].
 Limb = Any

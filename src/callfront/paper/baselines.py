@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 import callfront as cf
-from callfront.linear.families import labels_of
+from callfront.banks.families import labels_of
 from callfront.paper.intervals import SHARE, seeded_count, seeded_ends, seeded_mean
 from callfront.paper.item import Parts, Setting, timed
 from callfront.paper.rows import exact, holds, quoted, unjudged

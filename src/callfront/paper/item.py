@@ -9,9 +9,9 @@ from zlib import crc32
 import numpy as np
 
 from callfront.core.documents import PathLike
-from callfront.core.driver import AnyExecutor, Driver
 from callfront.paper.charts import Chart
 from callfront.paper.rows import Row
+from callfront.search.driver import AnyExecutor, Driver
 
 Value = TypeVar("Value")
 Parts = Iterable[Row | Chart]

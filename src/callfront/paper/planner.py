@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 import callfront as cf
+from callfront.banks.families import labels_of
 from callfront.core.fields import field_of
-from callfront.linear.families import labels_of
 from callfront.paper.charts import Chart, Series
 from callfront.paper.intervals import middle, reruns
 from callfront.paper.item import Parts, Setting, timed

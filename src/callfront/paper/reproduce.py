@@ -8,7 +8,6 @@ from functools import partial
 from typing import Any
 
 from callfront.core.documents import PathLike
-from callfront.core.driver import INTERRUPTED, AnyExecutor, Driver
 from callfront.core.errors import InputError
 from callfront.core.extras import needing
 from callfront.core.numbers import count
@@ -17,6 +16,7 @@ from callfront.paper.charts import Chart, Series
 from callfront.paper.item import Item, Setting, Stopped, Training
 from callfront.paper.results import Reproduction, Section
 from callfront.paper.rows import Row
+from callfront.search.driver import INTERRUPTED, AnyExecutor, Driver
 
 _QUICK_TRAINING = {"steps": 2, "batch": 8, "secrets": 2}
 _CLASSES = Section, Row, Chart, Series

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 import callfront as cf
+from callfront.banks.families import labels_of
 from callfront.core.fields import Array
-from callfront.linear.families import labels_of
 from callfront.paper.item import Setting
 
 Shape = tuple[int, int, int]  # (k, h, J).

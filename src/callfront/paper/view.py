@@ -10,8 +10,8 @@ from callfront.paper.charts import Chart
 from callfront.paper.results import Reproduction, Section
 from callfront.paper.rows import Verdict
 from callfront.paper.text import interval_text, notes, remarks, summary
-from callfront.pictures.marks import GREY, SERIES, band, bars, frame, legend, line
-from callfront.pictures.view import Figure, Status, Table, View, finish_status
+from callfront.show.marks import GREY, SERIES, band, bars, frame, legend, line
+from callfront.show.view import Figure, Status, Table, View, finish_status
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -8,10 +8,10 @@ from callfront.policies.linear import LinearPolicy
 from callfront.report.text import counted, listed, methods_lines, status_line, table
 
 if TYPE_CHECKING:
-    from callfront.linear.bank import Bank
-    from callfront.linear.learning.planning import LearnedPlan
-    from callfront.linear.planning import BankPlan
-    from callfront.linear.profile import Profile
+    from callfront.banks.bank import Bank
+    from callfront.banks.learning.planning import LearnedPlan
+    from callfront.banks.planning import BankPlan
+    from callfront.banks.profile import Profile
 
 BEST = {
     "success": "highest success",
@@ -42,7 +42,7 @@ def describe_profile(result: "Profile", bank: "Bank") -> str:
 
 
 def describe_plan(result: "BankPlan | LearnedPlan") -> str:
-    from callfront.linear.planning import BankPlan
+    from callfront.banks.planning import BankPlan
 
     if not isinstance(result, BankPlan):
         from callfront.report.learning import describe_learned_plan

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 from callfront.report.text import counted, listed, methods_lines, status_line, table
 
 if TYPE_CHECKING:
-    from callfront.linear.distance import Distance
-    from callfront.linear.weights import Weights
+    from callfront.codes.distance import Distance
+    from callfront.codes.weights import Weights
 
 _POSITIONS_IN_A_ROW = 24
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from callfront.report.text import counted, listed, more, status_line, table
-from callfront.tables.coverage import heaviest
+from callfront.tables.coverage.best_list import heaviest
 from callfront.tables.frontier.channel import Channel, InclusionChannel, ListChannel
 from callfront.tables.frontier.result import Frontier
 from callfront.tables.task import Task

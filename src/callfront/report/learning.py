@@ -10,9 +10,9 @@ from callfront.report.bank import BEST, numbering
 from callfront.report.text import counted, shown, status_line, stop_lines, table
 
 if TYPE_CHECKING:
-    from callfront.linear.learning.evidence import Evidence
-    from callfront.linear.learning.learned import Learned
-    from callfront.linear.learning.planning import LearnedPlan
+    from callfront.banks.learning.evidence import Evidence
+    from callfront.banks.learning.learned import Learned
+    from callfront.banks.learning.planning import LearnedPlan
 
 _DOUBTFUL_SHOWN = 5
 

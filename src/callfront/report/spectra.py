@@ -6,7 +6,7 @@ from callfront.core.numbers import readable
 from callfront.report.text import status_line, table
 
 if TYPE_CHECKING:
-    from callfront.linear.spectra import Spectra
+    from callfront.codes.spectra.counting import Spectra
 
 _MOST_ROWS = 200
 

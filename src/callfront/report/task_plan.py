@@ -20,8 +20,8 @@ from callfront.report.tree import tree_lines
 
 if TYPE_CHECKING:
     from callfront.tables.noisy.planning import NoisyPlan
+    from callfront.tables.results import TaskPlan, Thresholds
     from callfront.tables.task import Task
-    from callfront.tables.trees.results import TaskPlan, Thresholds
 
 _MOST_COLUMNS = 12
 _MOST_NAMES = 8

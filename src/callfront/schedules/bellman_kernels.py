@@ -13,7 +13,7 @@ import numpy as np
 from llvmlite import ir
 from numba.extending import intrinsic
 
-from callfront.core.kernel import inner, kernel
+from callfront.jit.kernel import inner, kernel
 
 Array = Any
 

@@ -6,7 +6,6 @@ from fractions import Fraction
 from typing import Any
 
 from callfront.core.documents import certificate_of
-from callfront.core.driver import Driver
 from callfront.core.results import Json, plain
 from callfront.schedules.batches import Batches, compositions
 from callfront.schedules.distance import Stopped
@@ -22,6 +21,7 @@ from callfront.schedules.results import (
 from callfront.schedules.sampler import Sampler
 from callfront.schedules.scorer import Scorer
 from callfront.schedules.search import bracketed, compare, score
+from callfront.search.driver import Driver
 
 
 def best_schedules(scorer: Scorer, rounds: int, mixture: bool, certify: bool, driver: Driver) -> BestSchedules:

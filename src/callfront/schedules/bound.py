@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from callfront.core.documents import certificate_of
-from callfront.core.driver import Driver
 from callfront.core.errors import InputError
 from callfront.core.results import plain
 from callfront.schedules import errors
@@ -18,6 +17,7 @@ from callfront.schedules.master import STALLED, TEST_BITS, TOLERANCE, nearest_mi
 from callfront.schedules.model import Model
 from callfront.schedules.ratios import as_fraction
 from callfront.schedules.results import POLICY_CLASS, PolicyBound
+from callfront.search.driver import Driver
 
 Array = Any
 Column = tuple[Array, tuple[Array, Array]]  # A law in floats, then in integers with the actions that give it.

@@ -14,13 +14,13 @@ from typing import Any
 
 from gmpy2 import mpq
 
-from callfront.core.driver import Driver
 from callfront.schedules.distance import Clock, Stopped
 from callfront.schedules.masses import ExactMasses, Moves, RoundedMasses
 from callfront.schedules.model import Model, binomial_terms
 from callfront.schedules.ratios import Big, as_fraction
 from callfront.schedules.results import SamplerScore
 from callfront.schedules.sampler import HALF, Position, Round, Sampler
+from callfront.search.driver import Driver
 
 
 def score_sampler(model: Model, sampler: Sampler, rounds: int, driver: Driver) -> tuple[SamplerScore, str | None]:

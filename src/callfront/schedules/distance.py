@@ -17,10 +17,10 @@ from typing import NamedTuple
 import gmpy2
 from gmpy2 import mpfr, mpq, mpz
 
-from callfront.core.driver import Driver
 from callfront.schedules.batches import Batches, starts
 from callfront.schedules.model import ROUNDING, Model
 from callfront.schedules.ratios import Big, grid_sum, reduced
+from callfront.search.driver import Driver
 
 SIZE_LIMIT = "size limit"
 MOST_PATHS = 1_000_000

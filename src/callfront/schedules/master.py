@@ -13,8 +13,8 @@ from typing import Any, Generic, TypeVar
 import highspy
 import numpy as np
 
-from callfront.core.driver import Driver
 from callfront.schedules.distance import Stopped
+from callfront.search.driver import Driver
 
 Array = Any
 Label = TypeVar("Label")

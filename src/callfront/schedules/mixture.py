@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from gmpy2 import mpq
 
-from callfront.core.driver import Driver
 from callfront.core.errors import InputError
 from callfront.schedules.batches import Batches, count_nonempty
 from callfront.schedules.distance import Clock, Stopped
@@ -21,6 +20,7 @@ from callfront.schedules.ratios import Big, below
 from callfront.schedules.results import Best, Mixture, Share
 from callfront.schedules.screen import sizes_of
 from callfront.schedules.search import tokens
+from callfront.search.driver import Driver
 
 Array = Any
 

@@ -5,11 +5,11 @@ from fractions import Fraction
 from functools import lru_cache, partial
 from typing import Any, ClassVar, NamedTuple
 
-from callfront.core.driver import Driver
 from callfront.schedules.batches import Batches, nonempty
 from callfront.schedules.distance import Clock, Stopped, fixed_distance, permuted_distance
 from callfront.schedules.model import Model, rounding_down
 from callfront.schedules.ratios import LongFraction, below
+from callfront.search.driver import Driver
 
 _PAIRS_FOR_TWO_THREADS = 128  # From here on, long products take the time, and GMP runs them side by side.
 _MOST_STORED = 100_000  # Schedules whose distances a checkpoint holds.

@@ -6,11 +6,11 @@ from fractions import Fraction
 from itertools import islice, pairwise
 from typing import Any, ClassVar
 
-from callfront.core.driver import Driver
 from callfront.schedules.batches import Batches, count_nonempty, from_cuts, nonempty, starts
 from callfront.schedules.distance import Clock, Stopped
 from callfront.schedules.floats import Array, Findings, Floats, Stretch
 from callfront.schedules.model import Model
+from callfront.search.driver import Driver
 
 _WORTH_CLIMBING = 1000
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from callfront.core.kernel import inner, kernel
+from callfront.jit.kernel import inner, kernel
 
 Array = Any
 

@@ -7,7 +7,6 @@ from itertools import islice
 from math import comb
 from typing import TYPE_CHECKING, Any
 
-from callfront.core.driver import Driver
 from callfront.core.errors import InputError
 from callfront.schedules import batches as sizes
 from callfront.schedules.batches import Batches
@@ -15,6 +14,7 @@ from callfront.schedules.oracle import Oracle
 from callfront.schedules.ratios import below
 from callfront.schedules.results import Best, BestSchedules, Interval, Score
 from callfront.schedules.scorer import Scorer
+from callfront.search.driver import Driver
 
 if TYPE_CHECKING:
     from callfront.schedules.screen import Contenders

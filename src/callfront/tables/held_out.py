@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from callfront.core.driver import Driver
 from callfront.core.errors import InputError
+from callfront.search.driver import Driver
 from callfront.tables.columns import Floats, Indices, encoded
 from callfront.tables.task import Task
 

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from callfront.core.errors import InputError
+from callfront.tables.candidates import Test
 from callfront.tables.columns import Flags, Floats, Indices, distinct_rows
 from callfront.tables.reduction import undominated
 from callfront.tables.sources import Noisy
 from callfront.tables.task import Task
-from callfront.tables.trees.candidates import Test
 
 MOST_CELLS = 2**26
 

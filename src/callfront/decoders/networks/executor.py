@@ -5,10 +5,10 @@ import torch
 
 from callfront.core.fields import Array
 from callfront.decoders.cosets import Cosets
-from callfront.decoders.courses.scratchpad import ANSWER, TARGET
 from callfront.decoders.learner import joint
 from callfront.decoders.networks.trained import Trained
 from callfront.decoders.networks.transformer import Transformer
+from callfront.decoders.training_tasks.scratchpad import ANSWER, TARGET
 
 _CACHE_FLOATS = 2**26
 

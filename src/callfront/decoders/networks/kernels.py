@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from callfront.core.kernel import kernel, lean
-from callfront.decoders.networks.lanes import (
+from callfront.jit.float_vectors import (
     LANES,
     exp,
     larger,
@@ -20,6 +19,7 @@ from callfront.decoders.networks.lanes import (
     total,
     with_sign,
 )
+from callfront.jit.kernel import kernel, lean
 
 EPSILON = 1e-5
 HEADS = 4

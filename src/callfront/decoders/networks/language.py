@@ -13,7 +13,6 @@ from typing import Any
 import numpy as np
 import torch
 
-from callfront.core.driver import on_terminal
 from callfront.core.errors import InputError, quoted
 from callfront.core.extras import needing
 from callfront.core.fields import Array
@@ -22,6 +21,7 @@ from callfront.decoders.cosets import Cosets
 from callfront.decoders.learner import Learner, joint
 from callfront.decoders.networks.hardware import device_of
 from callfront.decoders.prompts import answer_text, prompt_of
+from callfront.search.driver import on_terminal
 
 Tokens = tuple[int, ...]
 

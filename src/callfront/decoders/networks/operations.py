@@ -10,7 +10,7 @@ from torch.nn import functional
 from callfront.core.fields import Array
 from callfront.decoders.networks import kernels
 from callfront.decoders.networks.kernels import HEADS
-from callfront.decoders.networks.lanes import LANES
+from callfront.jit.float_vectors import LANES
 
 
 class Plain:

@@ -9,13 +9,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from callfront.core.driver import Driver
 from callfront.core.fields import Array
 from callfront.decoders.binary import as_bits, as_numbers
 from callfront.decoders.cosets import Cosets
 from callfront.decoders.networks.trained import Trained
 from callfront.decoders.networks.transformer import Transformer
 from callfront.decoders.runs import LOST, Run, Runs
+from callfront.search.driver import Driver
 
 LEARNING_RATE = 3e-4
 GROUP = 8

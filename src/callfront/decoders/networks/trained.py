@@ -6,16 +6,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from callfront.banks.bank import Bank
 from callfront.core.errors import InputError
 from callfront.core.fields import Array
 from callfront.decoders.binary import as_bits
 from callfront.decoders.cosets import Cosets
-from callfront.decoders.courses.in_context import Episodes, Posterior, most_sources
-from callfront.decoders.courses.in_weight import InWeight
 from callfront.decoders.learner import Learner, joint
 from callfront.decoders.networks.transformer import Transformer
 from callfront.decoders.recipe import Snapshot, same_rows
-from callfront.linear.bank import Bank
+from callfront.decoders.training_tasks.in_context import Episodes, Posterior, most_sources
+from callfront.decoders.training_tasks.in_weight import InWeight
 
 
 class Trained(Learner):

@@ -9,15 +9,15 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from callfront.core.driver import Driver
+from callfront.banks.bank import Bank
 from callfront.core.errors import InputError
-from callfront.decoders.courses.course import Lesson, held_out
 from callfront.decoders.networks.adamw import AdamW
 from callfront.decoders.networks.hardware import seeded
 from callfront.decoders.networks.muon import Muon
 from callfront.decoders.networks.transformer import Transformer
 from callfront.decoders.recipe import Recipe, Snapshot
-from callfront.linear.bank import Bank
+from callfront.decoders.training_tasks.course import Lesson, held_out
+from callfront.search.driver import Driver
 
 WEIGHT_DECAY = 0.01
 SAVE_SECONDS = 15.0

@@ -9,9 +9,9 @@ from torch.nn import functional
 
 from callfront.core.errors import InputError
 from callfront.core.fields import Array
-from callfront.decoders.courses.course import Course, Sequences
 from callfront.decoders.forest import Forest
 from callfront.decoders.networks.operations import Fused, Plain
+from callfront.decoders.training_tasks.course import Course, Sequences
 
 _MANY_ROWS = 512  # From here on a float32 product repays the building of one for its shape.
 _ROW_STEP = 32

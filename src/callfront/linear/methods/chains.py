@@ -11,7 +11,7 @@ import math
 import numpy as np
 
 from callfront.core.fields import Array
-from callfront.core.kernel import kernel, lean
+from callfront.jit.kernel import kernel, lean
 from callfront.linear.methods.information_sets import (
     BLOCK,
     HEAVIEST_MESSAGE,

@@ -7,7 +7,7 @@ barred from later siblings, and once an orbit of the symmetries has been a start
 import numpy as np
 
 from callfront.core.fields import Array
-from callfront.core.kernel import kernel, lean, lowest_bit, popcount
+from callfront.jit.kernel import kernel, lean, lowest_bit, popcount
 from callfront.linear.methods.shared import DEPTH, PATH, SHARE, STOP, load, put_back
 
 

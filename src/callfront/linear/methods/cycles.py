@@ -8,7 +8,7 @@ so the search takes polynomial time. Surface codes and matchable error models ar
 import numpy as np
 
 from callfront.core.fields import Array
-from callfront.core.kernel import kernel
+from callfront.jit.kernel import kernel
 from callfront.linear.methods.shared import PATH, SHARE, STOP, load, put_back
 
 

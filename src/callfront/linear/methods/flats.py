@@ -10,7 +10,7 @@ from functools import lru_cache
 import numpy as np
 
 from callfront.core.fields import Array
-from callfront.core.kernel import kernel, lean
+from callfront.jit.kernel import kernel, lean
 from callfront.linear.methods.shared import DEPTH, PATH, SHARE, STOP, judge, load, put_back
 from callfront.linear.vectors import Tables, classify, clear_with, copy, field_size, first_limb, gather
 

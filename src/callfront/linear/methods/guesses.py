@@ -8,7 +8,7 @@ up the basis source that the fewest others need.
 import numpy as np
 
 from callfront.core.fields import Array
-from callfront.core.kernel import kernel, lean
+from callfront.jit.kernel import kernel, lean
 from callfront.linear.methods.orders import walk
 from callfront.linear.vectors import (
     Tables,

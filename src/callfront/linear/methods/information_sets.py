@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from callfront.core.fields import Array
-from callfront.core.kernel import inner, lean
+from callfront.jit.kernel import inner, lean
 from callfront.linear.vectors import (
     Tables,
     U,

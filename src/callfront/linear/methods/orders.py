@@ -3,7 +3,7 @@
 import numpy as np
 
 from callfront.core.fields import Array
-from callfront.core.kernel import kernel, lean
+from callfront.jit.kernel import kernel, lean
 from callfront.linear.vectors import Tables, clear_with, gather, per_limb
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from callfront.core.fields import Array
-from callfront.core.kernel import lean
+from callfront.jit.kernel import lean
 from callfront.linear.vectors import Tables, clear_with, rank_of
 
 WHOLE = 2**60  # The root's share.

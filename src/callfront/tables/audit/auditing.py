@@ -3,12 +3,12 @@
 from dataclasses import dataclass, field
 from itertools import accumulate
 
-from callfront.core.driver import Driver
 from callfront.core.errors import InputError, quoted
 from callfront.core.results import Record
 from callfront.policies.tree import TreePolicy
-from callfront.tables.audit.flow import flow_of
+from callfront.search.driver import Driver
 from callfront.tables.costs import Costs
+from callfront.tables.evaluation.flow import flow_of
 from callfront.tables.held_out import Units
 from callfront.tables.noisy.converse import divergence, ideal_source, lemma_bound, unaided_success
 from callfront.tables.task import Task

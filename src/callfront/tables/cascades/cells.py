@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from callfront.core.driver import Driver
+from callfront.search.driver import Driver
+from callfront.tables.candidates import Test
 from callfront.tables.columns import Indices, distinct_rows
-from callfront.tables.trees.candidates import Test
 
 _MOST_LINKS = 2**22
 _MOST_BYTES = 2**28  # Of the bitsets of all cells, and of those that one level tries.

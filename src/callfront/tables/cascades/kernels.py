@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from callfront.core.kernel import kernel
+from callfront.jit.kernel import kernel
 
 
 @kernel

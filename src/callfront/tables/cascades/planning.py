@@ -6,19 +6,19 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from callfront.core.budget import Budget
-from callfront.core.driver import Driver
 from callfront.core.errors import InputError
 from callfront.policies.tree import TreePolicy
-from callfront.tables.audit.flow import flow_of
+from callfront.search.driver import Driver
+from callfront.tables.candidates import candidate_tests
 from callfront.tables.cascades.draws import Draws, short_row_notes
-from callfront.tables.cascades.mending import mended
+from callfront.tables.cascades.repair import mended
 from callfront.tables.cascades.rules import Rules, threshold_count
 from callfront.tables.columns import Indices
 from callfront.tables.costs import FREE
-from callfront.tables.price.hull import SUCCESS_TOLERANCE
+from callfront.tables.evaluation.flow import flow_of
+from callfront.tables.goals import Caps, Solution, least_count, tightest, unreachable
+from callfront.tables.hull import SUCCESS_TOLERANCE
 from callfront.tables.task import Task
-from callfront.tables.trees.candidates import candidate_tests
-from callfront.tables.trees.goals import Caps, Solution, least_count, tightest, unreachable
 
 if TYPE_CHECKING:
     from callfront.tables.cascades.search import Cascades

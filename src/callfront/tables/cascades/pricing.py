@@ -2,16 +2,16 @@
 
 import math
 
-from callfront.core.driver import Driver
+from callfront.search.driver import Driver
+from callfront.tables.candidates import Test, candidate_tests
 from callfront.tables.cascades.draws import most_draws
 from callfront.tables.cascades.rules import Rules, threshold_count
 from callfront.tables.cascades.search import Cascades
 from callfront.tables.cascades.tables import table_of
-from callfront.tables.price.hull import Line, Point
+from callfront.tables.hull import Line, Point
 from callfront.tables.price.question import Question
 from callfront.tables.price.rates import RateSolver
 from callfront.tables.task import Task
-from callfront.tables.trees.candidates import Test, candidate_tests
 
 _RELAXED_LINES = 32
 _SMALL_TABLE, _SPARE_RATES = 2**20, 64

@@ -3,12 +3,12 @@
 import math
 from dataclasses import dataclass
 
-from callfront.tables.cascades.bags import count_bags
 from callfront.tables.cascades.draws import most_draws
+from callfront.tables.cascades.multisets import count_bags
 from callfront.tables.columns import Indices
+from callfront.tables.goals import tightest
 from callfront.tables.sources import Numeric
 from callfront.tables.task import Task
-from callfront.tables.trees.goals import tightest
 
 _MODEST, _MODEST_CELLS, _MODEST_PRODUCTS = 2**24, 2**16, 10**11
 _FEWEST_THRESHOLDS = 3

@@ -6,14 +6,14 @@ import numpy as np
 
 from callfront.policies.building import Listing, Place, grown
 from callfront.policies.tree import CallNode, Node, TreePolicy, VerifyNode
+from callfront.tables.candidates import source_types
 from callfront.tables.cascades.kernels import least_values
 from callfront.tables.cascades.rules import Rules
 from callfront.tables.cascades.tables import Table
 from callfront.tables.columns import Floats
 from callfront.tables.costs import Costs
-from callfront.tables.price.hull import Point
+from callfront.tables.hull import Point
 from callfront.tables.task import Task
-from callfront.tables.trees.candidates import source_types
 
 _TIE = 1 + 2**-47  # Values this close differ only by rounding, and the simpler step wins.
 _NO_SPLITS = np.zeros(0, dtype=np.int64), np.zeros(0), np.zeros(1, dtype=np.int64), np.zeros(0, dtype=np.int64)

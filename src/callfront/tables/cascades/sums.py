@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from callfront.core.driver import Driver
-from callfront.tables.cascades.bags import Bags
+from callfront.search.driver import Driver
+from callfront.tables.candidates import Test
 from callfront.tables.cascades.cells import Cells
 from callfront.tables.cascades.draws import Draws
 from callfront.tables.cascades.kernels import add_atoms, add_rows
+from callfront.tables.cascades.multisets import Bags
 from callfront.tables.columns import Floats, Indices, distinct_rows
-from callfront.tables.trees.candidates import Test
 
 _BLOCK, _CACHED = 2**22, 2**19
 _WIDEST, _LOWEST = 256, 64  # Of the plain product's pieces.

@@ -3,15 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from callfront.core.driver import Driver
-from callfront.tables.cascades.bags import Bags, bags_of, count_bags
+from callfront.search.driver import Driver
+from callfront.tables.candidates import Test
 from callfront.tables.cascades.cells import Cells, cells_of
 from callfront.tables.cascades.draws import Draws
+from callfront.tables.cascades.multisets import Bags, bags_of, count_bags
 from callfront.tables.cascades.rules import Rules, modest_cells
 from callfront.tables.cascades.sums import line_count, summed
 from callfront.tables.columns import Floats
 from callfront.tables.task import Task
-from callfront.tables.trees.candidates import Test
 
 _MOST_STEPS = 2**22  # Bags × responses.
 _MOST_ROW_WORK = 2 * 10**10  # Rows × lines.

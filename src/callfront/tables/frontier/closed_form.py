@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from callfront.tables.columns import Floats, Indices, frozen
-from callfront.tables.coverage import heaviest
+from callfront.tables.coverage.best_list import heaviest
 from callfront.tables.frontier.channel import Channel, InclusionChannel, comb, list_channel
 from callfront.tables.frontier.solution import SUCCESS_TOLERANCE, Reference, Solution, bits_of
 from callfront.tables.task import Task

@@ -10,9 +10,9 @@ from functools import partial
 
 import numpy as np
 
-from callfront.core.driver import Driver
+from callfront.search.driver import Driver
 from callfront.tables.columns import Codes, Floats
-from callfront.tables.coverage_table import Table
+from callfront.tables.coverage.table import Table
 from callfront.tables.frontier.mixture import Mixture, Model, Problem
 from callfront.tables.frontier.pricing import Pricing
 

@@ -10,7 +10,7 @@ import numpy as np
 from numba import float64
 from numba.extending import intrinsic
 
-from callfront.core.kernel import inner, kernel
+from callfront.jit.kernel import inner, kernel
 
 _ONE = np.uint64(1)
 _RIDGE = 1e-11  # Lists are often linearly dependent.

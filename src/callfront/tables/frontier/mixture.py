@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from callfront.core.driver import Driver
+from callfront.search.driver import Driver
 from callfront.tables.columns import Codes, Floats
 from callfront.tables.frontier import kernels, sparse
 

@@ -9,11 +9,11 @@ from itertools import pairwise
 import numpy as np
 
 from callfront.core.bitsets import bitsets
-from callfront.core.driver import Driver
+from callfront.search.driver import Driver
 from callfront.tables.columns import Codes, Floats
-from callfront.tables.coverage import Coverage, best_coverage
-from callfront.tables.coverage_kernels import greedy_list
-from callfront.tables.coverage_table import Table
+from callfront.tables.coverage.best_list import Coverage, best_coverage
+from callfront.tables.coverage.kernels import greedy_list
+from callfront.tables.coverage.table import Table
 from callfront.tables.frontier import kernels
 from callfront.tables.frontier.channel import Channel, list_channel
 from callfront.tables.frontier.generation import Bound, Generation

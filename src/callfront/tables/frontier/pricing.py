@@ -6,9 +6,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from callfront.core.driver import Driver
+from callfront.search.driver import Driver
 from callfront.tables.columns import Codes, Flags, Floats
-from callfront.tables.coverage_table import Table
+from callfront.tables.coverage.table import Table
 from callfront.tables.frontier import sparse
 from callfront.tables.frontier.mixture import Mixture, Problem
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from callfront.core.driver import Driver
+from callfront.search.driver import Driver
 from callfront.tables.columns import frozen
-from callfront.tables.coverage import greedy_size
+from callfront.tables.coverage.best_list import greedy_size
 from callfront.tables.frontier.channel import names_of
 from callfront.tables.frontier.closed_form import Answers, ClosedForm
 from callfront.tables.frontier.result import Frontier, certificate_for, point_of

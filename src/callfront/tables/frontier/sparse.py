@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from callfront.core.kernel import kernel, lowest_bit
-from callfront.tables.coverage_search import add_row
+from callfront.jit.kernel import kernel, lowest_bit
+from callfront.tables.coverage.search import add_row
 from callfront.tables.frontier.kernels import worlds_of
 
 _ONE = np.uint64(1)

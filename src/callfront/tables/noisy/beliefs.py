@@ -12,18 +12,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from callfront.core.driver import Driver
 from callfront.core.errors import InputError
 from callfront.policies.building import Listing, Place, grown
 from callfront.policies.tree import CallNode, Node, TreePolicy, VerifyNode
+from callfront.search.driver import Driver
+from callfront.tables.candidates import Test, source_types
 from callfront.tables.columns import Floats, Indices
 from callfront.tables.costs import FREE, Costs
+from callfront.tables.goals import MEMORY_LIMIT
 from callfront.tables.merging import merged
 from callfront.tables.noisy.verdicts import Verdicts
 from callfront.tables.sources import Noisy
 from callfront.tables.task import Task
-from callfront.tables.trees.candidates import Test, source_types
-from callfront.tables.trees.goals import MEMORY_LIMIT
 
 _MOST_WORK = 10**13  # Multiplications, or their like: several minutes.
 _ROW_WORK = 10**6

@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from callfront.core.driver import Driver
 from callfront.core.information import binary_entropy
 from callfront.core.results import Record
+from callfront.search.driver import Driver
 from callfront.tables.columns import Floats, frozen
-from callfront.tables.coverage import best_list_of
+from callfront.tables.coverage.best_list import best_list_of
 from callfront.tables.frontier.questions import USUAL_GAP, Questions
 from callfront.tables.frontier.result import Frontier
 from callfront.tables.noisy.beliefs import Beliefs, Limits

@@ -7,18 +7,18 @@ import numpy as np
 
 from callfront.core.budget import Budget
 from callfront.core.documents import certificate_of
-from callfront.core.driver import Driver
 from callfront.core.errors import InputError
 from callfront.policies.policy import PolicyResult
 from callfront.policies.tree import TreePolicy
-from callfront.tables.audit.flow import flow_of
+from callfront.search.driver import Driver
+from callfront.tables.candidates import candidate_tests, thresholds_of
+from callfront.tables.evaluation.flow import flow_of
+from callfront.tables.goals import TOLERANCE, unreachable
 from callfront.tables.held_out import fold_count
 from callfront.tables.noisy.beliefs import Beliefs, Limits
+from callfront.tables.plan.planning import Options, held_out_success, refuse_unplannable
+from callfront.tables.results import HeldOut, Thresholds
 from callfront.tables.task import Task
-from callfront.tables.trees.candidates import candidate_tests, thresholds_of
-from callfront.tables.trees.goals import TOLERANCE, unreachable
-from callfront.tables.trees.planning import Options, held_out_success, refuse_unplannable
-from callfront.tables.trees.results import HeldOut, Thresholds
 
 _CLAIMED = ["status", "budget", "order", "success", "calls", "verifications", "total", "lower", "upper", "thresholds"]
 _MOST_TRIED = 32  # Of a count that is to be minimised.

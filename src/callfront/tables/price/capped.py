@@ -1,13 +1,13 @@
 """The price under a cap on calls, which is also how noisy sources and verifiers are priced."""
 
-from callfront.core.driver import Driver
+from callfront.search.driver import Driver
+from callfront.tables.candidates import Test
+from callfront.tables.hull import Point
 from callfront.tables.noisy.beliefs import Beliefs, Limits
-from callfront.tables.price.hull import Point
 from callfront.tables.price.measured import measured
 from callfront.tables.price.question import Question
 from callfront.tables.price.rates import RateSolver
 from callfront.tables.task import Task
-from callfront.tables.trees.candidates import Test
 
 
 class CappedSolver(RateSolver):

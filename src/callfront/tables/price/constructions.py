@@ -8,7 +8,7 @@ import numpy as np
 from callfront.tables.columns import Indices
 from callfront.tables.frontier.channel import ListChannel
 from callfront.tables.frontier.result import Frontier
-from callfront.tables.price.hull import Hull, Point
+from callfront.tables.hull import Hull, Point
 from callfront.tables.price.list_codes import ListCode
 from callfront.tables.price.question import Question
 from callfront.tables.task import Task
@@ -67,7 +67,7 @@ def _sorted_blocks(task: Task, question: Question, shapes: set[tuple[int, int]])
 
 def _greedy(task: Task, question: Question, shapes: set[tuple[int, int]]) -> Iterator[ListCode]:
     """The responses by falling gain until every world is covered, cut into lists of one size."""
-    from callfront.tables.coverage_kernels import greedy_list
+    from callfront.tables.coverage.kernels import greedy_list
 
     order = np.empty(min(len(task), len(task.responses)), dtype=np.int32)
     greedy_list(np.array(task.accept), np.array(task.weights), np.arange(len(task), dtype=np.int32), order)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from callfront.core.kernel import kernel, lean
+from callfront.jit.kernel import kernel, lean
 from callfront.tables.price.expansion import (
     COUNT,
     FINEST,

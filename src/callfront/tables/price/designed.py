@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from callfront.core.driver import Driver
 from callfront.policies.building import Listing, Place, grown
 from callfront.policies.designed import DesignedNode, Span
 from callfront.policies.tree import Node, OutputNode, TreePolicy, VerifyNode
+from callfront.search.driver import Driver
+from callfront.tables.hull import NO_LOSS, Line, Point
 from callfront.tables.merging import Merged
 from callfront.tables.price import subset_kernels as kernels
-from callfront.tables.price.hull import NO_LOSS, Line, Point
 from callfront.tables.price.question import Question
 from callfront.tables.task import Task
 

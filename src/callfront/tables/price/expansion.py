@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from callfront.core.kernel import inner, lean
-from callfront.tables.coverage_kernels import advance_search, start_search
+from callfront.jit.kernel import inner, lean
+from callfront.tables.coverage.kernels import advance_search, start_search
 
 # The entries of `rates`.
 SLOPE, VERIFICATION, CHEAPEST, PER_NAT, SLACK, FINEST, USUAL, MOST, INTERLEAVED = range(9)

@@ -15,8 +15,8 @@ from callfront.policies.designed import DesignedNode, Span
 from callfront.policies.tree import Node, OutputNode, TreePolicy, VerifyNode
 from callfront.tables.columns import Floats, Indices
 from callfront.tables.costs import Costs
+from callfront.tables.hull import Point
 from callfront.tables.price.huffman import huffman, stretches
-from callfront.tables.price.hull import Point
 from callfront.tables.task import Task
 
 _EVERY_PREFIX = 512

@@ -1,9 +1,9 @@
 """A policy as a point of the hull."""
 
 from callfront.policies.tree import TreePolicy
-from callfront.tables.audit.flow import flow_of
 from callfront.tables.costs import Costs
-from callfront.tables.price.hull import Point
+from callfront.tables.evaluation.flow import flow_of
+from callfront.tables.hull import Point
 from callfront.tables.task import Task
 
 

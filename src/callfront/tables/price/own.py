@@ -5,21 +5,21 @@ from typing import Any
 
 import numpy as np
 
-from callfront.core.driver import Driver
 from callfront.core.errors import InputError
 from callfront.policies.building import Listing, Place, grown, listing
 from callfront.policies.tree import CallNode, Node, TreePolicy, VerifyNode
-from callfront.tables.coverage import best_list_of
-from callfront.tables.coverage_kernels import greedy_list
+from callfront.search.driver import Driver
+from callfront.tables.candidates import Test, source_types
+from callfront.tables.coverage.best_list import best_list_of
+from callfront.tables.coverage.kernels import greedy_list
+from callfront.tables.goals import MEMORY_LIMIT
+from callfront.tables.hull import COST_TOLERANCE, NO_LOSS, Line, Point
 from callfront.tables.merging import MOST_CELLS, merged
 from callfront.tables.price import descent
 from callfront.tables.price.expansion import FINEST, SLACK, SLOPE, USUAL
-from callfront.tables.price.hull import COST_TOLERANCE, NO_LOSS, Line, Point
 from callfront.tables.price.measured import measured
 from callfront.tables.price.question import Question
 from callfront.tables.task import Task
-from callfront.tables.trees.candidates import Test, source_types
-from callfront.tables.trees.goals import MEMORY_LIMIT
 
 WORK_LIMIT = "work limit"
 _MOST_WORK = 3 * 10**10  # Without a time limit: up to about a minute.

@@ -6,22 +6,22 @@ from dataclasses import fields, replace
 from functools import cache
 
 from callfront.core.documents import certificate_of
-from callfront.core.driver import Driver
 from callfront.core.results import Json
 from callfront.policies.tree import TreePolicy
+from callfront.search.driver import Driver
+from callfront.tables.candidates import id_notes, thresholds_of
 from callfront.tables.cascades.draws import short_row_notes
 from callfront.tables.frontier.questions import USUAL_GAP, Questions
 from callfront.tables.frontier.result import Frontier
+from callfront.tables.goals import SIZE_LIMIT
 from callfront.tables.held_out import Units, fold_count
-from callfront.tables.price.hull import Point
+from callfront.tables.hull import Point
 from callfront.tables.price.marks import cheapest_first, singles
 from callfront.tables.price.question import Question
 from callfront.tables.price.results import HeldOutPrice, Price, PricePoint
 from callfront.tables.price.solving import BUDGET_TOLERANCE, Solving
 from callfront.tables.price.validation import validated
 from callfront.tables.task import Task
-from callfront.tables.trees.candidates import id_notes, thresholds_of
-from callfront.tables.trees.goals import SIZE_LIMIT
 
 _STEEPEST_SAFE = 1e7  # A rate that does not magnify the rounding of weights past the checker's tolerance.
 _POINT = ("success", "expected_calls", "expected_verifications", "expected_cost", "lower", "upper")

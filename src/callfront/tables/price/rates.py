@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 
-from callfront.tables.price.hull import NO_LOSS, STEEP, SUCCESS_TOLERANCE, Line, Point
+from callfront.tables.hull import NO_LOSS, STEEP, SUCCESS_TOLERANCE, Line, Point
 
 _STEEPER = 32
 _STEEPEST = _STEEPER**9  # In costs of the dearest step.

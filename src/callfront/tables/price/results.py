@@ -13,7 +13,7 @@ from callfront.core.results import Record
 from callfront.policies.policy import PolicyResult
 from callfront.policies.tree import TreePolicy
 from callfront.tables.costs import Costs
-from callfront.tables.trees.results import Thresholds
+from callfront.tables.results import Thresholds
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,18 +6,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from callfront.core.driver import Driver
 from callfront.core.errors import InputError, quoted
+from callfront.search.driver import Driver
+from callfront.tables.candidates import Test, candidate_tests
 from callfront.tables.cascades.draws import short_row_notes
 from callfront.tables.cascades.rules import is_modest
 from callfront.tables.frontier.result import Frontier
+from callfront.tables.goals import SIZE_LIMIT, unreachable
+from callfront.tables.hull import SUCCESS_TOLERANCE, Hull, Line, Point, Solver
 from callfront.tables.merging import MOST_CELLS, Merged, merged
-from callfront.tables.price.hull import SUCCESS_TOLERANCE, Hull, Line, Point, Solver
 from callfront.tables.price.question import Question
 from callfront.tables.sources import Noisy
 from callfront.tables.task import Task
-from callfront.tables.trees.candidates import Test, candidate_tests
-from callfront.tables.trees.goals import SIZE_LIMIT, unreachable
 
 _NO_DESIGN = "too large for an exact design"
 _ROUNDING = "rounding"

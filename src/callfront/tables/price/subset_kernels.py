@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from callfront.core.kernel import kernel, lowest_bit
+from callfront.jit.kernel import kernel, lowest_bit
 
 
 @kernel

@@ -7,16 +7,16 @@ from functools import lru_cache, partial
 
 import numpy as np
 
-from callfront.core.driver import Driver
 from callfront.policies.building import listing
 from callfront.policies.designed import TossNode
 from callfront.policies.replies import SourceType
 from callfront.policies.tree import CallNode, OutputNode, TreePolicy, VerifyNode
-from callfront.tables.audit.flow import flow_of
+from callfront.search.driver import Driver
 from callfront.tables.columns import Floats, Indices
 from callfront.tables.costs import Costs
+from callfront.tables.evaluation.flow import flow_of
 from callfront.tables.held_out import Units
-from callfront.tables.price.hull import Point
+from callfront.tables.hull import Point
 from callfront.tables.price.marks import cheapest_first, singles
 from callfront.tables.price.question import Question
 from callfront.tables.price.results import HeldOutPrice, Simpler

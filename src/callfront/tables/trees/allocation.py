@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from callfront.jit.function_pointers import ROUTINES
+from callfront.jit.vectors import WIDTH
 from callfront.tables.trees import space as fields
-from callfront.tables.trees.lanes import WIDTH
 from callfront.tables.trees.layout import Layout
 from callfront.tables.trees.memo import new_memo
 from callfront.tables.trees.nodes import GATHER_SLACK
 from callfront.tables.trees.paths import CAP_BITS
-from callfront.tables.trees.routines import ROUTINES
 from callfront.tables.trees.space import FRAME, Space, carved
 
 MOST_NOISY_CALLS = 100

@@ -7,13 +7,13 @@ from itertools import combinations, combinations_with_replacement, islice
 import numpy as np
 
 from callfront.core.information import surprise
+from callfront.jit.vectors import WIDTH
 from callfront.tables.columns import Floats, Indices
+from callfront.tables.goals import Caps
+from callfront.tables.results import FixedSubset, SourceValue
 from callfront.tables.sources import Noisy
-from callfront.tables.trees.goals import Caps
 from callfront.tables.trees.growth import GRACE
-from callfront.tables.trees.lanes import WIDTH
 from callfront.tables.trees.planner import TreePlanner
-from callfront.tables.trees.results import FixedSubset, SourceValue
 from callfront.tables.trees.space import FRAME, SHIFT
 from callfront.tables.trees.sweep import sweep
 

@@ -10,13 +10,13 @@ import numpy as np
 
 from callfront.core.bitsets import bitsets
 from callfront.core.errors import InputError, quoted
+from callfront.jit.vectors import WIDTH
+from callfront.tables.candidates import Test
 from callfront.tables.columns import Flags, Floats, Indices
+from callfront.tables.goals import TOLERANCE
 from callfront.tables.reduction import undominated
 from callfront.tables.sources import Noisy
 from callfront.tables.task import Task
-from callfront.tables.trees.candidates import Test
-from callfront.tables.trees.goals import TOLERANCE
-from callfront.tables.trees.lanes import WIDTH
 from callfront.tables.trees.nodes import NOISY_BITS
 
 MOST_CELLS = 2**30  # Rows × replies of all tests.

@@ -4,11 +4,11 @@ from dataclasses import replace
 from functools import cache
 
 from callfront.core.budget import Budget
-from callfront.core.driver import Driver
-from callfront.tables.coverage import Coverage, best_list_of
+from callfront.search.driver import Driver
+from callfront.tables.coverage.best_list import Coverage, best_list_of
+from callfront.tables.goals import TOLERANCE, Caps, Solution, least_count, tightest, unreachable
+from callfront.tables.results import Listed
 from callfront.tables.task import Task
-from callfront.tables.trees.goals import TOLERANCE, Caps, Solution, least_count, tightest, unreachable
-from callfront.tables.trees.results import Listed
 from callfront.tables.trees.tree import Tree, as_policy
 
 

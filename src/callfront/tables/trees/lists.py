@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from callfront.core.driver import Driver
+from callfront.search.driver import Driver
 from callfront.tables.columns import Floats, Indices
-from callfront.tables.coverage import best_coverage
-from callfront.tables.coverage_kernels import advance_search, greedy_list, start_search
+from callfront.tables.coverage.best_list import best_coverage
+from callfront.tables.coverage.kernels import advance_search, greedy_list, start_search
 from callfront.tables.trees.layout import Layout
 
 _QUICK_WORK = 2**20
@@ -24,7 +24,7 @@ def overlapping_list(
     state = start_search(accept, weights, places, size)
     value, proved = advance_search(accept, weights, state, greedy, _QUICK_WORK, chosen)
     if not proved and not driver.should_stop():
-        from callfront.tables.coverage_table import Table
+        from callfront.tables.coverage.table import Table
 
         found = best_coverage(Table(accept, size), weights, driver)
         return list(found.best), found.weight, found.upper <= found.weight

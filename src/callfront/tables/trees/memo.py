@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from callfront.core.kernel import inner, kernel
-from callfront.tables.trees.lanes import at, exchange
+from callfront.jit.kernel import inner, kernel
+from callfront.jit.vectors import at, exchange
 from callfront.tables.trees.paths import MIXER
 from callfront.tables.trees.space import BOUND, BUDGET, Space
 

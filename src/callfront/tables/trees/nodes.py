@@ -6,10 +6,10 @@ from typing import Any
 import numba
 import numpy as np
 
-from callfront.core.kernel import inner, kernel, lowest_bit, popcount
-from callfront.tables.coverage_kernels import advance_search, start_search
-from callfront.tables.trees.lanes import WIDTH, at, larger, load, masked, smaller, splat, store
-from callfront.tables.trees.routines import LISTS, call
+from callfront.jit.function_pointers import LISTS, call
+from callfront.jit.kernel import inner, kernel, lowest_bit, popcount
+from callfront.jit.vectors import WIDTH, at, larger, load, masked, smaller, splat, store
+from callfront.tables.coverage.kernels import advance_search, start_search
 from callfront.tables.trees.space import (
     FRAME,
     HISTORY,

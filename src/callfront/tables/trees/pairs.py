@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from callfront.core.kernel import inner, kernel, lowest_bit, popcount
-from callfront.tables.trees.lanes import WIDTH, at, larger, largest, load, masked, smaller, splat, store
+from callfront.jit.kernel import inner, kernel, lowest_bit, popcount
+from callfront.jit.vectors import WIDTH, at, larger, largest, load, masked, smaller, splat, store
 from callfront.tables.trees.nodes import by_class, gather, list_size, top, weigh
 from callfront.tables.trees.space import COUNT, FRAME, GROUPS, HELD, HELD_MASS, PRESENT, SIGNED, WORK
 

@@ -6,8 +6,8 @@ A word of the shared table holds a whole path (its branches, sorted and packed) 
 
 from typing import Any
 
-from callfront.core.kernel import inner
-from callfront.tables.trees.lanes import at
+from callfront.jit.kernel import inner
+from callfront.jit.vectors import at
 from callfront.tables.trees.space import COUNT, FRAME, PATH, PATH_SLOTS
 
 PATH_BITS, CAP_BITS = 47, 16

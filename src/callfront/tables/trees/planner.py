@@ -4,13 +4,13 @@ import math
 from dataclasses import dataclass
 
 from callfront.core.budget import Budget
-from callfront.core.driver import Driver
 from callfront.policies.tree import TreePolicy
+from callfront.search.driver import Driver
+from callfront.tables.candidates import candidate_tests
 from callfront.tables.columns import Label
+from callfront.tables.goals import Caps, Solution, least_count, tightest, unreachable
 from callfront.tables.task import Task
-from callfront.tables.trees.candidates import candidate_tests
 from callfront.tables.trees.frames import Answer
-from callfront.tables.trees.goals import Caps, Solution, least_count, tightest, unreachable
 from callfront.tables.trees.growth import GRACE, QUICK_WORK, Grower
 from callfront.tables.trees.layout import Layout
 from callfront.tables.trees.solver import MOST_CALLS, Solver

@@ -12,8 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from callfront.core.kernel import inner, kernel
-from callfront.tables.trees.lanes import WIDTH, at, fetch_add, fetch_max, load, smaller, splat, store
+from callfront.jit.function_pointers import OPEN, PAIRS, call
+from callfront.jit.kernel import inner, kernel
+from callfront.jit.vectors import WIDTH, at, fetch_add, fetch_max, load, smaller, splat, store
 from callfront.tables.trees.memo import ABSENT, exchange_memo
 from callfront.tables.trees.nodes import (
     branch_values,
@@ -26,7 +27,6 @@ from callfront.tables.trees.nodes import (
     weigh,
 )
 from callfront.tables.trees.paths import extended, share_caps
-from callfront.tables.trees.routines import OPEN, PAIRS, call
 from callfront.tables.trees.space import (
     BAR,
     BEST,

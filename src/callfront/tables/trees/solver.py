@@ -7,21 +7,21 @@ from typing import Any
 
 import numpy as np
 
-from callfront.core.driver import Driver
 from callfront.core.errors import InputError
+from callfront.jit.function_pointers import LISTS, OPEN, PAIRS, address_of
+from callfront.jit.vectors import WIDTH
+from callfront.search.driver import Driver
 from callfront.tables.trees import space as fields
 from callfront.tables.trees.allocation import MOST_NOISY_CALLS, path_slots, shared_fields, space_with
+from callfront.tables.trees.distributed import Relay, Runner, Stack
 from callfront.tables.trees.frames import Answer, begin, caps_at
-from callfront.tables.trees.lanes import WIDTH
 from callfront.tables.trees.layout import Layout
 from callfront.tables.trees.lists import overlapping_list, stakes_of
 from callfront.tables.trees.nodes import descend, overlapping_value
 from callfront.tables.trees.pairs import two_calls
-from callfront.tables.trees.relay import Relay, Runner, Stack
-from callfront.tables.trees.routines import LISTS, OPEN, PAIRS, address_of
 from callfront.tables.trees.search import FINISHED, FRESH, NEEDS_LIST, STEP, advance, open_node
 from callfront.tables.trees.space import FRAME, Space
-from callfront.tables.trees.team import Team
+from callfront.tables.trees.threaded import Team
 
 UNCAPPED = 2**40
 MOST_CALLS = 2**15  # A key holds the depth in 16 bits.

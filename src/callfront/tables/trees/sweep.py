@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from callfront.core.kernel import inner, kernel
-from callfront.tables.trees.lanes import at
+from callfront.jit.kernel import inner, kernel
+from callfront.jit.vectors import at
 from callfront.tables.trees.nodes import branch_values, descend, list_size, list_value, survey
 from callfront.tables.trees.space import CHILD, FRAME, SCALE, STALLED, WORK
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from callfront.policies.building import Listing, Place, grown
 from callfront.policies.tree import CallNode, TreePolicy
-from callfront.tables.trees.candidates import Test, source_types
+from callfront.tables.candidates import Test, source_types
 
 
 @dataclass(eq=False, slots=True)

@@ -1,0 +1,1 @@
+"""Linear banks: their profiles, their plans, and learning one from examples."""

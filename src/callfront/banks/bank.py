@@ -1,0 +1,74 @@
+"""A linear bank."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from callfront.core.documents import PathLike, document, write_json
+from callfront.core.errors import InputError, quoted
+from callfront.core.fields import Array, field_of
+from callfront.core.matrices import read_matrices, stored_rows
+from callfront.core.results import Json
+
+
+class Bank:
+    """A target and sources that are linear in one uniform latent vector.
+
+    For W uniform on GF(q)^d the answer is `target` · W, and calling source j reveals `sources[j]` · W
+    (*Verification with Transfer*, Section 3). Each matrix is nested lists, an array, or rows as digit strings;
+    `sources` may also map names to rows. `field` defaults to the one that the matrices declare, else 2.
+
+    >>> Bank(["1000", "0100"], {"left": "1010", "right": "0110", "mask": "0010"})
+    <Bank over GF(2): 2 target rows and 3 sources, of width 4>
+    """
+
+    target: Array
+    sources: Array
+
+    def __init__(self, target: Any, sources: Any, field: int | None = None) -> None:
+        self.names: tuple[str, ...] | None = None
+        if isinstance(sources, Mapping):
+            self.names, sources = tuple(sources) or None, list(sources.values())
+            for name in self.names or ():
+                if not isinstance(name, str) or not name:
+                    raise InputError(f"a source is named {quoted(name)}; name each with some text")
+        labels = {} if self.names is None else {"sources": self.names}
+        arithmetic, self.target, self.sources = read_matrices({"target": target, "sources": sources}, field, labels)
+        self.field: int = arithmetic.size
+        if not self.target.size:
+            raise InputError('the target is empty; give at least one row, such as ["1000"]')
+
+    def name(self, source: int) -> str | int:
+        """What a source is called: its name, or its index where it has none."""
+        return source if self.names is None else self.names[source]
+
+    def candidates(self, replies: Mapping[Any, Any]) -> Iterator[tuple[int, ...]]:
+        """The answers that agree with `replies`, a map from sources' names or indices to what they said, one at a time.
+
+        Replies that no latent vector gives raise `InputError` (*Verification with Transfer*, Appendix M.4).
+
+        >>> list(Bank(["1000", "0100"], ["1010", "0110", "0010"]).candidates({0: 1, 2: 0}))
+        [(1, 0), (1, 1)]
+        """
+        from callfront.banks.decoding import linear_policy
+
+        names = [self.name(index) for index in range(len(self.sources))]
+        indices = {key: index for index, name in enumerate(names) for key in (index, name)}
+        for source in replies:
+            if source not in indices:
+                raise InputError(f"the bank has no source {quoted(source)}; it has {quoted(names)}")
+        policy = linear_policy(self, [indices[source] for source in replies], 0)
+        return policy.candidates([policy.element(*item) for item in replies.items()])
+
+    def to_json(self) -> Json:
+        target, sources = (stored_rows(rows, field_of(self.field)) for rows in (self.target, self.sources))
+        named = sources if self.names is None else dict(zip(self.names, sources, strict=True))
+        return document("bank", field=self.field, target=target, sources=named)
+
+    def save(self, path: PathLike) -> None:
+        write_json(path, self.to_json())
+
+    def __repr__(self) -> str:
+        return (
+            f"<Bank over GF({self.field}): {len(self.target)} target rows and {len(self.sources)} sources, "
+            f"of width {self.target.shape[1]}>"
+        )

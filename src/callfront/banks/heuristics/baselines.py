@@ -1,0 +1,107 @@
+"""The baselines by name, and what the exact search takes from the cheap ones."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from callfront.banks.bank import Bank
+from callfront.banks.heuristics.columns import Columns
+from callfront.banks.heuristics.exchange import exchange
+from callfront.banks.heuristics.orders import Stop, lookahead
+from callfront.core.fields import Array
+from callfront.linear.algebra import reduced
+from callfront.linear.staircase import Staircase
+
+_RESTARTS, _RANDOM_BASES = 8, 32
+_START_WORK = 3e9  # Operations on limbs, about a quarter of a second, that a start may add to a time limit.
+_LOOKAHEAD_PASSES = 16  # Row reductions that cost as much as the columns and both lookaheads do.
+
+
+class Shortlist:
+    """The fewest sources seen to resolve t dimensions: t + `most[t]` of them, as in a `Staircase`."""
+
+    def __init__(self, bank: Bank, stop: Stop) -> None:
+        self.columns, self.stop = Columns(bank), stop
+        self.top = self.columns.rows.shape[1] - self.columns.nuisance
+        self.most = [0] + [self.columns.nuisance + 1] * self.top
+        self.orders: list[Array] = [np.zeros(0, np.int64)] * (self.top + 1)
+
+    def record(self, order: Array) -> None:
+        order, gains = self.columns.useful(order)
+        for t, place in enumerate(gains.nonzero()[0].tolist(), 1):
+            if place + 1 - t < self.most[t]:
+                self.most[t], self.orders[t] = place + 1 - t, order
+
+    def subset(self, t: int) -> tuple[int, ...]:
+        return tuple(sorted(self.orders[t][: t + self.most[t]].tolist()))
+
+
+def _look_ahead(steps: int, runs: int, found: Shortlist) -> None:
+    for seed in range(runs):
+        if not seed or not found.stop():
+            found.record(lookahead(found.columns, steps, seed, found.stop))
+
+
+def _random_bases(found: Shortlist, count: int = _RANDOM_BASES) -> None:
+    for seed in range(count):
+        found.record(found.columns.priority(seed))
+
+
+def _cheap(found: Shortlist, bases: int = _RANDOM_BASES) -> None:
+    """These three always run to their end, so that their results do not depend on the clock."""
+    _look_ahead(1, 1, found)
+    _look_ahead(2, 1, found)
+    _random_bases(found, bases)
+
+
+def _exchange(width: int, found: Shortlist) -> None:
+    _cheap(found)
+    sizes = [t + paid for t, paid in enumerate(found.most)]
+    starts = list(found.orders)
+    for size in range(1, sizes[-1]):
+        t = int(np.searchsorted(sizes, size, "right")) - 1
+        if t < size and not found.stop():
+            found.record(exchange(found.columns, starts[max(t, 1)][:size], width, found.stop))
+
+
+BASELINES: dict[str, Callable[[Shortlist], None]] = {
+    **{f"lookahead-{steps}": partial(_look_ahead, steps, 1) for steps in (1, 2, 4)},
+    **{f"lookahead-{steps}-restarts": partial(_look_ahead, steps, _RESTARTS) for steps in (1, 2, 4)},
+    "random-bases": _random_bases,
+    "one-exchange": partial(_exchange, 1),
+    "two-exchange": partial(_exchange, 2),
+}
+
+
+def run_baseline(bank: Bank, method: str, stop: Stop) -> Shortlist:
+    found = Shortlist(bank, stop)
+    BASELINES[method](found)
+    return found
+
+
+def _reduction_work(bank: Bank) -> int:
+    """Operations on limbs in one row reduction of the bank. A step on a row costs 24 besides those on its limbs."""
+    rows, width = len(bank.target) + len(bank.sources), bank.target.shape[1]
+    return 1 + rows * min(rows, width) * (24 + (width // 64 if bank.field == 2 else 4 * width))
+
+
+def start_from_baselines(bank: Bank, stairs: Staircase) -> None:
+    """Give the exact search witnesses as good as those of one- and two-step lookahead and of random bases.
+
+    This runs even after a time limit, so a large bank gets fewer random bases, and a larger one nothing.
+    """
+    bases = int(_START_WORK / _reduction_work(bank)) - _LOOKAHEAD_PASSES
+    if bases < 0:
+        return
+    found = Shortlist(bank, bool)
+    _cheap(found, min(bases, _RANDOM_BASES))
+    columns = found.columns
+    for t in range(stairs.top, 0, -1):
+        if found.most[t] < stairs.most[t]:
+            # The search keeps only some sources, so take each of those as soon as the order has paid for it.
+            order, gains = columns.useful(found.orders[t])
+            images = columns.images[np.concatenate((order[~gains], stairs.pair.kept))]
+            echelon, pivots = reduced(images.T, columns.field)
+            last_needed = ((echelon != 0) * pivots[:, None]).max(axis=0)[(~gains).sum() :]
+            stairs.record(np.argsort(last_needed, kind="stable"))

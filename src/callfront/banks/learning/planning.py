@@ -1,0 +1,168 @@
+"""Plans from a learned bank. They allow for its noise, and for dimensions that its examples may have missed."""
+
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from callfront.banks.bank import Bank
+from callfront.banks.learning.evidence import Evidence
+from callfront.banks.learning.learned import Learned
+from callfront.banks.learning.spare import likelihood_policy
+from callfront.banks.learning.success import Curve
+from callfront.banks.planning import Splitter, plan_bank
+from callfront.core.budget import Budget
+from callfront.core.errors import InputError, place
+from callfront.linear.pair import Pair
+from callfront.linear.selection import Race, whole_profile
+from callfront.linear.staircase import Staircase
+from callfront.policies.likelihood import Channel
+from callfront.policies.policy import PolicyResult
+from callfront.search.blas_threads import matrix_threads
+from callfront.search.driver import Driver
+
+NOISY = "a plan under noise is not proved best"
+NEARLY_SURE = 0.99  # Stands for the highest success, which noise puts out of reach of any short plan.
+_HINTS = 1e8  # Cycles that the exact search spends on the fitted bank, for bases and for a bound.
+
+
+@dataclass(frozen=True, kw_only=True)
+class LearnedPlan(PolicyResult):
+    success: float  # Allows for noise, for doubtful rows and for missed dimensions.
+    fitted_success: float  # If the examples missed no dimension. `status`, `lower` and `upper` are about this.
+    holds_for: str = "the fitted model"
+    calls: int  # Every repeat counts.
+    verifications: int
+    total: int
+    sources: tuple[int, ...]  # Indices from 0; the policy holds their names.
+    repeats: tuple[int, ...]  # The calls to each of them.
+    noise: float
+    evidence: Evidence
+    budget: Budget
+    lower: Any
+    upper: Any
+
+
+def plan_learned(learned: Learned, budget: Budget, method: str | None, driver: Driver, certify: bool) -> LearnedPlan:
+    bank, evidence = learned.fitted(), learned.evidence
+    exact = learned.learner == "span" and evidence.repeats == 1
+    if certify and not exact:
+        raise InputError("a plan that allows for noise has no certificate; leave that out")
+    if learned.learner == "span":
+        parts = _by_span(learned, bank, budget, method, driver, certify)
+    elif method is None:
+        with matrix_threads(driver.threads):
+            parts = _by_likelihood(learned, bank, budget, driver)
+    else:
+        raise InputError("a noisy bank has one planner; leave out the method, or learn with a noise of 0")
+    # Where a missed dimension is at work, the replies are no better than none.
+    blind = min(1.0, (parts["verifications"] + 1) / (1 << len(bank.target)))
+    fitted, total = parts["fitted_success"], parts["calls"] + parts["verifications"]
+    if budget.objective == "success":
+        parts |= {name: float(parts[name]) for name in ("lower", "upper")}
+    success = fitted - (1 - evidence.coverage) * max(0.0, fitted - blind)
+    return LearnedPlan(
+        success=success, total=total, noise=learned.noise or 0, evidence=evidence, budget=budget, **parts
+    )
+
+
+def _by_span(
+    learned: Learned, bank: Bank, budget: Budget, method: str | None, driver: Driver, certify: bool
+) -> dict[str, Any]:
+    """The fitted bank's own plan, with a majority vote of each source if the examples had one (Appendix R.3)."""
+    repeats, rates = learned.evidence.repeats, (np.array(learned.flip_rates), np.array(learned.row_doubts))
+    vote_error = Channel(np.array([repeats]), *(values[:1] for values in rates)).vote_errors()[0] if repeats > 1 else 0
+    kept = learned.evidence.coverage * (1 - vote_error) ** bank.target.shape[1]
+    plan = plan_bank(bank, _allowing(budget, kept, learned), method, driver, certify, repeats)
+    names = ("status", "stopped", "certificate", "policy", "calls", "verifications", "sources", "lower", "upper")
+    parts = plan.claim(*names) | {"repeats": (repeats,) * len(plan.sources), "fitted_success": float(plan.success)}
+    if repeats == 1:
+        return parts
+    sources = np.array(plan.sources, np.int64)
+    channel = Channel(np.full(len(sources), repeats), *(values[sources] for values in rates))
+    policy = likelihood_policy(bank, sources, channel)
+    parts["policy"] = policy.verifying(plan.verifications)
+    if not learned.noise:
+        return parts
+    success = Curve.of(policy).success(plan.verifications)
+    if budget.objective == "success":
+        parts["lower"] = min(success, float(plan.success) * (1 - vote_error) ** len(sources))
+    return parts | {"fitted_success": success, "status": "bounded", "stopped": driver.stopped or NOISY}
+
+
+def _by_likelihood(learned: Learned, bank: Bank, budget: Budget, driver: Driver) -> dict[str, Any]:
+    from callfront.banks.heuristics.columns import Columns
+    from callfront.banks.learning.bases import reliable_bases
+    from callfront.banks.learning.noisy_plans import NoisyPlanner
+
+    def stop() -> bool:
+        return driver.should_stop(lambda: "spending the spare calls")
+
+    pair, k = Pair.of_bank(bank.target, bank.sources, bank.field)
+    stairs, asked = Staircase(pair), _allowing(budget, learned.evidence.coverage, learned)
+    splitter = Splitter(asked, 2, k, stairs.top)
+    Race(stairs).run(driver, whole_profile, lambda: "searching the fitted bank", _HINTS)
+    bases = reliable_bases(
+        Columns(bank), np.array(learned.reliability), map(stairs.subset, range(stairs.top + 1)), stop
+    )
+    planner = NoisyPlanner(bank, bases, np.array(learned.flip_rates), np.array(learned.row_doubts), stop)
+    wanted = NEARLY_SURE if asked.success is None else float(asked.success)
+    choice = planner.best(asked, wanted)
+    if choice is None:
+        limit = {"calls": 2**20, "verifications": budget.verifications or 0}
+        highest = planner.best(Budget(objective="success", **limit))  # type: ignore[arg-type]
+        assert highest is not None
+        if asked.success is not None:
+            raise InputError(
+                f"success {float(budget.success or 0):g} is out of reach: with this noise and these verifications the "
+                f"best found is {highest.success * learned.evidence.coverage:.6g}; ask for less, or allow more"
+            )
+        wanted = NEARLY_SURE * highest.success
+        choice = planner.best(asked, wanted) or highest
+    # Noise can only hurt, so the fitted bank's noiseless bound holds.
+    if budget.objective == "success":
+        sure = choice.base.intact * (min(choice.verifications + 1, choice.curve.class_size) / choice.curve.class_size)
+        bounds = [min(sure, choice.success), max(choice.success, float(splitter.bounds(stairs.least)[0]))]
+    else:
+        noiseless = Splitter(replace(asked, success=Fraction(max(0, wanted - 1e-9))), 2, k, stairs.top)
+        bounds = [noiseless.bounds(stairs.least)[0], choice.merit[0]]  # type: ignore[list-item]
+    policy = choice.curve.policy
+    indices = {bank.name(index): index for index in range(len(bank.sources))}
+    called = sorted(zip(map(indices.__getitem__, policy.sources), policy.channel.repeats.tolist(), strict=True))
+    return {
+        "status": "bounded",
+        "stopped": driver.stopped or NOISY,
+        "policy": policy.verifying(choice.verifications),
+        "fitted_success": choice.success,
+        "calls": choice.calls,
+        "verifications": choice.verifications,
+        "sources": tuple(index for index, _ in called),
+        "repeats": tuple(times for _, times in called),
+        "lower": bounds[0],
+        "upper": bounds[1],
+    }
+
+
+def _allowing(budget: Budget, kept: float, learned: Learned) -> Budget:
+    """The budget that the fitted model must meet, when only the share `kept` of its success can be counted on."""
+    if budget.success is None:
+        return budget
+    if budget.success > kept + 1e-12:
+        basis, remedy = f"{learned.evidence.examples} examples", "learn from more examples"
+        if learned.evidence.uneven:
+            remedy = "allow for noise if labels can be wrong, and else learn from more uniform examples"
+        if budget.success <= learned.evidence.coverage:
+            basis, remedy = f"majorities of {learned.evidence.repeats}", "do not set noise to 0"
+        raise InputError(
+            f"success {float(budget.success):g} is more than {basis} can promise, "
+            f"which is {np.floor(kept * 1e9) / 1e9:.9g}; ask for less or for max, or {remedy}"
+        )
+    if kept > 1 - 1e-12:
+        return budget
+    asked = replace(budget, success=min(Fraction(1), budget.success / Fraction(kept)))
+    bank = learned.fitted()
+    pair, k = Pair.of_bank(bank.target, bank.sources, bank.field)
+    with place(f"success {float(budget.success):g} asks more of the fitted model, which may be wrong"):
+        Splitter(asked, 2, k, pair.most_resolved)
+    return asked

@@ -1,0 +1,194 @@
+"""A bank's best plan under a budget. Only the steps of the profile that bear on it are searched."""
+
+import math
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import partial
+from typing import Any, NamedTuple
+
+from callfront.banks.bank import Bank
+from callfront.banks.decoding import linear_policy
+from callfront.core.budget import Budget
+from callfront.core.documents import certificate_of
+from callfront.core.errors import InputError, quoted
+from callfront.core.numbers import readable
+from callfront.linear.direct_sums import search_parts
+from callfront.linear.pair import Pair
+from callfront.linear.selection import Question, Race
+from callfront.linear.staircase import Staircase
+from callfront.policies.policy import PolicyResult
+from callfront.search.driver import Driver
+
+BASELINE = "a baseline proves no optimum"
+_WHOLE_BASIS = "whole-basis"
+_OPENING = 4e7  # Cycles after which a search is long enough for the cheap baselines to be worth their time.
+_TIE_BREAKING = 2e8  # Cycles spent on finding a cheaper plan among those that are proved optimal.
+_MOST_VERIFICATIONS = 10**4000  # JSON readers stop at 4,300 digits.
+
+
+@dataclass(frozen=True, kw_only=True)
+class BankPlan(PolicyResult):
+    success: Fraction
+    calls: int
+    verifications: int
+    total: int
+    sources: tuple[int, ...]  # Indices from 0; the policy holds their names.
+    resolved: int  # The calls that buy a target dimension each.
+    nuisance_calls: int  # The calls that pay for nuisance (Corollary 11).
+    target_rank: int
+    nuisance: int
+    budget: Budget
+    lower: Any  # Bounds on the budget's objective: a fraction for success, else a count.
+    upper: Any
+    methods: tuple[str, ...]
+
+
+class Split(NamedTuple):
+    """One way to spend a budget. The least is the best."""
+
+    merit: tuple[int, ...]
+    ties: tuple[int, int]
+    resolved: int
+    calls: int
+    verifications: int
+
+
+_Found = tuple[Split, tuple[int, ...], tuple[str, ...], str | None]  # With the sources, the methods, and `stopped`.
+
+
+class Splitter:
+    """The best split of a budget, given the sources that each number of dimensions costs (Theorem 9)."""
+
+    def __init__(self, budget: Budget, q: int, target_rank: int, top: int, repeats: int = 1) -> None:
+        self.budget, self.repeats = budget, repeats
+        # The candidates that remain once t dimensions are resolved.
+        self.candidates = [q ** (target_rank - t) for t in range(top + 1)]
+        listed = math.inf if budget.verifications is None else budget.verifications + 1
+        highest = Fraction(min(listed, self.candidates[top])) / self.candidates[top]
+        wanted = highest if budget.success is None else budget.success
+        if wanted > highest:
+            raise InputError(
+                f"success {readable(wanted)} is out of reach: with all sources and these verifications it is "
+                f"{readable(highest)}; ask for less, or allow more verifications"
+            )
+        self._needed = [max(0, -(-wanted.numerator * size // wanted.denominator) - 1) for size in self.candidates]
+
+    def best(self, paid: list[int]) -> Split:
+        splits = (self.split(t, t + extra) for t, extra in enumerate(paid))
+        return min(split for split in splits if split is not None)
+
+    def success(self, split: Split) -> Fraction:
+        return Fraction(split.verifications + 1, self.candidates[split.resolved])
+
+    def value(self, split: Split) -> Fraction | int:
+        return self.success(split) if self.budget.objective == "success" else split.merit[0]
+
+    def bounds(self, *paid: list[int]) -> list[Fraction | int]:
+        return sorted(self.value(self.best(steps)) for steps in paid)
+
+    def split(self, t: int, sources: int) -> Split | None:
+        """The best use of `sources` that resolve t dimensions; None if the budget allows none."""
+        budget, calls = self.budget, sources * self.repeats
+        if any(cap is not None and calls > cap for cap in (budget.calls, budget.total)):
+            return None
+        if budget.objective == "success":
+            left = None if budget.total is None else budget.total - calls
+            verifications = min(cap for cap in (self.candidates[t] - 1, budget.verifications, left) if cap is not None)
+            merit: tuple[int, ...] = (-(verifications + 1) * (self.candidates[0] // self.candidates[t]),)
+        else:
+            verifications = self._needed[t]
+            if budget.verifications is not None and verifications > budget.verifications:
+                return None
+            merits = {
+                "calls": (calls,),
+                "verifications": (verifications,),
+                "total": (calls + verifications, calls),
+            }
+            merit = merits[budget.objective]
+        return Split(merit, (calls + verifications, calls), t, calls, verifications)
+
+
+def plan_bank(
+    bank: Bank, budget: Budget, method: str | None, driver: Driver, certify: bool, repeats: int = 1
+) -> BankPlan:
+    """The plan that `method` finds, with `repeats` calls charged for each source."""
+    pair, target_rank = Pair.of_bank(bank.target, bank.sources, bank.field)
+    stairs = Staircase(pair)
+    splitter = Splitter(budget, bank.field, target_rank, stairs.top, repeats)
+    method = "exact" if method is None else str(method).strip().lower().replace("_", "-")
+    search = _search_exactly if method == "exact" else partial(_follow_baseline, method)
+    split, sources, methods, stopped = search(bank, stairs, splitter, driver)
+    if split.verifications >= _MOST_VERIFICATIONS:
+        raise InputError("the best plan makes over 10^4000 verifications; allow more calls, or ask for less success")
+    reached = splitter.value(split)
+    lower, upper = (reached, reached) if stopped is None else sorted([reached, *splitter.bounds(stairs.least)])
+    result = BankPlan(
+        status="optimal" if stopped is None else "bounded",
+        stopped=stopped,
+        policy=linear_policy(bank, sources, split.verifications),
+        success=splitter.success(split),
+        calls=split.calls,
+        verifications=split.verifications,
+        total=split.calls + split.verifications,
+        sources=sources,
+        resolved=split.resolved,
+        nuisance_calls=split.calls - split.resolved,
+        target_rank=target_rank,
+        nuisance=pair.nuisance,
+        budget=budget,
+        lower=lower,
+        upper=upper,
+        methods=methods,
+    )
+    if not certify:
+        return result
+    claim = result.claim("status", "budget", "success", "calls", "verifications", "sources", "lower", "upper")
+    return replace(result, certificate=certificate_of("bank_plan", bank.to_json(), claim, stairs.proof()))
+
+
+def _search_exactly(bank: Bank, stairs: Staircase, splitter: Splitter, driver: Driver) -> _Found:
+    race = Race(stairs)
+    race.resume(driver, "the bank")
+
+    def questions(depth: int) -> list[Question]:
+        """Test the best plan that the bounds still allow, unless a known plan is as good."""
+        hoped = splitter.best(stairs.least)
+        if hoped[:depth] == splitter.best(stairs.most)[:depth]:
+            return []
+        t = hoped.resolved
+        return [Question(t, stairs.least[t], stairs.least[t], t)]
+
+    def progress() -> str:
+        bounds = splitter.bounds(stairs.least, stairs.most)
+        return "{} is between {} and {}".format(splitter.budget.objective, *map(readable, bounds))
+
+    finished = race.run(driver, lambda _: questions(1), progress, _OPENING)
+    if not finished or (race.spent >= _OPENING and questions(1)):
+        from callfront.banks.heuristics.baselines import start_from_baselines
+
+        start_from_baselines(bank, stairs)
+        if questions(1):
+            search_parts(race, driver, "the bank", False)
+        finished = race.run(driver, lambda _: questions(1), progress)
+    if finished:
+        race.run(driver, lambda _: questions(2), progress, _TIE_BREAKING)
+    split = splitter.best(stairs.most)
+    return split, stairs.subset(split.resolved), tuple(race.methods), driver.stopped if questions(1) else None
+
+
+def _follow_baseline(method: str, bank: Bank, stairs: Staircase, splitter: Splitter, driver: Driver) -> _Found:
+    from callfront.banks.heuristics.baselines import BASELINES, run_baseline
+    from callfront.banks.heuristics.orders import random_basis_order
+
+    if method == _WHOLE_BASIS:
+        basis = random_basis_order(bank)
+        whole = splitter.split(stairs.top, len(basis))
+        if whole is None:
+            calls = len(basis) * splitter.repeats
+            raise InputError(f"reading a whole basis takes {calls} calls; allow as many, or give another method")
+        return whole, tuple(sorted(basis)), (method,), BASELINE
+    if method not in BASELINES:
+        raise InputError(f"method is {quoted(method)}; give one of exact, {', '.join(BASELINES)}, {_WHOLE_BASIS}")
+    found = run_baseline(bank, method, lambda: driver.should_stop(lambda: f"searching by {method}"))
+    split = splitter.best(found.most)
+    return split, found.subset(split.resolved), (method,), driver.stopped or BASELINE

@@ -1,0 +1,1 @@
+"""Classical and quantum codes: weights, distances and spectra."""

@@ -1,0 +1,1 @@
+"""Higher weight spectra."""

@@ -1,0 +1,180 @@
+"""Higher weight spectra: choose the cheapest way to count, and run it."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import islice
+from typing import Self
+
+import numpy as np
+
+from callfront.codes.spectra.column_sets import SetCount, sets_cost
+from callfront.codes.spectra.identities import Spectrum, dual_sets, dual_sets_of_spectra, from_code_sets, from_dual_sets
+from callfront.codes.spectra.subcodes import SubcodeCount, subcodes_cost
+from callfront.core.errors import InputError
+from callfront.core.fields import Array
+from callfront.core.numbers import digits
+from callfront.core.results import Json, SearchResult
+from callfront.linear.algebra import beyond
+from callfront.linear.codes import Code, NestedCodes
+from callfront.search.driver import Driver
+
+MOST_NANOSECONDS = 1e14  # About a day of one core.
+MOST_BITS = 2**31
+_LONGEST_JSON_NUMBER = 10**4000  # Python's own JSON reader stops at 4,300 digits.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Spectra(SearchResult):
+    """`spectra[r][w]` subcodes have dimension r and support size w. A spectrum that was not finished is None."""
+
+    length: int
+    dimension: int
+    subcode_dimension: int | None
+    method: str
+    weights: tuple[int | None, ...]  # d_1, d_2, ...: where each spectrum starts.
+    spectra: tuple[Spectrum | None, ...] = field(repr=False)
+    field: int
+
+    def to_json(self) -> Json:
+        rows = [row and [n if n < _LONGEST_JSON_NUMBER else digits(n) for n in row] for row in self.spectra]
+        return super().to_json() | {"spectra": rows}
+
+
+@dataclass
+class _Method:
+    cost: float
+    name: str
+    run: Callable[[Driver], Iterator[Spectrum]]  # Yields the spectra from r = 1 on, and ends early if it must stop.
+
+
+class Counting:
+    """The ways to count the subcodes of a code that avoid a subcode."""
+
+    @classmethod
+    def of(cls, codes: NestedCodes) -> Self:
+        return cls(codes.code, codes.subcode or codes.code.zero)
+
+    def __init__(self, code: Code, subcode: Code) -> None:
+        self.code, self.subcode, self.field = code, subcode, code.field
+        self.q, self.n, self.k, self.inner = code.field.size, code.rows.shape[1], code.dimension, subcode.dimension
+
+    def cheapest(self, top: int) -> _Method:
+        return min(self.methods(top), key=lambda method: method.cost)
+
+    def methods(self, top: int) -> list[_Method]:
+        """Every way to the spectra up to dimension `top`, with its estimated cost."""
+        q, n, k, inner = self.q, self.n, self.k, self.inner
+        used = n if self.code.as_checks else int(self.code.rows.any(axis=0).sum())
+        # Going back from the dual takes a product of long numbers for every set size, rank and r.
+        back = 1000.0 * n * top * min(n - k + 1, 64) + n * n * (1 + n * math.log2(q) / 1000)
+        methods = [
+            _Method(
+                sum(subcodes_cost(q, n, k, inner, r) for r in range(1, top + 1)),
+                "subcodes",
+                partial(self._subcodes, top),
+            ),
+            _Method(sets_cost(q, used, k) + 1000 * n * k, "column sets", self._sets),
+            _Method(sets_cost(q, n, n - (inner or k)) + back, "column sets of the dual", self._dual_sets),
+        ]
+        if not inner:
+            cost = sum(subcodes_cost(q, n, n - k, 0, r) for r in range(1, top + 1))
+            methods.append(_Method(cost + back, "subcodes of the dual", partial(self._dual_subcodes, top)))
+        elif top == 1:
+            whole, part = (Counting(code, code.zero).cheapest(1) for code in (self.code, self.subcode))
+            methods.append(
+                _Method(whole.cost + part.cost, "difference of two spectra", partial(_difference, whole, part))
+            )
+        return methods
+
+    def _stacked(self, inner: Array, outer: Array) -> Array:
+        """A basis of the larger code that starts with one of the smaller."""
+        return np.concatenate((inner, beyond(inner, outer, self.field)[0])) if len(inner) else outer
+
+    def _visited(self, rows: Array, inner: int, top: int, driver: Driver) -> Iterator[Spectrum]:
+        for size in range(1, top + 1):
+            search = SubcodeCount(rows, inner, self.field, size)
+            if not driver.run_kept(search, "subcodes", rows, inner, size):
+                return
+            yield tuple(search.counts.tolist())
+
+    def _subcodes(self, top: int, driver: Driver) -> Iterator[Spectrum]:
+        return self._visited(self._stacked(self.subcode.generator, self.code.generator), self.inner, top, driver)
+
+    def _sets(self, driver: Driver) -> Iterator[Spectrum]:
+        rows = self._stacked(self.subcode.generator, self.code.generator)
+        if driver.run_kept(search := SetCount(rows, self.inner, self.field), "column sets", rows, self.inner):
+            yield from from_code_sets(search.tally(), self.q, self.n, self.k, self.inner)
+
+    def _dual_sets(self, driver: Driver) -> Iterator[Spectrum]:
+        checks = self.code.checks
+        rows, inner = (self._stacked(checks, self.subcode.checks), len(checks)) if self.inner else (checks, 0)
+        if driver.run_kept(search := SetCount(rows, inner, self.field), "column sets", rows, inner):
+            sets = dual_sets(search.tally(), self.n, len(rows), inner)
+            yield from from_dual_sets(sets, self.q, self.n, not self.inner)
+
+    def _dual_subcodes(self, top: int, driver: Driver) -> Iterator[Spectrum]:
+        rank = self.n - self.k
+        dual = [_zero_spectrum(self.n), *self._visited(self.code.checks, 0, min(top, rank), driver)]
+        spectra = from_dual_sets(dual_sets_of_spectra(dual, self.q, rank), self.q, self.n, True)
+        yield from spectra if len(dual) > rank else islice(spectra, len(dual) - 1)
+
+
+def count_spectra(codes: NestedCodes, up_to: int | None, driver: Driver) -> Spectra:
+    counting = Counting.of(codes)
+    top = min(counting.k - counting.inner, counting.n if up_to is None else up_to)
+    _refuse_hopeless(counting, top)
+    method = counting.cheapest(top)
+    done: list[Spectrum] = []
+    if method.cost > 1e9:  # A long count may be stopped, so first get the spectra that come almost free.
+        easy = _most(lambda r: counting.cheapest(r).cost < method.cost / 50, top)
+        done = list(islice(counting.cheapest(easy).run(driver), easy))
+    for r, spectrum in enumerate(islice(method.run(driver), top), 1):
+        done[r - 1 : r] = [spectrum]
+        if len(done) < top and driver.should_stop(lambda: f"{len(done)} of {top} spectra"):
+            break
+    missing = (None,) * (top - len(done))
+    return Spectra(
+        status="bounded" if missing else "optimal",
+        stopped=driver.stopped if missing else None,
+        field=counting.q,
+        length=counting.n,
+        dimension=counting.k,
+        subcode_dimension=counting.inner if len(codes.given) > 1 else None,
+        method=method.name,
+        weights=(*(next(w for w, number in enumerate(spectrum) if number) for spectrum in done), *missing),
+        spectra=(_zero_spectrum(counting.n), *done, *missing),
+    )
+
+
+def _refuse_hopeless(counting: Counting, top: int) -> None:
+    q, n, k = counting.q, counting.n, counting.k
+
+    def fits(top: int) -> bool:
+        return n * sum(64 + r * (k - r) * math.log2(q) for r in range(1, top + 1)) <= MOST_BITS
+
+    def feasible(top: int) -> bool:
+        return fits(top) and counting.cheapest(top).cost <= MOST_NANOSECONDS
+
+    if not feasible(top):
+        reach = _most(feasible, top)
+        fault = "take days to count" if fits(top) else "fill more than 256 MiB"
+        advice = f"give up_to of at most {reach}" if reach else "`weights` finds the least supports alone"
+        raise InputError(f"the spectra of this [{n}, {k}] code over GF({q}) up to r = {top} would {fault}; {advice}")
+
+
+def _most(allowed: Callable[[int], bool], top: int) -> int:
+    """The largest dimension up to `top` that is allowed, where every smaller one is too."""
+    return bisect_left(range(1, top + 1), True, key=lambda r: not allowed(r))
+
+
+def _difference(code: _Method, subcode: _Method, driver: Driver) -> Iterator[Spectrum]:
+    """A line meets the subcode only if it lies in it."""
+    for whole, part in islice(zip(code.run(driver), subcode.run(driver), strict=False), 1):
+        yield tuple(a - b for a, b in zip(whole, part, strict=True))
+
+
+def _zero_spectrum(length: int) -> Spectrum:
+    return (1,) + (0,) * length

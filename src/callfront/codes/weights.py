@@ -1,0 +1,83 @@
+"""Generalized and relative Hamming weights, as the profile of a pair."""
+
+from dataclasses import dataclass, field, replace
+
+from callfront.core.documents import certificate_of
+from callfront.core.results import SearchResult
+from callfront.linear.codes import NestedCodes
+from callfront.linear.direct_sums import search_profile
+from callfront.linear.pair import AnyPair, Pair, pair_of_codes
+from callfront.linear.selection import Race
+from callfront.linear.staircase import Staircase, Word
+from callfront.search.driver import Driver
+
+
+@dataclass(frozen=True, kw_only=True)
+class Weights(SearchResult):
+    weights: tuple[int | None, ...]  # d_1, d_2, ...; None where it is not proved.
+    lower: tuple[int, ...]
+    upper: tuple[int, ...]
+    supports: tuple[tuple[int, ...], ...] = field(repr=False)  # Each has `upper` positions, counted from 0.
+    subcodes: tuple[tuple[Word, ...], ...] = field(repr=False)  # A basis of a subcode on each support.
+    length: int
+    dimension: int
+    subcode_dimension: int
+    dual_weights: tuple[int, ...] | None  # By Wei's duality, for a whole hierarchy with no subcode.
+    leaks: tuple[int | None, ...] | None = None  # The fewest shares that can reveal m symbols of the secret.
+    recovers: tuple[int | None, ...] | None = None  # The number of shares that always reveals m symbols.
+    methods: tuple[str, ...]
+
+
+def code_weights(codes: NestedCodes, up_to: int | None, sharing: bool, driver: Driver, certify: bool) -> Weights:
+    code, subcode, n = codes.code, codes.subcode, codes.code.rows.shape[1]
+    pair = pair_of_codes(code, subcode)
+    race = _hierarchy(pair, up_to, driver, "d")
+    stairs, weights = race.stairs, _proved(race.stairs)
+    proved, steps = None not in weights, range(1, stairs.top + 1)
+    dual_weights = leaks = recovers = None
+    if proved and stairs.top == n - pair.nuisance:
+        dual_weights = tuple(sorted(set(range(1, n + 1)) - {n + 1 - t - stairs.most[t] for t in steps}))
+    if sharing:
+        assert subcode is not None
+        dual_pair = Pair(codes.field, subcode.generator, code.generator)
+        leaks = _proved(_hierarchy(dual_pair, None, driver, "the dual pair's d").stairs)
+        recovers = tuple(None if weight is None else n + 1 - weight for weight in reversed(weights))
+    complete = proved and None not in (leaks or ())
+    result = Weights(
+        status="optimal" if complete else "bounded",
+        stopped=None if complete else driver.stopped,
+        weights=weights,
+        lower=tuple(t + stairs.least[t] for t in steps),
+        upper=tuple(t + stairs.most[t] for t in steps),
+        supports=tuple(map(stairs.subset, steps)),
+        subcodes=stairs.subcodes(),
+        length=n,
+        dimension=n - pair.nuisance,
+        subcode_dimension=n - pair.nuisance - pair.most_resolved,
+        dual_weights=dual_weights,
+        leaks=leaks,
+        recovers=recovers,
+        methods=tuple(race.methods),
+    )
+    if not certify:
+        return result
+    claim = result.claim("weights", "lower", "upper", "supports", "dimension", "subcode_dimension")
+    proof = stairs.proof() | {"up_to": stairs.top}
+    return replace(result, certificate=certificate_of("code_weights", codes.to_json(), claim, proof))
+
+
+def _hierarchy(pair: AnyPair, up_to: int | None, driver: Driver, name: str) -> Race:
+    stairs = Staircase(pair, up_to)
+
+    def progress() -> str:
+        unknown = stairs.open_steps()
+        ranges = (f"{name}_{t} is {t + stairs.least[t]} to {t + stairs.most[t]}" for t in unknown[:3])
+        return f"{stairs.top - len(unknown)} of {stairs.top} proved; {', '.join(ranges)}"
+
+    race = Race(stairs)
+    search_profile(race, driver, name, progress)
+    return race
+
+
+def _proved(stairs: Staircase) -> tuple[int | None, ...]:
+    return tuple(t + paid if paid == stairs.least[t] else None for t, paid in enumerate(stairs.most) if t)

@@ -1,0 +1,1 @@
+"""Compiler support. No other folder imports Numba's internals or llvmlite."""

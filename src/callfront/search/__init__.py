@@ -1,0 +1,1 @@
+"""The search runtime: time limits, Ctrl-C, threads, clusters and checkpoints."""

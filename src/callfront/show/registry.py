@@ -1,0 +1,57 @@
+"""Which view shows which result. Both are named as text, so that showing one kind imports no other."""
+
+from importlib import import_module
+from typing import Any
+
+from callfront.show.view import View
+
+# A result's class, or a base of it, and the function that makes its view. Both are under `callfront`.
+_VIEWS = {
+    "api.check.Check": "show.views.checks.check_view",
+    "api.experiment.Experiment": "show.views.ruler.experiment_view",
+    "api.self_test.SelfTest": "show.views.checks.self_test_view",
+    "api.train.TrainingRun": "show.views.ruler.training_view",
+    "decoders.scoring.Pool": "show.views.ruler.pool_view",
+    "decoders.scoring.Score": "show.views.ruler.score_view",
+    "codes.distance.Distance": "show.views.codes.distance_view",
+    "banks.learning.learned.Learned": "show.views.banks.learned_view",
+    "banks.learning.planning.LearnedPlan": "show.views.banks.learned_plan_view",
+    "banks.planning.BankPlan": "show.views.banks.plan_view",
+    "banks.profile.Profile": "show.views.banks.profile_view",
+    "codes.spectra.counting.Spectra": "show.views.codes.spectra_view",
+    "codes.weights.Weights": "show.views.codes.weights_view",
+    "policies.policy.Route": "show.views.routes.route_view",
+    "paper.results.Reproduction": "paper.view.reproduction_view",
+    "policies.runner.Run": "show.views.checks.run_view",
+    "schedules.results.PolicyBound": "show.views.schedules.bound_view",
+    "schedules.results.SamplerReport": "show.views.schedules.samplers_view",
+    "schedules.results.BestSchedules": "show.views.schedules.best_view",
+    "schedules.results.ScoredSchedule": "show.views.schedules.score_view",
+    "schedules.results.ScheduleTable": "show.views.schedules.table_view",
+    "tables.audit.auditing.Audit": "show.views.audits.audit_view",
+    "tables.audit.transform.Reordered": "show.views.audits.reordered_view",
+    "tables.frontier.result.Frontier": "show.views.frontier.frontier_view",
+    "tables.noisy.converse.Converse": "show.views.information.converse_view",
+    "tables.noisy.planning.NoisyPlan": "show.views.plans.noisy_plan_view",
+    "tables.noisy.separation.Separation": "show.views.information.separation_view",
+    "tables.pass_rates.PassRates": "show.views.pass_rates.pass_rates_view",
+    "tables.price.graphs.GraphEntropy": "show.views.information.graph_view",
+    "tables.price.results.Price": "show.views.prices.price_view",
+    "tables.results.TaskPlan": "show.views.plans.task_plan_view",
+}
+
+
+def has_view(result: Any) -> bool:
+    return _maker(result) is not None
+
+
+def view_of(result: Any) -> View:
+    if (maker := _maker(result)) is None:
+        raise TypeError(f"a {type(result).__name__} is a part of a result; show the result that holds it")
+    module, _, function = maker.rpartition(".")
+    return getattr(import_module(f"callfront.{module}"), function)(result)
+
+
+def _maker(result: Any) -> str | None:
+    names = (f"{kind.__module__}.{kind.__name__}".removeprefix("callfront.") for kind in type(result).__mro__)
+    return next((_VIEWS[name] for name in names if name in _VIEWS), None)

@@ -1,0 +1,61 @@
+"""The view of pass rates."""
+
+from functools import partial
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+from callfront.report.text import counted, shown
+from callfront.show.cells import number
+from callfront.show.marks import MARKERS, SERIES, bars, frame, label, legend, line
+from callfront.show.view import Figure, Table, View, finish_status
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from callfront.tables.pass_rates import PassRates
+
+_COLUMNS = ("response", "size", "pass_at_k", "no_reward", "all_pass", "no_signal")
+_CURVES = (
+    ("pass", "pass_at_k", "k", "pass@k", "The chance that one of k draws passes."),
+    ("reward", "no_reward", "G", "share with no reward", "The share of prompts at which all G rollouts fail."),
+    ("signal", "no_signal", "G", "share with no signal", "The share at which all G rollouts fail, or all pass."),
+)
+
+
+def pass_rates_view(result: "PassRates") -> View:
+    best = max((rate for rate in result.rates if rate.size == result.sizes[-1]), key=lambda rate: rate.pass_at_k)
+    figures = [Figure(name, caption, partial(_curves, result, field, x, y)) for name, field, x, y, caption in _CURVES]
+    tables = [Table.of_fields("rates", "All prompts", result.rates, *_COLUMNS)]
+    if result.by_source:
+        rows = [
+            (f"{rate.source}: {'(missing)' if rate.reply is None else rate.reply}", rate.no_reward)
+            for rate in result.by_source
+            if (rate.response, rate.size) == (best.response, best.size)
+        ]
+        caption = f"Where {shown(best.response)} earns no reward in {counted(best.size, 'rollout')}."
+        figures.append(bars("sources", caption, "share with no reward", rows))
+        tables.append(Table.of_fields("sources", "By source", result.by_source, "source", "reply", "share", *_COLUMNS))
+    return View(
+        answer=f"On {counted(result.prompts, 'prompt')}, {shown(best.response)} has the highest pass@{best.size}, "
+        f"{number(best.pass_at_k)}, and {number(best.no_signal)} of its groups of that size give no learning signal.",
+        status=finish_status(),
+        figures=figures,
+        tables=tables,
+        notes=result.notes,
+    )
+
+
+def _curves(result: "PassRates", field: str, x: str, y: str, ax: "Axes") -> str | None:
+    curves = [list(rates) for _, rates in groupby(result.rates, lambda rate: rate.response)]
+    curves.sort(key=lambda rates: -rates[0].pass_at_k)
+    for rates, colour, marker in zip(curves, SERIES, MARKERS, strict=False):
+        heights = [getattr(rate, field) for rate in rates]
+        line(ax, [rate.size for rate in rates], heights, colour, label(rates[0].response), marker=marker)
+    ticks = result.sizes[:: 1 + len(result.sizes) // 9]
+    ax.set_xscale("log", base=2)
+    ax.set_xticks(ticks, list(map(str, ticks)))
+    ax.set_xticks([], minor=True)
+    ax.set_ylim(-0.03, 1.03)
+    frame(ax, x, y)
+    legend(ax)
+    return f"These are the best {len(SERIES)} of {len(curves):,} responses." if len(curves) > len(SERIES) else None

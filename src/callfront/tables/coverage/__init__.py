@@ -1,0 +1,1 @@
+"""The lists of responses that cover the most weight."""

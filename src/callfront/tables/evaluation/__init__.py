@@ -1,0 +1,1 @@
+"""The exact success and cost of a policy on a task."""
