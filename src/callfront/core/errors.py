@@ -1,6 +1,7 @@
 """The two exceptions that callers are meant to catch, and how a message is worded."""
 
 import reprlib
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -37,3 +38,8 @@ def warn(message: str) -> None:
     import logging
 
     logging.getLogger("callfront").warning(message)
+
+
+def on_terminal() -> bool:
+    """Whether a person is watching standard error, so that progress is worth showing."""
+    return sys.stderr is not None and sys.stderr.isatty()

@@ -1,64 +1,87 @@
-"""Numba's disk cache, made safe across upgrades and quicker to load."""
+"""The disk cache of compiled kernels: one self-checking file for each kernel, signature and processor.
+
+A file holds a checksum and then the machine code. The checksum covers the code and also the kernel's fingerprint, so
+a stale file fails the same test as a damaged one: it is ignored, and replaced after the next compilation.
+Numba's own cache keeps an index beside its data files, and runs old code if it can write only the index.
+"""
 
 import hashlib
+import os
 import pickle
-from collections.abc import Iterator
-from functools import cache
+import secrets
+from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-import numpy as np
-from numba.core.caching import FunctionCache
+from numba.core import config, serialize, sigutils
+from numba.core.caching import NullCache
+from numba.core.compiler import CompileResult
 from numba.core.runtime import rtsys
+from numba.misc.appdirs import AppDirs
 
-_CONSTANTS = (int, float, str, tuple, np.generic, np.ndarray)
+from callfront.jit.fingerprint import fingerprint, variant
+
+_CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 
-class KernelCache(FunctionCache):  # type: ignore[misc]
-    """Kept beside the source, or in the user's cache folder where the installation is read-only."""
+class KernelCache(NullCache):  # type: ignore[misc]
+    """What a Numba dispatcher asks before it compiles, and tells afterwards."""
+
+    def __init__(self, kernel: Any) -> None:
+        self._kernel = kernel
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        # Numba would first import its whole compiler, which is a third of a small job. Loading needs only the runtime.
-        rtsys.initialize(context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
+        name, key = self._entry(signature, context.codegen())
+        for folder in self._folders:
+            with suppress(OSError):
+                content = (folder / name).read_bytes()
+                checksum, code = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
+                if checksum == hashlib.sha256(key + code).digest():
+                    # Numba would import its whole compiler here, which is a third of a small job's time.
+                    rtsys.initialize(context)
+                    return CompileResult._rebuild(context, *pickle.loads(code))
+        return None
 
-    def _index_key(self, signature: Any, codegen: Any) -> Any:
-        # Numba's key covers the kernel's own file, and so would run a stale copy of a callee that an upgrade changed.
-        return *super()._index_key(signature, codegen), _fingerprint(self._py_func)
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        if compiled.library.has_dynamic_globals:  # The code holds addresses that are valid only in this process.
+            return
+        name, key = self._entry(signature, compiled.codegen)
+        code = serialize.dumps(compiled._reduce())
+        for folder in self._folders:
+            with suppress(OSError):
+                _replace(folder / name, hashlib.sha256(key + code).digest() + code)
+                return
+
+    def _entry(self, signature: Any, codegen: Any) -> tuple[str, bytes]:
+        """The name of the file for this signature, and the key that it must have been written under."""
+        function = self._kernel.py_func
+        arguments, result = sigutils.normalize_signature(signature)
+        types = (*arguments, result)
+        label = variant(function, types, codegen.magic_tuple())
+        name = f"{Path(function.__code__.co_filename).stem}.{function.__name__}-{label[:16]}.nbc"
+        return name, label.encode() + fingerprint(self._kernel, types)
+
+    @cached_property
+    def _folders(self) -> list[Path]:
+        """Where to look, in order. A kernel is saved in the first that can be written."""
+        source = Path(self._kernel.py_func.__code__.co_filename).absolute().parent
+        subfolder = f"{source.name}_{hashlib.sha256(os.fsencode(source)).hexdigest()[:16]}"
+        defaults = [source / "__pycache__", Path(AppDirs("numba", appauthor=False).user_cache_dir, subfolder)]
+        if not config.CACHE_DIR:
+            return defaults
+        chosen = Path(config.CACHE_DIR, subfolder)
+        with suppress(OSError):
+            chosen.mkdir(parents=True, exist_ok=True)
+        return [chosen] if os.access(chosen, os.W_OK) else [chosen, *defaults]
 
 
-def _fingerprint(kernel: FunctionType) -> bytes:
-    """A digest of all that is compiled into `kernel`: the files of the functions it reaches, and their constants."""
-    package = kernel.__module__.partition(".")[0]
-    digest, reached = hashlib.sha256(), [kernel]
-    for function in reached:
-        digest.update(_file_digest(function.__code__.co_filename))
-        for value in _globals_used(function, package):
-            callee = getattr(value, "__wrapped__", value)
-            if isinstance(value, _CONSTANTS):
-                digest.update(pickle.dumps(value))
-            elif isinstance(callee, FunctionType) and callee.__module__.startswith(package) and callee not in reached:
-                reached.append(callee)
-    return digest.digest()
-
-
-def _globals_used(function: FunctionType, package: str) -> Iterator[Any]:
-    names = list(_names(function.__code__))
-    for value in map(function.__globals__.get, names):
-        yield value
-        if isinstance(value, ModuleType) and value.__name__.startswith(package):
-            yield from map(vars(value).get, names)
-
-
-def _names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _names(constant)
-
-
-@cache
-def _file_digest(path: str) -> bytes:
-    return hashlib.sha256(Path(path).read_bytes()).digest()
+def _replace(path: Path, content: bytes) -> None:
+    """Write atomically, so that processes that compile at the same time do not spoil each other's files."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{secrets.token_hex(8)}")
+    try:
+        draft.write_bytes(content)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -10,19 +10,20 @@ from typing import Any, NoReturn
 from numba.core import codegen, compiler, registry, types
 
 
-def part(function: Callable[..., Any], **options: Any) -> Any:
+def inner_function(function: Callable[..., Any], **options: Any) -> Any:
     """What `numba.njit(**options)` makes of `function`, for callers that are compiled themselves."""
     options |= {"nopython": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return _Part(function, targetoptions=options, pipeline_class=_Compiler)
+    return _InnerDispatcher(function, targetoptions=options, pipeline_class=_Compiler)
 
 
-class _Part(registry.CPUDispatcher):  # type: ignore[misc]
+class _InnerDispatcher(registry.CPUDispatcher):  # type: ignore[misc]
     def get_call_template(self, arguments: Any, keywords: Any) -> Any:
-        # A constant argument, or a counter's first value, would have a copy compiled for that value alone.
+        # Numba types a constant argument as a literal, and would compile a separate copy for each such value.
         return super().get_call_template(tuple(map(types.unliteral, arguments)), keywords)
 
     def add_overload(self, result: Any) -> None:
-        self.overloads[result.signature.args] = result  # And not in the table of what Python may call.
+        # The base class would also register machine code for calls from Python, and there is none.
+        self.overloads[result.signature.args] = result
 
 
 class _Compiler(compiler.Compiler):  # type: ignore[misc]
@@ -41,7 +42,7 @@ class _Library(codegen.JITCodeLibrary):  # type: ignore[misc]
     """LLVM's code for a function and its callees, ready to be linked into a kernel."""
 
     def _optimize_final_module(self) -> None:
-        """The kernel does this."""
+        """Skipped: the code is optimised once, as part of the kernel that calls it."""
 
     def _finalize_final_module(self) -> None:
         self._finalized = True

@@ -3,14 +3,14 @@
 import math
 import os
 import signal
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
 from numbers import Real
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
-from callfront.core.errors import InputError, Interrupted, quoted
+from callfront.core import clock
+from callfront.core.errors import InputError, Interrupted, on_terminal, quoted
 from callfront.core.numbers import count
 from callfront.search.protocols import Part, Search
 from callfront.search.queues import Line, Local
@@ -52,7 +52,7 @@ class Driver:
         self._limit = seconds_allowed(time_limit)
         self.threads = _usable_cores() if threads is None else count("threads", threads, 1)
         self.stopped: str | None = None
-        self._started = time.monotonic() - Driver.compile_seconds
+        self._started = clock.now()
         self._next_report = math.inf if silent else _QUIET_SECONDS
         self._owns_signal = False
         self._pool: ThreadPoolExecutor | None = None
@@ -127,7 +127,7 @@ class Driver:
 
     @property
     def elapsed(self) -> float:
-        return time.monotonic() - Driver.compile_seconds - self._started
+        return clock.now() - self._started
 
     @property
     def remaining(self) -> float:
@@ -269,10 +269,6 @@ def seconds_allowed(time_limit: float | None) -> float:
     ):
         raise InputError(f"time_limit is {quoted(time_limit)}; give a number of seconds, 0 or more")
     return math.inf if time_limit is None else float(time_limit)
-
-
-def on_terminal() -> bool:
-    return sys.stderr is not None and sys.stderr.isatty()
 
 
 def _window(merged: int) -> int:
