@@ -2,16 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from callfront.core.bitsets import bitsets
 from callfront.core.errors import quoted
 from callfront.policies.replies import SourceType
 from callfront.policies.tree import HIGH, LOW
+from callfront.search.driver import Driver
 from callfront.tables.columns import Codes, Floats, Indices, Label
+from callfront.tables.reduction import SORT_COST, group_rows, word_keys
 from callfront.tables.results import Thresholds
 from callfront.tables.sources import Categorical, Noisy, Numeric, Source
+from callfront.tables.stopping import SetupMeter
 from callfront.tables.task import Task
 
 # How many thresholds all numeric sources share by default, for 1, 2, 3, 4 and more calls.
@@ -20,6 +26,10 @@ _FEWEST_THRESHOLDS = 8
 _FEWEST_ROWS_FOR_AN_ID = 4
 THRESHOLD_REPLIES = (LOW, HIGH, None)
 _MOST_CELLS = 2**26  # Rows × thresholds, so that a long table gets fewer by default.
+_MOST_SCORED_CELLS = 2**23  # Rows × responses up to which a source's best single threshold is looked for.
+# Counting a source's distinct values takes a sort. Choosing its thresholds sorts it anyway and leaves the count here,
+# so that a result can report the count after a stop at no cost.
+_POSSIBLE: WeakKeyDictionary[Numeric, int] = WeakKeyDictionary()
 
 
 @dataclass(eq=False, slots=True)
@@ -38,8 +48,9 @@ class Test:
     def codes(self) -> Codes:
         """Each row's index into `replies`, for a noiseless source."""
         if isinstance(self.source, Numeric):
-            values = self.source.values
-            return np.where(np.isnan(values), 2, values > (self.threshold or 0.0)).astype(np.int32)
+            codes = (self.source.values > (self.threshold or 0.0)).astype(np.int32)
+            codes[np.isnan(self.source.values)] = 2
+            return codes
         assert isinstance(self.source, Categorical)
         return self.source.codes
 
@@ -49,91 +60,135 @@ def source_types(tests: Sequence[Test]) -> dict[object, SourceType]:
     return {test.source.name: test.source_type for test in tests}
 
 
-def candidate_tests(task: Task, calls: int | None, thresholds: int | None) -> list[Test]:
-    """Every test, in the order of the sources. `thresholds` caps the number for each numeric source."""
+def candidate_tests(task: Task, calls: int | None, thresholds: int | None, driver: Driver | None = None) -> list[Test]:
+    """Every test, in the order of the sources. `thresholds` caps the number for each numeric source.
+
+    It raises `SetupStopped` if `driver` stops while much is left to do.
+    """
     numeric = sum(isinstance(source, Numeric) for source in task.sources)
     if thresholds is None and numeric:
         shared = _SHARED_THRESHOLDS[-1 if calls is None else min(max(calls, 1), len(_SHARED_THRESHOLDS)) - 1]
         thresholds = max(_FEWEST_THRESHOLDS, min(shared, _MOST_CELLS // len(task)) // numeric)
-    tests = []
+    tests, chooser = [], _ThresholdChooser(task, SetupMeter(driver))
     for source in task.sources:
         if isinstance(source, Categorical | Noisy):
             tests.append(Test(source, source.replies))
         else:
             replies = THRESHOLD_REPLIES[: 3 if np.isnan(source.values).any() else 2]
-            tests += [Test(source, replies, cut) for cut in _thresholds(task, source.values, thresholds or 1)]
+            tests += [Test(source, replies, cut) for cut in chooser.choose(source, thresholds or 1)]
     return tests
 
 
-def thresholds_of(task: Task, tests: list[Test]) -> tuple[Thresholds, ...]:
-    """The candidates of each numeric source, as a result reports them."""
+def thresholds_of(task: Task, tests: list[Test], driver: Driver | None = None) -> tuple[Thresholds, ...]:
+    """The candidates of each numeric source, as a result reports them.
+
+    After `driver` has stopped, it leaves out the sources that `candidate_tests` never reached.
+    """
     cuts: dict[Any, list[float]] = {source.name: [] for source in task.sources if isinstance(source, Numeric)}
     for test in tests:
         if test.threshold is not None:
             cuts[test.source.name].append(test.threshold)
     return tuple(
-        Thresholds(source=source.name, candidates=tuple(cuts[source.name]), possible=possible_thresholds(source.values))
+        Thresholds(source=source.name, candidates=tuple(cuts[source.name]), possible=_possible_thresholds(source))
         for source in task.sources
-        if isinstance(source, Numeric)
+        if isinstance(source, Numeric) and (source in _POSSIBLE or driver is None or not driver.stopped)
     )
 
 
-def possible_thresholds(values: Floats) -> int:
-    """How many thresholds split a column differently. One value beside gaps still makes one test."""
-    distinct = len(np.unique(values[~np.isnan(values)]))
-    return distinct - 1 if distinct > 1 else int(distinct and np.isnan(values).any())
+def _possible_thresholds(source: Numeric, rising: Floats | None = None) -> int:
+    """How many thresholds split a source differently. `rising` is its known values in order, if they are at hand.
+
+    A source with one value and some missing ones still makes one test.
+    """
+    if source not in _POSSIBLE:
+        if rising is None:
+            rising = np.sort(source.values[~np.isnan(source.values)])
+        _POSSIBLE[source] = int(np.count_nonzero(rising[1:] > rising[:-1])) or int(0 < len(rising) < len(source))
+    return _POSSIBLE[source]
 
 
 def id_notes(task: Task) -> tuple[str, ...]:
+    """A warning for each source that looks like a row identifier."""
     return tuple(
         f"the source {quoted(source.name)} gives nearly every row a reply of its own, like an id; "
         "a plan that calls it is perfect on these rows and useless on new ones"
         for source in task.sources
-        if _names_rows(source)
+        if _is_identifier(source)
     )
 
 
-def _names_rows(source: Source) -> bool:
-    if len(source) < _FEWEST_ROWS_FOR_AN_ID:
+def _is_identifier(source: Source) -> bool:
+    if len(source) < _FEWEST_ROWS_FOR_AN_ID or isinstance(source, Noisy):
         return False
     if isinstance(source, Categorical):
         return len(source.replies) >= 0.95 * len(source)
-    if not isinstance(source, Numeric) or not np.all(source.values == np.floor(source.values)):
+    head = source.values[:4096]  # Most sources show a fraction or a repeat at once, which saves sorting them.
+    if not np.all(head == np.floor(head)) or len(np.unique(head)) < len(head):
         return False
-    return len(np.unique(source.values)) == len(source)
+    return bool(np.all(source.values == np.floor(source.values))) and _possible_thresholds(source) == len(source) - 1
 
 
-def _thresholds(task: Task, values: Floats, most: int) -> list[float]:
-    """A cut in every gap between two values if `most` allows; else the telling cuts and then quantiles."""
-    rows = np.argsort(values, kind="stable")[: np.count_nonzero(~np.isnan(values))]
-    rising = values[rows]
-    gaps = np.flatnonzero(rising[1:] > rising[:-1])
-    if not len(gaps):
-        return rising[: possible_thresholds(values)].tolist()
-    if len(gaps) > most:
-        telling = _telling_gaps(task, rows, gaps, most)
-        spare = most - len(telling)
-        quantiles = np.arange(1, spare + 1) * len(rows) // (spare + 1) - 1
-        even = np.searchsorted(gaps, quantiles).clip(max=len(gaps) - 1)
-        gaps = gaps[np.union1d(telling, even)]
-    return list(map(_between, rising[gaps].tolist(), rising[gaps + 1].tolist()))
+class _ThresholdChooser:
+    """Picks thresholds for the numeric sources of a task. A *gap* lies between two neighbouring distinct values."""
 
+    def __init__(self, task: Task, meter: SetupMeter) -> None:
+        self._task, self._meter = task, meter
 
-def _telling_gaps(task: Task, rows: Indices, gaps: Indices, most: int) -> Indices:
-    """All gaps beside which the acceptance changes, where those are few; else the best single cut."""
-    outcome: Any = task.pass_counts(rows) if task.answers is None else task.answers[rows, None]
-    if task.trials is not None:
-        outcome = outcome / task.trials[rows]
-    changes = np.flatnonzero((outcome[1:] != outcome[:-1]).any(axis=1))
-    beside = np.union1d(np.searchsorted(gaps, changes), np.searchsorted(gaps, changes, "right") - 1)
-    beside = beside[(beside >= 0) & (beside < len(gaps))]
-    if len(beside) <= most:
-        return beside
-    if len(rows) * len(task.responses) > _MOST_CELLS // 8:
-        return beside[:0]
-    accepted = outcome == np.arange(len(task.responses)) if task.answers is not None else outcome
-    below = np.cumsum(accepted * task.weights[rows, None], axis=0)
-    return np.argmax(below[gaps].max(axis=1) + (below[-1] - below[gaps]).max(axis=1), keepdims=True)
+    def choose(self, source: Numeric, most: int) -> list[float]:
+        """A threshold in every gap if `most` allows; else in the most informative gaps, and then at quantiles."""
+        task, values = self._task, source.values
+        self._meter.step(SORT_COST * len(values))
+        known = np.flatnonzero(~np.isnan(values))
+        # The order of equal values matters only to the rounding of sums, and a stable sort is several times slower.
+        rows = known[np.argsort(values[known], kind=None if task.integral and task.trials is None else "stable")]
+        rising = values[rows]
+        possible, gaps = _possible_thresholds(source, rising), np.flatnonzero(rising[1:] > rising[:-1])
+        if not len(gaps):
+            return rising[:possible].tolist()
+        if len(gaps) > most:
+            informative = self._informative_gaps(rows, gaps, most)
+            spare = most - len(informative)
+            quantiles = np.arange(1, spare + 1) * len(rows) // (spare + 1) - 1
+            even = np.searchsorted(gaps, quantiles).clip(max=len(gaps) - 1)
+            gaps = gaps[np.union1d(informative, even)]
+        return list(map(_between, rising[gaps].tolist(), rising[gaps + 1].tolist()))
+
+    def _informative_gaps(self, rows: Indices, gaps: Indices, most: int) -> Indices:
+        """The places in `gaps` of the class boundaries if there are at most `most`; else of the best single split.
+
+        A gap is a boundary unless all rows with the values on its two sides have the same outcome.
+        """
+        outcomes = self._outcomes[rows]
+        changes = np.append(0, np.cumsum(outcomes[1:] != outcomes[:-1]))  # Up to each row.
+        first_below, last_above = np.append(0, gaps[:-1] + 1), np.append(gaps[1:], len(rows) - 1)
+        boundaries = np.flatnonzero(changes[last_above] > changes[first_below])
+        if len(boundaries) <= most:
+            return boundaries
+        if len(self._task) * len(self._task.responses) > _MOST_SCORED_CELLS:
+            return boundaries[:0]
+        self._meter.step(4 * self._masses.size)
+        running = np.cumsum(self._masses.take(rows, axis=1), axis=1)
+        below = running.take(gaps, axis=1)
+        return np.argmax(below.max(axis=0) + (running[:, -1:] - below).max(axis=0), keepdims=True)
+
+    @cached_property
+    def _outcomes(self) -> Any:
+        """A number for each row, equal for rows in which every response passes at the same rate."""
+        task = self._task
+        if task.answers is not None:
+            return task.answers
+        self._meter.step(len(task) * len(task.responses))
+        words = self._pass_rates() if task.accept is None else bitsets(task.accept)
+        return group_rows(word_keys(words), len(task), self._meter)[1]
+
+    @cached_property
+    def _masses(self) -> Floats:
+        """Responses × rows: the weight that each response solves in each row."""
+        return np.ascontiguousarray(self._pass_rates().T * self._task.weights)
+
+    def _pass_rates(self) -> Any:
+        counts = self._task.pass_counts(np.arange(len(self._task)))
+        return counts if self._task.trials is None else counts / self._task.trials
 
 
 def _between(low: float, high: float) -> float:

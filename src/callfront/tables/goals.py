@@ -1,4 +1,4 @@
-"""What the planners with and without calls share: caps, targets, and the search for a least count."""
+"""What the planners of a task share: their options, caps and solutions, and the search for a least count."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,12 +7,33 @@ from typing import NamedTuple
 
 from callfront.core.errors import InputError
 from callfront.policies.tree import TreePolicy
+from callfront.tables.task import Task
 
-TOLERANCE = Fraction(1, 10**12)
-SIZE_LIMIT, MEMORY_LIMIT = "size limit", "memory limit"
+TOLERANCE = Fraction(1, 10**12)  # Successes this close count as equal.
+SIZE_LIMIT, MEMORY_LIMIT = "size limit", "memory limit"  # Values of a result's `stopped`.
+DEFAULT_MEMORY = 2 * 10**9  # Bytes.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """The validated keyword arguments of `plan` for a task, apart from the budget. `memory` is in bytes."""
+
+    thresholds: int | None = None
+    memory: int = DEFAULT_MEMORY
+    grid: bool = False
+    folds: int | str | None = None
+    least_leaf: int | None = None
+    thorough: bool = False
+    certificate: bool = False
+
+    def is_cascade(self, task: Task) -> bool:
+        """Whether the task needs the cascade search: it has pass counts, or its leaves have a least size."""
+        return task.passes is not None or ((self.least_leaf or 1) > 1 and bool(task.sources))
 
 
 class Caps(NamedTuple):
+    """The most calls, verifications and steps of both kinds on any branch of a plan. None does not bind."""
+
     calls: int
     verifications: int | None
     total: int | None
@@ -20,6 +41,8 @@ class Caps(NamedTuple):
 
 @dataclass(frozen=True)
 class Solution:
+    """A planner's answer to a budget. `proved` says that `lower` and `upper` meet."""
+
     policy: TreePolicy
     success: float
     lower: float  # Bounds on the budget's objective.
@@ -36,7 +59,7 @@ def tightest(*caps: int | None) -> int:
 def least_count(reaches: Callable[[int], bool | None], enough: int) -> tuple[int, int]:
     """Bounds on the least count that `reaches`, given that `enough` does. They meet unless it answers None.
 
-    Counts double before they are bisected, since a search with a small count is the cheaper one.
+    The count grows by half at a time before it is bisected, since a search with a small count is the cheaper one.
     """
     low, high = 0, enough
     while low < high:

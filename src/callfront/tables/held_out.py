@@ -1,29 +1,38 @@
-"""Figures on rows that a policy was not made from, with their errors. Groups, not rows, count as independent."""
+"""Cross-validation: figures on rows that a policy was not made from, with confidence intervals.
+
+Rows of one group are held out together, and groups, not rows, count as independent.
+"""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
 from callfront.core.errors import InputError
+from callfront.core.memory import require
+from callfront.policies.tree import TreePolicy
 from callfront.search.driver import Driver
 from callfront.tables.columns import Floats, Indices, encoded
+from callfront.tables.evaluation.flow import flow_of
+from callfront.tables.results import HeldOut
 from callfront.tables.task import Task
 
 AUTO = "auto"
-_AUTO_FOLDS, _AUTO_UNITS = 5, 30
-_QUICK_SECONDS = 2.0
-_QUICK_WORK = 10**10  # Products in a cascade's table, each fold of which takes as many again.
+_AUTO_FOLDS, _AUTO_UNITS = 5, 30  # The folds that AUTO uses, and the fewest units for which it does.
+_QUICK_SECONDS = 2.0  # AUTO adds no folds after a longer search.
+_QUICK_WORK = 10**10  # Nor after more multiplications in a cascade's table, which every fold would repeat.
 _Z = 1.959963984540054  # For 95% intervals.
 
 
 class Units:
-    """The task's groups, or else its rows, less those without weight."""
+    """The independent sampling units: the task's groups, or else its rows, less those without weight."""
 
     def __init__(self, task: Task) -> None:
         self.task, self._rows = task, np.flatnonzero(task.weights)
-        codes = self._rows if task.group is None else encoded(np.array(task.group, dtype=object))[1][self._rows]
-        self._unit_of = np.unique(codes, return_inverse=True)[1]
+        self._unit_of = np.arange(len(self._rows))
+        if task.group is not None:
+            codes = encoded(np.array(task.group, dtype=object))[1][self._rows]
+            self._unit_of = np.unique(codes, return_inverse=True)[1]
         self._shares = np.bincount(self._unit_of, task.prior[self._rows])
 
     def __len__(self) -> int:
@@ -45,11 +54,17 @@ class Units:
         return ((self.without(rows), self.task.subset(rows), rows) for rows in self.fold_rows(count))
 
     def fold_rows(self, count: int) -> list[Indices]:
-        shuffled = np.random.default_rng(0).permutation(len(self))
-        return [self._rows[np.isin(self._unit_of, units)] for units in np.array_split(shuffled, count)]
+        """The rows of each fold, rising. The units are shuffled with a fixed seed and cut into equal parts."""
+        fold_of = np.empty(len(self), dtype=np.min_scalar_type(count))
+        for fold, units in enumerate(np.array_split(np.random.default_rng(0).permutation(len(self)), count)):
+            fold_of[units] = fold
+        folds = fold_of[self._unit_of]
+        return np.split(self._rows[np.argsort(folds, kind="stable")], np.cumsum(np.bincount(folds, None, count))[:-1])
 
     def without(self, rows: Indices) -> Task:
-        return self.task.subset(np.setdiff1d(self._rows, rows, assume_unique=True))
+        kept = self.task.weights > 0
+        kept[rows] = False
+        return self.task.subset(kept)
 
     def mean(self, masses: Floats) -> tuple[float, float]:
         """The mean and half its interval, from each row's weight times its value."""
@@ -59,11 +74,11 @@ class Units:
         return mean, self._quantile() * math.sqrt(spread * count / max(1, count - 1))
 
     def share(self, masses: Floats) -> tuple[float, tuple[float, float]]:
-        """A success and Wilson's interval, for the number of coin tosses that would have the same error."""
+        """A success rate and its Wilson interval, at the effective sample size that gives the same variance."""
         mean, half = self.mean(masses)
         mean, quantile = min(mean, 1.0), self._quantile()
         variance = mean * (1 - mean)
-        # With no spread to go by, each unit counts as one toss.
+        # Where the variance is zero it says nothing of the sample size, so Kish's effective size is used.
         width = half**2 / variance if min(half, variance) > 1e-9 else quantile**2 * float(np.square(self._shares).sum())
         middle, reach = mean + width / 2, math.sqrt(width * variance + width**2 / 4)
         return mean, (
@@ -77,7 +92,7 @@ class Units:
         return mean - half > 1e-12 * float(masses.sum()) / self.task.total
 
     def _quantile(self) -> float:
-        """Student's, by its expansion in the degrees of freedom, or exactly for one and two."""
+        """The 97.5% quantile of Student's t: a series in the degrees of freedom, or tabulated for one and two."""
         freedom = max(1, len(self) - 1)
         terms = _Z + (_Z**3 + _Z) / (4 * freedom) + (5 * _Z**5 + 16 * _Z**3 + 3 * _Z) / (96 * freedom**2)
         return {1: 12.706, 2: 4.303}.get(freedom, terms)
@@ -89,3 +104,48 @@ def fold_count(task: Task, folds: int | str | None, driver: Driver, work: int = 
         return folds
     quick = driver.elapsed <= min(_QUICK_SECONDS, driver.remaining / (4 * _AUTO_FOLDS))
     return _AUTO_FOLDS if quick and work <= _QUICK_WORK and not driver.stopped and Units(task).sampled else None
+
+
+def held_out_success(
+    task: Task,
+    folds: int,
+    cells: Sequence[tuple[int, int, float | None]],
+    policies: Callable[[Task], Iterable[TreePolicy]],
+    driver: Driver,
+) -> tuple[HeldOut, ...] | None:
+    """Cross-validate the plans for several caps; None if `driver` stops first.
+
+    Each of `cells` is a cap on calls, a cap on verifications and the success on all rows, and the last has the
+    highest caps. `policies` makes a policy for each cell from a task of training rows.
+    """
+    if driver.should_stop():
+        return None
+    require(8 * len(cells) * len(task), f"scoring {len(cells):,} caps on held-out rows", "leave out grid or folds")
+    units, solved = Units(task), np.zeros((len(cells), len(task)))
+    for rows in units.fold_rows(folds):
+        training = None if driver.should_stop() else units.without(rows)
+        if training is None or driver.should_stop():
+            return None
+        unseen = task.subset(rows)
+        for place, policy in enumerate(policies(training)):
+            if driver.should_stop():
+                return None
+            solved[place, rows] = flow_of(unseen, policy).solved
+    scores = []
+    for (calls, verifications, success), masses in zip(cells, solved, strict=True):
+        if driver.should_stop():
+            return None
+        if success is not None:
+            share, interval = units.share(masses)
+            as_good = not units.exceeds(solved[-1], masses)
+            scores.append(
+                HeldOut(
+                    calls=calls,
+                    verifications=verifications,
+                    success=success,
+                    held_out=share,
+                    interval=interval,
+                    as_good=as_good,
+                )
+            )
+    return tuple(scores)

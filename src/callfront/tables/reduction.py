@@ -1,18 +1,23 @@
 """Shrink a task before a search: merge identical worlds and drop dominated responses."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from callfront.core.bitsets import bitsets
+from callfront.search.driver import Driver
 from callfront.tables.columns import Codes, Flags, Floats, Indices
 from callfront.tables.sources import Categorical, Numeric, Source
+from callfront.tables.stopping import SetupMeter
 from callfront.tables.task import Task
 
-_MOST_PRODUCTS = 10**11
+_MOST_PRODUCTS = 10**11  # Multiplications that comparing all pairs of responses may take.
 _BLOCK = 2**22  # Cells of a temporary matrix.
+SORT_COST = 8  # Sorting a value takes about as long as this many simple passes over it.
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,31 +31,44 @@ class Reduced:
     answers: Codes | None  # Otherwise each merged world's index into `responses`.
 
 
-def reduced(task: Task, *, sources: bool) -> Reduced:
+def reduced(task: Task, *, sources: bool = False, driver: Driver | None = None) -> Reduced:
     """`task` without weightless or unsolved worlds, dominated responses or repeated worlds.
 
     With `sources`, worlds merge only if every source also treats them alike. No optimum changes, under any
     prior on the worlds kept: a list loses nothing when a response gives way to one that dominates it.
+    It raises `SetupStopped` if `driver` stops while much is left to do.
     """
+    meter = SetupMeter(driver)
+
+    def merge(outcomes: Iterable[NDArray[Any]], rows: Indices, weights: Floats) -> tuple[Indices, Floats]:
+        """The place in `rows` of the first of each group of equal rows, rising, and the group's weight."""
+        replies = (key for source in (task.sources if sources else ()) for key in reply_keys(source, rows))
+        first, group = group_rows(chain(outcomes, replies), len(rows), meter)
+        order = np.argsort(first)
+        return first[order], np.bincount(group, weights, len(first))[order].astype(np.float64)
+
     rows = np.flatnonzero((task.weights > 0) & task.solvable)
-    replies = [_reply_bytes(source, rows) for source in task.sources] if sources else []
     if task.accept is None:
         responses, codes = np.unique(np.asarray(task.answers)[rows], return_inverse=True)
-        first, weights = _merged([_bytes(codes), *replies], task.weights[rows])
+        first, weights = merge([codes], rows, task.weights[rows])
         return Reduced(rows[first], weights, responses.astype(np.int64), None, codes[first].astype(np.int32))
-    first, weights = _merged([_bytes(bitsets(task.accept)[rows]), *replies], task.weights[rows])
-    accept = task.accept.take(rows[first], axis=0)
-    responses = undominated(accept)
+    meter.step(task.accept.size)
+    first, weights = merge(word_keys(bitsets(task.accept)[rows]), rows, task.weights[rows])
+    rows = rows[first]
+    accept = task.accept.take(rows, axis=0)
+    responses = undominated(accept, meter)
     if len(responses) < len(task.responses):  # Worlds that differed only in the responses dropped now merge.
+        meter.step(accept.size)
         accept = accept.take(responses, axis=1)
-        again, weights = _merged([_bytes(bitsets(accept)), *(part[first] for part in replies)], weights)
-        first, accept = first[again], accept[again]
-    return Reduced(rows[first], weights, responses, accept, None)
+        first, weights = merge(word_keys(bitsets(accept)), rows, weights)
+        rows, accept = rows[first], accept[first]
+    return Reduced(rows, weights, responses, accept, None)
 
 
-def undominated(accept: Flags) -> Indices:
-    """The columns that no other contains, and the first of each set of equal ones. No row is empty."""
+def undominated(accept: Flags, meter: SetupMeter) -> Indices:
+    """The columns that no other contains, and the first of each set of equal ones. No row may be empty."""
     worlds, width = accept.shape
+    meter.step(accept.size)
     sizes = accept.sum(axis=0)
     if worlds and (sizes.sum() == worlds or worlds * width**2 > _MOST_PRODUCTS):
         return np.flatnonzero(sizes)  # No two columns overlap, or comparing them would take too long.
@@ -61,33 +79,55 @@ def undominated(accept: Flags) -> Indices:
         shared = np.zeros((len(own), width))
         for top in range(0, worlds, rows):  # A block's counts stay below 2^24, so float32 is exact.
             block = accept[top : top + rows].astype(np.float32)
+            meter.step(block.size + block.size * len(own) // 256)
             shared += block[:, start : start + columns].T @ block
         ahead = (sizes > sizes[own, None]) | (np.arange(width) < own[:, None])
         keep[own] = ~((shared == sizes[own, None]) & ahead).any(axis=1)
     return np.flatnonzero(keep)
 
 
-def _merged(parts: list[NDArray[np.uint8]], weights: Floats) -> tuple[Indices, Floats]:
-    """The first row of each distinct key, in the order of the rows, and the weight of its equals."""
-    keys = np.concatenate(parts, axis=1)
-    if keys.shape[1] <= 8:  # Integers sort several times faster than byte strings.
-        words = np.zeros((len(keys), 8), dtype=np.uint8)
-        words[:, : keys.shape[1]] = keys
-        flat = words.view(np.uint64)
+def group_rows(keys: Iterable[NDArray[Any]], count: int, meter: SetupMeter) -> tuple[Indices, Indices]:
+    """Group `count` rows by `keys`, each a column of integers from 0 to 2^32 - 1.
+
+    Returns the first row of each group, and each row's group. Groups are numbered in the lexicographic order of
+    their keys. As many keys as fit are packed into one integer for each sort, and keys are read only until all
+    rows are apart, so neither time nor memory grows with the width of a typical table.
+
+    >>> keys = np.array([[1, 0, 1, 1], [7, 9, 7, 2]])
+    >>> [part.tolist() for part in group_rows(keys, 4, SetupMeter())]
+    [[1, 3, 0], [2, 0, 2, 1]]
+    """
+
+    def renumbered(packed: Indices) -> tuple[Indices, int]:
+        meter.step(SORT_COST * count)
+        distinct, numbers = np.unique(packed, return_inverse=True)
+        return numbers, len(distinct)
+
+    group, span = np.zeros(count, dtype=np.int64), 1  # Every number in `group` is below `span`.
+    for key in keys:
+        meter.step(count)
+        radix = int(key.max(initial=0)) + 1
+        if span * radix >= 2**63:
+            group, span = renumbered(group)
+            if span == count:
+                break
+        group *= radix
+        group += key
+        span *= radix
     else:
-        flat = np.ascontiguousarray(keys).view(f"V{keys.shape[1]}")
-    distinct, group = np.unique(flat.reshape(-1), return_inverse=True)
-    first = np.full(len(distinct), len(keys))
-    np.minimum.at(first, group, np.arange(len(keys)))
-    order = np.argsort(first)
-    return first[order], np.bincount(group, weights, len(first))[order].astype(np.float64)
+        group, span = renumbered(group)
+    first = np.full(span, count)
+    np.minimum.at(first, group, np.arange(count))
+    return first, group
 
 
-def _reply_bytes(source: Source, rows: Indices) -> NDArray[np.uint8]:
+def word_keys(words: NDArray[Any]) -> Iterator[NDArray[Any]]:
+    """The keys that group the rows of a matrix of 64-bit values: each column's two halves."""
+    return iter(np.ascontiguousarray(words).view(np.uint32).T)
+
+
+def reply_keys(source: Source, rows: Indices) -> Iterator[NDArray[Any]]:
+    """The keys that tell apart those of `rows` that `source` treats differently."""
     if isinstance(source, Categorical):
-        return _bytes(source.codes[rows].astype(np.min_scalar_type(len(source.replies))))
-    return _bytes(source.values[rows] if isinstance(source, Numeric) else source.probabilities[rows])
-
-
-def _bytes(array: NDArray[Any]) -> NDArray[np.uint8]:
-    return np.ascontiguousarray(array if array.ndim == 2 else array[:, None]).view(np.uint8)
+        return iter([source.codes[rows]])
+    return word_keys(source.values[rows, None] if isinstance(source, Numeric) else source.probabilities[rows])

@@ -1,8 +1,7 @@
 """The best plan for a task, with what it is compared to."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,8 +16,8 @@ from callfront.tables.cascades.draws import most_draws, refuse_noise, short_row_
 from callfront.tables.cascades.planning import CascadePlanner
 from callfront.tables.cascades.rules import Rules
 from callfront.tables.evaluation.flow import flow_of
-from callfront.tables.goals import SIZE_LIMIT, TOLERANCE, Caps, Solution, tightest, unreachable
-from callfront.tables.held_out import Units, fold_count
+from callfront.tables.goals import SIZE_LIMIT, TOLERANCE, Caps, Options, Solution, tightest, unreachable
+from callfront.tables.held_out import Units, fold_count, held_out_success
 from callfront.tables.results import Greedy, HeldOut, Listed, TaskPlan
 from callfront.tables.sources import Noisy
 from callfront.tables.task import Task
@@ -27,24 +26,8 @@ from callfront.tables.trees.listing import ListPlanner
 if TYPE_CHECKING:
     from callfront.tables.trees.planner import TreePlanner
 
-DEFAULT_MEMORY = 2 * 10**9
 _CLAIMED = ["status", "budget", "success", "calls", "verifications", "total", "lower", "upper", "thresholds"]
 _MOST_IDLE_CAP = 16
-
-
-@dataclass(frozen=True, kw_only=True)
-class Options:
-    thresholds: int | None = None
-    memory: int = DEFAULT_MEMORY
-    grid: bool = False
-    folds: int | str | None = None
-    least_leaf: int | None = None
-    thorough: bool = False
-    certificate: bool = False
-
-    def is_cascade(self, task: Task) -> bool:
-        """Whether the plan takes the search over draws. Costs alone do not change it."""
-        return task.passes is not None or ((self.least_leaf or 1) > 1 and bool(task.sources))
 
 
 def plan_task(task: Task, budget: Budget, options: Options, driver: Driver) -> TaskPlan:
@@ -199,37 +182,3 @@ def _held_out(
 
     cells = [(caps.calls, caps.verifications or 0, success) for caps, success in own.items()]
     return held_out_success(task, folds, cells, policies, driver)
-
-
-def held_out_success(
-    task: Task,
-    folds: int,
-    cells: Sequence[tuple[int, int, float | None]],
-    policies: Callable[[Task], Iterable[TreePolicy]],
-    driver: Driver,
-) -> tuple[HeldOut, ...] | None:
-    """For each cell of calls, verifications and own success: that of its policy on rows that it was made without.
-
-    The last cell has the highest caps. A stop gives None.
-    """
-    units, solved = Units(task), np.zeros((len(cells), len(task)))
-    for known, new, rows in units.folds(folds):
-        if driver.should_stop():
-            return None
-        for place, policy in enumerate(policies(known)):
-            solved[place, rows] = flow_of(new, policy).solved
-        if driver.stopped:
-            return None
-    return tuple(
-        HeldOut(
-            calls=calls,
-            verifications=verifications,
-            success=success,
-            held_out=share,
-            interval=interval,
-            as_good=not units.exceeds(solved[-1], masses),
-        )
-        for (calls, verifications, success), masses in zip(cells, solved, strict=True)
-        for share, interval in [units.share(masses)]
-        if success is not None
-    )

@@ -16,6 +16,7 @@ from callfront.tables.columns import Flags, Floats, Indices
 from callfront.tables.goals import TOLERANCE
 from callfront.tables.reduction import undominated
 from callfront.tables.sources import Noisy
+from callfront.tables.stopping import SetupMeter
 from callfront.tables.task import Task
 from callfront.tables.trees.nodes import NOISY_BITS
 
@@ -36,7 +37,7 @@ class Layout:
         if task.accept is None:
             self.responses = np.flatnonzero(np.bincount(np.asarray(task.answers)[live]))
         else:
-            self.responses = undominated(task.accept[live]) if live.any() else np.zeros(1, np.int64)
+            self.responses = undominated(task.accept[live], SetupMeter()) if live.any() else np.zeros(1, np.int64)
         _refuse_large(len(task), len(self.responses), candidates)
         flags, lanes = self._arrange_tests()
         rows = self._merge_rows(np.hstack([_packed(flags.T), lanes.T]), live)
