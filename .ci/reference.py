@@ -23,11 +23,11 @@ GROUPS = {"Reading": "reading", "Folding": "held-out", "Search": "search", "Outp
 GROUPS |= {"Clustered": "cluster", "Spread": "checkpoint"}
 # Results that no annotation gives, since their solvers are imported late.
 DEFERRED_RESULTS = {
-    "plan": "linear.planning.BankPlan linear.learning.planning.LearnedPlan "
-    "tables.trees.results.TaskPlan tables.noisy.planning.NoisyPlan",
+    "plan": "banks.planning.BankPlan banks.learning.planning.LearnedPlan "
+    "tables.results.TaskPlan tables.noisy.planning.NoisyPlan",
     "run": "policies.runner.Run policies.policy.Route",
-    "profile": "linear.profile.Profile",
-    "spectra": "linear.spectra.Spectra",
+    "profile": "banks.profile.Profile",
+    "spectra": "codes.spectra.counting.Spectra",
     "schedule": "schedules.results.BestSchedules schedules.results.ScoredSchedule schedules.results.SamplerReport",
 }
 

@@ -1,24 +1,12 @@
 """Row reduction and null spaces of plain integer matrices, by way of packed blocks."""
 
-from functools import cache
-
 import numpy as np
 
 from callfront.core.fields import Array, Field
 from callfront.core.matrices import refuse_if_large
 from callfront.jit.kernel import kernel
 from callfront.linear.elimination import eliminate
-from callfront.linear.vectors import Tables, U, entry, negative, per_limb, times
-
-
-@cache
-def tables_of(field: Field) -> Tables:
-    """The field as kernels take it."""
-    q, p = field.size, field.characteristic
-    if q == 2:
-        return None
-    sums = field.add(*np.indices((q, q))).ravel() if p not in (2, q) else np.zeros(0, int)
-    return np.concatenate([[q, p], field.logarithms, field.powers, sums]).astype(np.int32)
+from callfront.linear.vectors import Tables, U, entry, negative, per_limb, tables_of, times
 
 
 def pack(rows: Array, field: Field) -> Array:
@@ -43,25 +31,25 @@ def reduced(rows: Array, field: Field) -> tuple[Array, Array]:
 
     A row that depends on earlier ones becomes zero, and its pivot is -1.
     """
-    pivots = eliminate(tables_of(field), block := pack(rows, field))
+    pivots = eliminate(field, block := pack(rows, field))
     return unpack(block, rows.shape[1], field), pivots
 
 
 def basis(rows: Array, field: Field) -> Array:
-    pivots = eliminate(tables_of(field), block := pack(rows, field))
+    pivots = eliminate(field, block := pack(rows, field))
     return unpack(block.compress(pivots >= 0, axis=1), rows.shape[1], field)
 
 
 def beyond(known: Array, rows: Array, field: Field) -> tuple[Array, Array]:
     """A basis of the span of `rows` modulo that of `known`, and the rows that add to it."""
-    pivots = eliminate(tables_of(field), block := pack(np.concatenate((known, rows)), field))
+    pivots = eliminate(field, block := pack(np.concatenate((known, rows)), field))
     (adding,) = (pivots[len(known) :] >= 0).nonzero()
     return unpack(block[:, len(known) :].take(adding, axis=1), rows.shape[1], field), adding
 
 
 def null_space(rows: Array, field: Field) -> Array:
     """A basis of the vectors orthogonal to every row: one for each column that depends on those before it."""
-    pivots = eliminate(F := tables_of(field), block := pack(rows, field))
+    F, pivots = tables_of(field), eliminate(field, block := pack(rows, field))
     rank = len(rows) - pivots.tolist().count(-1)
     refuse_if_large("the dual code's matrix", rows.shape[1] - rank, rows.shape[1])
     dual = np.zeros((rows.shape[1] - rank, rows.shape[1]), np.uint8 if F is None else np.uint16)

@@ -1,52 +1,98 @@
-"""Gauss–Jordan elimination of a packed block, in steps so short that Python hears Ctrl-C between them."""
+"""Gauss–Jordan elimination of a packed block, in steps that are short enough to honour a time limit."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import partial
 
 import numpy as np
 
-from callfront.core.fields import Array
-from callfront.jit.kernel import kernel, lowest_bit
-from callfront.linear.vectors import Tables, U, clear_with
+from callfront.core.fields import Array, Field
+from callfront.jit.kernel import kernel, lean, lowest_bit
+from callfront.linear.vectors import Tables, U, clear_with, inverse, negative, tables_of, times
+from callfront.search.driver import Driver
 
-_LIMBS_A_STEP = 2**27
-_MANY_VECTORS, _MANY_LIMBS = 1024, 16  # From here on, tables of sums repay their making.
+_STEP = 2**26  # Operations on limbs between two looks at the clock.
+_GRACE_SECONDS = 0.5
+_MANY_VECTORS, _MANY_LIMBS = 1024, 16  # From this size on, a table of sums of binary rows saves time.
+_MANY_OPERATIONS = 2**24  # From this much work on, a table of a row's multiples saves time in other small fields.
 _BATCH = 8
 
+_overdue: ContextVar[Callable[[], bool] | None] = ContextVar("overdue", default=None)
 
-def eliminate(F: Tables, block: Array) -> Array:
+
+class ReductionStopped(Exception):
+    """A row reduction was abandoned because its verb must stop."""
+
+
+@contextmanager
+def stoppable(driver: Driver) -> Iterator[None]:
+    """Within this block, a row reduction on this thread raises `ReductionStopped` half a second after a stop.
+
+    Even the first bounds need a few reductions, and the delay lets all but the largest problems finish those.
+    """
+    stopped_at: list[float] = []
+
+    def overdue() -> bool:
+        if driver.should_stop() and not stopped_at:
+            stopped_at.append(driver.elapsed + min(0.0, driver.remaining))
+        return bool(stopped_at) and driver.elapsed > stopped_at[0] + _GRACE_SECONDS
+
+    token = _overdue.set(overdue)
+    try:
+        yield
+    finally:
+        _overdue.reset(token)
+
+
+def eliminate(field: Field, block: Array) -> Array:
     """Reduce in place, with the vectors left in their order. Return each one's pivot, or -1 if it became zero."""
-    (limbs, count), done = block.shape, 0
+    (limbs, count), F = block.shape, tables_of(field)
     pivots = np.empty(count, np.int64)
     if F is None and count >= _MANY_VECTORS and limbs >= _MANY_LIMBS:
-        rows, sums = block.T.copy(), np.zeros((2**_BATCH, limbs), np.uint64)
-        while done < count:
-            done = _by_batches(rows, pivots, done, sums)
+        rows = block.T.copy()
+        _in_steps(partial(_by_batches, rows, np.zeros((2**_BATCH, limbs), np.uint64)), pivots)
         block[:] = rows.T
-    while done < count:
-        done = _one_by_one(F, block, pivots, done, np.empty(limbs, np.uint64))
+    elif 2 < field.size <= min(256, 4 * count) and block.size * min(limbs, count) >= _MANY_OPERATIONS:
+        _eliminate_digits(field, block, pivots)
+    else:
+        _in_steps(partial(_one_by_one, F, block, np.empty(limbs, np.uint64)), pivots)
     return pivots
 
 
+def _in_steps(step: Callable[[Array, int], int], pivots: Array) -> None:
+    done, overdue = step(pivots, 0), _overdue.get()
+    while done < len(pivots):
+        if overdue is not None and overdue():
+            raise ReductionStopped
+        done = step(pivots, done)
+
+
 @kernel
-def _one_by_one(F: Tables, block: Array, pivots: Array, done: int, spare: Array) -> int:
+def _one_by_one(F: Tables, block: Array, scratch: Array, pivots: Array, done: int) -> int:
     work = 0
-    while done < len(pivots) and work < _LIMBS_A_STEP:
-        pivots[done] = clear_with(F, block, done, np.int64(0), len(pivots), spare)
+    while done < len(pivots) and work < _STEP:
+        pivots[done] = clear_with(F, block, done, np.int64(0), len(pivots), scratch)
         work += block.size if pivots[done] >= 0 else 0
         done += 1
     return done
 
 
 @kernel
-def _by_batches(rows: Array, pivots: Array, done: int, sums: Array) -> int:
+def _by_batches(rows: Array, sums: Array, pivots: Array, done: int) -> int:
     """The method of the Four Russians: one sum from a table clears a whole batch's pivots from a binary row."""
     (count, limbs), work = rows.shape, 0
-    while done < count and work < _LIMBS_A_STEP:
+    while done < count and work < _STEP:
         start, done = done, min(count, done + _BATCH)
         for lead in range(start, done):
             limb = 0
             while limb < limbs and not rows[lead, limb]:
                 limb += 1
-            pivots[lead] = 64 * limb + lowest_bit(rows[lead, limb]) if limb < limbs else -1
-            for row in range(start, done if limb < limbs else start):
+            pivots[lead] = -1
+            if limb == limbs:
+                continue
+            pivots[lead] = 64 * limb + lowest_bit(rows[lead, limb])
+            for row in range(start, done):
                 if row != lead and rows[row, limb] >> U(pivots[lead] & 63) & U(1):
                     for i in range(U(limbs)):
                         rows[row, i] ^= rows[lead, i]
@@ -57,7 +103,9 @@ def _by_batches(rows: Array, pivots: Array, done: int, sums: Array) -> int:
                     for i in range(U(limbs)):
                         sums[size + earlier, i] = sums[earlier, i] ^ rows[lead, i]
                 size *= 2
-        for row in range(count if size > 1 else 0):
+        if size == 1:
+            continue
+        for row in range(count):
             index = U(0)
             for lead in range(done - 1, start - 1, -1):
                 if pivots[lead] >= 0:
@@ -65,5 +113,100 @@ def _by_batches(rows: Array, pivots: Array, done: int, sums: Array) -> int:
             if index and not start <= row < done:
                 for i in range(U(limbs)):
                     rows[row, i] ^= sums[index, i]
-        work += rows.size if size > 1 else 0
+        work += rows.size
     return done
+
+
+def _eliminate_digits(field: Field, block: Array, pivots: Array) -> None:
+    """Eliminate with several elements in each 64-bit word, so that one integer addition adds them all.
+
+    Each base-p digit of an element gets `digit_bits` bits, which leaves room for the sum of two digits.
+    """
+    q, p = field.size, field.characteristic
+    digit_bits, degree = 1 if p == 2 else (p - 1).bit_length() + 1, round(np.log(q) / np.log(p))
+    digits = np.arange(q)[:, None] // p ** np.arange(degree) % p
+    encode = (digits << digit_bits * np.arange(degree)).sum(axis=1).astype(np.uint64)
+    decode = np.zeros(1 << digit_bits * degree, np.uint16)
+    decode[encode] = np.arange(q)
+    rows = np.zeros((block.shape[1], -(-len(block) // (64 // (digit_bits * degree)))), np.uint64)
+    _convert(block, rows, encode, decode, digit_bits * degree, True)
+    multiples = np.zeros((q, rows.shape[1]), np.uint64)
+    _in_steps(partial(_by_multiples, tables_of(field), rows, multiples, encode, decode, digit_bits, degree), pivots)
+    _convert(block, rows, encode, decode, digit_bits * degree, False)
+
+
+@kernel
+def _convert(block: Array, rows: Array, encode: Array, decode: Array, bits: int, into_rows: bool) -> None:
+    for start in range(0, len(rows), 64):  # A strip of rows at a time, since the two layouts are transposed.
+        for column in range(len(block)):
+            word, shift = column // (64 // bits), U(column % (64 // bits) * bits)
+            for row in range(start, min(start + 64, len(rows))):
+                if into_rows:
+                    rows[row, word] |= encode[block[column, row]] << shift
+                else:
+                    block[column, row] = decode[rows[row, word] >> shift & U(len(decode) - 1)]
+
+
+@kernel
+def _by_multiples(
+    F: Tables,
+    rows: Array,
+    multiples: Array,
+    encode: Array,
+    decode: Array,
+    digit_bits: int,
+    degree: int,
+    pivots: Array,
+    done: int,
+) -> int:
+    """Tabulate every multiple of the pivot row, and then clear its pivot from each other row with one addition."""
+    (count, words), q, p, bits = rows.shape, np.int64(F[0]), np.int64(F[1]), digit_bits * degree
+    mask, ones, work = U(len(decode) - 1), U(0), 0
+    for digit in range(64 // bits * degree):
+        ones |= U(1) << U(digit * digit_bits)
+    while done < count and work < _STEP:
+        lead, first, done = done, 0, done + 1
+        while first < words and not rows[lead, first]:
+            first += 1
+        pivots[lead] = -1
+        if first == words:
+            continue
+        place = lowest_bit(rows[lead, first]) // bits
+        pivots[lead], shift = first * (64 // bits) + place, U(place * bits)
+        scale, power = inverse(F, U(decode[rows[lead, first] >> shift & mask])), 1
+        while power < q:  # Only the multiples by powers of p take a multiplication; the others are their sums.
+            factor = times(F, U(power), scale)
+            for i in range(first, words):
+                word = U(0)
+                for at in range(0, 64 // bits * bits, bits):
+                    word |= encode[times(F, factor, U(decode[rows[lead, i] >> U(at) & mask]))] << U(at)
+                multiples[power, i] = word
+            for element in range(power + 1, power * p):
+                for i in range(U(first), U(words)):
+                    multiples[element, i] = multiples[power, i]
+                _add_digits(multiples[element], multiples[element - power], first, p, digit_bits, ones)
+            power *= p
+        for row in range(count):
+            entry = U(decode[rows[row, first] >> shift & mask])
+            if entry and row != lead:
+                _add_digits(rows[row], multiples[negative(F, entry)], first, p, digit_bits, ones)
+                work += words - first
+        for i in range(U(first), U(words)):
+            rows[lead, i] = multiples[1, i]
+        work += (q + 200) * (words - first) + 8 * count
+    return done
+
+
+@lean
+def _add_digits(total: Array, other: Array, first: int, p: int, digit_bits: int, ones: int) -> None:
+    """Add packed digits modulo p. `ones` has the lowest bit of each digit set."""
+    if p == 2:
+        for i in range(U(first), U(len(total))):
+            total[i] ^= other[i]
+        return
+    top = U(digit_bits - 1)
+    bias, moduli = U(ones) * ((U(1) << top) - U(p)), U(ones) * U(p)
+    for i in range(U(first), U(len(total))):
+        both = total[i] + other[i]
+        too_large = (both + bias) & (U(ones) << top)  # The top bit of each digit that reached p.
+        total[i] = both - ((too_large - (too_large >> top)) & moduli)

@@ -6,11 +6,12 @@ shape (limbs, vectors), so that an inner loop runs across vectors and vectorises
 is a vector with all bits set at the chosen coordinates; over GF(2) the scalar one is such a full limb too.
 """
 
+from functools import cache
 from typing import Any
 
 import numpy as np
 
-from callfront.core.fields import Array
+from callfront.core.fields import Array, Field
 from callfront.jit.kernel import lean, lowest_bit, popcount
 
 Tables = Any  # None, or [q, p, logarithms (q), powers (4q), sums (q², for odd proper powers)].
@@ -18,6 +19,16 @@ Limb = Any
 U = np.uint64
 FULL = U(2**64 - 1)
 _SCATTER = U(0x9E3779B97F4A7C15)
+
+
+@cache
+def tables_of(field: Field) -> Tables:
+    """The field as kernels take it."""
+    q, p = field.size, field.characteristic
+    if q == 2:
+        return None
+    sums = field.add(*np.indices((q, q))).ravel() if p not in (2, q) else np.zeros(0, int)
+    return np.concatenate([[q, p], field.logarithms, field.powers, sums]).astype(np.int32)
 
 
 @lean
