@@ -10,7 +10,7 @@ import scipy.sparse
 
 import callfront as cf
 from callfront.core.matrices import Matrix, matrix_of
-from callfront.files.matrix import load_matrix
+from callfront.files.load import load_matrix
 
 SAMPLES = sorted((Path(__file__).parent / "samples").iterdir())
 GENERATOR = [[int(digit) for digit in row] for row in ("1000110", "0100101", "0010011", "0001111")]
@@ -89,7 +89,7 @@ def test_forms_that_people_save(load, text):
         ("40 x 70 dense matrix over Finite Field of size 2", "savetxt"),
         ("[1 a a + 1]\n[0 1 a]", "line 1, column 2: 'a'.*savetxt"),
         ("[2, 1] Linear Code over GF(2^2)\n[1 w^2]", "line 2, column 2"),
-        ("[1 0|0 1]\n[0 1|1 0]", "savetxt"),
+        ("[1 0|0 1]\n[0 1|1 0]", "stabiliser.*savetxt"),
         ("[[1 0]]\n[[0 1]]", "not one matrix"),
         ("array([[1, 0], [1, 1]]).T", "not one matrix"),
         ("Matrix(GF(2), 2, 2, [1, 0, 1, 1])", "savetxt"),

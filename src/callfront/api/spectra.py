@@ -16,7 +16,7 @@ def spectra(
     field: int | None = None,
     up_to: int | None = None,
     *,
-    parity_check: bool = False,
+    parity_check: bool | None = None,
     time_limit: float | None = None,
     threads: int | None = None,
     executor: AnyExecutor = None,
@@ -26,7 +26,8 @@ def spectra(
 
     `spectra[r][w]` is the number of D ⊆ C with dim D = r and |supp D| = w, for r from 0 to `up_to` (Helleseth, Kløve
     and Mykkeltveit, 1977). With a `subcode`, only those D count that meet it in zero alone. The work is the lesser
-    of the number of subcodes and that of independent column sets, in the code or in its dual.
+    of the number of subcodes and that of independent column sets, in the code or in its dual. `parity_check` is
+    as for `weights`.
 
     >>> result = spectra(["1000110", "0100101", "0010011", "0001111"])
     >>> result.spectra[1], result.spectra[2], result.weights

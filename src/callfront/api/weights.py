@@ -16,7 +16,7 @@ def weights(
     field: int | None = None,
     up_to: int | None = None,
     *,
-    parity_check: bool = False,
+    parity_check: bool | None = None,
     sharing: bool = False,
     time_limit: float | None = None,
     threads: int | None = None,
@@ -28,8 +28,9 @@ def weights(
 
     d_r is the least support of an r-dimensional subcode (Wei 1991). Given `subcode`, only those count that meet
     it in zero, which gives the relative weights (*Verification with Transfer*, Appendix N). `parity_check` says
-    that the first matrix is one. `sharing` adds both thresholds of the pair's secret sharing scheme. The problem
-    is NP-hard: use `up_to` for the first weights alone, and `time_limit` for bounds.
+    whether the first matrix is a parity-check matrix; by default it is a generator, unless its file says otherwise.
+    `sharing` adds both thresholds of the pair's secret sharing scheme. The problem is NP-hard: use `up_to` for the
+    first weights alone, and `time_limit` for bounds.
 
     >>> weights(["1000110", "0100101", "0010011", "0001111"]).weights
     (3, 5, 6, 7)

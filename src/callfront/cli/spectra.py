@@ -8,22 +8,23 @@ import typer
 import callfront as cf
 from callfront.cli.searching import Spread
 from callfront.cli.shared import Field, Output, answer
+from callfront.cli.weights import CodeFile, ParityCheck
 
 
 def command(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A generator matrix, or an alist file of checks.")],
+    file: CodeFile,
     subcode: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Count only what meets this subcode in zero alone.")
     ] = None,
     field: Field = None,
     up_to: Annotated[int | None, typer.Option(metavar="R", help="Count subcodes up to this dimension.")] = None,
-    parity_check: Annotated[bool, typer.Option("--parity-check", help="FILE is a parity-check matrix.")] = False,
+    parity_check: ParityCheck = None,
     *,
     search: Spread,
     output: Output,
 ) -> None:
     """Count a code's subcodes by dimension and support size."""
-    from callfront.files.matrix import load_matrix
+    from callfront.files.load import load_matrix
 
     code, inner = load_matrix(file, field), None if subcode is None else load_matrix(subcode, field)
     answer(

@@ -9,12 +9,22 @@ import callfront as cf
 from callfront.cli.searching import Spread
 from callfront.cli.shared import Certificate, Field, Output, answer
 
+CodeFile = Annotated[Path, typer.Argument(metavar="FILE", help="A generator matrix or a parity-check matrix.")]
+ParityCheck = Annotated[
+    bool | None,
+    typer.Option(
+        "--parity-check/--generator",
+        help="What FILE's rows are. [default: what its titles or its name say, else a generator]",
+        show_default=False,
+    ),
+]
+
 
 def command(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A generator matrix, or an alist file of checks.")],
+    file: CodeFile,
     subcode: Annotated[Path | None, typer.Option(metavar="FILE", help="Give weights relative to this code.")] = None,
     up_to: Annotated[int | None, typer.Option(metavar="R", help="Only the first R weights.")] = None,
-    parity_check: Annotated[bool, typer.Option("--parity-check", help="FILE is a parity-check matrix.")] = False,
+    parity_check: ParityCheck = None,
     sharing: Annotated[bool, typer.Option("--sharing", help="Add the pair's secret sharing thresholds.")] = False,
     field: Field = None,
     certificate: Certificate = None,
@@ -23,7 +33,7 @@ def command(
     output: Output,
 ) -> None:
     """Find a code's generalized or relative Hamming weights."""
-    from callfront.files.matrix import load_matrix
+    from callfront.files.load import load_matrix
 
     code, inner = load_matrix(file, field), None if subcode is None else load_matrix(subcode, field)
     answer(

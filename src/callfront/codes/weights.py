@@ -1,10 +1,10 @@
-"""Generalized and relative Hamming weights, as the profile of a pair."""
+"""Generalized and relative Hamming weights, found by the search that also gives a bank's profile."""
 
 from dataclasses import dataclass, field, replace
 
 from callfront.core.documents import certificate_of
 from callfront.core.results import SearchResult
-from callfront.linear.codes import NestedCodes
+from callfront.linear.codes import NestedCodes, Role
 from callfront.linear.direct_sums import search_profile
 from callfront.linear.pair import AnyPair, Pair, pair_of_codes
 from callfront.linear.selection import Race
@@ -14,6 +14,8 @@ from callfront.search.driver import Driver
 
 @dataclass(frozen=True, kw_only=True)
 class Weights(SearchResult):
+    """A code's weight hierarchy. Each tuple has an item for each subcode dimension r, from 1."""
+
     weights: tuple[int | None, ...]  # d_1, d_2, ...; None where it is not proved.
     lower: tuple[int, ...]
     upper: tuple[int, ...]
@@ -26,6 +28,9 @@ class Weights(SearchResult):
     leaks: tuple[int | None, ...] | None = None  # The fewest shares that can reveal m symbols of the secret.
     recovers: tuple[int | None, ...] | None = None  # The number of shares that always reveals m symbols.
     methods: tuple[str, ...]
+    read_as: Role  # What the code's matrix was taken for.
+    subcode_read_as: Role | None
+    field: int
 
 
 def code_weights(codes: NestedCodes, up_to: int | None, sharing: bool, driver: Driver, certify: bool) -> Weights:
@@ -57,6 +62,9 @@ def code_weights(codes: NestedCodes, up_to: int | None, sharing: bool, driver: D
         dual_weights=dual_weights,
         leaks=leaks,
         recovers=recovers,
+        read_as=code.role,
+        subcode_read_as=None if subcode is None else subcode.role,
+        field=codes.field.size,
         methods=tuple(race.methods),
     )
     if not certify:
@@ -80,4 +88,4 @@ def _hierarchy(pair: AnyPair, up_to: int | None, driver: Driver, name: str) -> R
 
 
 def _proved(stairs: Staircase) -> tuple[int | None, ...]:
-    return tuple(t + paid if paid == stairs.least[t] else None for t, paid in enumerate(stairs.most) if t)
+    return tuple(t + most if most == stairs.least[t] else None for t, most in enumerate(stairs.most) if t)

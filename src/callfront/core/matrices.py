@@ -1,5 +1,6 @@
 """Matrices over a finite field, from the forms in which users hold them."""
 
+import math
 import re
 from array import array
 from collections.abc import Mapping, Sequence
@@ -10,6 +11,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from callfront.core import memory
 from callfront.core.documents import PathLike, document, write_json
 from callfront.core.errors import InputError, quoted
 from callfront.core.fields import CONWAY, LARGEST_PRIME, Array, Field, field_of
@@ -35,6 +37,7 @@ class Matrix:
     entries: Array
     field: int | None = None
     parity_check: bool = False
+    ambiguous: str | None = None  # A title that calls the rows both a generator and parity checks.
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(self.entries, dtype=dtype, copy=copy)
@@ -74,17 +77,16 @@ def matrix_of(rows: Any, field: int | None = None, parity_check: bool = False) -
     return Matrix(entries, size, parity_check)
 
 
-def scattered(
-    shape: tuple[int, int], rows: Array, columns: Array, values: Array, field: int | None, parity_check: bool = False
-) -> Matrix:
-    """The matrix of some entries. They are checked first, and no more memory is written than they take."""
+def matrix_of_entries(shape: tuple[int, int], rows: Array, columns: Array, values: Array, field: int | None) -> Matrix:
+    """The matrix with `values` at (`rows`, `columns`). They are checked before the dense array is allocated."""
     reader = _Reader("matrix", field, None)
-    for at in np.flatnonzero(~reader.allowed(values))[:1]:
+    if not (allowed := reader.allowed(values)).all():
+        at = allowed.argmin()
         reader.refuse(rows[at], columns[at], values[at])
     entries = np.zeros(shape, reader.dtype_for(values))
-    entries[rows, columns] = values
+    entries[rows, columns] = reader.nonnegative(values)
     entries.flags.writeable = False
-    return Matrix(entries, field, parity_check)
+    return Matrix(entries, field)
 
 
 def agreed_field(declared: Any, asked: Any) -> int | None:
@@ -101,8 +103,12 @@ def read_matrices(given: Mapping[str, Any], field: Any, labels: Mapping[str, Seq
     A matrix is nested lists, an array (NumPy, SciPy sparse or `galois`), a `Matrix`, or rows as digit strings.
     `labels` gives the names of a matrix's rows, for messages.
     """
-    common = _common_field(given, field)
-    arrays = {name: _Reader(name, common.size, labels.get(name)).read(value) for name, value in given.items()}
+    stated = _common_field(given, field)
+    common = stated or field_of(2)
+    arrays = {
+        name: _Reader(name, common.size, labels.get(name), signed=stated is not None).read(value)
+        for name, value in given.items()
+    }
     first = next((name for name, rows in arrays.items() if len(rows)), None)
     width = max(rows.shape[1] for rows in arrays.values()) if first is None else arrays[first].shape[1]
     for name, rows in arrays.items():
@@ -132,7 +138,7 @@ def refuse_if_large(name: str, rows: int, columns: int) -> None:
         )
 
 
-def _common_field(given: Mapping[str, Any], field: Any) -> Field:
+def _common_field(given: Mapping[str, Any], field: Any) -> Field | None:
     origin, chosen = "field", None if field is None else field_of(field)
     for name, value in given.items():
         declared = value.field if isinstance(value, Matrix) else _galois_order(name, value)
@@ -140,7 +146,7 @@ def _common_field(given: Mapping[str, Any], field: Any) -> Field:
             origin, chosen = name, field_of(declared)
         elif declared is not None and chosen is not None and declared != chosen.size:
             raise InputError(f"{name} is over GF({declared}) but {origin} says GF({chosen.size}); use one field")
-    return chosen or field_of(2)
+    return chosen
 
 
 def _galois_order(name: str, value: Any) -> int | None:
@@ -154,19 +160,31 @@ def _galois_order(name: str, value: Any) -> int | None:
 
 
 class _Reader:
-    def __init__(self, name: str, field: int | None, labels: Sequence[str] | None) -> None:
+    """Checks one matrix's entries, and names the row and column of a bad one.
+
+    In a prime field −1 is p − 1, if `signed`. Where GF(2) is only the default it is refused, since a matrix of ±1
+    would silently become all ones.
+    """
+
+    def __init__(self, name: str, field: int | None, labels: Sequence[str] | None, signed: bool = True) -> None:
         self.name, self.field, self.labels = name, field, labels
         self.size = field or LARGEST_PRIME
+        self.least = 1 - self.size if signed and field is not None and field not in CONWAY else 0
 
     def dtype_for(self, values: Array) -> type[np.uint8 | np.uint16]:
         return np.uint8 if (self.field or int(values.max(initial=0)) + 1) <= 256 else np.uint16
 
     def allowed(self, values: Array) -> Array:
-        return (values >= 0) & (values < np.int32(self.size)) & (np.floor(values) == values)
+        inside = (values >= np.int32(self.least)) & (values < np.int32(self.size))
+        return inside & (np.floor(values) == values) if values.dtype.kind == "f" else inside
+
+    def nonnegative(self, values: Array) -> Array:
+        return values.astype(np.int32) % self.size if self.least and values.min(initial=0) < 0 else values
 
     def read(self, value: Any) -> Array:
         if hasattr(value, "toarray"):
             refuse_if_large(self.name, value.shape[0], value.shape[-1])
+            memory.require(math.prod(value.shape) * (value.dtype.itemsize + 4), self.name, "give a smaller matrix")
             value = value.toarray()
         if hasattr(value, "__array__"):
             value = np.asarray(value)
@@ -183,7 +201,7 @@ class _Reader:
         return self._elements(self._rows(value) if digits is None else digits)
 
     def _digits(self, rows: Sequence[Any]) -> Array | None:
-        """The usual form, equally long strings of digits, in one pass."""
+        """The entries, if the rows are equally long strings of digits, which is the usual form and the fastest."""
         if set(map(type, rows)) != {str} or len(set(map(len, rows))) != 1:
             return None
         refuse_if_large(self.name, len(rows), len(rows[0]))
@@ -205,7 +223,7 @@ class _Reader:
         if isinstance(row, str):
             words = _SEPARATORS.split(row.strip())
             padded = self.field is None and any(word.startswith("0") and word != "0" for word in words)
-            if self.size <= 10 or len(words) == 1 or padded:  # Spaces may only group the digits.
+            if (self.size <= 10 or len(words) == 1 or padded) and "-" not in row:  # Spaces only group the digits.
                 words = list("".join(word or " " for word in words).strip())
             row = words
         row = row.tolist() if hasattr(row, "tolist") else row
@@ -216,9 +234,9 @@ class _Reader:
         return [self._cell(index, column, cell) for column, cell in enumerate(row)]
 
     def _cell(self, row: int, column: int, cell: Any) -> int:
-        if isinstance(cell, str) and re.fullmatch("[0-9]{1,9}", cell.strip()):
+        if isinstance(cell, str) and re.fullmatch("-?[0-9]{1,9}", cell.strip()):
             cell = int(cell)
-        if not isinstance(cell, Real | np.bool_) or not 0 <= cell < self.size or cell % 1:  # type: ignore[operator]
+        if not isinstance(cell, Real | np.bool_) or not self.least <= cell < self.size or cell % 1:  # type: ignore[operator]
             self.refuse(row, column, cell)
         return int(cell)  # type: ignore[arg-type]
 
@@ -228,6 +246,7 @@ class _Reader:
             if not good.all():
                 row, column = np.unravel_index(good.argmin(), good.shape)
                 self.refuse(int(row), int(column), entries[row, column])
+            entries = self.nonnegative(entries)
         return entries.astype(self.dtype_for(entries), order="C")
 
     def _row(self, index: int) -> str:
@@ -235,6 +254,8 @@ class _Reader:
 
     def refuse(self, row: int, column: int, cell: Any) -> NoReturn:
         where, q = f"{self._row(row)}, column {column + 1}: {quoted(cell)}", self.field
+        if not self.least and q not in CONWAY and isinstance(cell, Real) and cell < 0:
+            raise InputError(f"{where} is negative; give the prime field that it lies in")
         if q is None:
             raise InputError(f"{where} is not a field element; write those of GF(q) as whole numbers from 0 to q − 1")
         raise InputError(f"{where} is not in GF({q}); use whole numbers from 0 to {q - 1}, or give the right field")

@@ -1,32 +1,32 @@
 """Matrix files: which reader a file gets, and the JSON forms."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from callfront.codes.css import CssCode
-from callfront.core.documents import PathLike, content_of
+from callfront.core.documents import content_of
 from callfront.core.errors import InputError, quoted
 from callfront.core.matrices import Matrix, agreed_field, matrix_of, refuse_if_large
 from callfront.core.numbers import count
 from callfront.core.results import Json
-from callfront.core.wrong_type import held
-from callfront.files.matrix_lists import read_alist, read_market
+from callfront.files.matrix_lists import read_alist, read_market, read_octave
 from callfront.files.matrix_numpy import read_npy, read_npz
 from callfront.files.matrix_text import read_text
+from callfront.files.matrix_titles import EXPORT, file_label, with_role
 
-Reader = Callable[[bytes, int | None], Matrix | CssCode]
+# A reader takes the file's content, the field that was asked for, and the labels that the file's name gives.
+Reader = Callable[[bytes, int | None, Sequence[str]], Matrix | CssCode]
 _MARKET = re.compile(rb"(?:\xef\xbb\xbf)?\s*%%?\s*matrixmarket", re.IGNORECASE)
 _BY_SUFFIX: dict[str, Reader] = {".alist": read_alist, ".mtx": read_market, ".npy": read_npy, ".npz": read_npz}
-
-
-def load_matrix(path: PathLike, field: int | None = None) -> Matrix:
-    """The one matrix in a file. A table is never taken for a task."""
-    from callfront.files.load import read_file
-
-    return held(path, read_file(path, {"field": field}, tasks=False), "Matrix")
+_OCTAVE = re.compile(rb"(?:\xef\xbb\xbf)?(?:[#%].*\s+){0,3}[#%] name: .*\s+[#%] type: ")
+_UNREAD = {
+    b"MATLAB ": "a MAT-file",
+    b"Octave-1-": "a binary file of Octave",
+    b"\x80P\0\0": "Radford Neal's binary .pchk file",
+}
 
 
 def named_reader(content: bytes, suffix: str) -> Reader | None:
@@ -35,15 +35,26 @@ def named_reader(content: bytes, suffix: str) -> Reader | None:
         return read_npy
     if content.startswith((b"PK\x03\x04", b"PK\x05\x06")):
         return read_npz
+    if _OCTAVE.match(content):
+        return read_octave
     return read_market if _MARKET.match(content) else _BY_SUFFIX.get(suffix)
 
 
-def read_matrix(content: bytes, suffix: str, field: int | None = None, **others: Any) -> Matrix | CssCode:
+def read_matrix(
+    content: bytes, suffix: str, names: Sequence[str] = (), /, field: int | None = None, **others: Any
+) -> Matrix | CssCode:
+    """The matrix in a file of any format but JSON. `names` are those of its sheet and its file."""
     _refuse_options(others)
-    return (named_reader(content, suffix) or read_text)(content, agreed_field(None, field))
+    for start, kind in _UNREAD.items():
+        if content.startswith(start) and b"\0" in content[:200]:
+            raise InputError(f"this is {kind}, which is not read; {EXPORT}")
+    reader = named_reader(content, suffix) or read_text
+    return reader(content, agreed_field(None, field), list(map(file_label, names)))
 
 
-def matrix_from_json(data: Json, field: int | None = None, **others: Any) -> Matrix | CssCode:
+def matrix_from_json(
+    data: Json, names: Sequence[str] = (), /, field: int | None = None, **others: Any
+) -> Matrix | CssCode:
     _refuse_options(others)
     field = agreed_field(data.get("field"), field)
     if data.keys() & {"hx", "hz"}:
@@ -60,7 +71,7 @@ def matrix_from_json(data: Json, field: int | None = None, **others: Any) -> Mat
     matrix = matrix_of(rows, field, parity_check)
     if columns not in (None, matrix.shape[1]):
         raise InputError(f"columns is {quoted(columns)} but the rows have {matrix.shape[1]} entries; correct one")
-    return matrix
+    return matrix if "parity_check" in content else with_role(matrix, list(map(file_label, names)))
 
 
 def _content(data: Json, kind: str, needed: tuple[str, ...], optional: tuple[str, ...]) -> Json:

@@ -1,29 +1,39 @@
-"""Matrices stored as lists of entries: MatrixMarket, with QDistRnd's field line, and MacKay's alist."""
+"""Matrices stored as lists of entries: MatrixMarket, with QDistRnd's field line, alist, and Octave's text files."""
 
 import math
 import re
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from callfront.codes.families.polynomials import terms_of
 from callfront.core.errors import InputError, quoted
-from callfront.core.fields import Array, Field, field_of
-from callfront.core.matrices import Matrix, agreed_field, refuse_if_large, scattered
-from callfront.files.matrix_text import FIELD_NAME, size_named
-from callfront.files.text import decode
+from callfront.core.fields import CONWAY, Array, field_of
+from callfront.core.matrices import Matrix, agreed_field, matrix_of_entries, refuse_if_large
+from callfront.files.matrix_text import text_lines
+from callfront.files.matrix_titles import (
+    EXPORT,
+    FIELD_NAME,
+    POLYNOMIAL,
+    declared_field,
+    from_digits,
+    in_conway_basis,
+    root_logarithm,
+    size_named,
+    with_role,
+)
 
 _BANNER = re.compile(
     r"%+\s*matrixmarket\s+matrix\s+(coordinate|array)\s+(integer|unsigned-integer|real|pattern|complex)"
     r"\s+(general|symmetric|skew-symmetric)"
 )
 _FIELD_LINE = re.compile(r"%+\s*field\s*:\s*(.*)")
-_FIELD_RECORDS = re.compile(
-    rf"{FIELD_NAME}\s*(?:primitivep\(x\)\s*:(?P<polynomial>.*?))?(?:format\s*:\s*(?P<form>\w+).*)?"
-)
+_OCTAVE_KEY = re.compile(r"[#%] (\w+): (.*)")
+_WORD_BYTES = 100  # The memory that a number takes while it is a Python string, with its share of its line.
 
 
-def read_market(content: bytes, field: int | None) -> Matrix:
-    lines = [line.strip() for line in decode(content).lower().splitlines()]
+def read_market(content: bytes, field: int | None, names: Sequence[str]) -> Matrix:
+    lines = [line.strip() for line in text_lines(content, _WORD_BYTES)]
     banner = _BANNER.fullmatch(next(filter(None, lines), ""))
     if banner is None or banner.group(1, 2) == ("array", "pattern"):
         raise InputError(
@@ -33,7 +43,7 @@ def read_market(content: bytes, field: int | None) -> Matrix:
     if kind == "complex":
         raise InputError(
             "the type is complex, which stores the X and Z parts of a stabiliser matrix in pairs; "
-            "export a CSS code's hx and hz as two matrices of type integer"
+            "export a CSS code's hx and hz as two integer matrices, or give any other code as checks and logicals"
         )
     numbers = _numbers(lines, "%")
     head = 3 if layout == "coordinate" else 2
@@ -50,14 +60,13 @@ def read_market(content: bytes, field: int | None) -> Matrix:
     else:
         rows, columns, values = _column_major(numbers[2:], shape, symmetry)
 
-    declarations = {found[1] for line in lines if line.startswith("%") and (found := _FIELD_LINE.fullmatch(line))}
+    comments = [line for line in reversed(lines) if line.startswith("%")]
+    declarations = {found[1] for line in comments if (found := _FIELD_LINE.fullmatch(line))}
     if len(declarations) > 1:
         raise InputError("the file has two different Field lines; keep one")
     if declarations:
-        field, values = _declared(declarations.pop(), field, values, kind == "pattern")
-    elif field is not None and field_of(field).characteristic == field:
-        values = np.where((-field < values) & (values < 0), values + field, values)
-    elif field is not None and layout == "coordinate" and (values <= 0).any():
+        field, values = _declared(min(declarations), comments, field, values, kind == "pattern")
+    elif (field := declared_field(comments, field)) in CONWAY and layout == "coordinate" and (values <= 0).any():
         raise InputError(f"entries of 0 or −1 suggest exponents; if so add `% Field: GF({field})`, else remove them")
     if symmetry != "general":
         off = rows != columns
@@ -66,12 +75,17 @@ def read_market(content: bytes, field: int | None) -> Matrix:
             mirrored = -mirrored if field is None else field_of(field).negative(mirrored % field)
         rows, columns, values = np.r_[rows, columns[off]], np.r_[columns, rows[off]], np.r_[values, mirrored]
     _refuse_repeats(rows * shape[1] + columns, shape[1])
-    return scattered(shape, rows, columns, values, field)
+    matrix = matrix_of_entries(shape, rows, columns, values, field)
+    return with_role(matrix if declarations else in_conway_basis(matrix, comments), [*comments, *names])
 
 
-def read_alist(content: bytes, field: int | None) -> Matrix:
-    """The file lists each column's rows and then each row's columns, so a misreading cannot pass unseen."""
-    lines = [line.strip() for line in decode(content).splitlines()]
+def read_alist(content: bytes, field: int | None, names: Sequence[str]) -> Matrix:
+    """A parity-check matrix, as the positions of the ones in each column and in each row. The two lists must agree.
+
+    MacKay's files put the columns first, and those of Radford Neal's tools and of `ldpc` put the rows first. Nothing
+    marks the order, so the longer side is taken for the code's length.
+    """
+    lines = [line.strip() for line in text_lines(content, _WORD_BYTES)]
     numbers = _numbers(lines, "#")
     first = next((line.split() for line in lines if line and not line.startswith("#")), [])
     if len(first) == 3:
@@ -94,14 +108,48 @@ def read_alist(content: bytes, field: int | None) -> Matrix:
     cells = rows * n + columns
     _refuse_repeats(cells[:half], n)
     _refuse_repeats(cells[half:], n)
-    for cell in np.setxor1d(cells[:half], cells[half:])[:1]:
+    if len(unmatched := np.setxor1d(cells[:half], cells[half:])):
+        cell = unmatched[0]
         raise InputError(
             f"row {cell // n + 1}, column {cell % n + 1} is in only one of the alist's two lists; export it again"
         )
-    return scattered((m, n), rows, columns, np.ones(len(rows), np.uint8), field, parity_check=True)
+    if n < m:
+        m, n, rows, columns = n, m, columns, rows
+    field = declared_field([line for line in lines if line.startswith("#")], field)
+    return replace(matrix_of_entries((m, n), rows, columns, np.ones(len(rows), np.uint8), field), parity_check=True)
 
 
-def _numbers(lines: list[str], comment: str) -> Array:
+def read_octave(content: bytes, field: int | None, names: Sequence[str]) -> Matrix:
+    """What Octave's `save` writes by default: comments with a variable's name, type and sizes, then its entries."""
+    lines = [line.strip() for line in text_lines(content, _WORD_BYTES)]
+    pairs = [(found[1], found[2]) for line in lines if (found := _OCTAVE_KEY.fullmatch(line))]
+    header = dict(pairs)
+    name, kind = header.get("name", ""), header.get("type", "").removeprefix("global ")
+    if not re.fullmatch(r"(?:sparse )?(?:bool |float |u?int[0-9]+ )?matrix", kind) or len(header) < len(pairs):
+        holds = "several variables" if len(header) < len(pairs) else f"the type {quoted(kind)}"
+        raise InputError(f"this Octave file holds {holds}; save one alone, as full(double(M)), or M.x for a gf array")
+    numbers = _numbers(lines, ("#", "%"))
+    sizes = _numbers([header.get(key, "") for key in ("rows", "columns", "nnz")], "#")
+    if header.get("ndims") == "2":  # The sizes are the first line, and the entries follow column by column.
+        sizes, numbers = numbers[:2], numbers[2:]
+    if len(sizes) != (3 if "sparse" in kind else 2) or sizes.min() < 0:
+        raise InputError(f"this Octave file does not give the sizes of a two-dimensional matrix; {EXPORT}")
+    shape = int(sizes[0]), int(sizes[1])
+    refuse_if_large("the matrix", *shape)
+    if "sparse" in kind:
+        rows, columns, values = _coordinates(numbers, shape, int(sizes[2]), pattern=False)
+        _refuse_repeats(rows * shape[1] + columns, shape[1])
+    elif "ndims" in header:
+        rows, columns, values = _column_major(numbers, shape, "general")
+    else:
+        columns, rows, values = _column_major(numbers, (shape[1], shape[0]), "general")
+    comments = [line for line in reversed(lines) if line.startswith(("#", "%"))]
+    matrix = matrix_of_entries(shape, rows, columns, values, declared_field(comments, field))
+    return with_role(in_conway_basis(matrix, comments), [name, *comments, *names])
+
+
+def _numbers(lines: list[str], comment: str | tuple[str, ...]) -> Array:
+    """Every number outside the comments, in order."""
     words = " ".join(line for line in lines if not line.startswith(comment)).split()
     try:
         numbers = np.array(words, float)
@@ -146,49 +194,38 @@ def _column_major(values: Array, shape: tuple[int, int], symmetry: str) -> tuple
 
 
 def _refuse_outside(rows: Array, columns: Array, shape: tuple[int, int]) -> None:
-    for at in np.flatnonzero((rows < 0) | (rows >= shape[0]) | (columns < 0) | (columns >= shape[1]))[:1]:
+    if (outside := (rows < 0) | (rows >= shape[0]) | (columns < 0) | (columns >= shape[1])).any():
+        at = outside.argmax()
         raise InputError(
             f"row {rows[at] + 1}, column {columns[at] + 1} is outside the {shape[0]} × {shape[1]} matrix; count from 1"
         )
 
 
 def _refuse_repeats(cells: Array, width: int) -> None:
-    """Some programs add repeated entries and others keep the last."""
+    """An entry that is given twice has no sure value: some programs add the two, and others keep the last."""
     ordered = np.sort(cells)
-    for cell in ordered[1:][ordered[1:] == ordered[:-1]][:1]:
+    if len(repeated := ordered[1:][ordered[1:] == ordered[:-1]]):
+        cell = repeated[0]
         raise InputError(f"row {cell // width + 1}, column {cell % width + 1} is given twice; keep one entry")
 
 
-def _declared(line: str, asked: int | None, values: Array, pattern: bool) -> tuple[int, Array]:
-    """The field of a Field line, and the elements that `values` stand for under it."""
-    records = _FIELD_RECORDS.fullmatch(line)
-    if records is None:
+def _declared(line: str, comments: list[str], asked: int | None, values: Array, pattern: bool) -> tuple[int, Array]:
+    """The field of a Field line, and the elements that `values` stand for. Other records are ignored."""
+    named = re.match(FIELD_NAME, line)
+    if named is None:
         raise InputError(f"the Field line says {quoted(line)}; write it as `% Field: GF(8) PrimitiveP(x): x^3+x+1`")
-    field = field_of(agreed_field(size_named(records[1]), asked))
+    field = field_of(agreed_field(size_named(named[1]), asked))
     q, p = field.size, field.characteristic
-    form = records["form"] or ("additiveint" if q == p else "powerint")
+    form = found[1] if (found := re.search(r"\bformat\s*:\s*(\w+)", line)) else "additiveint" if q == p else "powerint"
     if form not in ("additiveint", "powerint", "vectorint"):
         raise InputError(f"the Format {quoted(form)} is unknown; give AdditiveInt, PowerInt or VectorInt")
     if pattern or form == "additiveint":
         return q, values % p
-    degree = round(math.log(q, p))
-    step = 1 if records["polynomial"] is None else _root_logarithm(records["polynomial"].strip(), field, degree)
-    for value in values[values < -1 if form == "powerint" else values >= q][:1]:
-        raise InputError(f"the entry {value} is no element of GF({q}) in this Format; correct it or the Field line")
+    stated = [text.strip() for label in (line, *comments) for text in POLYNOMIAL.findall(label)]
+    stated = [text for text in stated if text or "primitivep" in line]
+    root = root_logarithm(stated[0], field, primitive=form == "powerint") if stated else 1
+    if len(wrong := values[values < -1 if form == "powerint" else values >= q]):
+        raise InputError(f"the entry {wrong[0]} is no element of GF({q}) in this Format; correct it or the Field line")
     if form == "powerint":
-        return q, np.where(values == -1, 0, field.powers[values % (q - 1) * step % (q - 1)])
-    places = np.arange(degree)[:, None]
-    digits = np.where(values < 0, values % p, values) // p**places % p
-    return q, field.sum(field.multiply(digits, field.powers[places * step % (q - 1)]))
-
-
-def _root_logarithm(polynomial: str, field: Field, degree: int) -> int:
-    """The least c for which the c-th power of Conway's root is a primitive root of `polynomial`."""
-    q, p = field.size, field.characteristic
-    terms = {power: value % p for (power,), value in terms_of("PrimitiveP(x)", polynomial, "x").items() if value % p}
-    if terms and min(terms) >= 0 and max(terms) == degree:
-        steps = np.arange(1, q)
-        parts = [field.multiply(value, field.powers[steps * power % (q - 1)]) for power, value in terms.items()]
-        for step in steps[(field.sum(np.array(parts)) == 0) & (np.gcd(steps, q - 1) == 1)]:
-            return int(step)
-    raise InputError(f"PrimitiveP(x) {quoted(polynomial)} is not primitive of degree {degree} over GF({p}); correct it")
+        return q, np.where(values == -1, 0, field.powers[values % (q - 1) * root % (q - 1)])
+    return q, from_digits(np.where(values < 0, values % p, values), field, root)

@@ -1,11 +1,11 @@
-"""NumPy's .npy and .npz files, and SciPy's sparse ones. Nothing is unpickled, and no header is taken on trust."""
+"""NumPy's .npy and .npz files, and SciPy's sparse ones. Nothing is unpickled, and every header's sizes are checked."""
 
 import io
 import math
 import warnings
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from tokenize import TokenError
 from typing import IO
@@ -13,9 +13,11 @@ from typing import IO
 import numpy as np
 
 from callfront.codes.css import CssCode
+from callfront.core import memory
 from callfront.core.errors import InputError, quoted
 from callfront.core.fields import Array
-from callfront.core.matrices import MOST_ENTRIES, Matrix, matrix_of, refuse_if_large, scattered
+from callfront.core.matrices import MOST_ENTRIES, Matrix, matrix_of, matrix_of_entries, refuse_if_large
+from callfront.files.matrix_titles import with_role
 from callfront.files.text import LARGEST_FILE
 
 _SPARSE_PARTS = {"format", "shape", "data"}
@@ -23,36 +25,37 @@ _MOST_PARTS = 8
 _DAMAGE = (ValueError, TypeError, LookupError, EOFError, RuntimeError, OSError, ArithmeticError, SyntaxError)
 
 
-def read_npy(content: bytes, field: int | None) -> Matrix:
+def read_npy(content: bytes, field: int | None, names: Sequence[str]) -> Matrix:
     with _damaged(".npy", "numpy.save"):
-        return matrix_of(_dense(_array(io.BytesIO(content))), field)
+        return with_role(matrix_of(_dense(_array(io.BytesIO(content))), field), names)
 
 
-def read_npz(content: bytes, field: int | None) -> Matrix | CssCode:
+def read_npz(content: bytes, field: int | None, names: Sequence[str]) -> Matrix | CssCode:
     with _damaged(".npz", "numpy.savez or scipy.sparse.save_npz"), zipfile.ZipFile(io.BytesIO(content)) as archive:
         members = archive.namelist()
-        names = [member.removesuffix(".npy").lower() for member in members]
+        keys = [member.removesuffix(".npy").lower() for member in members]
         if not members or not all(member.endswith(".npy") for member in members):
             raise InputError("this archive does not hold NumPy arrays; export a spreadsheet as CSV, or unpack it")
-        sparse = _SPARSE_PARTS.issubset(names) and len(names) <= _MOST_PARTS
-        if len(names) > 1 and not sparse and sorted(names) != ["hx", "hz"]:
-            raise InputError(f"the file holds the arrays {quoted(names)}; save one alone, or two named hx and hz")
+        sparse = _SPARSE_PARTS.issubset(keys) and len(keys) <= _MOST_PARTS
+        if len(keys) > 1 and not sparse and sorted(keys) != ["hx", "hz"]:
+            raise InputError(f"the file holds the arrays {quoted(keys)}; save one alone, or two named hx and hz")
         parts = archive.infolist()
-        # Python unpacks the other methods without a bound.
+        # zipfile does not bound the memory that it uses to unpack bzip2 or LZMA.
         if any(part.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for part in parts):
             raise InputError("the archive is not packed as NumPy packs one; save it with numpy.savez_compressed")
         if sum(part.file_size for part in parts) > LARGEST_FILE:
             raise InputError("the arrays are past the limit of 2 GiB, unpacked; save a smaller matrix")
-        arrays = {name: _array(archive.open(member)) for name, member in zip(names, members, strict=True)}
+        arrays = {key: _array(archive.open(member)) for key, member in zip(keys, members, strict=True)}
         if sparse:
-            return _sparse(content, arrays, field)
+            return with_role(_sparse(content, arrays, field), names)
         if len(arrays) == 2:
             return CssCode(_dense(arrays["hx"]), _dense(arrays["hz"]), field)
-        return matrix_of(_dense(arrays[names[0]]), field)
+        return with_role(matrix_of(_dense(arrays[keys[0]]), field), [*keys, *names])
 
 
 @contextmanager
 def _damaged(kind: str, writer: str) -> Iterator[None]:
+    """Turn whatever NumPy, SciPy or zipfile raises on a damaged file into one line."""
     try:
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # NumPy's, about an odd header.
             yield
@@ -79,6 +82,8 @@ def _array(stream: IO[bytes]) -> Array:
     size = math.prod(shape)
     if not 0 <= size <= MOST_ENTRIES or dtype.itemsize > 16:
         raise InputError(f"an array has shape {quoted(shape)} and type {dtype.name}; save a smaller matrix of integers")
+    # The bytes are held twice while an archive unpacks them, and the check of floats makes a third copy.
+    memory.require(size * (3 * dtype.itemsize + 2), "the array", "save it as numpy.uint8, or as a sparse matrix")
     array = np.frombuffer(stream.read(size * dtype.itemsize), dtype).reshape(shape, order="F" if by_columns else "C")
     if stream.read(1):  # Reading to the end also tests an archive's checksum.
         raise InputError("more data follows the array than its header declares; save one array alone, again")
@@ -111,7 +116,7 @@ def _sparse(content: bytes, arrays: dict[str, Array], field: int | None) -> Matr
     if matrix.dtype.kind in "iu":
         matrix.data = matrix.data.astype(np.int64)  # Repeated entries add up, and must not wrap around.
     matrix.sum_duplicates()
-    return scattered((rows, columns), matrix.row, matrix.col, matrix.data * 1, field)
+    return matrix_of_entries((rows, columns), matrix.row, matrix.col, matrix.data * 1, field)
 
 
 def _too_far(indices: Array) -> bool:

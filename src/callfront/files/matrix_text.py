@@ -1,37 +1,42 @@
-"""Matrices as tables of integers, and as NumPy, galois, Sage, Magma, GAP and codetables.de print them.
+"""Matrices as tables of integers, and as NumPy, galois, Sage, Magma, GAP, MATLAB and others print them.
 
-Only what is plainly a title is passed over. Anything else that is not understood is refused, since a dropped or
-misread row would give another code without a sign.
+Only what is plainly a title is skipped. Anything else that is not understood is refused, since a dropped or misread
+row would silently give another code.
 """
 
 import math
 import re
+from collections.abc import Sequence
 from typing import NoReturn
 
 import numpy as np
 
+from callfront.core import memory
 from callfront.core.errors import InputError, quoted
 from callfront.core.fields import Array, field_of
-from callfront.core.matrices import Matrix, agreed_field, matrix_of, refuse_if_large
+from callfront.core.matrices import Matrix, matrix_of, refuse_if_large
+from callfront.files.matrix_titles import (
+    EXPORT,
+    FIELD_NAME,
+    POLYNOMIAL,
+    PROMPT,
+    declared_field,
+    in_conway_basis,
+    size_named,
+    with_role,
+)
 from callfront.files.text import decode
 
 Row = tuple[int, str]  # A line's number and the row that starts on it.
 
-_SIZE = r"([0-9]{1,9}(?: *(?:\^|\*\*|,) *[0-9]{1,2})?)"
-FIELD_NAME = rf"gf\( *{_SIZE} *\)"
-# A title may mention a field for another reason, as in "roots in GF(16)".
-_DECLARATION = re.compile(
-    rf"(?:(?:over|field *+[:=]?|matrix\(|^[#%/]*) *+gf\( *|\], *order *= *"
-    rf"|field (?:in \w+ )?of size |\bfield *[:=] *){_SIZE}",
-    re.MULTILINE,
-)
-_EXPORT = "export it as rows of integers, as numpy.savetxt(path, matrix, fmt='%d') does"
-_COMMENT = re.compile(r"%|//|#(?!n/a|[a-z/0]+[!?]|#+[,;\t])")  # Not a spreadsheet's #N/A, #REF! or ####.
+# A comment or a session's command, but not a spreadsheet's #N/A, #REF! or ####.
+_COMMENT = re.compile(rf"%|//|#(?!n/a|[a-z/0]+[!?]|#+[,;\t])|{PROMPT.pattern}")
 _WORDS = {".": "0", "false": "0", "true": "1"}
 _NUMBER = re.compile(r"[+-]?[0-9]+(?:\.[0-9]*)?(?:e[+-]?[0-9]+)?|\.|false|true")
 _BREAKS = re.compile(r"[\s,;|\"\[\]()]+")
 _PROSE = re.compile(r"\b(?!(?:nan|inf|true|false|none|null)\b)[^\W\d_]{3}|[:=]$")
-_PARAMETERS = re.compile(r"\[ *([0-9]{1,9}), *([0-9]{1,9})(?:, *[0-9]+)? *\](?:_\w+)? +[a-z]{3}")
+# [n, k, d] and then a word. GUAVA writes bounds as 1..3, and the covering radius after the bracket.
+_PARAMETERS = re.compile(r"\[ *([0-9]{1,9}), *([0-9]{1,9})(?:, *[0-9.?]+)? *\](?:_\w+|[0-9.]+)? +[a-z]{3}")
 _STEP = re.compile(r"\[[0-9]+\]:")  # Of a construction on codetables.de.
 _OPENING = re.compile(
     rf"(?:\w+ *:?= *)?(?:(?:np\.|numpy\.|galois\.)?(?:array|matrix|tensor|gf)\( *(?:{FIELD_NAME}, *)?)?(?=\[|$)"
@@ -39,13 +44,30 @@ _OPENING = re.compile(
 _BRACKETS = re.compile(r"\[([^\[\]]*)\]")
 _ONE_MATRIX = re.compile(r"(?:\[R(?:,?R)*,?\]|R(?:,?R)*,?)(?:,(?:dtype|order)=[\w.^]+)*\)?;*(?:lastmodified:[0-9-]+)?")
 _GAP_ELEMENT = re.compile(r"(0\*)?z\(([0-9]{1,5}(?:\^[0-9])?)\)(?:\^([0-9]{1,9}))?")
+_TRIPLET_TITLE = re.compile(r"triplet|\bcoo\b|coordinate|\bnnz\b|^\W*(?:rows?|i|r)\W+(?:col\w*|j|c)\b(?!\W+k\b)")
+# Layouts that are not converted, by a pattern that finds each in the text of the rows.
+_LAYOUTS = {
+    r"\.\.\.|…|⋮": "leaves entries out (...)",
+    r"^\s*\( *[0-9]+, *[0-9]+\)\s+\S": "lists a sparse matrix's entries by (row, column)",
+    r"^ *[0-9]+:(?: +[0-9]+)+$": "lists each row's positions, as print-pchk does without -d",
+    r"^\s*columns? [0-9]+": "is split into blocks of columns",
+    r"^z = z\(": "has powers of z, as GAP's Display writes them (its Print is read)",
+    r"^\s*\[[0-9 ]+\|": "has a bar in each row, as a stabiliser matrix [X|Z] does",
+}
 
 
-def read_text(content: bytes, field: int | None) -> Matrix:
-    lines = [line.strip(" ") for line in decode(content).lower().replace("\xa0", " ").splitlines()]
+def text_lines(content: bytes, word_bytes: int) -> list[str]:
+    """The file's lines in lower case, if there is memory for a reader that takes `word_bytes` for each number."""
+    words = sum(map(content.count, (b" ", b"\t", b",", b";", b"\n")))
+    memory.require(6 * len(content) + word_bytes * words, "this matrix as text", "save it as .npy or .npz")
+    return decode(content).lower().replace("\xa0", " ").replace("−", "-").splitlines()
+
+
+def read_text(content: bytes, field: int | None, names: Sequence[str]) -> Matrix:
+    lines = [line.strip(" ") for line in text_lines(content, 8)]
     start = next((at for at, line in enumerate(lines) if not _is_title(line)), None)
     if start is None:
-        raise InputError(f"no line is a row of a matrix; {_EXPORT}")
+        raise InputError(f"no line is a row of a matrix; {EXPORT}")
     titles = [line for line in lines[:start] if line.strip('\t,;|" ')]
     body, below = lines[start:], []
     while _COMMENT.match(body[-1]) or not body[-1].strip():
@@ -53,18 +75,32 @@ def read_text(content: bytes, field: int | None) -> Matrix:
     titles = [*reversed(below), *titles]
     text = "\n".join(body)
     if "..." in text or "…" in text:
-        raise InputError(f"the print leaves entries out (...); {_EXPORT}")
-    for declared in _DECLARATION.findall("\n".join([*titles, text[:100], text[-100:]] if "[" in text else titles)):
-        field = agreed_field(size_named(declared), field)
+        _refuse_layout(text)
+    field = declared_field([*titles, text[:100], text[-100:]] if "[" in text else titles, field)
+    try:
+        entries, field = _body(body, text, start + 1, titles[-1] if titles else "", field)
+    except InputError:
+        _refuse_layout(text[:100_000])  # Naming the layout helps more than naming its first odd cell.
+        raise
+    labels = [body[0].partition("[")[0] if "[" in body[0] else "", *reversed(titles)]
+    matrix = with_role(in_conway_basis(matrix_of(entries, field), labels), [*labels, *names])
+    _compare_with_titles(titles, matrix)
+    return matrix
+
+
+def _refuse_layout(text: str) -> None:
+    for pattern, layout in _LAYOUTS.items():
+        if re.search(pattern, text, re.MULTILINE):
+            raise InputError(f"the print {layout}; {EXPORT}") from None
+
+
+def _body(lines: list[str], text: str, first: int, header: str, field: int | None) -> tuple[Array, int | None]:
+    """The entries and their field. `text` is the `lines` joined, and `first` is the number of the first."""
     if "[" not in text:
-        entries = _table(list(enumerate(body, start + 1)), titles[-1] if titles else "")
-    elif "z(" in text:
-        entries, field = _gap_entries(_bracketed(text.replace("\\\n", ""), start + 1), field)
-    else:
-        entries = _entries(_bracketed(text, start + 1), ",")
-    parity_check = _names_checks([*titles, body[0].partition("[")[0]])
-    _compare_with_titles(titles, entries, parity_check)
-    return matrix_of(entries, field, parity_check)
+        return _table(list(enumerate(lines, first)), header), field
+    if "z(" in text:
+        return _gap_entries(_bracketed(text.replace("\\\n", ""), first), field)
+    return _entries(_bracketed(text, first), ","), field
 
 
 def is_table_of_words(text: str) -> bool:
@@ -78,12 +114,6 @@ def is_table_of_words(text: str) -> bool:
     )
 
 
-def size_named(text: str) -> int:
-    """The size of a field written 8, 2^3, 2**3 or, in Magma, 2, 3."""
-    base, *power = map(int, re.findall("[0-9]+", text))
-    return base ** math.prod(power)
-
-
 def _cells(line: str) -> list[str]:
     return [cell for cell in _BREAKS.split(line) if cell]
 
@@ -92,6 +122,8 @@ def _is_title(line: str) -> bool:
     """Whether a line above the rows is blank, a comment, prose or the columns' names."""
     cells = _cells(line)
     if _COMMENT.match(line) or not (cells or "[" in line) or _PARAMETERS.search(line) or _STEP.match(line):
+        return True
+    if re.fullmatch("[gh][xz]?", " ".join(cells)):
         return True
     if "[" in line and _OPENING.match(line.lstrip()):
         return False
@@ -104,31 +136,23 @@ def _is_title(line: str) -> bool:
     return bool(_PROSE.search(line))
 
 
-def _names_checks(titles: list[str]) -> bool:
-    """Whether the nearest title that names a role calls the rows parity checks."""
-    for title in reversed(titles):
-        checks, generator = re.search(r"check[ _-]?matrix|parity[ _-]?checks|^\W*h *:?=", title), "generator" in title
-        if checks and generator:
-            raise InputError(f"the title {quoted(title)} names both a generator and parity checks; keep one")
-        if checks or generator:
-            return bool(checks)
-    return False
-
-
-def _compare_with_titles(titles: list[str], entries: Array, parity_check: bool) -> None:
+def _compare_with_titles(titles: list[str], matrix: Matrix) -> None:
     """Refuse titles that may be damaged rows, or that speak of another code than the matrix's."""
     if sum(bool(_STEP.match(title)) for title in titles) > 1:
-        raise InputError(f"this construction has several steps; run it in Magma and {_EXPORT}")
-    width = entries.shape[1]
-    for title in (title for title in titles if not _COMMENT.match(title)):
+        raise InputError(f"this construction has several steps; run it in Magma and {EXPORT}")
+    height, width = matrix.shape
+    if width <= 3 and matrix.entries.max(initial=0) > 1 and (listing := list(filter(_TRIPLET_TITLE.search, titles))):
+        raise InputError(
+            f"{quoted(listing[0])} heads a list of (row, column, value); save it as MatrixMarket, or dense"
+        )
+    for title in (title for title in titles if not (_COMMENT.match(title) or POLYNOMIAL.search(title))):
         cells = _cells(title)
         numbers = list(filter(_NUMBER.fullmatch, cells))
         if found := _PARAMETERS.search(title):
             n, k = int(found[1]), int(found[2])
-            if entries.shape != (n - k if parity_check else k, n):
-                raise InputError(
-                    f"the title names a [{n}, {k}] code but the matrix is {len(entries)} × {width}; {_EXPORT}"
-                )
+            if (height, width) != (n - k if matrix.parity_check else k, n):
+                fix = "title it `check matrix`, if it is one" if (height, width) == (n - k, n) else EXPORT
+                raise InputError(f"the title names a [{n}, {k}] code but the matrix is {height} × {width}; {fix}")
         elif (len(cells) >= width and 2 * len(numbers) >= width) or (width > 4 and width in map(len, numbers)):
             raise InputError(f"{quoted(title)} may be a title or a row; correct the row, or start a title with #")
 
@@ -138,7 +162,7 @@ def _bracketed(text: str, line: int) -> list[Row]:
     text = text.lstrip()
     opening = _OPENING.match(text)
     if opening is None or not _ONE_MATRIX.fullmatch("".join(_BRACKETS.sub("R", text[opening.end() :]).split())):
-        raise InputError(f"the text from line {line} on is not one matrix in a known printed form; {_EXPORT}")
+        raise InputError(f"the text from line {line} on is not one matrix in a known printed form; {EXPORT}")
     rows, position = [], 0
     for found in _BRACKETS.finditer(text):
         line, position = line + text.count("\n", position, found.start()), found.start()
@@ -146,12 +170,13 @@ def _bracketed(text: str, line: int) -> list[Row]:
     if text.count("[") == 1:  # MATLAB's form, or a lone row.
         rows = [(line, row.strip()) for row in rows[0][1].split(";") if row.strip()]
         if not rows or any("\n" in row for _, row in rows):
-            raise InputError(f"line {line}: one pair of brackets does not show where rows end; {_EXPORT}")
+            raise InputError(f"line {line}: one pair of brackets does not show where rows end; {EXPORT}")
     spaced = ((line, " ".join(row.removesuffix(",").split())) for line, row in rows)
     return [(line, row.replace(" ,", ",").replace(", ", ",").replace(" ", ",")) for line, row in spaced]
 
 
 def _table(lines: list[Row], header: str) -> Array:
+    """The entries of rows without brackets. `header` is the title just above them."""
     rows = [(number, line.replace('"', "")) for number, line in lines if line.strip('\t,;|" ')]
     first = rows[0][1]
     separator = next((mark for mark in ";,|" if mark in first), "\t" if "\t" in first and " " not in first else " ")
@@ -191,7 +216,7 @@ def _entries(rows: list[Row], separator: str) -> Array:
 
 
 class _Values(dict[str, int]):
-    """What each cell spells, worked out once for a whole file. One that is no entry raises `KeyError`."""
+    """A cache from a cell's text to its integer. A text that is no entry raises `KeyError`."""
 
     def __missing__(self, text: str) -> int:
         cell = text.strip()
@@ -204,7 +229,7 @@ class _Values(dict[str, int]):
 
 
 def _row(number: int, row: str, separator: str, values: _Values) -> Array:
-    digits = row[::2].encode()
+    digits = row[::2].encode()  # The usual row has one digit in every other place, and needs no splitting.
     if len(row) % 2 and digits.isdigit() and not row[1::2].strip(separator):
         return np.frombuffer(digits, np.uint8) - ord("0")
     cells = row.split(separator)
@@ -216,7 +241,7 @@ def _row(number: int, row: str, separator: str, values: _Values) -> Array:
 
 def _refuse_cell(number: int, column: int, cell: str) -> NoReturn:
     fault = f"{quoted(cell)} is not a matrix entry" if cell else "the entry is missing"
-    raise InputError(f"line {number}, column {column + 1}: {fault}; keep one matrix with no labels, and {_EXPORT}")
+    raise InputError(f"line {number}, column {column + 1}: {fault}; keep one matrix with no labels, and {EXPORT}")
 
 
 def _gap_entries(rows: list[Row], asked: int | None) -> tuple[Array, int]:

@@ -1,19 +1,24 @@
-"""A code and a subcode as the user gave them, checked."""
+"""A linear code and an optional subcode, validated and kept in the form in which the user gave them."""
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
-from callfront.core.errors import InputError
+from callfront.core.errors import InputError, quoted
 from callfront.core.fields import Array, Field
 from callfront.core.matrices import Matrix, read_matrices, stored_rows
 from callfront.core.results import Json
 from callfront.linear.algebra import basis, beyond, null_space
 
+Role = Literal["generator", "parity_check"]
+
 
 @dataclass(frozen=True)
 class Code:
-    """A code by its words or its checks. Each basis is made on demand, since one may be far larger than the other."""
+    """A code given by a generator or by parity checks.
+
+    `generator` and `checks` are bases, computed on first use, since one may be far larger than the other.
+    """
 
     field: Field
     rows: Array
@@ -28,18 +33,23 @@ class Code:
         return (basis if self.as_checks else null_space)(self.rows, self.field)
 
     @property
+    def role(self) -> Role:
+        return "parity_check" if self.as_checks else "generator"
+
+    @property
     def dimension(self) -> int:
         return self.rows.shape[1] - len(self.checks) if self.as_checks else len(self.generator)
 
     @property
     def zero(self) -> "Code":
+        """The zero code of the same length."""
         return Code(self.field, self.rows[:0], False)
 
 
 @dataclass(frozen=True)
 class NestedCodes:
     field: Field
-    given: dict[str, Array]  # The user's matrices, by role.
+    given: dict[str, Array]  # The code's matrix and then any subcode's, under the keys that a certificate uses.
 
     @cached_property
     def code(self) -> Code:
@@ -55,12 +65,15 @@ class NestedCodes:
         return code_problem(self.field, self.given)
 
 
-def nested_codes(code: Any, subcode: Any, field: int | None, parity_check: bool) -> NestedCodes:
-    """Each matrix is a generator, unless its file says otherwise or, for the code, `parity_check` does."""
-    as_checks = parity_check or _declares_checks(code)
-    given = {"parity_check" if as_checks else "generator": code}
+def nested_codes(code: Any, subcode: Any, field: int | None, parity_check: bool | None) -> NestedCodes:
+    """Each matrix is a generator unless its file says otherwise. For the code, `parity_check` overrides the file."""
+    if parity_check is None:
+        parity_check = _declares_checks(code, "say which with --parity-check or --generator (parity_check= in Python)")
+    given = {"parity_check" if parity_check else "generator": code}
     if subcode is not None:
-        given["subcode_parity_check" if _declares_checks(subcode) else "subcode"] = subcode
+        given["subcode_parity_check" if _declares_checks(subcode, "keep one in the subcode's file") else "subcode"] = (
+            subcode
+        )
     arithmetic, *matrices = read_matrices(given, field)
     if not matrices[0].shape[1]:
         raise InputError('the code has no length; give at least one row, such as ["000"] for the zero code')
@@ -85,5 +98,7 @@ def code_problem(field: Field, given: dict[str, Array]) -> Json:
     return {"field": field.size, "length": length, **{role: stored_rows(rows, field) for role, rows in given.items()}}
 
 
-def _declares_checks(matrix: Any) -> bool:
+def _declares_checks(matrix: Any, fix: str) -> bool:
+    if isinstance(matrix, Matrix) and matrix.ambiguous:
+        raise InputError(f"{quoted(matrix.ambiguous)} names both a generator and parity checks; {fix}")
     return isinstance(matrix, Matrix) and matrix.parity_check

@@ -6,16 +6,24 @@ from callfront.report.text import counted, listed, methods_lines, status_line, t
 
 if TYPE_CHECKING:
     from callfront.codes.distance import Distance
+    from callfront.codes.spectra.counting import Spectra
     from callfront.codes.weights import Weights
 
 _POSITIONS_IN_A_ROW = 24
+
+
+def reading(result: "Weights | Spectra") -> str:
+    """How the matrices were read, so that a user can see a wrong role or field."""
+    roles = {"generator": "a generator matrix", "parity_check": "a parity-check matrix"}
+    subcode = "" if result.subcode_read_as is None else f", and the subcode as {roles[result.subcode_read_as]}"
+    return f"Read as {roles[result.read_as]} over GF({result.field}){subcode}."
 
 
 def describe_weights(result: "Weights") -> str:
     code = f"[{result.length}, {result.dimension}] code"
     if result.dimension == result.subcode_dimension:
         what = "equals its subcode" if result.dimension else "is the zero code"
-        return f"The {code} {what}, so its hierarchy is empty."
+        return f"The {code} {what}, so its hierarchy is empty.\n{reading(result)}"
     relative = f", relative to a subcode of dimension {result.subcode_dimension}" if result.subcode_dimension else ""
     rows = [
         (r, high if low == high else f"{low} to {high}", listed(support, _POSITIONS_IN_A_ROW))
@@ -34,7 +42,7 @@ def describe_weights(result: "Weights") -> str:
         shares = [(m, leak or "unproved", recover or "unproved") for m, (leak, recover) in pairs]
         lines += [*table(("secret symbols", "shares that can leak them", "shares that always suffice"), shares), ""]
     bounds = "each support attains the higher end of its range"
-    return "\n".join([*lines, *methods_lines(result.methods), status_line(result, bounds)])
+    return "\n".join([*lines, reading(result), *methods_lines(result.methods), status_line(result, bounds)])
 
 
 def describe_distance(result: "Distance") -> str:

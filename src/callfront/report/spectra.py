@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from callfront.core.numbers import readable
+from callfront.report.codes import reading
 from callfront.report.text import status_line, table
 
 if TYPE_CHECKING:
@@ -31,4 +32,6 @@ def describe_spectra(result: "Spectra") -> str:
         lines += ["", *table(("dimension", "support", "subcodes"), rows), ""]
         if len(rows) < sum(map(len, counts)):
             lines.append("These are the smallest supports; --json has every count, in full.")
-    return "\n".join([*lines, status_line(result, f"no spectrum past dimension {len(finished)} was finished")])
+    return "\n".join(
+        [*lines, reading(result), status_line(result, f"no spectrum past dimension {len(finished)} was finished")]
+    )

@@ -18,7 +18,7 @@ from callfront.core.fields import Array
 from callfront.core.numbers import digits
 from callfront.core.results import Json, SearchResult
 from callfront.linear.algebra import beyond
-from callfront.linear.codes import Code, NestedCodes
+from callfront.linear.codes import Code, NestedCodes, Role
 from callfront.search.driver import Driver
 
 MOST_NANOSECONDS = 1e14  # About a day of one core.
@@ -33,6 +33,8 @@ class Spectra(SearchResult):
     length: int
     dimension: int
     subcode_dimension: int | None
+    read_as: Role  # What the code's matrix was taken for.
+    subcode_read_as: Role | None
     method: str
     weights: tuple[int | None, ...]  # d_1, d_2, ...: where each spectrum starts.
     spectra: tuple[Spectrum | None, ...] = field(repr=False)
@@ -143,6 +145,8 @@ def count_spectra(codes: NestedCodes, up_to: int | None, driver: Driver) -> Spec
         length=counting.n,
         dimension=counting.k,
         subcode_dimension=counting.inner if len(codes.given) > 1 else None,
+        read_as=codes.code.role,
+        subcode_read_as=None if codes.subcode is None else codes.subcode.role,
         method=method.name,
         weights=(*(next(w for w, number in enumerate(spectrum) if number) for spectrum in done), *missing),
         spectra=(_zero_spectrum(counting.n), *done, *missing),

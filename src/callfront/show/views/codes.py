@@ -3,6 +3,7 @@
 import math
 from typing import TYPE_CHECKING
 
+from callfront.report.codes import reading
 from callfront.report.text import counted
 from callfront.show.cells import between, names, number
 from callfront.show.marks import BLUE, GREY, MARKERS, SERIES, band, bars, frame, legend, line, thinned
@@ -38,15 +39,16 @@ def weights_view(result: "Weights") -> View:
         legend(ax, columns=3)
 
     values = [low if low == high else f"{low} to {high}" for low, high in zip(result.lower, result.upper, strict=True)]
-    relative = f", relative to a subcode of dimension {result.subcode_dimension}," * bool(result.subcode_dimension)
-    weights = f"the generalized weight{'s' * (len(values) > 1)} {names(values, 12)}" if values else "no weights"
+    relative = f", relative to a subcode of dimension {result.subcode_dimension}," if result.subcode_dimension else ""
+    dual = [f"The dual code's weights are {names(result.dual_weights, 48)}."] if result.dual_weights else []
+    weights = f"the generalized weight{'s' if len(values) > 1 else ''} {names(values, 12)}" if values else "no weights"
     rows = zip(*columns.values(), result.supports, strict=False)
     return View(
         answer=f"The [{result.length}, {result.dimension}] code{relative} has {weights}.",
         status=search_status(result, "each weight lies between its bounds, and its support attains the upper one"),
         figures=[Figure("weights", "The fewest positions that support a subcode of each dimension.", draw)],
         tables=[Table.of("weights", "The weights, with positions from 0", (*columns, "support"), rows)],
-        notes=[f"The dual code's weights are {names(result.dual_weights, 48)}."] if result.dual_weights else [],
+        notes=[*dual, reading(result)],
     )
 
 
@@ -86,6 +88,7 @@ def spectra_view(result: "Spectra") -> View:
                 sum(sum(map(bool, spectrum)) for spectrum in finished.values()),
             )
         ],
+        notes=[reading(result)],
     )
 
 
@@ -107,6 +110,7 @@ def distance_view(result: "Distance") -> View:
         ax.spines["left"].set_visible(False)
 
     sides = [(f"{side} distance", value) for side, value in (("X", result.x), ("Z", result.z)) if value]
+    positions = Figure("witness", f"The lightest {kind} found, of weight {result.upper}.", draw, (USUAL_SIZE[0], 1.4))
     value = None if known is None else (result.lower, result.upper)
     return View(
         answer=f"The distance is {known}{verdict}, with {sizes}."
@@ -114,8 +118,7 @@ def distance_view(result: "Distance") -> View:
         else "There is no logical, and so no distance.",
         status=search_status(result, f"the distance is {known}"),
         figures=[
-            *[Figure("witness", f"The lightest {kind} found, of weight {result.upper}.", draw, (USUAL_SIZE[0], 1.4))]
-            * bool(support),
+            *([positions] if support else []),
             bars(
                 "distance",
                 "The distance: the least weight of an error that passes the checks.",
