@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint site reference installs
+.PHONY: demo test test-bounds lint site reference installs
 
 demo: .venv/runtime.stamp
 	$(BIN)/callfront plan examples/bank.json
 
 test: .venv/dev.stamp
 	$(BIN)/pytest -q -rs -n auto --dist loadfile
+
+# Kernels raise IndexError on an array index that is out of range. Raw pointers and SIMD loads are not checked.
+test-bounds: .venv/dev.stamp
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q -rs -n auto --dist loadfile -W error::pytest.PytestUnraisableExceptionWarning
 
 lint: .venv/dev.stamp
 	$(BIN)/ruff check .

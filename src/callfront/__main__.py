@@ -6,8 +6,8 @@ import sys
 
 
 def main() -> None:
-    # Imports and Numba's compiler make a great many objects that live to the end. Searching them for cycles, as they
-    # come and again on exit, is a fifth of a small job.
+    # Imports and Numba's compiler create many objects that live until exit. With its default settings, the garbage
+    # collector would spend a fifth of a small job scanning them, during the run and again on exit.
     gc.set_threshold(20_000)
     atexit.register(gc.freeze)
     try:

@@ -51,7 +51,7 @@ def test_results_equal_the_local_ones(spreadable, jobs, local, cluster, sent, ca
     assert local(spreadable).status == "optimal"
     assert jobs[spreadable](executor=cluster.client).to_json() == local(spreadable).to_json()
     assert sent and not any(sent) and "cluster failed" not in caplog.text
-    assert not any(cluster.client.run(eval, "len(__import__('callfront').core.worker._problems)").values())
+    assert not any(cluster.client.run(eval, "len(__import__('callfront').search.worker._problems)").values())
 
 
 def test_the_command_takes_an_address(cluster, command, tmp_path, sent):

@@ -7,7 +7,7 @@ from inspect import Parameter, Signature, signature
 from typing import Any
 
 
-def with_groups_spread(command: Callable[..., None]) -> Callable[..., None]:
+def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
     """`command` as Typer needs it: a parameter that is a dataclass becomes an option for each of its fields."""
     parameters: list[Parameter] = []
     groups: dict[str, tuple[Any, list[str]]] = {}
@@ -20,10 +20,11 @@ def with_groups_spread(command: Callable[..., None]) -> Callable[..., None]:
             parameters.append(parameter)
 
     @wraps(command)
-    def spread(**given: Any) -> None:
+    def with_flat_options(**given: Any) -> None:
         gathered = {name: group(**{key: given.pop(key) for key in keys}) for name, (group, keys) in groups.items()}
         command(**given, **gathered)
 
-    spread.__signature__ = Signature([one.replace(kind=Parameter.KEYWORD_ONLY) for one in parameters])  # type: ignore[attr-defined]
-    spread.__annotations__ = {one.name: one.annotation for one in parameters}
-    return spread
+    flat = Signature([one.replace(kind=Parameter.KEYWORD_ONLY) for one in parameters])
+    with_flat_options.__signature__ = flat  # type: ignore[attr-defined]
+    with_flat_options.__annotations__ = {one.name: one.annotation for one in parameters}
+    return with_flat_options

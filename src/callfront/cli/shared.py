@@ -43,7 +43,7 @@ class Output:
     csv_table: Annotated[
         str | None, typer.Option(metavar="NAME", help="Which table to write. [default: the page's first]")
     ] = None
-    context: typer.Context  # Typer fills it in; it is no option.
+    context: typer.Context  # Supplied by Typer; it is not an option.
 
     def __post_init__(self) -> None:
         """Refuse, before the input is even read, what could only fail after the search."""
@@ -71,22 +71,30 @@ class Output:
 
 
 def guard_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
-    """Refuse a place that cannot be written, or would lose a file, before any time goes into a search."""
+    """Before the search starts, refuse an output that cannot be written or that would replace another file in use."""
+    from callfront.core.documents import check_writable
+
     taken = []
     for given in filter(None, inputs):
         if given == Path("-"):
             taken.append(Path("/dev/stdin"))
-        elif given.is_dir():  # An ASlib scenario.
+        elif os.path.isdir(given):  # An ASlib scenario.
             taken += [*given.glob("*.arff*"), *given.glob("description.txt")]
         else:
             taken.append(given)
     for path in filter(None, outputs):
         for other in taken:
-            if path.resolve() == other.resolve() or (path.exists() and other.exists() and path.samefile(other)):
+            if _same_file(path, other):
                 raise InputError(f"writing {path} would replace {other}; name another file")
-        if path.is_dir() or not os.access(path.resolve().parent, os.W_OK):
-            raise InputError(f"{path} cannot be written; name a file in a folder that exists and is writable")
+        check_writable(path)
         taken.append(path)
+
+
+def _same_file(first: Path, second: Path) -> bool:
+    try:
+        return first.samefile(second)
+    except OSError:  # One of them does not exist yet.
+        return os.path.realpath(first) == os.path.realpath(second)
 
 
 def answer(
@@ -125,7 +133,7 @@ def as_far_as_it_gets(solve: Callable[[], Any]) -> Any:
 
 
 def _each(steps: Iterable[Callable[[], object]]) -> None:
-    """A wrong name, a full disk or a closed pipe costs one output of a long search, and not the others."""
+    """Take every step before raising any error, so that one failed output does not lose the others."""
     faults: list[Exception] = []
     for step in steps:
         try:

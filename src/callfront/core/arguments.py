@@ -1,4 +1,4 @@
-"""A choice among names and a path, which every verb reads and refuses in one way."""
+"""Validation of two kinds of argument that many verbs take: a choice among names, and a path."""
 
 import os
 from collections.abc import Collection
@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from callfront.core.errors import InputError, quoted
+
+PathLike = str | os.PathLike[str]
 
 
 def choice(name: str, value: Any, options: Collection[str]) -> str:
@@ -21,6 +23,7 @@ def choice(name: str, value: Any, options: Collection[str]) -> str:
 
 
 def path_of(name: str, value: Any) -> Path:
-    if not isinstance(value, str | os.PathLike):
+    """The argument called `name` as a path."""
+    if not isinstance(value, str | os.PathLike) or "\0" in str(value):
         raise InputError(f"{name} is {quoted(value)}; give a path")
     return Path(value)

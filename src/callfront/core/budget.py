@@ -1,4 +1,4 @@
-"""What a plan must optimise, and under which caps."""
+"""A user's budget: what a plan must optimise, and its caps on calls and verifications."""
 
 from dataclasses import dataclass
 from fractions import Fraction
@@ -13,7 +13,7 @@ Objective = Literal["success", "calls", "verifications", "total"]
 class Budget(Record):
     """Maximise success under the caps, or minimise a count while reaching `success`.
 
-    A cap of None does not bind. Where a count is minimised, a `success` of None is the highest reachable.
+    A cap of None means no limit. Where a count is minimised, a `success` of None is the highest reachable.
     """
 
     objective: Objective

@@ -1,18 +1,27 @@
 """Versioned JSON documents, and files that are written whole or not at all."""
 
+import errno
 import json
 import os
 import secrets
+import stat
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
 from typing import Any, TextIO
 
+from callfront.core.arguments import PathLike as PathLike
 from callfront.core.arguments import path_of
 from callfront.core.errors import InputError, quoted
 from callfront.core.results import Json, plain
 
-PathLike = str | os.PathLike[str]
 VERSION = 1
+_REMEDIES = {
+    errno.ENAMETOOLONG: "give a shorter name",
+    errno.ENOSPC: "free some space, or choose another place",
+    errno.EDQUOT: "free some space, or choose another place",
+}
 
 
 def document(what: str, /, **content: Any) -> Json:
@@ -40,21 +49,54 @@ def certificate_of(kind: str, problem: Json, claim: Json, proof: Json) -> Json:
 
 @contextmanager
 def writing(path: PathLike) -> Iterator[TextIO]:
-    """A text stream that replaces `path` only once the block has finished."""
-    final = path_of("the file to write", path).resolve()
-    draft = final.with_name(f".{final.name}.{secrets.token_hex(4)}")
+    """A text stream that replaces `path` only once the block has finished. A replaced file keeps its mode."""
+    with _draft_of(path) as (stream, draft, final):
+        yield stream
+        stream.flush()
+        os.fsync(stream.fileno())
+        stream.close()
+        draft.replace(final)
+
+
+def check_writable(path: PathLike) -> None:
+    """Raise the error that `writing(path)` would start with, if any, and change nothing."""
+    with _draft_of(path):
+        pass
+
+
+@contextmanager
+def _draft_of(path: PathLike) -> Iterator[tuple[TextIO, Path, Path]]:
+    """A new hidden file beside `path`, which is removed afterwards: its stream, its path, and the path to replace."""
+    final = Path(os.path.realpath(path_of("the file to write", path)))  # A symbolic link is followed, not replaced.
+    draft = final.parent / f".{final.name}.{secrets.token_hex(4)}"
     try:
-        if final.exists() and not final.is_file():
-            raise InputError(f"{path} is not a regular file; name a file to write")
-        with open(draft, "x", encoding="utf-8", newline="") as stream:
-            yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
-        os.replace(draft, final)
+        old = final.stat() if os.path.lexists(final) else None
+        if old is not None and not stat.S_ISREG(old.st_mode):
+            raise InputError(f"{path} cannot be written: it is not a regular file; name a file to write")
+        # Renaming over a file needs no permission on it, and root has them all, so both tests are made here.
+        if old is not None and not (old.st_mode & 0o222 and os.access(final, os.W_OK)):
+            raise InputError(f"{path} cannot be written: it is read-only; make it writable, or name another file")
+        mode = 0o666 if old is None else 0o600  # Nobody else may open the draft of a private file.
+        with open(draft, "x", encoding="utf-8", newline="", opener=partial(os.open, mode=mode)) as stream:
+            if old is not None:
+                _copy_access(old, draft)
+            yield stream, draft, final
     except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror}; choose another place") from None
+        remedy = _REMEDIES.get(error.errno or 0, "name a file in a folder that exists and is writable")
+        raise InputError(f"{path} cannot be written: {error.strerror}; {remedy}") from None
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):
+            draft.unlink()
+
+
+def _copy_access(old: os.stat_result, draft: Path) -> None:
+    """Give `draft` the group, owner and mode of the file that it replaces, as far as this user and file system may."""
+    if hasattr(os, "chown"):
+        with suppress(OSError):
+            os.chown(draft, -1, old.st_gid)
+            os.chown(draft, old.st_uid, -1)
+    with suppress(OSError):
+        draft.chmod(stat.S_IMODE(old.st_mode))
 
 
 def write_bytes(path: PathLike, data: bytes) -> None:

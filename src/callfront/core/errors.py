@@ -1,5 +1,6 @@
-"""The two exceptions that callers are meant to catch, and how a message is worded."""
+"""The two exceptions that callers are meant to catch, and helpers for messages to the user."""
 
+import copyreg
 import reprlib
 import sys
 from collections.abc import Iterator
@@ -7,11 +8,19 @@ from contextlib import contextmanager
 from typing import Any
 
 
-class InputError(ValueError):
+class _Picklable(BaseException):
+    """An exception that can leave a worker process, whatever arguments its constructor takes."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # By default, unpickling calls the constructor with the message, which fails for any other signature.
+        return copyreg.__newobj__, (type(self), *self.args), vars(self)  # type: ignore[attr-defined]
+
+
+class InputError(_Picklable, ValueError):
     """Bad input. The message is one line: where, what is wrong, and how to fix it."""
 
 
-class Interrupted(KeyboardInterrupt):
+class Interrupted(_Picklable, KeyboardInterrupt):
     """Ctrl-C stopped a search. `result` holds the best answer found and the proved bounds."""
 
     def __init__(self, result: Any) -> None:
@@ -33,8 +42,18 @@ def place(where: object) -> Iterator[None]:
         raise InputError(f"{where}: {error}") from None
 
 
+@contextmanager
+def needing(requirement: str = "'callfront[ruler]'") -> Iterator[None]:
+    """Turn a failed import of an optional package into an error that says what to install."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        package = (error.name or "").partition(".")[0]
+        raise InputError(f"this needs the package {package}, which is missing; run pip install {requirement}") from None
+
+
 def warn(message: str) -> None:
-    """Tell the user of something that is no error: on standard error, unless the host program logs elsewhere."""
+    """Log a warning. It appears on standard error unless the host program has configured logging."""
     import logging
 
     logging.getLogger("callfront").warning(message)

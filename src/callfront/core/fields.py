@@ -30,7 +30,8 @@ class Field:
         self.dtype = np.uint8 if size <= 256 else np.uint16
         degree = round(np.log(size) / np.log(characteristic))
         self._places = characteristic ** np.arange(degree)
-        # powers[i] is a primitive element to the i. Zero's logarithm points into zeros beyond any true sum.
+        # powers[i] is the i-th power of a primitive element, for two full periods, and then zeros. The element 0 gets
+        # a logarithm so large that any sum with it indexes those zeros, so `multiply` needs no special case.
         self.powers = np.zeros(4 * size, np.int64)
         self.powers[: 2 * size - 2] = 2 * self._primitive_powers()
         self.logarithms = np.full(size, 2 * size - 2, np.int64)

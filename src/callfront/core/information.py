@@ -8,7 +8,7 @@ from callfront.core.fields import Array
 
 
 def surprise(chances: Array) -> Array:
-    """−p log₂ p for each chance p, and 0 where p is. Their sum over a distribution is its entropy in bits.
+    """−p log₂ p for each probability p, and 0 where p = 0. Their sum over a distribution is its entropy in bits.
 
     >>> surprise(np.array([0.5, 0.25, 0.25, 0.0])).sum().item()
     1.5
@@ -17,6 +17,6 @@ def surprise(chances: Array) -> Array:
 
 
 def binary_entropy(chance: float) -> float:
-    """h₂, accurate for chances far below the precision of 1 − chance."""
+    """The binary entropy h₂ in bits, accurate even where 1 − `chance` rounds to 1."""
     chance = min(chance, 1 - chance)
     return -(chance * math.log(chance) + (1 - chance) * math.log1p(-chance)) / math.log(2) if chance > 0 else 0.0

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field, fields
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any, Literal
 
+from callfront.core.arguments import PathLike
 from callfront.core.numbers import ratio_text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from callfront.core.documents import PathLike
 
 Json = dict[str, Any]
 Status = Literal["optimal", "bounded"]
@@ -36,22 +36,22 @@ class Record:
         """Draw the main figure, or the one named, on `ax` or on new Matplotlib axes, and return them."""
         return _outputs().plot(self, ax, figure)
 
-    def save_plot(self, path: "PathLike", *, figure: str | None = None) -> None:
+    def save_plot(self, path: PathLike, *, figure: str | None = None) -> None:
         """Write the main figure, or the one named, as SVG, PNG or PDF by the end of `path`."""
         _outputs().save_plot(self, path, figure)
 
-    def to_html(self, path: "PathLike | None" = None) -> str | None:
+    def to_html(self, path: PathLike | None = None) -> str | None:
         """Write the page that `--report` writes, or return it if there is no `path`."""
         return _outputs().to_html(self, path)
 
-    def to_csv(self, path: "PathLike | None" = None, *, table: str | None = None) -> str | None:
+    def to_csv(self, path: PathLike | None = None, *, table: str | None = None) -> str | None:
         """Write the whole of the main table, or of the one named, or return it if there is no `path`."""
         return _outputs().to_csv(self, path, table)
 
     def _repr_html_(self) -> str | None:
         return _outputs().for_notebook(self)
 
-    if not TYPE_CHECKING:  # A type checker would take this as leave to accept any attribute.
+    if not TYPE_CHECKING:  # If a type checker saw `__getattr__`, it would accept any attribute.
 
         def __getattr__(self, name: str) -> float:
             exact = vars(self).get(name.removesuffix("_float"))
@@ -67,7 +67,7 @@ class SearchResult(Record):
     status: Status
     stopped: str | None = None  # Why the result is only bounded.
     certificate: Json | None = field(default=None, repr=False, compare=False)
-    _problem: Any = field(default=None, repr=False, compare=False)  # For a view that shows more of it.
+    _problem: Any = field(default=None, repr=False, compare=False)  # The input, for views that draw it.
 
     def claim(self, *names: str) -> Json:
         """The named fields, as a certificate repeats them."""
@@ -75,7 +75,7 @@ class SearchResult(Record):
 
 
 def _outputs() -> Any:
-    """The one import from a folder above, made when a result is first shown."""
+    """The module that renders results. It is a higher layer, so it is imported only when a result is shown."""
     from callfront.show import outputs
 
     return outputs

@@ -1,11 +1,11 @@
-"""The messages for a verb that is handed the wrong sort of thing, or a file that holds one."""
+"""Error messages for an argument or a file of the wrong kind, such as a task where a bank is needed."""
 
 import os
 from typing import Any
 
 from callfront.core.errors import InputError, quoted
 
-# By the name of a class or of one of its bases, since core imports none of them.
+# What the manual calls each class. They are given by name because `core` imports no higher layer.
 _IN_WORDS = {
     "Bank": "a bank",
     "Task": "a task",
@@ -34,7 +34,7 @@ def wrong_type(verb: str, given: object, wanted: str) -> InputError:
 
 
 def held(path: object, found: Any, *kinds: str) -> Any:
-    """What a file was `found` to hold, if its class has one of these names. With none, anything will do."""
+    """Return `found`, which was loaded from `path`, or refuse it if its class is not among `kinds` (if any)."""
     if kinds and not set(kinds) & set(_kinds(found)):
         wanted = " or ".join(_IN_WORDS[kind] for kind in kinds if kind != "Learned")
         origin = (
@@ -45,6 +45,7 @@ def held(path: object, found: Any, *kinds: str) -> Any:
 
 
 def in_words(given: object) -> str:
+    """What `given` is, as a phrase for a message."""
     if isinstance(given, str | os.PathLike):
         return f"the path {quoted(os.fspath(given))}"
     if isinstance(given, dict) and given.get("format") == "callfront-certificate":

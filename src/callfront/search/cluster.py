@@ -1,4 +1,4 @@
-"""A user's executor, Dask client or scheduler's address, behind one face."""
+"""One interface to a user's executor, Dask client or Dask scheduler's address."""
 
 import pickle
 import secrets
@@ -7,32 +7,34 @@ import threading
 import time
 import weakref
 from collections.abc import Callable
-from concurrent.futures import Executor, Future
+from concurrent.futures import Executor, Future, wait
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
 
-from callfront.core.errors import InputError, quoted, warn
-from callfront.core.extras import needing
+from callfront.core.errors import InputError, needing, quoted, warn
 from callfront.search import worker
+from callfront.search.threads import fulfil
 
+POLL_SECONDS = 0.05  # The longest wait for the cluster between two checks of the time limit and Ctrl-C.
 _CONNECTING = 5  # Seconds allowed for a scheduler to answer, and then for a first worker to join.
-_GREETING = 3  # Further seconds for whatever took the connection to show that it is a scheduler.
+_GREETING = 3  # Further seconds for a server that accepted the connection to answer as a scheduler.
 _RECOUNTING = 2.0  # Seconds between two counts of a scheduler's workers.
+_HURRIED_CLOSING = 0.3  # Seconds to wait for the workers to free their memory, after a time limit or Ctrl-C.
 
 
-class Lost(Exception):
+class ClusterFailed(Exception):
     """The executor failed; the slices that it had are still to be done."""
 
 
 @dataclass
 class Problem:
-    """A search's portable half, as the workers know it."""
+    """A search's `portable` object, and the token under which workers cache it."""
 
     token: str
     pickled: bytes
-    unasked: int  # How many more batches carry it without being asked for it.
+    unasked: int  # How many more batches include it. After those, it is sent only to a worker that asks.
 
 
 class Cluster:
@@ -43,7 +45,7 @@ class Cluster:
         self.slots = slots  # How many batches can run at once.
         self._problems: dict[int, Problem] = {}
         self._dropped: list[str] = []  # The tokens of problems that no search uses any more.
-        self.lost = False
+        self.lost = False  # Whether the executor has failed, so that the rest of the verb runs locally.
 
     def recount(self) -> None:
         """Bring `slots` up to date."""
@@ -60,13 +62,13 @@ class Cluster:
         problem.unasked -= 1
         carried = problem.pickled if asked or problem.unasked >= 0 else None
         arguments = worker.own_version(), problem.token, carried, pickle.dumps(states)
-        return unless_lost(lambda: self._executor.submit(worker.work, *arguments))
+        return on_cluster(lambda: self._executor.submit(worker.work, *arguments))
 
-    def close(self) -> None:
-        """Free what this verb holds on the workers."""
+    def close(self, hurry: bool = False) -> None:
+        """Free what this verb holds on the workers. In a `hurry`, do not wait long for them to confirm it."""
 
     def _hand_out(self, problem: Problem) -> None:
-        """Only a scheduler can address each worker. Here the first batches carry the problem."""
+        """Send a problem to every worker. A plain executor cannot, so its first batches include the problem."""
 
     def _drop(self, key: int) -> None:
         self._dropped.append(self._problems.pop(key).token)
@@ -76,7 +78,7 @@ class DaskCluster(Cluster):
     def __init__(self, client: Any, owned: bool) -> None:
         super().__init__(client.get_executor(pure=False), 1)
         self._client, self._owned = client, owned
-        self._counted, self._deserted = -_RECOUNTING, False
+        self._counted, self._empty = -_RECOUNTING, False
 
     def check(self) -> None:
         """Refuse a cluster that has no worker, or another callfront anywhere."""
@@ -86,9 +88,9 @@ class DaskCluster(Cluster):
         except TimeoutError:
             address = client.scheduler.address
             raise InputError(f"the scheduler has no workers; start one with `dask worker {address}`") from None
-        # A function of the standard library, since ours may be missing there.
+        # `version` comes from the standard library, since a worker may not have callfront at all.
         for address, found in client.run(version, "callfront", on_error="return").items():
-            if not isinstance(found, OSError):  # That one has just died.
+            if not isinstance(found, OSError):  # An OSError means that the worker has just died.
                 require_same_version(f"the worker at {address}", found if isinstance(found, str) else None)
         try:
             found = client.run_on_scheduler(version, "callfront")
@@ -99,15 +101,18 @@ class DaskCluster(Cluster):
 
     def recount(self) -> None:
         if time.monotonic() - self._counted >= _RECOUNTING:
-            threads = sum(unless_lost(self._client.nthreads).values())
-            if not threads and not self._deserted:
+            threads = sum(on_cluster(self._client.nthreads).values())
+            if not threads and not self._empty:
                 warn("The cluster has no workers left; waiting for one to join.")
-            self.slots, self._deserted, self._counted = max(1, threads), not threads, time.monotonic()
+            self.slots, self._empty, self._counted = max(1, threads), not threads, time.monotonic()
 
-    def close(self) -> None:
+    def close(self, hurry: bool = False) -> None:
+        wait([_in_background(self._close)], _HURRIED_CLOSING if hurry else None)
+
+    def _close(self) -> None:
         self._dropped += [problem.token for problem in list(self._problems.values())]
         if not self.lost:
-            with suppress(Lost):
+            with suppress(ClusterFailed):
                 self._forget()
         if self._owned:
             self._client.close()
@@ -116,18 +121,28 @@ class DaskCluster(Cluster):
         """A worker that joins later asks for the problem."""
         problem.unasked = 0
         self._forget()
-        unless_lost(lambda: self._client.run(worker.hold, problem.token, problem.pickled, on_error="ignore"))
+        on_cluster(lambda: self._client.run(worker.hold, problem.token, problem.pickled, on_error="ignore"))
 
     def _forget(self) -> None:
         tokens, self._dropped = self._dropped, []
         if tokens:
-            unless_lost(lambda: self._client.run(worker.forget, tokens, on_error="ignore"))
+            on_cluster(lambda: self._client.run(worker.forget, tokens, on_error="ignore"))
 
 
-def cluster_of(executor: Any, threads: int) -> Cluster:
+def cluster_of(executor: Any, threads: int, interrupted: Callable[[], bool]) -> Cluster | None:
+    """The cluster that `executor` stands for, checked; None if the user pressed Ctrl-C while it was being reached."""
     if isinstance(executor, Executor):
-        # The standard pools tell their size in no other way.
+        # The standard pools have no public attribute for their size.
         return Cluster(executor, getattr(executor, "_max_workers", None) or threads)
+    connecting = _in_background(lambda: _dask_cluster(executor))
+    while not wait([connecting], POLL_SECONDS).done:
+        if interrupted():
+            connecting.add_done_callback(lambda late: late.exception() or late.result().close())
+            return None
+    return connecting.result()
+
+
+def _dask_cluster(executor: Any) -> Cluster:
     if isinstance(executor, str):
         cluster = DaskCluster(_connected(executor), owned=True)
     elif "distributed" in sys.modules and isinstance(executor, sys.modules["distributed"].Client):
@@ -153,12 +168,19 @@ def require_same_version(who: str, found: str | None) -> None:
         raise InputError(f"{who} has {has}, but this is {ours}; install the same version on every machine")
 
 
-def unless_lost(call: Callable[[], Any]) -> Any:
-    """Executors fail with errors of their own, of no common kind."""
+def on_cluster(call: Callable[[], Any]) -> Any:
+    """The result of `call`. Executors have no common exception class, so any error counts as their failure."""
     try:
         return call()
     except Exception as error:
-        raise Lost(type(error).__name__) from error
+        raise ClusterFailed(type(error).__name__) from error
+
+
+def _in_background(call: Callable[[], Any]) -> Future[Any]:
+    """Start `call` on a thread that can be abandoned, since Dask's calls cannot be interrupted."""
+    future: Future[Any] = Future()
+    threading.Thread(target=fulfil, args=(future, call), daemon=True).start()
+    return future
 
 
 def _connected(address: str) -> Any:
@@ -169,16 +191,8 @@ def _connected(address: str) -> Any:
     if not address.strip():  # Dask would start a cluster of its own, or take one from its settings.
         raise InputError(f"the cluster's address is empty; {advice}")
     client: Any = Client
-    connected: Future[Any] = Future()
-
-    def connect() -> None:
-        try:
-            connected.set_result(client(address.strip(), timeout=_CONNECTING, set_as_default=False))
-        except Exception as error:
-            connected.set_exception(error)
-
     # Dask's own timeout does not cover a port that accepts the connection and then says nothing.
-    threading.Thread(target=connect, daemon=True).start()
+    connected = _in_background(lambda: client(address.strip(), timeout=_CONNECTING, set_as_default=False))
     try:
         return connected.result(_CONNECTING + _GREETING)
     except OSError:

@@ -2,34 +2,36 @@
 
 import math
 import os
-import signal
 import threading
-import time
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack
 from numbers import Real
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 from callfront.core import clock
-from callfront.core.errors import InputError, Interrupted, on_terminal, quoted
+from callfront.core.errors import InputError, Interrupted, quoted
+from callfront.core.errors import on_terminal as on_terminal
 from callfront.core.numbers import count
+from callfront.core.signals import on_interrupt
+from callfront.search.jobs import JobList
+from callfront.search.protocols import INTERRUPTED as INTERRUPTED
+from callfront.search.protocols import TIME_LIMIT as TIME_LIMIT
 from callfront.search.protocols import Part, Search
-from callfront.search.queues import Line, Local
+from callfront.search.queues import LocalQueue, SliceQueue
+from callfront.search.threads import ThreadPool, affordable
 
 if TYPE_CHECKING:
-    from concurrent.futures import ThreadPoolExecutor
-
     from rich.status import Status
 
     from callfront.core.documents import PathLike
     from callfront.search.checkpoint import Checkpoint
     from callfront.search.cluster import Cluster
 
-TIME_LIMIT = "time limit"
-INTERRUPTED = "interrupted"
-
-_WIDE_WINDOW, _WIDEST_WINDOW = 128, 4096
-_SLICES_PER_WIDENING, _SLICES_PER_LATE_WIDENING = 4, 16
-_QUIET_SECONDS = 0.5
+# The window, or number of slices in flight, starts at 1 and grows as slices are merged: quickly up to the first size
+# here, and slowly from there to the second.
+_EARLY_WINDOW, _LARGEST_WINDOW = 128, 4096
+_MERGES_PER_EARLY_STEP, _MERGES_PER_LATE_STEP = 4, 16
+_QUIET_SECONDS = 0.5  # A verb that ends sooner than this shows no progress.
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -41,57 +43,46 @@ AnyExecutor = Any
 class Driver:
     """Runs the searches of one verb: `with Driver(...) as driver: return driver.deliver(solve(driver))`.
 
-    Inside the block the first Ctrl-C only sets `stopped`, so a solver always winds up between two slices
-    with sound bounds. A second Ctrl-C aborts.
+    Inside the block the first Ctrl-C only sets `stopped`, so a solver always stops between two slices,
+    when its bounds are sound. A second Ctrl-C aborts.
     """
 
-    # Kept by `jit.kernel`. Compiling is not searching, so it does not count against a time limit.
     compile_seconds: ClassVar[float] = 0.0
 
     def __init__(self, time_limit: float | None = None, threads: int | None = None, silent: bool = False) -> None:
         self._limit = seconds_allowed(time_limit)
-        self.threads = _usable_cores() if threads is None else count("threads", threads, 1)
-        self.stopped: str | None = None
+        self.threads = affordable(_usable_cores() if threads is None else count("threads", threads, 1))
+        self.stopped: str | None = None  # TIME_LIMIT or INTERRUPTED, once the verb must stop.
         self._started = clock.now()
         self._next_report = math.inf if silent else _QUIET_SECONDS
-        self._owns_signal = False
-        self._pool: ThreadPoolExecutor | None = None
-        self._line: Status | None = None
+        self._cleanup = ExitStack()
+        self._delivered = False
+        self._pool = ThreadPool(self.threads)
+        self._status: Status | None = None
         self._cluster: Cluster | None = None
         self._checkpoint: Checkpoint | None = None
         self._own_thread = threading.get_ident()
 
     def __enter__(self) -> Self:
-        # A handler that the host program installed is its own business.
-        self._owns_signal = (
-            threading.current_thread() is threading.main_thread()
-            and signal.getsignal(signal.SIGINT) is signal.default_int_handler
-        )
-        if self._owns_signal:
-            signal.signal(signal.SIGINT, self._on_interrupt)
+        self._cleanup.enter_context(on_interrupt(self._on_interrupt))
+        self._cleanup.callback(self._pool.shutdown)
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        try:
-            # Any other exception may have come in mid-merge, and then the last file is the sound one.
+        with self._cleanup:
+            # Any other exception may have left a merge half done, and then the previous file is the sound one.
             if self._checkpoint is not None and kind in (None, Interrupted):
                 self._checkpoint.save()
-            if self._cluster is not None:
-                self._cluster.close()
-            if self._pool is not None:
-                self._pool.shutdown(cancel_futures=True)
-        finally:
-            if self._line is not None:
-                self._line.stop()
-            if self._owns_signal:
-                signal.signal(signal.SIGINT, signal.default_int_handler)
+        if kind is Interrupted and not self._delivered:
+            # It came from a verb that this one called, and its result is not an answer to this verb's question.
+            raise KeyboardInterrupt from None
 
     def spread(
         self, executor: AnyExecutor, checkpoint: "PathLike | None", verb: str, problem: Any, **question: Any
     ) -> None:
-        """Take up a user's `executor` and `checkpoint`, either of which may be None. Call it inside the block.
+        """Use a user's `executor` and `checkpoint`, either of which may be None. Call it inside the block.
 
-        `problem` and `question` are what a checkpoint is for, in any form that `core.results.plain` takes.
+        `problem` and `question` identify the search in a checkpoint, in any form that `core.results.plain` takes.
         """
         if checkpoint is not None:
             from callfront.search.checkpoint import Checkpoint
@@ -100,9 +91,11 @@ class Driver:
         if executor is not None:
             from callfront.search.cluster import cluster_of
 
-            before = time.monotonic()
-            self._cluster = cluster_of(executor, self.threads)
-            self._started += time.monotonic() - before  # Connecting is not searching.
+            before = clock.now()
+            cluster = self._cluster = cluster_of(executor, self.threads, lambda: self.stopped == INTERRUPTED)
+            self._started += clock.now() - before  # Connecting does not count against the time limit.
+            if cluster is not None:
+                self._cleanup.callback(lambda: cluster.close(hurry=self.stopped is not None))
 
     @property
     def clustered(self) -> bool:
@@ -121,7 +114,7 @@ class Driver:
             self._checkpoint.keep(part, kind, *identity)
 
     def release(self, part: Part) -> None:
-        """Let the checkpoint keep `part` as it is now."""
+        """Store the present state of `part` in the checkpoint, and stop following its changes."""
         if self._checkpoint is not None:
             self._checkpoint.release(part, self.stopped is None)
 
@@ -140,16 +133,16 @@ class Driver:
         return None if self._limit == math.inf else max(0.0, self.remaining)
 
     def reserve(self, seconds: float) -> None:
-        """Stop this much sooner, since winding up will take so long."""
+        """Stop this much sooner, to leave time for building the result."""
         self._limit -= seconds
 
     def should_stop(self, progress: Callable[[], str] | None = None) -> bool:
-        """Whether to wind up now. A plain loop calls this once a round, and so shows its progress."""
+        """Whether to stop now. Call it on every pass of a long loop: it also shows progress and saves checkpoints."""
         elapsed = self.elapsed
         if self.stopped is None and elapsed >= self._limit:
             self.stopped = TIME_LIMIT
-        if self._checkpoint is not None and threading.get_ident() == self._own_thread:
-            self._checkpoint.save_if_due()
+        if self._checkpoint is not None and self.stopped is None and threading.get_ident() == self._own_thread:
+            self._checkpoint.save_if_due(self.remaining)
         if progress is not None and elapsed >= self._next_report:
             self._next_report = elapsed + 0.1
             self._report(progress, elapsed)
@@ -160,7 +153,8 @@ class Driver:
 
         Slices are merged in the order of their splitting, and the number in flight depends only on how
         many were merged. So the calls to `split` and `merge`, and with them the answer and its ties, are
-        the same on any number of threads or workers. A lone slice runs here, so a tiny problem starts no thread.
+        the same on any number of threads or workers. A single slice runs on the calling thread, so a
+        tiny problem starts no other.
         """
         return self._drive(search, self.threads)
 
@@ -185,61 +179,54 @@ class Driver:
         and the jobs must pickle. A checkpoint keeps the finished results under `name` and `identity`; `classes`
         are the dataclasses in them.
         """
-        from callfront.search.jobs import Sweep
-
-        sweep = Sweep(function, jobs, classes, self)
-        self.keep(sweep, name, *identity)
-        self._drive(sweep, 1)
-        self.release(sweep)
-        return sweep.results
+        job_list = JobList(function, jobs, classes, self)
+        self.keep(job_list, name, *identity)
+        self._drive(job_list, 1)
+        self.release(job_list)
+        return job_list.results
 
     def both(self, first: Callable[[], Result], second: Callable[[], Result]) -> tuple[Result, Result]:
-        """The results of two long steps that release the interpreter's lock; `first` runs on this thread."""
-        beside = self._threads().submit(second)
-        return first(), beside.result()
+        """Run two long steps that release the GIL at the same time; `first` runs on this thread."""
+        other = self._pool.submit(second)
+        return first(), other.result()
 
     def deliver(self, result: Result) -> Result:
         """Return `result`, or raise it inside `Interrupted` after a Ctrl-C."""
         if self.stopped == INTERRUPTED:
+            self._delivered = True
             raise Interrupted(result)
         return result
 
     def _drive(self, search: Any, threads: int) -> bool:
         any_order = getattr(search, "any_order", False)
-        line: Line = Local(search.advance, self._threads if threads > 1 else None, 2 * threads - 1)
+        queue: SliceQueue = LocalQueue(search.advance, self._pool if threads > 1 else None, 2 * threads - 1)
         if self._cluster and self.clustered and hasattr(search, "portable"):
-            from callfront.search.batches import Convoy
+            from callfront.search.batches import BatchQueue
 
-            line = Convoy(self._cluster, search, any_order, line)
-        merged = flying = 0
+            queue = BatchQueue(self._cluster, search, any_order, queue)
+        merged = in_flight = 0
         try:
             while True:
-                width = line.slots if any_order else _window(merged)  # Long slices would go stale while they wait.
-                while flying < width and (state := search.split()) is not None:
-                    line.add(state)
-                    flying += 1
-                if not flying:
+                # A slice carries the bounds known when it was split off, so long ones are not queued far ahead.
+                window = queue.slots if any_order else _window(merged)
+                while in_flight < window and (state := search.split()) is not None:
+                    queue.add(state)
+                    in_flight += 1
+                if not in_flight:
                     return True
-                while not (stop := self.should_stop(search.progress)) and not line.ready():
+                while not (stop := self.should_stop(search.progress)) and not queue.ready():
                     pass
                 if stop:
                     return False
-                search.merge(line.take())
-                merged, flying = merged + 1, flying - 1
+                search.merge(queue.take())
+                merged, in_flight = merged + 1, in_flight - 1
         finally:
-            line.cancel()
+            queue.cancel()
 
-    def _on_interrupt(self, *_: Any) -> None:
+    def _on_interrupt(self) -> None:
         if self.stopped == INTERRUPTED:
             raise KeyboardInterrupt
         self.stopped = INTERRUPTED
-
-    def _threads(self) -> "ThreadPoolExecutor":
-        if self._pool is None:
-            from concurrent.futures import ThreadPoolExecutor
-
-            self._pool = ThreadPoolExecutor(self.threads)
-        return self._pool
 
     def _report(self, progress: Callable[[], str], elapsed: float) -> None:
         if not on_terminal():
@@ -248,10 +235,11 @@ class Driver:
         from rich.console import Console
         from rich.text import Text
 
-        if self._line is None:
-            self._line = Console(stderr=True).status("")
-            self._line.start()
-        self._line.update(Text(f"{elapsed:.0f} s  {progress()}"))
+        if self._status is None:
+            self._status = Console(stderr=True).status("")
+            self._status.start()
+            self._cleanup.callback(self._status.stop)
+        self._status.update(Text(f"{elapsed:.0f} s  {progress()}"))
 
 
 def refuse_spreading(what: str, executor: AnyExecutor = None, checkpoint: "PathLike | None" = None) -> None:
@@ -272,10 +260,14 @@ def seconds_allowed(time_limit: float | None) -> float:
 
 
 def _window(merged: int) -> int:
-    """The slices in flight. A long search has enough for many workers, yet only a sixteenth of what it has done."""
-    if merged < _WIDE_WINDOW * _SLICES_PER_LATE_WIDENING:
-        return min(_WIDE_WINDOW, 1 + merged // _SLICES_PER_WIDENING)
-    return min(_WIDEST_WINDOW, merged // _SLICES_PER_LATE_WIDENING)
+    """How many slices may be in flight after `merged` have been merged.
+
+    A long search gets enough for many workers. They stay a small share of the work done, since slices in flight
+    cannot use each other's bounds.
+    """
+    if merged < _EARLY_WINDOW * _MERGES_PER_LATE_STEP:
+        return min(_EARLY_WINDOW, 1 + merged // _MERGES_PER_EARLY_STEP)
+    return min(_LARGEST_WINDOW, merged // _MERGES_PER_LATE_STEP)
 
 
 def _usable_cores() -> int:

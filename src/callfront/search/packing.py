@@ -26,14 +26,14 @@ def packed(value: Any) -> Any:
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, int) and abs(value) >= _EXACT_INTEGERS:
-        return {"integer": hex(value)}  # Python reads no decimals past 4,300 digits.
+        return {"integer": hex(value)}  # Python refuses to parse a decimal integer of over 4,300 digits.
     if value is None or isinstance(value, int | float | str):
         return value
     if isinstance(value, list):
         return [packed(item) for item in value]
     if isinstance(value, tuple):
         return {"tuple": [packed(item) for item in value]}
-    if isinstance(value, dict) and not all(isinstance(key, str) for key in value):  # JSON would make text of them.
+    if isinstance(value, dict) and not all(isinstance(key, str) for key in value):  # JSON keys must be strings.
         return {"pairs": packed(list(map(list, value.items())))}
     if isinstance(value, dict):
         return {"mapping": {key: packed(item) for key, item in value.items()}}
