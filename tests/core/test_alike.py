@@ -1,7 +1,11 @@
 """The same fault gets the same answer from every verb, through the command and through the library."""
 
 import inspect
+import json
+import multiprocessing
 import os
+import pickle
+import re
 import shutil
 import signal
 import subprocess
@@ -158,3 +162,61 @@ def test_a_closed_pipe_is_no_invalid_certificate(size):
     ended = subprocess.run(line, stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert (ended.returncode, ended.stderr) == (141, b"")
+
+
+# The verbs that JOBS leaves out, and the kinds of problem that take another path through a verb.
+OTHER_CALLS = {
+    "plan a bank": lambda: cf.plan(cf.load("bank.json")),
+    "plan a cascade": lambda: cf.plan(cf.generate("evaluation", worlds=20), calls=1, verifications=1),
+    "price a cascade": lambda: cf.price(cf.generate("evaluation", worlds=20), calls=1, verifications=1),
+    "price a curve": lambda: cf.price(cf.load("portfolio.csv"), verifications=1, calls=1, folds=2),
+    "run": lambda: cf.load("plan.json").run(lambda source: 0, lambda response: True),
+    "separation": lambda: cf.separation("0.01"),
+    "generate": lambda: cf.generate("portfolio"),
+    "experiment": lambda: cf.experiment("in-context", dry_run=True),
+    "reproduce": lambda: cf.reproduce("figure-5", quick=True),
+}
+
+
+def result_of(name):
+    if name == "train":
+        return call(name, steps=2, batch=4)
+    return OTHER_CALLS[name]() if name in OTHER_CALLS else call(name)
+
+
+def content(result):
+    """What a result says, apart from its timings."""
+    if not hasattr(result, "to_json"):
+        return result[0]  # An environment's first item.
+    return re.sub(r'"\w*seconds?\w*": [^,}]+', "", json.dumps(result.to_json()))
+
+
+@pytest.fixture(params=[*FUNCTIONS, *OTHER_CALLS])
+def any_call(request):
+    if request.param in ("train", "experiment"):
+        pytest.importorskip("torch")
+    return request.param
+
+
+def test_every_result_pickles_with_all_that_its_page_needs(any_call):
+    result = result_of(any_call)
+    copy = pickle.loads(pickle.dumps(result))
+    assert type(copy) is type(result) and content(copy) == content(result)
+    if hasattr(result, "to_html"):
+        assert len(copy.to_html()) == len(result.to_html())
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks by default")
+def test_every_verb_works_in_a_child_forked_after_the_parent_used_it(any_call):
+    expected = content(result_of(any_call))
+    context = multiprocessing.get_context("fork")
+    receiver, sender = context.Pipe(duplex=False)
+    child = context.Process(target=lambda: sender.send(content(result_of(any_call))))
+    child.start()
+    sender.close()
+    try:
+        assert receiver.poll(120), "the child hangs"
+        assert receiver.recv() == expected
+    finally:
+        child.kill()
+        child.join()

@@ -29,11 +29,12 @@ def document(what: str, /, **content: Any) -> Json:
     return {"format": f"callfront-{what}", "version": VERSION, **content}
 
 
-def content_of(data: Json, keys: Collection[str]) -> Json:
+def content_of(data: Json, keys: Collection[str], newest: int = VERSION) -> Json:
     """`data` without its header. A misspelt key is refused, since ignoring it would change the answer."""
-    if data.get("version", VERSION) != VERSION:
+    if data.get("version", VERSION) not in range(1, newest + 1):
+        known = newest if newest == 1 else f"up to {newest}"
         raise InputError(
-            f"the format version is {quoted(data['version'])} but this callfront reads {VERSION}; upgrade it"
+            f"the format version is {quoted(data['version'])} but this callfront reads {known}; upgrade it"
         )
     content = {key: value for key, value in data.items() if key not in ("format", "version")}
     for key in content:

@@ -16,7 +16,7 @@ def stored_name(kind: type) -> str:
     return vars(kind).get("STORED_AS", kind.__qualname__)
 
 
-def _stored_fields(kind: Any) -> dict[str, str]:
+def stored_fields(kind: Any) -> dict[str, str]:
     """Each field's name in a checkpoint. A field that is renamed keeps its released name in `metadata["stored_as"]`."""
     return {item.name: item.metadata.get("stored_as", item.name) for item in fields(kind) if item.init}
 
@@ -44,7 +44,7 @@ def packed(value: Any) -> Any:
         return {"array": b64encode(value.tobytes()).decode(), "type": value.dtype.str, "shape": list(value.shape)}
     if not is_dataclass(value):
         raise TypeError(f"a {type(value).__name__} cannot be part of a checkpoint")
-    content = {stored: packed(getattr(value, name)) for name, stored in _stored_fields(value).items()}
+    content = {stored: packed(getattr(value, name)) for name, stored in stored_fields(value).items()}
     return {"record": stored_name(type(value)), "fields": content}
 
 
@@ -76,7 +76,7 @@ def unpacked(data: Any, classes: Iterable[type] = ()) -> Any:
                 stored = np.frombuffer(b64decode(text), kind).reshape(shape)
                 return stored.astype(stored.dtype.newbyteorder("="))
             case {"record": name, "fields": content}:
-                names = {stored: field for field, stored in _stored_fields(known[name]).items()}
+                names = {stored: field for field, stored in stored_fields(known[name]).items()}
                 return known[name](**{names[key]: value_of(item) for key, item in content.items()})
         return data
 
