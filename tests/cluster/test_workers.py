@@ -1,9 +1,11 @@
 """A real scheduler and its worker processes on loopback, and the standard executors."""
 
 import multiprocessing
+import signal
 import socket
 import sys
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+import threading
+from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
 
 import pytest
 from distributed import Client
@@ -100,11 +102,38 @@ def test_a_process_pool_that_breaks_leaves_the_rest_to_this_machine(jobs, local,
     assert caplog.text.count("going on without it") == 1
 
 
+def test_a_ctrl_c_that_also_reaches_the_workers_keeps_the_bounds():
+    class InterruptedPool(ThreadPoolExecutor):
+        def submit(self, *_):
+            signal.raise_signal(signal.SIGINT)
+            (future := Future()).set_exception(KeyboardInterrupt())
+            return future
+
+    with pytest.raises(cf.Interrupted) as caught:
+        cf.schedule_table([cf.Oracle.named("straddling", 4)], executor=InterruptedPool(1))
+    assert caught.value.result.stopped == "interrupted"
+
+
+def test_ctrl_c_does_not_wait_for_a_scheduler_that_is_slow_to_answer(monkeypatch):
+    returned = threading.Event()
+
+    def slow(_):
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        returned.wait(60)
+        raise cf.InputError("no answer")
+
+    monkeypatch.setattr("callfront.search.cluster._connected", slow)
+    with Driver() as driver:
+        driver.spread("an address", None, "test", None)
+    returned.set()
+    assert driver.stopped == "interrupted" and not driver.clustered
+
+
 def reciprocal(number, _):
     return 1 / number
 
 
-def test_a_sweep_keeps_its_order_and_raises_a_jobs_error():
+def test_a_map_keeps_its_order_and_raises_a_jobs_error():
     with ThreadPoolExecutor(3) as pool, Driver() as driver:
         driver.spread(pool, None, "test", None)
         assert driver.map(reciprocal, range(1, 40)) == [1 / number for number in range(1, 40)]
@@ -117,7 +146,7 @@ def out_of_time(_, driver):
     return driver.should_stop()
 
 
-def test_a_job_that_is_cut_short_on_a_worker_stops_the_sweep():
+def test_a_job_that_is_cut_short_on_a_worker_stops_the_map():
     with ThreadPoolExecutor(1) as pool, Driver(600) as driver:
         driver.spread(pool, None, "test", None)
         assert driver.map(out_of_time, [0]) == [True] and driver.stopped == "time limit"

@@ -19,7 +19,7 @@ def pair_of(values, index):
     return both
 
 
-@numba.njit  # Not cached, so that its parts are compiled in every run.
+@numba.njit  # Not cached, so that its inner functions are compiled in every run.
 def first_and(values, index):
     return pair_of(values, index)
 
@@ -29,11 +29,11 @@ def test_a_constant_argument_compiles_no_second_copy():
     assert len(element.signatures) == 1
 
 
-def test_an_error_in_a_part_reaches_python():
+def test_an_error_in_an_inner_function_reaches_python():
     with pytest.raises(IndexError, match="past the end"):
         first_and(np.arange(5, 9), 4)
 
 
-def test_python_cannot_call_a_part():
+def test_python_cannot_call_an_inner_function():
     with pytest.raises(TypeError, match="only a kernel can call element"):
         element(np.arange(5, 9), 2)

@@ -1,4 +1,4 @@
-"""What a tree's search has learnt reaches the other workers and the next run. Work is counted, not timed."""
+"""A tree search's memo reaches the other workers and the next run. Work is counted, not timed."""
 
 import pickle
 from collections import deque
@@ -9,9 +9,7 @@ import pytest
 import callfront as cf
 from benchmarks.long_jobs import task
 from callfront.search.driver import TIME_LIMIT, Driver
-from callfront.tables.trees import distributed as relay
-from callfront.tables.trees import search, solver
-from callfront.tables.trees import threaded as team
+from callfront.tables.trees import distributed, search, solver, threaded
 from callfront.tables.trees.space import WORK
 
 PROBLEM = task(400, 18)
@@ -35,11 +33,11 @@ def work(monkeypatch):
             driver.stopped = TIME_LIMIT
         return should_stop(driver, progress)
 
-    for module in (solver, team, relay):
+    for module in (solver, threaded, distributed):
         monkeypatch.setattr(module, "advance", counted)
     monkeypatch.setattr(Driver, "should_stop", stopping)
-    monkeypatch.setattr(relay, "_SECONDS_AFAR", 0)
-    monkeypatch.setattr(relay, "_LEG_SECONDS", 0)
+    monkeypatch.setattr(distributed, "_SECONDS_AFAR", 0)
+    monkeypatch.setattr(distributed, "_LEG_SECONDS", 0)
     counter.plain = cf.plan(PROBLEM, calls=6, threads=1)
     counter.whole, counter.done = counter.done, 0
     return counter
@@ -52,13 +50,13 @@ def two_workers_in_turn(monkeypatch):
     def drive(_, search, __):
         if search.portable not in copies:
             copies[search.portable] = cycle([pickle.loads(pickle.dumps(search.portable)) for _ in range(2)])
-        flying = deque()
+        in_flight = deque()
         while True:
-            while len(flying) < 2 and (state := search.split()) is not None:
-                flying.append(next(copies[search.portable]).advance(state))
-            if not flying:
+            while len(in_flight) < 2 and (state := search.split()) is not None:
+                in_flight.append(next(copies[search.portable]).advance(state))
+            if not in_flight:
                 return True
-            search.merge(flying.popleft())
+            search.merge(in_flight.popleft())
 
     monkeypatch.setattr(Driver, "_drive", drive)
     monkeypatch.setattr(Driver, "clustered", True)
@@ -71,7 +69,7 @@ def test_two_workers_repeat_little_of_each_others_work(work, monkeypatch):
 
 
 @pytest.mark.parametrize("on_workers", [False, True])
-def test_a_resumed_search_does_not_meet_its_old_nodes_again(on_workers, work, monkeypatch, tmp_path):
+def test_a_resumed_search_does_not_search_its_old_nodes_again(on_workers, work, monkeypatch, tmp_path):
     work.stop_at = 0.75 * work.whole
     assert cf.plan(PROBLEM, calls=6, threads=1, checkpoint=(saved := tmp_path / "saved")).status == "bounded"
     work.done, work.stop_at = 0, None
