@@ -145,7 +145,7 @@ def test_commands_pass_an_artefact_as_exact_text(run, tmp_path):
     finished = run("--produce", produce, "--verify", verify + " {}", "--out", "best.txt", "--log", "run.log")
     assert (tmp_path / "best.txt").read_bytes() == ("b; touch oops" + tail * 20000).encode()
     assert "\x1b" not in finished.out and len(finished.out) < 2000 and not (tmp_path / "oops").exists()
-    again = run("--produce", "./absent", "--verify", "./absent", "--log", "run.log", "--json").json
+    again = run("--produce", produce, "--verify", verify + " {}", "--log", "run.log", "--json").json
     assert (again["artefact"], again["verified"], again["resumed"]) == ("b; touch oops" + tail * 20000, True, 4)
 
 
@@ -178,5 +178,7 @@ def test_a_number_that_json_lacks_resumes_on_the_same_branch(cascade, tmp_path, 
 
 
 def test_the_command_refuses_a_logged_artefact_that_is_not_text(run):
-    cf.load("plan.json").run(None, bool, produce=lambda _: [1], log="run.log")
-    assert run("--produce", "./absent", "--verify", "./absent", "--log", "run.log", "--out", "x").refused("not text")
+    cf.load("plan.json").run(None, bool, produce=lambda _: [1], log="run.log", case=7)
+    assert run("--produce", "./absent", "--verify", "./absent", "--log", "run.log", "--case", 7, "--out", "x").refused(
+        "not text"
+    )

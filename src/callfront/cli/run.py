@@ -31,6 +31,12 @@ def command(
         Path | None,
         typer.Option(metavar="FILE", help="Log each reply here, and resume after those it holds."),
     ] = None,
+    case: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="The case that --log is about. [default: known by its commands and features]"
+        ),
+    ] = None,
     timeout: Annotated[
         float | None, typer.Option(metavar="SECONDS", help="Treat a command that runs longer as an error.")
     ] = None,
@@ -51,8 +57,10 @@ def command(
         raise InputError("--call and --feature both give the replies; keep one")
     features: Any = _features(feature or []) if call is None else Program("--call", call, timeout).reply
     if route:
-        if verify_last or any(option is not None for option in (produce, verify, out, log)):
-            raise InputError("--route runs no response; leave out --produce, --verify, --verify-last, --out and --log")
+        if verify_last or any(option is not None for option in (produce, verify, out, log, case)):
+            raise InputError(
+                "--route runs no response; leave out --produce, --verify, --verify-last, --out, --log and --case"
+            )
         answer(lambda: policy.routing(features, seed=seed), output)
         return
     if verify is None:
@@ -64,8 +72,8 @@ def command(
     producer = None if produce is None else Program("--produce", produce, timeout).artefact
 
     def run() -> Any:
-        result = policy.run(features, judge, produce=producer, verify_last=verify_last, log=log, seed=seed)
-        if out is not None and result.artefact is not None:  # At once: it is paid for, whatever becomes of the rest.
+        result = policy.run(features, judge, produce=producer, verify_last=verify_last, log=log, seed=seed, case=case)
+        if out is not None and result.artefact is not None:  # Written first, so that no other failure loses it.
             write_bytes(out, as_bytes(result.artefact))
         return result
 

@@ -1,4 +1,4 @@
-"""Generated problems as the files that users write themselves."""
+"""Generated problems as text, in the formats that users write themselves."""
 
 from typing import Any
 
@@ -7,6 +7,7 @@ import numpy as np
 from callfront.banks.families import Labelled
 from callfront.core.documents import document, json_text
 from callfront.core.errors import InputError
+from callfront.files.forking import uses_polars
 from callfront.schedules.oracle import Oracle
 from callfront.tables.task import Task
 
@@ -19,13 +20,18 @@ def file_text(problem: Any, as_json: bool) -> str:
         raise InputError("labelled examples have no JSON form; write them as CSV")
     if as_json or not isinstance(problem, Task | Labelled):
         return json_text(problem.to_json())
-    import polars as pl
-
     if isinstance(problem, Labelled):
         roles = ("target:t", problem.targets), ("source:s", problem.labels)
         columns = {f"{stem}{index}": column for stem, rows in roles for index, column in enumerate(rows.T)}
     else:
         columns = _task_columns(problem)
+    return _csv(columns)
+
+
+@uses_polars
+def _csv(columns: dict[str, Any]) -> str:
+    import polars as pl
+
     return pl.DataFrame(columns).write_csv()
 
 

@@ -13,6 +13,7 @@ from typing import Any
 from callfront.core.errors import InputError, quoted
 
 Finished = subprocess.CompletedProcess[bytes]
+_GRACE_SECONDS = 0.5
 
 
 class Program:
@@ -20,12 +21,12 @@ class Program:
 
     def __init__(self, option: str, command: str, timeout: float | None) -> None:
         try:
-            self._words = shlex.split(command)
+            self.words = shlex.split(command)
         except ValueError as error:
             raise InputError(f"{option} {quoted(command)}: {error}; balance its quotes") from None
-        if not self._words:
+        if not self.words:
             raise InputError(f"{option} is empty; give the command to run")
-        if "{}" not in self._words and any("{}" in word for word in self._words):
+        if "{}" not in self.words and any("{}" in word for word in self.words):
             raise InputError(
                 f"{option}: {{}} is replaced only as a word of its own; for a script use sh -c '… \"$0\"' {{}}"
             )
@@ -35,7 +36,7 @@ class Program:
         self._timeout = timeout
 
     def reply(self, source: Any) -> str:
-        """A source's reply is what it prints."""
+        """What the command prints for this source."""
         return self._run_on(source, (0,)).stdout.decode(errors="replace").strip()
 
     def artefact(self, response: Any) -> str:
@@ -51,7 +52,7 @@ class Program:
         return _verdict(self._run_on(response, (0, 1)))
 
     def accepts_artefact(self, artefact: str) -> bool:
-        """The artefact arrives on standard input, and `{}` names a temporary file that holds it."""
+        """The command reads the artefact on standard input, and `{}` names a temporary file that holds it."""
         with tempfile.TemporaryDirectory(prefix="callfront-") as folder:
             path = Path(folder, "artefact")
             path.write_bytes(as_bytes(artefact))
@@ -60,11 +61,11 @@ class Program:
 
     def _filled(self, argument: str) -> list[str]:
         # Only a whole word is replaced, so a name cannot become part of a script such as `sh -c`'s.
-        return [argument if word == "{}" else word for word in self._words]
+        return [argument if word == "{}" else word for word in self.words]
 
     def _run_on(self, subject: Any, statuses: tuple[int, ...]) -> Finished:
         argument = as_argument(subject)
-        words = self._filled(argument) if "{}" in self._words else [*self._words, argument]
+        words = self._filled(argument) if "{}" in self.words else [*self.words, argument]
         return self._run(words, argument, statuses, subprocess.DEVNULL)
 
     def _run(self, words: list[str], subject: str, statuses: tuple[int, ...], stdin: Any) -> Finished:
@@ -77,17 +78,18 @@ class Program:
             raise InputError(f"{where} could not start: {error}; check the command") from None
         with process:
             try:
-                output, complaints = process.communicate(timeout=self._timeout)
+                output, errors = process.communicate(timeout=self._timeout)
             except subprocess.TimeoutExpired:
+                _end_with_children(process)
                 raise InputError(f"{where} ran past {self._timeout:g} s; raise --timeout") from None
-            finally:
-                if process.returncode is None:
-                    _kill_with_children(process)
+            except BaseException:  # Ctrl-C, SIGTERM or SIGHUP. The command may have exited while its children run on.
+                _end_with_children(process)
+                raise
         if process.returncode not in statuses:
-            _relay(complaints)
+            _show_errors(errors)
             wanted = "0 to accept or 1 to reject" if 1 in statuses else "0 and print its result"
             raise InputError(f"{where} exited with status {process.returncode}; it must exit {wanted}")
-        return subprocess.CompletedProcess(words, process.returncode, output, complaints)
+        return subprocess.CompletedProcess(words, process.returncode, output, errors)
 
 
 def as_bytes(artefact: Any) -> bytes:
@@ -106,17 +108,24 @@ def as_argument(subject: Any) -> str:
 def _verdict(finished: Finished) -> bool:
     """Exit status 0 accepts and 1 rejects."""
     if finished.returncode:
-        _relay(finished.stderr)  # A crash often exits 1 too, and only this tells them apart.
+        _show_errors(finished.stderr)  # A crash often exits 1 too, and only this tells them apart.
     return finished.returncode == 0
 
 
-def _relay(complaints: bytes) -> None:
-    sys.stderr.write(complaints.decode(errors="replace"))
+def _show_errors(errors: bytes) -> None:
+    sys.stderr.write(errors.decode(errors="replace"))
 
 
-def _kill_with_children(process: subprocess.Popen[bytes]) -> None:
+def _end_with_children(process: subprocess.Popen[bytes]) -> None:
+    """Ask the command's whole process group to end, so that it can remove its own files, and then kill it."""
     if sys.platform == "win32":
         process.kill()
-    else:
-        with contextlib.suppress(ProcessLookupError):
+        return
+    try:
+        with contextlib.suppress(OSError, subprocess.TimeoutExpired):
+            os.killpg(process.pid, signal.SIGTERM)
+            process.wait(_GRACE_SECONDS)
+    finally:
+        with contextlib.suppress(OSError):  # The group may be gone already.
             os.killpg(process.pid, signal.SIGKILL)
+        process.wait()

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from callfront.policies.artefacts import LAST_REJECTED
 from callfront.policies.commands import as_argument
 from callfront.policies.policy import Route
 from callfront.policies.runner import Event, Run
+from callfront.policies.steps import LAST_REJECTED
 from callfront.report.text import counted, note_lines, shown
 
 _MOST_LINES, _MOST_COLUMNS = 20, 200
