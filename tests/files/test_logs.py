@@ -133,8 +133,8 @@ def test_counts_agree_with_a_tally(saved):
 
 def test_two_spellings_of_a_response_are_not_two_responses(saved):
     assert cf.load(saved(HEAD + "p,\xe9,1,1\nq,e\u0301,0,1\n")).accept.tolist() == [[True], [False]]
-    with pytest.raises(cf.InputError, match="'small' and 'Small' look like one"):
-        cf.load(saved(HEAD + "p,small,1,1\nq,Small,0,1\n"), missing="fail")
+    with pytest.raises(cf.InputError, match="'gpt 4' and 'gpt_4' look like one"):
+        cf.load(saved(HEAD + "p,gpt 4,1,1\nq,gpt_4,0,1\n"), missing="fail")
 
 
 def test_an_empty_response_pools_the_rows_of_a_case(saved):

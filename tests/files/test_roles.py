@@ -227,3 +227,9 @@ def test_worlds_that_are_left_out_are_counted(saved, caplog):
         "Left out 1 of 3 worlds, which lack an outcome.",
         "Left out 1 of 4 worlds, which have too few trials.",
     ]
+
+
+def test_a_star_takes_no_responses_from_the_second_file(saved):
+    main, second = saved("world,a,b\np,1,0\nq,0,1\n"), saved("world,s\np,0\nq,1\n", "f.csv")
+    task = cf.load(main, accept="*", sources_file=second)
+    assert (task.responses, list(task.kinds)) == (("a", "b"), ["s"])

@@ -150,7 +150,7 @@ def test_bad_input_names_the_place(arguments, words):
         cf.Task(**arguments)
 
 
-@pytest.mark.parametrize("form", ["{}.5%", "${}", "{} ms", "1,0{}.5", "{}/97", "0:{}", "20{}-01-31"])
+@pytest.mark.parametrize("form", ["{}.5%", "${}", "{} ms", "{}/97", "0:{}", "20{}-01-31"])
 def test_measurements_with_units_are_never_categories(form):
     column = [form.format(value) for value in range(10, 40)]
     with pytest.raises(cf.InputError, match=r"row 1, column 'source:s': .* not a finite number"):

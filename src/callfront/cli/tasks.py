@@ -28,7 +28,7 @@ ThresholdCount = Annotated[
     int | None,
     typer.Option(metavar="N", help="Most thresholds for each numeric source. [default: as many as are quick]"),
 ]
-Memory = Annotated[str | None, typer.Option(metavar="GB", help="Cap on a task's memo. [default: 2]")]
+Memory = Annotated[str | None, typer.Option(metavar="GB", help="Most memory for the search. [default: 2]")]
 CostPairs = Annotated[
     list[str] | None,
     typer.Option(
@@ -81,6 +81,9 @@ class Reading:
     sheet: Annotated[str | None, typer.Option(metavar="NAME", help="The workbook's sheet.")] = None
     sources_sheet: Annotated[str | None, typer.Option(metavar="NAME", help="The second table's sheet.")] = None
     kind: Kinds = None
+    letter_case: Annotated[
+        str | None, typer.Option(metavar="merge|keep", help="Whether labels such as Red and red are one value or two.")
+    ] = None
     no_repeat: NoRepeat = False
     false_accept: FalseAccept = None
     false_reject: FalseReject = None
@@ -102,7 +105,7 @@ class Reading:
 
 
 def load_bank(path: Path, field: int | None = None) -> Any:
-    """The file's bank. That of `learn` is taken as the truth, as `learned.bank` is in Python."""
+    """The file's bank. A bank that `learn` fitted is taken as the truth, as `learned.bank` is in Python."""
     from callfront.banks.learning.learned import Learned
 
     loaded = held(path, cf.load(path, field=field), "Bank", "Learned")

@@ -9,6 +9,7 @@ import numpy as np
 from callfront.core.errors import InputError, place, quoted
 from callfront.core.results import Json
 from callfront.files import cells
+from callfront.files.forking import uses_polars
 from callfront.files.roles import Roles
 from callfront.files.table import Column, Origin, Table, as_text, refuse_if_large, table_of, trimmed
 from callfront.files.task import task_from_table
@@ -20,26 +21,29 @@ DESCRIPTION, RUNS, FEATURES = "description.txt", "algorithm_runs.arff", "feature
 LARGEST_DESCRIPTION = 2**20
 
 
+@uses_polars
 def read_scenario(folder: Path, roles: Roles, options: Json) -> Task:
     """Instances are worlds, algorithms responses, features sources, and run times costs."""
     if not all((folder / name).is_file() for name in (DESCRIPTION, RUNS)):
         raise InputError(f"this folder lacks {DESCRIPTION} or {RUNS}; give a file, or one ASlib scenario's folder")
-    for role in sorted(roles.given.keys() - {"sources", "weight", "group"}):
-        raise InputError(f"an ASlib scenario says itself which column is which; leave --{role} out")
+    if fixed := roles.given.keys() - {"sources", "weight", "group"}:
+        raise InputError(f"an ASlib scenario says itself which column is which; leave --{min(fixed)} out")
     with place(DESCRIPTION):
         description = _description(folder / DESCRIPTION)
     runs = _arff(folder, RUNS, ("instance_id", "algorithm", "runstatus"))
-    table = [runs["instance_id"], runs["algorithm"], *_judged(runs, description, roles.passing)]
+    table = [runs["instance_id"], runs["algorithm"], *_outcomes_and_costs(runs, description, roles.passing)]
     given = {"world": ["instance_id"], "response": ["algorithm"], "outcome": ["runstatus"]}
     if len(table) > 3:
         given["cost"] = [table[3].name]
     features: Table = []
     if roles.sources_file is None and (folder / FEATURES).is_file():
         columns = _arff(folder, FEATURES, ("instance_id",))
-        first = cells.coded(columns["instance_id"], "instance")[1]  # A call sees one repetition, not their mean.
+        # A call sees one repetition of an instance's features, not their mean, so take the first.
+        first = cells.coded(columns["instance_id"], "instance", "keep")[1]
         features = [column.take(first) for name, column in columns.items() if name != "repetition"]
         default = _default_features(description)
         given["sources"] = [column.name for column in features[1:] if default is None or column.name in default]
+    options = {"letter_case": "keep"} | options  # Instances are file names, which a program wrote.
     return task_from_table(table, replace(roles, given=given | roles.given, passing=None), options, features)
 
 
@@ -60,7 +64,7 @@ def _description(path: Path) -> Json:
 
 
 def _words(entry: Any) -> list[str]:
-    """A list of one is often written without brackets."""
+    """A YAML entry as a list of text. Scenarios often write a list of one without brackets."""
     return [item for item in (entry if isinstance(entry, list) else [entry]) if isinstance(item, str)]
 
 
@@ -72,7 +76,7 @@ def _default_features(description: Json) -> set[str] | None:
     return {name for step in chosen if isinstance(step, dict) for name in _words(step.get("provides"))}
 
 
-def _judged(runs: dict[str, Column], description: Json, passing: str | None) -> Table:
+def _outcomes_and_costs(runs: dict[str, Column], description: Json, passing: str | None) -> Table:
     """Each run's outcome, and its cost if the scenario measures time."""
     import polars as pl
 
@@ -117,8 +121,8 @@ def _arff(folder: Path, name: str, needed: tuple[str, ...]) -> dict[str, Column]
         except (ValueError, LookupError, OverflowError):
             raise InputError("it is not valid ARFF; export it again") from None
         names = [title for title, _ in data["attributes"]]
-        for title in (title for title in needed if title not in names):
-            raise InputError(f"the attribute {title} is missing; add it, as the ASlib format asks")
+        if absent := [title for title in needed if title not in names]:
+            raise InputError(f"the attribute {absent[0]} is missing; add it, as the ASlib format asks")
         columns = zip(*data["data"], strict=True)
         frame = pl.DataFrame({str(at): as_text(pl.Series(values, strict=False)) for at, values in enumerate(columns)})
         table = table_of(names, trimmed(frame), Origin(file=name))

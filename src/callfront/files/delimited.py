@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from callfront.core import memory
 from callfront.core.errors import InputError, quoted
 from callfront.core.fields import Array
 from callfront.files.table import (
@@ -21,8 +22,10 @@ from callfront.files.table import (
     filled_rows,
     header_among,
     is_stacked,
+    memory_needed,
     refuse_if_large,
     refuse_repeated_header,
+    require_memory,
     table_of,
     trimmed,
 )
@@ -30,6 +33,9 @@ from callfront.files.text import decode
 
 _SEPARATORS = ",;\t|"
 _QUOTED = re.compile(r'"[^"]*"')
+_LINE_BREAK = re.compile(r"\r\n?|\n")
+# A quotation mark opens a cell only if another one closes it, so the one in a title such as `3.5" disks` is text.
+_ROW = re.compile(r'(?:[^"\r\n]++|(?<![^,;\t|\r\n ])"(?:[^"]++|"")*+"(?= *+(?:[,;\t|\r\n]|\Z))|")*+')
 _DECIMAL_COMMA = re.compile(rb"[\t|]-?[0-9.]++,([0-9]{1,2}|[0-9]{4,})[\t|\n]")
 HEAD = 2**21  # Bytes in which the header must start.
 
@@ -41,25 +47,36 @@ class Header:
     known: int  # How many of its names were looked for.
     names: list[str]
     below: list[str]  # The cells of the next line.
-    stacked: bool  # Whether that line only names the first column.
+    stacked: bool  # Whether that line only names the first column, as below the header of a pandas pivot.
 
 
 def find_header(content: bytes, known: Known) -> Header:
     """The header among the first lines of a file."""
     head = content[:HEAD].decode("utf-8-sig", "replace")  # The cut may fall within a character.
-    lines = re.split(r"\r\n?|\n", head, maxsplit=MOST_TITLE_LINES)[:MOST_TITLE_LINES]
+    lines = _first_rows(head)
     above, way, count = header_among(([_split(line, mark) for mark in _SEPARATORS] for line in lines), known)
     separator = _SEPARATORS[way]
     below = next((cells for line in lines[above + 1 :] if any(cells := _split(line, separator))), [])
     stacked = above > 0 and is_stacked(_split(lines[above - 1], separator), below)
-    return Header(above, separator, count, _split(lines[above], separator), below, stacked)
+    breaks = sum(len(_LINE_BREAK.findall(line)) for line in lines[:above])
+    return Header(above + breaks, separator, count, _split(lines[above], separator), below, stacked)
+
+
+def _first_rows(text: str) -> list[str]:
+    """The first lines of a file, where a line break within a quoted cell does not end one."""
+    rows: list[str] = []
+    start = 0
+    while len(rows) < MOST_TITLE_LINES and start <= len(text) and (row := _ROW.match(text, start)):
+        rows.append(row[0])
+        start = row.end() + (2 if text.startswith("\r\n", row.end()) else 1)
+    return rows
 
 
 def _split(line: str, separator: str) -> list[str]:
     if separator not in line:
         return [line.strip().strip('"').strip()]
-    hidden = _QUOTED.sub(lambda found: found[0].replace(separator, "\n"), line)
-    return [cell.replace("\n", separator).strip().strip('"').strip() for cell in hidden.split(separator)]
+    hidden = _QUOTED.sub(lambda found: found[0].replace(separator, "\0"), line)
+    return [cell.replace("\0", separator).strip().strip('"').strip() for cell in hidden.split(separator)]
 
 
 def read_delimited(content: bytes, known: Known) -> Table:
@@ -71,10 +88,10 @@ def read_delimited(content: bytes, known: Known) -> Table:
     if len(header.below) == len(header.names) + 1 and content.count(mark + b"\n") == content.count(b"\n") - 1:
         content = content.replace(b"\n", mark + b"\n", 1)  # Every row ends in a separator, and the header does not.
     cells, lines = read_cells(content, header.separator, header.above)
-    continental = mark == b";" or (mark != b"," and bool(_DECIMAL_COMMA.search(content, 0, HEAD)))
-    top = 1 + header.stacked
+    point_may_group = mark == b";" or (mark != b"," and bool(_DECIMAL_COMMA.search(content, 0, HEAD)))
+    top = 2 if header.stacked else 1  # The rows that the header takes.
     names = (cells[top - 1, 0], *cells.row(0)[1:]) if cells.height >= top else ()
-    return table_of(names, cells[top:], Origin(lines[top:], int(lines[0]), continental=continental))
+    return table_of(names, cells[top:], Origin(lines[top:], int(lines[0]), point_may_group=point_may_group))
 
 
 def read_cells(content: bytes, separator: str, above: int) -> tuple[Any, Array]:
@@ -83,10 +100,14 @@ def read_cells(content: bytes, separator: str, above: int) -> tuple[Any, Array]:
 
     mark, quotes, top = separator.encode(), b'"' in content, io.BytesIO(content).readline()
     height, width = content.count(b"\n") + (not content.endswith(b"\n")), top.count(mark) + 1
-    if quotes and (height * width > MOST_CELLS or width > MOST_COLUMNS or top.count(b'"') % 2):
-        refuse_if_large(*_check_shape(content, above, separator))  # Cells may hold separators and line breaks.
+    too_large = height * width > MOST_CELLS or width > MOST_COLUMNS
+    too_large = too_large or not memory.fits(memory_needed(height, width, len(content)))
+    if quotes and (too_large or top.count(b'"') % 2):
+        shape = _check_shape(content, above, separator)  # Those counts include what quoted cells hold.
     else:
-        refuse_if_large(height, width)
+        shape = height, width
+    refuse_if_large(*shape)
+    require_memory(*shape, len(content))
     try:
         cells = pl.read_csv(content, has_header=False, separator=separator, infer_schema=False)
     except pl.exceptions.PolarsError:
@@ -111,7 +132,7 @@ def read_cells(content: bytes, separator: str, above: int) -> tuple[Any, Array]:
 
 
 def _check_shape(content: bytes, above: int, separator: str) -> tuple[int, int]:
-    """The rows and columns of a table. It names the line of a malformed one, which Polars does not."""
+    """Count the rows and columns with the csv module, which unlike Polars can name the line of a malformed row."""
     decode(content, above)
     text = io.TextIOWrapper(io.BytesIO(content), "utf-8")
     rows, count = csv.reader(text, delimiter=separator, strict=True), 1

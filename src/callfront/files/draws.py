@@ -1,10 +1,10 @@
 """What each response did in each world, from a column for each response or from a row for each draw."""
 
-import unicodedata
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from callfront.core import memory
 from callfront.core.errors import InputError, quoted, warn
 from callfront.core.results import Json
 from callfront.files import cells
@@ -13,7 +13,8 @@ from callfront.files.table import Column
 from callfront.tables.columns import Flags, Floats, Indices
 
 MOST_PAIRS = 10**8
-_WAYS_OUT = "add --missing fail to count them as failures, or --missing drop to leave out their worlds"
+_BYTES_A_PAIR = 80  # Passes, trials and costs at 8 bytes each, with their copies on the way into a task.
+_REMEDIES = "add --missing fail to count them as failures, or --missing drop to leave out their worlds"
 
 
 @dataclass(frozen=True)
@@ -36,12 +37,14 @@ class Draws:
             warn(f"Left out {len(absent) - len(kept):,} of {len(absent):,} worlds, which lack an outcome.")
             cost = None if self.cost is None else self.cost[kept]
             return replace(self, passes=self.passes[kept], trials=self.trials[kept], cost=cost), kept
-        # A pair that counts as failed must not cap the draws of its response, nor make them look cheap.
+        # A missing pair counts as failed. It gets its response's most trials, since the fewest limit
+        # how often a plan may draw, and its response's mean cost, since 0 would make the response look cheap.
         trials = np.where(absent, np.maximum(self.trials.max(axis=0), 1), self.trials) if self.counted else self.trials
         cost = self.cost
         if cost is not None and (unknown := np.isnan(cost)).any():
-            for at in np.flatnonzero(unknown.all(axis=0))[:1]:
-                raise InputError(f"the response {quoted(self.responses[at])} has no cost in any row; give it one")
+            if (unpriced := unknown.all(axis=0)).any():
+                name = quoted(self.responses[int(unpriced.argmax())])
+                raise InputError(f"the response {name} has no cost in any row; give it one")
             cost = np.where(unknown, np.nanmean(cost, axis=0), cost)
         return replace(self, trials=trials, cost=cost), None
 
@@ -61,25 +64,25 @@ def wide_draws(cast: Cast, roles: Roles) -> Draws:
     elif cast.trials is not None:
         pairs = [cells.counts(pick.column, cast.trials) for pick in picks]
     else:
-        pairs = list(map(cells.counts, (pick.column for pick in picks), _partners(picks, cast, "trials")))
+        pairs = list(map(cells.counts, (pick.column for pick in picks), _columns_for(picks, cast, "trials")))
     passes, trials = (np.array(part).T for part in zip(*pairs, strict=True))
     if roles.missing is None and not trials.all():
         row, at = divmod(int((trials == 0).argmax()), len(picks))
         fault = "there are no trials" if counted else "the cell is missing"
         count = f"{np.count_nonzero(trials == 0):,} of {trials.size:,} pairs of a world and a response have no outcome"
-        raise picks[at].column.fault(row, f"{fault}, and in all {count}; fill them in, or {_WAYS_OUT}")
+        raise picks[at].column.fault(row, f"{fault}, and in all {count}; fill them in, or {_REMEDIES}")
     cost = None
     if cast.picks.get("cost"):
-        columns = _partners(picks, cast, "cost")
+        columns = _columns_for(picks, cast, "cost")
         cost = np.array([cells.amounts(column, "cost", trials[:, at] > 0) for at, column in enumerate(columns)]).T
     return Draws([pick.name for pick in picks], passes, trials, cost, counted)
 
 
-def _partners(responses: list[Pick], cast: Cast, role: str) -> list[Column]:
+def _columns_for(responses: list[Pick], cast: Cast, role: str) -> list[Column]:
     """Each response's column in another role: the one of its name or stem, else in the order named, or one for all."""
     picks = cast.picks.get(role, [])
     if picks and all(pick.stem is None for pick in picks) and len(picks) in (1, len(responses)):
-        return [pick.column for pick in picks] * (len(responses) // len(picks))
+        return [picks[0].column] * len(responses) if len(picks) == 1 else [pick.column for pick in picks]
     exact = {pick.stem: pick for pick in picks if pick.stem is not None}
     loose = {folded(stem): pick for stem, pick in exact.items()}
     found = []
@@ -91,15 +94,19 @@ def _partners(responses: list[Pick], cast: Cast, role: str) -> list[Column]:
             raise response.column.header_fault(f"the response {quoted(response.name)} has no {role}; {fix}")
         found.append(pick)
     used = set(found)
-    for pick in (
-        pick for pick in picks if pick not in used and "accept" not in cast.named and "passes" not in cast.named
-    ):
-        raise pick.column.header_fault(f"{quoted(pick.column.name)} belongs to no response; correct or remove it")
+    spare = [pick.column for pick in picks if pick not in used]
+    if spare and not cast.named & {"accept", "passes"}:
+        raise spare[0].header_fault(f"{quoted(spare[0].name)} belongs to no response; correct or remove it")
     return [pick.column for pick in found]
 
 
-def long_draws(cast: Cast, roles: Roles, worlds: Column, codes: Indices, first: Indices) -> Draws:
-    """From a row for each draw, or for each batch of draws. Rows of one world and response add up."""
+def long_draws(
+    cast: Cast, roles: Roles, worlds: Column, codes: Indices, first: Indices, letter_case: str | None
+) -> Draws:
+    """From a row for each draw, or for each batch of draws. Rows of one world and response add up.
+
+    `codes` numbers each row's world, and `first` is the first row of each world.
+    """
     response, outcome, cost = cast.one("response"), cast.one("outcome"), cast.one("cost")
     scored = outcome or cast.one("passes")
     assert scored is not None
@@ -114,7 +121,7 @@ def long_draws(cast: Cast, roles: Roles, worlds: Column, codes: Indices, first: 
     if response is None:
         names, places = [scored.name], np.zeros_like(codes)
     else:
-        places, firsts = cells.coded(response, "response")
+        places, firsts = cells.coded(response, "response", letter_case)
         names = response.cells.gather(firsts).to_list()
     shape = len(first), len(names)
     if shape[0] * shape[1] > min(MOST_PAIRS, max(10**6, 100 * len(codes))):
@@ -122,6 +129,7 @@ def long_draws(cast: Cast, roles: Roles, worlds: Column, codes: Indices, first: 
             f"{shape[0]:,} worlds and {shape[1]:,} responses in {len(codes):,} rows are past the limit of "
             f"{MOST_PAIRS:,} pairs, or 100 for each row; check that --world and --response name the right columns"
         )
+    memory.require(_BYTES_A_PAIR * shape[0] * shape[1], "the table of worlds and responses", "give fewer of either")
     pair = codes * len(names) + places
 
     def total(values: np.ndarray) -> Floats:
@@ -135,19 +143,19 @@ def long_draws(cast: Cast, roles: Roles, worlds: Column, codes: Indices, first: 
     if roles.missing == "fail" and outcome is not None:
         trials = np.ones_like(trials)
     drawn = total(trials).astype(np.int64)
-    if not drawn.all():
+    if not drawn.all() and letter_case != "keep":
         _refuse_misspelt(names)
     if roles.missing is None and not drawn.all():
         world, at = divmod(int(drawn.argmin()), len(names))
         raise InputError(
             f"{np.count_nonzero(drawn == 0):,} of {drawn.size:,} pairs of a world and a response have no row, such as "
-            f"{quoted(worlds.cells[int(first[world])])} with {quoted(names[at])}; {_WAYS_OUT}"
+            f"{quoted(worlds.cells[int(first[world])])} with {quoted(names[at])}; {_REMEDIES}"
         )
     mean = None
     if each is not None:
         priced = np.where(np.isnan(each), 0, trials)
         with np.errstate(invalid="ignore", over="ignore"):
-            # Measured from one of the pair's own costs, so that equal costs have exactly that mean.
+            # Average the differences from one of the pair's own costs, so that equal costs give exactly that cost.
             base = np.zeros(drawn.size)
             base[pair[priced > 0]] = each[priced > 0]
             mean = base.reshape(shape) + total(np.where(priced, (each - base[pair]) * priced, 0)) / total(priced)
@@ -155,9 +163,9 @@ def long_draws(cast: Cast, roles: Roles, worlds: Column, codes: Indices, first: 
 
 
 def _refuse_misspelt(responses: list[str]) -> None:
-    """One response under two spellings looks like two with missing pairs, which a rule would then hide."""
+    """Refuse `gpt 4` beside `gpt_4`. They would be two responses with missing pairs, which --missing then hides."""
     seen: dict[str, str] = {}
     for name in responses:
-        other = seen.setdefault(folded(unicodedata.normalize("NFKC", name)), name)
+        other = seen.setdefault(folded(name), name)
         if other != name:
             raise InputError(f"the responses {quoted(other)} and {quoted(name)} look like one; spell it one way")

@@ -39,11 +39,12 @@ def read_workbook(content: bytes, sheet: Any, known: Known, option: str = "--she
     cells, typed = read_sheet(content, sheet, known, option)
     refuse_if_large(*cells.shape)
     above = _header(cells, known)[0]
-    top = 1 + (0 < above < cells.height - 1 and is_stacked(cells.row(above - 1), cells.row(above + 1)))
+    stacked = 0 < above < cells.height - 1 and is_stacked(cells.row(above - 1), cells.row(above + 1))
+    top = 2 if stacked else 1  # The rows that the header takes.
     cells, rows = filled_rows(cells[above:], np.arange(above, cells.height) + 1)
     refuse_repeated_header(cells, rows, "sheet row")
     # A number kept as text may have been pasted from anywhere, so its point may group thousands.
-    origin = Origin(rows[top:], int(rows[0]), "sheet row", continental=True)
+    origin = Origin(rows[top:], int(rows[0]), "sheet row", point_may_group=True)
     table = table_of((cells[top - 1, 0], *cells.row(0)[1:]), cells[top:], origin)
     return [replace(column, typed=typed.to_series(column.place - 1).gather(rows[top:] - 1)) for column in table]
 
@@ -56,6 +57,7 @@ def read_sheet(content: bytes, sheet: Any, known: Known, option: str = "--sheet"
     import fastexcel
     import polars as pl
 
+    pl.thread_pool_size()  # This starts Polars' threads, whose stacks then count as memory in use.
     try:
         check_size(content)
         book = fastexcel.read_excel(content)
@@ -85,7 +87,7 @@ def read_sheet(content: bytes, sheet: Any, known: Known, option: str = "--sheet"
         raise
     except (fastexcel.FastExcelError, *_DAMAGE):
         raise InputError("the workbook is damaged, cut short or locked; save it again as .xlsx") from None
-    # The library's text rounds a number to nine decimals.
+    # The library's text rounds a number to nine decimals, so take the number itself wherever the two differ.
     return pl.DataFrame(
         [
             as_text(exact)

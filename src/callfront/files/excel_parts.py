@@ -5,9 +5,11 @@ import re
 import zipfile
 from xml.etree import ElementTree
 
+from callfront.core import memory
 from callfront.core.errors import InputError, quoted
 
 LARGEST_WORKBOOK, MOST_SHEET_CELLS = 2**30, 30_000_000
+_BYTES_A_CELL, _COPIES_OF_XML = 200, 6  # A sheet is decoded three times: as text, numbers and truth values.
 # A cell or row with content beyond column Z, or row 999.
 _FAR_CELL = re.compile(rb""" r=["']([A-Za-z]{2,}+[0-9]++|[A-Za-z]?[0-9]{4,}+)["'][^>]*+(?<!/)>""")
 _DECLARED_STRINGS = re.compile(rb"""uniqueCount=["']([0-9]{1,30})""")
@@ -21,7 +23,10 @@ _TO_RECALCULATE = re.compile(rb"""fullCalcOnLoad=["'](?:1|true)""")
 
 
 def check_size(content: bytes) -> None:
-    """The library allocates for the rectangle around a sheet's cells, and for the strings that a count declares."""
+    """Refuse a workbook that would not fit in memory, since the library aborts the process if it cannot allocate.
+
+    It allocates for the whole rectangle around a sheet's cells, and for as many strings as the file declares.
+    """
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         if sum(member.file_size for member in archive.infolist()) > LARGEST_WORKBOOK:
             raise InputError("the workbook is past the limit of 1 GiB, unpacked; save the table as CSV")
@@ -29,7 +34,7 @@ def check_size(content: bytes) -> None:
             with archive.open(member) as stream:
                 part = stream.read(member.file_size)
             if any(int(count) > len(part) for count in _DECLARED_STRINGS.findall(part[:4096])):
-                raise ValueError
+                raise ValueError("the part declares more strings than it has bytes")
             height, width = 999, 26
             far = b" ".join(_FAR_CELL.findall(part)).upper()
             for digits in set(re.findall(rb"[0-9]+", far)):
@@ -41,10 +46,12 @@ def check_size(content: bytes) -> None:
                     f"a sheet spans more than {MOST_SHEET_CELLS:,} cells, the limit; "
                     "remove stray cells far from the table, or save it as CSV"
                 )
+            needed = max(_BYTES_A_CELL * height * width, _COPIES_OF_XML * len(part))
+            memory.require(needed, "the workbook", "save the table as CSV")
 
 
 def check_formulas(content: bytes, sheet: str) -> None:
-    """A program that writes formulas calculates none. It saves no value, or a 0 for each, which would read as data."""
+    """Refuse formulas that were never calculated. A library that writes them saves no value, or a misleading 0."""
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         book = archive.read("xl/workbook.xml")
         part = archive.read(_part_of(archive, book, sheet))

@@ -1,11 +1,11 @@
-"""The forms in which a table may come, and the reader of each."""
+"""The file formats of a table, and the reader of each."""
 
 from typing import Any
 
 from callfront.core.errors import InputError
 from callfront.files.delimited import read_delimited
 from callfront.files.excel import is_workbook, read_sheet, read_workbook
-from callfront.files.parquet import is_parquet, read_parquet
+from callfront.files.frames import is_parquet, read_parquet
 from callfront.files.records import holds_records, read_records
 from callfront.files.table import Known, Table
 
@@ -30,8 +30,8 @@ def as_csv(table: Table, header: bool) -> bytes:
     columns = [column for column in table if column.name]
     if not columns:
         raise InputError("the table has no named column; give it one")
-    for column in (column for column in columns if column.nested):
-        raise column.header_fault("the column holds lists or objects; give each entry a column of its own")
+    if nested := [column for column in columns if column.nested]:
+        raise nested[0].header_fault("the column holds lists or objects; give each entry a column of its own")
     frame = pl.DataFrame({str(at): column.cells for at, column in enumerate(columns)})
     names = pl.DataFrame([[column.name for column in columns]], frame.schema, orient="row")
     return (pl.concat([names, frame]) if header else frame).write_csv(include_header=False).encode()

@@ -10,10 +10,10 @@ from typing import Any
 
 from callfront.core.errors import InputError, quoted
 from callfront.core.results import Json
-from callfront.files.table import Origin, Table, as_text, refuse_if_large, table_of, trimmed
+from callfront.files.table import Origin, Table, as_text, refuse_if_large, require_memory, table_of, trimmed
 from callfront.files.text import parse_json
 
-DEEPEST, MOST_INNER_KEYS = 4, 1000  # An object past these is one nested cell, not columns.
+DEEPEST, MOST_INNER_KEYS = 4, 1000  # An object that is deeper, or has more keys, stays one cell.
 _BATCH = 2**20  # Bytes parsed at once.
 _LINES = re.compile(rb"(?:\xef\xbb\xbf)?\s*+\{[^\r\n]*\}[ \t]*+[\r\n]\s*+\{")
 _LIST = re.compile(rb'(?:\xef\xbb\xbf)?\s*+\[\s*+\{\s*+"')
@@ -40,7 +40,7 @@ def _batches(content: bytes, numbers: list[int]) -> Iterator[list[Json]]:
     try:
         while lines := stream.readlines(_BATCH):
             filled = {number: line for number, line in enumerate(lines, done + 1) if not line.isspace()}
-            try:
+            try:  # Parsing a batch at once is faster. If that fails, parsing each line finds the bad one.
                 rows = json.loads(f"[{','.join(filled.values())}]")
             except (ValueError, RecursionError):
                 rows = []
@@ -72,22 +72,24 @@ def _table(batches: Iterable[list[Json]], lines: list[int] | None) -> Table:
     import numpy as np
     import polars as pl
 
-    parts: dict[str, list[tuple[int, Any]]] = {}  # A column's stretches, each with its first row.
+    parts: dict[str, list[tuple[int, Any]]] = {}  # Each column's cells in each batch, with the batch's first row.
     nested: set[str] = set()
-    inner: dict[str, set[str]] = {}
-    height = 0
+    inner: dict[str, set[str]] = {}  # The keys seen in each inner object.
+    height = text_size = 0
     for rows in batches:
         for name, values, types in _flattened(rows, "", inner, 1):
-            stretches = parts.setdefault(name, [])
+            chunks = parts.setdefault(name, [])
             refuse_if_large(height + len(rows), len(parts))
-            if stretches and stretches[-1][0] == height:
+            if chunks and chunks[-1][0] == height:
                 raise InputError(f"{quoted(name)} is both a key and the path to an inner one; rename one")
             if types & {list, dict}:
                 nested.add(name)
             else:
-                stretches.append((height, _text(values, types)))
+                chunks.append((height, _text(values, types)))
+                text_size += chunks[-1][1].estimated_size()
         height += len(rows)
         refuse_if_large(height, len(parts))
+        require_memory(height, len(parts), text_size)
     crowded = tuple(prefix for prefix, keys in inner.items() if len(keys) > MOST_INNER_KEYS)
     names = [name for name in parts if not name.startswith(crowded)]
     if not names:
@@ -101,6 +103,7 @@ def _table(batches: Iterable[list[Json]], lines: list[int] | None) -> Table:
 def _flattened(
     rows: list[Json], prefix: str, inner: dict[str, set[str]], depth: int
 ) -> Iterator[tuple[str, list[Any], set[type]]]:
+    """Each column of these objects: its dotted name, its values, and the types among them."""
     keys = dict.fromkeys(chain.from_iterable(rows))
     if prefix:
         seen = inner.setdefault(prefix, set())
@@ -118,7 +121,7 @@ def _flattened(
             yield from _flattened(objects, f"{prefix}{key}.", inner, depth + 1)
             if types == {dict}:
                 continue
-        yield _spelt(prefix + key) or "", values, types
+        yield _json_text(prefix + key) or "", values, types
 
 
 def _text(values: list[Any], types: set[type]) -> Any:
@@ -134,21 +137,21 @@ def _text(values: list[Any], types: set[type]) -> Any:
         pass
     # Floats are spelt as in a column of nothing else, so that a label does not depend on its neighbours.
     floats = as_text(pl.Series([value if type(value) is float else None for value in values], dtype=pl.Float64))
-    return floats.fill_null(pl.Series([_spelt(value) for value in values], dtype=pl.String))
+    return floats.fill_null(pl.Series([_json_text(value) for value in values], dtype=pl.String))
 
 
-def _spelt(value: Any) -> str | None:
+def _json_text(value: Any) -> str | None:
     if type(value) is str:
         return value.encode(errors="backslashreplace").decode()
     return None if value is None or type(value) is float else str(value).lower()
 
 
-def _joined(stretches: list[tuple[int, Any]], height: int) -> Any:
+def _joined(chunks: list[tuple[int, Any]], height: int) -> Any:
     """A whole column, empty where no row of a batch had its key."""
     import polars as pl
 
     empty, pieces, done = pl.Series(dtype=pl.String), [], 0
-    for start, cells in [*stretches, (height, empty)]:
+    for start, cells in [*chunks, (height, empty)]:
         pieces += [empty.clear(start - done), cells]
         done = start + len(cells)
     return pl.concat(pieces, rechunk=True)

@@ -10,14 +10,17 @@ from typing import Any
 from callfront.core.arguments import choice, path_of
 from callfront.core.errors import InputError, quoted
 from callfront.core.results import Json
+from callfront.core.spelling import caseless, composed
 from callfront.files.table import Column, Table
 
+# The roles that one column fills.
 SINGLE = ("world", "weight", "group", "answer", "response", "outcome")
-# In the order in which their patterns take columns.
+# The roles that many columns may fill, in the order in which their patterns take columns.
 SEVERAL = ("passes", "trials", "cost", "accept", "sources")
 SETTINGS = ("passing", "missing", "sources_file", "sheet", "sources_sheet")
 KEYWORDS = (*SINGLE, *SEVERAL, *SETTINGS)
 _PREFIXED = re.compile(r"(accept|source|passes|trials|cost)\s*:\s*(.+)", re.IGNORECASE | re.DOTALL)
+# The role that each header has by itself, in a table with a row for each world (wide) or for each draw (long).
 _WIDE = {word: word for word in ("world", "weight", "group", "answer", "trials")}
 _LONG = {word: word for word in ("world", "weight", "group", "response", "outcome", "passes", "trials", "cost")}
 _LONG["case"] = "world"
@@ -28,12 +31,15 @@ Suggestion = dict[str, list[str]]
 
 
 class MissingRoles(InputError):
-    """`roles` would read the table. The command words them as options, and the library as keywords."""
+    """A table's columns lack roles. `roles` suggests some, for the message to show as options or keywords."""
 
     def __init__(self, fault: str, roles: Suggestion | None = None) -> None:
         self.fault, self.roles = fault, roles or {}
         keywords = ", ".join(f"{role}={names[0] if len(names) == 1 else names!r}" for role, names in self.roles.items())
         super().__init__(f"{fault}; give load their roles, such as {keywords}" if roles else fault)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.fault, self.roles)
 
 
 @dataclass(frozen=True)
@@ -48,13 +54,13 @@ class Roles:
     sources_sheet: Any = None
 
     def known(self, cell: str) -> bool:
-        """Whether a cell is a name that marks the header."""
-        if self._marks is not None:
-            return bool(self._marks.fullmatch(folded(cell)) or _PREFIXED.fullmatch(cell))
+        """Whether a cell is a column name that we expect, which tells the header from a title above it."""
+        if self._header_pattern is not None:
+            return bool(self._header_pattern.fullmatch(folded(cell)) or _PREFIXED.fullmatch(cell))
         return is_role(cell)
 
     @cached_property
-    def _marks(self) -> re.Pattern[str] | None:
+    def _header_pattern(self) -> re.Pattern[str] | None:
         texts = [text for role, texts in self.given.items() if role != "trials" for text in texts]
         parts = [part for text in texts for part in {text, *text.split(",")} if part.strip("*? ")]
         return re.compile("|".join(map(_expression, parts)), re.DOTALL) if parts else None
@@ -67,14 +73,14 @@ class Pick:
     column: Column
     name: str  # Of the source or response.
     stem: str | None = None  # What follows a prefix, or what a pattern's stars stood for.
-    wild: bool = False  # Taken by a bare `*`.
+    wild: bool = False  # Whether a bare `*` chose it.
 
 
 @dataclass
 class Cast:
     """The columns in each role."""
 
-    long: bool
+    long: bool  # Whether the table is a log with a row for each draw, rather than a row for each world.
     named: frozenset[str]  # The roles that options gave.
     picks: dict[str, list[Pick]] = field(default_factory=dict)
     trials: int | None = None  # One number for every row.
@@ -110,7 +116,8 @@ def _texts(role: str, given: Any) -> list[str]:
 
 
 def folded(name: str) -> str:
-    return " ".join(name.casefold().split()).replace("_", " ")
+    """A name as it is looked up: without regard to letter case, accents' encoding, or `_` in place of a space."""
+    return " ".join(caseless(name).split()).replace("_", " ")
 
 
 def is_role(name: str) -> bool:
@@ -127,7 +134,11 @@ def listed(table: Table, most: int = 40) -> str:
 
 
 def cast_of(table: Table, roles: Roles, second: Table) -> Cast:
-    """A name comes before a header's own role, that before a pattern, and a bare `*` takes what is left."""
+    """Give the columns of `table`, and of the `second` table that is joined to it, their roles.
+
+    A column that an option names has that role. Next comes the role in its own header, then a pattern, and a bare `*`
+    takes the columns that are left.
+    """
     given, columns = dict(roles.given), table + second
     words = {folded(column.name) for column in table}
     wide = given.keys() & {"answer", "accept"} or ("passes" in given and "response" not in words)
@@ -159,7 +170,8 @@ def cast_of(table: Table, roles: Roles, second: Table) -> Cast:
         if role not in given and column not in taken and not _overruled(role, given):
             cast.picks.setdefault(role, []).append(_pick(column))
     for role, text in sorted(patterns, key=lambda item: (item[1].strip() == "*", (*SINGLE, *SEVERAL).index(item[0]))):
-        picks = list(_matches(role, text, columns, own, taken))
+        # Only sources, weights and groups may come from the second table.
+        picks = list(_matches(role, text, columns if role in ("sources", "weight", "group") else table, own, taken))
         if not picks and not (role == "sources" and text.strip() == "*"):
             raise InputError(
                 f"--{role} {quoted(text)} names no column{_hint(role, text)}; choose from {listed(columns)}"
@@ -204,8 +216,12 @@ def _by_name(columns: Table) -> dict[str, Table]:
 
 
 def _parts(texts: list[str], index: dict[str, Table]) -> Iterator[str]:
-    for text in texts:  # A column's name may hold a comma.
-        yield from [text] if folded(text) in index else filter(str.strip, text.split(",")) if text.strip() else []
+    """The names and patterns in an option's values. A value is split at commas, unless it is a column's whole name."""
+    for text in texts:
+        if folded(text) in index:
+            yield text
+        else:
+            yield from filter(str.strip, text.split(","))
 
 
 def _pick(column: Column, stem: str | None = None, wild: bool = False) -> Pick:
@@ -214,7 +230,10 @@ def _pick(column: Column, stem: str | None = None, wild: bool = False) -> Pick:
 
 
 def _expression(pattern: str) -> str:
-    """`*` is any text and `?` any character. Each star but the last takes its shortest match and keeps it."""
+    """A pattern as a regular expression, in which `*` is any text and `?` any character.
+
+    Each star but the last is an atomic group that takes its shortest match, so matching never takes exponential time.
+    """
     first, *pieces = (re.escape(piece).replace(r"\?", ".") for piece in re.split(r"\*+", folded(pattern)))
     return (
         first + "".join(f"(?>(.*?){piece})" for piece in pieces[:-1]) + "".join(f"(.*){piece}" for piece in pieces[-1:])
@@ -223,6 +242,7 @@ def _expression(pattern: str) -> str:
 
 def _matches(role: str, text: str, columns: Table, own: dict[Column, str], taken: set[Column]) -> Iterator[Pick]:
     pattern = re.compile(_expression(text), re.DOTALL)
+    # In a table that was not written for us, a column called `weight` or `group` may well be a feature.
     foreign = not any(role not in ("weight", "group") for role in own.values())
     for column in columns:
         found = pattern.fullmatch(folded(column.name))
@@ -254,13 +274,16 @@ def _check(cast: Cast) -> None:
         for pick in picks:
             if pick.column.nested:
                 raise pick.column.header_fault(f"{quoted(pick.name)} holds lists or objects; give a row for each value")
-            if named.setdefault(folded(pick.name) if role in SINGLE else pick.name, pick).column is not pick.column:
+            if (
+                named.setdefault(folded(pick.name) if role in SINGLE else composed(pick.name), pick).column
+                is not pick.column
+            ):
                 raise pick.column.header_fault(f"the name {quoted(pick.column.name)} is repeated; rename or remove one")
         cast.picks[role] = list(named.values())
 
 
 def _refuse_unknown(columns: Iterable[Column]) -> None:
-    """Where headers alone give the roles, a misspelt one must not be skipped."""
+    """Where headers alone give the roles, refuse any other column: it may be a misspelt role."""
     for column in columns:
         if not is_index(column):
             fault = f"{quoted(column.name)} is unknown" if column.name else "has no name"

@@ -7,10 +7,14 @@ from itertools import pairwise
 from operator import or_
 from typing import Any
 
+from callfront.core import memory
 from callfront.core.errors import InputError, quoted
 
 MOST_TITLE_LINES = 100
 MOST_COLUMNS, MOST_CELLS = 100_000, 250_000_000
+# The peak use of address space while a table becomes a task. A cell is 16 bytes in Polars, and is then copied as a
+# number or a label; a row also has indices and, often, a name as a Python string.
+_BYTES_A_CELL, _BYTES_A_ROW, _COPIES_OF_TEXT = 40, 200, 2
 
 Array = Any  # NumPy's. Loading a policy passes through here, and must not import it.
 Known = Callable[[str], object]  # Whether a cell is a name that the header should hold.
@@ -23,7 +27,7 @@ class Origin:
     lines: Array | None = None  # Each row's line, where the file has lines.
     header: int | None = None
     unit: str = "line"
-    continental: bool = False  # Whether a lone point may group thousands.
+    point_may_group: bool = False  # Whether 1.200 may be twelve hundred, as in a file with decimal commas.
     file: str = ""  # Named only for a second file.
 
     def fault(self, where: str, fault: str) -> InputError:
@@ -73,8 +77,21 @@ def refuse_if_large(rows: int, columns: int) -> None:
         )
 
 
+def memory_needed(rows: int, columns: int, size: int) -> int:
+    return rows * (_BYTES_A_ROW + columns * _BYTES_A_CELL) + _COPIES_OF_TEXT * size
+
+
+def require_memory(rows: int, columns: int, size: int = 0) -> None:
+    """Refuse a table, of `size` bytes as text, that would not fit. Polars aborts the process if it cannot allocate."""
+    import polars as pl
+
+    pl.thread_pool_size()  # This starts Polars' threads, whose stacks then count as memory in use.
+    what = f"a table of {rows:,} rows and {columns:,} columns"
+    memory.require(memory_needed(rows, columns, size), what, "leave out the rows or columns that are not needed")
+
+
 def as_text(values: Any) -> Any:
-    """A typed series as text. A whole float is an integer, as frames store those beside a gap, and NaN is a gap."""
+    """A typed series as text. NaN is missing, and 1.0 is 1, since pandas turns integers into floats beside a NaN."""
     if values.dtype.is_float():
         return values.fill_nan(None).cast(str).str.strip_suffix(".0")
     return values.cast(str)
@@ -99,7 +116,8 @@ def filled_rows(cells: Any, lines: Array) -> tuple[Any, Array]:
 
 
 def refuse_repeated_header(cells: Any, lines: Array, unit: str) -> None:
-    again = None
+    """Refuse a row that equals the header, as joining two files leaves one."""
+    again = None  # Which rows agree with the header in every column so far.
     for column in cells.iter_columns():
         again = column.eq_missing(column[0]) if again is None else again & column.eq_missing(column[0])
         if again.sum() == 1:
@@ -114,7 +132,7 @@ def is_stacked(above: Sequence[str | None], below: Sequence[str | None]) -> bool
 
 
 def table_of(names: Iterable[str | None], cells: Any, origin: Origin, nested: Iterable[int] = ()) -> Table:
-    """The columns of a frame under these names. One with neither a name nor a cell is a margin."""
+    """The columns of a frame under these names. One with neither a name nor a filled cell is left out."""
     if not cells.height:
         raise InputError("the table has a header and no rows; add a row for each world")
     unusable = set(nested)
@@ -129,9 +147,10 @@ def table_of(names: Iterable[str | None], cells: Any, origin: Origin, nested: It
 
 
 def header_among(ways_by_line: Iterable[Sequence[Sequence[str]]], known: Known) -> tuple[int, int, int]:
-    """The header's line and split, and its count of known names, given the ways to split each line.
+    """Find the header, given each line split by each possible separator.
 
-    It is the first that holds the most known names. Without any, it is the first to have as many cells as the
+    The result is the index of its line, that of its separator, and how many known names it has. The header is the
+    first line with the most known names. Without any, it is the first to have as many cells as the
     next line, of which two or more are filled.
     """
     best, found = (0, False), (0, 0)

@@ -9,6 +9,7 @@ import numpy as np
 from callfront.core.documents import content_of
 from callfront.core.errors import InputError, place, quoted
 from callfront.core.results import Json
+from callfront.core.spelling import match_names
 from callfront.files import cells
 from callfront.files.advice import missing_roles
 from callfront.files.draws import Draws, long_draws, wide_draws
@@ -17,10 +18,12 @@ from callfront.files.roles import KEYWORDS, Cast, Pick, Roles, cast_of, folded, 
 from callfront.files.table import Column, Table
 from callfront.files.text import read_bytes, suffix_of
 from callfront.tables.columns import CellError, Indices
+from callfront.tables.spellings import letter_case_of, merge_spellings
 from callfront.tables.task import Task
 
-OPTIONS = ("kinds", "repeat", "false_accept", "false_reject", "least_trials")
+OPTIONS = ("kinds", "repeat", "false_accept", "false_reject", "least_trials", "letter_case")
 _KEYS = ("prior", "accept", "answers", "passes", "trials", "cost", "group", "sources", "worlds", "responses", *OPTIONS)
+_GOES_WITH = {"trials": ("passes",), "cost": ("accept", "outcome", "passes"), "passing": ("accept", "outcome")}
 _TOTALS = ("total", "totals", "sum", "grand total")
 _SUMMARIES = (*_TOTALS, "mean", "average", "avg", "median", "std", "overall")
 
@@ -32,6 +35,8 @@ def task_from_json(data: Json, **options: Any) -> Task:
     content = content_of(data, _KEYS)
     if isinstance(content.get("kinds"), dict) and isinstance(options.get("kinds"), dict):
         options["kinds"] = content["kinds"] | options["kinds"]
+    if "format" in data:  # A saved task's labels were settled when it was first read.
+        content.setdefault("letter_case", "keep")
     return Task(**(content | options))
 
 
@@ -45,6 +50,7 @@ def check_options(options: Json) -> None:
 def task_from_table(table: Table, roles: Roles, options: Json, second: Table | None = None) -> Task:
     """The task in a table. `second` holds more columns for its worlds, and by default comes from `sources_file`."""
     check_options(options)
+    letter_case = letter_case_of(options.get("letter_case"))
     second = second or _second_table(roles)
     key = _key_column(table, second, roles) if second else None
     cast = cast_of(table, roles, [column for column in second if column is not key and not is_index(column)])
@@ -54,9 +60,9 @@ def task_from_table(table: Table, roles: Roles, options: Json, second: Table | N
         raise missing_roles(table, roles, "no column names the worlds")
     draws, rows = None, None  # The rows that stand for the worlds, unless all do.
     if cast.long and worlds is not None:
-        codes, rows = cells.coded(worlds, "world")
-        draws = long_draws(cast, roles, worlds, codes, rows)
-        _keep_constant(cast, set(table), worlds, rows[codes])
+        codes, rows = cells.coded(worlds, "world", letter_case)
+        draws = long_draws(cast, roles, worlds, codes, rows, letter_case)
+        _keep_constant(cast, set(table), worlds, rows[codes], letter_case)
     else:
         unused = all(pick.column is not table[0] for picks in cast.picks.values() for pick in picks)
         _refuse_totals(worlds or (table[0] if unused else None), _SUMMARIES)
@@ -72,7 +78,7 @@ def task_from_table(table: Table, roles: Roles, options: Json, second: Table | N
             rows = kept if rows is None else rows[kept]
     if worlds and rows is not None:
         worlds = worlds.take(rows)
-    joined = dict.fromkeys(second, _rows_in(key, worlds)) if key and worlds else {}
+    joined = dict.fromkeys(second, _rows_in(key, worlds, letter_case)) if key and worlds else {}
     for picks in cast.picks.values():
         picks[:] = [_taken(pick, joined.get(pick.column, rows)) for pick in picks]
     return _task(cast, worlds, draws, options)
@@ -86,16 +92,15 @@ def _task(cast: Cast, worlds: Column | None, draws: Draws | None, options: Json)
     weight, answer, group = (cast.one(role) for role in ("weight", "answer", "group"))
     picks = [pick for pick in cast.picks.get("sources", []) if not (pick.wild and cells.is_free_text(pick.column))]
     sources = {pick.name: pick.column for pick in picks}
-    kinds = options["kinds"] if isinstance(options.get("kinds"), Mapping) else {}
+    stated = options["kinds"] if isinstance(options.get("kinds"), Mapping) else {}
+    kinds = {source: str(stated[name]).strip().lower() for name, source in match_names(stated, sources).items()}
     try:
         return Task(
             prior=weight and cells.amounts(weight, "weight"),
-            answers=answer and cells.one_spelling(answer.cells).to_numpy(),
-            sources={
-                name: cells.replies(column, str(kinds.get(name)).strip().lower()) for name, column in sources.items()
-            },
+            answers=answer and answer.cells.to_numpy(),
+            sources={name: cells.replies(column, kinds.get(name)) for name, column in sources.items()},
             worlds=worlds and worlds.cells.to_numpy(),
-            group=group and cells.one_spelling(group.cells).to_numpy(),
+            group=group and group.cells.to_numpy(),
             **({} if draws is None else draws.arguments()),
             **options,
         )
@@ -109,6 +114,7 @@ def _task(cast: Cast, worlds: Column | None, draws: Draws | None, options: Json)
 
 
 def _require_responses(table: Table, cast: Cast, roles: Roles) -> None:
+    """Refuse a table that does not say in exactly one way which responses are accepted."""
     ways = [role for role in ("answer", "accept", "outcome", "passes") if cast.picks.get(role)]
     if len(ways) > 1:
         head = table[0].origin
@@ -125,14 +131,17 @@ def _require_responses(table: Table, cast: Cast, roles: Roles) -> None:
         and (error := missing_roles(table, roles, "no column names the responses")).roles.get("response")
     ):
         raise error
-    unused = {"trials": "passes", "cost": "accept outcome passes", "passing": "accept outcome"}
-    stated = {role for role, picks in cast.picks.items() if picks} | set(roles.given) | {roles.passing and "passing"}
-    for role in (role for role, needs in unused.items() if role in stated and ways[0] not in needs.split()):
-        raise InputError(f"{role} is given, but the table's {ways[0]} has no use for it; leave it out")
+    stated = {role for role, picks in cast.picks.items() if picks} | set(roles.given)
+    if roles.passing:
+        stated.add("passing")
+    for role, companions in _GOES_WITH.items():
+        if role in stated and ways[0] not in companions:
+            raise InputError(f"{role} is given, but the table's {ways[0]} has no use for it; leave it out")
     own = set(table)
     for role in ("world", "response", "outcome", "accept", "passes", "trials", "cost"):
-        for pick in (pick for pick in cast.picks.get(role, []) if pick.column not in own):
-            raise pick.column.header_fault(f"{quoted(pick.column.name)} must be in the first file; move it there")
+        for pick in cast.picks.get(role, []):
+            if pick.column not in own:
+                raise pick.column.header_fault(f"{quoted(pick.column.name)} must be in the first file; move it there")
 
 
 def _named_index(table: Table, joined: bool) -> Column | None:
@@ -146,6 +155,7 @@ def _named_index(table: Table, joined: bool) -> Column | None:
 
 
 def _refuse_totals(column: Column | None, words: tuple[str, ...]) -> None:
+    """Refuse a last row that is labelled with one of `words`: a spreadsheet's summary would count as a world."""
     if column is None or (last := len(column.cells) - 1) < 2:
         return
     word = (column.cells[last] or "").lower()
@@ -153,27 +163,42 @@ def _refuse_totals(column: Column | None, words: tuple[str, ...]) -> None:
         raise InputError(f"{column.row(last)} looks like a row of totals; remove it, or move a real row up")
 
 
-def _keep_constant(cast: Cast, own: set[Column], worlds: Column, firsts: Indices) -> None:
-    """In the long form a world's columns must not vary within it. A bare `*` passes over those that do."""
+def _keep_constant(cast: Cast, own: set[Column], worlds: Column, firsts: Indices, letter_case: str | None) -> None:
+    """Refuse a log's weight, group or source that varies within a world, or drop it if a bare `*` chose it.
+
+    `own` holds the log's columns, and `firsts` gives for each row the first row of its world.
+    """
     for role in ("weight", "group", "sources"):
         kept = []
         for pick in cast.picks.get(role, []):
-            values = pick.column.cells
-            differs = values.ne_missing(values.gather(firsts)).arg_true() if pick.column in own else []
-            if len(differs):
-                values = cells.one_spelling(values)
-                differs = values.ne_missing(values.gather(firsts)).arg_true()
-            if not len(differs):
+            row = _first_difference(pick.column, firsts, letter_case) if pick.column in own else None
+            if row is None:
                 kept.append(pick)
             elif not pick.wild:
-                row, first = differs[0], int(firsts[differs[0]])
-                now, before = ("empty" if values[at] is None else quoted(values[at]) for at in (row, first))
+                values, first = pick.column.cells, int(firsts[row])
+                here, there = ("empty" if values[at] is None else quoted(values[at]) for at in (row, first))
                 raise pick.column.fault(
                     row,
-                    f"the cell is {now} but {before} in {pick.column.row(first)}, of the same world "
+                    f"the cell is {here} but {there} in {pick.column.row(first)}, of the same world "
                     f"{quoted(worlds.cells[row])}; make them agree, or leave the column out",
                 )
         cast.picks[role] = kept
+
+
+def _first_difference(column: Column, firsts: Indices, letter_case: str | None) -> int | None:
+    """The first row whose value, however it is spelt, is not that of the row `firsts[row]`."""
+    differing = column.cells.ne_missing(column.cells.gather(firsts)).arg_true()
+    if not len(differing):
+        return None
+    row: int = differing[0]
+    pair = column.cells[row], column.cells[int(firsts[row])]
+    if len(merge_spellings(pair, np.arange(2), column.name, "merge")[0]) > 1:
+        return row  # This spares comparing the spellings of a whole column of free text.
+    codes = cells.spelling_codes(column, "merge")[0]
+    if (codes == codes[firsts]).all():
+        codes = cells.spelling_codes(column, letter_case)[0]
+    differs = codes != codes[firsts]
+    return int(differs.argmax()) if differs.any() else None
 
 
 def _second_table(roles: Roles) -> Table:
@@ -205,22 +230,24 @@ def _key_column(table: Table, second: Table, roles: Roles) -> Column:
     raise second[0].origin.fault("", f"none of the columns {listed(second)} is known to name the worlds; {fix}")
 
 
-def _rows_in(key: Column, worlds: Column) -> Indices:
-    import polars as pl
-
-    codes, first = cells.coded(key, "world")
-    for row in np.flatnonzero(first[codes] != np.arange(len(codes)))[:1].tolist():
+def _rows_in(key: Column, worlds: Column, letter_case: str | None) -> Indices:
+    """For each of the `worlds`, the row of the second table whose `key` names it."""
+    codes, first = cells.coded(key, "world", letter_case or "keep")
+    if (repeated := first[codes] != np.arange(len(codes))).any():
+        row = int(repeated.argmax())
         raise key.fault(
             row, f"the world {quoted(key.cells[row])} is also in {key.row(first[codes[row]])}; keep one row"
         )
-    both = cells.one_spelling(worlds.cells.clone().append(key.cells)).str.normalize("NFC")
-    names, keys = both[: len(worlds.cells)], both[len(worlds.cells) :]
-    rows = names.replace_strict(keys, codes, default=-1, return_dtype=pl.Int64).to_numpy()
-    if (rows < 0).any():
-        example = quoted(worlds.cells[int(rows.argmin())])
+    # Numbering the keys and then the worlds as one column gives a world its key's row, or else a larger number.
+    both = replace(key, cells=key.cells.clone().append(worlds.cells))
+    codes, first = cells.spelling_codes(both, letter_case or "keep")
+    rows = first[codes[len(key.cells) :]]
+    if (absent := rows >= len(key.cells)).any():
+        world = worlds.cells[int(absent.argmax())]
+        remedy = "add a row for each, with empty cells where its replies are unknown"
+        if alike := match_names([world], key.cells.to_list()):
+            remedy = f"if it is {quoted(alike[world])}, add --letter-case merge; if not, add its row"
         raise key.origin.fault(
-            "",
-            f"{(rows < 0).sum():,} of {len(rows):,} worlds have no row here, such as {example}; "
-            "add a row for each, with empty cells where its replies are unknown",
+            "", f"{absent.sum():,} of {len(rows):,} worlds have no row here, such as {quoted(world)}; {remedy}"
         )
     return rows

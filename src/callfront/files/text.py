@@ -20,7 +20,7 @@ _TOO_DEEP = f"the JSON is nested past the limit of {DEEPEST_JSON} levels; no cal
 _NOT_MARKS = bytes(set(range(256)) - set(b'[]{}"'))
 GZIP = b"\x1f\x8b"
 _BLOCK = 2**22
-_TRUSTED = 2**27  # More than this is unpacked only once its whole size is known.
+_TRUSTED = 2**27  # A gzip file that unpacks to more is first measured, without keeping its content.
 
 
 def read_bytes(path: Path) -> bytes:
@@ -105,7 +105,7 @@ def parse_json(content: bytes, parse_float: Callable[[str], Any] = float) -> Any
 
 
 def _refuse_if_deep(content: bytes) -> None:
-    """Deep JSON that parses would still overflow the stack of whatever compares or prints it."""
+    """Refuse deep nesting. JSON that parses could still overflow the stack of whatever compares or prints it."""
     marks = re.sub(rb"\\.", b"", content).translate(bytes.maketrans(b"{}", b"[]"), _NOT_MARKS)
     brackets = b"".join(marks.replace(b'""', b"").split(b'"')[::2])
     for _ in range(DEEPEST_JSON):

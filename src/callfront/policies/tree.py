@@ -16,7 +16,7 @@ from callfront.policies.policy import Call, Output, Policy, Steps, Verify
 from callfront.policies.replies import SourceType, Unseen
 
 KINDS = ("categorical", "numeric", "noisy")
-LOW, HIGH = "low", "high"  # With None for a gap, the replies of a threshold test; LOW includes the threshold.
+LOW, HIGH = "low", "high"  # The replies of a threshold test, beside None for a missing value. LOW is "at most".
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,8 @@ class TreePolicy(Policy):
     """Starts at `nodes[0]`. `sources` holds the kind and the known replies of each source that it calls.
 
     A path may name a response again, and each repeat after a rejection is a fresh draw.
-    A designed call needs no entry there. Its kernel may read one of `scales`, which give each world a place.
+    A call to a source that the policy designed itself needs no entry in `sources`. Such a call's kernel may read one
+    of `scales`, each of which gives every world a whole number.
 
     >>> nodes = (VerifyNode("a", 1, 2), OutputNode("a"), OutputNode("b"))
     >>> TreePolicy(nodes, {}).run(None, lambda response: False).answer
@@ -106,6 +107,11 @@ class TreePolicy(Policy):
             if source.kind == "noisy" or node.source not in fetched:
                 fetched[node.source] = yield Call(node.source)
             reply = source.read(fetched[node.source])
+            if source.nearest and reply != source.read_exactly(fetched[node.source]):
+                notes.append(
+                    f"the plan has never seen the reply {quoted(fetched[node.source])} from {quoted(node.source)}, "
+                    f"so it took it for the nearest one seen, {quoted(reply)}"
+                )
             if node.threshold is not None and reply not in (None, Unseen.REPLY):
                 reply = LOW if reply <= node.threshold else HIGH
             if reply not in node.following:
@@ -118,6 +124,7 @@ class TreePolicy(Policy):
 
     @cached_property
     def stops_at_a_pass(self) -> bool:
+        """Whether every response that the verifier accepts is output at once."""
         return all(
             self.nodes[node.accepted] == OutputNode(node.response)
             for node in map(self.nodes.__getitem__, self.order)
@@ -127,6 +134,7 @@ class TreePolicy(Policy):
     def content(self) -> Json:
         sources = [
             {"name": name, "kind": source.kind, "replies": list(source.replies)}
+            | ({"nearest": True} if source.nearest else {})
             for name, source in self.sources.items()
         ]
         scales = {"scales": {name: list(places) for name, places in self.scales.items()}} if self.scales else {}
@@ -153,7 +161,7 @@ class TreePolicy(Policy):
     @cached_property
     def order(self) -> tuple[int, ...]:
         """The nodes that a run can reach, each before all that follow it. A cycle is an input error."""
-        finished: dict[int, bool] = {0: False}
+        finished: dict[int, bool] = {0: False}  # A depth-first search; False marks the nodes on its current path.
         stack = [(0, iter(self.nodes[0].children))]
         order = []
         while stack:
@@ -170,14 +178,16 @@ class TreePolicy(Policy):
 
     def most(self) -> tuple[int, int, int]:
         """The most calls, verifications and steps on any branch, leaving out those for unseen replies."""
-        ahead: dict[int, tuple[int, int, int]] = {}
+        ahead: dict[int, tuple[int, int, int]] = {}  # For each node, the three counts from there on.
         for index in reversed(self.order):
             node = self.nodes[index]
             if isinstance(node, OutputNode):
                 ahead[index] = 0, 0, 0
                 continue
             call, verify = isinstance(node, CallNode | DesignedNode), isinstance(node, VerifyNode)
-            children = (node.children[:-1] if isinstance(node, CallNode) else ()) or node.children
+            children = node.children
+            if isinstance(node, CallNode) and node.branches:
+                children = children[:-1]  # The last is the fallback for unseen replies.
             calls, verifications, steps = map(max, zip(*map(ahead.__getitem__, children), strict=True))
             ahead[index] = calls + call, verifications + verify, steps + call + verify
         return ahead[0]
@@ -189,13 +199,16 @@ def from_json(data: Json) -> TreePolicy:
     sources: dict[Any, SourceType] = {}
     for index, given in enumerate(_listed(content.get("sources", []), "sources")):
         with place(f"source {index}"):
-            _expect_keys(given, "name", "kind", "replies")
+            _expect_keys(given, "name", "kind", "replies", optional="nearest")
             if given["kind"] not in KINDS:
                 raise InputError(f"the kind is {quoted(given['kind'])}; give one of {', '.join(KINDS)}")
             if _label(given["name"]) in sources:
                 raise InputError(f"the name {quoted(given['name'])} is taken; list each source once")
             replies = tuple(map(_label, _listed(given["replies"], "replies")))
-            sources[given["name"]] = SourceType(given["kind"], replies)
+            nearest = given.get("nearest", False)
+            if nearest is not False and (nearest is not True or given["kind"] != "categorical"):
+                raise InputError(f"nearest is {quoted(nearest)}; give true for a categorical source, or leave it out")
+            sources[given["name"]] = SourceType(given["kind"], replies, nearest)
     listed = _listed(content.get("nodes"), "nodes")
     if not listed:
         raise InputError("the policy has no nodes; it needs at least an output")
@@ -238,7 +251,8 @@ def _read_node(
     if name not in sources:
         raise InputError(f"it calls the unknown source {quoted(name)}; list that under sources, or give a kernel")
     numeric = sources[name].kind == "numeric"
-    _expect_keys(given, "call", "branches", *["otherwise"] * ("otherwise" in given), *["threshold"] * numeric)
+    keys = ("call", "branches", "threshold") if numeric else ("call", "branches")
+    _expect_keys(given, *keys, optional="otherwise")
     threshold: Any = given.get("threshold")
     if numeric and not (type(threshold) in (int, float) and abs(threshold) <= sys.float_info.max):
         raise InputError(f"the threshold is {quoted(threshold)}; give a finite number")
@@ -254,7 +268,7 @@ def _read_node(
     unlisted = [reply for reply in ((LOW, HIGH) if numeric else sources[name].replies) if reply not in branches]
     if unlisted or not branches:
         raise InputError(f"it has no branch for {quoted(unlisted) if unlisted else 'any reply'}; give one as otherwise")
-    # Only a reply that the policy has never heard of can fall back now, and a run or an audit reports that.
+    # Every known reply has a branch, so only an unknown one takes this fallback, and a run or an audit reports that.
     return CallNode(name, tuple(branches.items()), next(iter(branches.values())), threshold)
 
 
@@ -271,8 +285,8 @@ def _response(given: Any) -> Any:
     return tuple(given) if target else _label(given)
 
 
-def _expect_keys(given: Any, *keys: str) -> None:
-    if not isinstance(given, dict) or given.keys() != set(keys):
+def _expect_keys(given: Any, *keys: str, optional: str | None = None) -> None:
+    if not isinstance(given, dict) or given.keys() - {optional} != set(keys):
         found = list(given) if isinstance(given, dict) else given
         raise InputError(f"it has {quoted(found)}; give exactly the keys {', '.join(keys)}")
 

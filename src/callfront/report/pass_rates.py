@@ -32,7 +32,8 @@ def _by_source(result: PassRates) -> list[str]:
 
 
 def _cut(header: Sequence[str], rows: Sequence[Sequence[Any]], left: list[int]) -> list[str]:
-    return table(header, rows[:_MOST_ROWS], left) + ["... and so on; --json has all."] * (len(rows) > _MOST_ROWS)
+    lines = table(header, rows[:_MOST_ROWS], left)
+    return [*lines, "... and so on; --json has all."] if len(rows) > _MOST_ROWS else lines
 
 
 def _share(value: float) -> str:

@@ -18,9 +18,11 @@ from callfront.show.view import Table
 _MOST_NAMES = 24
 _NUMERAL = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]{0,14}[1-9])?")
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
-# What a spreadsheet would run as a formula, or read as a date, a time, a number or a truth value.
+# What a spreadsheet would run as a formula, or read as an error value, a date, a time, a number or a truth value.
 _MISREAD = re.compile(
-    rf"\s*[-=+@'＝＋－＠].*|(?=.*\d)([\d\s/:.,%$€£()+-]|(?<=\d)e|[ap]m|{_MONTH})+|true|false", re.IGNORECASE
+    rf"\s*[-=+@'＝＋－＠].*|#(n/a|getting_data|[\w/]+[!?])|"
+    rf"(?=.*\d)([\d\s/:.,%$€£()+-]|(?<=\d)e|[ap]m|{_MONTH})+|true|false",
+    re.IGNORECASE,
 )
 
 
@@ -122,10 +124,11 @@ def sheet_cell(cell: Any) -> Any:
 
 def _decimal(value: Any, places: int, rounding: str) -> Decimal:
     context = Context(prec=places, rounding=rounding, Emin=-(10**15), Emax=10**15)
-    if isinstance(value, float):  # Its last digits are noise, which must not turn a bound of 0.3 into 0.300001.
+    if isinstance(value, float):  # Drop its rounding error first, or a bound of 0.3 could round up to 0.300001.
         return Decimal(f"{value:.14g}").normalize(context)
     top, bottom = int(value.numerator), int(value.denominator)
-    # Decimal reads a long integer in quadratic time, so divide first. The last digit marks a remainder.
+    # Decimal converts a long integer in quadratic time, so divide first. An extra last digit of 1 stands for any
+    # remainder, which makes rounding up or down exact.
     shift = places + 3 - int((top.bit_length() - bottom.bit_length()) * math.log10(2))
     whole, rest = divmod(top * 10 ** max(shift, 0), bottom * 10 ** max(-shift, 0))
     return Decimal(10 * whole + bool(rest)).scaleb(-shift - 1, context).normalize(context)

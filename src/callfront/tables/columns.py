@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from callfront.core.errors import InputError, quoted
 from callfront.core.numbers import rational
+from callfront.core.spelling import composed, plain_number
 
 Floats = NDArray[np.float64]
 Codes = NDArray[np.int32]
@@ -17,16 +18,19 @@ Indices = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 Label = str | int | float | bool | None  # None is a missing value.
 
-PASSES = ("1", "1.0", "true", "t", "yes", "y", "pass", "passed")
-FAILS = ("0", "0.0", "false", "f", "no", "n", "fail", "failed")
+PASSES = ("1", "1.0", "true", "t", "yes", "y", "pass", "passed", "correct")
+FAILS = ("0", "0.0", "false", "f", "no", "n", "fail", "failed", "incorrect")
 
 
 class CellError(InputError):
-    """A fault in one cell. A file's reader words the place again, in the file's own lines and columns."""
+    """An error in one cell. A file's reader catches it, to give the place by the file's own lines and headers."""
 
     def __init__(self, row: int, column: str, fault: str) -> None:
         super().__init__(f"row {row + 1}, column {quoted(column)}: {fault}")
         self.row, self.column, self.fault = int(row), column, fault
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.row, self.column, self.fault)
 
 
 def as_array(given: Any, name: str) -> NDArray[Any]:
@@ -69,16 +73,17 @@ def named_columns(given: Any, name: str) -> dict[Any, Any] | None:
 
 def distinct_names(given: Any, name: str) -> tuple[Label, ...]:
     names = tuple(map(label, given))
-    # Files and commands spell names as text, where 1 and "1" are the same.
-    if len(set(map(str, names))) < len(names) or len(set(names)) < len(names):
-        repeated = Counter(map(str, names)).most_common(1)[0][0]
-        places = [str(i + 1) for i, item in enumerate(names) if str(item) == repeated][:2]
+    # Files and commands spell names as text, where 1 and "1" are the same, and so are two encodings of an accent.
+    texts = [composed(str(item)) for item in names]
+    if len(set(texts)) < len(names) or len(set(names)) < len(names):
+        repeated = Counter(texts).most_common(1)[0][0]
+        places = [str(i + 1) for i, text in enumerate(texts) if text == repeated][:2]
         raise InputError(f"{name} repeats the name {quoted(repeated)} (entries {' and '.join(places)}); rename one")
     return names
 
 
 def label(value: Any) -> Label:
-    """`value` in a type that JSON keeps. A whole float is an integer: frames store them so beside a gap."""
+    """`value` in a type that JSON keeps. A whole float becomes an integer, as pandas turns 1 into 1.0 beside a NaN."""
     if type(value) in (str, int, bool):
         return value
     if isinstance(value, np.number | np.bool_ | np.str_):
@@ -91,7 +96,7 @@ def label(value: Any) -> Label:
 
 
 def encoded(column: NDArray[Any]) -> tuple[tuple[Label, ...], Codes]:
-    """The distinct labels of `column`, and each row's index among them. Numbers rise; text keeps its order."""
+    """The distinct labels of `column`, and each row's index among them. Numbers are sorted; text is not."""
     if column.dtype.kind in "biuf":
         values, codes = np.unique(column, return_inverse=True)
         return tuple(map(label, values.tolist())), codes.astype(np.int32)
@@ -102,7 +107,9 @@ def encoded(column: NDArray[Any]) -> tuple[tuple[Label, ...], Codes]:
 
 
 def number(value: Label) -> float | None:
-    """The finite number that `value` is or spells, if any."""
+    """The finite number that `value` is or spells, if any. A fraction or a decimal comma will do."""
+    if isinstance(value, str) and ("," in value or " " in value or not value.isascii()):
+        value = plain_number(value)
     try:
         if isinstance(value, str) and "/" in value:
             return float(rational("", value))
@@ -127,9 +134,16 @@ def non_negative(column: NDArray[Any], name: str, what: str) -> Floats:
     return values
 
 
+def outcome(cell: Label) -> float | None:
+    """1 for a pass, 0 for a fail, and None for anything else."""
+    word = str(cell).strip().lower()
+    value = 1 if word in PASSES else 0 if word in FAILS else number(cell)
+    return value if value in (0, 1) else None
+
+
 def outcomes(column: NDArray[Any], name: str) -> Flags:
     """A column of passes and fails."""
-    values = column if column.dtype.kind in "biuf" else converted(column, _outcome)
+    values = column if column.dtype.kind in "biuf" else converted(column, outcome)
     passed = values == 1
     known = passed | (values == 0)
     if not known.all():
@@ -140,11 +154,12 @@ def outcomes(column: NDArray[Any], name: str) -> Flags:
 
 
 def spelt(cell: Any) -> str:
+    """A cell as a message shows it."""
     return "missing" if label(cell) is None else quoted(cell)
 
 
 def distinct_rows(matrix: NDArray[Any]) -> tuple[Indices, Indices]:
-    """The first row of each kind, in the order of their bytes, and each row's kind."""
+    """Group equal rows: the index of each group's first row, in the order of the rows' bytes, and each row's group."""
     keys = np.ascontiguousarray(matrix).view(f"V{matrix.itemsize * matrix.shape[1]}")[:, 0]
     return np.unique(keys, return_index=True, return_inverse=True)[1:]
 
@@ -152,11 +167,6 @@ def distinct_rows(matrix: NDArray[Any]) -> tuple[Indices, Indices]:
 def frozen(array: NDArray[Any]) -> NDArray[Any]:
     array.setflags(write=False)
     return array
-
-
-def _outcome(cell: Label) -> float | None:
-    word = str(cell).strip().lower()
-    return 1 if word in PASSES else 0 if word in FAILS else number(cell)
 
 
 def _length(row: Any) -> int | None:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from callfront.core.errors import InputError, quoted
+from callfront.core.spelling import match_names
 from callfront.tables.columns import (
     CellError,
     Codes,
@@ -25,6 +26,7 @@ from callfront.tables.columns import (
     outcomes,
     spelt,
 )
+from callfront.tables.spellings import merge_spellings
 
 MOST_TRIALS = 10**9
 DEAREST = 10**30
@@ -61,9 +63,16 @@ def _digit_rows(rows: list[str]) -> Any:
     return cells == "1" if np.isin(cells, ("0", "1")).all() else cells
 
 
-def read_answers(answers: Any, names: Sequence[Label] | None) -> tuple[Sequence[Label], Codes]:
+def read_answers(answers: Any, names: Sequence[Label] | None, letter_case: str | None) -> tuple[Sequence[Label], Codes]:
+    """The responses, and each world's index among them. `names` lists the responses, if the user did."""
     labels, codes = encoded(as_column(answers, "answers"))
+    if names is None or not set(labels) <= set(names):  # Two spellings that are both listed are two responses.
+        labels, codes = merge_spellings(labels, codes, "answer", letter_case)
     places = {name: place for place, name in enumerate(labels if names is None else names)}
+    if names is not None and letter_case != "keep":
+        texts = [item for item in labels if isinstance(item, str)]
+        listed = [name for name in names if isinstance(name, str)]
+        places |= {text: places[name] for text, name in match_names(texts, listed).items()}
     for code, item in enumerate(labels):
         if item is None or item not in places:
             fault = "is missing" if item is None else f"{quoted(item)} is not among the responses"
@@ -104,19 +113,20 @@ def read_counts(
     if not columns:
         raise InputError("passes has no responses; give a column of counts for each")
     names = names or tuple(columns)
-    won = {f"passes:{name}": _counts(column, f"passes:{name}") for name, column in columns.items()}
-    size = common_length(won)
+    passes_of = {f"passes:{name}": _counts(column, f"passes:{name}") for name, column in columns.items()}
+    size = common_length(passes_of)
     tried = np.empty((size, len(names)), dtype=np.int64)
     for place, (name, given) in enumerate(zip(names, _by_response(trials, "trials", names), strict=True)):
-        where, passed = f"trials:{name}", won[f"passes:{name}"]
-        tried[:, place] = column = _counts(_filled(given, where, size), where)
+        where, passed = f"trials:{name}", passes_of[f"passes:{name}"]
+        tried[:, place] = column = _counts(_as_full_column(given, where, size), where)
         if not (untried or column.all()):
             fault = "the response has no trials, so its chance here is unknown"
             raise CellError(int(column.argmin()), where, f"{fault}; give least_trials=1 to leave out such rows")
-        for row in np.flatnonzero(passed > column)[:1]:
+        if (excess := passed > column).any():
+            row = int(excess.argmax())
             fault = f"{passed[row]} passes are more than the {column[row]} trials; correct one of them"
             raise CellError(row, f"passes:{name}", fault)
-    return names, frozen(np.column_stack(list(won.values()))), frozen(tried)
+    return names, frozen(np.column_stack(list(passes_of.values()))), frozen(tried)
 
 
 def usual_trials(trials: Indices) -> Indices:
@@ -125,7 +135,7 @@ def usual_trials(trials: Indices) -> Indices:
 
 
 def short_rows(trials: Indices, least: int) -> Flags:
-    """The rows with under `least` trials of some response. One that is seldom tried so often needs only its usual."""
+    """The rows in which some response has fewer than `least` trials, and also fewer than its median number."""
     return np.asarray((trials < usual_trials(trials).clip(1, min(least, MOST_TRIALS))).any(axis=1))
 
 
@@ -135,19 +145,20 @@ def read_cost(cost: Any, names: Sequence[Label], size: int) -> Floats:
     for name, given in zip(names, _by_response(cost, "cost", names), strict=True):
         where = f"cost:{name}"
         try:
-            values = non_negative(_filled(given, where, 1 if _single(given) else size), where, "cost")
-            for row in np.flatnonzero((values > DEAREST) | ((values > 0) & (values < 1 / DEAREST)))[:1]:
+            values = non_negative(_as_full_column(given, where, 1 if _is_scalar(given) else size), where, "cost")
+            if (extreme := (values > DEAREST) | ((values > 0) & (values < 1 / DEAREST))).any():
+                row = int(extreme.argmax())
                 raise CellError(row, where, f"the cost is {values[row]:g}; give 0, or a number from 1e-30 to 1e30")
         except CellError as error:
-            if not _single(given):
+            if not _is_scalar(given):
                 raise
             raise InputError(f"{quoted(where)}: {error.fault}") from None
         columns.append(values[:1] if (values == values[0]).all() else values)
     return np.broadcast_to(np.column_stack(np.broadcast_arrays(*columns)), (size, len(names)))
 
 
-def read_group(group: Any) -> tuple[Label, ...]:
-    labels, codes = encoded(as_column(group, "group"))
+def read_group(group: Any, letter_case: str | None) -> tuple[Label, ...]:
+    labels, codes = merge_spellings(*encoded(as_column(group, "group")), "group", letter_case)
     if None in labels:
         row = int(np.argmax(codes == labels.index(None)))
         raise CellError(row, "group", "the group is missing; give one, of its own if the row is related to no other")
@@ -156,7 +167,7 @@ def read_group(group: Any) -> tuple[Label, ...]:
 
 def _by_response(given: Any, what: str, names: Sequence[Label]) -> list[Any]:
     """A number or a column for each response, from one number, a row, a matrix or named columns."""
-    if _single(given):
+    if _is_scalar(given):
         return [given] * len(names)
     columns = named_columns(dict(given) if hasattr(given, "iloc") and given.ndim == 1 else given, what)
     if columns is None:
@@ -164,22 +175,23 @@ def _by_response(given: Any, what: str, names: Sequence[Label]) -> list[Any]:
         if matrix.ndim > 2 or matrix.shape[-1] != len(names):
             raise InputError(f"{what} has the shape {matrix.shape}; give a column for each of {len(names)} responses")
         return list(matrix.T)
-    columns = {str(name): column for name, column in columns.items()}
-    for name in sorted(columns.keys() - map(str, names))[:1]:
-        raise InputError(f"{what} names {quoted(name)}, which is no response; use those of {quoted(list(names))}")
+    meant = match_names(columns, names)
+    if unknown := [str(name) for name in columns if name not in meant]:
+        raise InputError(f"{what} names {quoted(unknown[0])}, which is no response; use those of {quoted(list(names))}")
+    columns = {str(meant[name]): column for name, column in columns.items()}
     for name in map(str, names):
         if name not in columns:
-            free = ", 0 if it is free" * (what == "cost")
+            free = ", 0 if it is free" if what == "cost" else ""
             raise InputError(f"{what} leaves out the response {quoted(name)}; give {what}:{name} too{free}")
     return [columns[str(name)] for name in names]
 
 
-def _single(given: Any) -> bool:
+def _is_scalar(given: Any) -> bool:
     return isinstance(given, Number | str | np.generic)
 
 
-def _filled(given: Any, where: str, size: int) -> Any:
-    column = np.repeat(as_column([given], where), size) if _single(given) else as_column(given, where)
+def _as_full_column(given: Any, where: str, size: int) -> Any:
+    column = np.repeat(as_column([given], where), size) if _is_scalar(given) else as_column(given, where)
     if len(column) != size:
         raise InputError(f"{quoted(where)} has {len(column)} rows but the task has {size}; give a row for each world")
     return column
@@ -188,7 +200,9 @@ def _filled(given: Any, where: str, size: int) -> Any:
 def _counts(given: Any, where: str) -> Indices:
     column = as_column(given, where)
     values = column.astype(np.float64) if column.dtype.kind in "biuf" else converted(column, number)
-    for row in np.flatnonzero(~((values >= 0) & (values <= MOST_TRIALS) & (values == np.floor(values))))[:1]:
+    valid = (values >= 0) & (values <= MOST_TRIALS) & (values == np.floor(values))
+    if not valid.all():
+        row = int(valid.argmin())
         cell = column[row].item() if isinstance(column[row], np.generic) else column[row]
         raise CellError(row, where, f"the count is {spelt(cell)}; give a whole number from 0 to {MOST_TRIALS:,}")
     return values.astype(np.int64)

@@ -11,6 +11,7 @@ from callfront.core.documents import PathLike, document, write_json
 from callfront.core.errors import InputError, quoted, warn
 from callfront.core.numbers import count, rational
 from callfront.core.results import Json
+from callfront.core.spelling import match_names
 from callfront.tables.columns import (
     CellError,
     Codes,
@@ -24,6 +25,7 @@ from callfront.tables.columns import (
     label,
     named_columns,
     non_negative,
+    number,
 )
 from callfront.tables.responses import (
     common_length,
@@ -34,7 +36,8 @@ from callfront.tables.responses import (
     read_group,
     short_rows,
 )
-from callfront.tables.sources import Source, read_source
+from callfront.tables.sources import Categorical, Source, read_source
+from callfront.tables.spellings import letter_case_of
 
 _LARGEST_TOTAL = 1e300
 
@@ -53,6 +56,7 @@ class Task:
     one number. With c passes in m trials, r draws all fail with chance C(m − c, r) / C(m, r). `cost` maps each
     response to the cost of one draw, a number or M numbers. Rows of one `group` are held out together.
     `least_trials` leaves out the rows that have fewer trials of some response, and fewer than it usually has.
+    Labels that differ only in letter case are refused, unless `letter_case` is `"merge"` or `"keep"`.
 
     >>> task = Task(prior=[3, 1], accept={"fast": [1, 0], "slow": [1, 1]}, sources={"size": [0.5, 9.0]})
     >>> task.prior.tolist(), task.responses, task.kinds
@@ -86,6 +90,7 @@ class Task:
         least_trials: int | None = None,
         repeat: bool = True,
         kinds: Mapping[Any, str] | None = None,
+        letter_case: str | None = None,
         worlds: Any = None,
         responses: Any = None,
     ) -> None:
@@ -96,12 +101,13 @@ class Task:
         if not isinstance(repeat, bool | np.bool_):
             raise InputError(f"repeat is {quoted(repeat)}; give true or false")
         self.repeat = bool(repeat)
+        letter_case = letter_case_of(letter_case)
         self.false_accept = _rate("false_accept", false_accept)
         self.false_reject = _rate("false_reject", false_reject)
         columns = _source_columns(sources)
         by_response = [column for part in (passes, trials, cost) for column in _columns_of(part)]
         index = _shared_index([prior, accept, answers, group, *by_response, *columns.values()], prior)
-        self.sources = _read_sources(columns, {} if kinds is None else kinds)
+        self.sources = _read_sources(columns, {} if kinds is None else kinds, letter_case)
         names = index if worlds is None else tuple(map(label, as_column(worlds, "worlds")))
         given = None if responses is None else distinct_names(as_column(responses, "responses"), "responses")
         if isinstance(prior, Mapping):
@@ -111,15 +117,15 @@ class Task:
         if accept is not None:
             self.responses, self.accept = read_accept(accept, given)
         elif answers is not None:
-            self.responses, self.answers = read_answers(answers, given)
+            self.responses, self.answers = read_answers(answers, given, letter_case)
         elif stated:
             self.responses, self.passes, self.trials = read_counts(passes, trials, given, least_trials is not None)
-        self.group = None if group is None else read_group(group)
+        self.group = None if group is None else read_group(group, letter_case)
         parts: Json = {"prior": weights, "accept": self.accept, "answers": self.answers, "passes": self.passes}
         parts |= {"worlds": names, "group": self.group}
         size = common_length(parts | {f"source:{source.name}": source for source in self.sources})
         self.worlds = range(size) if names is None else names
-        self.weights = _checked(np.ones(size) if weights is None else weights)
+        self.weights = _checked_weights(np.ones(size) if weights is None else weights)
         if not stated:
             self.answers = frozen(np.arange(size, dtype=np.int32))
             self.responses = given or (range(size) if names is None else distinct_names(names, "world"))
@@ -185,12 +191,12 @@ class Task:
         return f"row {row + 1:,}" if isinstance(self.worlds, range) else f"the row {quoted(self.worlds[row])}"
 
     def refuse_counts(self, what: str, why: str) -> None:
-        """For all that needs a response to be accepted or not: counts never become "passed at least once"."""
+        """Refuse pass counts where `what` needs a plain pass or fail. They never become "passed at least once"."""
         if self.passes is not None:
             raise InputError(f"{what} takes no pass counts: {why}; use plan, price or audit, or give a 0/1 table")
 
     def pass_counts(self, rows: Indices) -> Indices | Flags:
-        """Rows × responses. Without counts, each response has had one trial."""
+        """The passes of each response in these rows. A task without counts has one trial of each."""
         if self.answers is not None:
             return np.asarray(self.answers[rows, None] == np.arange(len(self.responses)))
         return np.asarray(self.accept if self.passes is None else self.passes)[rows]
@@ -212,10 +218,10 @@ class Task:
             raise InputError(f"the subset is not of this task; give one or more indices below {len(self)}, or a mask")
         part = self._copy()
         part.worlds = tuple(self.worlds[row] for row in rows.tolist())
-        part.weights = _checked(self.weights[rows])
+        part.weights = _checked_weights(self.weights[rows])
         for name in ("accept", "answers", "passes", "trials", "cost"):
             if (whole := getattr(self, name)) is not None:
-                constant = not whole.strides[0]
+                constant = not whole.strides[0]  # One row, broadcast to all.
                 setattr(
                     part,
                     name,
@@ -233,7 +239,7 @@ class Task:
                 raise InputError("the weights do not name each world once; name all, or give them in the rows' order")
             prior = [named[str(world)] for world in self.worlds]
         other = self._copy()
-        other.weights = _checked(non_negative(as_column(prior, "prior"), "weight", "weight"))
+        other.weights = _checked_weights(non_negative(as_column(prior, "prior"), "weight", "weight"))
         common_length({"the task": self.weights, "weights": other.weights})
         return other
 
@@ -283,7 +289,17 @@ class Task:
 
     def save(self, path: PathLike) -> None:
         """Write the task as JSON, which `load` reads back whole."""
-        write_json(path, self.to_json())
+        data = self.to_json()
+        for source in self.sources:
+            # A kind in the file counts as declared, which would stop unseen numbers from following the nearest one.
+            if isinstance(source, Categorical) and source.nearest and all(map(_is_whole, source.replies)):
+                del data["kinds"][str(source.name)]
+        write_json(path, data)
+
+
+def _is_whole(reply: Label) -> bool:
+    """Whether a reply is no fraction. Any subset of such a source's rows is again inferred to be categorical."""
+    return (number(reply) or 0) % 1 == 0
 
 
 def _rate(name: str, given: Any) -> float:
@@ -300,22 +316,25 @@ def _source_columns(sources: Any) -> dict[Any, Any]:
     return columns
 
 
-def _read_sources(columns: dict[Any, Any], kinds: Any) -> tuple[Source, ...]:
+def _read_sources(columns: dict[Any, Any], kinds: Any, letter_case: str | None) -> tuple[Source, ...]:
     if not isinstance(kinds, Mapping):
         raise InputError(f'kinds is {quoted(kinds)}; give a mapping such as {{"age": "numeric"}}')
-    stated = {str(name): kind for name, kind in kinds.items()}
-    for name in sorted(stated.keys() - map(str, columns)):
-        raise InputError(f"kinds names {quoted(name)}, which is no source; use one of {quoted(list(columns))}")
-    return tuple(read_source(name, column, stated.get(str(name))) for name, column in columns.items())
+    meant = match_names(kinds, columns)
+    if unknown := [str(name) for name in kinds if name not in meant]:
+        raise InputError(f"kinds names {quoted(unknown[0])}, which is no source; use one of {quoted(list(columns))}")
+    stated = {meant[name]: kind for name, kind in kinds.items()}
+    return tuple(read_source(name, column, stated.get(name), letter_case) for name, column in columns.items())
 
 
 def _columns_of(part: Any) -> list[Any]:
     """The pieces of an argument that have a row for each world. A lone series has one for each response."""
-    return list(part.values()) if isinstance(part, Mapping) else [part] * hasattr(part, "columns")
+    if isinstance(part, Mapping):
+        return list(part.values())
+    return [part] if hasattr(part, "columns") else []
 
 
 def _shared_index(parts: list[Any], prior: Any) -> tuple[Label, ...] | None:
-    """The row names that pandas objects or a mapped prior bring. Rows pair by place, so these must agree."""
+    """The row names that pandas objects or a mapped prior bring. Rows pair up by position, so these must agree."""
     indexes = [part.index.tolist() for part in parts if hasattr(part, "iloc")]
     if isinstance(prior, Mapping):
         indexes.append(list(prior))
@@ -326,7 +345,7 @@ def _shared_index(parts: list[Any], prior: Any) -> tuple[Label, ...] | None:
     return tuple(map(label, indexes[0]))
 
 
-def _checked(weights: Floats) -> Floats:
+def _checked_weights(weights: Floats) -> Floats:
     largest = weights.max(initial=0)
     if not largest:
         raise InputError(f"rows 1 to {len(weights)}, column 'weight': every weight is 0; make one positive")
