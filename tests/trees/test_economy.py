@@ -7,11 +7,11 @@ import pytest
 
 import callfront as cf
 from callfront.core.budget import Budget
-from callfront.jit.function_pointers import LISTS, PAIRS
 from callfront.policies.tree import CallNode
 from callfront.search.driver import TIME_LIMIT, Driver
 from callfront.tables.trees import growth
 from callfront.tables.trees.planner import TreePlanner
+from callfront.tables.trees.space import LISTS, PAIRS
 
 
 def bits_task(rows, width, answers, weighted=False):
@@ -49,9 +49,9 @@ def test_longer_lists_bound_a_search_that_was_cut_short(budget, weighted, monkey
     monkeypatch.setattr(growth, "GRACE", 60)
     monkeypatch.setattr("callfront.tables.trees.planner.GRACE", 60)
     task = bits_task(1500, 16, 40, weighted)
-    hurried, best = (cf.plan(task, time_limit=limit, **budget) for limit in (0, None))
-    assert hurried.status == "bounded"
-    assert hurried.lower <= best.success <= hurried.upper < 0.7
+    stopped, best = (cf.plan(task, time_limit=limit, **budget) for limit in (0, None))
+    assert stopped.status == "bounded"
+    assert stopped.lower <= best.success <= stopped.upper < 0.7
 
 
 def test_a_stop_leaves_the_cheap_cells_of_every_column(monkeypatch):

@@ -16,14 +16,15 @@ FORMS = (
 
 
 def read_budget(calls: Any, verifications: Any, total: Any, success: Any) -> Budget:
+    """The objective that a mix of caps and a success stands for; see the table under `plan`."""
     caps = {
         name: count(name, value)
         for name, value in (("calls", calls), ("verifications", verifications), ("total", total))
         if value is not None
     }
     if success is None and caps.keys() - {"verifications"}:
-        unspoken = {"verifications": 0} if caps.keys() == {"calls"} else {}
-        return Budget(objective="success", **caps, **unspoken)  # type: ignore[arg-type]
+        implied = {"verifications": 0} if caps.keys() == {"calls"} else {}
+        return Budget(objective="success", **caps, **implied)  # type: ignore[arg-type]
     if "total" in caps or len(caps) > 1:
         raise InputError(f"success cannot be combined with {' and '.join(caps)}; {FORMS}")
     return Budget(
@@ -52,7 +53,7 @@ def reachable_success(task: Task, success: Any) -> float:
     if wanted < most:
         return float(wanted)
     decimals = next((digits for digits in range(13) if (wanted * 10**digits).denominator == 1), 0)
-    if decimals >= 4 and round(Fraction(most), decimals) == wanted:  # As copied from a report.
+    if decimals >= 4 and round(Fraction(most), decimals) == wanted:  # The highest success as a report rounded it.
         return most
     raise InputError(
         f"success is {quoted(success)} but the highest reachable is {most!r}, as no response is accepted in "

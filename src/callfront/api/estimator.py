@@ -23,8 +23,8 @@ class PlanClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     Each column of X is a source, read as `Task` reads it: text and a few distinct integers are categories,
     other numbers are tested against thresholds, and a missing value is a reply of its own. `kinds` overrides
-    this by column name (x0, x1, ... for an array). The other arguments and the cost are those of `plan`,
-    whose result is `plan_`.
+    this by column name (x0, x1, ... for an array), and `letter_case` is as for `Task`. The other arguments and
+    the cost are those of `plan`, whose result is `plan_`.
 
     >>> model = PlanClassifier(calls=2).fit([[0, 0], [0, 1], [1, 0], [1, 1]], ["even", "odd", "odd", "even"])
     >>> model.predict([[1, 0]]).tolist(), model.plan_.success
@@ -37,6 +37,7 @@ class PlanClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         verifications: int = 0,
         *,
         kinds: dict[str, str] | None = None,
+        letter_case: str | None = None,
         thresholds: int | None = None,
         time_limit: float | None = None,
         threads: int | None = None,
@@ -44,6 +45,7 @@ class PlanClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.calls = calls
         self.verifications = verifications
         self.kinds = kinds
+        self.letter_case = letter_case
         self.thresholds = thresholds
         self.time_limit = time_limit
         self.threads = threads

@@ -1,26 +1,61 @@
 """The verb `plan`."""
 
 from fractions import Fraction
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack, overload
 
 from callfront.api.budget import FORMS, read_budget
 from callfront.api.task_options import ORDERS, task_options
 from callfront.banks.bank import Bank
 from callfront.banks.learning.learned import Learned
 from callfront.core.arguments import choice
-from callfront.core.budget import Budget
 from callfront.core.documents import PathLike
 from callfront.core.errors import InputError, quoted
 from callfront.core.wrong_type import wrong_type
 from callfront.search.blas_threads import matrix_threads
 from callfront.search.driver import AnyExecutor, Driver, refuse_spreading
 from callfront.tables.held_out import AUTO
-from callfront.tables.sources import Noisy
 from callfront.tables.task import Task
 
+if TYPE_CHECKING:
+    from callfront.banks.learning.planning import LearnedPlan
+    from callfront.banks.planning import BankPlan
+    from callfront.tables.noisy.planning import NoisyPlan
+    from callfront.tables.results import TaskPlan
 
+
+class _Keywords(TypedDict, total=False):
+    """The keyword arguments of `plan` that apply to every kind of problem."""
+
+    calls: int | None
+    verifications: int | None
+    total: int | None
+    success: float | Fraction | str | None
+    order: str
+    method: str | None
+    time_limit: float | None
+    threads: int | None
+    executor: AnyExecutor
+    checkpoint: PathLike | None
+    certificate: bool
+
+
+class _TaskKeywords(_Keywords, total=False):
+    thresholds: int | None
+    grid: bool
+    folds: int | str | None
+    least_leaf: int | None
+    thorough: bool
+    memory: float | str | None
+
+
+@overload
+def plan(problem: Task, **keywords: Unpack[_TaskKeywords]) -> "TaskPlan | NoisyPlan": ...
+@overload
+def plan(problem: Bank, **keywords: Unpack[_Keywords]) -> "BankPlan": ...
+@overload
+def plan(problem: Learned, **keywords: Unpack[_Keywords]) -> "LearnedPlan": ...
 def plan(
-    problem: Any,
+    problem: Task | Bank | Learned,
     *,
     calls: int | None = None,
     verifications: int | None = None,
@@ -39,7 +74,7 @@ def plan(
     executor: AnyExecutor = None,
     checkpoint: PathLike | None = None,
     certificate: bool = False,
-) -> Any:
+) -> "TaskPlan | NoisyPlan | BankPlan | LearnedPlan":
     """Find the best protocol: which sources to call, and which responses to verify after them.
 
     | Given | It finds |
@@ -55,8 +90,8 @@ def plan(
     A task's plan is the tree of equation (8), whose cost grows about as (replies of all sources)^calls.
 
     For a task, `thresholds` caps the candidates of each numeric source, `grid` adds the success under every
-    smaller cap, `folds` adds held-out success, `thorough` proves the best fixed subset at any cost, and
-    `memory` caps the memo, in GB (2 by default). `least_leaf` is the fewest rows that a reply may lead to. With
+    smaller cap, `folds` adds held-out success (0 for none), `thorough` proves the best fixed subset at any cost, and
+    `memory` limits the search, in GB (2 by default). `least_leaf` is the fewest rows that a reply may lead to. With
     pass counts a list may repeat a response. Costs of responses are reported, and only `price` minimises them.
 
     `executor` spreads the exact search over a cluster, and `checkpoint` names a file from which it resumes.
@@ -69,41 +104,40 @@ def plan(
     """
     budget = read_budget(calls, verifications, total, success)
     order = choice("order", order, ORDERS)
-    for_tasks = {"thresholds": thresholds, "grid": grid, "folds": folds, "thorough": thorough, "memory": memory}
-    for_tasks["least_leaf"] = least_leaf
-    if folds == AUTO and (not isinstance(problem, Task) or executor is not None or checkpoint is not None):
-        del for_tasks["folds"]
-    given = {name: value for name, value in for_tasks.items() if value is not None and value is not False}
+    given = {
+        "thresholds": thresholds,
+        "grid": grid,
+        "folds": folds,
+        "thorough": thorough,
+        "memory": memory,
+        "least_leaf": least_leaf,
+    }
+    if folds == 0 or (folds == AUTO and not (isinstance(problem, Task) and executor is None and checkpoint is None)):
+        del given["folds"]
+    given = {name: value for name, value in given.items() if value is not None and value is not False}
     with Driver(time_limit, threads) as driver:
-
-        def spread() -> None:
-            _refuse_unspreadable(problem, budget, method, thorough, executor, checkpoint)
-            # Each part of a task's search is stored under its own caps, so the other options may change.
-            driver.spread(executor, checkpoint, "plan", problem, budget=budget, thresholds=given.get("thresholds"))
-
         if isinstance(problem, Task):
+            from callfront.tables.plan.planning import Question, plan_task
+
             if all(value is None for value in (calls, verifications, total, success)):
                 raise InputError(f"a task's plan needs a budget; {FORMS}, or verifications alone for the fewest calls")
             if not _is_exact(method):
                 raise InputError(f"method is {quoted(method)}; a task has only exact, and shows greedy beside it")
-            from callfront.tables.plan.planning import plan_task
-
-            options = task_options(given, certificate)
-            if options.is_cascade(problem):
-                refuse_spreading("a plan with pass counts or a least leaf", executor, checkpoint)
-                with matrix_threads(threads):
-                    return driver.deliver(plan_task(problem, budget, options, driver))
-            spread()
-            if not problem.noisy_verifier:
-                return driver.deliver(plan_task(problem, budget, options, driver))
-            from callfront.tables.noisy.planning import plan_noisy
-
-            return driver.deliver(plan_noisy(problem, budget, order, options, driver))
+            question = Question(problem, budget, order, task_options(given, certificate))
+            question.refuse_unspreadable(executor, checkpoint)
+            # Each part of a task's search is stored under its own caps, so the other options may change.
+            driver.spread(executor, checkpoint, "plan", problem, budget=budget, thresholds=question.options.thresholds)
+            with matrix_threads(threads if question.engine == "cascade" else None):
+                return driver.deliver(plan_task(question, driver))
         if not isinstance(problem, Bank | Learned):
             raise wrong_type("plan", problem, "a Bank or a Task")
         if given:
             raise InputError(f"{next(iter(given))} applies to a task, not to a bank; leave it out")
-        spread()
+        if not _is_exact(method):
+            refuse_spreading(f"the method {quoted(method)}", executor, checkpoint)
+        if isinstance(problem, Learned) and problem.learner != "span":
+            refuse_spreading("the plan for a noisy bank", executor, checkpoint)
+        driver.spread(executor, checkpoint, "plan", problem, budget=budget)
         if isinstance(problem, Learned):
             from callfront.banks.learning.planning import plan_learned
 
@@ -111,25 +145,6 @@ def plan(
         from callfront.banks.planning import plan_bank
 
         return driver.deliver(plan_bank(problem, budget, method, driver, certificate))
-
-
-def _refuse_unspreadable(
-    problem: Any, budget: Budget, method: str | None, thorough: bool, executor: AnyExecutor, checkpoint: PathLike | None
-) -> None:
-    """Only the exact searches come in slices that can travel and be stored."""
-    if not _is_exact(method):
-        refuse_spreading(f"the method {quoted(method)}", executor, checkpoint)
-    if isinstance(problem, Learned) and problem.learner != "span":
-        refuse_spreading("the plan for a noisy bank", executor, checkpoint)
-    if isinstance(problem, Task):
-        if problem.noisy_verifier:
-            refuse_spreading("the plan for a noisy verifier", executor, checkpoint)
-        if thorough:
-            refuse_spreading("the thorough search for a fixed subset", executor, checkpoint)
-        if not problem.sources or 0 in (budget.calls, budget.total):
-            refuse_spreading("the search for a list without calls", executor)
-        if any(isinstance(source, Noisy) for source in problem.sources):
-            refuse_spreading("a search with noisy sources, whose rounding depends on the order of work,", executor)
 
 
 def _is_exact(method: Any) -> bool:

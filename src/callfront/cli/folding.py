@@ -1,4 +1,4 @@
-"""The options of `plan` and `price` that keep a policy honest on new rows."""
+"""The options of `plan` and `price` that measure and limit overfitting."""
 
 from dataclasses import dataclass
 from typing import Annotated, Any

@@ -10,8 +10,6 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-OPEN, PAIRS, LISTS, ROUTINES = range(4)  # The entries of `space.routines`; 0 until one is linked.
-
 
 @intrinsic
 def call(_: Any, address: Any, space: Any, level: Any) -> Any:

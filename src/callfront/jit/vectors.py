@@ -1,4 +1,4 @@
-"""Vectors of 32 integers, raw pointers and atomics for kernels. LLVM maps them onto any processor."""
+"""SIMD vectors of 32 integers, raw pointers and atomics for kernels. LLVM maps them onto any processor."""
 
 import operator
 from collections.abc import Callable
@@ -12,18 +12,18 @@ WIDTH = 32
 _INDEX = ir.IntType(32)
 
 
-class Lanes(types.Type):  # type: ignore[misc]
+class Vector(types.Type):  # type: ignore[misc]
     """WIDTH integers of one type. `+` and `-` act lane by lane, and wrap around."""
 
     def __init__(self, lane: Any) -> None:
         self.lane = lane
-        super().__init__(f"Lanes({lane})")
+        super().__init__(f"Vector({lane})")
 
 
-@register_model(Lanes)
-class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
-    def __init__(self, manager: Any, lanes: Lanes) -> None:
-        super().__init__(manager, lanes, _vector(lanes.lane))
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        super().__init__(manager, vector, _vector(vector.lane))
 
 
 def _vector(lane: Any) -> Any:
@@ -31,8 +31,8 @@ def _vector(lane: Any) -> Any:
 
 
 def _define(operation: Callable[..., Any], instruction: str) -> None:
-    type_callable(operation)(lambda _: lambda a, b: a if isinstance(a, Lanes) and a == b else None)
-    lower_builtin(operation, Lanes, Lanes)(lambda _, builder, __, pair: getattr(builder, instruction)(*pair))
+    type_callable(operation)(lambda _: lambda a, b: a if isinstance(a, Vector) and a == b else None)
+    lower_builtin(operation, Vector, Vector)(lambda _, builder, __, pair: getattr(builder, instruction)(*pair))
 
 
 _define(operator.add, "add")
@@ -66,15 +66,17 @@ def load(_: Any, pointer: Any, index: Any) -> Any:
     def build(_: Any, builder: Any, __: Any, given: Any) -> Any:
         return builder.load(_address(builder, given[0], given[1], pointer.dtype), align=2)
 
-    return Lanes(pointer.dtype)(pointer, types.int64), build
+    return Vector(pointer.dtype)(pointer, types.int64), build
 
 
 @intrinsic
-def store(_: Any, pointer: Any, index: Any, lanes: Any) -> Any:
+def store(_: Any, pointer: Any, index: Any, vector: Any) -> Any:
+    """Write `vector` from `pointer[index]` on."""
+
     def build(_: Any, builder: Any, __: Any, given: Any) -> None:
         builder.store(given[2], _address(builder, given[0], given[1], pointer.dtype), align=2)
 
-    return types.void(pointer, types.int64, lanes), build
+    return types.void(pointer, types.int64, vector), build
 
 
 @intrinsic
@@ -84,44 +86,46 @@ def splat(_: Any, like: Any, value: Any) -> Any:
     def build(_: Any, builder: Any, __: Any, given: Any) -> Any:
         return _repeated(builder, given[1], like.dtype)
 
-    return Lanes(like.dtype)(like, types.int64), build
+    return Vector(like.dtype)(like, types.int64), build
 
 
 @intrinsic
-def masked(_: Any, lanes: Any, bits: Any) -> Any:
-    """`lanes` where the low WIDTH bits of `bits` are set, and 0 elsewhere."""
+def masked(_: Any, vector: Any, bits: Any) -> Any:
+    """`vector` where the low WIDTH bits of `bits` are set, and 0 elsewhere."""
 
     def build(_: Any, builder: Any, __: Any, given: Any) -> Any:
         mask = builder.bitcast(builder.trunc(given[1], _INDEX), ir.VectorType(ir.IntType(1), WIDTH))
         return builder.select(mask, given[0], given[0].type(None))
 
-    return lanes(lanes, types.int64), build
+    return vector(vector, types.int64), build
 
 
 @intrinsic
 def larger(_: Any, a: Any, b: Any) -> Any:
+    """The maximum in each lane."""
     return a(a, b), lambda _, builder, __, pair: _chosen(builder, ">", *pair)
 
 
 @intrinsic
 def smaller(_: Any, a: Any, b: Any) -> Any:
+    """The minimum in each lane."""
     return a(a, b), lambda _, builder, __, pair: _chosen(builder, "<", *pair)
 
 
 @intrinsic
-def largest(_: Any, lanes: Any) -> Any:
+def largest(_: Any, vector: Any) -> Any:
     """The largest lane, as an int64."""
 
     def build(_: Any, builder: Any, __: Any, given: Any) -> Any:
-        vector, width = given[0], WIDTH
+        rest, width = given[0], WIDTH
         while width := width // 2:
             indices = ir.VectorType(_INDEX, width)
             low, high = (indices(list(range(start, start + width))) for start in (0, width))
-            halves = (builder.shuffle_vector(vector, vector, half) for half in (low, high))
-            vector = _chosen(builder, ">", *halves)
-        return builder.sext(builder.extract_element(vector, _INDEX(0)), ir.IntType(64))
+            halves = (builder.shuffle_vector(rest, rest, half) for half in (low, high))
+            rest = _chosen(builder, ">", *halves)
+        return builder.sext(builder.extract_element(rest, _INDEX(0)), ir.IntType(64))
 
-    return types.int64(lanes), build
+    return types.int64(vector), build
 
 
 def _atomic(operation: str) -> Any:
@@ -134,5 +138,5 @@ def _atomic(operation: str) -> Any:
     return intrinsic(typed)
 
 
-# Each changes `pointer[0]` in one step that all threads agree on, and returns what it held before.
+# Each changes `pointer[0]` atomically, and returns what it held before.
 exchange, fetch_add, fetch_max = _atomic("xchg"), _atomic("add"), _atomic("max")

@@ -50,12 +50,14 @@ def plan_status(result: "TaskPlan | NoisyPlan") -> str:
 def summary_lines(result: "TaskPlan | NoisyPlan", task: "Task") -> list[str]:
     unsolved = f" No response solves {result.unsolved:,} of them." if result.unsolved else ""
     cost = getattr(result, "expected_cost", None)
-    return [
+    lines = [
         f"Success: {share(result.success)} on the table's own {counted(len(task), 'row')}.{unsolved}",
         f"At most {counted(result.calls, 'call')} and {counted(result.verifications, 'verification')}, "
         f"{result.total:,} in all, on any branch.",
-        *[f"Its responses cost {share(cost)} on average; price finds the cheapest plan."] * (cost is not None),
     ]
+    if cost is not None:
+        lines.append(f"Its responses cost {share(cost)} on average; price finds the cheapest plan.")
+    return lines
 
 
 def _comparisons(result: "TaskPlan") -> list[str]:
@@ -126,7 +128,8 @@ def held_out_lines(result: "TaskPlan | NoisyPlan") -> list[str]:
     ]
     lines = table(("calls", "verifications", "own rows", "held out", "95% interval"), rows, left=[2, 3, 4])
     lines += more(len(result.held_out), "row")
-    for item in [item for item in result.held_out if item.as_good and item.calls < result.calls][:1]:
-        caps = f"{counted(item.calls, 'call')} and {counted(item.verifications, 'verification')}"
+    simpler = next((item for item in result.held_out if item.as_good and item.calls < result.calls), None)
+    if simpler is not None:
+        caps = f"{counted(simpler.calls, 'call')} and {counted(simpler.verifications, 'verification')}"
         lines.append(f"On held-out rows a simpler plan, with {caps}, does as well within the error.")
     return lines

@@ -75,9 +75,8 @@ def _fork(node: Node, scales: dict[str, Any], worlds: Sequence[Any] | None) -> t
         rows = np.flatnonzero((span.low <= scales[span.scale]) & (scales[span.scale] < span.high))
         names = [row if worlds is None else worlds[row] for row in rows[:_MOST_WORLDS].tolist()]
         others = f", and {len(rows) - len(names):,} more" if len(rows) > len(names) else ""
-        title += (
-            f", which replies {shown(node.branches[1][0])} in the world{'s' * (len(rows) != 1)} {listed(names)}{others}"
-        )
+        noun = "world" if len(rows) == 1 else "worlds"
+        title += f", which replies {shown(node.branches[1][0])} in the {noun} {listed(names)}{others}"
     return title, [(str(reply), child) for reply, child in node.branches]
 
 

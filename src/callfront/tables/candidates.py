@@ -13,7 +13,7 @@ from callfront.core.errors import quoted
 from callfront.policies.replies import SourceType
 from callfront.policies.tree import HIGH, LOW
 from callfront.search.driver import Driver
-from callfront.tables.columns import Codes, Floats, Indices, Label
+from callfront.tables.columns import Codes, Flags, Floats, Indices, Label
 from callfront.tables.reduction import SORT_COST, group_rows, word_keys
 from callfront.tables.results import Thresholds
 from callfront.tables.sources import Categorical, Noisy, Numeric, Source
@@ -44,6 +44,12 @@ class Test:
     def source_type(self) -> SourceType:
         """What a policy that makes this call remembers of its source."""
         return SourceType(self.source.kind, getattr(self.source, "replies", ()))
+
+    def gives_first_reply(self) -> Flags:
+        """`codes() == 0`, in a single pass."""
+        if isinstance(self.source, Numeric):
+            return self.source.values <= (self.threshold or 0.0)
+        return np.asarray(self.codes() == 0)
 
     def codes(self) -> Codes:
         """Each row's index into `replies`, for a noiseless source."""

@@ -24,7 +24,7 @@ def portfolio(worlds: int = 60, responses: int = 6, sources: int = 8, seed: int 
 
 
 def evaluation(worlds: int = 200, responses: int = 4, sources: int = 6, trials: int = 8, seed: int = 0) -> Task:
-    """Models sampled `trials` times on each problem; each is stronger and dearer than the last."""
+    """Models sampled `trials` times on each problem; each is stronger and costlier than the last."""
     features, fit, draws = _problems(worlds, responses, sources, seed)
     strength = np.linspace(-2, 1, responses)
     passes = draws.binomial(count("trials", trials, 1, _MOST_TRIALS), _logistic(fit + strength))

@@ -11,12 +11,16 @@ from callfront.policies.tree import TreePolicy
 
 @dataclass(frozen=True, kw_only=True)
 class Listed(Record):
+    """A plan without calls."""
+
     success: float
     responses: tuple[Any, ...] = field(repr=False)  # In the order to verify them.
 
 
 @dataclass(frozen=True, kw_only=True)
 class Greedy(Record):
+    """The tree that always makes the call of highest immediate value."""
+
     success: float
 
 
@@ -43,6 +47,8 @@ class SourceValue(Record):
 
 @dataclass(frozen=True, kw_only=True)
 class Thresholds(Record):
+    """The thresholds of a numeric source that the search could choose from."""
+
     source: Any
     candidates: tuple[float, ...] = field(repr=False)
     possible: int  # How many would split the rows in every way that a threshold can.
@@ -50,11 +56,13 @@ class Thresholds(Record):
 
 @dataclass(frozen=True, kw_only=True)
 class HeldOut(Record):
+    """The cross-validated success of the best plan under one pair of caps."""
+
     calls: int
     verifications: int
     success: float  # On the rows that the plan was made from.
     held_out: float  # On each fold, by a plan made from the others.
-    interval: tuple[float, float]  # Of 95%.
+    interval: tuple[float, float]  # A 95% confidence interval for `held_out`.
     as_good: bool  # Whether on held-out rows it is within the error of the plan under the highest caps, or better.
 
 

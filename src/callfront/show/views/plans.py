@@ -1,15 +1,11 @@
 """Views of a task's plan, with an exact verifier or a noisy one."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
-from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from callfront.core.errors import InputError
 from callfront.report.bank import BEST
 from callfront.report.text import counted
-from callfront.search.driver import Driver
 from callfront.show.cells import between, number, sentence
 from callfront.show.marks import BLUE, MARKERS, ORANGE, SERIES, band, bars, frame, legend, line, thinned
 from callfront.show.outline import policy_table
@@ -20,10 +16,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from callfront.tables.noisy.planning import NoisyPlan
+    from callfront.tables.plan.planning import Grid
     from callfront.tables.results import HeldOut, TaskPlan
-
-Grid = Sequence[Sequence[float | None]]
-_GRID_SECONDS = 2.0
 
 
 def plan_sentence(result: Any, success: str) -> str:
@@ -66,7 +60,7 @@ def _view(
     tables = [policy_table(result.policy)]
     notes = ["Success is measured on the table's own rows.", *map(sentence, remarks)]
     if result.grid is not None or (result.status == "optimal" and result.total):
-        grid = cache(lambda: result.grid or _quick_grid(result))
+        grid = cache(lambda: result.grid or result._problem.quick_grid(result))
         figures.append(_grid_figure(grid, result.budget.total))
         tables.append(_grid_table(grid))
     if result.held_out:
@@ -94,27 +88,7 @@ def _view(
     return View(answer=answer, status=plan_status(result), figures=figures, tables=tables, notes=notes)
 
 
-def _quick_grid(result: "TaskPlan | NoisyPlan") -> Grid:
-    """What `grid=True` proves in a moment. If that is not even the plan, only the plan's own success."""
-    from callfront.tables.plan.planning import plan_task
-
-    task, options = result._problem
-    options = replace(options, grid=True, folds=None, thorough=False, certificate=False)
-    again: Any = None
-    with suppress(InputError), Driver(_GRID_SECONDS, threads=1, silent=True) as driver:
-        if task.noisy_verifier:
-            from callfront.tables.noisy.planning import plan_noisy
-
-            again = plan_noisy(task, result.budget, getattr(result, "order", ""), options, driver)
-        else:
-            again = plan_task(task, result.budget, options, driver)
-    if again is not None and again.status == "optimal" and again.grid:
-        return again.grid
-    gap = [None] * result.verifications
-    return [*[[*gap, None]] * result.calls, [*gap, result.success]]
-
-
-def _grid_table(grid: Callable[[], Grid]) -> Table:
+def _grid_table(grid: Callable[[], "Grid"]) -> Table:
     return Table(
         "budgets",
         "Success by budget",
@@ -123,7 +97,7 @@ def _grid_table(grid: Callable[[], Grid]) -> Table:
     )
 
 
-def _grid_figure(computed: Callable[[], Grid], total: int | None) -> Figure:
+def _grid_figure(computed: Callable[[], "Grid"], total: int | None) -> Figure:
     def draw(ax: "Axes") -> str:
         """The longer side of the grid runs along the axis, and the other picks the line."""
         grid = computed()
@@ -135,10 +109,12 @@ def _grid_figure(computed: Callable[[], Grid], total: int | None) -> Figure:
             line(ax, range(len(curves[cap])), curves[cap], colour, counted(cap, across), marker=marker)
         frame(ax, f"cap on {along}", "success", whole="x")
         legend(ax, columns=3)
-        drawn = f"{len(caps)} of the {len(curves):,} lines are drawn. " * (len(caps) < len(curves))
-        return drawn + "A gap was not proved in time; --grid searches up to the time limit." * any(
-            None in row for row in grid
-        )
+        remarks = []
+        if len(caps) < len(curves):
+            remarks.append(f"{len(caps)} of the {len(curves):,} lines are drawn.")
+        if any(None in row for row in grid):
+            remarks.append("A gap was not proved in time; --grid searches up to the time limit.")
+        return " ".join(remarks)
 
     shared = "" if total is None else f", with at most {total:,} steps in all"
     return Figure("budgets", f"The highest success under each pair of caps{shared}.", draw)

@@ -2,17 +2,21 @@
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from callfront.core.memory import require
 from callfront.search.driver import Driver
 from callfront.tables.columns import Flags, Floats, Indices
 from callfront.tables.reduction import reduced
+from callfront.tables.stopping import SetupMeter, SetupStopped
 from callfront.tables.task import Task
 
 if TYPE_CHECKING:
     from callfront.tables.coverage.table import Table
+
+_SMALL_TABLE = 2**22  # Cells. The first slice of a smaller table's search runs even after a stop.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,14 +33,18 @@ class Coverage:
 def best_list_of(task: Task, size: int, driver: Driver) -> Coverage:
     """The best list of at most `size` responses, and the greedy one: V_n = `weight` / `task.total`."""
     if task.accept is None:
-        masses = np.asarray(np.bincount(np.asarray(task.answers), task.weights), dtype=np.float64)
-        best = heaviest(masses, size)
-        listed, weight = tuple(best[masses[best] > 0].tolist()), float(masses[best].sum())
-        return Coverage(best=listed, weight=weight, upper=weight, greedy=listed, greedy_weight=weight)
+        return quick_list(task, size)
     from callfront.tables.coverage.table import Table  # Deferred: unique answers need no Numba.
 
-    small = reduced(task, sources=False)
-    found = best_coverage(Table(np.asarray(small.accept), size), small.weights, driver)
+    cells, accepted = task.accept.size, int(np.count_nonzero(task.accept))
+    require(3 * cells + 4 * accepted, "the search for the best list", "use fewer rows or responses")
+    try:
+        small = reduced(task, driver=driver)
+        accept = np.asarray(small.accept)
+        SetupMeter(driver).step(4 * accept.size)
+    except SetupStopped:
+        return quick_list(task, size)
+    found = best_coverage(Table(accept, size), small.weights, driver)
     return Coverage(
         best=tuple(small.responses[list(found.best or (0,))].tolist()),
         weight=found.weight,
@@ -44,6 +52,24 @@ def best_list_of(task: Task, size: int, driver: Driver) -> Coverage:
         greedy=tuple(small.responses[list(found.greedy or (0,))].tolist()),
         greedy_weight=found.greedy_weight,
     )
+
+
+def quick_list(task: Task, size: int) -> Coverage:
+    """The `size` responses that cover the most on their own, in one pass. For unique answers that is the best list.
+
+    Where answers overlap no search was made, so the greedy list is left empty.
+    """
+    if task.accept is None:
+        masses = np.asarray(np.bincount(np.asarray(task.answers), task.weights), dtype=np.float64)
+    else:
+        masses = np.einsum("i,ij->j", task.weights, task.accept)
+    best = heaviest(masses, size)
+    listed, upper = tuple(best[masses[best] > 0].tolist()), float(masses[best].sum())
+    if task.accept is None:
+        return Coverage(best=listed, weight=upper, upper=upper, greedy=listed, greedy_weight=upper)
+    weight = float(task.weights[task.accept.take(best, axis=1).any(axis=1)].sum())
+    upper = max(weight, min(upper, float(task.weights[task.solvable].sum())))
+    return Coverage(best=listed or (0,), weight=weight, upper=upper, greedy=(), greedy_weight=0.0)
 
 
 def heaviest(masses: Floats, size: int) -> Indices:
@@ -59,13 +85,13 @@ def best_coverage(table: "Table", weights: Floats, driver: Driver, most_slices: 
 
     chosen = np.empty(table.size, dtype=np.int32)
     greedy_list(table.accept, weights, np.arange(len(weights), dtype=np.int32), chosen)
-    best, weight = greedy, greedy_weight = _in_order(table.accept, weights, chosen)
+    best, weight = greedy, greedy_weight = _weighed(table.accept, weights, chosen[chosen >= 0])
     starts = table.arrays[1]
     upper = max(weight, float(weights[starts[1:] > starts[:-1]].sum()))
-    if weight < upper:
+    if weight < upper and (table.accept.size < _SMALL_TABLE or not driver.should_stop()):
         search = table.heavy(weights, weight, 1, driver, most_slices)
         if len(search.lists):
-            best, weight = _in_order(table.accept, weights, search.lists[0])
+            best, weight = _weighed(table.accept, weights, by_gain(table.accept, weights, search.lists[0]))
         upper = weight if search.ended else max(weight, min(upper, search.upper))
     return Coverage(best=best, weight=weight, upper=upper, greedy=greedy, greedy_weight=greedy_weight)
 
@@ -77,20 +103,29 @@ def greedy_size(accept: Flags, weights: Floats, share: float) -> int:
     chosen = np.empty(accept.shape[1], dtype=np.int32)
     greedy_list(accept, weights, np.arange(len(weights), dtype=np.int32), chosen)
     members = chosen[chosen >= 0]
-    covering = accept[:, members]
-    gains = np.bincount(covering.argmax(axis=1), weights * covering.any(axis=1), len(members))
+    gains = _gains(accept, weights, members)[0]
     return min(len(members), 1 + int(np.searchsorted(np.cumsum(gains), share * weights.sum())))
 
 
-def _in_order(accept: Flags, weights: Floats, chosen: np.ndarray) -> tuple[tuple[int, ...], float]:
-    """`chosen` by falling gain and without idle members, and the weight that it covers, summed afresh."""
-    members = chosen[chosen >= 0]
-    columns, left = accept[:, members], weights.copy()
-    order = []
-    for _ in members:
-        gains = left @ columns
-        if not gains[best := gains.argmax()]:
-            break
-        order.append(int(members[best]))
-        left[columns[:, best]] = 0
-    return tuple(order), float(weights[columns.any(axis=1)].sum())
+def by_gain(accept: Flags, weights: Floats, members: Any) -> Any:
+    """`members` in the order in which each adds most to those before it, without those that add nothing."""
+    from callfront.tables.coverage.kernels import greedy_list
+
+    order = np.empty(len(members), dtype=np.int32)
+    greedy_list(accept.take(members, axis=1), weights, np.arange(len(weights), dtype=np.int32), order)
+    return members[order[order >= 0]]
+
+
+def _weighed(accept: Flags, weights: Floats, members: Any) -> tuple[tuple[int, ...], float]:
+    """A list and the weight that it covers, summed afresh. A member whose gain was only rounding error is dropped."""
+    gains, covered = _gains(accept, weights, members)
+    return tuple(members[gains > 0].tolist()), float(weights[covered].sum())
+
+
+def _gains(accept: Flags, weights: Floats, members: Any) -> tuple[Any, Any]:
+    """What each of a list's `members` adds to those before it, and whether the list covers each world."""
+    covering = accept.take(members, axis=1)
+    covered = covering.any(axis=1)
+    if not len(members):
+        return np.zeros(0), covered
+    return np.bincount(covering.argmax(axis=1), weights * covered, len(members)), covered

@@ -1,38 +1,34 @@
-"""The search for heavy lists among a few responses, where the best lists cover most of the weight.
+"""The search for the best lists among up to 64 responses, where those lists cover most of the weight.
 
-Bounds cut little there, so a node must be cheap. A set of responses is one word, and their gains are one vector
-of whole units of weight. Units only rule lists out; one that they let through is weighed again in floats.
-A node branches on a world that no list over the floor can lose, if there is one, and otherwise by gain.
+Bounds prune little there, so a node must be cheap. A set of responses is one word, and their gains are one SIMD vector
+of integer *units* of weight. Units only prune; a list that they let through is weighed again in floats. A node
+branches on a world that every list above the floor must cover, if there is one, and otherwise on the largest gain.
 
-A `table` is what `in_units` returns, and pools are those of `coverage_search`.
+A `table` is what `in_units` returns. Pools and floors are those of `search`.
 """
 
 import math
 from typing import Any
 
-import numba
 import numpy as np
-from llvmlite import ir
-from numba.core import cgutils
-from numba.extending import intrinsic
 
 from callfront.core.bitsets import bitsets
+from callfront.jit.gain_vectors import LANES, gains_above, largest_gain, subtract_worlds
 from callfront.jit.kernel import kernel, lean, lowest_bit, popcount
 from callfront.tables.columns import Flags, Floats
 from callfront.tables.coverage.search import keep
 
-LANES = 64
-# The columns of `sets`, a row for each depth: the responses that may still join the list, those of them that
-# are being branched on, and those with the largest gains.
-ALLOWED, BRANCH, LEADERS = 0, 1, 2
-# The columns of `frames`, a row for each depth and a last row whose first entry is the depth: the units of the
-# uncovered worlds, the sum of the leaders' gains, and the response taken.
-OPEN, BOUND, TAKEN = 0, 1, 2
+# The columns of `sets`, which has a row of sets of responses for each depth.
+ALLOWED = 0  # Those that may still join the list.
+BRANCH = 1  # Those of them that are being branched on.
+LEADERS = 2  # Those with the largest gains, one for each free place in the list.
+# The columns of `frames`, which has a row for each depth and a last row whose first entry is the current depth.
+OPEN = 0  # The units of the uncovered worlds.
+BOUND = 1  # The sum of the leaders' gains.
+TAKEN = 2  # The response chosen at this depth.
 
-_BY_GAIN = 3  # With so few places left, the gains cut better than a world does.
+_BY_GAIN = 3  # With so few places left, branching on gains prunes more than branching on a world.
 _NONE, _ONE = np.uint64(0), np.uint64(1)
-_INT, _WORD = ir.IntType(32), ir.IntType(LANES)
-_GAINS, _FLAGS = ir.VectorType(_INT, LANES), ir.VectorType(ir.IntType(1), LANES)
 
 
 def in_units(accept: Flags, weights: Floats, floor: float) -> tuple[Any, ...]:
@@ -40,13 +36,13 @@ def in_units(accept: Flags, weights: Floats, floor: float) -> tuple[Any, ...]:
     order = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]
     accept, weights = accept[order], weights[order]
     total = float(weights.sum())
-    # No list over the floor loses a heavier world than this, and smaller gains make tighter bounds.
-    capped = np.minimum(weights, total - floor)
-    # A power of two keeps whole weights whole, so that lists which tie with the floor are cut.
-    most = float((capped @ accept).max(initial=total - floor))
+    # No list above the floor misses a world heavier than `total - floor`, so clipping there only tightens bounds.
+    clipped = np.minimum(weights, total - floor)
+    # A power of two keeps whole weights whole, so that lists which tie with the floor are pruned.
+    most = float((clipped @ accept).max(initial=total - floor))
     scale = 2.0 ** min(1000, 30 - math.frexp(most)[1])
-    units = np.ceil(scale * capped)
-    slack = int(np.count_nonzero(units != scale * capped))
+    units = np.ceil(scale * clipped)
+    slack = int(np.count_nonzero(units != scale * clipped))
     return bitsets(accept.T), bitsets(accept).ravel(), weights, units.astype(np.int32), total, scale, slack
 
 
@@ -66,77 +62,16 @@ def members(sets: Any) -> Any:
     return np.unpackbits(sets[..., None].view(np.uint8), axis=-1, bitorder="little")
 
 
-def _spread(builder: Any, number: Any) -> Any:
-    first = builder.insert_element(_GAINS(None), number, _INT(0))
-    return builder.shuffle_vector(first, first, _GAINS(None))
-
-
-def _start(context: Any, builder: Any, signature: Any, arguments: Any, place: int) -> Any:
-    return context.make_array(signature.args[place])(context, builder, arguments[place]).data
-
-
-def _row(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    """A pointer to the gains at a depth, which are the first two arguments."""
-    gains = builder.bitcast(_start(context, builder, signature, arguments, 0), _GAINS.as_pointer())
-    return builder.gep(gains, [arguments[1]])
-
-
-@intrinsic
-def _subtract(_: Any, gains: Any, depth: Any, accepted: Any, units: Any, worlds: Any, count: Any) -> Any:
-    """Set the next depth's gains to these, less the first `count` of `worlds`. The sums stay in registers."""
-
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        row = _row(context, builder, signature, arguments)
-        words, amounts, places = (_start(context, builder, signature, arguments, place) for place in (2, 3, 4))
-        rest = cgutils.alloca_once(builder, _GAINS)
-        builder.store(builder.load(row, align=4), rest)
-        with cgutils.for_range(builder, arguments[5]) as loop:
-            world = builder.load(builder.gep(places, [loop.index]))
-            flags = builder.load(builder.bitcast(builder.gep(words, [world]), _FLAGS.as_pointer()), align=8)
-            before = builder.load(rest)
-            after = builder.sub(before, _spread(builder, builder.load(builder.gep(amounts, [world]))))
-            builder.store(builder.select(flags, after, before), rest)
-        builder.store(builder.load(rest), builder.gep(row, [_INT(1)]), align=4)
-
-    return numba.void(gains, numba.int64, accepted, units, worlds, numba.int64), build
-
-
-@intrinsic
-def _above(_: Any, gains: Any, depth: Any, least: Any) -> Any:
-    """The set of responses that gain more than `least`, which fits in 32 bits."""
-
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        row = builder.load(_row(context, builder, signature, arguments), align=4)
-        return builder.bitcast(builder.icmp_signed(">", row, _spread(builder, arguments[2])), _WORD)
-
-    return numba.uint64(gains, numba.int64, numba.int32), build
-
-
-@intrinsic
-def _largest(_: Any, gains: Any, depth: Any, among: Any) -> Any:
-    """The first response of largest gain in the set `among`, which is not empty."""
-
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        row = builder.load(_row(context, builder, signature, arguments), align=4)
-        values = builder.select(builder.bitcast(arguments[2], _FLAGS), row, _GAINS([-1] * LANES))
-        kind = ir.FunctionType(_INT, [_GAINS])
-        maximum = cgutils.get_or_insert_function(builder.module, kind, f"llvm.vector.reduce.smax.v{LANES}i32")
-        ties = builder.icmp_signed("==", values, _spread(builder, builder.call(maximum, [values])))
-        return builder.cttz(builder.bitcast(ties, _WORD), cgutils.true_bit)
-
-    return numba.uint64(gains, numba.int64, numba.uint64), build
-
-
 @lean
-def _branch(accepted: Any, weights: Any, uncovered: Any, allowed: Any, vital: float) -> Any:
-    """The responses to try: the fewest that accept an uncovered world of weight `vital` or more, or else all."""
+def _branch(accepted: Any, weights: Any, uncovered: Any, allowed: Any, essential: float) -> Any:
+    """The responses to try: the fewest that accept an uncovered world of weight `essential` or more, or else all."""
     branch = allowed
     for word in range(len(uncovered)):
         bits = uncovered[word]
         while bits:
             world = np.uint64(64 * word + lowest_bit(bits))
             bits &= bits - _ONE
-            if weights[world] < vital:
+            if weights[world] < essential:
                 return branch
             own = accepted[world] & allowed
             branch = own if popcount(own) < popcount(branch) else branch
@@ -145,6 +80,7 @@ def _branch(accepted: Any, weights: Any, uncovered: Any, allowed: Any, vital: fl
 
 @lean
 def _missed(columns: Any, weights: Any, everyone: Any, chosen: Any) -> float:
+    """The weight of the worlds that the list `chosen` does not cover."""
     missed = 0.0
     for word in range(len(everyone)):
         bits = everyone[word]
@@ -158,7 +94,7 @@ def _missed(columns: Any, weights: Any, everyone: Any, chosen: Any) -> float:
 
 @kernel
 def advance_dense(table: Any, state: Any, pool: Any, work: int, overlap: float) -> int:
-    """As `coverage_search.advance_search`, if `overlap` is 0.
+    """As `search.advance_search`, if `overlap` is 0.
 
     Otherwise it guesses that each response but the last two wastes that share of the gains. It then ends far sooner,
     and finds most of the heavy lists, but proves nothing.
@@ -174,21 +110,21 @@ def advance_dense(table: Any, state: Any, pool: Any, work: int, overlap: float) 
         short, bound, last = frames[depth, OPEN] - spare, frames[depth, BOUND], 0
         needed = short + int(overlap * max(0, left - 2) * max(0, short))
         for _ in range(min(left, popcount(allowed)) - popcount(leaders)):
-            leader = _largest(gains, depth, allowed ^ leaders)
+            leader = largest_gain(gains, depth, allowed ^ leaders)
             last = gains[depth, leader]
             leaders, bound = leaders | _ONE << leader, bound + last
         branch = _NONE
         if bound > needed and floor < total:
-            # A response stays only if it passes the floor beside the best of the others.
-            allowed &= leaders | _above(gains, depth, max(0, needed - bound + last))
+            # Keep a response only if, together with the best of the others, it could exceed the floor.
+            allowed &= leaders | gains_above(gains, depth, max(0, needed - bound + last))
             branch = sets[depth, BRANCH] & allowed
             if not branch:
-                vital = total - floor if left > _BY_GAIN else np.inf
-                branch = _branch(accepted, weights, uncovered[depth], allowed, vital)
+                essential = total - floor if left > _BY_GAIN else np.inf
+                branch = _branch(accepted, weights, uncovered[depth], allowed, essential)
         if not branch:
             depth -= 1
             continue
-        taken = _largest(gains, depth, branch)
+        taken = largest_gain(gains, depth, branch)
         gain, own = gains[depth, taken], _ONE << taken
         allowed ^= own
         sets[depth, ALLOWED], sets[depth, BRANCH], sets[depth, LEADERS] = allowed, branch, leaders & allowed
@@ -199,15 +135,15 @@ def advance_dense(table: Any, state: Any, pool: Any, work: int, overlap: float) 
                 bits = uncovered[depth, word] & columns[taken, word]
                 uncovered[depth + 1, word] = uncovered[depth, word] ^ bits
                 place, count = count, count + np.uint64(popcount(bits))
-                while bits:  # Eight at a time, even past the last, so that the processor foresees the end.
+                while bits:  # Eight at a time, even past the last, which avoids mispredicted branches.
                     for _ in range(8):
                         fresh[place] = 64 * word + lowest_bit(bits)
                         bits, place = bits & bits - _ONE, place + _ONE
-            _subtract(gains, depth, accepted, units, fresh, count)
+            subtract_worlds(gains, depth, accepted, units, fresh, count)
             work -= np.int64(count) + words + LANES
-            if allowed & _above(gains, depth + 1, max(0, short - gain) // (left - 1)):
+            if allowed & gains_above(gains, depth + 1, max(0, short - gain) // (left - 1)):
                 depth += 1
-                sets[depth, ALLOWED] = allowed & _above(gains, depth, 0)
+                sets[depth, ALLOWED] = allowed & gains_above(gains, depth, 0)
                 sets[depth, BRANCH], sets[depth, LEADERS] = _NONE, _NONE
                 frames[depth, OPEN], frames[depth, BOUND] = frames[depth - 1, OPEN] - gain, 0
                 continue

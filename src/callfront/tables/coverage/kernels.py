@@ -1,6 +1,6 @@
 """The greedy list, and branch and bound for the best one, on any subset of a table's rows.
 
-These need no preparation, so they suit the leaves of a tree; `coverage_search` suits one large table.
+These need no preparation, so they suit the leaves of a tree; `search` suits one large table.
 
 Every kernel takes `accept` (bool, worlds × responses, contiguous and writable), `weights` (float64, one for
 each world) and `rows` (int32, the worlds in play). A list's size is `len(chosen)`, at least 1; a list that
@@ -13,8 +13,10 @@ import numpy as np
 
 from callfront.jit.kernel import inner, kernel
 
-# The columns of a search's `frames`: a row for each depth.
-OPEN, CANDIDATES, NEXT = 0, 1, 2
+# The columns of a search's `frames`, which has a row for each depth and a last row that holds the current depth.
+OPEN = 0  # How many rows are uncovered. They come first in the search's `rows`.
+CANDIDATES = 1  # How many responses still gain something. They are in `ranked`, best first.
+NEXT = 2  # The place in `ranked` of the next one to try.
 
 
 @inner
@@ -102,8 +104,8 @@ def start_search(accept: Any, weights: Any, rows: Any, size: int) -> Any:
 def advance_search(accept: Any, weights: Any, state: Any, floor: float, work: int, chosen: Any) -> Any:
     """Look for lists that cover more than `floor`, through about `work` rows; each goes into `chosen`.
 
-    Returns the best weight so far, and whether the search has ended. A branch is cut when its weight and
-    its largest gains together do not pass the best, which is sound because coverage is submodular.
+    Returns the best weight so far, and whether the search has ended. A branch is pruned when its weight plus
+    its largest gains does not exceed the best, which is sound because coverage is submodular.
     """
     rows, gains, ranked, frames, covered = state
     size = len(covered)

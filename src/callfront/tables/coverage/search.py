@@ -1,8 +1,18 @@
-"""Kernels that find every heavy list of a fixed table, under weights that change from call to call.
+"""Kernels that find the heaviest lists of a fixed table, under weights that change from call to call.
 
-A `table` is `(columns, starts, members)`: each response's worlds as a bitset, and each world's responses
-as a sparse row. A `pool` is `(values, lists)`, a heap of the heaviest lists so far with the lightest on
-top; it starts full of the floor that a list must pass. A list that needs fewer responses repeats one.
+A list's weight is that of the worlds it covers, and a response's *gain* is what it would add. The *floor* is the
+weight that a list must exceed to be kept. A list that needs fewer responses repeats one.
+
+A `table` is `(columns, starts, members)`: each response's worlds as a bitset, and each world's responses as a sparse
+row. A `pool` is `(values, lists)`, a min-heap of the heaviest lists so far, whose values all start at the floor.
+
+A `state` holds these arrays, each with a row for each depth:
+
+- `uncovered`: the bitset of the worlds that the list so far leaves uncovered.
+- `ranked` and `gains`: the responses that may still join it, and their gains, largest first.
+- `pairs`: the uncovered weight that each two of those share. It is empty where it would be too large.
+- `covered`: the weight of the list so far.
+- `frames`: the counters below.
 """
 
 from typing import Any
@@ -11,8 +21,10 @@ import numpy as np
 
 from callfront.jit.kernel import inner, kernel, lean, lowest_bit
 
-# The columns of a search's `frames`: a row for each depth, and a last row whose first entry is the depth.
-CANDIDATES, NEXT, END = 0, 1, 2
+# The columns of `frames`, which has a last row whose first entry is the current depth.
+CANDIDATES = 0  # How many responses are in `ranked`.
+NEXT = 1  # The place there of the next one to try.
+END = 2  # The place at which to stop. Later ones were handed to another slice.
 _ONE = np.uint64(1)
 
 
@@ -92,17 +104,18 @@ def _rank(gains: Any, start: int, end: int, least: float, most: int, order: Any)
 
 
 @kernel
-def start_search(table: Any, weights: Any, state: Any) -> None:
-    """Fill the root of `state`, whose ranking of the responses and their gains are given."""
-    uncovered, ranked, _, pairs, _, _ = state
+def add_root_pairs(table: Any, weights: Any, rows: Any, state: Any) -> None:
+    """Add the bitset `rows` to the overlaps at the root of `state`, whose responses are already ranked."""
+    _, ranked, _, pairs, _, _ = state
     places = np.empty(ranked.shape[1], np.int32)
     for place in range(len(places)):
         places[ranked[0, place]] = place
-    _add_pairs(table, weights, uncovered[0], 1.0, places, pairs[0], np.empty(len(places) + 1, np.int32))
+    _add_pairs(table, weights, rows, 1.0, places, pairs[0], np.empty(len(places) + 1, np.int32))
 
 
 @kernel
 def response_weights(table: Any, weights: Any, rows: Any, gains: Any) -> None:
+    """Add to each response's entry of `gains` the weight that it covers in the bitset `rows`."""
     for word in range(len(rows)):
         _add_rows(table, weights, word, rows[word], gains)
 
@@ -113,8 +126,8 @@ def advance_search(table: Any, weights: Any, state: Any, pool: Any, work: int) -
 
     The search has ended when its depth is -1.
 
-    A branch is cut when its weight and its largest gains together do not pass the floor, which is sound
-    because coverage is submodular. With the overlaps of all pairs at hand, most are cut without reading a row.
+    A branch is pruned when its weight plus its largest gains does not exceed the floor, which is sound
+    because coverage is submodular. With the overlaps of all pairs at hand, most are pruned without reading a row.
     """
     columns, starts, _ = table
     uncovered, ranked, gains, pairs, covered, frames = state
@@ -167,7 +180,7 @@ def advance_search(table: Any, weights: Any, state: Any, pool: Any, work: int) -
                     chosen[size - 1] = ranked[depth, other]
                     floor = keep(pool, chosen, reached + after[other])
             continue
-        # A response stays only if it passes the floor beside the best of the others.
+        # Keep a response only if, together with the best of the others, it could exceed the floor.
         last = after[order[found - 1]]
         least = max(0.0, min(floor - bound + last, last * (1 - 1e-15))) if found == left else 0.0
         found = _rank(after, place + 1, count, least, width, order)
@@ -196,7 +209,7 @@ def advance_search(table: Any, weights: Any, state: Any, pool: Any, work: int) -
 
 @kernel
 def swap_walks(table: Any, weights: Any, seeds: Any, steps: int, pool: Any) -> None:
-    """From each seed, make the best exchange of one response `steps` times; the heaviest lists go to `pool`."""
+    """Tabu search: from each seed, make the best swap of one response `steps` times. Heavy lists go to `pool`."""
     columns = table[0]
     width, words = columns.shape
     size = seeds.shape[1]
@@ -242,7 +255,7 @@ def swap_walks(table: Any, weights: Any, seeds: Any, steps: int, pool: Any) -> N
                         best, leaving, entering = change, slot, response
             if leaving < 0:
                 break
-            # So that the walk does not turn back, nor go round in a circle.
+            # The response that leaves is barred for a varying number of steps, so that the walk does not cycle.
             barred[chosen[leaving]], barred[entering] = step + 4 + step * step // 64 % 13, steps
             chosen[leaving], newest = entering, leaving
             value += best

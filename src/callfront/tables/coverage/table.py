@@ -17,9 +17,10 @@ from callfront.tables.coverage.search import CANDIDATES, END, NEXT
 
 _SLICE = 2**22  # Steps between two looks at the clock: a few milliseconds.
 _MOST_CELLS = 2**21  # In an array of a search. Past this, overlaps are counted when needed and not stored.
-_MOST_BRANCHES = 8
-_PAIRED_SIZE = 3  # Up to this size the overlaps of pairs do nearly all the work.
-_OVERLAP = 0.5  # Heavy lists were seldom seen to overlap less than this share of what chance would give.
+_MOST_BRANCHES = 8  # Subtrees that are searched side by side.
+_ROOT_PAIRS = 2**25  # Overlaps that are added up at the root between two looks at the clock.
+_PAIRED_SIZE = 3  # For lists up to this size the overlaps of pairs prune nearly everything.
+_OVERLAP = 0.5  # `scout` assumes that a list's responses overlap at least this share of what chance would give.
 
 State = tuple[Any, ...]
 
@@ -33,16 +34,22 @@ class HeavyLists:
 
 
 class Table:
+    """Worlds × responses in the forms that `search` needs, for lists of `size`."""
+
     def __init__(self, accept: Flags, size: int) -> None:
         self.accept = accept
         worlds, self.width = accept.shape
         self.size = min(size, self.width)
-        entries = np.flatnonzero(accept)
-        owners = entries // self.width
         starts = np.zeros(worlds + 1, dtype=np.uint64)
-        starts[1:] = np.cumsum(np.bincount(owners, minlength=worlds))
-        self.columns = bitsets(accept.T)
-        self.arrays = self.columns, starts, (entries - owners * self.width).astype(np.uint32)
+        starts[1:] = np.cumsum(np.count_nonzero(accept, axis=1))
+        members = np.empty(int(starts[-1]), dtype=np.uint32)
+        self.columns = np.empty((self.width, -(-worlds // 64)), dtype=np.uint64)
+        step = 64 * max(1, _MOST_CELLS // (64 * self.width))  # Blocks fit the cache, and keep temporaries small.
+        for top in range(0, worlds, step):
+            block = accept[top : top + step]
+            members[starts[top] : starts[top + len(block)]] = np.flatnonzero(block) % self.width
+            self.columns[:, top // 64 : (top + step) // 64] = bitsets(block.T)
+        self.arrays = self.columns, starts, members
         self.work = 0  # The counted steps of the latest search.
         self._keys = _random_words(self.width)
         self._everyone = bitsets(np.ones((1, worlds), dtype=bool))[0]
@@ -61,7 +68,7 @@ class Table:
         self, weights: Floats, floor: float, most: int, driver: Driver, most_slices: float = np.inf
     ) -> HeavyLists:
         """The `most` heaviest lists over `floor`, by branch and bound."""
-        state, (values, lists) = self.root(weights), self.pool(floor, most)
+        state, (values, lists) = self.root(weights, driver), self.pool(floor, most)
         # Most searches end within a slice, which runs even when the time limit is spent.
         self.work = _SLICE - kernels.advance_search(self.arrays, weights, state, (values, lists), _SLICE)
         found = (-values).argsort(kind="stable")[: np.count_nonzero(values > floor)]
@@ -87,12 +94,12 @@ class Table:
         return search.lists
 
     def is_dense(self, weights: Floats, floor: float) -> bool:
-        """Whether a long search for lists over `floor` suits `coverage_dense`."""
+        """Whether a long search for lists over `floor` suits `dense`."""
         total = float(weights.sum())
         return self.size > _PAIRED_SIZE and self.width <= dense.LANES and total / 2 < floor < total
 
     def keys(self, lists: Codes) -> list[int]:
-        """A hash of each list, in any order of its members. A clash could only leave a gap open."""
+        """A hash of each list, in any order of its members. A collision can only lose a list, never make a bound unsound."""
         return self._keys.take(lists).sum(axis=1).tolist()
 
     def distinct(self, lists: Codes) -> Indices:
@@ -103,7 +110,8 @@ class Table:
     def pool(self, floor: float, most: int) -> tuple[Floats, Codes]:
         return np.full(most, float(floor)), np.empty((most, self.size), dtype=np.int32)
 
-    def root(self, weights: Floats) -> State:
+    def root(self, weights: Floats, driver: Driver) -> State:
+        """The state of a search that has not begun. It has no overlaps if `driver` stops while they are added."""
         size, width = self.size, self.width
         if size * width > _MOST_CELLS:
             raise InputError(
@@ -122,11 +130,20 @@ class Table:
         frames[0, CANDIDATES] = frames[0, END] = width
         state = uncovered, ranked, gains, pairs, np.zeros(size), frames
         if paired:
-            kernels.start_search(self.arrays, weights, state)
+            entries = len(self.arrays[2])
+            step = max(1, _ROOT_PAIRS * len(self.accept) * len(self._everyone) // max(1, entries**2))
+            for start in range(0, len(self._everyone), step):
+                if start and driver.should_stop():
+                    return (*state[:3], pairs[:0], *state[4:])
+                rows = np.zeros_like(self._everyone)
+                rows[start : start + step] = self._everyone[start : start + step]
+                kernels.add_root_pairs(self.arrays, weights, rows, state)
         return state
 
 
 class _Search:
+    """A branch and bound as independent subtrees, `branches`, each of which is advanced a slice at a time."""
+
     REVISION: ClassVar[int] = 2  # Of the states of both kinds of search, and of the choice between them.
 
     def __init__(self, table: Table, weights: Floats, floor: float, most: int, most_slices: float) -> None:
@@ -145,6 +162,7 @@ class _Search:
         return state[-1][:, NEXT] < state[-1][:, END]
 
     def close(self, state: State, depth: int) -> None:
+        """Give up the untried children at `depth`, which another branch has taken."""
         state[-1][depth, END] = state[-1][depth, NEXT]
 
     def bound_at(self, state: State, depth: int) -> float:
@@ -154,7 +172,7 @@ class _Search:
         return float(covered[depth] + untried[: self.table.size - depth].sum())
 
     def open_bound(self, state: State) -> float:
-        """The most that any list can cover which this branch has not yet ruled on."""
+        """The most that any list can cover which this branch has yet to examine."""
         depths = np.flatnonzero(self.untried(state)[: state[-1][-1, 0] + 1]).tolist()
         return max((self.bound_at(state, depth) for depth in depths), default=0.0)
 

@@ -1,67 +1,113 @@
-"""The best plan for a task, with what it is compared to."""
+"""The best plan for a task: choose the engine, run it, and assemble the result."""
 
 import math
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
 from callfront.core.budget import Budget
-from callfront.core.documents import certificate_of
+from callfront.core.documents import PathLike, certificate_of
 from callfront.core.errors import InputError, quoted
 from callfront.policies.tree import TreePolicy
-from callfront.search.driver import Driver
-from callfront.tables.candidates import id_notes, thresholds_of
+from callfront.search.driver import AnyExecutor, Driver, refuse_spreading
+from callfront.tables.candidates import thresholds_of
 from callfront.tables.cascades.draws import most_draws, refuse_noise, short_row_notes
 from callfront.tables.cascades.planning import CascadePlanner
 from callfront.tables.cascades.rules import Rules
 from callfront.tables.evaluation.flow import flow_of
 from callfront.tables.goals import SIZE_LIMIT, TOLERANCE, Caps, Options, Solution, tightest, unreachable
 from callfront.tables.held_out import Units, fold_count, held_out_success
-from callfront.tables.results import Greedy, HeldOut, Listed, TaskPlan
+from callfront.tables.plan.comparisons import comparisons
+from callfront.tables.plan.listing import ListPlanner, unsearched
+from callfront.tables.results import HeldOut, TaskPlan
 from callfront.tables.sources import Noisy
+from callfront.tables.stopping import CountingDriver, SetupStopped
 from callfront.tables.task import Task
-from callfront.tables.trees.listing import ListPlanner
 
 if TYPE_CHECKING:
+    from callfront.tables.noisy.planning import NoisyPlan
     from callfront.tables.trees.planner import TreePlanner
 
+    Planner = ListPlanner | TreePlanner | CascadePlanner
+
+Engine = Literal["list", "tree", "cascade", "noisy"]
+Grid = Sequence[Sequence[float | None]]  # The highest success by calls and verifications; None where not proved.
+
 _CLAIMED = ["status", "budget", "success", "calls", "verifications", "total", "lower", "upper", "thresholds"]
-_MOST_IDLE_CAP = 16
+_MOST_IDLE_CAP = 16  # A grid lists caps that cannot help, since they were asked for, but only up to this.
+_COSTING = 1e-7  # Seconds for each row and each step of a plan, to work out the expected cost of its responses.
+# The steps that each engine may take for the grid of a result that was not asked for one: about two seconds' worth.
+_GRID_STEPS: dict[Engine, int] = {"list": 1000, "tree": 8000, "cascade": 400, "noisy": 8000}
 
 
-def plan_task(task: Task, budget: Budget, options: Options, driver: Driver) -> TaskPlan:
+class Question(NamedTuple):
+    """All that `plan` was asked about a task. A result keeps it as `_problem`."""
+
+    task: Task
+    budget: Budget
+    order: str
+    options: Options
+
+    @property
+    def engine(self) -> Engine:
+        """The search that answers this question."""
+        task, calls_allowed = self.task, 0 not in (self.budget.calls, self.budget.total)
+        if task.passes is not None or (calls_allowed and self.options.is_cascade(task)):
+            return "cascade"
+        if task.noisy_verifier:
+            return "noisy"
+        return "tree" if task.sources and calls_allowed else "list"
+
+    def refuse_unspreadable(self, executor: AnyExecutor, checkpoint: PathLike | None) -> None:
+        """Refuse a cluster or a checkpoint that the search could only ignore."""
+        if self.options.is_cascade(self.task):
+            refuse_spreading("a plan with pass counts or a least leaf", executor, checkpoint)
+        if self.engine == "noisy":
+            refuse_spreading("the plan for a noisy verifier", executor, checkpoint)
+        if self.options.thorough:
+            refuse_spreading("the thorough search for a fixed subset", executor, checkpoint)
+        if self.engine == "list":
+            refuse_spreading("the search for a list without calls", executor)
+        if any(isinstance(source, Noisy) for source in self.task.sources):
+            refuse_spreading("a search with noisy sources, whose rounding depends on the order of work,", executor)
+
+    def quick_grid(self, result: "TaskPlan | NoisyPlan") -> Grid:
+        """The cells of the grid that a fixed amount of work proves, which are the same on every run.
+
+        If that work does not even prove the plan, only the cell of `result`, the answer to this question, is filled.
+        """
+        options = replace(self.options, grid=True, folds=None, thorough=False, certificate=False)
+        with suppress(InputError):
+            again = plan_task(self._replace(options=options), CountingDriver(_GRID_STEPS[self.engine]))
+            if again.status == "optimal" and again.grid:
+                return again.grid
+        gap = [None] * result.verifications
+        return [*[[*gap, None]] * result.calls, [*gap, result.success]]
+
+
+def plan_task(question: Question, driver: Driver) -> "TaskPlan | NoisyPlan":
+    task, budget, order, options = question
     refuse_unplannable(task, budget, options)
-    planner = _planner(task, task, budget, options, driver)
-    if options.grid and not isinstance(planner, ListPlanner | CascadePlanner):
-        planner.start_grid(budget)
-    solution = planner.solve(budget)
-    stopped = None if solution.proved else driver.stopped or SIZE_LIMIT
+    if question.engine == "noisy":
+        from callfront.tables.noisy.planning import plan_noisy
+
+        return replace(plan_noisy(task, budget, order, options, driver), _problem=question)
+    if task.cost is not None:
+        steps = tightest(budget.total, (budget.calls or 0) + (budget.verifications or 0), _MOST_IDLE_CAP) + 1
+        driver.reserve(_COSTING * steps * len(task))
+    solution, fields = _search(question, driver)
     calls, verifications, total = solution.policy.most()
-    extras = _comparisons(planner, solution, options)
     given = [cap for cap in (budget.verifications, budget.total) if cap is not None]
     used_up = task.trials is not None and solution.caps.verifications == most_draws(task).sum() - 1
     draws = 1 + min(given, default=math.inf if used_up else verifications)
-    extras["notes"] = (*extras.get("notes", ()), *short_row_notes(task, draws))
-    if stopped == SIZE_LIMIT and isinstance(planner, CascadePlanner):
-        extras["notes"] += (
-            "the search could not try every plan; lower calls, thresholds or verifications for a proof",
-        )
-    if task.cost is not None:
-        extras["expected_cost"] = flow_of(task, solution.policy).drawn
-    folds = fold_count(task, options.folds, driver, planner.work if isinstance(planner, CascadePlanner) else 0)
-    if options.grid or folds:
-        cells = _cells(task, budget, solution.caps, options.grid)
-        own = {caps: planner.success_at(caps, solution.caps.calls) for caps in cells}
-        if options.grid:
-            rows = range(cells[-1].calls + 1)
-            extras["grid"] = tuple(tuple(own[caps] for caps in cells if caps.calls == row) for row in rows)
-        if folds:
-            del planner  # Each fold has a memo of its own.
-            extras["held_out"] = _held_out(task, budget, own, folds, options, driver)
+    notes = [*fields.pop("notes", ()), *short_row_notes(task, draws)]
+    if fields["stopped"] == SIZE_LIMIT and question.engine == "cascade":
+        notes.append("the search could not try every plan; lower calls, thresholds or verifications for a proof")
     result = TaskPlan(
         status="optimal" if solution.proved else "bounded",
-        stopped=stopped,
         policy=solution.policy,
         success=solution.success,
         calls=calls,
@@ -72,9 +118,11 @@ def plan_task(task: Task, budget: Budget, options: Options, driver: Driver) -> T
         upper=solution.upper,
         reachable=task.reachable,
         unsolved=len(task) - int(np.count_nonzero(task.solvable)),
+        expected_cost=None if task.cost is None else flow_of(task, solution.policy).drawn,
         least_leaf=options.least_leaf,
-        _problem=(task, options),
-        **extras,
+        notes=tuple(notes),
+        _problem=question,
+        **fields,
     )
     if not options.certificate:
         return result
@@ -83,6 +131,38 @@ def plan_task(task: Task, budget: Budget, options: Options, driver: Driver) -> T
     if options.is_cascade(task) or task.cost is not None:
         kind, claimed = "cascade_plan", [*_CLAIMED, "least_leaf", "expected_cost"]
     return replace(result, certificate=certificate_of(kind, task.to_json(), result.claim(*claimed), proof))
+
+
+def _search(question: Question, driver: Driver) -> tuple[Solution, dict[str, Any]]:
+    """The plan, and the other fields of the result that take a search: comparisons, the grid and the folds."""
+    task, budget, _, options = question
+    try:
+        planner = _planner(question, task, driver)
+        if options.grid and not isinstance(planner, ListPlanner | CascadePlanner):
+            planner.start_grid(budget)
+        solution = planner.solve(budget)
+    except SetupStopped as stop:
+        # A certificate must name every numeric source, at the cost of sorting each.
+        thresholds = thresholds_of(task, []) if options.certificate else ()
+        notes = [stop.note] if stop.note else []
+        return unsearched(task, budget), {"stopped": stop.reason, "thresholds": thresholds, "notes": notes}
+    fields: dict[str, Any] = {"stopped": None if solution.proved else driver.stopped or SIZE_LIMIT}
+    fields |= comparisons(planner, solution.caps, options.thorough)
+    folds = fold_count(task, options.folds, driver, planner.work if isinstance(planner, CascadePlanner) else 0)
+    if not (options.grid or folds):
+        return solution, fields
+    rows = _cells(task, budget, solution.caps, options.grid)
+    own: dict[Caps, float | None] = {caps: None for row in rows for caps in row}
+    with suppress(SetupStopped):
+        for caps in own:
+            own[caps] = planner.success_at(caps, solution.caps.calls)
+    if options.grid:
+        fields["grid"] = tuple(tuple(own[caps] for caps in row) for row in rows)
+    if folds:
+        del planner  # Each fold has a layout and a memo of its own, which take the place of these in `memory`.
+        with suppress(SetupStopped):
+            fields["held_out"] = _held_out(question, own, folds, driver)
+    return solution, fields
 
 
 def refuse_unplannable(task: Task, budget: Budget, options: Options) -> None:
@@ -99,86 +179,45 @@ def refuse_unplannable(task: Task, budget: Budget, options: Options) -> None:
         Units(task).check(options.folds)
 
 
-def _planner(
-    task: Task, whole: Task, budget: Budget, options: Options, driver: Driver
-) -> "ListPlanner | TreePlanner | CascadePlanner":
-    """`whole` also has the rows that are held out of `task`. Their trials limit the draws too."""
-    if options.is_cascade(task) and (task.passes is not None or 0 not in (budget.calls, budget.total)):
+def _planner(question: Question, training: Task, driver: Driver) -> "Planner":
+    """The engine's planner for `training`, which is the question's task or a part of it."""
+    task, budget, _, options = question
+    if question.engine == "list":
+        return ListPlanner(training, driver)
+    if question.engine == "cascade":
         rules = Rules(
-            draws=most_draws(whole),
+            draws=most_draws(task),  # Held-out rows must have enough trials for the plan's draws too.
             least_leaf=options.least_leaf or 1,
             thresholds=options.thresholds,
             memory=options.memory,
             timed=driver.remaining < math.inf,
         )
-        return CascadePlanner(task, budget, rules, driver)
-    if not task.sources or 0 in (budget.calls, budget.total):
-        return ListPlanner(task, driver)
+        return CascadePlanner(training, budget, rules, driver)
     from callfront.tables.trees.planner import TreePlanner  # Deferred: it loads Numba.
 
-    return TreePlanner(task, budget, options.thresholds, options.memory, driver)
+    return TreePlanner(training, budget, options.thresholds, options.memory, driver)
 
 
-def _comparisons(
-    planner: "ListPlanner | TreePlanner | CascadePlanner", solution: Solution, options: Options
-) -> dict[str, Any]:
-    caps, task, driver = solution.caps, planner.task, planner.driver
-    if isinstance(planner, ListPlanner):
-        found = planner.coverage(caps)
-        return {
-            "no_sources": planner.listed(found.best, found.weight) if found.weight == found.upper else None,
-            "greedy_list": planner.listed(found.greedy, found.greedy_weight),
-        }
-    notes = id_notes(task)
-    if isinstance(planner, CascadePlanner):
-        unaided = planner.highest_success(caps._replace(calls=0))
-        return {
-            "no_sources": Listed(success=unaided.success, responses=tuple(unaided.policy.route({})))
-            if unaided.proved
-            else None,
-            "thresholds": thresholds_of(task, planner.tests),
-            "notes": notes,
-        }
-    from callfront.tables.trees.fixed import fixed_subset, source_values
-
-    solver, layout = planner.solver, planner.layout
-    greedy = planner.greedy(caps)
-    solver.set_caps(caps.verifications, caps.total)
-    listed, alone = solver.node_list(0, solver.list_size(0))
-    unsure = driver.stopped and layout.overlapping and solver.list_size(0) > 1
-    ceiling = planner.ceiling(caps)
-    return {
-        "no_sources": None
-        if unsure
-        else Listed(success=layout.success(alone), responses=tuple(map(planner.response, listed))),
-        "greedy": None if greedy.cut_short else Greedy(success=layout.success(greedy.value)),
-        "source_values": source_values(planner, caps, alone),
-        "fixed": fixed_subset(planner, caps, alone, ceiling, options.thorough),
-        "thresholds": thresholds_of(task, layout.candidates),
-        "notes": notes,
-    }
-
-
-def _cells(task: Task, budget: Budget, caps: Caps, grid: bool) -> list[Caps]:
-    """Every cap on calls up to the plan's; for a `grid`, with every cap on verifications too."""
+def _cells(task: Task, budget: Budget, caps: Caps, grid: bool) -> list[list[Caps]]:
+    """A row for each cap on calls up to the plan's. It has the highest cap on verifications, or for a `grid` all."""
     useful = tightest(caps.verifications, caps.total, int(most_draws(task).sum()) - 1)
-    # Caps past those that can help are listed as asked, within reason.
     deepest = max(caps.calls, min(budget.calls or 0, _MOST_IDLE_CAP))
     most = max(useful, min(budget.verifications or 0, _MOST_IDLE_CAP))
-    return [
-        Caps(calls, count, caps.total) for calls in range(deepest + 1) for count in range(0 if grid else most, most + 1)
-    ]
+    counts = range(0 if grid else most, most + 1)
+    return [[Caps(calls, count, caps.total) for count in counts] for calls in range(deepest + 1)]
 
 
 def _held_out(
-    task: Task, budget: Budget, own: dict[Caps, float | None], folds: int, options: Options, driver: Driver
+    question: Question, own: dict[Caps, float | None], folds: int, driver: Driver
 ) -> tuple[HeldOut, ...] | None:
+    """Cross-validate each of the caps in `own`, which holds their successes on all rows."""
     top = max(own)
-    deepest = Budget(objective="success", calls=top.calls, verifications=top.verifications, total=budget.total)
+    deepest = Budget(objective="success", calls=top.calls, verifications=top.verifications, total=question.budget.total)
 
-    def policies(known: Task) -> list[TreePolicy]:
-        planner = _planner(known, task, deepest, options, driver)
-        return [planner.highest_success(caps).policy for caps in reversed(own) if not driver.stopped][::-1]
+    def policies(training: Task) -> list[TreePolicy]:
+        planner = _planner(question._replace(budget=deepest), training, driver)
+        # The highest caps go first, since the others reuse most of that search.
+        return [planner.highest_success(caps).policy for caps in reversed(own) if not driver.should_stop()][::-1]
 
     cells = [(caps.calls, caps.verifications or 0, success) for caps, success in own.items()]
-    return held_out_success(task, folds, cells, policies, driver)
+    return held_out_success(question.task, folds, cells, policies, driver)

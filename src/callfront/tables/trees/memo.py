@@ -7,22 +7,34 @@ import numpy as np
 from callfront.jit.kernel import inner, kernel
 from callfront.jit.vectors import at, exchange
 from callfront.tables.trees.paths import MIXER
-from callfront.tables.trees.space import BOUND, BUDGET, Space
+from callfront.tables.trees.space import BOUND, CAPS_LEFT, Workspace
 
-_LOCK, _STORED, _SLOTS_IN_USE = range(3)  # The entries of `space.memo`.
-_HASH, _VALUE, _CHOICE, _KEY = range(4)  # The words of an entry.
-_WAYS = 8  # A key's slots fill one cache line. A slot holds the top of a hash and an entry's index + 1.
-_INDEX = 2**32 - 1
+# The slots of `space.memo`.
+_LOCK = 0  # 1 while a thread reads or changes the memo.
+_STORED = 1  # How many entries were ever made. The next goes to this number modulo the capacity.
+_SLOTS_IN_USE = 2  # The size of the hash table, which doubles as it fills.
+# The words of an entry.
+_HASH = 0  # The hash of the key.
+_VALUE = 1  # The node's value, or an upper bound on it.
+_CHOICE = 2  # The test that attains the value, or LEAF, or BOUND.
+_KEY = 3  # The first word of the key.
+_WAYS = 8  # The slots in a bucket, which fill one cache line. A slot holds the top of a hash and an entry's index + 1.
+_INDEX = 2**32 - 1  # The bits of a slot that hold the index.
 _FIRST_SLOTS = 2**10
-_DEPTH = 2**16 - 1  # The calls left, in the BUDGET word of a key.
-_LEAST_TOLD = 3  # A node with fewer calls left is solved sooner than it is sent.
-ABSENT = -3
+_DEPTH = 2**16 - 1  # The bits of a key's CAPS_LEFT word that hold the calls left.
+_LEAST_SENT_DEPTH = 3  # A node with fewer calls left is quicker to solve again than to send to another process.
+ABSENT = -3  # In place of a test: look the key up, or it was not found.
+
+
+def entry_bytes(key_words: int) -> int:
+    """The most that an entry takes, with its share of the hash table."""
+    return 8 * (_KEY + key_words + 4)
 
 
 def new_memo(key_words: int, memory: int, most_entries: int) -> dict[str, Any]:
     """A memo's fields, within `memory` bytes. The system commits its pages only as they fill."""
     size = _KEY + key_words
-    capacity = max(1, min(most_entries, memory // (8 * (size + 4)), _INDEX))
+    capacity = max(1, min(most_entries, memory // entry_bytes(key_words), _INDEX))
     slot_count = max(_WAYS, 1 << (2 * capacity).bit_length())
     return {
         "capacity": capacity,
@@ -33,12 +45,12 @@ def new_memo(key_words: int, memory: int, most_entries: int) -> dict[str, Any]:
     }
 
 
-def stored_count(space: Space) -> int:
+def stored_count(space: Workspace) -> int:
     """How many entries were ever made."""
     return int(space.memo[_STORED])
 
 
-def entry_words(space: Space) -> int:
+def entry_words(space: Workspace) -> int:
     return int(_KEY + space.key_words)
 
 
@@ -59,7 +71,7 @@ def _link(space: Any, index: int) -> None:
 
 
 @inner
-def exchange_memo(space: Any, key: Any, value: int, choice: int) -> tuple[int, int]:
+def access_memo(space: Any, key: Any, value: int, choice: int) -> tuple[int, int]:
     """Store `value` and `choice` under `key`; if `choice` is ABSENT, return what is stored there instead."""
     hashed = 0
     for word in range(space.key_words):
@@ -107,11 +119,11 @@ def copy_deepest(space: Any, since: int, rows: Any) -> int:
     memo, size, count, wanted = space.memo, _KEY + space.key_words, 0, _DEPTH + 1
     while exchange(memo, 1):
         pass
-    while wanted >= _LEAST_TOLD and count < len(rows):
+    while wanted >= _LEAST_SENT_DEPTH and count < len(rows):
         lower = 0
         for made in range(max(since, memo[_STORED] - space.capacity), memo[_STORED]):
             entry = at(space.entries, made % space.capacity * size)
-            depth = entry[_KEY + space.words + BUDGET] & _DEPTH
+            depth = entry[_KEY + space.words + CAPS_LEFT] & _DEPTH
             if depth < wanted:
                 lower = max(lower, depth)
             elif depth == wanted and count < len(rows):
@@ -125,6 +137,6 @@ def copy_deepest(space: Any, since: int, rows: Any) -> int:
 
 @kernel
 def store_entries(space: Any, rows: Any) -> None:
-    """Take in what `copy_deepest` gave in another process."""
+    """Store the entries that `copy_deepest` gave in another process."""
     for row in range(len(rows) - 1, -1, -1):
-        exchange_memo(space, rows[row, _KEY:], rows[row, _VALUE], rows[row, _CHOICE])
+        access_memo(space, rows[row, _KEY:], rows[row, _VALUE], rows[row, _CHOICE])

@@ -1,17 +1,18 @@
-"""Caps that nodes hand to their cousins: calling a, b, c leads to the same rows as calling a, c, b.
+"""Upper bounds shared between nodes: calling a, b, c leads to the same rows as calling a, c, b.
 
-A word of the shared table holds a whole path (its branches, sorted and packed) and a cap rounded up to
-16 bits. So threads need no lock, and a lookup costs far less than one in the memo, whose keys are sets.
+A *path* is the set of branches that lead to a node, sorted and packed into PATH_BITS. One word of the table
+`path_bounds` holds a whole path and an upper bound rounded up to BOUND_BITS. So threads need no lock, and a lookup
+costs far less than one in the memo, whose keys are sets of rows.
 """
 
 from typing import Any
 
 from callfront.jit.kernel import inner
 from callfront.jit.vectors import at
-from callfront.tables.trees.space import COUNT, FRAME, PATH, PATH_SLOTS
+from callfront.tables.trees.space import FRAME_SIZE, PATH, PATH_SLOTS, TEST_COUNT
 
-PATH_BITS, CAP_BITS = 47, 16
-MIXER = 0x2545F4914F6CDD1D
+PATH_BITS, BOUND_BITS = 47, 16
+MIXER = 0x2545F4914F6CDD1D  # The odd multiplier of the hash functions.
 
 
 @inner
@@ -27,21 +28,21 @@ def extended(space: Any, path: int, branch: int) -> int:
 
 
 @inner
-def share_caps(space: Any, level: int, publish: bool) -> None:
-    """Tighten a frame's caps from the table, or `publish` them there."""
-    frame, caps = at(space.frames, level * FRAME), at(space.caps, level * space.branch_count)
+def share_bounds(space: Any, level: int, publish: bool) -> None:
+    """Tighten a frame's bounds from the table, or `publish` them there."""
+    frame, bounds = at(space.frames, level * FRAME_SIZE), at(space.bounds, level * space.branch_count)
     if frame[PATH] <= 0 or frame[PATH] >> (PATH_BITS - space.branch_bits):
         return
-    mask, rounding = space.state[PATH_SLOTS] - 1, (1 << space.cap_shift) - 1
-    for rank in range(frame[COUNT]):
+    mask, rounding = space.state[PATH_SLOTS] - 1, (1 << space.bound_shift) - 1
+    for rank in range(frame[TEST_COUNT]):
         test = space.orders[level * (space.tests + 1) + rank]
         for place in range(space.starts[test], space.starts[test + 1]):
             branch = space.branches[place]
             path = extended(space, frame[PATH], branch)
             slot = (path * MIXER >> 32) & mask
             if publish:
-                space.path_caps[slot] = path << CAP_BITS | (caps[branch] + rounding) >> space.cap_shift
+                space.path_bounds[slot] = path << BOUND_BITS | (bounds[branch] + rounding) >> space.bound_shift
             else:
-                word = space.path_caps[slot]
-                cap = min(caps[branch], (word & (2**CAP_BITS - 1)) << space.cap_shift)
-                caps[branch] = cap if word >> CAP_BITS == path else caps[branch]
+                word = space.path_bounds[slot]
+                upper_bound = min(bounds[branch], (word & (2**BOUND_BITS - 1)) << space.bound_shift)
+                bounds[branch] = upper_bound if word >> BOUND_BITS == path else bounds[branch]

@@ -10,37 +10,40 @@ from callfront.tables.candidates import candidate_tests
 from callfront.tables.columns import Label
 from callfront.tables.goals import Caps, Solution, least_count, tightest, unreachable
 from callfront.tables.task import Task
-from callfront.tables.trees.frames import Answer
 from callfront.tables.trees.growth import GRACE, QUICK_WORK, Grower
 from callfront.tables.trees.layout import Layout
 from callfront.tables.trees.solver import MOST_CALLS, Solver
-from callfront.tables.trees.space import LEAF
+from callfront.tables.trees.space import LEAF, Answer
 from callfront.tables.trees.tree import Tree, as_policy
 
-_GROWTH = 30  # One more call makes a search up to about this much longer.
-_MOST_RELAXED = 2**26  # Responses × list size × lanes: longer lists would rank too slowly for a mere bound.
+_GROWTH = 30  # One more call makes a search up to about this many times longer.
+_MOST_RELAXED = 2**26  # Responses × list size × lanes: past this, a bound from longer lists is too slow.
 
 
 @dataclass
 class Deepening:
-    """Searches with one more call at a time, up to the cap, the goal or a stop."""
+    """Iterative deepening: searches with one more call at a time, up to the cap, the goal or a stop."""
 
     caps: Caps
-    values: list[int]  # For each number of calls that was finished: the best value, or the floor if more.
+    values: list[int]  # For each number of calls that was finished: the best value so far, or -1 below a goal.
     best: Answer
     calls: int  # The fewest that give `best`.
-    cut_short: Answer | None = None
-    upper: float = math.inf  # From searches with fewer calls and longer lists.
+    cut_short: Answer | None = None  # What the search that a stop ended had found.
+    complete: bool = False  # Whether more calls, up to the cap, are known to gain nothing.
+    upper: float = math.inf  # An upper bound from searches with fewer calls and longer lists.
 
 
 class TreePlanner:
+    """Making one raises `SetupStopped` if the driver stops during a long set-up, or if `memory` is too little."""
+
     def __init__(self, task: Task, budget: Budget, thresholds: int | None, memory: int, driver: Driver) -> None:
         self.task, self.driver = task, driver
         cap = min((cap for cap in (budget.calls, budget.total) if cap is not None), default=None)
-        layout = self.layout = Layout(task, candidate_tests(task, cap, thresholds))
-        endless = layout.noisy and task.repeat
-        self.most_calls = layout.most_calls if cap is None else cap if endless else min(cap, layout.most_calls)
-        self.most_calls = self.most_calls if endless else min(self.most_calls, MOST_CALLS)
+        layout = self.layout = Layout(task, candidate_tests(task, cap, thresholds, driver), memory, driver)
+        if cap is not None and layout.noisy and task.repeat:
+            self.most_calls = cap  # Every repeat of a noisy source can help.
+        else:
+            self.most_calls = tightest(cap, layout.most_calls, MOST_CALLS)
         self.solver = Solver(layout, self.most_calls, memory, driver)
         self.grower = Grower(self.solver)
         self._greedy: dict[Caps, Tree] = {}
@@ -54,21 +57,24 @@ class TreePlanner:
         goal = solver.highest - layout.rounding if budget.success is None else layout.needed(budget.success)
         if budget.success is not None and goal > solver.highest:
             why = "with these verifications, however many calls are made"
-            thinned = " at the candidate thresholds" * any(test.threshold is not None for test in layout.candidates)
-            raise unreachable(budget.success, layout.success(solver.highest), why + thinned)
+            if any(test.threshold is not None for test in layout.candidates):
+                why += " at the candidate thresholds"
+            raise unreachable(budget.success, layout.success(solver.highest), why)
         if budget.objective == "calls":
-            return self._fewest_calls(Caps(self.most_calls, budget.verifications, None), goal)
+            # A stop may have left `highest` too high, and failing to reach such a goal rules out no number of calls.
+            exact_goal = budget.success is not None or not (self.driver.stopped and layout.overlapping)
+            return self._fewest_calls(Caps(self.most_calls, budget.verifications, None), goal, exact_goal)
         return self._least_count(budget.objective == "total", goal)
 
     def highest_success(self, caps: Caps) -> Solution:
-        caps = self._normal(caps)
+        caps = self._binding(caps)
         greedy = self.greedy(caps)  # First, so that a stop leaves a plan.
         found = self.deepen(caps)
         for calls in range(min(len(found.values), 4) if found.cut_short else 0):
             if self.grower.overtime() < GRACE / 3:
-                self._relax(found, calls, QUICK_WORK)
+                self._bound_by_longer_lists(found, calls, QUICK_WORK)
         tree = self._tree(found)
-        upper = self.ceiling(caps)
+        upper = self.upper_bound(caps)
         if greedy.value > tree.value and self.driver.stopped:
             tree = greedy
         proved = tree.value >= upper - self.layout.rounding
@@ -76,10 +82,10 @@ class TreePlanner:
         return self._solution(tree, success, success if proved else self.layout.success(upper), proved, caps)
 
     def start_grid(self, budget: Budget) -> None:
-        """Search all columns side by side up to the last row, so that a stop leaves the cheap cells filled."""
+        """Deepen every column of the grid in step, short of the last row, so that a stop leaves the cheap cells."""
         if budget.objective != "success":
             return
-        caps = self._normal(Caps(self.most_calls, budget.verifications, budget.total))
+        caps = self._binding(Caps(self.most_calls, budget.verifications, budget.total))
         self.greedy(caps)
         for calls in range(caps.calls):
             for count in reversed(range((caps.verifications or 0) + 1)):
@@ -89,18 +95,20 @@ class TreePlanner:
 
     def success_at(self, caps: Caps, deepest: int) -> float | None:
         """A cell of the grid. One deepening to `deepest` calls gives its whole column, and all share the memo."""
-        column = self._normal(caps._replace(calls=deepest))
-        if column not in self._deepenings and self.driver.should_stop():
+        column = self._binding(caps._replace(calls=deepest))
+        if self.driver.should_stop() and column not in self._deepenings:
             return None
-        found = self.deepen(column)
-        if caps.calls >= len(found.values) and found.cut_short is not None:
+        found = self._deepenings.get(column)
+        if found is None or not (found.complete or found.cut_short):
+            found = self.deepen(column)
+        if caps.calls >= len(found.values) and not found.complete:
             return None
         return self.layout.success(found.values[min(caps.calls, len(found.values) - 1)])
 
-    def ceiling(self, caps: Caps) -> int:
+    def upper_bound(self, caps: Caps) -> int:
         """The best bound at hand on every plan's value under `caps`."""
         self.solver.set_caps(caps.verifications, caps.total)
-        found = self._deepenings.get(self._normal(caps))
+        found = self._deepenings.get(self._binding(caps))
         if found is None:
             return self.solver.highest
         if found.cut_short is None:
@@ -108,7 +116,7 @@ class TreePlanner:
         upper = min(self.solver.highest, found.upper)
         if len(found.values) == found.caps.calls:
             upper = min(upper, found.cut_short.upper)
-        if found.values:  # Of the leaves below a node of a shorter plan, none covers more than that node's list.
+        if found.values:  # Cut a plan off at the depth solved: no leaf below a node covers more than its list.
             leaves = self._leaves(found.caps.calls - len(found.values) + 1)
             upper = min(upper, leaves * (found.best.value + self.layout.rounding))
         return int(max(upper, found.best.value))
@@ -117,23 +125,23 @@ class TreePlanner:
         """The most leaves that so many calls lead to, or a number too large to bound anything."""
         return self.solver.space.arity ** min(calls, 64)
 
-    def _relax(self, found: Deepening, calls: int, most_work: int | None = None) -> None:
-        """Tighten `found.upper`: a plan cut off after `calls` loses nothing if each leaf joins the lists below it."""
+    def _bound_by_longer_lists(self, found: Deepening, calls: int, work_limit: int | None = None) -> None:
+        """Tighten `found.upper`: a plan cut off after `calls` loses nothing if each leaf lists all responses below."""
         solver, caps = self.solver, found.caps
         solver.set_caps(caps.verifications, caps.total)
         levels = range(min(caps.calls, calls + 64) + 1)
         size = max(solver.list_size(level) * self._leaves(max(0, level - calls)) for level in levels)
-        ranking = solver.classes * size * (self.layout.lanes if calls else 1)
-        if not self.layout.overlapping and size < solver.classes and ranking <= _MOST_RELAXED:
+        ranking = solver.response_count * size * (self.layout.lanes if calls else 1)
+        if not self.layout.overlapping and size < solver.response_count and ranking <= _MOST_RELAXED:
             solver.set_caps(size - 1, None)
-            found.upper = min(found.upper, solver.solve(0, calls, most_work=most_work).upper + self.layout.rounding)
+            found.upper = min(found.upper, solver.solve(0, calls, work_limit=work_limit).upper + self.layout.rounding)
             solver.set_caps(caps.verifications, caps.total)
 
-    def _normal(self, caps: Caps) -> Caps:
-        """`caps` without what cannot bind, so that equal searches meet."""
+    def _binding(self, caps: Caps) -> Caps:
+        """`caps` without what cannot bind, so that equal searches have equal keys."""
         return Caps(
             min(caps.calls, self.most_calls),
-            tightest(caps.verifications, caps.total, self.solver.classes - 1),
+            tightest(caps.verifications, caps.total, self.solver.response_count - 1),
             caps.total,
         )
 
@@ -144,7 +152,7 @@ class TreePlanner:
         return self._greedy[caps]
 
     def deepen(self, caps: Caps, goal: int | None = None, pause: int | None = None) -> Deepening:
-        """With a `goal`, lesser values are of no interest, and the first number of calls to reach it ends it.
+        """Search with one more call at a time. With a `goal`, lesser values are pruned, and reaching it ends this.
 
         Without one it may `pause` after so many calls, and goes on from there the next time.
         """
@@ -158,24 +166,32 @@ class TreePlanner:
             if found.cut_short or found.best.value >= enough or (calls and solver.highest < enough):
                 break
             if goal is None and calls > 2 and 0 < self.driver.remaining < _GROWTH * self.driver.elapsed:
-                self._relax(found, calls - 1)
-            floor = found.best.value + self.layout.rounding // 16 if found.best.value >= 0 else least - 1
-            answer = solver.solve(0, calls, floor)
+                self._bound_by_longer_lists(found, calls - 1)
+            if calls and self.grower.overtime() >= GRACE:
+                found.cut_short = Answer(0, LEAF, solver.highest, False)
+                break
+            cutoff = found.best.value + self.layout.rounding // 16 if found.best.value >= 0 else least - 1
+            answer = solver.solve(0, calls, cutoff)
             if not answer.finished:
                 found.cut_short = answer
                 break
-            if answer.value > floor:
+            if answer.value > cutoff:
                 found.best, found.calls = answer, calls
             found.values.append(found.best.value)
+        found.complete = found.cut_short is None and pause is None
         return found
 
-    def _fewest_calls(self, caps: Caps, goal: int) -> Solution:
+    def _fewest_calls(self, caps: Caps, goal: int, exact_goal: bool) -> Solution:
         greedy = self.greedy(caps)
         found = self.deepen(caps, goal)
-        trees = [self._tree(found), *[greedy] * bool(self.driver.stopped)]
+        trees = [self._tree(found)]
+        if self.driver.stopped:
+            trees.append(greedy)
         tree = max(trees, key=lambda tree: (min(tree.value, goal - self.layout.rounding), -tree.calls))
         reached = tree.value >= goal - self.layout.rounding
         lower = found.calls if found.cut_short is None else len(found.values)
+        if not (exact_goal or reached):
+            lower = 0
         upper = max(lower, tree.calls) if reached else self.layout.most_calls
         return self._solution(
             tree, lower, upper, reached and lower == upper, caps._replace(calls=min(upper, caps.calls))
@@ -194,10 +210,10 @@ class TreePlanner:
                 reached[count] = found
             return count in reached or (False if found.cut_short is None else None)
 
-        lower, upper = least_count(reaches, self.solver.classes - 1)
+        lower, upper = least_count(reaches, self.solver.response_count - 1)
         tree = self._tree(reached[upper]) if upper in reached else None
         if tree is None or tree.value < goal - self.layout.rounding:
-            upper = self.solver.classes - 1
+            upper = self.solver.response_count - 1
             self.solver.set_caps(upper, None)
             listed, value = self.solver.node_list(0, upper + 1)
             tree = Tree(value, listed)
@@ -210,8 +226,8 @@ class TreePlanner:
         if cut_short is None:
             return self.grower.optimal(found.calls, found.best)
         if cut_short.value > found.best.value and cut_short.test != LEAF:
-            return self.grower.hurried(caps.calls, cut_short.test, len(found.values))
-        return self.grower.hurried(caps.calls, found.best.test, found.calls)
+            return self.grower.after_stop(caps.calls, cut_short.test, len(found.values))
+        return self.grower.after_stop(caps.calls, found.best.test, found.calls)
 
     def _solution(self, tree: Tree, lower: float, upper: float, proved: bool, caps: Caps) -> Solution:
         return Solution(self.policy(tree), self.layout.success(tree.value), lower, upper, proved, caps)

@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 
 from callfront.tables.columns import Indices
-from callfront.tables.trees.frames import Answer
 from callfront.tables.trees.solver import Solver
-from callfront.tables.trees.space import LEAF
+from callfront.tables.trees.space import LEAF, Answer
 
 
 class Ties:
-    """The search's caps only rule tests out, so the choice depends on neither the memo nor the threads."""
+    """Upper bounds only rule tests out here, so the choice depends on neither the memo nor the threads."""
 
     def __init__(self, solver: Solver) -> None:
         self._solver = solver
@@ -33,29 +32,32 @@ class Ties:
         # Opening a node for one call leaves its weight in each lane.
         mass = solver.space.mass.astype(np.int64)
         occupied = np.append(mass, mass[solver.space.whole] - mass)[self._branches] > 0
-        caps = best.caps[self._branches].astype(np.int64) * occupied
-        spare = self._sums(caps) - best.value
-        # A branch that would lose more as a leaf than its test can spare has two leaves or more.
-        split = caps - shallow.caps[self._branches] > np.repeat(spare, np.diff(self._starts))
+        bounds = best.bounds[self._branches].astype(np.int64) * occupied
+        spare = self._sums(bounds) - best.value
+        # `spare` is how far a test's branches may fall short of their bounds in all, and still match `best`.
+        # A branch that would fall further short as a leaf needs a call, and so has two leaves or more.
+        split = bounds - shallow.bounds[self._branches] > np.repeat(spare, np.diff(self._starts))
         replies = self._sums(occupied)
         least = replies + self._sums(split & occupied)
         test = best.test
-        leaves = replies[test] if depth == 1 else self._leaves(level, depth, test, caps, int(spare[test]), math.inf)
+        leaves = replies[test] if depth == 1 else self._leaves(level, depth, test, bounds, int(spare[test]), math.inf)
         chosen = leaves, test
         for test in np.flatnonzero((spare >= 0) & (least < leaves) & (replies > 1)).tolist():
             if least[test] < chosen[0] and test != best.test and not solver.driver.should_stop():
-                leaves = self._leaves(level, depth, test, caps, int(spare[test]), chosen[0])
+                leaves = self._leaves(level, depth, test, bounds, int(spare[test]), chosen[0])
                 chosen = (leaves, test) if leaves < chosen[0] else chosen
         return chosen
 
-    def _leaves(self, level: int, depth: int, test: int, caps: Indices, spare: int, enough: float) -> float:
-        """The fewest leaves below `test`; infinite if they are `enough`, or it is over `spare` short of its caps."""
+    def _leaves(self, level: int, depth: int, test: int, bounds: Indices, spare: int, enough: float) -> float:
+        """The fewest leaves below `test`; infinite if that is `enough` or more, or if the test is not optimal."""
         solver, layout = self._solver, self._solver.layout
         leaves: float = 0
         for place in range(layout.starts[test], layout.starts[test + 1]):
+            if solver.driver.should_stop():
+                return math.inf
             if solver.enter(level, layout.branches[place]):
                 answer = solver.solve(level + 1, depth - 1)
-                spare -= int(caps[place]) - answer.value
+                spare -= int(bounds[place]) - answer.value
                 if spare < 0 or not answer.finished:
                     return math.inf
                 leaves += self.smallest(level + 1, depth - 1, answer, fresh=True)[0]
@@ -64,4 +66,5 @@ class Ties:
         return leaves
 
     def _sums(self, values: Any) -> Indices:
+        """For each test, the sum of `values` over its branches."""
         return np.add.reduceat(values, self._starts[:-1], dtype=np.int64)

@@ -14,12 +14,12 @@ from callfront.tables.candidates import Test, source_types
 class Tree:
     """A leaf with its list, or a call whose list serves the replies that have no child."""
 
-    value: int
-    listed: Sequence[int]
+    value: int  # The weight that it solves, in the layout's units.
+    listed: Sequence[int]  # Responses, in the order to verify them.
     test: Test | None = None
     children: Sequence[tuple[int, "Tree | None"]] = ()  # By reply; None where no row can succeed.
     calls: int = 0  # The most on any branch.
-    cut_short: bool = False  # Whether a stop kept it from growing by its rule.
+    cut_short: bool = False  # Whether a stop kept some node from getting its proper test.
 
 
 def as_policy(root: Tree, name_of: Callable[[int], Any]) -> TreePolicy:
