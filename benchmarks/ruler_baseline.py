@@ -8,8 +8,9 @@ from torch import nn
 
 from callfront.decoders.binary import as_bits
 from callfront.decoders.networks.muon import Muon
-from callfront.decoders.networks.training import WEIGHT_DECAY, cross_entropy
+from callfront.decoders.networks.training import WEIGHT_DECAY, summed_loss
 from callfront.decoders.training_tasks.in_context import Episodes
+from callfront.search.driver import Driver
 
 
 class Padded(nn.Module):
@@ -18,7 +19,7 @@ class Padded(nn.Module):
     def __init__(self, model):
         super().__init__()
         width = model.head.in_features
-        self.embeddings = nn.ModuleList(nn.Embedding(size, width) for size in model.alphabets)
+        self.embeddings = nn.ModuleList(nn.Embedding(size, width) for size in model.vocabulary_sizes)
         self.blocks = nn.ModuleList(
             nn.TransformerEncoderLayer(width, 4, 4 * width, 0.0, "gelu", batch_first=True, norm_first=True)
             for _ in model.blocks
@@ -31,7 +32,7 @@ class Padded(nn.Module):
         mask = nn.Transformer.generate_square_subsequent_mask(x.shape[1])
         for block in self.blocks:
             x = block(x, mask, is_causal=True)
-        return self.head(self.norm(x))[torch.tensor(sequences.asked)]
+        return self.head(self.norm(x))[torch.tensor(sequences.predicted)]
 
 
 def renamed(tensors):
@@ -60,7 +61,7 @@ class PaddedTraining:
     """The plain loop, with the batches and the optimisers of a callfront `training` that has not begun."""
 
     def __init__(self, training, autocast=False):
-        self.model, self.course, self.recipe = Padded(training.model), training.course, training.recipe
+        self.model, self.task, self.recipe = Padded(training.model), training.task, training.recipe
         rate, weights = self.recipe.learning_rate, dict(self.model.named_parameters())
         blocks = [name for name, weight in weights.items() if name.startswith("blocks") and weight.ndim == 2]
         self.matrices = {name: weights.pop(name) for name in blocks if self.recipe.muon}
@@ -75,10 +76,10 @@ class PaddedTraining:
         return [part for name, matrix in self.matrices.items() for part in view(matrix).tensor_split(cuts[name])]
 
     def advance(self):
-        lesson = self.course.lesson(np.random.default_rng([self.recipe.seed, 0, self.step]), self.recipe.batch)
+        batch = self.task.batch(np.random.default_rng([self.recipe.seed, 0, self.step]), self.recipe.batch)
         with torch.autocast("cpu", torch.bfloat16, enabled=self.autocast):
-            logits = self.model(lesson.sequences)
-        loss = cross_entropy(logits.float(), lesson)
+            logits = self.model(batch.sequences)
+        loss = summed_loss(logits.float(), batch) / batch.total_weight
         self.model.zero_grad()
         loss.backward()
         for part, gradient in zip(self.parts, self.parts_of(lambda matrix: matrix.grad), strict=True):
@@ -86,18 +87,18 @@ class PaddedTraining:
         decay = (1 + math.cos(math.pi * self.step / self.recipe.steps)) / 2
         self.adamw.param_groups[0]["lr"] = rate = self.recipe.learning_rate * decay
         self.adamw.step()
-        self.muon.step(rate)
+        self.muon.step(rate, Driver(threads=1))
         self.step += 1
         return loss.item()
 
 
 @torch.no_grad()
-def each_target(model, course, sources, labels):
+def each_target(model, task, sources, labels):
     """The log-probability of every target after one row of labels, as one batch with a sequence for each."""
-    bits = course.words.bits
+    bits = task.packed.bits
     targets = as_bits(np.arange(2**bits), bits)
-    episodes = Episodes.given(course.words, sources, np.tile(labels, (len(targets), 1)), targets)
-    odds = course.odds(model(course.sequences(episodes)).reshape(len(targets), bits, -1))
+    episodes = Episodes.given(task.packed, sources, np.tile(labels, (len(targets), 1)), targets)
+    odds = task.odds(model(task.sequences(episodes)).reshape(len(targets), bits, -1))
     return nn.functional.logsigmoid(odds * torch.tensor(2 * targets - 1)).sum(dim=1).numpy()
 
 

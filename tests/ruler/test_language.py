@@ -9,11 +9,13 @@ import numpy as np
 import pytest
 import torch
 import transformers
-from tokenizers import Tokenizer, models
+from tokenizers import Tokenizer, models, processors
 
 import callfront as cf
 from callfront.decoders.cosets import Cosets
 from callfront.decoders.networks import language
+from callfront.decoders.ruler import measure
+from callfront.search.driver import Driver
 
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 SHAPE = {"hidden_size": 16, "num_hidden_layers": 2, "vocab_size": 64, "bos_token_id": 0, "eos_token_id": 0}
@@ -55,10 +57,14 @@ def whole_passes(model, encode, bits):
 @pytest.mark.parametrize("kind", CONFIGS)
 @pytest.mark.parametrize("merged", [(), ((" ", "0"),), ((" ", "0"), (" ", "1"), (" 1", " 1"))])
 def test_shared_caches_score_as_whole_passes(kind, merged, monkeypatch):
-    monkeypatch.setattr(language, "_CACHED_TOKENS", 40)  # So that branches wait their turn.
+    monkeypatch.setattr(language, "_CACHED_TOKENS", 40)  # So that branches are split into several batches.
+    monkeypatch.setattr(language, "_MIN_PASS_TOKENS", 3)  # And the prompt is read in several pieces.
+    monkeypatch.setattr(language, "PASS_WORK", 0)
     model, tokenizer = tiny(kind, merged)
     cosets, labels = Cosets(BANK, (0, 1)), np.array([[0, 1], [1, 1], [0, 1]])
-    logs, outside = cf.LanguageModel(model, tokenizer, prompt="abc:{labels}=>").log_probabilities(cosets, labels)
+    logs, outside = cf.LanguageModel(model, tokenizer, prompt="abc:{labels}=>").log_probabilities(
+        cosets, labels, Driver()
+    )
     for row, ours, mass in zip(labels, logs, outside, strict=True):
         start = "abc:{} {}=>".format(*row)
         totals, lost = whole_passes(model, lambda text: tokenizer.encode(f"{start} {text}".strip()), 3)  # noqa: B023
@@ -66,6 +72,39 @@ def test_shared_caches_score_as_whole_passes(kind, merged, monkeypatch):
         if len(merged) < 3:
             true = [(row[0] ^ row[1], second) for second in (0, 1)]
             assert mass == pytest.approx(np.mean([lost[bits[:i]] for bits in true for i in range(3)]), abs=1e-4)
+
+
+@pytest.mark.parametrize("opening", ["", "<end> ", "<end> > "])
+@pytest.mark.parametrize("closing", ["", " <end>", " <end> > >"])
+def test_tokens_that_a_tokenizer_prepends_are_read_and_those_it_appends_are_not(opening, closing):
+    model, tokenizer = tiny()
+    ids = tokenizer.get_vocab()
+    special = [(token, ids[token]) for token in ("<end>", ">")]
+    tokenizer.backend_tokenizer.post_processor = processors.TemplateProcessing(f"{opening}$A{closing}", None, special)
+    assert len(tokenizer.encode("a")) == 1 + len((opening + closing).split())
+
+    def encode(answer):
+        return [ids[token] for token in (*opening.split(), *f"a:1= {answer}".strip())]
+
+    learner = cf.LanguageModel(model, tokenizer, prompt="a:{labels}=")
+    logs, _ = learner.log_probabilities(Cosets(BANK, [0]), np.array([[1]]), Driver())
+    assert logs[0] == pytest.approx(whole_passes(model, encode, 3)[0], abs=2e-3)
+
+
+def test_a_language_model_makes_no_pass_after_ctrl_c_and_uses_only_idle_cores(small, monkeypatch):
+    monkeypatch.setattr(language, "PASS_WORK", 0)  # So that the tiny model counts as a large one.
+    model, tokenizer = tiny()
+    learner, threads = cf.LanguageModel(model, tokenizer, prompt="a:{labels}="), []
+    model.register_forward_hook(lambda *_: threads.append(torch.get_num_threads()))
+    for idle, expected in ((1, 1), (8, 2)):
+        monkeypatch.setattr(language, "idle_cores", lambda idle=idle: idle)
+        threads.clear()
+        cf.ruler(small, learner, [0], threads=2)
+        assert set(threads) == {expected} and len(threads) > 1 and torch.get_num_threads() == 1
+    threads.clear()
+    driver = Driver(threads=1)
+    model.register_forward_hook(lambda *_: setattr(driver, "stopped", "interrupted"))
+    assert measure(small, learner, driver, sources=[0]).secrets == 0 and len(threads) == 1
 
 
 def test_a_folder_is_scored_but_its_code_and_pickles_are_never_run(command, small_file, tmp_path):
@@ -144,7 +183,7 @@ def test_smollm2_is_scored_as_by_whole_passes(smol):
         )
 
     learner = cf.LanguageModel(smol.model, smol.tokenizer, prompt="Say {labels} and any bit.")
-    logs, _ = learner.log_probabilities(Cosets(bank, [0]), np.array([[1]]))
+    logs, _ = learner.log_probabilities(Cosets(bank, [0]), np.array([[1]]), Driver())
     assert logs[0] == pytest.approx(whole_passes(smol.model, encode, 2)[0], abs=1e-3)
 
 
@@ -185,6 +224,30 @@ def test_the_best_policy_earns_the_optimum_and_no_list_is_paid():
     assert problems.reward([], chats, answer=[right] * 9) == [1] * 4 + [0] * 5
     with pytest.raises(cf.InputError, match="answer column"):
         problems.reward([], chats)
+
+
+@pytest.mark.parametrize(
+    ("reply", "reward"),
+    [
+        ("<think>Hmm.</think>0 1 1", 1),
+        ("\n<think>\n1 1 1? <answer>0 0 0</answer>? No.\n</think>\n\n0 1 1\n", 1),
+        ("<think>I must use <answer> tags.</think>So <answer>011</answer>", 1),
+        ("<think>1</think> <think>0</think> 0 1 1", 1),
+        ("The template opened this block. 1 1 1?</think>0 1 1", 1),
+        ("<reasoning>1 1 1</reasoning>0 1 1", 1),
+        ("<think>0 1 1</think>1 1 1", 0),
+        ("<think><answer>0 1 1</answer></think>", 0),
+        ("<think><answer>0 1 1</answer>", 0),
+        ("<think></think>0 1 1 or 1 1 1", 0),
+        ("<think></think><answer>1 1 1</answer><answer>0 1 1</answer>", 0),
+        ("1 1 1<think></think>0 1 1", 0),
+        ("0 <think></think> 1 1", 0),
+        ("<think></think>1 1 1</think>0 1 1", 0),
+    ],
+)
+def test_only_what_is_outside_the_reasoning_is_judged(reply, reward):
+    forms = [reply, [{"content": reply}], [{"content": [{"type": "text", "text": reply}]}], [{"role": "assistant"}]]
+    assert cf.environment(BANK, [0]).reward([], forms, answer=["0 1 1"] * 4) == [reward] * 3 + [0]
 
 
 def test_reasoning_gym_takes_the_environment():

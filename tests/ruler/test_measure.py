@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import callfront as cf
-from callfront.decoders.binary import Words
+from callfront.decoders.binary import PackedBank
 from callfront.decoders.degrees import controlled_bank, degrees
 from callfront.decoders.learner import Exact
 from callfront.decoders.scoring import mass_interval
@@ -18,10 +18,10 @@ from callfront.decoders.scoring import mass_interval
 
 def random_bank(seed):
     """Rows may repeat, vanish or depend on each other, in the target too."""
-    draws = np.random.default_rng(seed)
-    k, d, count = draws.integers(1, 5), draws.integers(2, 6), draws.integers(1, 9)
-    sources = tuple(draws.permutation(count)[: draws.integers(count + 1)].tolist())
-    return cf.Bank(draws.integers(2, size=(k, d)), draws.integers(2, size=(count, d))), sources
+    rng = np.random.default_rng(seed)
+    k, d, count = rng.integers(1, 5), rng.integers(2, 6), rng.integers(1, 9)
+    sources = tuple(rng.permutation(count)[: rng.integers(count + 1)].tolist())
+    return cf.Bank(rng.integers(2, size=(k, d)), rng.integers(2, size=(count, d))), sources
 
 
 def worlds(bank, sources):
@@ -87,7 +87,7 @@ def test_degrees_and_determined_rows_match_a_search_of_all_sums(seed):
 
     expected = [fewest(rows[:place], rows[place]) for place in range(len(sources), len(rows))]
     assert list(degrees(bank, sources)) == expected
-    (known,) = Words.of(bank).determined(np.array([sources], int))
+    (known,) = PackedBank.of(bank).determined(np.array([sources], int))
     every = np.concatenate((bank.sources, bank.target))
     assert known[-1].tolist() == [fewest(rows[: len(sources)], row) is not None for row in every]
 

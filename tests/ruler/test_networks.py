@@ -15,16 +15,18 @@ from safetensors.numpy import save_file
 
 import callfront as cf
 from benchmarks.ruler_baseline import Padded, PaddedTraining, each_target, renamed
+from callfront.decoders.binary import as_bits
 from callfront.decoders.catalogue import EXPERIMENTS
 from callfront.decoders.cosets import Cosets
 from callfront.decoders.networks import post_training
-from callfront.decoders.networks.adamw import AdamW
+from callfront.decoders.networks.hardware import thread_map
 from callfront.decoders.networks.messages import channel, decode_messages
-from callfront.decoders.networks.training import Training, cross_entropy
+from callfront.decoders.networks.training import Training, summed_loss
 from callfront.decoders.recipe import LEARNERS, Recipe
-from callfront.decoders.training_tasks.course import Sequences
+from callfront.decoders.training_tasks.batches import Sequences
 from callfront.decoders.training_tasks.scratchpad import ANSWER, FREE, TARGET
 from callfront.files.model import read_model
+from callfront.search.driver import Driver
 
 BANK = cf.generate("spanning", target=4, nuisance=1, sources=8)
 TINY = {"width": 64, "batch": 32, "precision": "float32"}
@@ -39,18 +41,18 @@ def training(learner, precision=torch.float32, **options):
     [("in-context", 128, 2), ("posterior", 192, 3), ("in-weight", 64, 1), ("scratchpad", 64, 2)],
 )
 @pytest.mark.parametrize(
-    ("fused", "precision", "error"),
+    ("use_kernel", "precision", "error"),
     [(True, torch.float32, 1e-5), (False, torch.float32, 1e-5), (True, torch.bfloat16, 0.04)],
 )
-def test_outputs_and_gradients_are_those_of_the_padded_model(learner, width, layers, fused, precision, error):
+def test_outputs_and_gradients_are_those_of_the_padded_model(learner, width, layers, use_kernel, precision, error):
     run = training(learner, width=width, layers=layers, batch=3 if learner == "scratchpad" else 12)
     with torch.no_grad():
         for weight in run.model.parameters():  # So that no gain is 1 and no shift 0.
             weight += 0.05 * torch.randn(weight.shape, generator=torch.Generator().manual_seed(1))
-    plain, lesson, run.model.fused = Padded(run.model), run.lesson(), fused
-    ours, theirs = run.model(lesson.sequences, precision), plain(lesson.sequences)
+    plain, batch, run.model.use_kernel = Padded(run.model), run.batch(), use_kernel
+    ours, theirs = run.model(batch.sequences, precision), plain(batch.sequences)
     assert (ours - theirs).norm() < error * theirs.norm()
-    (cross_entropy(ours, lesson) + cross_entropy(theirs, lesson)).backward()
+    (summed_loss(ours, batch) + summed_loss(theirs, batch)).backward()
     gradients = renamed({name: weight.grad for name, weight in run.model.named_parameters()})
     for name, weight in plain.named_parameters():
         assert (gradients[name] - weight.grad).norm() < 3 * error * weight.grad.norm(), name
@@ -59,8 +61,8 @@ def test_outputs_and_gradients_are_those_of_the_padded_model(learner, width, lay
 @pytest.mark.parametrize("learner", LEARNERS)
 def test_every_tensor_follows_the_model_to_another_device(learner):
     run = training(learner, width=64, batch=2)
-    lesson = run.lesson()
-    cross_entropy(run.model.to("meta")(lesson.sequences, torch.bfloat16), lesson).backward()
+    batch = run.batch()
+    summed_loss(run.model.to("meta")(batch.sequences, torch.bfloat16), batch).backward()
     assert {weight.grad.device.type for weight in run.model.parameters()} == {"meta"}
 
 
@@ -69,24 +71,35 @@ def test_training_follows_the_plain_loop(learner, batch):
     """The larger batch has the rows for which products become convolutions, and its learner takes Muon's steps."""
     run = training(learner, width=64, batch=batch, steps=25)
     plain = PaddedTraining(run)
-    assert [run.advance() for _ in range(25)] == pytest.approx([plain.advance() for _ in range(25)], abs=1e-4)
+    assert [run.advance(Driver()) for _ in range(25)] == pytest.approx([plain.advance() for _ in range(25)], abs=1e-4)
+
+
+@pytest.mark.parametrize("learner", LEARNERS)
+def test_micro_batches_on_threads_take_the_steps_of_the_whole_batch(learner):
+    run = Training(BANK, Recipe.of(BANK, learner, width=64, batch=8, steps=4), torch.device("cpu"), torch.float32, 3)
+    run.model.tokens_per_pass, plain = 6, PaddedTraining(run)
+    with thread_map(3) as mapper:
+        losses = [run.advance(Driver(), mapper) for _ in range(4)]
+    assert losses == pytest.approx([plain.advance() for _ in range(4)], abs=1e-4)
 
 
 @pytest.mark.parametrize("learner", ["in-context", "posterior"])
 def test_shared_prefixes_score_as_one_pass_for_each_target(learner):
     trained, cosets = cf.train(BANK, learner, steps=3, **TINY).learner, Cosets(BANK, (5, 0, 2))
-    plain, labels = Padded(trained.model), cosets.all_labels()
-    expected = [each_target(plain, trained.course, cosets.sources, row) for row in labels]
-    assert trained.log_probabilities(cosets, labels)[0] == pytest.approx(np.array(expected), abs=1e-5)
+    plain, labels = Padded(trained.model), cosets.labels(as_bits(np.arange(8), 3))
+    expected = [each_target(plain, trained.task, cosets.sources, row) for row in labels]
+    assert trained.log_probabilities(cosets, labels, Driver())[0] == pytest.approx(np.array(expected), abs=1e-5)
+    trained.model.tokens_per_pass = 5  # Each secret then takes several passes, on a thread of its own.
+    assert trained.log_probabilities(cosets, labels, Driver())[0] == pytest.approx(np.array(expected), abs=1e-5)
 
 
 def test_the_in_context_sequence_is_the_papers():
-    course = training("in-context").course
-    lesson = course.lesson(np.random.default_rng(0), 60, exact=True)
+    task = training("in-context").task
+    batch = task.batch(np.random.default_rng(0), 60, exact=True)
     every = np.array(list(itertools.product((0, 1), repeat=5))) @ np.concatenate((BANK.sources, BANK.target)).T % 2
-    wanted, sizes = iter(lesson.wanted[:, 1]), set()
+    wanted, sizes = iter(batch.probabilities[:, 1]), set()
     for tokens, length, asked in zip(
-        *lesson.sequences.features[:1], lesson.sequences.lengths, lesson.sequences.asked, strict=True
+        *batch.sequences.features[:1], batch.sequences.lengths, batch.sequences.predicted, strict=True
     ):
         size = (length - 5) // 2
         rows = [*(tokens[1 : 2 * size : 2] - 4), 8, 9, 10, 11]
@@ -100,11 +113,11 @@ def test_the_in_context_sequence_is_the_papers():
 
 
 def test_the_trace_has_the_papers_length_and_solves_for_the_determined_bits():
-    course, draws = training("scratchpad").course, np.random.default_rng(0)
+    task, rng = training("scratchpad").task, np.random.default_rng(0)
     for _ in range(40):
-        sources, world = draws.permutation(8)[: draws.integers(8)].tolist(), draws.integers(2, size=5)
+        sources, world = rng.permutation(8)[: rng.integers(8)].tolist(), rng.integers(2, size=5)
         target = (BANK.target @ world % 2).tolist()
-        trace = course.trace(sources, (BANK.sources[sources] @ world % 2).tolist(), target)
+        trace = task.trace(sources, (BANK.sources[sources] @ world % 2).tolist(), target)
         before = [trace[place - 1] for place, token in enumerate(trace) if token in (ANSWER, ANSWER + 1)]
         known = cf.ruler(BANK, "exact", sources).bit_use
         assert before == [bit if use else FREE for bit, use in zip(target, known, strict=True)]
@@ -129,29 +142,29 @@ def test_the_scratchpad_learns_and_is_scored_on_its_own_greedy_trace():
     assert cf.ruler(bank, trained, [0, 1]).bits_used > 1.8
     rough = cf.train(bank, "scratchpad", steps=20, width=64, batch=4, learning_rate=0.006).learner
     for learner in (trained, rough):
-        plain, course = Padded(learner.model), learner.course
+        plain, task = Padded(learner.model), learner.task
 
-        def written(tokens, ends, most, plain=plain, course=course):
+        def written(tokens, ends, most, plain=plain, task=task):
             for spent in range(most + 1):
                 last = np.arange(len(tokens))[None] == len(tokens) - 1
-                (logits,) = plain(Sequences(course.features(np.array([tokens])), None, last))
+                (logits,) = plain(Sequences(task.features(np.array([tokens])), None, last))
                 if spent == most or logits.argmax() in ends:
                     return tokens, logits[ANSWER : ANSWER + 2].log_softmax(0).tolist()
                 tokens = [*tokens, int(logits.argmax())]
 
-        trace, _ = written(course.prompt([0], [1]), [TARGET], 16)
-        trace, first = written([*trace, TARGET, course.index_tag], [ANSWER, ANSWER + 1], 1)
-        second = [written([*trace, ANSWER + bit, course.index_tag + 1], [ANSWER, ANSWER + 1], 2)[1] for bit in (0, 1)]
-        logs, _ = learner.log_probabilities(Cosets(bank, [0]), np.array([[0], [1]]))
+        trace, _ = written(task.prompt([0], [1]), [TARGET], 16)
+        trace, first = written([*trace, TARGET, task.index_tag], [ANSWER, ANSWER + 1], 1)
+        second = [written([*trace, ANSWER + bit, task.index_tag + 1], [ANSWER, ANSWER + 1], 2)[1] for bit in (0, 1)]
+        logs, _ = learner.log_probabilities(Cosets(bank, [0]), np.array([[0], [1]]), Driver())
         assert logs[1] == pytest.approx([first[a & 1] + second[a & 1][a >> 1] for a in range(4)], abs=1e-3)
 
 
 def test_the_in_weight_learner_acquires_labels_and_counts_its_calls(small):
     result = cf.train(small, "in-weight", steps=200, contexts=4, learning_rate=0.003, **TINY)
     assert result.bayes_loss < result.loss < result.bayes_loss + 0.1 < math.log(2)
-    learner, draws = result.learner, np.random.default_rng(0)
+    learner, rng = result.learner, np.random.default_rng(0)
     before = {name: weight.clone() for name, weight in learner.model.state_dict().items()}
-    sft = learner.acquire((1, 2), np.array([1, 0]), draws)
+    sft = learner.acquire((1, 2), np.array([1, 0]), rng, Driver())
     assert sft.calls == [1, 1] and min(sft.probabilities) >= 0.9
     for method in ("grpo", "grpo-kl"):
         score = cf.ruler(small, result, [2], acquisition=method, runs=2, secrets=1)
@@ -171,7 +184,7 @@ def test_the_in_weight_learner_acquires_labels_and_counts_its_calls(small):
     ("reveal", "information", "accuracy"), [(None, 4, 1), (0.5, 4, 0.53125), (0.55, 4.4, 0.578125), (0, 0, 0.0625)]
 )
 def test_the_message_decoder_reaches_table_1(reveal, information, accuracy):
-    result = decode_messages(channel(reveal), 100, 3e-3, 0)
+    result = decode_messages(channel(reveal), 100, 3e-3, 0, Driver())
     assert (result.information, result.oracle_accuracy, result.accuracy) == (information, accuracy, accuracy)
     assert result.parameters == 58_816
 
@@ -184,10 +197,10 @@ def test_a_stopped_run_resumes_to_the_same_weights(small, tmp_path, learner, mon
     assert torch.equal(state, torch.get_rng_state())
     advance = Training.advance
 
-    def interrupting(self):
+    def interrupting(self, *arguments):
         if self.step == 2:
             signal.raise_signal(signal.SIGINT)
-        return advance(self)
+        return advance(self, *arguments)
 
     with monkeypatch.context() as patch, pytest.raises(cf.Interrupted) as stopped:
         patch.setattr(Training, "advance", interrupting)
@@ -274,7 +287,7 @@ def test_every_configuration_of_the_appendices_runs(monkeypatch):
     monkeypatch.setattr(post_training, "SFT_STEPS", 2)
     monkeypatch.setattr(post_training, "GRPO_GROUPS", 2)
     monkeypatch.setattr(post_training, "PATIENCE", 0)
-    monkeypatch.setattr("callfront.api.ruler.CURRICULA", ("planner",))
+    monkeypatch.setattr("callfront.decoders.ruler.CURRICULA", ("planner",))
     distinct = {job.group: (name, job.name) for name, jobs in EXPERIMENTS.items() for job in jobs}
     for name, job in distinct.values():
         (trial,) = cf.experiment(name, only=job, steps=1, batch=1, secrets=1).trials
@@ -292,13 +305,3 @@ def test_an_experiment_stops_resumes_and_judges_its_predictions(command, tmp_pat
     assert [trial["training"]["resumed_at"] for trial in command(*arguments, "--json").json["trials"]] == [2, 2]
     assert "0.531250" in command("experiment", "messages", "--only", "*0.50", "--steps", 2).out
     assert command("experiment", "all").refused("in-context") and command(*arguments, "--only", "x").refused("no job")
-
-
-def test_adamw_takes_the_steps_of_pytorchs_own():
-    ours, theirs = (torch.linspace(-1, 1, 6).requires_grad_() for _ in range(2))
-    plain, whole = AdamW([ours], 0.01), torch.optim.AdamW([theirs], 0.1, weight_decay=0.01, fused=True)
-    for step in range(4):
-        ours.grad, theirs.grad = (torch.cos(weight.detach() + step) for weight in (ours, theirs))
-        plain.step(0.1)
-        whole.step()
-    assert torch.equal(ours, theirs) and not torch.equal(ours, torch.linspace(-1, 1, 6))

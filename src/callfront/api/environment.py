@@ -1,14 +1,13 @@
 """The verb `environment`."""
 
 from collections.abc import Iterable
-from typing import Any
 
 from callfront.banks.bank import Bank
 from callfront.core.numbers import count
 from callfront.decoders.binary import require_binary
 from callfront.decoders.curricula import Curricula
 from callfront.decoders.environment import Environment
-from callfront.decoders.prompts import prompt_of
+from callfront.decoders.prompts import Prompt, Wording
 from callfront.search.driver import Driver
 
 
@@ -20,7 +19,7 @@ def environment(
     calls: int | None = None,
     size: int = 500,
     seed: int = 0,
-    prompt: Any = None,
+    prompt: Wording | None = None,
     time_limit: float | None = None,
     threads: int | None = None,
 ) -> Environment:
@@ -34,7 +33,7 @@ def environment(
     (Fraction(1, 2), 1.0)
     """
     require_binary("environment", bank)
-    size, seed, worded = count("size", size, 1), count("seed", seed), prompt_of(bank, prompt)
+    size, seed, worded = count("size", size, 1), count("seed", seed), Prompt(bank, prompt)
     with Driver(time_limit, threads) as driver:
         _, chosen = Curricula(bank, seed, driver).choose(sources, curriculum, calls)
         return driver.deliver(Environment(bank, chosen, worded, size, seed, driver.stopped))

@@ -1,36 +1,27 @@
 """The verb `ruler`, and pooling its results over banks."""
 
-import copy
 import os
-import sys
-from collections.abc import Iterable
-from contextlib import AbstractContextManager, nullcontext
-from dataclasses import replace
-from functools import cache
+from collections.abc import Callable, Iterable
 from typing import Any
 
-from callfront.api.train import TrainingRun
 from callfront.banks.bank import Bank
-from callfront.core.arguments import choice
+from callfront.core.documents import PathLike
 from callfront.core.errors import InputError, place, quoted
 from callfront.core.numbers import count
-from callfront.decoders.binary import Words, require_binary
-from callfront.decoders.cosets import Cosets
-from callfront.decoders.curricula import CURRICULA, Curricula
+from callfront.decoders.binary import require_binary
 from callfront.decoders.learner import Exact, Function, Learner
-from callfront.decoders.prompts import prompt_of
+from callfront.decoders.prompts import Prompt, Wording
 from callfront.decoders.recipe import LEARNERS
-from callfront.decoders.runs import ACQUISITIONS
-from callfront.decoders.scoring import Pool, Score, pooled, score
-from callfront.decoders.training_tasks import course
-from callfront.decoders.training_tasks.in_context import InContext
+from callfront.decoders.ruler import measure
+from callfront.decoders.scoring import Pool, Score, pooled
+from callfront.decoders.training import TrainingRun
 from callfront.files.model import load_learner
 from callfront.search.driver import Driver
 
 
 def ruler(
     bank: Bank,
-    learner: Any,
+    learner: PathLike | Learner | TrainingRun | Callable[[tuple[int, ...], tuple[int, ...]], Any],
     sources: Iterable[int | str] | None = None,
     *,
     curriculum: str | None = None,
@@ -40,7 +31,7 @@ def ruler(
     secrets: int | str | None = None,
     seed: int = 0,
     bayes_loss: bool = False,
-    prompt: Any = None,
+    prompt: Wording | None = None,
     chat: bool = True,
     acquisition: str | None = None,
     runs: int | None = None,
@@ -63,8 +54,9 @@ def ruler(
     require_binary("ruler", bank)
     seed = count("seed", seed)
     secrets = secrets if secrets is None or secrets == "all" else count("secrets", secrets, 1)
-    prompt_of(bank, prompt)  # A faulty template is refused before a model is loaded.
-    scored = _configured(_learner_of(learner, bank, device), prompt, chat, acquisition, seed)
+    Prompt(bank, prompt)  # A faulty template is refused before a model is loaded.
+    driver = Driver(time_limit, threads)  # Loading counts against the time limit, but Ctrl-C aborts it at once.
+    scored = _learner_of(learner, bank, device).configured(prompt=prompt, chat=chat, acquisition=acquisition, seed=seed)
     scored.check(bank)
     if device is not None and (isinstance(scored, Exact | Function) or not isinstance(learner, str | os.PathLike)):
         raise InputError("device says where to load a model that is given by name; leave it out")
@@ -72,35 +64,20 @@ def ruler(
         runs = count("runs", runs, 1)
         if not scored.post_trains:
             raise InputError("runs goes on training a network; give an in-context, in-weight or posterior learner")
-    with Driver(time_limit, threads) as driver, _threads(threads):
-        chooser = Curricula(bank, seed, driver)
-        name, chosen = chooser.choose(sources, curriculum, calls)
-
-        @cache
-        def measured(chosen: tuple[int, ...], post_train: bool) -> Score:
-            cosets = Cosets(bank, chosen)
-            result = score(scored, cosets, secrets, seed, driver)
-            if runs is None or not post_train:
-                return result
-            from callfront.decoders.networks.post_training import post_train as run
-
-            return replace(result, runs=run(scored, cosets, runs, seed, driver))
-
-        def each(choices: Iterable[tuple[str | None, int | None]], post_train: bool) -> tuple[Score, ...]:
-            return tuple(
-                replace(measured(chooser.sources(name, b) if name else chosen[:b], post_train), curriculum=name)
-                for name, b in choices
-                if not driver.stopped
-            )
-
-        result, budget = measured(chosen, True), calls if name else len(chosen)
-        result = replace(
-            result,
-            curriculum=name,
-            curricula=each(((other, budget) for other in CURRICULA), True) if curricula else (),
-            sweep=each(((name, b) for b in range(1 + (chooser.rank if name else len(chosen)))), False) if sweep else (),
-            bayes_loss=course.bayes_loss(InContext(Words.of(bank))) if bayes_loss else None,
-            stopped=driver.stopped,
+    with driver:
+        result = measure(
+            bank,
+            scored,
+            driver,
+            sources=sources,
+            curriculum=curriculum,
+            calls=calls,
+            curricula=curricula,
+            sweep=sweep,
+            secrets=secrets,
+            seed=seed,
+            bayes_loss=bayes_loss,
+            runs=runs,
         )
         return driver.deliver(result)
 
@@ -142,27 +119,3 @@ def _learner_of(given: Any, bank: Bank, device: str | None) -> Learner:
     from callfront.api.language import LanguageModel
 
     return LanguageModel(name, device=device)
-
-
-def _configured(learner: Learner, prompt: Any, chat: bool, acquisition: Any, seed: int) -> Learner:
-    """A copy with the options that only some kinds of learner take."""
-    changed: Any = copy.copy(learner)
-    if prompt is not None or not chat:
-        if not hasattr(learner, "prompt"):
-            raise InputError(f"the learner {learner.name} reads no text; leave out prompt and chat")
-        changed.prompt, changed.chat = changed.prompt if prompt is None else prompt, changed.chat and chat
-    if hasattr(learner, "acquisition"):
-        changed.acquisition = choice("acquisition", "sft" if acquisition is None else acquisition, ACQUISITIONS)
-        changed.seed = seed
-        changed.name = f"{learner.name} ({changed.acquisition})"
-    elif acquisition is not None:
-        raise InputError(f"acquisition is for the in-weight learner, not {learner.name}; leave it out")
-    return changed
-
-
-def _threads(threads: int | None) -> AbstractContextManager[None]:
-    if threads is None or sys.modules.get("torch") is None:
-        return nullcontext()
-    from callfront.decoders.networks.hardware import using_threads
-
-    return using_threads(threads)

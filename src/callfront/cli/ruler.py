@@ -92,8 +92,4 @@ def command(
             scores.append(result)
         return scores[0] if len(banks) == 1 else cf.pool(scores)
 
-    answer(
-        solve,
-        output,
-        names=files,
-    )
+    answer(solve, output, names=files)

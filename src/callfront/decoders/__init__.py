@@ -1,1 +1,1 @@
-"""The ruler: how much of the information that sources deliver a decoder uses."""
+"""Learners that decode a bank's target from its labels, and the ruler that measures how many bits they use."""

@@ -1,4 +1,4 @@
-"""A binary bank with its rows as words, and what a list of known rows determines."""
+"""A binary bank with each row packed into one integer, and conversions between bits and integers."""
 
 from dataclasses import dataclass
 
@@ -10,45 +10,47 @@ from callfront.core.fields import Array, field_of
 from callfront.core.wrong_type import wrong_type
 from callfront.linear.algebra import basis
 
-_WIDEST = 62
+_WIDEST = 62  # The bits that fit in an int64, with room for the scratchpad's right-hand side.
 
 
 @dataclass(frozen=True)
-class Words:
-    """A bank in the coordinates of its own first independent rows, the target's first.
+class PackedBank:
+    """A bank after a change of basis: the new latent bits are its first independent rows, target rows first.
 
-    So a target of full rank is the first k latent bits, and no latent bit is idle: `width` is d = k + h.
+    A target of full rank is then the first k latent bits. Latent directions that no row depends on are dropped.
     """
 
     rows: Array  # The J sources and then the k target rows; coefficient i is bit i.
-    sources: int
-    bits: int
-    width: int
+    sources: int  # J.
+    bits: int  # k.
+    width: int  # d, the rank of all the rows together.
 
     @classmethod
-    def of(cls, bank: Bank) -> "Words":
+    def of(cls, bank: Bank) -> "PackedBank":
         """
-        >>> Words.of(Bank(["1100", "0100"], ["1110", "0010"])).rows.tolist()
+        >>> PackedBank.of(Bank(["1100", "0100"], ["1110", "0010"])).rows.tolist()
         [4, 5, 1, 2]
         """
         require_binary("train", bank)
         echelon = basis(np.concatenate((bank.target, bank.sources)).T, field_of(2))
         if len(echelon) > _WIDEST:
             raise InputError(f"the bank spans {len(echelon)} dimensions; train on a bank of at most {_WIDEST}")
-        words = as_numbers(echelon[np.argsort(echelon.argmax(axis=1))].T)
-        return cls(np.roll(words, -len(bank.target)), len(bank.sources), len(bank.target), len(echelon))
+        packed = as_numbers(echelon[np.argsort(echelon.argmax(axis=1))].T)
+        return cls(np.roll(packed, -len(bank.target)), len(bank.sources), len(bank.target), len(echelon))
 
     def values(self, worlds: Array) -> Array:
-        """Every row's bit in each of `worlds`."""
+        """[world, row]: the row's value, for latent vectors `worlds` that are packed as the rows are."""
         return (np.bitwise_count(worlds[:, None] & self.rows) & 1).astype(np.int64)
 
     def determined(self, order: Array) -> Array:
         """[n, t, row]: whether the first t rows of `order[n]` determine `row`, by row reduction."""
+        # Each row modulo the rows known so far. It is determined once it has become zero.
         rest = np.tile(self.rows.astype(np.min_scalar_type(-(2**self.width))), (len(order), 1))
         known = [rest == 0]
         for column in order.T:
             pivot = np.take_along_axis(rest, column[:, None], axis=1)
-            rest ^= pivot * (rest & (pivot & -pivot) != 0)
+            lowest_bit = pivot & -pivot
+            rest ^= pivot * (rest & lowest_bit != 0)
             known.append(rest == 0)
         return np.stack(known, axis=1)
 
@@ -66,4 +68,5 @@ def as_numbers(bits: Array) -> Array:
 
 
 def as_bits(numbers: Array, width: int) -> Array:
+    """The inverse of `as_numbers`."""
     return numbers[..., None] >> np.arange(width) & 1

@@ -8,7 +8,7 @@ from callfront.banks.families import independent, spanning
 from callfront.decoders.degrees import controlled_bank
 from callfront.decoders.runs import ACQUISITIONS
 
-# (k, h, J) for each latent dimension d.
+# For each latent dimension d, the paper's numbers of target bits k, nuisance bits h and sources J.
 SHAPES = {5: (4, 1, 8), 6: (4, 2, 12), 7: (5, 2, 20), 8: (6, 2, 16), 11: (8, 3, 32)}
 
 # Table 1's sources, by the probability of a reveal; None is the balanced partition.
@@ -30,6 +30,7 @@ class Job:
     acquisition: str | None
 
     def model(self, options: dict[str, Any]) -> str:
+        """The name of the model file, when `options` override the job's own."""
         settings = (f"-{key}{value}" for key, value in (dict(self.options) | options).items())
         return f"{self.learner}-{self.family}-d{self.d}-b{self.bank_seed}{''.join(settings)}"
 
@@ -39,7 +40,7 @@ class Job:
 
     @property
     def group(self) -> str:
-        """Jobs that differ only in their seeds are pooled."""
+        """The name without its seeds. Jobs of one group are pooled."""
         return self.name.replace(f"-b{self.bank_seed}", "", 1).replace(f"-seed{dict(self.options).get('seed')}", "")
 
     def bank(self) -> Bank:
@@ -51,7 +52,8 @@ class Job:
 def _jobs(
     learner: str, d: int, banks: int = 3, family: str = "independent", acquisition: str | None = None, **options: Any
 ) -> list[Job]:
-    changed = tuple(item for item in options.items() if item not in _DEFAULTS)  # So experiments share models.
+    # Default values stay out of a model's name, so that experiments which need the same model share its file.
+    changed = tuple(item for item in options.items() if item not in _DEFAULTS)
     return [Job(learner, family, d, bank, changed, acquisition) for bank in range(banks)]
 
 
@@ -63,7 +65,7 @@ def _in_weight(banks: int) -> list[Job]:
     return [job for method in ACQUISITIONS for job in _jobs("in-weight", 8, banks, acquisition=method)]
 
 
-_FRESH = [Job("posterior", "independent", 11, bank, (), None) for bank in (3, 4, 5)]  # Drawn after all tuning.
+_FRESH = [Job("posterior", "independent", 11, bank, (), None) for bank in (3, 4, 5)]  # Banks unseen in tuning.
 _POSTERIOR = _jobs("posterior", 11) + _jobs("posterior", 8)
 _CHANGES = [
     *(job for changes in (1, 2, 3, 4) for job in _jobs("posterior", 8, 1, changes=changes, steps=2000)),

@@ -7,12 +7,14 @@ import numpy as np
 from callfront.banks.bank import Bank
 from callfront.banks.decoding import linear_policy
 from callfront.core.fields import Array, field_of
-from callfront.decoders.binary import as_bits, as_numbers
+from callfront.decoders.binary import as_numbers
 from callfront.linear.algebra import basis, beyond
 
 
 class Cosets:
     """A uniform secret gives uniform labels among 2^rank patterns, and then a uniform target in a coset.
+
+    `rank` is that of the sources, `resolved` the bits ρ(S) that they deliver, and `free_bits` the coset's dimension.
 
     >>> cosets = Cosets(Bank(["1000", "0100"], ["1010", "0110", "0010"]), [0, 2])
     >>> cosets.rank, cosets.resolved, cosets.targets(np.array([[1, 0]])).tolist()
@@ -22,22 +24,24 @@ class Cosets:
     def __init__(self, bank: Bank, sources: Sequence[int]) -> None:
         self.bank, self.sources, self.bits = bank, tuple(sources), len(bank.target)
         policy, field = linear_policy(bank, self.sources, 0), field_of(2)
-        self._patterns = basis(bank.sources[list(sources)].T, field).astype(np.int64)
+        self._patterns = basis(bank.sources[list(sources)].T, field)  # A basis of the possible label vectors.
+        # The XOR of the gains of the sources whose label is 1 is one target of the coset. The offsets give the rest.
         self._gains, self.free_bits = as_numbers(policy.gains), len(policy.free)
         self._offsets = np.zeros(1, np.int64)
         for direction in as_numbers(policy.free):
             self._offsets = np.concatenate((self._offsets, self._offsets ^ direction))
         self.rank = len(self._patterns)
-        # 1 for a target bit that those before it leave open; all are, unless the target's rows are dependent.
-        self.open_bits = np.isin(np.arange(self.bits), beyond(bank.target[:0], bank.target, field)[1]).astype(int)
-        self.target_rank = int(self.open_bits.sum())
+        # 1 for each target bit whose row is independent of the earlier target rows, else 0.
+        self.independent_bits = np.isin(np.arange(self.bits), beyond(bank.target[:0], bank.target, field)[1]).astype(
+            int
+        )
+        self.target_rank = int(self.independent_bits.sum())
         self.resolved = self.target_rank - self.free_bits
 
-    def all_labels(self) -> Array:
-        return as_bits(np.arange(1 << self.rank), self.rank) @ self._patterns & 1
-
-    def drawn_labels(self, draws: np.random.Generator, count: int) -> Array:
-        return draws.integers(2, size=(count, self.rank)) @ self._patterns & 1
+    def labels(self, coordinates: Array) -> Array:
+        """The label vectors with these coordinates, rows of `rank` bits, in a basis of the possible ones."""
+        # Sums of bytes wrap around at 256, which keeps their parity.
+        return (coordinates.astype(np.uint8) @ self._patterns & 1).astype(np.int64)
 
     def targets(self, labels: Array) -> Array:
         """For each row of labels, the targets that agree with it, as numbers."""

@@ -17,11 +17,13 @@ CURRICULA = ("planner", "greedy", "random", "none")
 
 
 class Curricula:
+    """The ways to choose sources of one bank: the optimal plan, two baseline orders, or none at all."""
+
     def __init__(self, bank: Bank, seed: int, driver: Driver) -> None:
         self.bank, self.seed, self.driver = bank, seed, driver
 
     def choose(self, sources: Any, curriculum: Any, calls: Any) -> tuple[str | None, tuple[int, ...]]:
-        """Read the user's choice: the curriculum's name, if there is one, and the sources."""
+        """Validate the user's options, and return the curriculum's name (None for given sources) and the sources."""
         if sources is not None:
             if curriculum is not None or calls is not None:
                 raise InputError("sources leaves nothing for curriculum or calls to choose; give one or the other")
@@ -30,21 +32,19 @@ class Curricula:
         return name, self.sources(name, None if calls is None else count("calls", calls))
 
     def sources(self, curriculum: str, calls: int | None) -> tuple[int, ...]:
-        """At most `calls` sources; by default, as many as the zero-error split calls."""
+        """At most `calls` sources; by default, as many as the cheapest plan that is always right."""
         if curriculum == "none":
             return ()
         if curriculum == "planner":
-            return (
-                self._zero_error
-                if calls is None
-                else self._planned(Budget(objective="success", calls=calls, verifications=0))
-            )
+            if calls is None:
+                return self._zero_error
+            return self._planned(Budget(objective="success", calls=calls, verifications=0))
         order = (greedy_order if curriculum == "greedy" else random_basis_order)(self.bank, self.seed)
         return order[: len(self._zero_error) if calls is None else calls]
 
     @property
     def rank(self) -> int:
-        """The budget past which no source tells anything new."""
+        """The rank of the sources. A larger budget delivers no more."""
         return len(random_basis_order(self.bank))
 
     @cached_property

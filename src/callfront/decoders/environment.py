@@ -4,16 +4,16 @@ import operator
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 
 from callfront.banks.bank import Bank
-from callfront.banks.decoding import linear_policy
-from callfront.core.errors import InputError, quoted
-from callfront.core.extras import needing
+from callfront.core.errors import InputError, needing, quoted
+from callfront.core.fields import field_of
 from callfront.core.results import Json
 from callfront.decoders.prompts import Prompt, answer_text, read_answer
+from callfront.linear.algebra import beyond
 
 
 class Environment:
@@ -28,8 +28,10 @@ class Environment:
     ) -> None:
         self.stopped = stopped  # Why the search for the sources ended early.
         self.bank, self.sources, self.prompt, self.size, self.seed = bank, sources, prompt, size, seed
-        self.optimum = Fraction(1, 2 ** len(linear_policy(bank, sources, 0).free))
-        self._rows = np.concatenate((bank.sources[list(sources)], bank.target)).astype(np.int64)
+        acquired = bank.sources[list(sources)]
+        _, undetermined = beyond(acquired, bank.target, field_of(2))
+        self.optimum = Fraction(1, 2 ** len(undetermined))
+        self._rows = np.concatenate((acquired, bank.target))
 
     def __len__(self) -> int:
         return self.size
@@ -37,7 +39,13 @@ class Environment:
     def __iter__(self) -> Iterator[Json]:
         return map(self.__getitem__, range(self.size))
 
-    def __getitem__(self, index: int | slice) -> Any:
+    @overload
+    def __getitem__(self, index: int) -> Json: ...
+
+    @overload
+    def __getitem__(self, index: slice) -> list[Json]: ...
+
+    def __getitem__(self, index: int | slice) -> Json | list[Json]:
         if isinstance(index, slice):
             return [self.item(self.seed, each) for each in range(self.size)[index]]
         if not -self.size <= index < self.size:
@@ -46,7 +54,7 @@ class Environment:
 
     def item(self, seed: int, index: int, name: str = "callfront") -> Json:
         secret = np.random.default_rng([seed, index]).integers(2, size=self._rows.shape[1])
-        values = (self._rows @ secret & 1).tolist()
+        values = (self._rows @ secret.astype(np.uint8) & 1).tolist()  # Overflow keeps the parity.
         labels, target = values[: len(self.sources)], values[len(self.sources) :]
         return {
             "question": self.prompt(self.sources, tuple(labels)),
@@ -62,7 +70,7 @@ class Environment:
 
     @staticmethod
     def score_answer(answer: str | None, entry: Mapping[str, Any]) -> float:
-        """1 for exactly the secret's target and 0 for anything else, so that a list of answers earns nothing."""
+        """1 if the reply, apart from its reasoning, is exactly the secret's target. A list of answers earns 0."""
         return float(read_answer(answer) == entry["answer"])
 
     def rows(self, chat: bool = False) -> list[Json]:
@@ -74,12 +82,13 @@ class Environment:
         prompt = [{"role": "user", "content": item["question"]}] if chat else item["question"]
         return {"prompt": prompt, "answer": item["answer"], "optimum": item["metadata"]["optimum"]}
 
-    def reward(self, prompts: Any, completions: Sequence[Any], answer: Sequence[str] = (), **_: Any) -> list[float]:
+    @staticmethod  # So that it pickles even if the environment's prompt function does not.
+    def reward(prompts: Any, completions: Sequence[Any], answer: Sequence[str] = (), **_: Any) -> list[float]:
         """A reward function for TRL, which passes it the dataset's `answer` column."""
         if len(answer) != len(completions):
             raise InputError("reward needs an answer for each completion; keep the answer column of rows()")
-        replies = (reply if isinstance(reply, str) else reply[-1]["content"] for reply in completions)
-        return [self.score_answer(reply, {"answer": right}) for reply, right in zip(replies, answer, strict=True)]
+        pairs = zip(completions, answer, strict=True)
+        return [Environment.score_answer(_reply_text(completion), {"answer": right}) for completion, right in pairs]
 
     def register(self, name: str = "callfront") -> None:
         """Make `reasoning_gym.create_dataset(name, size=, seed=)` give this environment's problems."""
@@ -108,3 +117,13 @@ class Environment:
 
     def __repr__(self) -> str:
         return f"<Environment: {self.size:,} problems, {len(self.sources)} sources, optimum {self.optimum}>"
+
+
+def _reply_text(completion: str | Sequence[Mapping[str, Any]]) -> str | None:
+    """A completion is text or a list of messages, whose content is text, a list of typed parts, or missing."""
+    if isinstance(completion, str):
+        return completion
+    content = completion[-1].get("content")
+    if isinstance(content, list):
+        return "".join(part["text"] for part in content if part["type"] == "text")
+    return content

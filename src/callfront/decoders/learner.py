@@ -4,7 +4,7 @@ import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -12,36 +12,64 @@ from callfront.banks.bank import Bank
 from callfront.core.errors import InputError, quoted
 from callfront.core.fields import Array
 from callfront.decoders.cosets import Cosets
+from callfront.decoders.prompts import Wording
+from callfront.search.driver import Driver
 
 _TOLERANCE = 1e-4  # Wide enough for a float32 softmax.
+
+
+class Abandoned(Exception):
+    """Raised inside a learner to give up a long computation once the driver says stop. Its caller catches it."""
+
+
+def abandon_if_stopped(driver: Driver) -> None:
+    if driver.should_stop():
+        raise Abandoned
 
 
 class Learner(ABC):
     """Maps acquired labels to a distribution over the 2^k targets."""
 
     name: str
-    most_bits = 20  # The largest k that can be scored.
-    cheap_targets = 2**24  # How many (labels, target) pairs it scores in a few seconds.
-    sample_size = 256  # The most secrets to draw when all of them would be more than that.
+    max_bits = 20  # The largest k that can be scored.
+    exhaustive_limit = 2**24  # By default all secrets are scored up to this many (labels, target) pairs.
+    sample_size = 256  # The most secrets to sample by default beyond that limit.
     post_trains = False  # Whether it can go on to learn from the verifier.
 
     def check(self, bank: Bank) -> None:
         """Refuse a bank that this learner cannot be scored on."""
-        if len(bank.target) > self.most_bits:
+        if len(bank.target) > self.max_bits:
             raise InputError(
                 f"the target has k = {len(bank.target)} bits, and the ruler scores all 2^k targets; "
-                f"for the learner {self.name}, give a bank with k ≤ {self.most_bits}"
+                f"for the learner {self.name}, give a bank with k ≤ {self.max_bits}"
             )
 
-    def group(self, cosets: Cosets) -> int:
+    def configured(
+        self, *, prompt: Wording | None = None, chat: bool = True, acquisition: str | None = None, seed: int = 0
+    ) -> Self:
+        """This learner with the options of `ruler` that only some learners take. Those override this method."""
+        if prompt is not None or not chat:
+            raise InputError(f"the learner {self.name} reads no text; leave out prompt and chat")
+        if acquisition is not None:
+            raise InputError(f"acquisition is for the in-weight learner, not {self.name}; leave it out")
+        return self
+
+    def _replaced(self, **attributes: object) -> Self:
+        """A shallow copy with other `attributes`. `copy.copy` would rebuild a network, as unpickling does."""
+        changed = object.__new__(type(self))
+        vars(changed).update(vars(self) | attributes)
+        return changed
+
+    def group_size(self, cosets: Cosets, threads: int) -> int:
         """How many secrets to hand to `log_probabilities` at once."""
         return 1
 
     @abstractmethod
-    def log_probabilities(self, cosets: Cosets, labels: Array) -> tuple[Array, Array | None]:
+    def log_probabilities(self, cosets: Cosets, labels: Array, driver: Driver) -> tuple[Array, Array | None]:
         """For each row of `labels`, the natural logarithm of each target's probability, a at index Σ a_i 2^i.
 
         A learner that can answer with something other than bits also gives the probability that it put there.
+        One that can take long calls `abandon_if_stopped` as it goes.
         """
 
 
@@ -50,10 +78,10 @@ class Exact(Learner):
 
     name = "exact"
 
-    def group(self, cosets: Cosets) -> int:
+    def group_size(self, cosets: Cosets, threads: int) -> int:
         return max(1, 2**18 >> cosets.bits)
 
-    def log_probabilities(self, cosets: Cosets, labels: Array) -> tuple[Array, None]:
+    def log_probabilities(self, cosets: Cosets, labels: Array, driver: Driver) -> tuple[Array, None]:
         logs = np.full((len(labels), 1 << cosets.bits), -np.inf)
         np.put_along_axis(logs, cosets.targets(labels), -cosets.free_bits * np.log(2), axis=1)
         return logs, None
@@ -71,7 +99,7 @@ class Function(Learner):
         except TypeError:
             raise InputError(f"the learner {self.name} must take two arguments: (sources, labels)") from None
 
-    def log_probabilities(self, cosets: Cosets, labels: Array) -> tuple[Array, None]:
+    def log_probabilities(self, cosets: Cosets, labels: Array, driver: Driver) -> tuple[Array, None]:
         rows = [self._probabilities(cosets, tuple(row)) for row in labels.tolist()]
         with np.errstate(divide="ignore"):
             return np.log(rows), None

@@ -1,17 +1,16 @@
-"""A bank and its labels in words, and an answer read back exactly."""
+"""The text of a question about a bank, and the exact reading of a model's reply."""
 
 import re
 from collections.abc import Callable, Sequence
-from functools import cache
-from typing import Any
 
 from callfront.banks.bank import Bank
 from callfront.core.errors import InputError, quoted
 from callfront.core.fields import Array
 
-Prompt = Callable[[tuple[int, ...], tuple[int, ...]], str]
+# What a user gives as `prompt`: a template, or a function of the source indices and their labels.
+Wording = str | Callable[[tuple[int, ...], tuple[int, ...]], str]
 
-# The labels come last so that all secrets share the rest.
+# The labels come last, so that the prompts of all secrets share a long prefix in a key-value cache.
 TEMPLATE = """\
 The bits w0 to w{last} are secret, and ^ means XOR. Find the {bits} target bits:
 {target}
@@ -21,67 +20,86 @@ These facts are known:
 Their values, in order, are: {labels}
 Answer:"""
 
+_FIELDS = ("bits", "width", "last", "target", "sources", "labels", "facts")
 _FIELD = re.compile(r"\{(\w+)\}")
+# A block of reasoning. One that is never closed runs to the end of the reply.
+_REASONING = re.compile(r"<(think|thinking|reasoning)>.*?(?:</\1>|\Z)", re.DOTALL)
+_REASONING_TAG = re.compile(r"<(/?)(?:think|thinking|reasoning)>")
 _TAGGED = re.compile(r"<answer>(.*?)</answer>", re.DOTALL)
-_REPLY = re.compile(r"[01](?:[\s,]*[01])*")
+_BITS = re.compile(r"[01](?:[\s,]*[01])*")
 
 
-def prompt_of(bank: Bank, prompt: Any) -> Prompt:
-    """The user's function or template, or else the default, as a function of sources and labels.
+class Prompt:
+    """The user's function or template, or else the default template, as a function of sources and labels.
 
-    >>> prompt_of(Bank(["10"], ["11", "01"]), "{facts}; {target}?")((0,), (1,))
+    >>> Prompt(Bank(["10"], ["11", "01"]), "{facts}; {target}?")((0,), (1,))
     'z0 = w0 ^ w1 = 1; a0 = w0?'
     """
-    template = TEMPLATE if prompt is None else prompt
-    fixed = {
-        "bits": str(len(bank.target)),
-        "width": str(bank.target.shape[1]),
-        "last": str(bank.target.shape[1] - 1),
-        "target": "\n".join(f"a{bit} = {_formula(row)}" for bit, row in enumerate(bank.target)),
-    }
 
-    @cache
-    def line(source: int) -> str:
-        return f"z{source} = {_formula(bank.sources[source])}"
-
-    def filled(sources: tuple[int, ...], labels: tuple[int, ...]) -> str:
-        if callable(template):
-            if not isinstance(text := template(sources, labels), str) or not text:
-                raise InputError(f"the prompt function returned {quoted(text)}; return some text")
-            return text
-        lines = list(map(line, sources))
-        facts = [f"{text} = {label}" for text, label in zip(lines, labels, strict=True)]
-        told = fixed | {"sources": "\n".join(lines), "labels": answer_text(labels), "facts": "\n".join(facts)}
-        return _FIELD.sub(lambda found: told[found[1]] or "(none)", template)
-
-    if not callable(template):
-        if not isinstance(template, str):
-            raise InputError(f"prompt is {quoted(prompt)}; give a template, or a function of sources and labels")
-        used, known = _FIELD.findall(template), [*fixed, "sources", "labels", "facts"]
+    def __init__(self, bank: Bank, wording: Wording | None) -> None:
+        self.bank, self.wording = bank, TEMPLATE if wording is None else wording
+        self._equations: dict[tuple[str, int], str] = {}
+        if callable(self.wording):
+            return
+        if not isinstance(self.wording, str):
+            raise InputError(f"prompt is {quoted(wording)}; give a template, or a function of sources and labels")
+        used = _FIELD.findall(self.wording)
         for name in used:
-            if name not in known:
-                raise InputError(f"the prompt has the unknown field {quoted(name)}; use {', '.join(known)}")
+            if name not in _FIELDS:
+                raise InputError(f"the prompt has the unknown field {quoted(name)}; use {', '.join(_FIELDS)}")
         if not {"labels", "facts"} & set(used):
             raise InputError("the prompt never shows the labels; give text, not a path, with {labels} or {facts} in it")
-    return filled
+
+    def __call__(self, sources: tuple[int, ...], labels: tuple[int, ...]) -> str:
+        if callable(self.wording):
+            if not isinstance(text := self.wording(sources, labels), str) or not text:
+                raise InputError(f"the prompt function returned {quoted(text)}; return some text")
+            return text
+        bits, width = self.bank.target.shape
+        lines = [self._equation("z", self.bank.sources, source) for source in sources]
+        values = {
+            "bits": str(bits),
+            "width": str(width),
+            "last": str(width - 1),
+            "target": "\n".join(self._equation("a", self.bank.target, bit) for bit in range(bits)),
+            "sources": "\n".join(lines),
+            "labels": answer_text(labels),
+            "facts": "\n".join(f"{line} = {label}" for line, label in zip(lines, labels, strict=True)),
+        }
+        return _FIELD.sub(lambda found: values[found[1]] or "(none)", self.wording)
+
+    def _equation(self, letter: str, rows: Array, index: int) -> str:
+        if (letter, index) not in self._equations:
+            terms = " ^ ".join(f"w{column}" for column in rows[index].nonzero()[0].tolist())
+            self._equations[letter, index] = f"{letter}{index} = {terms or 0}"
+        return self._equations[letter, index]
 
 
 def answer_text(bits: Sequence[int]) -> str:
     return " ".join(map(str, bits))
 
 
-def read_answer(reply: Any) -> str | None:
-    """The bits of a reply that is nothing else, or that has them in its one <answer> tag.
+def read_answer(reply: object) -> str | None:
+    """The bits of a reply that, apart from its reasoning, is nothing else or has them in its one <answer> tag.
 
     >>> read_answer(" 0,1 1\\n"), read_answer("so <answer>011</answer>"), read_answer("0 1 1 or 1 1 1")
     ('0 1 1', '0 1 1', None)
+    >>> read_answer("<think>1 1 1? No.</think> 0 1 1")
+    '0 1 1'
     """
     if not isinstance(reply, str):
         return None
-    if reply.count("<answer>") == 1 and (tagged := _TAGGED.search(reply)):
-        reply = tagged[1]
-    return " ".join(re.findall("[01]", reply)) if _REPLY.fullmatch(reply.strip()) else None
+    text = _without_reasoning(reply)
+    if text.count("<answer>") == 1 and (tagged := _TAGGED.search(text)):
+        text = tagged[1]
+    return " ".join(re.findall("[01]", text)) if _BITS.fullmatch(text.strip()) else None
 
 
-def _formula(row: Array) -> str:
-    return " ^ ".join(f"w{place}" for place in row.nonzero()[0]) or "0"
+def _without_reasoning(reply: str) -> str:
+    # Some chat templates end with the opening tag, so that the reply holds only the closing one.
+    first = _REASONING_TAG.search(reply)
+    if first and first[1]:
+        reply = reply[first.end() :]
+    outside = _REASONING.split(reply)[::2]
+    # The separator keeps the bits on the two sides of a block from being read as one answer.
+    return "|".join(text for text in outside if text.strip())

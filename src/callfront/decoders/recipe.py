@@ -1,5 +1,6 @@
 """Everything that fixes a training run, and the state that a model file holds."""
 
+import json
 from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any
@@ -7,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from callfront.banks.bank import Bank
+from callfront.core.documents import PathLike, document, write_bytes
 from callfront.core.errors import InputError, quoted
 from callfront.core.fields import Array
 from callfront.core.numbers import count
 from callfront.core.results import Record
-from callfront.decoders.binary import Words
-from callfront.decoders.training_tasks.course import Course
-from callfront.decoders.training_tasks.in_context import InContext, Posterior, most_sources
+from callfront.decoders.binary import PackedBank
+from callfront.decoders.training_tasks.batches import TrainingTask
+from callfront.decoders.training_tasks.in_context import InContext, Posterior
 from callfront.decoders.training_tasks.in_weight import InWeight
 from callfront.decoders.training_tasks.scratchpad import Scratchpad
 
@@ -27,10 +29,12 @@ CHANGES = (
     "weight on the target",
 )
 
-_MOST = {"width": 2048, "layers": 32, "batch": 8192, "contexts": 2**16, "changes": len(CHANGES)}
-_MOST_ROWS = 1024
-_MOST_PARAMETERS = 10**8
-_MOST_ACTIVATIONS = 2**28
+METADATA_KEY = "callfront"  # Of a safetensors file's metadata: the bank, the recipe and the step, as JSON.
+
+_MAXIMA = {"width": 2048, "layers": 32, "batch": 8192, "contexts": 2**16, "changes": len(CHANGES)}
+_MAX_ROWS = 1024
+_MAX_PARAMETERS = 10**8
+_MAX_ACTIVATIONS = 2**28  # For batch × length × (width × layers + outputs), each unit of which takes about 32 bytes.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,13 +62,13 @@ class Recipe(Record):
                 f"there is no learner {quoted(learner)} for a bank; give one of {', '.join(LEARNERS)} "
                 "(the message decoder is the experiment messages)"
             )
-        words = Words.of(bank)
-        if len(words.rows) > _MOST_ROWS:
-            raise InputError(f"the bank has {len(words.rows)} rows; train on a bank of at most {_MOST_ROWS}")
+        packed = PackedBank.of(bank)
+        if len(packed.rows) > _MAX_ROWS:
+            raise InputError(f"the bank has {len(packed.rows)} rows; train on a bank of at most {_MAX_ROWS}")
         settings: dict[str, Any] = {
-            "steps": 3000 if name in ("in-weight", "scratchpad") else 8000 if words.width >= 11 else 6000,
+            "steps": 3000 if name in ("in-weight", "scratchpad") else 8000 if packed.width >= 11 else 6000,
             "seed": 0,
-            "batch": 256 if name != "scratchpad" else 32 if words.width >= 8 else 64,
+            "batch": 256 if name != "scratchpad" else 32 if packed.width >= 8 else 64,
             "width": 128,
             "layers": 2,
             "changes": len(CHANGES) if name == "posterior" else None,
@@ -76,8 +80,8 @@ class Recipe(Record):
                 if settings.get(key) is None:
                     raise InputError(f"the {name} learner takes no {key}; leave it out")
                 settings[key] = count(key, value, 0 if key == "seed" else 1)
-                if value > _MOST.get(key, 2**62):
-                    raise InputError(f"{key} is {quoted(value)}; give at most {_MOST.get(key, 2**62)}")
+                if value > _MAXIMA.get(key, 2**62):
+                    raise InputError(f"{key} is {quoted(value)}; give at most {_MAXIMA.get(key, 2**62)}")
         if settings["width"] % 64:
             raise InputError(f"width is {settings['width']}; give a multiple of 64")
         if rate is None:
@@ -85,11 +89,10 @@ class Recipe(Record):
         if isinstance(rate, bool) or not isinstance(rate, Real) or not 0 < rate < 1e300:  # type: ignore[operator]
             raise InputError(f"learning_rate is {quoted(rate)}; give a positive number such as 0.001")
         recipe = cls(learner=name, learning_rate=float(rate), **settings)
-        if 12 * recipe.width**2 * recipe.layers > _MOST_PARAMETERS:
+        if 12 * recipe.width**2 * recipe.layers > _MAX_PARAMETERS:
             raise InputError("the model would pass 100 million parameters; give a lower width or fewer layers")
-        course = recipe.course(bank)
-        longest = course.alphabets[1] if len(course.alphabets) > 1 else most_sources(words) + words.bits
-        most = _MOST_ACTIVATIONS // (longest * (recipe.width * recipe.layers + course.outputs))
+        task = recipe.task(bank)
+        most = _MAX_ACTIVATIONS // (task.max_length * (recipe.width * recipe.layers + task.outputs))
         if recipe.batch > most:
             raise InputError(f"one step could take over 8 GB; give a lower batch, at most {most}, or a smaller model")
         return recipe
@@ -98,23 +101,32 @@ class Recipe(Record):
     def muon(self) -> bool:
         return "Muon" in CHANGES[: self.changes or 0]
 
-    def course(self, bank: Bank) -> Course:
-        words = Words.of(bank)
+    def task(self, bank: Bank) -> TrainingTask:
+        packed = PackedBank.of(bank)
         if self.learner == "scratchpad":
-            return Scratchpad(words)
+            return Scratchpad(packed)
         if self.contexts is not None:
-            return InWeight(words, self.contexts, self.seed)
+            return InWeight(packed, self.contexts, self.seed)
         if self.changes is not None and self.changes >= 2:
-            return Posterior(words, every_row=self.changes >= 3, focused=self.changes >= 5)
-        return InContext(words, soft=self.changes is not None)
+            return Posterior(packed, every_row=self.changes >= 3, focused=self.changes >= 5)
+        return InContext(packed, soft=self.changes is not None)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Snapshot:
+    """A model after `step` steps of its recipe."""
+
     bank: Bank
     recipe: Recipe
     step: int
     arrays: dict[str, Array] = field(repr=False)  # The weights, and the optimisers' state until the run ends.
+
+    def save(self, path: PathLike) -> None:
+        """Write a model file, which `files.model` reads."""
+        from safetensors.numpy import save
+
+        about = document("model", bank=self.bank.to_json(), recipe=self.recipe.to_json(), step=self.step)
+        write_bytes(path, save(self.arrays, {METADATA_KEY: json.dumps(about)}))
 
 
 def same_rows(one: Bank, other: Bank) -> bool:

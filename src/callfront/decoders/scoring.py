@@ -1,7 +1,8 @@
 """Score a learner against the exact posterior (*Verification with Transfer*, Section 4 and Tables 9 and 10)."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -10,19 +11,22 @@ import numpy as np
 from callfront.core.errors import InputError, quoted
 from callfront.core.fields import Array
 from callfront.core.results import Json, Record
+from callfront.decoders.binary import as_bits
 from callfront.decoders.cosets import Cosets
 from callfront.decoders.degrees import degrees
-from callfront.decoders.learner import Learner
+from callfront.decoders.learner import Abandoned, Learner
 from callfront.decoders.runs import Runs
 from callfront.search.driver import Driver
 
-FRONTIER_BITS = 0.2
+FRONTIER_BITS = 0.2  # A secret is on the frontier if its bits used are this close to the bits delivered.
 CONFIDENCE = 0.95
 
-_MOST_TARGETS = 2**30
-_MOST_SECRETS = 2**20
-_CHEAP_SECRETS = 4096
-_LEAST_SAMPLE = 16
+_MAX_PAIRS = 2**30  # Of a secret and a target, in one score.
+_MAX_SECRETS = 2**20
+_MAX_EXHAUSTIVE_SECRETS = 4096  # By default, more than this many are sampled.
+_MIN_SAMPLE = 16
+# Between two looks at the time limit: the most secrets to score, and the most bit products to compute their labels.
+_MAX_GROUP, _MAX_LABEL_WORK = 4096, 2**24
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,7 +50,7 @@ class Measures(Record):
     sweep: tuple[Self, ...] = field(default=(), repr=False)  # For each budget from 0, if asked for.
 
     def to_json(self) -> Json:
-        """JSON has no infinity, which a learner earns by ruling the truth out, so there it is null."""
+        """A learner that gives the truth probability 0 has infinite figures. JSON has none, so they become null."""
         return _finite(Record.to_json(self))
 
 
@@ -65,27 +69,38 @@ class Score(Measures):
 
 
 def score(learner: Learner, cosets: Cosets, secrets: int | str | None, seed: int, driver: Driver) -> Score:
-    """Average over all secrets, or over a sample. If the driver stops it, those scored so far are the sample."""
-    labels, whole = _labels(learner, cosets, secrets, np.random.default_rng(seed))
+    """Average over all secrets, or over a sample.
+
+    After a stop, the secrets scored so far are the sample. If there are none, the learner's figures are NaN.
+    """
+    count = _secret_count(learner, cosets, secrets)
+    affordable = _MAX_LABEL_WORK // max(1, cosets.rank * len(cosets.sources))
+    group = max(1, min(learner.group_size(cosets, driver.threads), _MAX_GROUP, affordable))
     parts: list[dict[str, Array]] = []
-    done, group = 0, learner.group(cosets)
+    done = 0
 
     def progress() -> str:
-        return f"{len(cosets.sources)} sources: {done:,} of {len(labels):,} secrets scored"
+        return f"{len(cosets.sources)} sources: {done:,} of {count:,} secrets scored"
 
-    while done < len(labels) and not (driver.should_stop(progress) and done):
-        some = labels[done : done + group]
-        logs, outside = learner.log_probabilities(cosets, some)
-        if not (np.abs(np.exp(logs).sum(axis=1) - 1) < 1e-6).all():
-            raise InputError(f"the learner {learner.name} gave NaN in place of probabilities; repair or retrain it")
-        parts.append(_measure(logs, cosets.targets(some)) | ({} if outside is None else {"outside": outside}))
-        done += len(some)
+    with suppress(Abandoned):
+        for labels in _label_groups(cosets, count, group, np.random.default_rng(seed)):
+            if driver.should_stop(progress) and done:
+                break
+            logs, outside = learner.log_probabilities(cosets, labels, driver)
+            if not (np.abs(np.exp(logs).sum(axis=1) - 1) < 1e-6).all():
+                raise InputError(f"the learner {learner.name} gave NaN in place of probabilities; repair or retrain it")
+            parts.append(_measure(logs, cosets.targets(labels)) | ({} if outside is None else {"outside": outside}))
+            done += len(labels)
+    if not done:
+        unknown = dict.fromkeys(("log_mass", "on_frontier", "top_in_coset", "samples", "guesses"), np.full(1, np.nan))
+        parts.append(unknown | {"bit_logs": np.full((1, cosets.bits), np.nan)})
     each = {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
     mean: dict[str, Any] = {key: values.mean(axis=0).tolist() for key, values in each.items()}
-    exhaustive, left = whole and done == len(labels), 2.0**cosets.free_bits
-    # The mean of P(A*) is the coset's mass over its size. Logarithms keep a mass that would underflow.
-    used = cosets.resolved + min(0.0, (np.logaddexp.reduce(each["log_mass"]).item() - math.log(done)) / math.log(2))
-    used, ends = _tidy(used), mass_interval(float(np.exp(each["log_mass"]).mean()), done)
+    exhaustive, coset_size = done == 2**cosets.rank, 2.0**cosets.free_bits
+    # The mean of P(A*) is the mean coset mass over the coset's size. Logarithms keep a mass that would underflow.
+    log_mass = (np.logaddexp.reduce(each["log_mass"]).item() - math.log(done)) / math.log(2) if done else math.nan
+    used = _snapped(cosets.resolved + min(log_mass, 0.0))
+    ends = mass_interval(float(np.exp(each["log_mass"]).mean()), done)
     return Score(
         bits_used=used,
         bits_delivered=float(cosets.resolved),
@@ -94,19 +109,19 @@ def score(learner: Learner, cosets: Cosets, secrets: int | str | None, seed: int
         on_frontier=mean["on_frontier"],
         coset_mass=2.0 ** (used - cosets.resolved),
         top_in_coset=mean["top_in_coset"],
-        samples=_tidy(mean["samples"]),
-        exact_samples=left,
+        samples=_snapped(mean["samples"]),
+        exact_samples=coset_size,
         guesses=mean["guesses"],
-        exact_guesses=(left + 1) / 2,
+        exact_guesses=(coset_size + 1) / 2,
         learner=learner.name,
         sources=cosets.sources,
         target_rank=cosets.target_rank,
         secrets=done,
         exhaustive=exhaustive,
-        bit_use=tuple(map(_tidy, (cosets.open_bits + mean["bit_logs"]).tolist())),
-        degrees=degrees(cosets.bank, cosets.sources),
+        bit_use=tuple(map(_snapped, (cosets.independent_bits + mean["bit_logs"]).tolist())),
+        degrees=degrees(cosets.bank, cosets.sources, driver.should_stop),
         outside_mass=mean.get("outside"),
-        stopped=driver.stopped if done < len(labels) else None,
+        stopped=driver.stopped if done < count else None,
     )
 
 
@@ -118,9 +133,12 @@ def mass_interval(mean: float, count: float) -> tuple[float, float]:
     >>> [round(end, 3) for end in mass_interval(1.0, 256)]
     [0.986, 1.0]
     """
+    if not count:
+        return 0.0, 1.0
     mean, allowed = min(mean, 1.0), math.log(2 / (1 - CONFIDENCE)) / count
 
     def end(far: float) -> float:
+        """Bisect towards `far` for the point whose relative entropy from `mean` is `allowed`."""
         near = mean
         while (middle := (near + far) / 2) not in (near, far) and abs(near - far) > 1e-15:
             divergence = sum(p * math.log(p / q) for p, q in ((mean, middle), (1 - mean, 1 - middle)) if p)
@@ -130,22 +148,35 @@ def mass_interval(mean: float, count: float) -> tuple[float, float]:
     return end(0.0), end(1.0)
 
 
-def _labels(learner: Learner, cosets: Cosets, secrets: Any, draws: np.random.Generator) -> tuple[Array, bool]:
-    """The labels to score, and whether they are all there are. Any first few of them are a fair sample."""
+def _secret_count(learner: Learner, cosets: Cosets, secrets: Any) -> int:
+    """How many patterns of labels to score, given the user's option `secrets`."""
     patterns, size = 2**cosets.rank, 2**cosets.bits
     if secrets is None:
-        cheap = patterns <= _CHEAP_SECRETS and patterns * size <= learner.cheap_targets
-        secrets = patterns if cheap else min(learner.sample_size, max(_LEAST_SAMPLE, learner.cheap_targets // size))
+        if patterns <= _MAX_EXHAUSTIVE_SECRETS and patterns * size <= learner.exhaustive_limit:
+            secrets = "all"
+        else:
+            secrets = min(learner.sample_size, max(_MIN_SAMPLE, learner.exhaustive_limit // size))
     count = patterns if secrets == "all" else min(secrets, patterns)
-    most = min(_MOST_SECRETS, _MOST_TARGETS // size)
+    most = min(_MAX_SECRETS, _MAX_PAIRS // size)
     if count > most:
         raise InputError(
             f"k = {cosets.bits} is too large to score {quoted(secrets)} secrets of 2^{cosets.rank} "
             f"on all 2^k targets; sample at most {most} with secrets="
         )
-    if count == patterns:
-        return draws.permutation(cosets.all_labels()), True
-    return cosets.drawn_labels(draws, count), False
+    return count
+
+
+def _label_groups(cosets: Cosets, count: int, group: int, rng: np.random.Generator) -> Iterator[Array]:
+    """`count` patterns of labels, `group` at a time: all of them if there are no more, else independent draws.
+
+    The order is random in both cases, so those before a stop are a fair sample.
+    """
+    order = rng.permutation(count) if count == 2**cosets.rank else None
+    for start in range(0, count, group):
+        if order is None:
+            yield cosets.labels(rng.integers(2, size=(min(group, count - start), cosets.rank)))
+        else:
+            yield cosets.labels(as_bits(order[start : start + group], cosets.rank))
 
 
 def _measure(logs: Array, targets: Array) -> dict[str, Array]:
@@ -170,7 +201,7 @@ def _measure(logs: Array, targets: Array) -> dict[str, Array]:
 
 
 def _bit_logs(logs: Array, targets: Array) -> Array:
-    """E log2 P(a_i | the bits before it). A bit that follows one of probability 0 is itself counted as lost."""
+    """E log2 P(a_i | the bits before it). After a bit of probability 0 it is −∞ for every later bit too."""
     columns: list[Array] = []
     after = np.take_along_axis(logs, targets, axis=1)
     while logs.shape[1] > 1:
@@ -191,10 +222,12 @@ def pooled(scores: Sequence[Score]) -> Pool:
     """Take the expectations of equation 15 over banks too, each with the same weight."""
 
     def bits(values: Sequence[float]) -> float:
-        return _tidy(float(np.logaddexp2.reduce(values)) - math.log2(len(values)))
+        with np.errstate(invalid="ignore"):  # A score that was stopped before its first secret is NaN.
+            return _snapped(float(np.logaddexp2.reduce(values)) - math.log2(len(values)))
 
     used, delivered = bits([one.bits_used for one in scores]), bits([one.bits_delivered for one in scores])
-    # So that the sampled banks' intervals hold all at once, each is taken again as if from fewer secrets.
+    # Bonferroni's correction: the sampled banks share the 5% chance of error, so that their intervals hold at once.
+    # In Hoeffding's bound, a smaller chance of error acts as a sample that is smaller by the factor `share`.
     sampled = sum(not one.exhaustive for one in scores)
     share = math.log(2 / (1 - CONFIDENCE)) / math.log(2 * max(1, sampled) / (1 - CONFIDENCE))
     ends = [
@@ -222,8 +255,8 @@ def _log2(value: float) -> float:
     return math.log2(value) if value else -math.inf
 
 
-def _tidy(value: float) -> float:
-    """Drop rounding noise, so that the exact posterior uses exactly the bits delivered."""
+def _snapped(value: float) -> float:
+    """Round a value that is all but whole, so that the exact posterior uses exactly the bits delivered."""
     return float(round(value)) if abs(value) < 2**40 and abs(value - round(value)) < 1e-12 * max(1, value) else value
 
 

@@ -6,13 +6,17 @@ from typing import TYPE_CHECKING
 from callfront.report.text import counted, shown, stop_lines, table
 
 if TYPE_CHECKING:
-    from callfront.api.experiment import Experiment
-    from callfront.api.train import TrainingRun
+    from callfront.decoders.experiments import Experiment
     from callfront.decoders.runs import Runs
     from callfront.decoders.scoring import Measures, Pool, Score
+    from callfront.decoders.training import TrainingRun
 
 
 def describe_score(result: "Score") -> str:
+    if not result.secrets:
+        return "\n".join(
+            [f"{shown(result.learner)} was not scored on any secret.", *_stopped(result.stopped, "allow more time")]
+        )
     origin = {"planner": " from the planner", "greedy": " chosen greedily", "random": " of a random basis"}
     patterns = counted(result.secrets, "pattern")
     lines = [

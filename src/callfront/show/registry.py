@@ -8,9 +8,9 @@ from callfront.show.view import View
 # A result's class, or a base of it, and the function that makes its view. Both are under `callfront`.
 _VIEWS = {
     "api.check.Check": "show.views.checks.check_view",
-    "api.experiment.Experiment": "show.views.ruler.experiment_view",
+    "decoders.experiments.Experiment": "show.views.ruler.experiment_view",
     "api.self_test.SelfTest": "show.views.checks.self_test_view",
-    "api.train.TrainingRun": "show.views.ruler.training_view",
+    "decoders.training.TrainingRun": "show.views.ruler.training_view",
     "decoders.scoring.Pool": "show.views.ruler.pool_view",
     "decoders.scoring.Score": "show.views.ruler.score_view",
     "codes.distance.Distance": "show.views.codes.distance_view",

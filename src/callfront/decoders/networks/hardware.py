@@ -1,11 +1,25 @@
-"""Where a network runs, and in what precision it trains."""
+"""Where a network runs, in what precision it trains, and on how many threads.
 
-from collections.abc import Iterator
+PyTorch spreads each operator over OpenMP threads that busy-wait for each other at its end. A small network runs
+hundreds of short operators a step, so if another program takes one of those cores, most of the time goes into
+waiting for the thread that lost it. Those threads also do not survive a fork, and a child that uses them hangs.
+So our own networks run every operator on one thread, and `thread_map` runs independent passes side by side.
+"""
+
+import os
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from typing import Any
 
+import psutil
 import torch
 
 from callfront.core.errors import InputError, quoted
+
+# The parameters × tokens of one pass through a network between two looks at the time limit. With its backward pass,
+# that is about a third of a second on one core.
+PASS_WORK = 3 * 10**9
 
 
 def device_of(name: str | None) -> torch.device:
@@ -35,13 +49,32 @@ def precision_of(name: str | None, device: torch.device) -> torch.dtype:
 
 
 @contextmanager
-def using_threads(threads: int) -> Iterator[None]:
+def operator_threads(threads: int) -> Iterator[None]:
+    """Let each PyTorch operator use this many threads, and restore the caller's setting afterwards."""
     before = torch.get_num_threads()
     torch.set_num_threads(threads)
     try:
         yield
     finally:
         torch.set_num_threads(before)
+
+
+@contextmanager
+def thread_map(threads: int) -> Iterator[Callable[..., Iterator[Any]]]:
+    """A `map` that makes up to `threads` calls at once, each with single-threaded operators."""
+    with operator_threads(1):
+        if threads == 1:
+            yield map
+        else:
+            with ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,)) as pool:
+                yield pool.map
+
+
+def idle_cores() -> int:
+    """How many of the cores that this process may use are idle while it sleeps for a moment; at least 1."""
+    loads = psutil.cpu_percent(0.05, percpu=True)
+    usable = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else range(len(loads))
+    return max(1, sum(load < 50 for core, load in enumerate(loads) if core in usable))
 
 
 @contextmanager

@@ -9,9 +9,10 @@ from torch.nn import functional
 
 from callfront.core.fields import Array
 from callfront.core.results import Record
-from callfront.decoders.networks.hardware import seeded
+from callfront.decoders.networks.hardware import operator_threads, seeded
+from callfront.search.driver import Driver
 
-ANSWERS, LISTED = 256, 16
+ANSWERS, LISTED = 256, 16  # The decoder succeeds if the true answer is among its LISTED likeliest.
 # A message is a revealed answer, a group of the partition, or the erasure.
 _GROUPS, _ERASED = ANSWERS, ANSWERS + LISTED
 _BATCH = 512
@@ -35,16 +36,20 @@ def channel(reveal: float | None) -> Array:
     return rows
 
 
-def decode_messages(rows: Array, steps: int, learning_rate: float, seed: int) -> Decoded:
-    """Train on draws from the channel, then sum exactly the success of the network's sixteen best answers."""
+@torch.enable_grad()
+@operator_threads(1)
+def decode_messages(rows: Array, steps: int, learning_rate: float, seed: int, driver: Driver) -> Decoded | None:
+    """Train on samples from the channel, then compute the exact top-16 accuracy. It is None if the driver stops it."""
     with seeded(seed):
         model = nn.Sequential(nn.Embedding(rows.shape[1], 64), nn.Linear(64, 128), nn.GELU(), nn.Linear(128, ANSWERS))
     optimiser = torch.optim.Adam(model.parameters(), learning_rate, fused=True)
-    joint, draws = rows.T / ANSWERS, np.random.default_rng(seed)
+    joint, rng = rows.T / ANSWERS, np.random.default_rng(seed)
     messages, answers = joint.nonzero()
     mass = joint[messages, answers]
     for _ in range(steps):
-        drawn = draws.choice(len(mass), _BATCH, p=mass)
+        if driver.should_stop():
+            return None
+        drawn = rng.choice(len(mass), _BATCH, p=mass)
         distinct, which = np.unique(messages[drawn], return_inverse=True)
         logs = functional.log_softmax(model(torch.tensor(distinct)), dim=1)
         optimiser.zero_grad()

@@ -1,4 +1,4 @@
-"""The decoder-only transformer of *Verification with Transfer*, Appendix S, computed on a forest of prefixes."""
+"""The decoder-only transformer of *Verification with Transfer*, Appendix S, computed on a trie of prefixes."""
 
 from typing import Any
 
@@ -9,16 +9,19 @@ from torch.nn import functional
 
 from callfront.core.errors import InputError
 from callfront.core.fields import Array
-from callfront.decoders.forest import Forest
-from callfront.decoders.networks.operations import Fused, Plain
-from callfront.decoders.training_tasks.course import Course, Sequences
+from callfront.decoders.networks.attention import padded_attention, trie_attention
+from callfront.decoders.networks.hardware import PASS_WORK
+from callfront.decoders.training_tasks.batches import Sequences, TrainingTask
+from callfront.decoders.trie import Trie
 
-_MANY_ROWS = 512  # From here on a float32 product repays the building of one for its shape.
-_ROW_STEP = 32
+# oneDNN generates and caches code for each new shape of matrix product. In float32 that pays from this many rows on.
+_MANY_ROWS = 512
+_ROW_STEP = 32  # Row counts are rounded up to a multiple of this, or more, so that few shapes occur.
+_MIN_PASS_TOKENS = 256  # With fewer, a large model would spend its time reading its weights.
 
 
 class Block(nn.Module):
-    """Pre-LayerNorm, four heads, and a GELU layer four times as wide."""
+    """The weights of one pre-LayerNorm block: four attention heads, and a GELU layer four times as wide."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -35,19 +38,25 @@ class Transformer(nn.Module):
     """Gives a plain causal transformer's outputs with less work.
 
     Padding and repeated prefixes are never computed; the first block projects each distinct input once; and
-    the last block runs only where an output is asked for.
+    the last block runs only at the predicted positions.
     """
 
-    def __init__(self, course: Course, width: int, layers: int) -> None:
+    def __init__(self, task: TrainingTask, width: int, layers: int) -> None:
         super().__init__()
-        self.alphabets = course.alphabets
-        # On the meta device, the layer's own way to draw these would take a second to import PyTorch's compiler.
-        drawn = [torch.randn(size, width) for size in course.alphabets]
+        self.vocabulary_sizes = task.vocabulary_sizes
+        # On the meta device, `nn.Embedding`'s own initialisation imports PyTorch's compiler, which takes a second.
+        drawn = [torch.randn(size, width) for size in task.vocabulary_sizes]
         self.embeddings = nn.ModuleList([nn.Embedding.from_pretrained(rows, freeze=False) for rows in drawn])  # type: ignore[no-untyped-call]
         self.blocks: Any = nn.ModuleList([Block(width) for _ in range(layers)])
         self.norm = nn.LayerNorm(width)
-        self.head = nn.Linear(width, course.outputs)
-        self.fused = True  # Where the device allows it.
+        self.head = nn.Linear(width, task.outputs)
+        self.use_kernel = True  # For attention, on a CPU.
+        self.size = sum(weight.numel() for weight in self.parameters())
+        self.tokens_per_pass = max(_MIN_PASS_TOKENS, PASS_WORK // self.size)
+
+    def bytes_per_token(self, length: int) -> int:
+        """An estimate of the activations and attention weights that a pass keeps, in sequences of this `length`."""
+        return len(self.blocks) * (112 * self.head.in_features + 8 * length) + 16 * self.head.out_features
 
     @property
     def device(self) -> torch.device:
@@ -63,28 +72,33 @@ class Transformer(nn.Module):
         self.load_state_dict(weights, assign=self.device.type == "meta")
 
     def forward(self, sequences: Sequences, precision: torch.dtype = torch.float32) -> Tensor:
-        """The logits at each place that is asked for, row by row."""
-        inputs = np.ravel_multi_index(tuple(sequences.features), self.alphabets)
-        forest = Forest.of(inputs, sequences.lengths)
-        asked, places = np.unique(forest.paths[sequences.asked], return_inverse=True)
-        nodes = np.stack((inputs[forest.owners, forest.depths], forest.owners, forest.depths + 1), axis=1)
-        return self._rows(self.run(nodes, forest.paths, asked, precision), places)
+        """The logits at the predicted positions, in row-major order."""
+        inputs = np.ravel_multi_index(tuple(sequences.features), self.vocabulary_sizes)
+        trie = Trie.of(inputs, sequences.lengths)
+        predicted, places = np.unique(trie.paths[sequences.predicted], return_inverse=True)
+        nodes = np.stack((inputs[trie.owners, trie.depths], trie.owners, trie.depths + 1), axis=1)
+        return self._rows(self.run(nodes, trie.paths, predicted, precision), places)
 
     def run(
-        self, nodes: Array, paths: Array, asked: Array, precision: torch.dtype, past: list[Tensor] | None = None
+        self, nodes: Array, paths: Array, predicted: Array, precision: torch.dtype, past: list[Tensor] | None = None
     ) -> Tensor:
-        """The logits at the `asked` nodes, and some rows more. A node is (input, path, its length up to the node).
+        """The logits at the nodes whose indices are `predicted`, possibly followed by rows of padding.
 
-        Given `past`, a table of keys and values for each block, `paths` name its rows, and the nodes fill theirs.
+        A node is a triple: its input, a path through it, and its position on that path plus 1. With `past`, a
+        key-value cache for each block, `paths` hold rows of the cache, and each node writes its own row there.
         """
-        steps = Fused if self.fused and self.device.type == "cpu" else Plain
+        attend = trie_attention if self.use_kernel and self.device.type == "cpu" else padded_attention
         if precision != torch.float32 or (past is None and len(nodes) >= _MANY_ROWS):
-            nodes, asked = _rounded_up(nodes), _rounded_up(asked)
+            nodes, predicted = _rounded_up(nodes), _rounded_up(predicted)
         inputs, rows = np.unique(nodes[:, 0], return_inverse=True)
-        features = np.unravel_index(_rounded_up(inputs) if precision != torch.float32 else inputs, self.alphabets)
+        features = np.unravel_index(
+            _rounded_up(inputs) if precision != torch.float32 else inputs, self.vocabulary_sizes
+        )
         x: Any = sum(table(self._tensor(feature)) for table, feature in zip(self.embeddings, features, strict=True))
         normed = self.blocks[0].norm(x).to(precision)
         queries = np.column_stack((rows, nodes[:, 1:]))
+        # `x` is the residual stream. It has a row for each distinct input at first, then for each node, and in
+        # the last block only for each predicted node. Column 0 of `queries` is kept pointing at rows of `normed`.
         for depth, block in enumerate(self.blocks):
             last = depth + 1 == len(self.blocks)
             kv, keys = _linear(normed, block.key_value), paths
@@ -94,16 +108,16 @@ class Transformer(nn.Module):
             elif depth == 0:
                 keys = rows[paths]
             if last:
-                queries = queries[asked]
+                queries = queries[predicted]
             if last or depth == 0:
                 x = self._rows(x, queries[:, 0])
             if last and depth:
-                normed, queries[:, 0] = self._rows(normed, asked), np.arange(len(asked))
-            mixed = steps.attend(_linear(normed, block.query), kv, keys, queries)
+                normed, queries[:, 0] = self._rows(normed, predicted), np.arange(len(predicted))
+            mixed = attend(_linear(normed, block.query), kv, keys, queries)
             queries[:, 0] = np.arange(len(queries))
-            x, normed = _added(steps, x, mixed, block.mix, block.inner_norm)
-            hidden = steps.gelu(_product(normed, block.widen), block.widen.bias)
-            x, normed = _added(steps, x, hidden, block.narrow, self.norm if last else self.blocks[depth + 1].norm)
+            x, normed = _add_and_norm(x, mixed, block.mix, block.inner_norm)
+            hidden = functional.gelu(_linear(normed, block.widen))
+            x, normed = _add_and_norm(x, hidden, block.narrow, self.norm if last else self.blocks[depth + 1].norm)
         return _product(normed, self.head).float() + self.head.bias
 
     def _tensor(self, array: Array) -> Tensor:
@@ -116,7 +130,7 @@ class Transformer(nn.Module):
 def _product(x: Tensor, layer: nn.Linear, bias: Tensor | None = None) -> Tensor:
     if x.dtype != torch.float32 or not x.is_cpu or len(x) < _MANY_ROWS or len(x) % _ROW_STEP:
         return functional.linear(x, layer.weight.to(x.dtype), bias)
-    # The same product as a 1 × 1 convolution, which PyTorch gives to oneDNN. MKL is far slower on an AMD processor.
+    # As a 1 × 1 convolution the product runs in oneDNN. `linear` would use MKL, which is far slower on AMD processors.
     images = x.view(_ROW_STEP, 1, -1, x.shape[1]).permute(0, 3, 1, 2)
     return functional.conv2d(images, layer.weight[:, :, None, None], bias).permute(0, 2, 3, 1).reshape(len(x), -1)
 
@@ -125,11 +139,13 @@ def _linear(x: Tensor, layer: nn.Linear) -> Tensor:
     return _product(x, layer, layer.bias.to(x.dtype))
 
 
-def _added(steps: Any, x: Tensor, change: Tensor, layer: nn.Linear, norm: nn.LayerNorm) -> tuple[Tensor, Tensor]:
-    return steps.add_norm(x, _product(change, layer), layer.bias, norm.weight, norm.bias)
+def _add_and_norm(x: Tensor, inputs: Tensor, layer: nn.Linear, norm: nn.LayerNorm) -> tuple[Tensor, Tensor]:
+    """The residual stream plus the layer's output, in float32, and its layer norm in the precision of `inputs`."""
+    x = x + _linear(inputs, layer)
+    return x, norm(x).to(inputs.dtype)
 
 
 def _rounded_up(rows: Array) -> Array:
-    """Repeat a few rows, since PyTorch builds and keeps a product for every new shape."""
+    """Pad with copies of the first row, to a multiple of `_ROW_STEP` or of about 2% of the rows."""
     step = max(_ROW_STEP, 1 << max(0, len(rows).bit_length() - 6))
     return np.concatenate((rows, np.repeat(rows[:1], -len(rows) % step, axis=0)))

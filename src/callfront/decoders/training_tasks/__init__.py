@@ -1,1 +1,1 @@
-"""What each learner is trained on, as plain arrays."""
+"""The training data of each learner, generated as NumPy arrays so that it needs no PyTorch."""

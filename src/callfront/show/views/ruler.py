@@ -13,10 +13,10 @@ from callfront.show.view import Figure, Table, View, finish_status
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from callfront.api.experiment import Experiment
-    from callfront.api.train import TrainingRun
+    from callfront.decoders.experiments import Experiment
     from callfront.decoders.runs import Runs
     from callfront.decoders.scoring import Measures, Pool, Score
+    from callfront.decoders.training import TrainingRun
 
 Named = Sequence[tuple[object, "Measures"]]
 _MEASURES = (
@@ -53,7 +53,9 @@ def score_view(result: "Score") -> View:
         notes.append(f"At each bit, {result.outside_mass:.1%} of the probability fell outside the two answers.")
     return View(
         answer=f"The learner “{cut(result.learner, 80)}” uses {share_text(result)} "
-        f"by {counted(len(result.sources), 'source')}.",
+        f"by {counted(len(result.sources), 'source')}."
+        if result.secrets
+        else f"The learner “{cut(result.learner, 80)}” was not scored on any secret.",
         status=finish_status(result.stopped),
         figures=[
             _use_figure(_series(result, "this score")),
@@ -172,7 +174,7 @@ def _use_figure(series: dict[str, list["Measures"]]) -> Figure:
         frame(ax, "bits delivered", "bits used")
         legend(ax, columns=3)
         lost = [one for one in every if not math.isfinite(one.bits_used)]
-        bounds = "Vertical lines are 95% intervals. " * any(one.interval for one in every)
+        bounds = "Vertical lines are 95% intervals. " if any(one.interval for one in every) else ""
         return bounds + (
             f"Not drawn: {counted(len(lost), 'point')} at {number(lost[0].bits_used)} bits." if lost else ""
         )
