@@ -180,6 +180,7 @@ OTHER_CALLS = {
 
 def result_of(name):
     if name == "train":
+        Path("model.safetensors").unlink(missing_ok=True)  # Training would resume from it.
         return call(name, steps=2, batch=4)
     return OTHER_CALLS[name]() if name in OTHER_CALLS else call(name)
 
