@@ -6,13 +6,15 @@ import numpy as np
 import pytest
 
 import callfront as cf
-from callfront.codes.spectra import column_sets as spectra_sets
-from callfront.codes.spectra import subcodes as spectra_subcodes
+from callfront.codes.spectra import column_sets, polynomials, subcodes
 from callfront.codes.spectra.counting import Counting
+from callfront.core import memory
 from callfront.core.fields import field_of
+from callfront.linear import elimination
 from callfront.linear.algebra import null_space
 from callfront.linear.codes import nested_codes
 from callfront.search.driver import Driver
+from callfront.show.text import as_text
 
 HAMMING = ["1000110", "0100101", "0010011", "0001111"]
 
@@ -88,8 +90,9 @@ def test_every_method_matches_brute_force(q, n, k, inner):
 def test_methods_agree_when_cut_into_tiny_slices(q, n, k, inner, monkeypatch):
     rows, subcode = drawn(q, n, k, inner, 1)
     expected = cf.spectra(rows, subcode, q).spectra[1:]
-    monkeypatch.setattr(spectra_sets, "_SLICE", 40)
-    monkeypatch.setattr(spectra_subcodes, "_SLICE_NANOSECONDS", 1)
+    monkeypatch.setattr(column_sets, "_WORK_LIMIT", 40)
+    monkeypatch.setattr(subcodes, "_SLICE_NANOSECONDS", 1)
+    monkeypatch.setattr(polynomials, "STEP_BITS", 200)
     found = dict(by_every_method(rows, subcode, q, len(expected)))
     assert len(found) >= 3 and set(found.values()) == {expected}
 
@@ -142,6 +145,36 @@ def test_a_spectrum_cut_short_is_none():
     result = cf.spectra(code, time_limit=0)
     assert (result.status, result.stopped) == ("bounded", "time limit")
     assert result.spectra[1:] == result.weights == (None,) * 20
+
+
+def test_the_identities_stop_within_a_step(monkeypatch):
+    monkeypatch.setattr(polynomials, "STEP_BITS", 20_000)
+    spend, spent = polynomials.Arithmetic.spend, []
+
+    def spending(arithmetic, bits):
+        spent.append(bits)
+        arithmetic._driver.stopped = "time limit"
+        spend(arithmetic, bits)
+
+    monkeypatch.setattr(polynomials.Arithmetic, "spend", spending)
+    result = cf.spectra([[1] * 1000], parity_check=True, up_to=1, threads=1)
+    assert (result.status, result.weights, result.dimension) == ("bounded", (None,), 999)
+    assert sum(spent[:-1]) < 20_000 <= sum(spent)  # It ended at the first step that was full.
+
+
+@pytest.mark.parametrize("subcode", [None, ["1" + "0" * 599]])
+def test_a_stop_before_the_rank_is_known(monkeypatch, subcode):
+    monkeypatch.setattr(elimination, "_GRACE_SECONDS", -1)
+    rows = np.random.default_rng(0).integers(257, size=(600, 600))
+    result = cf.spectra(rows, subcode, 257, time_limit=0)
+    assert (result.status, result.dimension, result.weights) == ("bounded", None, ())
+    assert "rank is not known" in as_text(result)
+
+
+def test_a_count_that_would_not_fit_in_memory_is_refused(monkeypatch):
+    monkeypatch.setattr(memory, "available", lambda: 10**8)
+    with pytest.raises(cf.InputError, match="more memory than is free"):
+        cf.spectra([[1] * 16_000], parity_check=True, up_to=1)
 
 
 def test_hopeless_sizes_are_refused():

@@ -3,38 +3,40 @@
 import inspect
 import re
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal, overload
 
 import numpy as np
 
 from callfront.banks import families
 from callfront.banks.bank import Bank
 from callfront.codes.css import CssCode
-from callfront.codes.families import classical as families_classical
-from callfront.codes.families import quantum as families_quantum
+from callfront.codes.families import classical, quantum
 from callfront.core.errors import InputError, quoted
 from callfront.core.matrices import Matrix, matrix_of
 from callfront.core.numbers import count
 from callfront.schedules.oracle import Oracle
 from callfront.tables import families as tasks
+from callfront.tables.task import Task
 
-BANKS: dict[str, Callable[..., Any]] = {
+Problem = Bank | Matrix | CssCode | Task | families.Labelled | Oracle
+
+BANKS: dict[str, Callable[..., Problem]] = {
     "independent": families.independent,
     "clustered": families.clustered,
     "coded": families.coded,
     "spanning": families.spanning,
     "reed-muller-bank": families.reed_muller_bank,
 }
-CODES: dict[str, Callable[..., Any]] = {
-    "hamming": families_classical.hamming,
-    "golay": families_classical.golay,
-    "reed-muller": families_classical.reed_muller,
-    "reed-solomon": families_classical.reed_solomon,
-    "bch": families_classical.bch,
-    "random": families_classical.random_code,
-    "surface": families_quantum.surface,
-    "toric": families_quantum.toric,
-    "bivariate-bicycle": families_quantum.bivariate_bicycle,
+CODES: dict[str, Callable[..., Problem]] = {
+    "hamming": classical.hamming,
+    "golay": classical.golay,
+    "reed-muller": classical.reed_muller,
+    "reed-solomon": classical.reed_solomon,
+    "bch": classical.bch,
+    "random": classical.random_code,
+    "surface": quantum.surface,
+    "toric": quantum.toric,
+    "bivariate-bicycle": quantum.bivariate_bicycle,
 }
 
 
@@ -51,7 +53,7 @@ def _oracle(name: str = "straddling", pairs: int | None = None) -> Oracle:
     return Oracle.named(name, pairs)
 
 
-FAMILIES: dict[str, Callable[..., Any]] = {
+FAMILIES: dict[str, Callable[..., Problem]] = {
     **BANKS,
     "low-degree": _by_degree(False),
     "high-degree": _by_degree(True),
@@ -65,7 +67,26 @@ FAMILIES: dict[str, Callable[..., Any]] = {
 }
 
 
-def generate(family: str, **parameters: Any) -> Any:
+@overload
+def generate(
+    family: Literal["independent", "clustered", "coded", "spanning", "reed-muller-bank", "low-degree", "high-degree"],
+    **parameters: Any,
+) -> Bank: ...
+@overload
+def generate(
+    family: Literal["hamming", "golay", "reed-muller", "reed-solomon", "bch", "random", "cycle"], **parameters: Any
+) -> Matrix: ...
+@overload
+def generate(family: Literal["surface", "toric", "bivariate-bicycle"], **parameters: Any) -> CssCode: ...
+@overload
+def generate(family: Literal["portfolio", "evaluation", "zipf"], **parameters: Any) -> Task: ...
+@overload
+def generate(family: Literal["labels"], **parameters: Any) -> families.Labelled: ...
+@overload
+def generate(family: Literal["oracle"], **parameters: Any) -> Oracle: ...
+@overload
+def generate(family: str, **parameters: Any) -> Problem: ...
+def generate(family: str, **parameters: Any) -> Problem:
     """An example problem of a named family. The same parameters and seed give the same problem.
 
     A bank is a `Bank`, a classical code is its generator as a `Matrix`, and a quantum code is a `CssCode`.
@@ -85,12 +106,14 @@ def generate(family: str, **parameters: Any) -> Any:
     given = {key: value for key, value in parameters.items() if value is not None}
     own = inspect.signature(FAMILIES[name]).parameters
     accepted = dict.fromkeys([*own, "shuffle", "seed"] if name in CODES else own)
-    for key in sorted(given.keys() - accepted.keys()):
-        raise InputError(f"the family {name} has no parameter {key}; it takes {', '.join(accepted)}")
+    if unknown := given.keys() - accepted.keys():
+        raise InputError(f"the family {name} has no parameter {min(unknown)}; it takes {', '.join(accepted)}")
     if given.get("shuffle", False) not in (True, False):
         raise InputError(f"shuffle is {quoted(given['shuffle'])}; give True or False, and a number as seed")
-    problem: Any = FAMILIES[name](**{key: value for key, value in given.items() if key in own})
-    return _shuffled(problem, count("seed", given.get("seed", 0))) if given.get("shuffle") else problem
+    problem = FAMILIES[name](**{key: value for key, value in given.items() if key in own})
+    if given.get("shuffle") and isinstance(problem, Matrix | CssCode):
+        return _shuffled(problem, count("seed", given.get("seed", 0)))
+    return problem
 
 
 def _shuffled(code: Matrix | CssCode, seed: int) -> Matrix | CssCode:

@@ -33,11 +33,15 @@ def spectra(
     >>> result.spectra[1], result.spectra[2], result.weights
     ((0, 0, 0, 7, 7, 0, 0, 1), (0, 0, 0, 0, 0, 21, 7, 7), (3, 5, 6, 7))
     """
-    from callfront.codes.spectra.counting import count_spectra
+    from callfront.codes.spectra.counting import count_spectra, nothing_counted
     from callfront.linear.codes import nested_codes
+    from callfront.linear.elimination import ReductionStopped, stoppable
 
     top = None if up_to is None else count("up_to", up_to, 1)
-    with Driver(time_limit, threads) as driver:
-        codes = nested_codes(generator, subcode, field, parity_check)
+    with Driver(time_limit, threads) as driver, stoppable(driver):
+        try:
+            codes = nested_codes(generator, subcode, field, parity_check)
+        except ReductionStopped:  # While checking that the subcode lies in the code.
+            return driver.deliver(nothing_counted(nested_codes(generator, None, field, parity_check), driver))
         driver.spread(executor, checkpoint, "spectra", codes, up_to=top)
         return driver.deliver(count_spectra(codes, top, driver))

@@ -125,6 +125,8 @@ def read_matrices(given: Mapping[str, Any], field: Any, labels: Mapping[str, Seq
 def stored_rows(entries: Array, field: Field) -> list[Any]:
     """Rows as files hold them: digit strings where an entry is one digit, else lists."""
     if field.size > 10:
+        # A pointer for each entry, an object for one above 256, and its JSON text twice over.
+        memory.require(entries.size * (20 if field.size <= 256 else 56), "the matrix as JSON", "give a smaller one")
         return entries.tolist()
     text, width = (entries + ord("0")).astype(np.uint8).tobytes().decode(), entries.shape[1]
     return [text[row * width : (row + 1) * width] for row in range(len(entries))]

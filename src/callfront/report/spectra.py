@@ -13,6 +13,10 @@ _MOST_ROWS = 200
 
 
 def describe_spectra(result: "Spectra") -> str:
+    if result.dimension is None:
+        return "\n".join(
+            [reading(result), status_line(result, "the matrix's rank is not known, so nothing was counted")]
+        )
     code = f"[{result.length}, {result.dimension}] code over GF({result.field})"
     if result.subcode_dimension is not None:
         code += f" that meet its subcode of dimension {result.subcode_dimension} only in zero"

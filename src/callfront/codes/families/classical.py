@@ -23,7 +23,7 @@ def hamming(redundancy: int = 3, field: int = 2) -> Matrix:
     q, r = arithmetic.size, _exponent("redundancy", redundancy, 2, arithmetic.size, 1)
     length = (q**r - 1) // (q - 1)
     refuse_if_large("the generator", length - r, length)
-    # The vectors whose highest nonzero digit is 1, but for the unit vectors.
+    # The vectors whose highest nonzero digit is 1, other than the unit vectors.
     points = np.concatenate([np.arange(q**i + 1, 2 * q**i) for i in range(r)])
     checks = arithmetic.negative(_digits(points, q, r).astype(arithmetic.dtype))
     return matrix_of(np.hstack((np.eye(len(points), dtype=arithmetic.dtype), checks)), q)
@@ -106,8 +106,9 @@ def random_code(length: int = 20, dimension: int | None = None, field: int = 2, 
             return matrix_of(rows, arithmetic.size)
 
 
-def _exponent(name: str, value: int, least: int, q: int, spare: int = 0) -> int:
-    most = spare + int(math.log(LONGEST_SIDE + 0.5, q))
+def _exponent(name: str, value: int, least: int, q: int, extra: int = 0) -> int:
+    """`value`, checked to give a code of at most the longest length, which is about q^(value − `extra`)."""
+    most = extra + int(math.log(LONGEST_SIDE + 0.5, q))
     if count(name, value, least) > most:
         raise InputError(f"{name} is {quoted(value)}; over GF({q}) give at most {most}")
     return int(value)
@@ -122,6 +123,7 @@ def _dimension(dimension: int | None, length: int) -> int:
 
 
 def _field_above(length: int) -> Field:
+    """The smallest supported field with more than `length` elements, or else the largest."""
     for size in range(length + 1, LARGEST_PRIME + 1):
         if size in CONWAY or all(size % factor for factor in range(2, math.isqrt(size) + 1)):
             return field_of(size)
@@ -133,6 +135,7 @@ def _digits(numbers: Array, base: int, places: int) -> Array:
 
 
 def _cyclic(polynomial: Array, length: int) -> Array:
+    """The generator whose rows are the shifts of `polynomial`."""
     rows = np.zeros((length - len(polynomial) + 1, length), polynomial.dtype)
     for shift, row in enumerate(rows):
         row[shift : shift + len(polynomial)] = polynomial
@@ -166,6 +169,7 @@ def _with_zeros(exponents: list[int], length: int, field: Field) -> Array:
     product = math.prod((ring([-(root**exponent), 1]) for exponent in exponents), start=ring([1]))
     if q == p:
         return np.array([int(value.to_list()[0]) for value in product.coeffs()], field.dtype)
+    # The coefficients lie in the subfield GF(q). Number them by their logarithms to a root of its Conway polynomial.
     conway, primitive = ring(_digits(np.array([CONWAY[q]]), p, degree + 1)[0].tolist()), big.gen() ** (units // (q - 1))
     if conway(primitive) != 0:
         primitive = min((root for root, _ in conway.roots()), key=lambda root: root.to_list())

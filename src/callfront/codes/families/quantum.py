@@ -29,7 +29,7 @@ def surface(
     for top in range(-1, height):
         for left in range(-1, width):
             is_z = (top + left) % 2
-            # X checks reach over the top and bottom edges, and Z checks over the sides.
+            # X checks of weight two lie along the top and bottom edges, and Z checks of weight two along the sides.
             if (0 <= top < height - 1) if is_z else (0 <= left < width - 1):
                 check = np.zeros((height, width), arithmetic.dtype)
                 for i in range(max(top, 0), min(top + 2, height)):

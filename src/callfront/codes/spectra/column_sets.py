@@ -1,9 +1,10 @@
 """Count all sets of a matrix's columns by size and rank, visiting only the independent ones.
 
-A set is its greedy basis together with any of the columns that were dependent when their turn came. So an
-independent set of s columns that passed d such columns stands for the sets counted by x^s (1 + x)^d. Spanning sets
-are whatever is left, and are never visited. The rank within the first `inner` rows comes free: with each pivot at
-a column's first nonzero entry, it is the number of pivots in those rows.
+Scanning a set from left to right picks a basis of it, and each other column of the set depends on the basis columns
+before it. So an independent set of s columns, whose scan skips d dependent columns of the matrix, stands for the sets
+that x^s (1 + x)^d counts by size. The spanning sets are whatever is left, and are never visited. The rank within the
+first `inner` rows costs nothing more: with each pivot at a column's first nonzero entry, it is the number of pivots in
+those rows.
 """
 
 import math
@@ -15,14 +16,17 @@ import numpy as np
 
 from callfront.core.fields import Array, Field
 from callfront.jit.kernel import kernel, lean, lowest_bit
-from callfront.linear.algebra import pack, tables_of
-from callfront.linear.vectors import Tables, U, classify, inverse, negative, plus, times
+from callfront.linear.algebra import pack
+from callfront.linear.vectors import Tables, U, classify, inverse, negative, plus, tables_of, times
 
-Tally = dict[tuple[int, int], list[int]]  # By rank and inner rank, the independent sets that passed d columns.
-Branch = tuple[int, Array]  # The level at which to end, and the next child at each level down to where to start.
+Tally = dict[
+    tuple[int, int], list[int]
+]  # By rank and inner rank, at index d: the independent sets that skip d columns.
+# A part of the depth-first search: the depth at which it ends, and the next child at each depth down to its start.
+Branch = tuple[int, Array]
 
-_SLICE = 2_000_000
-_FEW = 6
+_WORK_LIMIT = 2_000_000  # Of one slice, in operations on limbs.
+_FEW = 6  # Up to this many children, visiting each is faster than grouping them by hash.
 
 
 def sets_cost(q: int, length: int, rank: int) -> float:
@@ -35,6 +39,8 @@ def sets_cost(q: int, length: int, rank: int) -> float:
 
 @dataclass(frozen=True)
 class _Columns:
+    """What a worker needs to advance a branch."""
+
     tables: Tables
     columns: Array
     rank: int
@@ -47,7 +53,7 @@ class _Columns:
         base, start = branch
         counts, path = self.zeros(), np.zeros(self.rank, np.int64)
         path[: len(start)] = start
-        depth = _count(self.tables, self.columns, self.inner, base, len(start) - 1, path, _SLICE, counts)
+        depth = _count(self.tables, self.columns, self.inner, base, len(start) - 1, path, _WORK_LIMIT, counts)
         return counts, (base, path[: depth + 1])
 
 
@@ -62,19 +68,20 @@ class SetCount:
         self.portable = _Columns(tables_of(field), pack(used.T, field).T.copy(), len(rows), inner)
         self.advance = self.portable.advance
         self._counts = self.portable.zeros()
-        self._counts[:1, 0, 0] = 1  # The empty set, unless it spans.
+        if len(rows):  # Otherwise even the empty set spans.
+            self._counts[0, 0, 0] = 1
         self._branches: list[Branch] = [(0, np.zeros(1, np.int64))] if len(rows) > 1 else []
-        self._flying: deque[Branch] = deque()
+        self._in_flight: deque[Branch] = deque()
 
     def split(self) -> Branch | None:
         if not self._branches:
             return None
-        self._flying.append(self._branches.pop())
-        return self._flying[-1]
+        self._in_flight.append(self._branches.pop())
+        return self._in_flight[-1]
 
     def merge(self, found: tuple[Array, Branch]) -> None:
         counts, (base, path) = found
-        self._flying.popleft()
+        self._in_flight.popleft()
         self._counts += counts
         if len(path) > base:
             self._branches.append((base, path[: base + 1]))
@@ -85,7 +92,7 @@ class SetCount:
         return f"{self._counts.sum():,} independent sets counted"
 
     def saved(self) -> Any:
-        return self._counts, [*self._branches, *self._flying]
+        return self._counts, [*self._branches, *self._in_flight]
 
     def restore(self, saved: Any) -> None:
         self._counts[:], self._branches = saved
@@ -97,39 +104,50 @@ class SetCount:
 
 @kernel
 def _count(
-    F: Tables, columns: Array, inner: int, base: int, start: int, path: Array, budget: int, counts: Array
+    F: Tables, columns: Array, inner: int, base: int, start: int, path: Array, work_limit: int, counts: Array
 ) -> int:
-    """Go on from `path` until the level `base` is finished or the budget is spent, and return the level reached."""
+    """Search on from `path` until the depth `base` is finished or `work_limit` is spent. Returns the depth reached.
+
+    A node at depth s is an independent set of s columns. For each depth:
+
+    - `path` is the next child to visit;
+    - `residues` are the later columns modulo the set's span, without those that are zero;
+    - `sizes` is the number of those residues;
+    - `skipped` is the number of columns that were found to be zero so far;
+    - `inners` is the set's rank within the first `inner` rows.
+
+    The nodes above depth `start` were counted by an earlier slice, and are only rebuilt here.
+    """
     n, limbs = columns.shape
     rank = len(counts)
-    # At each level: the nonzero residues of the later columns, their number, the columns passed, the inner rank.
     residues = np.empty((rank, n, limbs), columns.dtype)
-    sizes, passed, inners = np.empty(rank, np.int64), np.empty(rank, np.int64), np.empty(rank, np.int64)
+    sizes, skipped, inners = np.empty(rank, np.int64), np.empty(rank, np.int64), np.empty(rank, np.int64)
     plane, leaders, later = np.empty((2, n), columns.dtype), np.empty(n, np.int64), np.empty(n, np.int64)
     slots = np.empty(8 * n + 4, np.int32)
     for j in range(n):
         for limb in range(limbs):
             residues[0, j, limb] = columns[j, limb]
-    sizes[0], passed[0], inners[0] = n, 0, 0
+    sizes[0], skipped[0], inners[0] = n, 0, 0
     depth = work = 0
     while depth >= base or 0 <= depth < start:
         size, resuming = sizes[depth], depth < start
-        at = path[depth] - resuming
+        at = path[depth] - 1 if resuming else path[depth]
         if not resuming:
             start = 0
             if at == size:
                 depth -= 1
                 continue
-            if work >= budget:
+            if work >= work_limit:
                 return depth
             if depth == rank - 2 and size > _FEW:
-                # The children are the last that do not span, and each passes just the columns parallel to it.
+                # The residues lie in a plane, so each child skips just the later residues that are parallel to it.
+                # `leaders` names each residue's class of parallel ones, and `later` counts a class from the right.
                 for j in range(size):
                     plane[0, j], plane[1, j], later[j] = residues[depth, j, 0], residues[depth, j, min(1, limbs - 1)], 0
                 classify(F, plane, size, leaders, slots)
                 for j in range(size - 1, -1, -1):
                     gain = _is_inner(F, residues, depth, j, inner, inners[depth])
-                    counts[depth + 1, inners[depth] + gain, passed[depth] + later[leaders[j]]] += 1
+                    counts[depth + 1, inners[depth] + gain, skipped[depth] + later[leaders[j]]] += 1
                     later[leaders[j]] += 1
                 work += 4 * size
                 depth -= 1
@@ -137,12 +155,13 @@ def _count(
             path[depth] += 1
         left = _contract(F, residues, depth, at, size)
         own_inner = inners[depth] + _is_inner(F, residues, depth, at, inner, inners[depth])
-        own_passed = passed[depth] + size - at - 1 - left
-        counts[U(depth + 1), U(own_inner), U(own_passed)] += not resuming
-        work += 0 if resuming else 4 + (size - at) * limbs
+        own_skipped = skipped[depth] + size - at - 1 - left
+        if not resuming:
+            counts[U(depth + 1), U(own_inner), U(own_skipped)] += 1
+            work += 4 + (size - at) * limbs
         if left and depth < rank - 2:
             depth += 1
-            sizes[depth], passed[depth], inners[depth] = left, own_passed, own_inner
+            sizes[depth], skipped[depth], inners[depth] = left, own_skipped, own_inner
             if not resuming:
                 path[depth] = 0
     return depth
@@ -161,7 +180,7 @@ def _is_inner(F: Tables, residues: Array, depth: int, at: int, inner: int, taken
 
 @lean
 def _contract(F: Tables, residues: Array, depth: int, at: int, size: int) -> int:
-    """Put the later residues, modulo the one `at`, on the next level, and return how many are not zero."""
+    """Put the later residues, modulo the one `at`, at the next depth, and return how many are not zero."""
     here, below, left = U(depth), U(depth + 1), 0
     if F is None:  # The rank is at most 64, so a column is one word.
         chosen = residues[here, U(at), 0]

@@ -1,8 +1,9 @@
 """Count the subcodes of one dimension by the size of their support, visiting each in its reduced echelon form.
 
-A form is its pivots and the digits in its free cells. The first row's last digits run through a table of words, and
-an odometer turns the rest. A word is kept as bit planes, and two differ wherever any plane does, so a subcode costs
-a few operations for every 64 coordinates over any field.
+A form is given by its pivot columns and by a field element, or digit, in each free cell. The last few free cells of
+the first row are enumerated by a precomputed table of words, and the other free cells by a counter in base q. A word
+is kept as bit planes, and two words differ wherever any plane does, so a subcode costs a few operations for every 64
+coordinates over any field.
 """
 
 import math
@@ -15,10 +16,12 @@ import numpy as np
 
 from callfront.core.fields import Array, Field
 from callfront.jit.kernel import kernel, lean, popcount
-from callfront.linear.algebra import pack, tables_of
-from callfront.linear.vectors import Tables, U, field_size, negative, plus, scalar_of, times
+from callfront.linear.algebra import pack
+from callfront.linear.vectors import Tables, U, field_size, negative, plus, scalar_of, tables_of, times
 
-Stretch = tuple[Array, Array, int, int, int]  # Pivots, free cells, those in the table, first odometer reading, turns.
+# A slice: the pivot columns, the free cells as (row, column), how many of those the table covers, the counter's first
+# value, and how many values to visit.
+Slice = tuple[Array, Array, int, int, int]
 
 _TABLE_WORDS = 8192
 _SLICE_NANOSECONDS = 10_000_000
@@ -33,47 +36,52 @@ def subcodes_cost(q: int, length: int, dimension: int, inner: int, size: int) ->
         1 - q ** -float(i + 1) for i in range(min(size, outer - size))
     )
     table = q ** _tabled(q, length, dimension - size)
-    return subcodes * _turn_cost(q, length, size, table) / table + 30_000 * math.comb(outer, size)
+    return subcodes * _step_cost(q, length, size, table) / table + 30_000 * math.comb(outer, size)
 
 
 def _tabled(q: int, length: int, cells: int) -> int:
+    """How many of a row's free `cells` the table covers: as many as keep it in cache, but up to 256 words anyway."""
     room = _TABLE_WORDS // ((q - 1).bit_length() * -(-length // 64))
     return min(cells, int(math.log(max(room, 256) + 0.5, q)))
 
 
-def _turn_cost(q: int, length: int, size: int, table: int) -> int:
+def _step_cost(q: int, length: int, size: int, table: int) -> int:
+    """Roughly the nanoseconds for one value of the counter, with its pass over a `table` of so many words."""
     words = (q - 1).bit_length() * -(-length // 64)
     return 20 + size * words + (0 if q == 2 else 4 * length) + table * (3 + words) // 4
 
 
 @dataclass(frozen=True)
 class _Rows:
+    """What a worker needs to advance a slice."""
+
     tables: Tables
     rows: Array
     planes: int
     length: int
 
-    def advance(self, stretch: Stretch) -> Array:
+    def advance(self, piece: Slice) -> Array:
         counts = np.zeros(self.length + 1, np.int64)
-        _visit(self.tables, self.rows, self.planes, *stretch, counts)
+        _visit(self.tables, self.rows, self.planes, *piece, counts)
         return counts
 
 
 class SubcodeCount:
     """The count as a sliced search. `rows` must be independent; subcodes that meet the first `inner` are left out."""
 
-    REVISION: ClassVar[int] = 1  # Of the way in which `_cut` makes stretches.
+    REVISION: ClassVar[int] = 1  # A checkpoint counts slices, so raise this if `_cut` makes other ones.
 
     def __init__(self, rows: Array, inner: int, field: Field, size: int) -> None:
         self._field, self._size, self._length = field, size, rows.shape[1]
         planes = (field.size - 1).bit_length()
         self.portable = _Rows(tables_of(field), pack(rows[::-1], field).T.copy(), planes, self._length)
         self.advance = self.portable.advance
+        self.slice_bytes = 256 * planes * self._length // 8  # Mostly the table.
         self._merged = 0
-        self._stretches = self._cut(len(rows), inner)
+        self._slices = self._cut(len(rows), inner)
         self.counts = np.zeros(self._length + 1, np.int64)
 
-    def _cut(self, dimension: int, inner: int) -> Iterator[Stretch]:
+    def _cut(self, dimension: int, inner: int) -> Iterator[Slice]:
         q = self._field.size
         # The inner rows come last here, so a subcode avoids their span just when no pivot is among them.
         for pivots in combinations(range(dimension - inner), self._size):
@@ -81,14 +89,14 @@ class SubcodeCount:
                 (row, at) for row, pivot in enumerate(pivots) for at in range(pivot, dimension) if at not in pivots
             ]
             tabled = _tabled(q, self._length, dimension - pivots[0] - self._size)
-            turns = q ** (len(cells) - tabled)
-            step = max(256, _SLICE_NANOSECONDS // _turn_cost(q, self._length, self._size, q**tabled))
+            steps = q ** (len(cells) - tabled)
+            per_slice = max(256, _SLICE_NANOSECONDS // _step_cost(q, self._length, self._size, q**tabled))
             form = np.array(pivots, np.int64), np.array(cells, np.int64).reshape(-1, 2)
-            for first in range(0, turns, step):
-                yield *form, tabled, first, min(step, turns - first)
+            for first in range(0, steps, per_slice):
+                yield *form, tabled, first, min(per_slice, steps - first)
 
-    def split(self) -> Stretch | None:
-        return next(self._stretches, None)
+    def split(self) -> Slice | None:
+        return next(self._slices, None)
 
     def merge(self, counts: Array) -> None:
         self.counts += counts
@@ -99,7 +107,7 @@ class SubcodeCount:
 
     def restore(self, saved: Any) -> None:
         self.counts[:], self._merged = saved
-        self._stretches = islice(self._stretches, self._merged, None)
+        self._slices = islice(self._slices, self._merged, None)
 
     def progress(self) -> str:
         return f"{self.counts.sum():,} subcodes of dimension {self._size} counted"
@@ -107,8 +115,15 @@ class SubcodeCount:
 
 @kernel
 def _visit(
-    F: Tables, rows: Array, planes: int, pivots: Array, cells: Array, tabled: int, first: int, turns: int, counts: Array
+    F: Tables, rows: Array, planes: int, pivots: Array, cells: Array, tabled: int, first: int, steps: int, counts: Array
 ) -> None:
+    """Add each subcode of a slice to `counts`, at the size of its support.
+
+    `words[row]` is a row of the current echelon form, and `bits[row, limb, plane]` the same row as bit planes.
+    `digits[cell]` is the field element in a free cell. `table[limb, plane, j]` is the j-th word of the table.
+    `weights[j]` sums the support of the subcode whose first row is `words[0]` minus that word, and `differing[j]`
+    marks the coordinates of the current limb at which the two differ.
+    """
     q, size, limbs = field_size(F), len(pivots), (len(counts) + 62) // 64
     entries = 1
     for _ in range(tabled):
@@ -117,20 +132,21 @@ def _visit(
     digits, table = np.zeros(len(cells), np.int64), np.zeros((limbs, planes, entries), np.uint64)
     weights, differing = np.zeros(entries, np.uint64), np.zeros(entries, np.uint64)
     for j in range(1, entries):
-        _turn(F, rows, cells, digits, np.int64(0), words, bits)
+        _increment(F, rows, cells, digits, np.int64(0), words, bits)
         for limb in range(limbs):
             for plane in range(planes):
                 table[limb, plane, j] = bits[0, limb, plane]
-    # The table is a subspace, so the word left over from filling it does no harm, and neither does a sign.
+    # `words[0]` still holds the table's last word, and the table is subtracted rather than added. Neither changes the
+    # set of first rows that is visited, since the table is a subspace.
     for cell in range(tabled, len(cells)):
         first, digits[cell] = first // q, first % q
         _add(F, rows, cells[cell, 1], scalar_of(F, digits[cell]), words, cells[cell, 0], bits)
     for row in range(size):
         _add(F, rows, pivots[row], scalar_of(F, np.int64(1)), words, row, bits)
 
-    for turn in range(turns):
-        if turn:
-            _turn(F, rows, cells, digits, tabled, words, bits)
+    for step in range(steps):
+        if step:
+            _increment(F, rows, cells, digits, tabled, words, bits)
         for limb in range(limbs):
             others = U(0)
             for row in range(1, size):
@@ -154,8 +170,8 @@ def _visit(
 
 
 @lean
-def _turn(F: Tables, rows: Array, cells: Array, digits: Array, cell: int, words: Array, bits: Array) -> None:
-    """Add one to the odometer whose lowest wheel is `cell`."""
+def _increment(F: Tables, rows: Array, cells: Array, digits: Array, cell: int, words: Array, bits: Array) -> None:
+    """Add one to the base-q counter whose lowest digit is `cell`, and update the words to match."""
     while True:
         old = digits[cell]
         digits[cell] = 0 if old + 1 == field_size(F) else old + 1
@@ -168,7 +184,7 @@ def _turn(F: Tables, rows: Array, cells: Array, digits: Array, cell: int, words:
 
 @lean
 def _add(F: Tables, rows: Array, source: int, scalar: int, words: Array, row: int, bits: Array) -> None:
-    """Add a multiple of one of the code's rows to a word, and renew the word's bit planes."""
+    """Add a multiple of one of the code's rows to a word, and recompute the word's bit planes."""
     length = rows.shape[1]
     for i in range(U(length)):
         words[row, i] = plus(F, U(words[row, i]), times(F, scalar, U(rows[source, i])))
