@@ -3,7 +3,7 @@ import pytest
 
 import callfront as cf
 from benchmarks import qsp
-from callfront.linear import runs as racers
+from callfront.linear import runs
 from callfront.linear import selection as race
 from tests.banks import oracle
 
@@ -38,10 +38,10 @@ def test_profiles_equal_the_papers_method(shape, clustered):
 
 def force(monkeypatch, method):
     """Leave every question to one method, in slices so short that each search is resumed many times."""
-    monkeypatch.setattr(racers.Lineup, "floors", lambda *_: {method: 1e4})
+    monkeypatch.setattr(runs.Methods, "estimates", lambda *_: {method: 1e4})
     monkeypatch.setattr(race, "_FIRST_SLICE", 300)
     monkeypatch.setattr(race, "_LONGEST_SLICE", 1000)
-    monkeypatch.setattr(race, "_GUESSING", 1e9)
+    monkeypatch.setattr(race, "_EXACT_PER_RANDOM", 1e9)
 
 
 @pytest.mark.parametrize("method", ["flats", "chains", "dual flats", "dual chains"])

@@ -8,8 +8,7 @@ import callfront as cf
 from callfront.banks.heuristics import baselines
 from callfront.banks.heuristics.baselines import BASELINES, start_from_baselines
 from callfront.banks.heuristics.columns import Columns
-from callfront.banks.heuristics.exchange import exchange
-from callfront.banks.heuristics.orders import greedy_order, lookahead, random_basis_order
+from callfront.banks.heuristics.orders import exchange, greedy_order, lookahead, random_basis_order
 from callfront.core.fields import field_of
 from callfront.linear.algebra import basis
 from callfront.linear.pair import Pair

@@ -8,7 +8,7 @@ import pytest
 
 import callfront as cf
 from benchmarks.learn_trials import Trial
-from callfront.banks.learning.spare import likelihood_policy
+from callfront.banks.learning.extra_calls import likelihood_policy
 from callfront.banks.learning.success import Curve
 from callfront.policies.likelihood import Channel
 

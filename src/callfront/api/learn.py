@@ -4,6 +4,8 @@ import os
 from fractions import Fraction
 from typing import Any
 
+import numpy as np
+
 from callfront.banks.learning.learned import Learned
 from callfront.core.errors import InputError, quoted
 from callfront.core.numbers import count, rational
@@ -20,6 +22,8 @@ def learn(
     *,
     max_nuisance: int | None = None,
     confidence: float | Fraction | str = 0.99,
+    repeat: bool | None = None,
+    offsets: bool | None = None,
     time_limit: float | None = None,
     threads: int | None = None,
 ) -> Learned:
@@ -30,6 +34,10 @@ def learn(
     where they are None. `noise=0` gives the span of the majority votes (*Verification with Transfer*,
     Proposition 14), in time linear in m; if the labels belie that, `evidence.uneven` is true and plans claim less.
     Where the examples support no bank, `bank` is None and `reason` says why.
+
+    Columns may be inverted: the bank gets an offset for each source where the examples support that, always with
+    `offsets=True`, and never with `offsets=False`. Plans count on a repeated call being a fresh draw only as far as
+    repeated measurements show it; `repeat=True` says that it is one, and `repeat=False` that it never is.
 
     >>> targets = ["00", "01", "10", "11"] * 4
     >>> learned = learn(targets, {"first": [0, 0, 1, 1] * 4, "parity": [0, 1, 1, 0] * 4})
@@ -44,10 +52,13 @@ def learn(
         raise InputError(f"confidence is {quoted(confidence)}; give a probability between 0 and 1, such as 0.99")
     nuisance = None if nuisance is None else count("nuisance", nuisance)
     max_nuisance = None if max_nuisance is None else count("max_nuisance", max_nuisance)
+    for name, flag in (("repeat", repeat), ("offsets", offsets)):
+        if flag is not None and not isinstance(flag, bool | np.bool_):
+            raise InputError(f"{name} is {quoted(flag)}; give True, False, or None to let the examples decide")
     if isinstance(targets, str | os.PathLike) != (labels is None):
         raise InputError("give targets and labels as arrays, or only the path of a CSV file")
     with Driver(time_limit, threads) as driver, matrix_threads(threads):
-        examples = read_examples(targets) if labels is None else examples_from(targets, labels)
-        from callfront.banks.learning.learner import Learner
+        examples = read_examples(targets, driver.should_stop) if labels is None else examples_from(targets, labels)
+        from callfront.banks.learning.learner import learn_bank
 
-        return driver.deliver(Learner(examples, rate, nuisance, max_nuisance, level).learn(driver))
+        return driver.deliver(learn_bank(examples, rate, nuisance, max_nuisance, level, repeat, offsets, driver))

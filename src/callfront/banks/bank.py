@@ -1,13 +1,16 @@
-"""A linear bank."""
+"""A linear bank, and the policy that solves for its target from the replies of some sources."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
+
+import numpy as np
 
 from callfront.core.documents import PathLike, document, write_json
 from callfront.core.errors import InputError, quoted
 from callfront.core.fields import Array, field_of
 from callfront.core.matrices import read_matrices, stored_rows
 from callfront.core.results import Json
+from callfront.policies.linear import LinearPolicy, read_offsets, stored_offsets
 
 
 class Bank:
@@ -15,7 +18,8 @@ class Bank:
 
     For W uniform on GF(q)^d the answer is `target` · W, and calling source j reveals `sources[j]` · W
     (*Verification with Transfer*, Section 3). Each matrix is nested lists, an array, or rows as digit strings;
-    `sources` may also map names to rows. `field` defaults to the one that the matrices declare, else 2.
+    `sources` may also map names to rows. `field` defaults to the one that the matrices declare, else 2. `offsets` has a
+    constant for each source, which is added to its reply: over GF(2), a 1 marks an inverted source.
 
     >>> Bank(["1000", "0100"], {"left": "1010", "right": "0110", "mask": "0010"})
     <Bank over GF(2): 2 target rows and 3 sources, of width 4>
@@ -24,7 +28,7 @@ class Bank:
     target: Array
     sources: Array
 
-    def __init__(self, target: Any, sources: Any, field: int | None = None) -> None:
+    def __init__(self, target: Any, sources: Any, field: int | None = None, *, offsets: Any = None) -> None:
         self.names: tuple[str, ...] | None = None
         if isinstance(sources, Mapping):
             self.names, sources = tuple(sources) or None, list(sources.values())
@@ -36,10 +40,21 @@ class Bank:
         self.field: int = arithmetic.size
         if not self.target.size:
             raise InputError('the target is empty; give at least one row, such as ["1000"]')
+        self.offsets = read_offsets(offsets, arithmetic, len(self.sources))
 
     def name(self, source: int) -> str | int:
         """What a source is called: its name, or its index where it has none."""
         return source if self.names is None else self.names[source]
+
+    def replies(self, latent: Array) -> Array:
+        """What every source replies, for each row of `latent`.
+
+        >>> Bank(["10"], ["10", "11"], offsets=[1, 0]).replies(np.array([[1, 0]])).tolist()
+        [[0, 1]]
+        """
+        field = field_of(self.field)
+        replies = field.product(latent, self.sources.T)
+        return field.add(replies, self.offsets).astype(field.dtype) if self.offsets.any() else replies
 
     def candidates(self, replies: Mapping[Any, Any]) -> Iterator[tuple[int, ...]]:
         """The answers that agree with `replies`, a map from sources' names or indices to what they said, one at a time.
@@ -49,8 +64,6 @@ class Bank:
         >>> list(Bank(["1000", "0100"], ["1010", "0110", "0010"]).candidates({0: 1, 2: 0}))
         [(1, 0), (1, 1)]
         """
-        from callfront.banks.decoding import linear_policy
-
         names = [self.name(index) for index in range(len(self.sources))]
         indices = {key: index for index, name in enumerate(names) for key in (index, name)}
         for source in replies:
@@ -62,7 +75,7 @@ class Bank:
     def to_json(self) -> Json:
         target, sources = (stored_rows(rows, field_of(self.field)) for rows in (self.target, self.sources))
         named = sources if self.names is None else dict(zip(self.names, sources, strict=True))
-        return document("bank", field=self.field, target=target, sources=named)
+        return document("bank", field=self.field, target=target, sources=named) | stored_offsets(self.offsets)
 
     def save(self, path: PathLike) -> None:
         write_json(path, self.to_json())
@@ -72,3 +85,27 @@ class Bank:
             f"<Bank over GF({self.field}): {len(self.target)} target rows and {len(self.sources)} sources, "
             f"of width {self.target.shape[1]}>"
         )
+
+
+def linear_policy(bank: Bank, sources: Sequence[int], verifications: int) -> LinearPolicy:
+    """The policy that calls `sources` and then verifies candidates. The last possible candidate needs no check."""
+    from callfront.linear.algebra import null_space, reduced  # Deferred: importing Numba is slow.
+
+    field, calls = field_of(bank.field), len(sources)
+    # A row of this matrix says how the replies and the target change along one latent direction. After reduction,
+    # a row with its pivot among the replies is observed, and the other rows change the target unobserved.
+    echelon, pivots = reduced(np.concatenate((bank.sources[list(sources)], bank.target)).T, field)
+    observed = (pivots >= 0) & (pivots < calls)
+    gains = np.zeros((calls, len(bank.target)), field.dtype)
+    gains[pivots[observed]] = echelon[observed, calls:]
+    free = echelon[pivots >= calls, calls:]
+    independent = np.count_nonzero(observed) == calls
+    return LinearPolicy(
+        field,
+        tuple(map(bank.name, sources)),
+        gains,
+        free,
+        np.zeros((0, calls), field.dtype) if independent else null_space(echelon[observed, :calls], field),
+        min(verifications, field.size ** len(free) - 1),
+        bank.offsets[list(sources)],
+    )

@@ -1,11 +1,17 @@
 """A bank's profile: the target dimensions that the best b sources resolve, for every b."""
 
+from bisect import insort
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from callfront.banks.bank import Bank
+from callfront.banks.heuristics.baselines import start_from_baselines
+from callfront.banks.planning import require_room
+from callfront.core import memory
 from callfront.core.documents import certificate_of
 from callfront.core.results import SearchResult
 from callfront.linear.direct_sums import search_profile
+from callfront.linear.elimination import ReductionStopped, stoppable
 from callfront.linear.pair import Pair
 from callfront.linear.selection import Race
 from callfront.linear.staircase import Staircase
@@ -16,16 +22,39 @@ from callfront.search.driver import Driver
 class Profile(SearchResult):
     resolved: tuple[int, ...]  # For b = 0..J. When bounded, what `subsets` attain.
     subsets: tuple[tuple[int, ...], ...] = field(repr=False)
-    nuisance: int
-    target_rank: int
+    nuisance: int | None  # These two are None if a stop came before the bank was even row reduced.
+    target_rank: int | None
     lower: tuple[int, ...] = field(repr=False)
     upper: tuple[int, ...] = field(repr=False)
     methods: tuple[str, ...]  # The searches that settled a step.
 
 
 def profile_bank(bank: Bank, driver: Driver, certify: bool) -> Profile:
+    require_room(bank)
+    try:
+        with stoppable(driver):
+            return _profile(bank, driver, certify)
+    except ReductionStopped:
+        budgets, most = len(bank.sources) + 1, min(bank.target.shape)
+        return Profile(
+            status="bounded",
+            stopped=driver.stopped,
+            resolved=(0,) * budgets,
+            subsets=((),) * budgets,
+            nuisance=None,
+            target_rank=None,
+            lower=(0,) * budgets,
+            upper=tuple(min(calls, most) for calls in range(budgets)),
+            methods=(),
+            _problem=bank,
+        )
+
+
+def _profile(bank: Bank, driver: Driver, certify: bool) -> Profile:
     pair, target_rank = Pair.of_bank(bank.target, bank.sources, bank.field)
     stairs = Staircase(pair)
+    listed = stairs.top * (stairs.top // 2 + pair.nuisance)
+    memory.require(8 * listed, "listing the best sources for every budget", "use plan, which lists one set")
     race = Race(stairs)
 
     def progress() -> str:
@@ -36,13 +65,12 @@ def profile_bank(bank: Bank, driver: Driver, certify: bool) -> Profile:
             f"{t} dimensions take {t + stairs.least[t]} to {t + stairs.most[t]} calls"
         )
 
-    if not search_profile(race, driver, "the bank", progress):
-        from callfront.banks.heuristics.baselines import start_from_baselines
-
-        start_from_baselines(bank, stairs)
+    with suppress(ReductionStopped):  # The bounds that are proved by then still hold.
+        if not search_profile(race, driver, "the bank", progress):
+            start_from_baselines(bank, stairs)
     lower = _by_budget(stairs.most, len(bank.sources))
     proved = stairs.least == stairs.most
-    subsets = [stairs.subset(t) for t in range(stairs.top + 1)]
+    subsets = _subsets(stairs)
     result = Profile(
         status="optimal" if proved else "bounded",
         stopped=None if proved else driver.stopped,
@@ -59,6 +87,23 @@ def profile_bank(bank: Bank, driver: Driver, certify: bool) -> Profile:
         return result
     claim = result.claim("status", "resolved", "subsets", "nuisance", *(() if proved else ("upper",)))
     return replace(result, certificate=certificate_of("bank_profile", bank.to_json(), claim, stairs.proof()))
+
+
+def _subsets(stairs: Staircase) -> list[tuple[int, ...]]:
+    """`stairs.subset(t)` for every t. Most extend the one before, and then need no sorting from scratch."""
+    subsets: list[tuple[int, ...]] = []
+    before: list[int] = []
+    ascending: list[int] = []
+    for t in range(stairs.top + 1):
+        ordered = stairs.ordered(t)
+        if ordered[: len(before)] == before:
+            for source in ordered[len(before) :]:
+                insort(ascending, source)
+        else:
+            ascending = sorted(ordered)
+        subsets.append(tuple(ascending))
+        before = ordered
+    return subsets
 
 
 def _by_budget(paid: list[int], sources: int) -> tuple[int, ...]:

@@ -25,6 +25,22 @@ def command(
     confidence: Annotated[
         str, typer.Option(metavar="P", help="Count the examples that this confidence needs.")
     ] = "0.99",
+    repeat: Annotated[
+        bool | None,
+        typer.Option(
+            "--repeat/--no-repeat",
+            help="Whether asking a source again is a fresh draw. [default: only as far as the examples show]",
+            show_default=False,
+        ),
+    ] = None,
+    offsets: Annotated[
+        bool | None,
+        typer.Option(
+            "--offsets/--no-offsets",
+            help="Whether columns may be inverted. [default: where the examples show it]",
+            show_default=False,
+        ),
+    ] = None,
     out: Annotated[
         Path | None,
         typer.Option("--out", "--save", metavar="FILE", help="Save the bank and its evidence for `callfront plan`."),
@@ -45,6 +61,8 @@ def command(
             nuisance=nuisance,
             max_nuisance=max_nuisance,
             confidence=confidence,
+            repeat=repeat,
+            offsets=offsets,
             **search.keywords(),
         ),
         output,

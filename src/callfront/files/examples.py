@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO, TextIO
@@ -10,11 +10,14 @@ from typing import Any, BinaryIO, TextIO
 import numpy as np
 
 from callfront.banks.learning.examples import Examples
+from callfront.core import memory
 from callfront.core.documents import PathLike
 from callfront.core.errors import InputError, place, quoted
 from callfront.core.fields import Array
+from callfront.core.spelling import composed
 from callfront.files import forms
 from callfront.files.delimited import find_header, read_cells
+from callfront.files.forking import uses_polars
 from callfront.files.table import MOST_TITLE_LINES
 from callfront.files.text import GZIP, STANDARD_INPUT, read_bytes, suffix_of
 from callfront.policies.likelihood import MOST_REPEATS
@@ -40,12 +43,15 @@ def examples_from(targets: Any, labels: Any) -> Examples:
     return Examples(target_bits, ones, repeats, names)
 
 
-def read_examples(path: PathLike) -> Examples:
-    """The examples in a table. A source that was measured r times has r columns of the same name."""
+def read_examples(path: PathLike, stop: Callable[[], bool] = bool) -> Examples:
+    """The examples in a table. A source that was measured r times has r columns of the same name.
+
+    Once `stop` says so, the rest of a long table is left unread, and the examples are not `complete`.
+    """
     with place(path):
         try:
             with io.TextIOWrapper(_as_csv(Path(path)), "utf-8-sig") as stream:
-                return _read(stream)
+                return _read(stream, stop)
         except OSError as error:
             raise InputError(f"{error.strerror}; check the path") from None
         except UnicodeDecodeError:
@@ -61,11 +67,22 @@ def _as_csv(path: Path) -> BinaryIO:
         if not start.startswith((GZIP, b"PK", b"PAR1", b"\xd0\xcf")) and not _JSON.match(start):
             return path.open("rb")
     content = read_bytes(path)
+    return io.BytesIO(_converted(content, suffix))
+
+
+@uses_polars
+def _converted(content: bytes, suffix: str) -> bytes:
+    """A table of any format as CSV."""
     if forms.is_workbook(content, suffix):
-        content = forms.sheet_as_csv(content, None, _ROLE.fullmatch)
-    elif forms.is_parquet(content) or forms.holds_records(content, suffix):
-        content = forms.as_csv(forms.read_table(content, suffix, _ROLE.fullmatch), header=True)
-    return io.BytesIO(content)
+        return forms.sheet_as_csv(content, None, _ROLE.fullmatch)
+    if forms.is_parquet(content) or forms.holds_records(content, suffix):
+        return forms.as_csv(forms.read_table(content, suffix, _ROLE.fullmatch), header=True)
+    return content
+
+
+@uses_polars
+def _titles(header: str, separator: str, above: int) -> tuple[str | None, ...]:
+    return read_cells(header.encode(), separator, above)[0].row(0)
 
 
 def _bits(given: Any, name: str, most_axes: int) -> tuple[Array, tuple[str, ...] | None]:
@@ -127,20 +144,22 @@ def _refuse_if_wide(columns: int, repeats: int) -> None:
         raise InputError(f"each label is measured {repeats} times; give at most {MOST_REPEATS} measurements")
 
 
-def _read(stream: TextIO) -> Examples:
+def _read(stream: TextIO, stop: Callable[[], bool]) -> Examples:
     start = list(islice(stream, MOST_TITLE_LINES))
     found = find_header("".join(start).encode(), _ROLE.fullmatch)
     if not found.known:
         raise InputError(f"no line is a header of labelled examples; give a table with the columns {_COLUMNS}")
     above, separator = found.above, found.separator
     line, header, text = above + 1, start[above].rstrip("\n") + "\n", "".join(start[above + 1 :]) or stream.readline()
-    titles = read_cells(header.encode(), separator, line - 1)[0].row(0)
+    titles = _titles(header, separator, line - 1)
     targets, sources = _roles(titles, line)
     used = np.array([*targets, *(column for columns in sources.values() for column in columns)])
     k, repeats = len(targets), (len(used) - len(targets)) // len(sources)
     _refuse_if_wide(k + len(sources), repeats)
     rows = bytearray()  # It grows in place, where joining arrays would hold the examples twice.
-    while text:
+    while text and not (rows and stop()):
+        # Growing may copy the rows, and the learner may make a copy of its own.
+        memory.require(2 * len(rows), "the table of examples", "give fewer rows")
         plain = None if None in titles else _plain_bits(text, separator, len(titles))
         bits = _spelt_bits(header + text, separator, line - 1, titles, used) if plain is None else plain[:, used]
         ones = bits[:, k:].reshape(len(bits), len(sources), repeats).sum(axis=2, dtype=np.uint8)
@@ -149,7 +168,7 @@ def _read(stream: TextIO) -> Examples:
     if not rows:
         raise InputError("the table has a header and no examples; add a row for each")
     table = np.frombuffer(rows, np.uint8).reshape(-1, k + len(sources))
-    return Examples(table[:, :k], table[:, k:], repeats, tuple(sources))
+    return Examples(table[:, :k], table[:, k:], repeats, tuple(sources), complete=not text)
 
 
 def _roles(titles: Iterable[str | None], line: int) -> tuple[list[int], dict[str, list[int]]]:
@@ -161,7 +180,7 @@ def _roles(titles: Iterable[str | None], line: int) -> tuple[list[int], dict[str
         if match is None:
             raise InputError(f"{where}: the column {quoted(title)} is unknown; name it {_COLUMNS}, or remove it")
         if match[2] is not None:
-            columns = roles[match[2].lower()].setdefault(match[3], [])
+            columns = roles[match[2].lower()].setdefault(composed(match[3]), [])
             if columns and match[2].lower() == "target":
                 raise InputError(f"{where}: the name {quoted(title)} is repeated; rename or remove one")
             columns.append(column)
@@ -188,7 +207,9 @@ def _plain_bits(text: str, separator: str, width: int) -> Array | None:
     return bits if bits.max() <= 1 and (codes[:, 1::2] == marks).all() else None
 
 
+@uses_polars
 def _spelt_bits(text: str, separator: str, above: int, titles: tuple[str | None, ...], used: Array) -> Array:
+    """The `used` columns of rows in any other spelling, such as true, pass or 1.0. `text` starts with the header."""
     import polars as pl
 
     cells, lines = read_cells(text.encode(), separator, above)
@@ -201,7 +222,8 @@ def _spelt_bits(text: str, separator: str, above: int, titles: tuple[str | None,
     wrong = ~empty & np.array([title is None for title in titles])
     wrong[:, 0] &= not cells[:, 0].is_unique().all()  # A data frame's index has no name.
     wrong[:, used] = ~(ones | zeros)[:, used]
-    for row, column in np.argwhere(wrong)[:1].tolist():
+    if wrong.any():
+        row, column = np.argwhere(wrong)[0].tolist()
         if titles[column] is None:
             raise InputError(f"line {lines[row]}, column {column + 1}: the column has no name; name it {_COLUMNS}")
         raise InputError(f"line {lines[row]}, column {quoted(titles[column])}: {_fault(cells[row, column])}")

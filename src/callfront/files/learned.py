@@ -15,8 +15,12 @@ from callfront.policies.likelihood import MOST_REPEATS
 def learned_from_json(data: Json, **options: Any) -> Learned:
     if options not in ({}, {"field": 2}):
         raise InputError(f"this is a learned binary bank, which takes no {' or '.join(options)}; leave that out")
-    content = _complete(data, Learned)
-    evidence = _complete(content["evidence"], Evidence)
+    keys = [item.name for item in fields(Learned)]
+    # What `learn --json` prints has no version, so there the keys tell.
+    if data.get("version", 2 if "persistent_rates" in data else 1) == 1:
+        keys.remove("persistent_rates")
+    content = _complete(data, keys)
+    evidence = _complete(content["evidence"], [item.name for item in fields(Evidence)])
     for key, value in evidence.items():
         if key in ("confidence", "recovery", "certainty", "coverage"):
             _require(key, value, _within(value, 1))
@@ -35,7 +39,9 @@ def learned_from_json(data: Json, **options: Any) -> Learned:
         _require("bank", bank, isinstance(bank, dict) and "target" in bank)
         bank = bank_from_json(bank, 2)
         _require("noise", content["noise"], _within(content["noise"], 0.5))
-    for key, most in (("flip_rates", 0.5), ("row_doubts", 1)):
+    for key, most in (("flip_rates", 0.5), ("row_doubts", 1), ("persistent_rates", 0.5)):
+        if key not in keys:
+            continue
         values, size = content[key], 0 if bank is None else len(bank.sources)
         _require(key, values, isinstance(values, list) and len(values) == size)
         _require(key, values, all(_within(value, most) for value in values))
@@ -44,10 +50,9 @@ def learned_from_json(data: Json, **options: Any) -> Learned:
     return Learned(**content)
 
 
-def _complete(data: Any, record: type[Learned | Evidence]) -> Json:
+def _complete(data: Any, keys: list[str]) -> Json:
     _require("evidence", data, isinstance(data, dict))
-    keys = [item.name for item in fields(record)]
-    content = content_of(data, keys)
+    content = content_of(data, keys, newest=2)
     for key in keys:
         if key not in content:
             raise InputError(f"the learned bank has no {key!r}; save it again with `learn --out FILE`")
@@ -62,6 +67,6 @@ def _within(value: Any, most: float) -> bool:
     return type(value) in (int, float) and 0 <= value <= most
 
 
-def _require(key: str, value: Any, sound: bool) -> None:
-    if not sound:
+def _require(key: str, value: Any, valid: bool) -> None:
+    if not valid:
         raise InputError(f"the learned bank's {key!r} is {quoted(value)}; save it again with `learn --out FILE`")

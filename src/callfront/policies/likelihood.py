@@ -15,28 +15,30 @@ from callfront.core.matrices import refuse_if_large
 from callfront.core.numbers import count
 from callfront.core.results import Json
 from callfront.policies import linear
-from callfront.policies.linear import LinearPolicy
+from callfront.policies.linear import LinearPolicy, read_offsets, stored_offsets
 from callfront.policies.policy import Call, Output, Policy, Steps, Verify
 
 MOST_PATTERNS, MOST_REPEATS = 4096, 255
-_RAREST = 18.0  # An error pattern e^18 times less likely than none is not worth a place in the list.
+_MAX_COST = 18.0  # An error pattern that is e^18 times less likely than no error is not worth listing.
 _LEAST_RATE = 1e-12
 
 
 class Channel(NamedTuple):
     """How the replies of some sources go wrong."""
 
-    repeats: Array
-    flip_rates: Array  # Each reply is flipped afresh at this rate.
-    row_doubts: Array  # With this chance the source's row is wrong, and all its replies are about a coin instead.
+    repeats: Array  # The calls to each source.
+    flip_rates: Array  # Each reply is flipped independently at this rate.
+    # Twice the chance of an error that all of a source's replies in one run share. Either its fitted row is wrong,
+    # which gives the wrong label half of the time, or the source itself repeats its mistake.
+    row_doubts: Array
 
     def wrong_votes(self) -> Array:
         """For each source, the chance that 0, 1, ... of its replies differ from what its row predicts."""
         wrong, repeats = np.arange(self.repeats.max(initial=1) + 1), self.repeats[:, None]
-        flip, stuck = np.maximum(self.flip_rates, _LEAST_RATE)[:, None], self.row_doubts[:, None] / 2
+        flip, shared = np.maximum(self.flip_rates, _LEAST_RATE)[:, None], self.row_doubts[:, None] / 2
         right = np.maximum(repeats - wrong, 0)
         ways = np.cumprod(np.where(wrong > 0, np.maximum(repeats + 1 - wrong, 0) / np.maximum(wrong, 1), 1), axis=1)
-        chances = (1 - stuck) * flip**wrong * (1 - flip) ** right + stuck * flip**right * (1 - flip) ** wrong
+        chances = (1 - shared) * flip**wrong * (1 - flip) ** right + shared * flip**right * (1 - flip) ** wrong
         return np.where(wrong <= repeats, np.maximum(ways * chances, 1e-300), 0)
 
     def vote_errors(self) -> Array:
@@ -51,23 +53,24 @@ class Patterns(NamedTuple):
 
     errors: Array  # A row of bits for each.
     costs: Array  # The log-odds of each single error.
-    dearest: float  # Every pattern that costs no more is in the list.
-    coverage: float  # The chance that the true pattern is.
+    max_cost: float  # Every pattern that costs no more is in the list.
+    coverage: float  # The chance that the true pattern is in the list.
 
     @classmethod
     def of(cls, vote_errors: Array) -> "Patterns":
-        # Distinct costs make the end of the list a plain threshold.
+        # A tiny perturbation breaks ties, so that the list is exactly the patterns under a threshold on the cost.
         costs = np.log1p(-vote_errors) - np.log(vote_errors) + 1e-9 * np.sqrt(np.arange(2, len(vote_errors) + 2))
-        totals, errors, dearest = np.zeros(1), np.zeros((1, len(costs)), np.uint8), _RAREST
+        totals, errors, max_cost = np.zeros(1), np.zeros((1, -(-len(costs) // 8)), np.uint8), _MAX_COST
         for place, cost in enumerate(costs):
-            cheap = totals + cost <= dearest
+            cheap = totals + cost <= max_cost
             flipped = errors[cheap]
-            flipped[:, place] = 1
+            flipped[:, place // 8] |= 128 >> place % 8
             totals, errors = np.concatenate((totals, totals[cheap] + cost)), np.concatenate((errors, flipped))
             if len(totals) > MOST_PATTERNS:
                 kept = np.argsort(totals, kind="stable")[:MOST_PATTERNS]
-                totals, errors, dearest = totals[kept], errors[kept], totals[kept[-1]] + 1e-12
-        return cls(errors, costs, dearest, min(1.0, np.exp(-totals).sum() * np.prod(1 - vote_errors)))
+                totals, errors, max_cost = totals[kept], errors[kept], totals[kept[-1]] + 1e-12
+        errors = np.unpackbits(errors, axis=1, count=len(costs))
+        return cls(errors, costs, max_cost, min(1.0, np.exp(-totals).sum() * np.prod(1 - vote_errors)))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -79,10 +82,11 @@ class LikelihoodPolicy(Policy):
     """
 
     kind: ClassVar[str] = "likelihood"
-    basis: LinearPolicy
+    basis: LinearPolicy  # It has no offsets of its own.
     redundant: tuple[Any, ...]
     sums: Array  # Basis sources × redundant sources.
     channel: Channel  # For the basis, then the redundant sources.
+    offsets: Array  # In the same order: 1 for a source whose replies are inverted.
 
     @property
     def sources(self) -> tuple[Any, ...]:
@@ -102,13 +106,17 @@ class LikelihoodPolicy(Policy):
 
     def candidates(self, ones: Array) -> Iterator[tuple[int, ...]]:
         """The targets from the likeliest down, given how many of each source's replies were 1."""
+        ones = np.where(self.offsets, self.channel.repeats - ones, ones)
         votes = (2 * ones[: len(self.basis.sources)] > self.channel.repeats[: len(self.basis.sources)]).view(np.uint8)
-        examples = self._classes[2]
+        representatives = self._classes[2]
         for group in np.argsort(-self.posterior(ones[None])[0], kind="stable"):
-            yield from self.basis.candidates(votes ^ examples[group])
+            yield from self.basis.candidates(votes ^ representatives[group])
 
     def posterior(self, ones: Array) -> Array:
-        """For each row of counts, the chance of each class of targets, given that the errors are in the list."""
+        """For each row of counts of ones, with offsets removed, the chance of each class of targets.
+
+        A class is the targets that one set of true labels leaves possible. The errors are assumed to be in the list.
+        """
         words, starts, _ = self._classes
         repeats, sources = self.channel.repeats, np.arange(ones.shape[1])
         # The log-odds, source by source, against the label that the votes of the basis predict.
@@ -132,9 +140,11 @@ class LikelihoodPolicy(Policy):
 
     @cached_property
     def _classes(self) -> tuple[Array, Array, Array]:
-        """The patterns as columns of whole words, sorted by the target's shift; where each class starts; one of each.
+        """The error patterns, grouped by how they shift the target.
 
-        Shifts are compared as they stand, since `gains` is zero at the leading coordinates of `free`.
+        Return the patterns extended to all sources, as columns sorted by group; the column at which each group
+        starts; and one pattern of each group. Shifts need no reduction modulo `free` before they are compared,
+        since `gains` is zero at the leading coordinates of `free`.
         """
         errors = self.patterns.errors
         shifts = np.packbits(self.basis.field.product(errors, self.basis.gains), axis=1)
@@ -143,6 +153,7 @@ class LikelihoodPolicy(Policy):
         return self.encoded(errors[order]).T.astype(float), starts, errors[order[starts]]
 
     def encoded(self, bits: Array) -> Array:
+        """Rows of labels of the basis, followed by the labels that they imply for the redundant sources."""
         return np.concatenate((bits, self.basis.field.product(bits, self.sums)), axis=1)
 
     def verifying(self, verifications: int) -> "LikelihoodPolicy":
@@ -155,6 +166,7 @@ class LikelihoodPolicy(Policy):
             "redundant": list(self.redundant),
             "sums": [column.nonzero()[0].tolist() for column in self.sums.T],
             **{name: values.tolist() for name, values in self.channel._asdict().items()},
+            **stored_offsets(self.offsets),
         }
 
     def __eq__(self, other: object) -> bool:
@@ -170,7 +182,8 @@ class LikelihoodPolicy(Policy):
 
 def from_json(data: Json) -> LikelihoodPolicy:
     own = ("redundant", "sums", *Channel._fields)
-    content = content_of(data, ("kind", "sources", "gains", "free", "verifications", *own))
+    content = content_of(data, ("kind", "sources", "gains", "free", "verifications", "offsets", *own), newest=2)
+    offsets = content.pop("offsets", None)
     lists = {key: content.pop(key, None) for key in own}
     basis = linear.from_json(content | {"field": 2, "checks": []})
     size = len(basis.sources)
@@ -185,7 +198,7 @@ def from_json(data: Json) -> LikelihoodPolicy:
         np.array(_listed(lists, "flip_rates", size, lambda rate: type(rate) in (int, float) and 0 <= rate <= 0.5)),
         np.array(_listed(lists, "row_doubts", size, lambda doubt: type(doubt) in (int, float) and 0 <= doubt <= 1)),
     )
-    return LikelihoodPolicy(basis, tuple(redundant), sums, channel)
+    return LikelihoodPolicy(basis, tuple(redundant), sums, channel, read_offsets(offsets, basis.field, size))
 
 
 def _listed(content: Json, key: str, size: int | None, allowed: Any) -> list[Any]:

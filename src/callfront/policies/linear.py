@@ -20,7 +20,10 @@ from callfront.policies.policy import Call, Output, Policy, Steps, Verify
 
 @dataclass(frozen=True, eq=False, repr=False)
 class LinearPolicy(Policy):
-    """With replies z, the candidates are z · `gains` plus the combinations of `free`, and z · `checks`ᵀ is 0."""
+    """Let z be the replies less their `offsets`. The candidates are z · `gains` plus the combinations of `free`.
+
+    Replies that fit the bank have z · `checks`ᵀ = 0.
+    """
 
     kind: ClassVar[str] = "linear"
     field: Field
@@ -29,6 +32,7 @@ class LinearPolicy(Policy):
     free: Array
     checks: Array
     verifications: int
+    offsets: Array  # A constant for each source.
 
     def steps(self, coins: random.Random) -> Steps:
         replies = []
@@ -56,8 +60,11 @@ class LinearPolicy(Policy):
     def candidates(self, replies: Sequence[int]) -> Iterator[tuple[int, ...]]:
         """The targets that agree with the replies, lazily (*Verification with Transfer*, Appendix M.4)."""
         row = np.array([replies], self.field.dtype)
-        for broken in self.field.product(row, self.checks.T)[0].nonzero()[0]:
-            involved = [self.sources[i] for i in self.checks[broken].nonzero()[0]]
+        if self.offsets.any():
+            row = self.field.add(row, self.field.negative(self.offsets))
+        (failed,) = self.field.product(row, self.checks.T)[0].nonzero()
+        if len(failed):
+            involved = [self.sources[i] for i in self.checks[failed[0]].nonzero()[0]]
             raise InputError(
                 f"the replies of sources {quoted(involved)} contradict the bank: no latent vector gives them; "
                 "check those sources and their rows"
@@ -70,10 +77,11 @@ class LinearPolicy(Policy):
             "sources": list(self.sources),
             **{name: stored_rows(getattr(self, name), self.field) for name in ("gains", "free", "checks")},
             "verifications": self.verifications,
+            **stored_offsets(self.offsets),
         }
 
     def _coset(self, point: Array) -> Iterator[tuple[int, ...]]:
-        """A Gray code over the prime field: each step adds one direction, times one power of x."""
+        """`point` plus every combination of `free`, in Gray-code order, so that each costs one vector addition."""
         p = self.field.characteristic
         degree = round(np.log(self.field.size) / np.log(p))
         for step in count_up(1):
@@ -96,7 +104,7 @@ class LinearPolicy(Policy):
 
 def from_json(data: Json) -> LinearPolicy:
     keys = ("kind", "field", "sources", "gains", "free", "checks", "verifications")
-    content = content_of(data, keys)
+    content = content_of(data, (*keys, "offsets"), newest=2)
     for key in keys:
         if key not in content:
             raise InputError(f"the policy has no {key!r}; save the plan again")
@@ -108,4 +116,23 @@ def from_json(data: Json) -> LinearPolicy:
     if len(gains) != len(sources) or (len(checks) and checks.shape[1] != len(sources)) or not gains.shape[1]:
         raise InputError(f"the policy's matrices do not fit its {len(sources)} sources; save the plan again")
     checks = checks.reshape(len(checks), len(sources))
-    return LinearPolicy(field, tuple(sources), gains, free, checks, count("verifications", content["verifications"]))
+    verifications = count("verifications", content["verifications"])
+    offsets = read_offsets(content.get("offsets"), field, len(sources))
+    return LinearPolicy(field, tuple(sources), gains, free, checks, verifications, offsets)
+
+
+def read_offsets(given: Any, field: Field, sources: int) -> Array:
+    """An element of the field for each source, as a read-only array; all zero for None."""
+    if given is None or (not sources and isinstance(given, list | tuple | np.ndarray) and not len(given)):
+        offsets = np.zeros(sources, field.dtype)
+        offsets.flags.writeable = False
+        return offsets
+    (offsets,) = read_matrices({"offsets": [given]}, field.size)[1]
+    if len(offsets) != sources:
+        raise InputError(f"there are {len(offsets)} offsets for {sources} sources; give one for each")
+    return offsets
+
+
+def stored_offsets(offsets: Array) -> Json:
+    """The keys that offsets add to a stored bank or policy. Without any, the file stays in version 1 of its format."""
+    return {"version": 2, "offsets": offsets.tolist()} if offsets.any() else {}

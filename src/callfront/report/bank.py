@@ -1,6 +1,7 @@
 """A bank's profile and plans as text."""
 
 from collections.abc import Iterable
+from fractions import Fraction
 from typing import TYPE_CHECKING
 
 from callfront.core.numbers import readable
@@ -19,11 +20,14 @@ BEST = {
     "calls": "fewest calls",
     "verifications": "fewest verifications",
 }
+UNREDUCED = "The search stopped before the bank was row reduced; allow more time."
 _NAMES_IN_A_ROW = 24
 
 
 def describe_profile(result: "Profile", bank: "Bank") -> str:
     top, rank = result.resolved[-1], result.target_rank
+    if rank is None or result.nuisance is None:
+        return f"{UNREDUCED}\n" + status_line(result, f"the sources resolve at most {result.upper[-1]:,} dimensions")
     bounded = result.status == "bounded"
     rows = []
     for t in range(1, top + 1):
@@ -48,6 +52,8 @@ def describe_plan(result: "BankPlan | LearnedPlan") -> str:
         from callfront.report.learning import describe_learned_plan
 
         return describe_learned_plan(result)
+    if result.target_rank is None:
+        return f"{UNREDUCED}\n" + status_line(result, unreduced_bounds(result))
     policy = result.policy
     assert isinstance(policy, LinearPolicy)
     unit = "bit" if policy.field.size == 2 else "symbol"
@@ -68,6 +74,13 @@ def describe_plan(result: "BankPlan | LearnedPlan") -> str:
     lines.append(f"Success: {readable(result.success)}. Calls plus verifications: at most {readable(result.total)}.")
     bounds = f"the {BEST[result.budget.objective]} is between {readable(result.lower)} and {readable(result.upper)}"
     return "\n".join([*lines, *methods_lines(result.methods), status_line(result, bounds)])
+
+
+def unreduced_bounds(result: "BankPlan | LearnedPlan") -> str:
+    """What holds of a plan that was stopped before its bank was row reduced."""
+    if result.upper is None:
+        return "no plan that meets the budget was found, and this one only guesses"
+    return f"this plan only guesses, and succeeds with chance at least {readable(Fraction(result.success))}"
 
 
 def numbering(sources: Iterable[object]) -> str:

@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING
 from callfront.core.numbers import readable
 from callfront.policies.likelihood import LikelihoodPolicy
 from callfront.policies.linear import LinearPolicy
-from callfront.report.bank import BEST, numbering
-from callfront.report.text import counted, shown, status_line, stop_lines, table
+from callfront.report.bank import BEST, UNREDUCED, numbering, unreduced_bounds
+from callfront.report.text import counted, listed, shown, status_line, stop_lines, table
 
 if TYPE_CHECKING:
     from callfront.banks.learning.evidence import Evidence
     from callfront.banks.learning.learned import Learned
     from callfront.banks.learning.planning import LearnedPlan
 
-_DOUBTFUL_SHOWN = 5
+_DOUBTFUL_SHOWN, _INVERTED_SHOWN = 5, 24
 
 
 def describe_learned(result: "Learned") -> str:
@@ -26,6 +26,7 @@ def describe_learned(result: "Learned") -> str:
         f"Fitted {counted(len(bank.target), 'target bit')} and {counted(len(bank.sources), 'source')}, "
         f"with {counted(result.nuisance or 0, 'dimension')} of nuisance, by {result.learner}.",
         f"Noise: {result.noise:.3g} of measurements are flipped." if result.noise else f"Noise: {quiet}.",
+        *source_lines(result),
         *evidence_lines(evidence),
     ]
     if not evidence.uneven:
@@ -46,10 +47,14 @@ def describe_learned(result: "Learned") -> str:
 
 
 def describe_learned_plan(result: "LearnedPlan") -> str:
+    if result.upper is None:
+        return f"{UNREDUCED}\n" + status_line(result, unreduced_bounds(result))
     policy = result.policy
     assert isinstance(policy, LinearPolicy | LikelihoodPolicy)
     repeats = policy.channel.repeats if isinstance(policy, LikelihoodPolicy) else result.repeats
-    calls = ", ".join(shown(name) + f" ×{n}" * int(n > 1) for name, n in zip(policy.sources, repeats, strict=True))
+    calls = ", ".join(
+        f"{shown(name)} ×{n}" if n > 1 else shown(name) for name, n in zip(policy.sources, repeats, strict=True)
+    )
     made = counted(result.calls, "call") + (f" to sources{note}" if (note := numbering(policy.sources)) else "")
     bounds = [f"{bound:.6g}" if isinstance(bound, float) else readable(bound) for bound in (result.lower, result.upper)]
     return "\n".join(
@@ -65,6 +70,20 @@ def describe_learned_plan(result: "LearnedPlan") -> str:
             status_line(result, "the {} is between {} and {}".format(BEST[result.budget.objective], *bounds)),
         ]
     )
+
+
+def source_lines(result: "Learned") -> list[str]:
+    """Which sources are inverted, and whether plans count on repeats."""
+    bank, lines = result.fitted(), []
+    if inverted := [bank.name(source) for source in bank.offsets.nonzero()[0].tolist()]:
+        lines.append(f"Inverted sources{numbering(inverted)}: {listed(inverted, _INVERTED_SHOWN)}.")
+    if result.noise:
+        share = 1 - result.channel().flip_rates.sum() / max(sum(result.flip_rates), 1e-300)
+        if share >= 1:
+            lines.append("Plans assume that errors persist on a repeat. If a repeat is a fresh draw, give --repeat.")
+        elif share >= 0.05:
+            lines.append(f"About {share:.0%} of the errors persist on a repeat, and plans allow for that.")
+    return lines
 
 
 def evidence_lines(evidence: "Evidence") -> list[str]:
@@ -89,7 +108,7 @@ def evidence_lines(evidence: "Evidence") -> list[str]:
 
 
 def chance_text(value: float, sure: bool = False) -> str:
-    """Four digits that never round up to certainty, unless it may be `sure`."""
+    """A chance in four digits, never rounded up to 1. With `sure`, an exact 1 is shown as such."""
     if value < 0.99995 or (sure and value == 1):
         return f"{value:.4g}"
     return f"over {1 - 10.0 ** -min(9, math.floor(-math.log10(max(1e-10, 1 - value)))):.9g}"

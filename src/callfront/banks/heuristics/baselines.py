@@ -1,20 +1,21 @@
-"""The baselines by name, and what the exact search takes from the cheap ones."""
+"""The baselines by name. The exact search also starts from what the cheap ones find."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
 
 from callfront.banks.bank import Bank
 from callfront.banks.heuristics.columns import Columns
-from callfront.banks.heuristics.exchange import exchange
-from callfront.banks.heuristics.orders import Stop, lookahead
+from callfront.banks.heuristics.orders import Stop, exchange, lookahead
 from callfront.core.fields import Array
 from callfront.linear.algebra import reduced
+from callfront.linear.elimination import ReductionStopped
 from callfront.linear.staircase import Staircase
 
 _RESTARTS, _RANDOM_BASES = 8, 32
-_START_WORK = 3e9  # Operations on limbs, about a quarter of a second, that a start may add to a time limit.
+_START_WORK = 3e9  # Operations on limbs, about a quarter of a second, that the cheap baselines may run past a stop.
 _LOOKAHEAD_PASSES = 16  # Row reductions that cost as much as the columns and both lookaheads do.
 
 
@@ -23,11 +24,13 @@ class Shortlist:
 
     def __init__(self, bank: Bank, stop: Stop) -> None:
         self.columns, self.stop = Columns(bank), stop
+        self.quick = _affordable_bases(bank) >= _RANDOM_BASES  # Whether the cheap baselines can ignore a stop.
         self.top = self.columns.rows.shape[1] - self.columns.nuisance
         self.most = [0] + [self.columns.nuisance + 1] * self.top
         self.orders: list[Array] = [np.zeros(0, np.int64)] * (self.top + 1)
 
     def record(self, order: Array) -> None:
+        """Keep each prefix of `order` that resolves its number of dimensions with fewer sources than any before."""
         order, gains = self.columns.useful(order)
         for t, place in enumerate(gains.nonzero()[0].tolist(), 1):
             if place + 1 - t < self.most[t]:
@@ -45,14 +48,17 @@ def _look_ahead(steps: int, runs: int, found: Shortlist) -> None:
 
 def _random_bases(found: Shortlist, count: int = _RANDOM_BASES) -> None:
     for seed in range(count):
+        if seed and not found.quick and found.stop():
+            break
         found.record(found.columns.priority(seed))
 
 
 def _cheap(found: Shortlist, bases: int = _RANDOM_BASES) -> None:
-    """These three always run to their end, so that their results do not depend on the clock."""
+    """Except on a large bank these run to their end, so that their results do not depend on the clock."""
     _look_ahead(1, 1, found)
-    _look_ahead(2, 1, found)
-    _random_bases(found, bases)
+    if found.quick or not found.stop():
+        _look_ahead(2, 1, found)
+        _random_bases(found, bases)
 
 
 def _exchange(width: int, found: Shortlist) -> None:
@@ -76,14 +82,20 @@ BASELINES: dict[str, Callable[[Shortlist], None]] = {
 
 def run_baseline(bank: Bank, method: str, stop: Stop) -> Shortlist:
     found = Shortlist(bank, stop)
-    BASELINES[method](found)
+    try:
+        BASELINES[method](found)
+    except ReductionStopped:
+        if found.most[-1] > found.columns.nuisance:  # No order was complete.
+            raise
     return found
 
 
-def _reduction_work(bank: Bank) -> int:
-    """Operations on limbs in one row reduction of the bank. A step on a row costs 24 besides those on its limbs."""
+def _affordable_bases(bank: Bank) -> int:
+    """The random bases that fit in `_START_WORK` beside both lookaheads; negative if not even those fit."""
     rows, width = len(bank.target) + len(bank.sources), bank.target.shape[1]
-    return 1 + rows * min(rows, width) * (24 + (width // 64 if bank.field == 2 else 4 * width))
+    # The operations in one row reduction. A step on a row costs 24 besides those on its limbs.
+    work = 1 + rows * min(rows, width) * (24 + (width // 64 if bank.field == 2 else 4 * width))
+    return int(_START_WORK / work) - _LOOKAHEAD_PASSES
 
 
 def start_from_baselines(bank: Bank, stairs: Staircase) -> None:
@@ -91,15 +103,20 @@ def start_from_baselines(bank: Bank, stairs: Staircase) -> None:
 
     This runs even after a time limit, so a large bank gets fewer random bases, and a larger one nothing.
     """
-    bases = int(_START_WORK / _reduction_work(bank)) - _LOOKAHEAD_PASSES
-    if bases < 0:
-        return
-    found = Shortlist(bank, bool)
-    _cheap(found, min(bases, _RANDOM_BASES))
+    bases = _affordable_bases(bank)
+    if bases >= 0:
+        with suppress(ReductionStopped):
+            found = Shortlist(bank, bool)
+            _cheap(found, min(bases, _RANDOM_BASES))
+            _hand_over(found, stairs)
+
+
+def _hand_over(found: Shortlist, stairs: Staircase) -> None:
     columns = found.columns
     for t in range(stairs.top, 0, -1):
         if found.most[t] < stairs.most[t]:
-            # The search keeps only some sources, so take each of those as soon as the order has paid for it.
+            # The exact search works with only some of the sources. Sort those by how soon the baseline's order has
+            # paid for their nuisance, which resolves at least as much with as few payments.
             order, gains = columns.useful(found.orders[t])
             images = columns.images[np.concatenate((order[~gains], stairs.pair.kept))]
             echelon, pivots = reduced(images.T, columns.field)

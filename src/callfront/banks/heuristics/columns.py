@@ -1,14 +1,15 @@
-"""A bank's sources as the baselines see them: all of them, none set aside as free or redundant."""
+"""A bank's sources as the baselines see them: all of them, where the exact search first drops some."""
 
 import numpy as np
 
 from callfront.banks.bank import Bank
 from callfront.core.fields import Array, field_of
-from callfront.linear.algebra import beyond, pack, reduced, tables_of
+from callfront.linear.algebra import beyond, pack, reduced
+from callfront.linear.vectors import tables_of
 
 
 class Columns:
-    """Each source as its nuisance *image* followed by its *payload* of target coordinates.
+    """Each source as its nuisance coordinates (its *image*) followed by its target coordinates (its *payload*).
 
     Reduced modulo the sources already called, a source *gains* a target dimension if only its image is zero,
     *pays* for a nuisance dimension if its image is not, and is useless if nothing of it is left.
@@ -24,6 +25,7 @@ class Columns:
         self.count, self.nuisance = self.images.shape
         images = pack(self.images, self.field)
         self.image_limbs = len(images)
+        # The same rows, packed for the kernels: a column for each source, with the image in the first limbs.
         self.block = np.concatenate((images, pack(payloads, self.field)))
 
     def useful(self, order: Array) -> tuple[Array, Array]:

@@ -10,7 +10,8 @@ from callfront.banks.learning.examples import Examples
 from callfront.core.fields import Array
 from callfront.core.results import Record
 
-_NEGLIGIBLE = 64  # Halvings after which a chance no longer shows in a float.
+_NEGLIGIBLE = 64  # A chance of 2^-64 is lost in a float's rounding.
+_MOST_COMPARED = 2**16  # Examples that are searched for copies.
 _IMPLAUSIBLE = 1e-6  # Repeated examples that chance gives more rarely than this are copies.
 
 
@@ -19,13 +20,13 @@ class Evidence(Record):
     examples: int  # Copies count once.
     repeats: int  # Measurements of each label.
     training_calls: int
-    rank: int  # Target bits plus nuisance: as declared, else as fitted.
+    rank: int  # Target bits plus nuisance: as declared, else as fitted. Offsets add one.
     confidence: float
-    examples_needed: int  # For the examples to span a bank of that rank, at that confidence (32).
-    recovery: float  # The chance that this many examples span it (33).
+    examples_needed: int  # For the examples to span a bank of that rank, at that confidence (equation 32).
+    recovery: float  # The chance that this many examples span it (equation 33).
     certainty: float  # The chance, given the examples, that the fitted bank is the true one.
     coverage: float  # The chance that a fresh example needs no dimension that these missed.
-    more_examples: int  # That would raise `certainty` to `confidence`, if they agree with the fit.
+    more_examples: int  # How many more would raise `certainty` to `confidence`, if they agree with the fit.
     bits_over_coins: float | None  # log₂ of the odds of the bank against independent coins; None for a span.
 
     @property
@@ -57,22 +58,25 @@ def without_copies(examples: Examples, rank: int) -> int:
 
     Of m uniform draws from 2^ℓ, at most d differ with probability at most C(m, d) (d / 2^ℓ)^(m − d).
     """
-    m, seen, plenty = len(examples), set(), min(2**rank, rank + _NEGLIGIBLE)
-    for target, ones in zip(examples.targets, examples.ones, strict=True):
-        seen.add(target.tobytes() + ones.tobytes())
+    given, seen, plenty = len(examples), set(), min(2**rank, rank + _NEGLIGIBLE)
+    m = min(given, _MOST_COMPARED)
+    rows = range(m) if m == given else np.random.default_rng(0).choice(given, m, replace=False)
+    for row in rows:
+        seen.add(examples.targets[row].tobytes() + examples.ones[row].tobytes())
         if len(seen) >= plenty:
-            return m
+            return given
     d = len(seen)
     log_chance = math.log(math.comb(m, d)) + (m - d) * (math.log(d) - rank * math.log(2))
-    return d if log_chance < math.log(_IMPLAUSIBLE) else m
+    return d if log_chance < math.log(_IMPLAUSIBLE) else given
 
 
 def missed_dimensions(rank: int, examples: int, room: int, declared: bool) -> Array:
     """The chances that the true rank exceeds the `rank` that the examples show by 0, 1, ... `room`.
 
     An m × (r + d) random matrix has rank r with probability 2^(−d(m − r)) times factors near one, and the labels
-    tell nothing more about d. Beforehand each d > 0 weighs half as much as 0, which makes the first chance agree
-    with (33) once a few examples are spare. A `declared` last d weighs as much as all the others.
+    tell nothing more about d. The prior gives each d > 0 half the weight of d = 0, which makes the first chance
+    agree with equation (33) once a few examples are spare. If the user `declared` the nuisance, the last d, which
+    reaches it, has as much prior weight as all the others.
     """
     missed = np.arange(room + 1)
     near_one = np.cumsum([0, *np.log2(1 - 2.0 ** -np.arange(1, _NEGLIGIBLE))])
@@ -92,21 +96,23 @@ def weigh(
     row_doubts: Sequence[float] = (),
     noise: float = 0.0,
     bits_over_coins: float | None = None,
-    pads: int = 0,
+    unrelated: int = 0,
 ) -> Evidence:
     """The evidence of examples of the `shape` (m, k, J, repeats) for a fit. With no `row_doubts` it is a span.
 
-    The `pads` among its nuisance are single sources, so they use up none of the examples that test the rest.
+    `unrelated` of its nuisance dimensions are single sources that are fair coins. Those take part in no relation, so
+    they use up none of the examples that test the others.
     """
     m, k, sources, repeats = shape
     fitted, declared = k + fitted_nuisance, declared_nuisance is not None
     most = sources if declared_nuisance is None else min(sources, declared_nuisance)
     doubts = np.array(row_doubts)
-    # A rival row differs on half of the new examples, and each of those cuts its odds by a Bhattacharyya factor.
+    # A wrong row differs from the true one on half of the new examples, and each of those multiplies
+    # its odds by a Bhattacharyya factor.
     fading = (1 + (2 * math.sqrt(noise * (1 - noise))) ** repeats) / 2
 
     def missed(more: int) -> Array:
-        return missed_dimensions(fitted - pads, m + more, max(0, most - fitted_nuisance), declared)
+        return missed_dimensions(fitted - unrelated, m + more, max(0, most - fitted_nuisance), declared)
 
     def certainty(more: int) -> float:
         return float(missed(more)[0] * np.prod(1 - doubts * fading**more))

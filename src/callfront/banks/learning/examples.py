@@ -1,7 +1,7 @@
-"""Labelled examples, with repeated measurements counted up."""
+"""Labelled examples, with repeated measurements summed."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,8 +14,10 @@ _CELLS_AT_ONCE = 2**21
 class Examples:
     targets: Array  # m × k bits.
     ones: Array  # m × J: how many of a label's measurements were 1.
-    repeats: int
-    names: tuple[str, ...] | None
+    repeats: int  # Measurements of each label.
+    names: tuple[str, ...] | None  # Of the sources.
+    affine: bool = False  # Whether the last target column is the constant 1, whose coefficients are the offsets.
+    complete: bool = True  # False if a stop came before the whole table was read.
 
     def __len__(self) -> int:
         return len(self.targets)
@@ -27,19 +29,29 @@ class Examples:
 
     @property
     def dissent(self) -> Array:
-        """The measurements that lost their vote."""
+        """For each label, how many measurements disagree with the majority."""
         return np.minimum(self.ones, self.repeats - self.ones)
 
     @property
     def margins(self) -> Array:
-        """By how many measurements each vote was won."""
+        """For each label, the size of the majority less that of the minority."""
         return self.repeats - 2 * self.dissent
 
     def rows(self, chosen: Array | slice) -> "Examples":
-        return Examples(self.targets[chosen], self.ones[chosen], self.repeats, self.names)
+        return replace(self, targets=self.targets[chosen], ones=self.ones[chosen])
 
-    def batches(self) -> Iterator["Examples"]:
-        """The examples a few megabytes at a time, which keeps memory flat."""
-        width = self.targets.shape[1] + self.ones.shape[1]
-        step = max(width, _CELLS_AT_ONCE // width)
+    def majorities(self) -> "Examples":
+        """The examples with each majority vote taken as a single measurement."""
+        return replace(self, ones=self.labels, repeats=1)
+
+    def with_constant(self) -> "Examples":
+        """The examples in which an inverted source is linear too, since it can add a constant target bit."""
+        return replace(self, targets=np.pad(self.targets, ((0, 0), (0, 1)), constant_values=1), affine=True)
+
+    def without_sources(self) -> "Examples":
+        return replace(self, ones=self.ones[:, :0], names=None)
+
+    def batches(self, fewest_rows: int = 1) -> Iterator["Examples"]:
+        """The examples a few megabytes at a time, which bounds memory and the time between checks for a stop."""
+        step = max(fewest_rows, _CELLS_AT_ONCE // (self.targets.shape[1] + self.ones.shape[1]))
         return (self.rows(slice(start, start + step)) for start in range(0, len(self), step))

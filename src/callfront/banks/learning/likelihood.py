@@ -13,9 +13,9 @@ from callfront.banks.learning.examples import Examples
 from callfront.core.fields import Array
 
 LOG_2 = math.log(2)
-NO_NOISE = 1e-300  # Zero, with a logarithm.
-_EVENNESS = 1.0  # The Dirichlet parameter of each nuisance pattern.
-_MOST_SHARED = 24  # With more nuisance than this, sources hardly share a pattern.
+NO_NOISE = 1e-300  # A rate of zero, raised just enough to have a logarithm.
+_CONCENTRATION = 1.0  # Of the Dirichlet prior on how often sources carry each combination of the nuisance.
+_MOST_SHARED = 24  # With more nuisance than this, hardly any two sources carry the same combination.
 
 
 class Kinds(NamedTuple):
@@ -27,14 +27,21 @@ class Kinds(NamedTuple):
 
 
 class Likelihood:
+    """The likelihood at each of the common `rates`. `flaky` and `unrelated` are the prior shares of those kinds.
+
+    The methods take the `weights` of each source's lightest error patterns, and the `rank` of the code.
+    """
+
     def __init__(self, examples: Examples, rates: Array, flaky: float, unrelated: float) -> None:
         m, repeats, dissent = len(examples), examples.repeats, examples.dissent
         self.measurements = n = m * repeats
         self.dissent = dissent.sum(axis=0, dtype=np.int64)
         flips, wrong, right = np.arange(n + 1), np.log(rates)[:, None], np.log1p(-rates)[:, None]
         factorials = np.concatenate(([0], np.log(flips[1:]).cumsum()))
+        # The likelihood of so many flips, averaged over a rate that is uniform from 0 to 1/2.
         any_rate = LOG_2 + factorials + factorials[::-1] - factorials[-1] - math.log(n + 1)
-        # Past half of the measurements a pattern is no explanation, and one more entry stands for none found.
+        # The tables are indexed by the number of flips. A last entry stands for a pattern that was not found, and a
+        # flaky source flips at most half of its measurements.
         self._common = np.pad(flips * wrong + (n - flips) * right, ((0, 0), (0, 1)), constant_values=-np.inf)
         self._common += math.log1p(-flaky - unrelated)
         self._flaky = np.append(np.where(2 * flips <= n, any_rate, -np.inf), -np.inf) + math.log(flaky)
@@ -63,6 +70,7 @@ class Likelihood:
 
 
 def log_sum(logs: Array, axis: int | None = None) -> Array:
+    """log Σ exp(logs), which stays finite even where every term is −∞."""
     top = np.maximum(logs.max(axis=axis, keepdims=True), -1e300)
     return np.log(np.exp(logs - top).sum(axis=axis) + 1e-300) + top.squeeze(axis)
 
@@ -74,24 +82,27 @@ def log_subspaces(length: int, dimension: int) -> float:
 
 
 def sharing(shares: Array, cosets: Array, nuisance: int) -> tuple[float, Array]:
-    """Allow for sources that favour some nuisance patterns, as those of real banks do.
+    """Allow for many sources carrying the same combination of the nuisance, as they do in real banks.
 
-    With even odds the patterns are uniform or have Dirichlet weights. `shares` are the chances of each source's error
-    patterns under the first. Return the logarithm of the factor on the likelihood, by a variational bound, and the
-    factor on each share.
+    The prior is an even mixture of two: the combinations are uniform, or they have Dirichlet weights. `shares` are
+    the chances of each source's error patterns under the uniform prior, and `cosets` name the combination that each
+    pattern implies. Return the logarithm of the factor by which the mixture changes the likelihood, from a
+    mean-field bound, and the factor by which it changes each share.
     """
     if nuisance > _MOST_SHARED:
         return 0.0, np.ones(shares.shape)
     classes = np.unique(cosets, return_inverse=True)[1].reshape(cosets.shape)
-    alike, room, tilted = classes[:, :, None] == classes[:, None], _EVENNESS * 2.0**nuisance, shares
+    alike, total_prior, tilted = classes[:, :, None] == classes[:, None], _CONCENTRATION * 2.0**nuisance, shares
     for _ in range(3):
         others = np.bincount(classes.ravel(), tilted.ravel())[classes] - (alike * tilted[:, None]).sum(axis=2)
-        lift = (_EVENNESS + others) * 2.0**nuisance / (room + tilted.sum() - tilted.sum(axis=1, keepdims=True))
-        norms = 1 + (shares * (lift - 1)).sum(axis=1, keepdims=True)
-        tilted = shares * lift / norms
+        factor = (
+            (_CONCENTRATION + others) * 2.0**nuisance / (total_prior + tilted.sum() - tilted.sum(axis=1, keepdims=True))
+        )
+        norms = 1 + (shares * (factor - 1)).sum(axis=1, keepdims=True)
+        tilted = shares * factor / norms
     counts, related = np.bincount(classes.ravel(), tilted.ravel()), tilted.sum()
-    urn = sum(math.lgamma(_EVENNESS + count) - math.lgamma(_EVENNESS) for count in counts.tolist())
-    urn += math.lgamma(room) - math.lgamma(room + related) + related * nuisance * LOG_2
-    odds = urn + np.log(norms).sum() - (tilted * np.log(lift)).sum()
+    polya = sum(math.lgamma(_CONCENTRATION + count) - math.lgamma(_CONCENTRATION) for count in counts.tolist())
+    polya += math.lgamma(total_prior) - math.lgamma(total_prior + related) + related * nuisance * LOG_2
+    odds = polya + np.log(norms).sum() - (tilted * np.log(factor)).sum()
     either = float(np.logaddexp(0, odds))
-    return either - LOG_2, 1 + math.exp(odds - either) * (lift / norms - 1)
+    return either - LOG_2, 1 + math.exp(odds - either) * (factor / norms - 1)

@@ -7,11 +7,14 @@ from typing import Any
 import numpy as np
 
 from callfront.banks.bank import Bank
+from callfront.banks.heuristics.columns import Columns
+from callfront.banks.learning.base_sets import reliable_sets
 from callfront.banks.learning.evidence import Evidence
+from callfront.banks.learning.extra_calls import likelihood_policy
 from callfront.banks.learning.learned import Learned
-from callfront.banks.learning.spare import likelihood_policy
+from callfront.banks.learning.noisy_plans import NoisyPlanner
 from callfront.banks.learning.success import Curve
-from callfront.banks.planning import Splitter, plan_bank
+from callfront.banks.planning import BudgetSplitter, plan_bank
 from callfront.core.budget import Budget
 from callfront.core.errors import InputError, place
 from callfront.linear.pair import Pair
@@ -24,7 +27,7 @@ from callfront.search.driver import Driver
 
 NOISY = "a plan under noise is not proved best"
 NEARLY_SURE = 0.99  # Stands for the highest success, which noise puts out of reach of any short plan.
-_HINTS = 1e8  # Cycles that the exact search spends on the fitted bank, for bases and for a bound.
+_EXACT_WORK = 1e8  # Cycles that the exact search spends on the fitted bank, to suggest base sets and to give a bound.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,7 +49,7 @@ class LearnedPlan(PolicyResult):
 
 def plan_learned(learned: Learned, budget: Budget, method: str | None, driver: Driver, certify: bool) -> LearnedPlan:
     bank, evidence = learned.fitted(), learned.evidence
-    exact = learned.learner == "span" and evidence.repeats == 1
+    exact = learned.learner == "span" and not learned.noise
     if certify and not exact:
         raise InputError("a plan that allows for noise has no certificate; leave that out")
     if learned.learner == "span":
@@ -56,7 +59,7 @@ def plan_learned(learned: Learned, budget: Budget, method: str | None, driver: D
             parts = _by_likelihood(learned, bank, budget, driver)
     else:
         raise InputError("a noisy bank has one planner; leave out the method, or learn with a noise of 0")
-    # Where a missed dimension is at work, the replies are no better than none.
+    # On an example that needs a dimension which the fit lacks, the plan is taken to do no better than guessing.
     blind = min(1.0, (parts["verifications"] + 1) / (1 << len(bank.target)))
     fitted, total = parts["fitted_success"], parts["calls"] + parts["verifications"]
     if budget.objective == "success":
@@ -70,21 +73,19 @@ def plan_learned(learned: Learned, budget: Budget, method: str | None, driver: D
 def _by_span(
     learned: Learned, bank: Bank, budget: Budget, method: str | None, driver: Driver, certify: bool
 ) -> dict[str, Any]:
-    """The fitted bank's own plan, with a majority vote of each source if the examples had one (Appendix R.3)."""
-    repeats, rates = learned.evidence.repeats, (np.array(learned.flip_rates), np.array(learned.row_doubts))
-    vote_error = Channel(np.array([repeats]), *(values[:1] for values in rates)).vote_errors()[0] if repeats > 1 else 0
+    """The fitted bank's own plan, with majority votes if the examples had them and repeats help (Appendix R.3)."""
+    repeats = learned.evidence.repeats if learned.channel().flip_rates.any() else 1
+    channel = learned.channel(repeats)
+    vote_error = float(channel.vote_errors().max(initial=0)) if learned.noise else 0
     kept = learned.evidence.coverage * (1 - vote_error) ** bank.target.shape[1]
     plan = plan_bank(bank, _allowing(budget, kept, learned), method, driver, certify, repeats)
     names = ("status", "stopped", "certificate", "policy", "calls", "verifications", "sources", "lower", "upper")
     parts = plan.claim(*names) | {"repeats": (repeats,) * len(plan.sources), "fitted_success": float(plan.success)}
-    if repeats == 1:
-        return parts
-    sources = np.array(plan.sources, np.int64)
-    channel = Channel(np.full(len(sources), repeats), *(values[sources] for values in rates))
-    policy = likelihood_policy(bank, sources, channel)
-    parts["policy"] = policy.verifying(plan.verifications)
     if not learned.noise:
         return parts
+    sources = np.array(plan.sources, np.int64)
+    policy = likelihood_policy(bank, sources, Channel(*(values[sources] for values in channel)))
+    parts["policy"] = policy.verifying(plan.verifications)
     success = Curve.of(policy).success(plan.verifications)
     if budget.objective == "success":
         parts["lower"] = min(success, float(plan.success) * (1 - vote_error) ** len(sources))
@@ -92,21 +93,18 @@ def _by_span(
 
 
 def _by_likelihood(learned: Learned, bank: Bank, budget: Budget, driver: Driver) -> dict[str, Any]:
-    from callfront.banks.heuristics.columns import Columns
-    from callfront.banks.learning.bases import reliable_bases
-    from callfront.banks.learning.noisy_plans import NoisyPlanner
+    """The best plan found under the fitted noise, as fields of a `LearnedPlan`."""
 
     def stop() -> bool:
-        return driver.should_stop(lambda: "spending the spare calls")
+        return driver.should_stop(lambda: "choosing further calls")
 
     pair, k = Pair.of_bank(bank.target, bank.sources, bank.field)
     stairs, asked = Staircase(pair), _allowing(budget, learned.evidence.coverage, learned)
-    splitter = Splitter(asked, 2, k, stairs.top)
-    Race(stairs).run(driver, whole_profile, lambda: "searching the fitted bank", _HINTS)
-    bases = reliable_bases(
-        Columns(bank), np.array(learned.reliability), map(stairs.subset, range(stairs.top + 1)), stop
-    )
-    planner = NoisyPlanner(bank, bases, np.array(learned.flip_rates), np.array(learned.row_doubts), stop)
+    splitter = BudgetSplitter(asked, 2, k, stairs.top)
+    Race(stairs).run(driver, whole_profile, lambda: "searching the fitted bank", _EXACT_WORK)
+    bases = reliable_sets(Columns(bank), np.array(learned.reliability), map(stairs.subset, range(stairs.top + 1)), stop)
+    channel = learned.channel()
+    planner = NoisyPlanner(bank, bases, channel.flip_rates, channel.row_doubts, stop)
     wanted = NEARLY_SURE if asked.success is None else float(asked.success)
     choice = planner.best(asked, wanted)
     if choice is None:
@@ -114,19 +112,26 @@ def _by_likelihood(learned: Learned, bank: Bank, budget: Budget, driver: Driver)
         highest = planner.best(Budget(objective="success", **limit))  # type: ignore[arg-type]
         assert highest is not None
         if asked.success is not None:
+            remedy = "ask for less, or allow more"
+            if driver.stopped:
+                remedy = "allow more time, or ask for less"
+            elif not channel.flip_rates.any():
+                remedy += "; if asking a source again is a fresh draw, learn with --repeat (repeat=True)"
             raise InputError(
                 f"success {float(budget.success or 0):g} is out of reach: with this noise and these verifications the "
-                f"best found is {highest.success * learned.evidence.coverage:.6g}; ask for less, or allow more"
+                f"best found is {highest.success * learned.evidence.coverage:.6g}; {remedy}"
             )
         wanted = NEARLY_SURE * highest.success
         choice = planner.best(asked, wanted) or highest
     # Noise can only hurt, so the fitted bank's noiseless bound holds.
     if budget.objective == "success":
-        sure = choice.base.intact * (min(choice.verifications + 1, choice.curve.class_size) / choice.curve.class_size)
+        sure = choice.base.all_correct * (
+            min(choice.verifications + 1, choice.curve.class_size) / choice.curve.class_size
+        )
         bounds = [min(sure, choice.success), max(choice.success, float(splitter.bounds(stairs.least)[0]))]
     else:
-        noiseless = Splitter(replace(asked, success=Fraction(max(0, wanted - 1e-9))), 2, k, stairs.top)
-        bounds = [noiseless.bounds(stairs.least)[0], choice.merit[0]]  # type: ignore[list-item]
+        noiseless = BudgetSplitter(replace(asked, success=Fraction(max(0, wanted - 1e-9))), 2, k, stairs.top)
+        bounds = [noiseless.bounds(stairs.least)[0], choice.loss[0]]  # type: ignore[list-item]
     policy = choice.curve.policy
     indices = {bank.name(index): index for index in range(len(bank.sources))}
     called = sorted(zip(map(indices.__getitem__, policy.sources), policy.channel.repeats.tolist(), strict=True))
@@ -153,7 +158,10 @@ def _allowing(budget: Budget, kept: float, learned: Learned) -> Budget:
         if learned.evidence.uneven:
             remedy = "allow for noise if labels can be wrong, and else learn from more uniform examples"
         if budget.success <= learned.evidence.coverage:
-            basis, remedy = f"majorities of {learned.evidence.repeats}", "do not set noise to 0"
+            basis = (
+                f"majorities of {learned.evidence.repeats}" if learned.channel().flip_rates.any() else "single calls"
+            )
+            remedy = "do not set noise to 0"
         raise InputError(
             f"success {float(budget.success):g} is more than {basis} can promise, "
             f"which is {np.floor(kept * 1e9) / 1e9:.9g}; ask for less or for max, or {remedy}"
@@ -164,5 +172,5 @@ def _allowing(budget: Budget, kept: float, learned: Learned) -> Budget:
     bank = learned.fitted()
     pair, k = Pair.of_bank(bank.target, bank.sources, bank.field)
     with place(f"success {float(budget.success):g} asks more of the fitted model, which may be wrong"):
-        Splitter(asked, 2, k, pair.most_resolved)
+        BudgetSplitter(asked, 2, k, pair.most_resolved)
     return asked

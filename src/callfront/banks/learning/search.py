@@ -1,7 +1,7 @@
 """Search for the hidden nuisance of the examples: the columns that, with the targets, explain the labels best.
 
 A fit grows a dimension at a time, from the label column that explains the most others. Its errors are then
-decoded in turn by example and by source, which washes out the noise of the columns that it grew from.
+decoded in turn by example and by source, which removes the noise of the columns that it grew from.
 """
 
 from collections.abc import Callable, Iterator
@@ -13,7 +13,7 @@ import numpy as np
 
 from callfront.banks.learning.examples import Examples
 from callfront.banks.learning.likelihood import Likelihood
-from callfront.banks.learning.nearest import Nearest, Received, row_errors, unique_radius
+from callfront.banks.learning.nearest import Nearest, Received, radius_at, row_errors, unique_radius
 from callfront.banks.learning.span import BITS, Span, span_of
 from callfront.core.fields import Array
 from callfront.linear.algebra import beyond, pack
@@ -21,13 +21,18 @@ from callfront.search.driver import Driver
 
 _PROGRESS = "fitting a bank"
 _PATTERNS = 12  # Error patterns kept for each source.
-_CANDIDATES, _POLISHED = 32, 3
-_PATIENCE, _PATIENCE_IF_CLEAR = 24, 2  # Rounds without a better fit that end the search.
+_CANDIDATES, _POLISHED = 32, 3  # Label columns tried as the next dimension, and the best of them that are improved.
+# Rounds without a better fit that end the search; fewer if every source's errors are already unambiguous.
+_PATIENCE, _PATIENCE_IF_CLEAR = 24, 2
 _WORTH_THREADS = 2**16  # Labels at which decoding one fit takes about a millisecond.
+_WORK_AFTER_STOP = 5e8  # Operations on limbs, about a quarter of a second.
+_FEWEST_AFTER_STOP = 8  # Decodings that it takes to turn the best fit into an estimate.
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
+    """A guess at the value of each nuisance bit in each example."""
+
     hidden: Array  # Nuisance × examples, reduced modulo the targets.
     seed: int  # Of its decoding.
     score: float  # Comparable among fits of one nuisance.
@@ -59,12 +64,15 @@ class _Scoring:
 class NuisanceSearch:
     def __init__(self, examples: Examples, rate: float, driver: Driver) -> None:
         self.examples, self._driver = examples, driver
-        self.best: dict[int, Fit] = {}
+        self.best: dict[int, Fit] = {}  # By nuisance.
         self.fits: dict[bytes, Fit] = {}
         self._targets, self._labels, self._margins = examples.targets.T, examples.labels, examples.margins
         self._columns = Received(self._labels.T, self._margins.T, _PATTERNS)
         # While a fit is small or noisy many sources look unrelated or flaky, and must not count against it.
         self._guide = Likelihood(examples, np.array([rate]), 0.2, 0.2)
+        # A search is `large` if even summing up its best fit would overrun a stop. It then ends by `ReductionStopped`.
+        self.decodings_after_stop = int(_WORK_AFTER_STOP / _decoding_work(examples))
+        self.large = self.decodings_after_stop < _FEWEST_AFTER_STOP
         self._extended: dict[Fit, Fit] = {}
         self._draws = np.random.default_rng(0)
         # Thousands of fits are scored and few are looked at again, so only those keep their error patterns.
@@ -128,7 +136,7 @@ class NuisanceSearch:
         if self._labels.size < _WORTH_THREADS:
             return [self.fit(columns) for columns in choices if not self.stop()]
         codes: dict[bytes, Array] = {}
-        for hidden in (beyond(self._targets, columns, BITS)[0] for columns in choices):
+        for hidden in (beyond(self._targets, columns, BITS)[0] for columns in choices if not self.stop()):
             codes.setdefault(_key(hidden), hidden)
         new = [hidden for key, hidden in codes.items() if key not in self.fits]
         scoring = _Scoring(zip(new, count(len(self.fits))), self._scored)
@@ -148,7 +156,14 @@ class NuisanceSearch:
         return fit
 
     def _decode(self, hidden: Array, seed: int) -> Nearest:
-        return self._columns.decode(np.concatenate((self._targets, hidden)), len(self._targets), seed)
+        code = np.concatenate((self._targets, hidden))
+        return self._columns.decode(code, len(self._targets), seed, self.stop if self.large else None)
+
+    def nearly_has_constant(self, fit: Fit) -> bool:
+        """Whether the all-ones column is nearer to the fit's code than three random columns in four would be."""
+        ones, code = np.ones((1, len(self.examples)), np.uint8), np.concatenate((self._targets, fit.hidden))
+        distance = int(Received(ones, ones, 1).decode(code, 0, 0).weights[0, 0])
+        return distance == 0 or distance <= radius_at(len(self.examples), len(code), 2)
 
     def _shrink(self, fit: Fit, rarest: bool) -> Fit:
         """Drop a direction of the nuisance: a random one, or one that few sources carry."""
@@ -161,6 +176,7 @@ class NuisanceSearch:
         return self.fit(self.cleaned(fit).T[words[words.sum(axis=1).argmin() if rarest else 0] == 0])
 
     def _polish(self, fit: Fit) -> Fit:
+        """Decode by example and then by source, for as long as that raises the score."""
         while not self.stop():
             related = self._guide.related(self.nearest(fit).weights, len(self._targets) + fit.nuisance)
             errors = row_errors(self._labels ^ self.cleaned(fit), self._margins * related, self.span(fit))
@@ -169,6 +185,13 @@ class NuisanceSearch:
                 break
             fit = other
         return fit
+
+
+def _decoding_work(examples: Examples) -> int:
+    """Roughly the operations in decoding all sources against one fit, and in weighing the result at every rate."""
+    (m, k), sources = examples.targets.shape, examples.ones.shape[1]
+    rank = k + 16
+    return 7 * max(rank, 400) * (sources + rank) * (m // 64 + 2) + 30_000 * sources
 
 
 def _key(hidden: Array) -> bytes:

@@ -8,11 +8,11 @@ import numpy as np
 from callfront.core.fields import Array
 from callfront.policies.likelihood import LikelihoodPolicy
 
-_DRAWS, _DECODED = 16384, 512
+_DRAWS, _DECODED = 16384, 512  # The most error patterns that are drawn, and the most different ones that are decoded.
 
 
 class Curve(NamedTuple):
-    """A plan's success for every number of verifications."""
+    """The decoder ranks *classes* of targets, each those that one set of true labels leaves possible."""
 
     policy: LikelihoodPolicy
     masses: Array  # The chance that the target is in the likeliest class, the next, and so on.
@@ -44,9 +44,9 @@ class Curve(NamedTuple):
 def _class_masses(policy: LikelihoodPolicy) -> Array:
     """The chance that the target is in the decoder's first class, its second, and so on.
 
-    The code is linear, so the true labels may be taken as zero. Errors are drawn, and drawn more often than they
-    occur so that rare ones count; given the replies, the decoder's own posterior is exact. With one call to each of
-    independent sources all replies have the same posterior, and nothing is left to chance.
+    The code is linear, so the true labels may be taken as zero. Errors are drawn by importance sampling, at raised
+    rates so that rare ones count. Given the replies, the decoder's own posterior is exact. With one call to each of
+    independent sources all replies have the same posterior, and nothing needs to be sampled.
     """
     channel, patterns, size = policy.channel, policy.patterns, len(policy.sums)
     if channel.repeats.sum() == size:
@@ -59,12 +59,12 @@ def _class_masses(policy: LikelihoodPolicy) -> Array:
     count = max(_DECODED, min(_DRAWS, 2**19 // len(sources)))
     uniforms, ties = draws.random((len(sources), count)), draws.integers(2, size=(count, len(sources)))
     tags = draws.integers(2**62, size=len(sources))
-    # Only the draws up to a number of different ones are decoded, and a long plan has those among the first few.
+    # Draws are used until `_DECODED` different ones have come. A long plan gets there early, so few are tried first.
     for used in (2 * _DECODED, 8 * _DECODED, _DRAWS):
         each = [np.searchsorted(row.cumsum()[:-1], own[:used]) for row, own in zip(tilted, uniforms, strict=True)]
         wrong = np.minimum(np.column_stack(each), channel.repeats)
         outvoted = (2 * wrong + ties[:used] > channel.repeats)[:, :size]
-        listed = outvoted @ patterns.costs <= patterns.dearest
+        listed = outvoted @ patterns.costs <= patterns.max_cost
         wrong = wrong[listed]
         # Adding a word to the replies only renames the classes, so draws that differ by one are decoded once.
         seen = np.where(policy.encoded(outvoted[listed]), channel.repeats - wrong, wrong)

@@ -5,7 +5,8 @@ from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
 from callfront.core.numbers import readable
-from callfront.report.learning import chance_text, evidence_lines
+from callfront.report.bank import UNREDUCED, unreduced_bounds
+from callfront.report.learning import chance_text, evidence_lines, source_lines
 from callfront.report.text import counted
 from callfront.show.cells import number
 from callfront.show.marks import BLUE, GREY, MARKERS, ORANGE, SERIES, band, bars, frame, legend, line
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
 
 def profile_view(result: "Profile") -> View:
     bank, top = result._problem, result.resolved[-1]
+    if result.target_rank is None or result.nuisance is None:
+        return _unreduced_view(result, f"the sources resolve at most {result.upper[-1]:,} dimensions")
     most, least = result.resolved.index(top), result.upper.index(top)
     calls = counted(most, "call") if least == most else f"{least:,} to {most:,} calls"
 
@@ -39,10 +42,15 @@ def profile_view(result: "Profile") -> View:
         answer=f"It takes {calls} to resolve {top:,} of {counted(result.target_rank, 'target dimension')}, "
         f"from {counted(len(budgets) - 1, 'source')} with {counted(result.nuisance, 'dimension')} of nuisance.",
         status=search_status(result, "the sources listed attain each lower bound"),
-        figures=[_profile_figure(result, drawn), _success_figure(result, drawn, bank.field)],
+        figures=[_profile_figure(result, drawn), _success_figure(result, drawn, bank.field, result.target_rank)],
         tables=[Table("profile", "The best sources for each budget", header, lambda: map(row, budgets), len(budgets))],
         notes=["Sources are numbered from 0."] if bank.names is None else [],
     )
+
+
+def _unreduced_view(result: "Profile | BankPlan | LearnedPlan", bounds: str) -> View:
+    table = Table.of_fields("status", "Why the search ended", [result], "status", "stopped")
+    return View(answer=UNREDUCED, status=search_status(result, bounds), figures=[], tables=[table])
 
 
 def _profile_figure(result: "Profile", budgets: range) -> Figure:
@@ -67,11 +75,11 @@ def _profile_figure(result: "Profile", budgets: range) -> Figure:
     return Figure("profile", "What the best sources resolve, for each number of calls.", draw)
 
 
-def _success_figure(result: "Profile", budgets: range, field: int) -> Figure:
+def _success_figure(result: "Profile", budgets: range, field: int, rank: int) -> Figure:
     def draw(ax: "Axes") -> None:
-        for power, colour, marker in zip(range(min(4, max(1, result.target_rank))), SERIES, MARKERS, strict=False):
+        for power, colour, marker in zip(range(min(4, max(1, rank))), SERIES, MARKERS, strict=False):
             lows, highs = (
-                [float(field) ** min(0, power + resolved[calls] - result.target_rank) for calls in budgets]
+                [float(field) ** min(0, power + resolved[calls] - rank) for calls in budgets]
                 for resolved in (result.lower, result.upper)
             )
             band(ax, budgets, lows, highs, colour)
@@ -79,11 +87,13 @@ def _success_figure(result: "Profile", budgets: range, field: int) -> Figure:
         frame(ax, "source calls", "success", whole="x")
         legend(ax)
 
-    bounded = " Each line is attained, and its band ends at the upper bound." * (result.status != "optimal")
+    bounded = "" if result.status == "optimal" else " Each line is attained, and its band ends at the upper bound."
     return Figure("budgets", f"The highest success under each budget.{bounded}", draw)
 
 
 def plan_view(result: "BankPlan") -> View:
+    if result.target_rank is None:
+        return _unreduced_view(result, unreduced_bounds(result))
     policy: Any = result.policy
     size = policy.field.size
     left, all_answers = size ** (result.target_rank - result.resolved), size**result.target_rank
@@ -99,7 +109,8 @@ def plan_view(result: "BankPlan") -> View:
             ax.axvspan(0, float(steps[1]), color=ORANGE, alpha=0.14, linewidth=0, label="source calls")
         line(ax, steps[1:], [Fraction(1, left), result.success], BLUE, "this plan, verifying")
         line(ax, [0, bend, steps[2]], unaided, GREY, "with no source", marker="", linestyle="--")
-        frame(ax, "calls plus verifications" + f", in units of {number(unit)}" * (unit > 1), "success", whole="x")
+        units = f", in units of {number(unit)}" if unit > 1 else ""
+        frame(ax, f"calls plus verifications{units}", "success", whole="x")
         ax.set_ylim(bottom=0)
         legend(ax, columns=3)
 
@@ -118,6 +129,8 @@ def plan_view(result: "BankPlan") -> View:
 
 
 def learned_plan_view(result: "LearnedPlan") -> View:
+    if result.upper is None:
+        return _unreduced_view(result, unreduced_bounds(result))
     policy: Any = result.policy
     repeats = policy.channel.repeats.tolist() if hasattr(policy, "channel") else result.repeats
     calls = [
@@ -125,13 +138,13 @@ def learned_plan_view(result: "LearnedPlan") -> View:
         for name, n in zip(policy.sources, repeats, strict=True)
     ]
     chances = [("given the evidence", result.success), (f"in {result.holds_for}", result.fitted_success)]
+    figures = [bars("success", "The plan's success.", "success", chances, {0})]
+    if calls:
+        figures.insert(0, bars("calls", "How often the plan calls each source.", "calls", calls))
     return View(
         answer=plan_sentence(result, chance_text(result.success)),
         status=plan_status(result),
-        figures=[
-            *[bars("calls", "How often the plan calls each source.", "calls", calls)] * bool(calls),
-            bars("success", "The plan's success.", "success", chances, {0}),
-        ],
+        figures=figures,
         tables=[_calls_table(policy.sources, repeats)],
         notes=[f"The status holds for {result.holds_for}.", *evidence_lines(result.evidence)],
     )
@@ -163,5 +176,5 @@ def learned_view(result: "Learned") -> View:
         status=finish_status(result.stopped),
         figures=[noisy, examples] if result.noise else [examples],
         tables=[Table.of("sources", "The sources", ("source", "reliability", "flip rate", "row doubt"), rows), table],
-        notes=evidence_lines(evidence),
+        notes=[*source_lines(result), *evidence_lines(evidence)],
     )

@@ -1,0 +1,59 @@
+"""Test whether examples fill their span as exact, uniform ones would, and estimate what it misses if not."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from callfront.banks.learning.examples import Examples
+from callfront.banks.learning.span import BITS, Span
+from callfront.linear.algebra import reduced
+
+_SPARE = 256  # The test looks at a basis and at most this many further examples.
+_FALSE_ALARM = 1e-3
+_FEWEST_SPARE = 3  # With fewer examples beyond a basis, the span is in doubt whether or not labels are flipped.
+
+
+class Misfit(NamedTuple):
+    share: float  # Of fresh examples, those to expect outside the span.
+    significant: bool  # Whether the examples are plainly unlike exact, uniform ones.
+
+
+def misfit(examples: Examples, span: Span, noise_ruled_out: bool) -> Misfit:
+    """How far `span` falls short of the process that made the examples.
+
+    Written in a basis drawn from among them, exact and uniform examples have fair coins for coordinates. A dimension
+    that only a flipped label opened is one that hardly any other example needs. The share is then that of the
+    examples which lie outside the span of the rest, which assumes nothing about their distribution (Good, 1953).
+
+    That test has no power on few examples. So if the user has `noise_ruled_out`, and no likelihood was weighed,
+    each example that alone needs a dimension which flips a single label is counted as an error.
+    """
+    rank, m = len(span.rows), len(examples)
+    sample = examples.rows(np.random.default_rng(0).choice(m, min(m, rank + _SPARE), replace=False))
+    leads = span.rows.argmax(axis=1)
+    rows = np.concatenate((sample.targets, sample.labels), axis=1)[:, leads]
+    # Copies of an example would make its own dimension look well used, and every other one rare.
+    distinct = dict(zip(map(bytes, np.packbits(rows, axis=1)), range(len(rows)), strict=True))
+    vectors = np.concatenate((rows[list(distinct.values())], span.rows[span.target_rank :][span.lone_flips][:, leads]))
+    coordinates = reduced(vectors.T, BITS)[0]
+    uses = coordinates[:, : len(distinct)].sum(axis=1, dtype=np.int64)
+    alone, spare = uses == 1, len(distinct) - int(np.count_nonzero(uses))
+    if _chance_of_so_few(np.sort(np.maximum(uses - 1, 0)).tolist(), spare) < _FALSE_ALARM:
+        return Misfit(min((int(alone.sum()) + 1) / (len(rows) + 1), (rank + 1) / (m + 1)), True)
+    flipped = int(coordinates[alone, len(distinct) :].any(axis=1).sum()) if noise_ruled_out else 0
+    return Misfit(flipped / len(rows), flipped > 0 and spare >= _FEWEST_SPARE)
+
+
+def _chance_of_so_few(ascending: list[int], tosses: int) -> float:
+    """A p-value for the smallest of these counts, each of which should be the heads in `tosses` fair coins."""
+    least, heads = 0.0, 0
+    for c, count in enumerate(ascending, 1):
+        heads, coins = heads + count, c * tosses
+        if 2 * heads >= coins:
+            break
+        # Chernoff's bound for the c smallest counts, with a union bound over the choices of c counts. Each c gets
+        # the share 1 / (c(c + 1)) of the false alarms, and those shares sum to 1.
+        entropy = sum(n * math.log(coins / n) for n in (heads, coins - heads) if n)
+        least = min(least, entropy - coins * math.log(2) + math.log(math.comb(len(ascending), c) * c * (c + 1)))
+    return math.exp(least)
