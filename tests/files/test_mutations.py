@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 import callfront as cf
 from callfront.files import cells
+from callfront.tables.columns import number
 
 quick = settings(suppress_health_check=list(HealthCheck))
 FRAME = pd.DataFrame(
@@ -131,8 +132,11 @@ LABELS = st.text('ab01,;\t|"\n NA.é', min_size=1, max_size=5).filter(lambda lab
 @settings(quick, max_examples=3 * quick.max_examples)
 @given(st.lists(st.tuples(LABELS, LABELS), min_size=1), st.sampled_from(",;\t|"), st.sampled_from(["\n", "\r\n"]))
 def test_labels_survive_any_dialect(saved, rows, separator, ending):
-    task = cf.load(saved(as_csv([("world", "answer"), *rows], separator, ending))).to_json()
-    assert list(zip(task["worlds"], task["answers"], strict=True)) == rows
+    task = cf.load(saved(as_csv([("world", "answer"), *rows], separator, ending)), letter_case="keep").to_json()
+    assert task["worlds"] == [world for world, _ in rows]
+    for answer, (_, written) in zip(task["answers"], rows, strict=True):
+        # Two spellings of one number, such as 1 and 1,0, are one answer.
+        assert answer == written or number(answer) == number(written) is not None
 
 
 def test_short_and_long_columns_are_coded_alike(saved, monkeypatch):

@@ -11,7 +11,7 @@ from callfront.core.numbers import count
 from callfront.core.wrong_type import wrong_type
 from callfront.tables.cascades.draws import most_draws, short_row_notes
 from callfront.tables.columns import Indices
-from callfront.tables.pass_rates import PassRates, Split, estimated, split_by
+from callfront.tables.pass_rates import Breakdown, PassRates, breakdown_by, estimated
 from callfront.tables.task import Task
 
 MOST_REPLIES, MOST_RATES = 50, 1_000_000
@@ -40,7 +40,7 @@ def pass_rates(task: Task, sizes: int | Iterable[int] | None = None, by: Any = N
             f"on every prompt; give sizes up to {most:,}, or sample more"
         )
         raise InputError(". Note: ".join([fault, *notes]))
-    own = [
+    sizes_by_response = [
         sorted({least, *(2**power for power in range(least.bit_length()))})
         if wanted is None
         else [size for size in wanted if size <= least]
@@ -48,12 +48,12 @@ def pass_rates(task: Task, sizes: int | Iterable[int] | None = None, by: Any = N
     ]
     if wanted is not None and (short := [task.responses[at] for at, least in enumerate(fewest) if least < wanted[-1]]):
         notes.append(f"{quoted(short)} get no size above their fewest trials, since it has no unbiased estimate")
-    splits = _splits(task, by, notes)
-    if sum(map(len, own)) * (1 + sum(len(split.replies) for split in splits)) > MOST_RATES:
+    breakdowns = _breakdowns(task, by, notes)
+    if sum(map(len, sizes_by_response)) * (1 + sum(len(breakdown.replies) for breakdown in breakdowns)) > MOST_RATES:
         raise InputError(f"that is over {MOST_RATES:,} rates; give fewer sizes, or sources with fewer replies")
     if task.noisy_verifier:
         notes.append("the counts are taken as they stand; the verifier's error rates play no part")
-    rates, by_source = estimated(task, passes, trials, own, splits)
+    rates, by_source = estimated(task, passes, trials, sizes_by_response, breakdowns)
     used = tuple(sorted({rate.size for rate in rates}))
     return PassRates(prompts=len(task), sizes=used, rates=rates, by_source=by_source, notes=tuple(notes))
 
@@ -76,18 +76,19 @@ def _sizes(given: Any) -> list[int]:
     return sizes
 
 
-def _splits(task: Task, by: Any, notes: list[str]) -> list[Split]:
+def _breakdowns(task: Task, by: Any, notes: list[str]) -> list[Breakdown]:
     if by is None:
-        splits = list(map(split_by, task.sources))
+        breakdowns = list(map(breakdown_by, task.sources))
         notes += [
-            f"{quoted(split.source)} has {len(split.replies):,} replies and is left out; name it in `by` to see them"
-            for split in splits
-            if len(split.replies) > MOST_REPLIES
+            f"{quoted(breakdown.source)} has {len(breakdown.replies):,} replies and is left out; "
+            "name it in `by` to see them"
+            for breakdown in breakdowns
+            if len(breakdown.replies) > MOST_REPLIES
         ]
-        return [split for split in splits if len(split.replies) <= MOST_REPLIES]
+        return [breakdown for breakdown in breakdowns if len(breakdown.replies) <= MOST_REPLIES]
     sources = {str(source.name): source for source in task.sources}
     names = dict.fromkeys(map(str, by if isinstance(by, Iterable) and not isinstance(by, str) else [by]))
     for name in names:
         if name not in sources:
             raise InputError(f"by names {quoted(name)}, which is no source; use one of {quoted(list(sources))}")
-    return [split_by(sources[name]) for name in names]
+    return [breakdown_by(sources[name]) for name in names]

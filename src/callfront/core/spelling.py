@@ -7,7 +7,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
-from typing import Any, TypeVar
+from typing import TypeVar
 
 Wanted = TypeVar("Wanted")
 Known = TypeVar("Known")
@@ -33,7 +33,7 @@ def composed(text: str) -> str:
 
 def caseless(text: str) -> str:
     """A key that is equal for texts which differ only in letter case, in the encoding of accents or in outer spaces."""
-    return composed(composed(text).strip().casefold())
+    return text.strip().lower() if text.isascii() else composed(composed(text).strip().casefold())
 
 
 def plain_number(text: str) -> str:
@@ -45,6 +45,8 @@ def plain_number(text: str) -> str:
     ['0.5', '1200.5', '1200', '1,200', '3.10']
     """
     signed = text.strip().replace("\u2212", "-")
+    if not signed[-1:].isdigit() or signed[0].isalpha():
+        return text
     readings = {
         re.sub(f"[{marks}]", "", signed).replace(",", ".")
         for marks, pattern in NUMBER_FORMATS
@@ -66,9 +68,9 @@ def match_names(wanted: Iterable[Wanted], known: Iterable[Known]) -> dict[Wanted
     for key in (composed, caseless):
         if len(found) == len(names):
             break
-        candidates: dict[str, list[Any]] = {}
-        for text, name in by_text.items():
-            candidates.setdefault(key(text), []).append(name)
+        candidates: dict[str, list[Known]] = {}
+        for text, known_name in by_text.items():
+            candidates.setdefault(key(text), []).append(known_name)
         uses = Counter(key(str(name)) for name in names)
         for name in names:
             if name not in found and uses[text := key(str(name))] == 1 and len(candidates.get(text, ())) == 1:

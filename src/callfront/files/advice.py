@@ -97,7 +97,7 @@ def _log_roles(columns: Table, roles: Roles) -> Suggestion:
         for column in _without(columns, *named.values())
         if not is_role(column.name) and column.cells.equals(column.cells.gather(first_rows[codes]))
     ]
-    passed = guess.passes_by_world(scored, outcome and (roles.passing or next(iter(found["passing"]), None)), codes)
+    passed = guess.passes_by_world(scored, roles.passing or ",".join(found["passing"]) or None, codes)
     responses = response.cells.unique().to_list() if response else []
     return found | {"sources": _names(guess.fair_sources(constant, responses, passed), columns)}
 

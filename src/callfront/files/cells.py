@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from callfront.core import memory
 from callfront.core.errors import InputError, quoted
 from callfront.core.spelling import (
     MISSING_WORDS,
@@ -24,6 +25,7 @@ from callfront.tables.spellings import merge_spellings, names_a_version
 
 # Python handles a column of fewer cells faster than Polars starts a query, and a table may have thousands of columns.
 _SHORT = 1000
+_BYTES_A_STRING, _BYTES_A_CODED_LABEL = 100, 300  # Beside its text. A coded label is also in hash tables.
 _SAMPLE = 16  # The first cells of a column, which hint at what it holds.
 # The text of a spreadsheet's error cell and of a data frame's missing value. It is missing even among categories.
 _ERROR_VALUES = ("#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!", "<na>")
@@ -182,8 +184,8 @@ def replies(column: Column, kind: Any) -> Any:
         words = cells
     if as_floats and (values := _measurements(words)) is not None:
         return values[codes]
-    labels = [None if word is None or word.lower() in _ERROR_VALUES else word for word in words.to_list()]
-    return Coded(np.array(labels, dtype=object), codes)
+    texts = [None if word is None or word.lower() in _ERROR_VALUES else word for word in words.to_list()]
+    return Coded(np.array(texts, dtype=object), codes)
 
 
 def _may_hold_versions(column: Column) -> bool:
@@ -211,9 +213,9 @@ def spelling_codes(column: Column, letter_case: str | None) -> tuple[Indices, In
 
     Two spellings of one value get one number.
     """
-    codes, first, labels = _coded(column.cells)
+    codes, first, distinct = _coded(column.cells)
     try:
-        kept, merged = merge_spellings(labels.to_list(), np.arange(len(first)), column.name, letter_case)
+        kept, merged = merge_spellings(distinct.to_list(), np.arange(len(first)), column.name, letter_case)
     except CellError as error:
         raise column.fault(int(first[error.row]), error.fault) from None
     if len(kept) == len(first):
@@ -235,6 +237,19 @@ def coded(column: Column, what: str, letter_case: str | None) -> tuple[Indices, 
     return spelling_codes(column, letter_case)
 
 
+def labels(column: Column) -> Any:
+    """A column as an array of Python strings, with None for an empty cell."""
+    _require_memory(column.cells, _BYTES_A_STRING)
+    return column.cells.to_numpy()
+
+
+def _require_memory(texts: Any, overhead: int) -> None:
+    """Refuse labels that would not fit as objects. The estimate for a whole table assumes that most labels repeat."""
+    if len(texts) >= _SHORT:
+        size = overhead * len(texts) + 3 * texts.str.len_bytes().cast(int).sum()
+        memory.require(size, f"a column of {len(texts):,} labels", "leave it out, or give fewer rows")
+
+
 def _coded(cells: Any) -> tuple[Indices, Indices, Any]:
     """Each cell's label as a number, the first row of each label, and the labels."""
     import polars as pl
@@ -248,6 +263,7 @@ def _coded(cells: Any) -> tuple[Indices, Indices, Any]:
     filled = cells.fill_null("") if cells.null_count() else cells  # No trimmed cell is empty.
     for rows in (filled[:_SHORT], filled):  # The first rows usually hold every label, which saves hashing the rest.
         first = np.sort(rows.arg_unique().to_numpy()).astype(np.int64)
+        _require_memory(filled.gather(first), _BYTES_A_CODED_LABEL)
         known = filled.cast(pl.Enum(filled.gather(first)), strict=False)
         if not known.null_count():
             break

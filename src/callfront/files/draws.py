@@ -8,7 +8,7 @@ from callfront.core import memory
 from callfront.core.errors import InputError, quoted, warn
 from callfront.core.results import Json
 from callfront.files import cells
-from callfront.files.roles import Cast, Pick, Roles, folded
+from callfront.files.roles import Assignment, Pick, Roles, folded
 from callfront.files.table import Column
 from callfront.tables.columns import Flags, Floats, Indices
 
@@ -55,16 +55,16 @@ class Draws:
         return {**forms, "responses": self.responses, "cost": cost}
 
 
-def wide_draws(cast: Cast, roles: Roles) -> Draws:
+def wide_draws(assigned: Assignment, roles: Roles) -> Draws:
     """From the columns `accept:NAME`, or `passes:NAME` and `trials:NAME`."""
-    counted = not cast.picks.get("accept")
-    picks = cast.picks["passes" if counted else "accept"]
+    counted = not assigned.picks.get("accept")
+    picks = assigned.picks["passes" if counted else "accept"]
     if not counted:
         pairs: list[tuple[np.ndarray, np.ndarray]] = [cells.outcomes(pick.column, roles.passing) for pick in picks]
-    elif cast.trials is not None:
-        pairs = [cells.counts(pick.column, cast.trials) for pick in picks]
+    elif assigned.trials is not None:
+        pairs = [cells.counts(pick.column, assigned.trials) for pick in picks]
     else:
-        pairs = list(map(cells.counts, (pick.column for pick in picks), _columns_for(picks, cast, "trials")))
+        pairs = list(map(cells.counts, (pick.column for pick in picks), _columns_for(picks, assigned, "trials")))
     passes, trials = (np.array(part).T for part in zip(*pairs, strict=True))
     if roles.missing is None and not trials.all():
         row, at = divmod(int((trials == 0).argmax()), len(picks))
@@ -72,15 +72,15 @@ def wide_draws(cast: Cast, roles: Roles) -> Draws:
         count = f"{np.count_nonzero(trials == 0):,} of {trials.size:,} pairs of a world and a response have no outcome"
         raise picks[at].column.fault(row, f"{fault}, and in all {count}; fill them in, or {_REMEDIES}")
     cost = None
-    if cast.picks.get("cost"):
-        columns = _columns_for(picks, cast, "cost")
+    if assigned.picks.get("cost"):
+        columns = _columns_for(picks, assigned, "cost")
         cost = np.array([cells.amounts(column, "cost", trials[:, at] > 0) for at, column in enumerate(columns)]).T
     return Draws([pick.name for pick in picks], passes, trials, cost, counted)
 
 
-def _columns_for(responses: list[Pick], cast: Cast, role: str) -> list[Column]:
+def _columns_for(responses: list[Pick], assigned: Assignment, role: str) -> list[Column]:
     """Each response's column in another role: the one of its name or stem, else in the order named, or one for all."""
-    picks = cast.picks.get(role, [])
+    picks = assigned.picks.get(role, [])
     if picks and all(pick.stem is None for pick in picks) and len(picks) in (1, len(responses)):
         return [picks[0].column] * len(responses) if len(picks) == 1 else [pick.column for pick in picks]
     exact = {pick.stem: pick for pick in picks if pick.stem is not None}
@@ -95,26 +95,26 @@ def _columns_for(responses: list[Pick], cast: Cast, role: str) -> list[Column]:
         found.append(pick)
     used = set(found)
     spare = [pick.column for pick in picks if pick not in used]
-    if spare and not cast.named & {"accept", "passes"}:
+    if spare and not assigned.named & {"accept", "passes"}:
         raise spare[0].header_fault(f"{quoted(spare[0].name)} belongs to no response; correct or remove it")
     return [pick.column for pick in found]
 
 
 def long_draws(
-    cast: Cast, roles: Roles, worlds: Column, codes: Indices, first: Indices, letter_case: str | None
+    assigned: Assignment, roles: Roles, worlds: Column, codes: Indices, first: Indices, letter_case: str | None
 ) -> Draws:
     """From a row for each draw, or for each batch of draws. Rows of one world and response add up.
 
     `codes` numbers each row's world, and `first` is the first row of each world.
     """
-    response, outcome, cost = cast.one("response"), cast.one("outcome"), cast.one("cost")
-    scored = outcome or cast.one("passes")
+    response, outcome, cost = assigned.one("response"), assigned.one("outcome"), assigned.one("cost")
+    scored = outcome or assigned.one("passes")
     assert scored is not None
     if outcome is not None:
         passes: np.ndarray
         trials: np.ndarray
         passes, trials = cells.outcomes(outcome, roles.passing)
-    elif (tried := cast.one("trials") or cast.trials) is None:
+    elif (tried := assigned.one("trials") or assigned.trials) is None:
         raise InputError("the passes have no trials; name their column, or give their number, with --trials")
     else:
         passes, trials = cells.counts(scored, tried)

@@ -1,5 +1,6 @@
 """Tables on the sheets of Excel workbooks."""
 
+import logging
 import zipfile
 import zlib
 from dataclasses import replace
@@ -27,6 +28,9 @@ from callfront.files.table import (
 
 _OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError, KeyError, ParseError)
+
+# The library's parser logs warnings about a damaged sheet, which Python would print beside our error.
+logging.getLogger("calamine").addHandler(logging.NullHandler())
 
 
 def is_workbook(content: bytes, suffix: str) -> bool:

@@ -1,4 +1,4 @@
-"""Which column of a table plays which part in a task: by its header, or by the names and patterns that a user gives."""
+"""The role of each column of a table in a task: from its header, or from the names and patterns that a user gives."""
 
 import os
 import re
@@ -38,9 +38,6 @@ class MissingRoles(InputError):
         keywords = ", ".join(f"{role}={names[0] if len(names) == 1 else names!r}" for role, names in self.roles.items())
         super().__init__(f"{fault}; give load their roles, such as {keywords}" if roles else fault)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.fault, self.roles)
-
 
 @dataclass(frozen=True)
 class Roles:
@@ -68,16 +65,16 @@ class Roles:
 
 @dataclass(frozen=True, eq=False)
 class Pick:
-    """A column in a role."""
+    """A column that was picked for a role."""
 
     column: Column
     name: str  # Of the source or response.
     stem: str | None = None  # What follows a prefix, or what a pattern's stars stood for.
-    wild: bool = False  # Whether a bare `*` chose it.
+    by_star: bool = False  # Whether a bare `*` chose it.
 
 
 @dataclass
-class Cast:
+class Assignment:
     """The columns in each role."""
 
     long: bool  # Whether the table is a log with a row for each draw, rather than a row for each world.
@@ -133,7 +130,7 @@ def listed(table: Table, most: int = 40) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
-def cast_of(table: Table, roles: Roles, second: Table) -> Cast:
+def assign_roles(table: Table, roles: Roles, second: Table) -> Assignment:
     """Give the columns of `table`, and of the `second` table that is joined to it, their roles.
 
     A column that an option names has that role. Next comes the role in its own header, then a pattern, and a bare `*`
@@ -147,28 +144,28 @@ def cast_of(table: Table, roles: Roles, second: Table) -> Cast:
         and ("response" in words or "case" in words)
         and bool(words & {"outcome", "passes"} or "passes" in given)
     )
-    cast = Cast(long, frozenset(given))
+    assigned = Assignment(long, frozenset(given))
     if len(given.get("trials", ())) == 1 and re.fullmatch("[0-9]{1,9}", given["trials"][0].strip()):
-        cast.trials, given["trials"] = int(given["trials"][0]), []
+        assigned.trials, given["trials"] = int(given["trials"][0]), []
     own = {column: role for column in columns if (role := _own_role(column, long))}
     if _overruled("trials", given):
         own = {column: role for column, role in own.items() if folded(column.name) != "trials"}
     index = _by_name(columns)
     patterns: list[tuple[str, str]] = []
     for role, texts in given.items():
-        cast.picks[role] = []
+        assigned.picks[role] = []
         for text in _parts(texts, index):
             found = index.get(text.strip()) or index.get(folded(text), [])
             if len(found) > 1:
                 raise found[1].header_fault(f"the name {quoted(found[1].name)} is repeated; rename or remove one")
             if found:
-                cast.picks[role].append(_pick(found[0]))
+                assigned.picks[role].append(_pick(found[0]))
             else:
                 patterns.append((role, text))
-    taken = {pick.column for picks in cast.picks.values() for pick in picks}
+    taken = {pick.column for picks in assigned.picks.values() for pick in picks}
     for column, role in own.items():
         if role not in given and column not in taken and not _overruled(role, given):
-            cast.picks.setdefault(role, []).append(_pick(column))
+            assigned.picks.setdefault(role, []).append(_pick(column))
     for role, text in sorted(patterns, key=lambda item: (item[1].strip() == "*", (*SINGLE, *SEVERAL).index(item[0]))):
         # Only sources, weights and groups may come from the second table.
         picks = list(_matches(role, text, columns if role in ("sources", "weight", "group") else table, own, taken))
@@ -176,15 +173,15 @@ def cast_of(table: Table, roles: Roles, second: Table) -> Cast:
             raise InputError(
                 f"--{role} {quoted(text)} names no column{_hint(role, text)}; choose from {listed(columns)}"
             )
-        cast.picks[role] += picks
+        assigned.picks[role] += picks
         taken.update(pick.column for pick in picks)
     if second and "sources" not in given and not any(own.get(column) == "sources" for column in second):
         picks = list(_matches("sources", "*", second, own, taken))
-        cast.picks["sources"] = cast.picks.get("sources", []) + picks
-    _check(cast)
-    if not long and not given.keys() & {"answer", "accept", "passes", "sources"} and _has_responses(cast):
+        assigned.picks["sources"] = assigned.picks.get("sources", []) + picks
+    _check(assigned)
+    if not long and not given.keys() & {"answer", "accept", "passes", "sources"} and _has_responses(assigned):
         _refuse_unknown(column for column in table if column not in taken and column not in own)
-    return cast
+    return assigned
 
 
 def _own_role(column: Column, long: bool) -> str | None:
@@ -224,9 +221,9 @@ def _parts(texts: list[str], index: dict[str, Table]) -> Iterator[str]:
             yield from filter(str.strip, text.split(","))
 
 
-def _pick(column: Column, stem: str | None = None, wild: bool = False) -> Pick:
+def _pick(column: Column, stem: str | None = None, by_star: bool = False) -> Pick:
     prefixed = _PREFIXED.fullmatch(column.name)
-    return Pick(column, prefixed[2], prefixed[2], wild) if prefixed else Pick(column, column.name, stem, wild)
+    return Pick(column, prefixed[2], prefixed[2], by_star) if prefixed else Pick(column, column.name, stem, by_star)
 
 
 def _expression(pattern: str) -> str:
@@ -263,13 +260,13 @@ def _hint(role: str, text: str) -> str:
     return " (a file of sources goes after --sources-file)" if role == "sources" and os.path.isfile(text) else ""
 
 
-def _has_responses(cast: Cast) -> bool:
-    return any(cast.picks.get(role) for role in ("answer", "accept", "passes"))
+def _has_responses(assigned: Assignment) -> bool:
+    return any(assigned.picks.get(role) for role in ("answer", "accept", "passes"))
 
 
-def _check(cast: Cast) -> None:
+def _check(assigned: Assignment) -> None:
     """Keep each column once in a role, and refuse those that cannot be used."""
-    for role, picks in cast.picks.items():
+    for role, picks in assigned.picks.items():
         named: dict[str, Pick] = {}
         for pick in picks:
             if pick.column.nested:
@@ -279,7 +276,7 @@ def _check(cast: Cast) -> None:
                 is not pick.column
             ):
                 raise pick.column.header_fault(f"the name {quoted(pick.column.name)} is repeated; rename or remove one")
-        cast.picks[role] = list(named.values())
+        assigned.picks[role] = list(named.values())
 
 
 def _refuse_unknown(columns: Iterable[Column]) -> None:

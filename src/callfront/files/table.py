@@ -14,7 +14,7 @@ MOST_TITLE_LINES = 100
 MOST_COLUMNS, MOST_CELLS = 100_000, 250_000_000
 # The peak use of address space while a table becomes a task. A cell is 16 bytes in Polars, and is then copied as a
 # number or a label; a row also has indices and, often, a name as a Python string.
-_BYTES_A_CELL, _BYTES_A_ROW, _COPIES_OF_TEXT = 40, 200, 2
+_BYTES_A_CELL, _BYTES_A_ROW, _COPIES_OF_TEXT = 44, 200, 2
 
 Array = Any  # NumPy's. Loading a policy passes through here, and must not import it.
 Known = Callable[[str], object]  # Whether a cell is a name that the header should hold.

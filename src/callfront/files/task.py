@@ -14,7 +14,7 @@ from callfront.files import cells
 from callfront.files.advice import missing_roles
 from callfront.files.draws import Draws, long_draws, wide_draws
 from callfront.files.forms import read_table
-from callfront.files.roles import KEYWORDS, Cast, Pick, Roles, cast_of, folded, is_index, is_role, listed
+from callfront.files.roles import KEYWORDS, Assignment, Pick, Roles, assign_roles, folded, is_index, is_role, listed
 from callfront.files.table import Column, Table
 from callfront.files.text import read_bytes, suffix_of
 from callfront.tables.columns import CellError, Indices
@@ -53,23 +53,23 @@ def task_from_table(table: Table, roles: Roles, options: Json, second: Table | N
     letter_case = letter_case_of(options.get("letter_case"))
     second = second or _second_table(roles)
     key = _key_column(table, second, roles) if second else None
-    cast = cast_of(table, roles, [column for column in second if column is not key and not is_index(column)])
-    _require_responses(table, cast, roles)
-    worlds = cast.one("world") or (None if cast.long else _named_index(table, key is not None))
-    if worlds is None and (cast.long or key is not None):
+    assigned = assign_roles(table, roles, [column for column in second if column is not key and not is_index(column)])
+    _require_responses(table, assigned, roles)
+    worlds = assigned.one("world") or (None if assigned.long else _named_index(table, key is not None))
+    if worlds is None and (assigned.long or key is not None):
         raise missing_roles(table, roles, "no column names the worlds")
     draws, rows = None, None  # The rows that stand for the worlds, unless all do.
-    if cast.long and worlds is not None:
+    if assigned.long and worlds is not None:
         codes, rows = cells.coded(worlds, "world", letter_case)
-        draws = long_draws(cast, roles, worlds, codes, rows, letter_case)
-        _keep_constant(cast, set(table), worlds, rows[codes], letter_case)
+        draws = long_draws(assigned, roles, worlds, codes, rows, letter_case)
+        _keep_constant(assigned, set(table), worlds, rows[codes], letter_case)
     else:
-        unused = all(pick.column is not table[0] for picks in cast.picks.values() for pick in picks)
+        unused = all(pick.column is not table[0] for picks in assigned.picks.values() for pick in picks)
         _refuse_totals(worlds or (table[0] if unused else None), _SUMMARIES)
-        _refuse_totals(cast.one("answer"), _TOTALS)
-        draws = None if cast.one("answer") else wide_draws(cast, roles)
+        _refuse_totals(assigned.one("answer"), _TOTALS)
+        draws = None if assigned.one("answer") else wide_draws(assigned, roles)
     if draws is not None:
-        judged = cast.picks.get("outcome") or cast.picks.get("accept", [])
+        judged = assigned.picks.get("outcome") or assigned.picks.get("accept", [])
         cells.refuse_unused_words([pick.column for pick in judged], roles.passing)
         if roles.passing is not None and not draws.passes.any():
             raise InputError(f"--passing {quoted(roles.passing)} lets no outcome pass; check it against the table")
@@ -79,28 +79,30 @@ def task_from_table(table: Table, roles: Roles, options: Json, second: Table | N
     if worlds and rows is not None:
         worlds = worlds.take(rows)
     joined = dict.fromkeys(second, _rows_in(key, worlds, letter_case)) if key and worlds else {}
-    for picks in cast.picks.values():
+    for picks in assigned.picks.values():
         picks[:] = [_taken(pick, joined.get(pick.column, rows)) for pick in picks]
-    return _task(cast, worlds, draws, options)
+    return _task(assigned, worlds, draws, options)
 
 
 def _taken(pick: Pick, rows: Indices | None) -> Pick:
     return pick if rows is None else replace(pick, column=pick.column.take(rows))
 
 
-def _task(cast: Cast, worlds: Column | None, draws: Draws | None, options: Json) -> Task:
-    weight, answer, group = (cast.one(role) for role in ("weight", "answer", "group"))
-    picks = [pick for pick in cast.picks.get("sources", []) if not (pick.wild and cells.is_free_text(pick.column))]
+def _task(assigned: Assignment, worlds: Column | None, draws: Draws | None, options: Json) -> Task:
+    weight, answer, group = (assigned.one(role) for role in ("weight", "answer", "group"))
+    picks = [
+        pick for pick in assigned.picks.get("sources", []) if not (pick.by_star and cells.is_free_text(pick.column))
+    ]
     sources = {pick.name: pick.column for pick in picks}
     stated = options["kinds"] if isinstance(options.get("kinds"), Mapping) else {}
     kinds = {source: str(stated[name]).strip().lower() for name, source in match_names(stated, sources).items()}
     try:
         return Task(
             prior=weight and cells.amounts(weight, "weight"),
-            answers=answer and answer.cells.to_numpy(),
+            answers=answer and cells.labels(answer),
             sources={name: cells.replies(column, kinds.get(name)) for name, column in sources.items()},
-            worlds=worlds and worlds.cells.to_numpy(),
-            group=group and group.cells.to_numpy(),
+            worlds=worlds and cells.labels(worlds),
+            group=group and cells.labels(group),
             **({} if draws is None else draws.arguments()),
             **options,
         )
@@ -113,25 +115,25 @@ def _task(cast: Cast, worlds: Column | None, draws: Draws | None, options: Json)
         raise InputError(f"{where}, column {quoted(error.column)}: {error.fault}") from None
 
 
-def _require_responses(table: Table, cast: Cast, roles: Roles) -> None:
+def _require_responses(table: Table, assigned: Assignment, roles: Roles) -> None:
     """Refuse a table that does not say in exactly one way which responses are accepted."""
-    ways = [role for role in ("answer", "accept", "outcome", "passes") if cast.picks.get(role)]
+    ways = [role for role in ("answer", "accept", "outcome", "passes") if assigned.picks.get(role)]
     if len(ways) > 1:
         head = table[0].origin
         raise head.fault(head.head, f"the header has both {ways[0]} and {ways[1]} columns; keep one kind")
-    if not ways or (cast.long and ways[0] in ("answer", "accept")):
+    if not ways or (assigned.long and ways[0] in ("answer", "accept")):
         raise missing_roles(
             table,
             roles,
-            "the table has no responses under a task's header" if not cast.long else "no column has outcomes",
+            "the table has no responses under a task's header" if not assigned.long else "no column has outcomes",
         )
     if (
-        cast.long
-        and not cast.picks.get("response")
+        assigned.long
+        and not assigned.picks.get("response")
         and (error := missing_roles(table, roles, "no column names the responses")).roles.get("response")
     ):
         raise error
-    stated = {role for role, picks in cast.picks.items() if picks} | set(roles.given)
+    stated = {role for role, picks in assigned.picks.items() if picks} | set(roles.given)
     if roles.passing:
         stated.add("passing")
     for role, companions in _GOES_WITH.items():
@@ -139,7 +141,7 @@ def _require_responses(table: Table, cast: Cast, roles: Roles) -> None:
             raise InputError(f"{role} is given, but the table's {ways[0]} has no use for it; leave it out")
     own = set(table)
     for role in ("world", "response", "outcome", "accept", "passes", "trials", "cost"):
-        for pick in cast.picks.get(role, []):
+        for pick in assigned.picks.get(role, []):
             if pick.column not in own:
                 raise pick.column.header_fault(f"{quoted(pick.column.name)} must be in the first file; move it there")
 
@@ -163,18 +165,20 @@ def _refuse_totals(column: Column | None, words: tuple[str, ...]) -> None:
         raise InputError(f"{column.row(last)} looks like a row of totals; remove it, or move a real row up")
 
 
-def _keep_constant(cast: Cast, own: set[Column], worlds: Column, firsts: Indices, letter_case: str | None) -> None:
+def _keep_constant(
+    assigned: Assignment, own: set[Column], worlds: Column, firsts: Indices, letter_case: str | None
+) -> None:
     """Refuse a log's weight, group or source that varies within a world, or drop it if a bare `*` chose it.
 
     `own` holds the log's columns, and `firsts` gives for each row the first row of its world.
     """
     for role in ("weight", "group", "sources"):
         kept = []
-        for pick in cast.picks.get(role, []):
+        for pick in assigned.picks.get(role, []):
             row = _first_difference(pick.column, firsts, letter_case) if pick.column in own else None
             if row is None:
                 kept.append(pick)
-            elif not pick.wild:
+            elif not pick.by_star:
                 values, first = pick.column.cells, int(firsts[row])
                 here, there = ("empty" if values[at] is None else quoted(values[at]) for at in (row, first))
                 raise pick.column.fault(
@@ -182,7 +186,7 @@ def _keep_constant(cast: Cast, own: set[Column], worlds: Column, firsts: Indices
                     f"the cell is {here} but {there} in {pick.column.row(first)}, of the same world "
                     f"{quoted(worlds.cells[row])}; make them agree, or leave the column out",
                 )
-        cast.picks[role] = kept
+        assigned.picks[role] = kept
 
 
 def _first_difference(column: Column, firsts: Indices, letter_case: str | None) -> int | None:

@@ -1,4 +1,4 @@
-"""Put tree policies together: from a rule on states, or from two policies and a coin."""
+"""Build tree policies: by expanding states, from a list of responses, or as a random mix of two policies."""
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
@@ -18,9 +18,10 @@ class Listing(tuple[Any, ...]):
 
 
 def grown(root: Any, step: Callable[[Any, Place], Node], key: Callable[[Any], Hashable] | None = None) -> list[Node]:
-    """The nodes that `step(state, place)` makes, where `place(state)` numbers a state that follows.
+    """Build a policy's nodes breadth first, from the state `root`.
 
-    States with one `key` share a node; without `key`, equal states do. A `Listing` needs no rule.
+    `step(state, place)` returns the node for a state, and calls `place(child_state)` to get each child's index. States
+    with the same `key` share a node; without `key`, equal states do. A `Listing` is expanded without calling `step`.
     """
     nodes: list[Any] = []
     waiting: list[tuple[int, Any]] = []
@@ -31,13 +32,15 @@ def grown(root: Any, step: Callable[[Any, Place], Node], key: Callable[[Any], Ha
         name = listed, state if listed or key is None else key(state)
         if name not in places:
             places[name] = len(nodes)
-            nodes.extend(list_nodes(state, len(nodes)) if listed else [None])
-            if not listed:
+            if listed:
+                nodes.extend(list_nodes(state, len(nodes)))
+            else:
+                nodes.append(None)  # Filled in when the state's turn comes.
                 waiting.append((places[name], state))
         return places[name]
 
     place(root)
-    for index, state in waiting:
+    for index, state in waiting:  # `step` appends to this queue through `place`.
         nodes[index] = step(state, place)
     return nodes
 
@@ -69,6 +72,7 @@ def relinked(node: Node, place: Place) -> Node:
 
 
 def made(length: int, make: Callable[[int], Node]) -> Sequence[Node]:
+    """The nodes `make(0)` to `make(length - 1)`. Those of a large policy are made on demand, to save memory."""
     return tuple(map(make, range(length))) if length <= _MOST_STORED else LazyNodes(length, make)
 
 

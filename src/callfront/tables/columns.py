@@ -29,9 +29,6 @@ class CellError(InputError):
         super().__init__(f"row {row + 1}, column {quoted(column)}: {fault}")
         self.row, self.column, self.fault = int(row), column, fault
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.row, self.column, self.fault)
-
 
 def as_array(given: Any, name: str) -> NDArray[Any]:
     """`given` as an array. Mixed cells stay objects, since NumPy would turn 1 into "1" beside a string."""

@@ -12,7 +12,7 @@ from callfront.tables.sources import Noisy, Numeric, Source
 from callfront.tables.task import Task
 
 _UNDERFLOW = 750.0  # exp(−750) is 0 as a float.
-_BLOCK = 2**18
+_BLOCK = 2**18  # Logarithms computed at once, which bounds the memory.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,7 +43,7 @@ class PassRates(Record):
     notes: tuple[str, ...] = field(repr=False)
 
 
-class Split(NamedTuple):
+class Breakdown(NamedTuple):
     """The prompts, divided by a source's reply."""
 
     source: Any
@@ -51,12 +51,12 @@ class Split(NamedTuple):
     sums: Callable[[Floats], Any]  # From a value for each prompt to a total for each reply.
 
 
-def split_by(source: Source) -> Split:
+def breakdown_by(source: Source) -> Breakdown:
     if isinstance(source, Noisy):
-        return Split(source.name, source.replies, lambda values: values @ source.probabilities)
+        return Breakdown(source.name, source.replies, lambda values: values @ source.probabilities)
     replies, codes = _quartiles(source.values) if isinstance(source, Numeric) else (source.replies, source.codes)
     codes = codes.astype(np.intp)
-    return Split(source.name, replies, lambda values: np.bincount(codes, values, len(replies)))
+    return Breakdown(source.name, replies, lambda values: np.bincount(codes, values, len(replies)))
 
 
 def log_none_drawn(marked: Indices, trials: Indices, size: int) -> Floats:
@@ -82,21 +82,21 @@ def log_none_drawn(marked: Indices, trials: Indices, size: int) -> Floats:
 
 
 def estimated(
-    task: Task, passes: Indices, trials: Indices, sizes: Sequence[Sequence[int]], splits: Sequence[Split]
+    task: Task, passes: Indices, trials: Indices, sizes: Sequence[Sequence[int]], breakdowns: Sequence[Breakdown]
 ) -> tuple[tuple[Rate, ...], tuple[SourceRate, ...]]:
     """The rates of each response at its `sizes`: on all prompts, and then by source and reply."""
     rates = []
-    shares = [split.sums(task.prior) for split in splits]
-    parts: list[list[list[SourceRate]]] = [[[] for _ in split.replies] for split in splits]
+    shares = [breakdown.sums(task.prior) for breakdown in breakdowns]
+    parts: list[list[list[SourceRate]]] = [[[] for _ in breakdown.replies] for breakdown in breakdowns]
     for column, response in enumerate(task.responses):
         for size, chances in _chances(passes[:, column], trials[:, column], sizes[column]):
             masses = [task.prior * chance for chance in chances]
             means = (float(mass.sum() / task.prior.sum()) for mass in masses)
             rates.append(Rate(response=response, size=size, **_figures(*means)))
-            for split, share, part in zip(splits, shares, parts, strict=True):
-                totals = np.array([split.sums(mass) for mass in masses])
+            for breakdown, share, part in zip(breakdowns, shares, parts, strict=True):
+                totals = np.array([breakdown.sums(mass) for mass in masses])
                 for code in np.flatnonzero(share).tolist():
-                    where = {"source": split.source, "reply": split.replies[code], "share": float(share[code])}
+                    where = {"source": breakdown.source, "reply": breakdown.replies[code], "share": float(share[code])}
                     figures = _figures(*(totals[:, code] / share[code]).tolist())
                     part[code].append(SourceRate(response=response, size=size, **figures, **where))
     return tuple(rates), tuple(rate for part in parts for of_reply in part for rate in of_reply)
@@ -105,11 +105,12 @@ def estimated(
 def _chances(passes: Indices, trials: Indices, sizes: Sequence[int]) -> Iterator[tuple[int, list[Floats]]]:
     """For each size, each prompt's chances that some draw passes, that none does, and that all do."""
     ranks = [np.unique(column, return_inverse=True)[1] for column in (passes, trials)]
-    _, first, kinds = np.unique(ranks[0] * len(passes) + ranks[1], return_index=True, return_inverse=True)
+    # Many prompts have the same passes and trials, so compute each distinct pair once.
+    _, first, pair_of = np.unique(ranks[0] * len(passes) + ranks[1], return_index=True, return_inverse=True)
     passes, trials = passes[first], trials[first]
     for size in sizes:
         none, every = log_none_drawn(passes, trials, size), log_none_drawn(trials - passes, trials, size)
-        yield size, [chance[kinds] for chance in (np.abs(np.expm1(none)), np.exp(none), np.exp(every))]
+        yield size, [chance[pair_of] for chance in (np.abs(np.expm1(none)), np.exp(none), np.exp(every))]
 
 
 def _figures(some: float, none: float, every: float) -> dict[str, Any]:
@@ -117,6 +118,7 @@ def _figures(some: float, none: float, every: float) -> dict[str, Any]:
 
 
 def _quartiles(values: Floats) -> tuple[Sequence[Any], Any]:
+    """Each quartile's range as text, followed by None for missing values; and each row's index among those."""
     known = values[~np.isnan(values)]
     if not len(known):
         return [None], np.zeros(len(values), np.intp)

@@ -29,7 +29,7 @@ from callfront.tables.columns import (
 from callfront.tables.spellings import merge_spellings
 
 MOST_TRIALS = 10**9
-DEAREST = 10**30
+DEAREST = 10**30  # The largest cost; its inverse is the smallest that is not 0.
 
 
 def read_accept(accept: Any, names: Sequence[Label] | None) -> tuple[Sequence[Label], Flags]:
@@ -56,6 +56,7 @@ def read_accept(accept: Any, names: Sequence[Label] | None) -> tuple[Sequence[La
 
 
 def _digit_rows(rows: list[str]) -> Any:
+    """Rows written as strings such as "0110", as a matrix. Other characters are kept, for the caller to refuse."""
     for row, digits in enumerate(rows):
         if len(digits) != len(rows[0]):
             raise CellError(row, "accept", f"{len(digits)} digits, but row 1 has {len(rows[0])}; match them")
@@ -83,6 +84,7 @@ def read_answers(answers: Any, names: Sequence[Label] | None, letter_case: str |
 
 
 def common_length(parts: Mapping[str, Any]) -> int:
+    """The number of worlds, on which all the `parts` that are not None must agree."""
     lengths = [(name, len(part)) for name, part in parts.items() if part is not None]
     if not lengths or not lengths[0][1]:
         raise InputError("the task has no worlds; give a prior, accept, answers or passes with one or more rows")
@@ -113,11 +115,11 @@ def read_counts(
     if not columns:
         raise InputError("passes has no responses; give a column of counts for each")
     names = names or tuple(columns)
-    passes_of = {f"passes:{name}": _counts(column, f"passes:{name}") for name, column in columns.items()}
-    size = common_length(passes_of)
+    passed_by_column = {f"passes:{name}": _counts(column, f"passes:{name}") for name, column in columns.items()}
+    size = common_length(passed_by_column)
     tried = np.empty((size, len(names)), dtype=np.int64)
     for place, (name, given) in enumerate(zip(names, _by_response(trials, "trials", names), strict=True)):
-        where, passed = f"trials:{name}", passes_of[f"passes:{name}"]
+        where, passed = f"trials:{name}", passed_by_column[f"passes:{name}"]
         tried[:, place] = column = _counts(_as_full_column(given, where, size), where)
         if not (untried or column.all()):
             fault = "the response has no trials, so its chance here is unknown"
@@ -126,7 +128,7 @@ def read_counts(
             row = int(excess.argmax())
             fault = f"{passed[row]} passes are more than the {column[row]} trials; correct one of them"
             raise CellError(row, f"passes:{name}", fault)
-    return names, frozen(np.column_stack(list(passes_of.values()))), frozen(tried)
+    return names, frozen(np.column_stack(list(passed_by_column.values()))), frozen(tried)
 
 
 def usual_trials(trials: Indices) -> Indices:

@@ -32,7 +32,11 @@ def merge_spellings(
     >>> labels, codes.tolist()
     (('1', '2'), [0, 1, 0, 0])
     """
-    key = _key_for([item for item in labels if type(item) is str], letter_case)
+    texts = [item for item in labels if type(item) is str]
+    joined = "".join(texts)
+    if joined.isascii() and "," not in joined and ".0" not in joined and len(set(map(caseless, texts))) == len(texts):
+        return tuple(labels), codes  # The usual case, checked quickly since a column may have a million labels.
+    key = _key_for(texts, letter_case)
     keys = [key(item) if type(item) is str else item for item in labels]
     if letter_case != "keep":
         exact, keys = keys, [caseless(item) if type(item) is str else item for item in keys]
