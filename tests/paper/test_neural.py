@@ -5,8 +5,8 @@ from types import SimpleNamespace
 import pytest
 
 import callfront as cf
-from callfront.api.experiment import Trial, _summary
 from callfront.decoders.catalogue import EXPERIMENTS
+from callfront.decoders.experiments import Trial, summarise
 from callfront.decoders.runs import Run, Runs
 from callfront.paper.catalogue import ITEMS
 
@@ -28,7 +28,7 @@ def perfect_experiment(name):
         recipe = SimpleNamespace(**options)
         training = SimpleNamespace(loss=0.5, steps=recipe.steps, recipe=recipe, held_out_accuracy=1.0)
         done[job] = Trial(name=job.name, training=training, score=score)
-    return _summary(name, tuple(job.name for job in done), done, None)
+    return summarise(name, tuple(job.name for job in done), done, None)
 
 
 def perfect_runs(score):
@@ -48,6 +48,7 @@ def test_a_perfect_decoder_agrees_at_d_5_and_differs_where_the_papers_fails(perf
     assert verdicts["figure-3", "d = 11: bits used, % of delivered"] == "differs"
     assert verdicts["table-9", "d = 5, planner: bits used"] == "agrees"
     assert verdicts["table-9", "d = 11, planner: coset mass"] == "differs"
+    assert verdicts["table-9", "d = 5, none: coset mass"] == verdicts["table-7", "sft, none: calls"] == "unjudged"
     assert verdicts["table-7", "grpo: runs locked in, of 27"] == "differs"
     assert verdicts["table-8", "some configuration reaches the frontier"] == "differs"
     # It uses every bit of the high-degree banks, so all four predictions fail. In the paper P2 held.

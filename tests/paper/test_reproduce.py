@@ -1,4 +1,5 @@
 import csv
+import pickle
 import re
 import signal
 from concurrent.futures import ThreadPoolExecutor
@@ -85,6 +86,12 @@ def test_the_page_redraws_a_figure_and_the_table_is_whole(command, tmp_path):
     assert [row["theirs"] for row in csv.DictReader(table.read_text("utf-8-sig").splitlines())] == ["0.99", "0.0793"]
     upfront, _ = cf.reproduce("figure-5").plot().lines
     assert len(upfront.get_xdata()) == 81 and upfront.get_ydata()[0] > 0.99
+
+
+def test_a_result_survives_pickling():
+    result = cf.reproduce("figure-5")
+    copy = pickle.loads(pickle.dumps(result))
+    assert copy == result and "<svg" in copy.to_html()
 
 
 def test_a_time_limit_names_what_is_left(command):

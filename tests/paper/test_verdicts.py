@@ -5,7 +5,9 @@ import pytest
 from scipy import stats
 
 from callfront.paper import intervals
-from callfront.paper.rows import exact, finding, holds, seeded
+from callfront.paper.item import Setting
+from callfront.paper.rows import exact, finding, holds, paper_only, seeded
+from callfront.paper.statements.checks import Checks
 
 
 @pytest.mark.parametrize(
@@ -27,6 +29,22 @@ def test_an_exact_value_is_held_to_the_digits_printed(theirs, ours, verdict):
 
 def test_a_claim_needs_an_instance_and_no_exception():
     assert [holds("", truths).verdict for truths in ([], [True], [True, False])] == ["wrong", "matches", "wrong"]
+
+
+def test_a_row_that_needs_no_solver_is_never_a_match_but_can_be_wrong():
+    assert [paper_only(exact("", 360, ours)).verdict for ours in (360, 361)] == ["unjudged", "wrong"]
+
+
+def test_a_bound_is_counted_only_where_it_says_something():
+    check = Checks(Setting())
+    for what, bound, cost in [("some", -1, 0), ("some", 1, 2), ("none", 0, 3), ("broken", 2, 1), ("negative", 0, -1)]:
+        check.lower_bound(what, bound, cost)
+    assert [(row.ours, row.verdict) for row in check.rows()] == [
+        ("1 of 1", "matches"),
+        ("no case", "unjudged"),
+        ("0 of 1", "wrong"),
+        ("0 of 1", "wrong"),
+    ]
 
 
 def test_a_seeded_value_is_judged_by_the_interval_and_not_by_our_mean():

@@ -5,13 +5,13 @@ import math
 import numpy as np
 import pytest
 
-from callfront.paper.statements.binary import Rows
 from callfront.paper.statements.formulas import h2, kl
 from callfront.paper.statements.instances import unique_answers
-from callfront.paper.statements.ledger import ledger_of
+from callfront.paper.statements.plain_bank import PlainBank
 from callfront.paper.statements.programs import dual_bound, gibbs_channel, polytope_price
-from callfront.paper.statements.protocols import Builder
+from callfront.paper.statements.protocols import TreeBuilder
 from callfront.paper.statements.recursions import Bellman, fewest_calls
+from callfront.paper.statements.transcripts import transcripts_of
 
 
 @pytest.mark.parametrize("multiplier", [0.15, 2, 6])
@@ -28,14 +28,14 @@ def test_a_world_of_tiny_prior_does_not_stall_the_zero_error_program():
     assert polytope_price(skewed) == pytest.approx(-skewed.prior @ np.log2(3 * skewed.prior), abs=2e-7)
 
 
-def test_a_ledger_by_hand():
-    tree = Builder()
+def test_transcripts_by_hand():
+    tree = TreeBuilder()
     policy = tree.policy(tree.ask([0, 0, 1], [tree.listing([0, 1]), tree.output(2)]))
-    ledger = ledger_of(unique_answers([2, 1, 1], 1), policy)
-    assert ledger.information == pytest.approx(h2(0.25))
-    assert (ledger.expected_calls, ledger.success(), ledger.success(0)) == (1, 1, 0.25)
-    assert (ledger.most, ledger.source_first, ledger.deterministic) == ((1, 1, 2), True, True)
-    assert ledger.success(1, np.array([0, 0, 1])) == 0.25  # The simulated source says yes at random.
+    summed = transcripts_of(unique_answers([2, 1, 1], 1), policy)
+    assert summed.information == pytest.approx(h2(0.25))
+    assert (summed.expected_calls, summed.success(), summed.success(0)) == (1, 1, 0.25)
+    assert (summed.worst_case, summed.source_first, summed.deterministic) == ((1, 1, 2), True, True)
+    assert summed.success(1, np.array([0, 0, 1])) == 0.25  # The simulated source says yes at random.
 
 
 def test_the_recursions_tell_the_orders_apart():
@@ -47,6 +47,6 @@ def test_the_recursions_tell_the_orders_apart():
 
 
 def test_two_target_bits_behind_one_mask():
-    rows = Rows((0b001, 0b010), (0b101, 0b110, 0b100), 3)
-    assert (rows.profile, rows.nuisance, sorted(rows.states)) == ((0, 0, 1, 2), 1, [(0, 0), (1, 2)])
-    assert [rows.paid(dimensions) for dimensions in range(4)] == [0, 1, 1, math.inf]
+    bank = PlainBank((0b001, 0b010), (0b101, 0b110, 0b100), 3)
+    assert (bank.profile, sorted(bank.states)) == ((0, 0, 1, 2), [(0, 0), (1, 2)])
+    assert [bank.nuisance_calls(dimensions) for dimensions in range(4)] == [0, 1, 1, math.inf]

@@ -11,12 +11,12 @@ import callfront as cf
 from callfront.banks.families import labels_of
 from callfront.paper.intervals import SHARE, seeded_count, seeded_ends, seeded_mean
 from callfront.paper.item import Parts, Setting, timed
-from callfront.paper.rows import exact, holds, quoted, unjudged
-from callfront.paper.trials import CLUSTERS, drawn_trial, widest_cluster_total
+from callfront.paper.rows import OTHER_MACHINE, common_value, exact, holds, paper_only, quoted, unjudged
+from callfront.paper.trials import CLUSTERS, drawn_trial, learn_span, widest_cluster_total
 
 _THEIR_BANKS = {"independent": 16, "clustered": 16, "coded": 8}
 _SHAPE, _SPARE_EXAMPLES = (16, 4, 48), 12
-# One-exchange starts from both lookaheads and the random bases, so it stands for all four.
+# One-exchange improves on the best of both lookaheads and the random bases, so those three need no run of their own.
 _RANDOM_METHODS = ("one-exchange",)
 _CODED_METHODS = ("one-exchange", "lookahead-4", "lookahead-2-restarts", "two-exchange")
 
@@ -42,10 +42,10 @@ class Comparison:
     rank: int
     nuisance: int
     basis_calls: int
-    total: int
-    exact: float
-    dominates: bool
-    lookahead: float
+    total: int  # C*, the least total cap with zero error.
+    exact: float  # The planner's accuracy at C*.
+    dominates: bool  # Whether the planner is at least as good as every baseline at every cap.
+    lookahead: float  # Lookahead-1's accuracy at C*.
     two_exchange: tuple[float, float]
     best: tuple[float, float]
     planner_ms: float
@@ -53,8 +53,7 @@ class Comparison:
 
 
 def _comparisons(setting: Setting, family: str) -> list[Comparison]:
-    banks = range(_THEIR_BANKS[family] * setting.size(16, 1))
-    return [_compare(setting, family, index) for index in setting.each(banks)]
+    return [_compare(setting, family, index) for index in range(_THEIR_BANKS[family] * setting.size(16, 1))]
 
 
 def _compare(setting: Setting, family: str, index: int) -> Comparison:
@@ -64,13 +63,14 @@ def _compare(setting: Setting, family: str, index: int) -> Comparison:
     else:
         true = drawn_trial(setting, family, index, _SHAPE, family == "clustered").bank
     width = true.target.shape[1]
-    learned = cf.learn(*labels_of(true, rng.integers(2, size=(width + _SPARE_EXAMPLES, width))), noise=0)
+    learned = learn_span(*labels_of(true, rng.integers(2, size=(width + _SPARE_EXAMPLES, width))))
     bank = learned.fitted()
-    # The run of Appendix R.2 has other ties and random bases than those of P.2, and so has this copy.
+    # The paper's two-exchange run (R.2) breaks ties differently from its baselines (P.2). Shuffling does the same here.
     reordered = cf.Bank(bank.target, rng.permutation(bank.sources))
     total, basis = cf.plan(bank, threads=1).total, cf.plan(bank, method="whole-basis").calls
-    exact_curve, own = _curve(bank, "exact", basis), _curve(reordered, "two-exchange", basis)
-    curves = [own, *(_curve(bank, name, basis) for name in (_CODED_METHODS if family == "coded" else _RANDOM_METHODS))]
+    exact_curve, own = _curve(setting, bank, "exact", basis), _curve(setting, reordered, "two-exchange", basis)
+    methods = _CODED_METHODS if family == "coded" else _RANDOM_METHODS
+    curves = [own, *(_curve(setting, bank, method, basis) for method in methods)]
     pairs = [(curve[total], 100 * float(np.mean(exact_curve - curve))) for curve in curves]
     return Comparison(
         recovered=bank.target.shape[1] == width,
@@ -88,10 +88,10 @@ def _compare(setting: Setting, family: str, index: int) -> Comparison:
     )
 
 
-def _curve(bank: Any, method: str, rank: int) -> Any:
+def _curve(setting: Setting, bank: Any, method: str, rank: int) -> Any:
     """The accuracy at each total cap from 0 to the sources' rank plus one."""
     curve = np.ones(rank + 2)
-    for total in range(len(curve)):
+    for total in setting.each(range(len(curve))):
         curve[total] = cf.plan(bank, total=total, method=method, threads=1).success
         if curve[total] == 1:
             break
@@ -116,7 +116,7 @@ def study_p2(setting: Setting) -> Parts:
         ("calls of a whole basis", 17, {one.basis_calls for one in coded}),
         ("optimal total C*", 15, {one.total for one in coded}),
     ):
-        yield exact(f"coded: {what}", theirs, values.pop() if len(values) == 1 else sorted(values))
+        yield exact(f"coded: {what}", theirs, common_value(values))
     yield holds("no baseline beats the planner at any cap", (one.dominates for one in every))
 
 
@@ -130,17 +130,18 @@ def table_3(setting: Setting) -> Parts:
             accuracies, gaps = zip(*pairs, strict=True)
             yield seeded_mean(f"{family}: {name}, accuracy at C*", accuracy, size, accuracies, limits=SHARE)
             yield seeded_mean(f"{family}: {name}, gap in points", gap, size, gaps, note=CLUSTERS)
-        yield exact(f"{family}: planner, accuracy at C*", "1.000", mean(one.exact for one in group))
+        # C* is defined as the total at which the planner reaches 1.
+        yield paper_only(exact(f"{family}: planner, accuracy at C*", "1.000", mean(one.exact for one in group)))
 
 
 def table_4(setting: Setting) -> Parts:
-    note = "Their times come from another machine and another program."
     for family, (accuracy, gap, planner_ms, two_exchange_ms) in _TABLE_4.items():
         group, size = setting.once(_comparisons, family), _THEIR_BANKS[family]
         accuracies, gaps = zip(*(one.two_exchange for one in group), strict=True)
         yield from seeded_ends(f"{family}: accuracy", accuracy, size, accuracies, limits=SHARE)
         yield from seeded_ends(f"{family}: gap", gap, size, gaps)
-        yield quoted(f"{family}: planner, ms", planner_ms, round(mean(one.planner_ms for one in group), 2), note=note)
-        yield quoted(
-            f"{family}: two-exchange, ms", two_exchange_ms, round(mean(one.two_exchange_ms for one in group), 2)
-        )
+        for name, theirs, times in (
+            ("planner", planner_ms, [one.planner_ms for one in group]),
+            ("two-exchange", two_exchange_ms, [one.two_exchange_ms for one in group]),
+        ):
+            yield quoted(f"{family}: {name}, ms", theirs, round(mean(times), 2), note=OTHER_MACHINE)

@@ -1,11 +1,11 @@
-"""Every item, in the order of the listing, and the reading of their names."""
+"""Every item, in the order of the listing, and how a user's names select them."""
 
 import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
 from callfront.core.errors import InputError, quoted
-from callfront.paper import baselines, delivered, illustrations, planner, statements, stress, undersampling
+from callfront.paper import baselines, illustrations, planner, ruler_banks, statements, stress, undersampling
 from callfront.paper.item import Item
 from callfront.paper.neural import degrees, in_context, in_weight
 
@@ -40,7 +40,7 @@ ITEMS = (
     Item("study-r3", "Label noise and repeated measurements", stress.study_r3),
     Item("study-r4", "Biased training and a shifted prior", stress.study_r4),
     Item("study-r5", "Replay of the stress studies", stress.study_r5),
-    Item("section-4", "What the neural runs' banks deliver, and their Bayes losses", delivered.section_4),
+    Item("section-4", "What the neural runs' banks deliver, and their Bayes losses", ruler_banks.section_4),
     Item("appendix-t", "The predictions P1, P2, L1 and L2", degrees.appendix_t, neural=True),
 )
 _PLURALS = {"studies": "study", "appendices": "appendix", "corollaries": "corollary"}
@@ -62,7 +62,7 @@ def named(name: str) -> list[Item]:
 
 
 def chosen(names: Iterable[str], neural: bool) -> tuple[list[Item], list[Item]]:
-    """The items to run, and the neural ones that were left out for want of `neural`."""
+    """The items to run, and the neural ones that were left out because `neural` is False."""
     asked: set[Item] = set()
     for name in names:
         if not isinstance(name, str):

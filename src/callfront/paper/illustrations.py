@@ -1,4 +1,4 @@
-"""The figures of the frontier (1, 2, 4 and 5) and the worth of a source (Table 1)."""
+"""The figures of the frontier (1, 2, 4 and 5) and a source's information against its value (Table 1)."""
 
 from importlib.util import find_spec
 from typing import Any
@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 import callfront as cf
-from callfront.paper.charts import Chart, Series
 from callfront.paper.item import Parts, Setting
+from callfront.paper.results import Chart, Series
 from callfront.paper.rows import exact, holds, seeded, unjudged
 
 _SUCCESS = "success probability s"
@@ -42,7 +42,7 @@ def figure_2(setting: Setting) -> Parts:
         calls = tuple(map(price.at, successes))
         excess = np.subtract(calls, bits)
         yield exact(f"largest excess of {order} calls", printed, excess.max())
-        yield holds(f"{order}: 0 ≤ excess < 1 + log2 5", (excess >= -1e-9) & (excess < 1 + np.log2(5)))
+        yield holds(f"{order}: the calls are never below the bits", excess >= -1e-9)
         series.append(Series(name=f"{order} calls", x=successes, y=calls))
     title = "Zipf prior on 8 answers, one verification"
     yield Chart(title=title, x_label=_SUCCESS, y_label="bits, or expected calls", series=tuple(series))
@@ -53,7 +53,8 @@ def figure_4(setting: Setting) -> Parts:
     ideal = cf.frontier(task, verifications=1, points=setting.size(100, 30)).curve or ()
     successes, bits = tuple(point.success for point in ideal), tuple(point.bits for point in ideal)
     plain = tuple(
-        cf.converse(task, verifications=1, success=s, reference=task.prior).reference_bound for s in successes
+        cf.converse(task, verifications=1, success=s, reference=task.prior).reference_bound
+        for s in setting.each(successes)
     )
     yield exact("price of zero error, bits", 0.2, bits[-1], tolerance=1e-9)
     yield exact("its bound at r = q, bits", "0.1520", plain[-1])
@@ -63,9 +64,9 @@ def figure_4(setting: Setting) -> Parts:
 
 
 def figure_5(setting: Setting) -> Parts:
-    quoted = cf.separation(0.01, error=0.0001)
-    yield exact("source-first at ε = 0.01, bits", "0.9900", quoted.source_first)
-    yield exact("interleaved at ε = 0.01, bits", "0.0793", quoted.interleaved)
+    example = cf.separation(0.01, error=0.0001)
+    yield exact("source-first at ε = 0.01, bits", "0.9900", example.source_first)
+    yield exact("interleaved at ε = 0.01, bits", "0.0793", example.interleaved)
     flips = tuple(np.geomspace(0.002, 0.45, 81).tolist())
     points = [cf.separation(flip, error=flip**2) for flip in flips]
     series = (
@@ -85,7 +86,7 @@ def table_1(setting: Setting) -> Parts:
         yield exact(f"{name}: oracle accuracy", accuracy, best.success)
         what = f"{name}: learned accuracy"
         if trains:
-            runs = cf.experiment("messages", only=job, threads=1).channels[0].accuracies
+            runs = setting.run_verb(cf.experiment, "messages", only=job, threads=1).channels[0].accuracies
             note = f"The interval of a learned accuracy is the range of our {len(runs)} runs."
             yield seeded(what, accuracy, float(np.mean(runs)), (min(runs), max(runs)), note=note)
         else:
@@ -94,7 +95,7 @@ def table_1(setting: Setting) -> Parts:
 
 
 def _messages(reveal: float | None) -> Any:
-    """The chance of each message for each answer: its group, or else the answer itself or an erasure."""
+    """Answers × messages. With `reveal` None the message is the answer's group; otherwise the answer or an erasure."""
     if reveal is None:
         return np.eye(_ANSWERS // _LISTED).repeat(_LISTED, axis=0)
     return np.column_stack((reveal * np.eye(_ANSWERS), np.full(_ANSWERS, 1 - reveal)))

@@ -13,12 +13,12 @@ from callfront.paper.rows import Interval, Row, seeded
 Floats = NDArray[np.float64]
 
 TAIL = 0.025
-SHARE = (0.0, 1.0)
+SHARE = (0.0, 1.0)  # The `limits` of a value that is a fraction.
 _RERUNS = 4000
 
 
 def count_interval(hits: int, trials: int, their_trials: int) -> Interval:
-    """For the hits in `their_trials` further trials: the beta-binomial prediction under Jeffreys' prior.
+    """Predict the hits in `their_trials` further trials, by the beta-binomial law under Jeffreys' prior.
 
     >>> count_interval(24, 24, 24)
     (21.0, 24.0)
@@ -35,12 +35,14 @@ def count_interval(hits: int, trials: int, their_trials: int) -> Interval:
 def reruns(values: ArrayLike, their_size: int, *, limits: Sequence[float] = (), strata: int = 1) -> Floats:
     """Samples that the paper might have drawn, one in each row, from a Pólya urn filled with ours.
 
-    This is the Bayesian bootstrap's prediction (Rubin, 1981). Each of `limits`, the least and greatest possible
-    value, goes in as half an observation, so that a failure we never saw is not taken as impossible. With
-    `strata`, the values cycle through that many kinds, and so does each sample.
+    This is the Bayesian bootstrap's prediction (Rubin, 1981): each value drawn is put back with a copy of itself.
+    Each of `limits`, the least and greatest possible value, goes in as half an observation, so that a failure we
+    never saw is not taken as impossible. With `strata`, value i is of kind i mod `strata`, each kind has its own urn,
+    and the samples cycle through the kinds in the same way.
     """
     rng, rows, ours = np.random.default_rng(0), np.arange(_RERUNS), np.asarray(values, float)
-    weight, drawn = 2 * strata, np.zeros((_RERUNS, their_size))
+    weight = 2 * strata  # The balls for each observation. A limit has one ball in each of the urns.
+    drawn = np.zeros((_RERUNS, their_size))
     for kind in range(strata):
         urn, own = np.concatenate((ours[kind::strata].repeat(weight), limits)), drawn[:, kind::strata]
         for step in range(own.shape[1]):
@@ -50,18 +52,19 @@ def reruns(values: ArrayLike, their_size: int, *, limits: Sequence[float] = (), 
     return drawn
 
 
-def middle(statistics: Floats) -> Interval:
+def central_interval(statistics: Floats) -> Interval:
+    """The central 95% of `statistics`."""
     low, high = np.quantile(statistics, [TAIL, 1 - TAIL], method="inverted_cdf")
     return float(low), float(high)
 
 
 def mean_interval(values: ArrayLike, their_size: int, *, limits: Sequence[float] = (), strata: int = 1) -> Interval:
-    """For the mean of `their_size` further values. It needs a few dozen of ours."""
-    return middle(reruns(values, their_size, limits=limits, strata=strata).mean(axis=1))
+    """Predict the mean of `their_size` further values. It is reliable from a few dozen `values`."""
+    return central_interval(reruns(values, their_size, limits=limits, strata=strata).mean(axis=1))
 
 
 def student_interval(centre: float, values: Sequence[float], their_size: int) -> Interval:
-    """The same from a handful of values, which are taken to be normal, around `centre`, which pools them.
+    """Predict that mean from a handful of values, taken to be normal. `centre` is their pooled estimate.
 
     >>> [round(end, 2) for end in student_interval(2, [1, 2, 3], 3)]
     [-1.51, 5.51]
@@ -69,8 +72,8 @@ def student_interval(centre: float, values: Sequence[float], their_size: int) ->
     from scipy.special import stdtrit
 
     size = len(values)
-    reach = float(stdtrit(size - 1, 1 - TAIL) * np.std(values, ddof=1) * (1 / size + 1 / their_size) ** 0.5)
-    return centre - reach, centre + reach
+    half_width = float(stdtrit(size - 1, 1 - TAIL) * np.std(values, ddof=1) * (1 / size + 1 / their_size) ** 0.5)
+    return centre - half_width, centre + half_width
 
 
 def bootstrap_ends(samples: Floats) -> Floats:
@@ -108,6 +111,6 @@ def seeded_ends(
     """The ends of their bootstrap interval, each beside what that procedure gives on as many of our values."""
     ends = bootstrap_ends(reruns(values, their_size, limits=limits)[:1000])
     return [
-        seeded(f"{what}, {side} end", printed, float(np.median(ours)), middle(ours))
+        seeded(f"{what}, {side} end", printed, float(np.median(ours)), central_interval(ours))
         for side, printed, ours in zip(("lower", "upper"), theirs, ends, strict=True)
     ]

@@ -9,7 +9,7 @@ from zlib import crc32
 import numpy as np
 
 from callfront.core.documents import PathLike
-from callfront.paper.charts import Chart
+from callfront.paper.results import Chart
 from callfront.paper.rows import Row
 from callfront.search.driver import AnyExecutor, Driver
 
@@ -23,12 +23,14 @@ class Training:
 
     folder: PathLike | None = None
     device: str | None = None
-    shortened: dict[str, int] = field(default_factory=dict)  # Of steps, batch and secrets, those that were changed.
+    shortened: dict[str, int] = field(default_factory=dict)  # Overrides of `steps`, `batch` and `secrets`.
     executor: AnyExecutor = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Setting:
+    """What every item is given: the options of the run, its random streams, and the way to stop."""
+
     quick: bool = False
     seed: int = 0
     threads: int | None = None
@@ -40,18 +42,30 @@ class Setting:
         return quick if self.quick else full
 
     def rng(self, stream: str, index: int = 0) -> np.random.Generator:
-        """Random draws that depend on the seed, `stream` and `index` alone, and so not on which other items run."""
+        """Random draws that depend only on the seed, `stream` and `index`, and not on which other items run."""
+        self.poll()  # Every random instance starts here.
         return np.random.default_rng([self.seed, crc32(stream.encode()), index])
 
+    def poll(self) -> None:
+        """Raise `Stopped` after a time limit or Ctrl-C. An item must do only a fraction of a second between polls."""
+        if self.driver.should_stop():
+            raise Stopped
+
     def each(self, values: Iterable[Value]) -> Iterator[Value]:
-        """`values`, in a loop that a time limit or Ctrl-C ends."""
+        """`values`, with a poll before each one."""
         for value in values:
-            if self.driver.should_stop():
-                raise Stopped
+            self.poll()
             yield value
 
+    def run_verb(self, verb: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+        """Call a verb that may take seconds, with the time that is left. If it is cut short, so is the item."""
+        result = verb(*arguments, time_limit=self.driver.time_left, **options)
+        self.driver.stopped = self.driver.stopped or result.stopped
+        self.poll()
+        return result
+
     def once(self, study: Callable[..., Value], *arguments: Any) -> Value:
-        """`study(self, *arguments)`, computed for the first item of this run that asks."""
+        """`study(self, *arguments)`, computed once and shared by the items of this run."""
         if (study, arguments) not in self._studies:
             self._studies[study, arguments] = study(self, *arguments)
         return self._studies[study, arguments]
@@ -66,7 +80,7 @@ class Item:
 
 
 def timed(job: Callable[[], Value]) -> tuple[Value, float]:
-    """The result of `job`, and the seconds of a second call, which has nothing left to compile."""
+    """The result of `job`, and its seconds. It is called twice, so that the time leaves out compilation."""
     job()
     start = time.perf_counter()
     return job(), time.perf_counter() - start

@@ -8,18 +8,16 @@ from functools import partial
 from typing import Any
 
 from callfront.core.documents import PathLike
-from callfront.core.errors import InputError
-from callfront.core.extras import needing
+from callfront.core.errors import InputError, Interrupted, needing
 from callfront.core.numbers import count
 from callfront.paper.catalogue import chosen
-from callfront.paper.charts import Chart, Series
 from callfront.paper.item import Item, Setting, Stopped, Training
-from callfront.paper.results import Reproduction, Section
+from callfront.paper.results import Chart, Reproduction, Section, Series
 from callfront.paper.rows import Row
 from callfront.search.driver import INTERRUPTED, AnyExecutor, Driver
 
 _QUICK_TRAINING = {"steps": 2, "batch": 8, "secrets": 2}
-_CLASSES = Section, Row, Chart, Series
+_CLASSES = Section, Row, Chart, Series  # What a checkpoint may hold.
 _SHORTENED = "The training was shortened, so these are not the paper's runs and nothing is judged."
 
 
@@ -63,20 +61,20 @@ def reproduce(
     networks = [item for item in asked if item.neural]
     if networks:
         with needing():
-            import torch  # noqa: F401  # Better missed now than after the other items.
+            import torch  # noqa: F401  # If the extra is missing, say so before the other items take minutes.
     with Driver(time_limit, threads) as driver:
         groups = _groups(item for item in asked if not item.neural)
         driver.spread(executor, checkpoint, "reproduce", [item.name for item in asked], quick=quick, seed=seed)
         jobs = [(group, quick, seed) for group in groups]
         found = driver.map(_run_group, jobs, classes=_CLASSES)
     done = {section.name: section for sections in found for section in sections or ()}
-    # Outside the block, so that Ctrl-C goes to the training, which saves its model.
-    budget = (_QUICK_TRAINING if quick else {}) | shortened
-    training = Training(folder=folder, device=device, shortened=budget, executor=executor)
+    # The networks train outside the driver's block, since they save their own progress in `folder`.
+    shortened = (_QUICK_TRAINING if quick else {}) | shortened
+    training = Training(folder=folder, device=device, shortened=shortened, executor=executor)
     setting = Setting(threads=threads, training=training, driver=driver)
     try:
         for section in filter(None, (_section(item, setting) for item in networks)):
-            done[section.name] = _unjudged(section) if budget else section
+            done[section.name] = _unjudged(section) if shortened else section
     except KeyboardInterrupt:
         driver.stopped = INTERRUPTED
     sections = tuple(done[item.name] for item in asked if item.name in done)
@@ -98,7 +96,7 @@ def _names(items: Iterable[str | Sequence[str]]) -> Iterator[Any]:
 
 
 def _groups(items: Iterable[Item]) -> list[list[Item]]:
-    """The items of one module share its studies, so they go to one worker."""
+    """Group the items by module. Those of one module share studies, so they must run on one worker."""
     groups = defaultdict(list)
     for item in items:
         groups[item.run.__module__].append(item)
@@ -113,13 +111,16 @@ def _run_group(job: tuple[list[Item], bool, int], driver: Driver) -> tuple[Secti
 
 
 def _section(item: Item, setting: Setting) -> Section | None:
-    """None if it was cut short."""
+    """Run one item. The result is None if a time limit or Ctrl-C cut it short."""
     start = time.perf_counter()
     if setting.driver.should_stop(partial(str, item.name)):
         return None
     try:
         parts = list(setting.each(item.run(setting)))
     except Stopped:
+        return None
+    except Interrupted:  # Ctrl-C came during one of the verbs that the item calls.
+        setting.driver.stopped = INTERRUPTED
         return None
     return Section(
         name=item.name,

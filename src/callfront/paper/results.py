@@ -1,27 +1,49 @@
 """What `reproduce` returns."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 from callfront.core.results import Record
-from callfront.paper.charts import Chart
 from callfront.paper.rows import Row
 
 
 @dataclass(frozen=True, kw_only=True)
+class Series(Record):
+    name: str
+    x: tuple[float, ...]
+    y: tuple[float, ...]
+    style: Literal["line", "dashed", "points", "joined"] = "line"
+    band: tuple[tuple[float, float], ...] = ()  # An interval at each x.
+    theirs: tuple[float, ...] = ()  # The paper's value at each x, where it prints them.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Chart(Record):
+    """A figure of the paper as plain data, so that it can be stored as JSON and drawn later."""
+
+    title: str
+    x_label: str
+    y_label: str
+    series: tuple[Series, ...]
+    x_scale: Literal["linear", "log"] = "linear"
+    y_scale: Literal["linear", "log"] = "linear"
+
+
+@dataclass(frozen=True, kw_only=True)
 class Section(Record):
-    """One item with its values. In a listing it has none."""
+    """The outcome of one item. With `list=True` it has no rows or charts."""
 
     name: str
     title: str
     neural: bool
     rows: tuple[Row, ...] = field(default=(), repr=False)
     charts: tuple[Chart, ...] = field(default=(), repr=False)
-    seconds: float = field(default=0.0, compare=False)  # A study that items share is charged to the first.
+    seconds: float = field(default=0.0, compare=False)  # A shared study counts for the first item that uses it.
 
 
 @dataclass(frozen=True, kw_only=True)
 class Reproduction(Record):
-    """The counts are of rows, by their verdict."""
+    """The items that were run, and how many of their rows have each verdict."""
 
     matches: int = 0
     wrong: int = 0

@@ -1,7 +1,7 @@
-"""One value of a paper beside ours, and the only places where a verdict is given."""
+"""A row puts one value of a paper beside ours. Every verdict is given by a function of this module."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from fractions import Fraction
 from numbers import Real
@@ -12,7 +12,9 @@ from callfront.core.results import Record
 Verdict = Literal["matches", "wrong", "agrees", "differs", "quoted", "unjudged"]
 Interval = tuple[float, float]
 
+OTHER_MACHINE = "Their times come from another machine and another program, so they are not a comparison of speed."
 _SLACK = 1e-9  # For the error of floats at the very edge of a rounding interval.
+_PAPER_ONLY = "A row that follows from the paper's own constants or definitions, with no solver, is not counted."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,8 +64,8 @@ def seeded(what: str, theirs: str, ours: float, interval: Interval, *, note: str
     ('agrees', 'differs')
     """
     low, high = map(float, interval)
-    reach = _half_unit(theirs) + _SLACK
-    verdict: Verdict = "agrees" if low - reach <= float(theirs) <= high + reach else "differs"
+    rounding = _half_unit(theirs) + _SLACK
+    verdict: Verdict = "agrees" if low - rounding <= float(theirs) <= high + rounding else "differs"
     return Row(what=what, theirs=theirs, ours=_text(ours, theirs), interval=(low, high), verdict=verdict, note=note)
 
 
@@ -84,11 +86,24 @@ def unjudged(what: str, theirs: str, ours: Any, *, note: str = "") -> Row:
     return Row(what=what, theirs=theirs, ours=_text(ours), verdict="unjudged", note=note)
 
 
+def paper_only(row: Row) -> Row:
+    """A row that no fault in callfront's solvers could change. It can be `wrong`, but never counts as a match."""
+    return (
+        replace(row, verdict="unjudged", note=f"{row.note} {_PAPER_ONLY}".strip()) if row.verdict == "matches" else row
+    )
+
+
+def common_value(values: set[Any]) -> Any:
+    """The value that all instances share. If they differ it is the list of them, which equals no single value."""
+    return next(iter(values)) if len(values) == 1 else sorted(values)
+
+
 def _places(printed: str) -> int:
     return -int(Decimal(printed).as_tuple().exponent)
 
 
 def _half_unit(printed: str) -> float:
+    """Half a unit in the last printed place, which is the most that rounding can have moved a value."""
     return 0.5 * 10.0 ** -_places(printed)
 
 

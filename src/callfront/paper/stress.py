@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import callfront as cf
-from callfront.paper.charts import Chart, Series
+from callfront.paper.gf2 import rank
 from callfront.paper.intervals import SHARE, mean_interval, seeded_count, seeded_ends, seeded_mean
 from callfront.paper.item import Parts, Setting
 from callfront.paper.planner import confirmed_profiles
-from callfront.paper.ranks import rank
-from callfront.paper.rows import Row, exact, finding, holds, unjudged
+from callfront.paper.results import Chart, Series
+from callfront.paper.rows import Row, exact, finding, holds, paper_only, unjudged
 from callfront.paper.trials import (
     CLUSTERS,
     CONTEXTS,
@@ -20,11 +20,12 @@ from callfront.paper.trials import (
     Labelled,
     Trial,
     drawn_trial,
+    learn_span,
     majority,
     widest_cluster_total,
 )
 
-_THEIR_BANKS, _EXAMPLES, _GUARD = 24, 18, 6
+_THEIR_BANKS, _EXAMPLES, _MAX_NUISANCE = 24, 18, 6
 _SHAPE = (8, 3, 24)
 _NOISES, _REPEATS = (0, 0.001, 0.01, 0.03, 0.1), (1, 3, 9)
 _BIASES, _SIZES = (0.05, 0.2, 0.5), (18, 22, 44)
@@ -65,10 +66,12 @@ Cases = Iterator[tuple[Key, Case]]
 
 
 class Cell(NamedTuple):
+    """The outcome for one bank under one condition."""
+
     recovered: bool
     planned: bool
-    share: float  # Of the test contexts that succeed.
-    cap: int  # Every measurement counts.
+    share: float  # The fraction of test contexts that succeed, which the paper calls the yield.
+    cap: int  # The plan's verifications plus its calls, with each repeated measurement as a call.
     training_calls: int
 
 
@@ -78,7 +81,7 @@ def _trials(setting: Setting) -> list[Trial]:
 
 
 def _case(training: Labelled, test: Labelled, total: int) -> Case:
-    learned = cf.learn(*training, noise=0, max_nuisance=_GUARD)
+    learned = learn_span(*training, max_nuisance=_MAX_NUISANCE)
     return Case(training, learned, learned.bank and cf.plan(learned.bank, total=total, threads=1), test)
 
 
@@ -114,7 +117,7 @@ def _cells(setting: Setting, cases: Any) -> dict[Key, list[Cell]]:
 def _counts(name: str, cells: list[Cell], recovered: int, planned: int, calls: int) -> Iterator[Row]:
     yield seeded_count(f"{name}: recovered, of 24", recovered, _THEIR_BANKS, [cell.recovered for cell in cells])
     yield seeded_count(f"{name}: planned, of 24", planned, _THEIR_BANKS, [cell.planned for cell in cells])
-    yield exact(f"{name}: training calls", calls, mean(cell.training_calls for cell in cells))
+    yield paper_only(exact(f"{name}: training calls", calls, mean(cell.training_calls for cell in cells)))
 
 
 def _shares(cells: list[Cell]) -> list[float]:
@@ -179,8 +182,8 @@ def figure_9(setting: Setting) -> Parts:
 
 def study_r3(setting: Setting) -> Parts:
     cells = setting.once(_cells, noise_cases)
-    yield exact("cells of 24 banks", 360, _THEIR_BANKS * len(cells))
-    totals = [cf.plan(trial.bank, threads=1).total for trial in setting.once(_trials)]
+    yield paper_only(exact("cells of 24 banks", 360, _THEIR_BANKS * len(cells)))
+    totals = [cf.plan(trial.bank, threads=1).total for trial in setting.each(setting.once(_trials))]
     yield seeded_mean("mean clean cap C*", "9.25", _THEIR_BANKS, totals, strata=2, note=CLUSTERS)
     yield unjudged("with clusters of h − 1 dimensions instead", "9.25", widest_cluster_total(setting, _SHAPE, 2))
     for key, ends in (
@@ -196,24 +199,24 @@ def study_r3(setting: Setting) -> Parts:
 
 def study_r4(setting: Setting) -> Parts:
     cells = setting.once(_cells, shift_cases)
-    yield exact("fitted models of 24 banks", 216, _THEIR_BANKS * len({key[:2] for key in cells}))
-    yield exact("evaluation cells of 24 banks", 360, _THEIR_BANKS * len(cells))
+    yield paper_only(exact("fitted models of 24 banks", 216, _THEIR_BANKS * len({key[:2] for key in cells})))
+    yield paper_only(exact("evaluation cells of 24 banks", 360, _THEIR_BANKS * len(cells)))
     recovered = (cell for group in cells.values() for cell in group if cell.recovered)
     yield holds("a recovered bank never errs, under any prior", (cell.share == 1 for cell in recovered))
     for bias in _BIASES:
-        rising = zip(*([cell.recovered for cell in cells[bias, size, bias]] for size in _SIZES), strict=True)
-        yield holds(f"p = {bias}: more contexts never undo a recovery", (list(r) == sorted(r) for r in rising))
+        by_bank = zip(*([cell.recovered for cell in cells[bias, size, bias]] for size in _SIZES), strict=True)
+        yield holds(f"p = {bias}: more contexts never undo a recovery", (list(r) == sorted(r) for r in by_bank))
 
 
 def study_r5(setting: Setting) -> Parts:
     trials = setting.once(_trials)[: setting.size(_THEIR_BANKS, 2)]
-    cases = [case for trial in trials for kind in (noise_cases, shift_cases) for _, case in kind(trial)]
+    cases = [case for trial in setting.each(trials) for kind in (noise_cases, shift_cases) for _, case in kind(trial)]
     planned = [case for case in cases if case.plan is not None]
     cells = [group for kind in (noise_cases, shift_cases) for group in setting.once(_cells, kind).values()]
     plans = [_THEIR_BANKS * sum(cell.planned for cell in bank) for bank in zip(*cells, strict=True)]
-    yield exact("outcomes of 24 banks", 368_640, sum(len(c.successes()) for c in cases) * _THEIR_BANKS // len(trials))
+    yield paper_only(exact("outcomes of 24 banks", 368_640, _THEIR_BANKS * len(cells) * CONTEXTS))
     yield seeded_mean("cells with a plan, of 720", "559", _THEIR_BANKS, plans, strata=2)
-    yield holds("a fitted support is the span of its labels", map(_is_span, planned), theirs="559 of 559")
+    yield holds("a fitted support is the span of its labels", map(_is_span, setting.each(planned)), theirs="559 of 559")
     replays = np.concatenate([case.successes() == list(case.replayed()) for case in setting.each(planned)])
     yield holds("running the plan gives the outcome counted", replays, theirs="286,208 of 286,208")
     yield holds("external profiles that the checker confirms", confirmed_profiles(setting), theirs="27 of 27")

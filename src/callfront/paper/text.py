@@ -7,6 +7,7 @@ from callfront.paper.rows import Row
 from callfront.report.text import counted, listed, table
 
 _WIDTH = 116
+COLUMNS = ("value", "theirs", "ours", "interval", "verdict")
 SEEDED = "An interval holds 95% of reruns of the paper's study, so up to one in twenty may differ by chance."
 NO_LEAN = "The checks are tests on finite instances; the paper's Lean proofs are not redone."
 
@@ -16,10 +17,14 @@ def describe(result: Reproduction) -> str:
         rows = ((item.name, item.title + (" (--neural)" if item.neural else "")) for item in result.items)
         return "\n".join(table(("item", "what it rebuilds"), rows, left=(0, 1)))
     lines = [line for item in result.items for line in (*_section(item), "")]
-    odd = result.with_verdict("wrong", "differs")
-    if odd and len(result.items) > 1:
-        header = ("item", "value", "theirs", "ours", "interval", "verdict")
-        lines += ["Where we part from the paper", *table(header, ((n, *_cells(row)) for n, row in odd), (0, 1, 5)), ""]
+    differing = result.with_verdict("wrong", "differs")
+    if differing and len(result.items) > 1:
+        header = ("item", *COLUMNS)
+        lines += [
+            "Values that differ from the paper",
+            *table(header, ((n, *cells_of(row)) for n, row in differing), (0, 1, 5)),
+            "",
+        ]
     return "\n".join([*lines, summary(result), *remarks(result)])
 
 
@@ -53,7 +58,7 @@ def notes(item: Section) -> list[str]:
 def _section(item: Section) -> list[str]:
     lines = [f"{item.name}: {item.title}"]
     if item.rows:
-        header, rows = ["value", "theirs", "ours", "interval", "verdict"], list(map(_cells, item.rows))
+        header, rows = list(COLUMNS), list(map(cells_of, item.rows))
         if not any(row.interval for row in item.rows):
             for cells in (header, *rows):
                 del cells[3]
@@ -63,11 +68,7 @@ def _section(item: Section) -> list[str]:
     return lines + [f"  Drawn by --report: {chart.title}" for chart in item.charts]
 
 
-def _cells(row: Row) -> list[str]:
-    return [row.what, row.theirs, row.ours, interval_text(row), row.verdict]
-
-
-def interval_text(row: Row) -> str:
-    """With as many decimals as our value has."""
-    places = len(row.ours.partition(".")[2])
-    return "" if row.interval is None else " to ".join(f"{end:z.{places}f}" for end in row.interval)
+def cells_of(row: Row) -> list[str]:
+    places = len(row.ours.partition(".")[2])  # The interval gets as many decimals as our value.
+    interval = "" if row.interval is None else " to ".join(f"{end:z.{places}f}" for end in row.interval)
+    return [row.what, row.theirs, row.ours, interval, row.verdict]

@@ -16,15 +16,20 @@ from callfront.paper.item import Setting
 Shape = tuple[int, int, int]  # (k, h, J).
 Labelled = tuple[Array, Array]  # Targets, and labels with a last axis of measurements.
 
-CONTEXTS = 512
+CONTEXTS = 512  # The test contexts of each bank.
 CLUSTERS = (
     "The paper does not give the dimension of a clustered bank's subspace. Ours is half the nuisance, "
     "and a smaller cluster makes a bank cheaper to solve."
 )
 
 
+def learn_span(targets: Array, labels: Array, **options: Any) -> Any:
+    """The paper's learner: the linear span of the examples, with no model of noise and no offsets."""
+    return cf.learn(targets, labels, noise=0, offsets=False, **options)
+
+
 class Trial:
-    """A bank, independent for an even seed and clustered for an odd one, with its own streams of examples."""
+    """A seeded bank and examples from it. An even seed gives the independent family, an odd one the clustered."""
 
     def __init__(self, seed: int, shape: Shape = (8, 3, 24)) -> None:
         self.seed, self.shape = seed, shape
@@ -35,7 +40,7 @@ class Trial:
     def examples(
         self, count: int, noise: float = 0.0, repeats: int = 1, stream: int = 0, bias: float | None = None
     ) -> Labelled:
-        """One stream gives the same worlds at every `noise`. `bias` is the chance that a latent bit is 1."""
+        """Labelled contexts. A `stream` has the same worlds at every `noise`. `bias` is P(a latent bit is 1)."""
         worlds, flips = (np.random.default_rng([self.seed, stream, part]) for part in range(2))
         size = count, self.bank.target.shape[1]
         latent = worlds.integers(2, size=size) if bias is None else worlds.random(size) < bias
@@ -44,8 +49,8 @@ class Trial:
 
     @cached_property
     def support(self) -> Any:
-        """The bank as a learner that recovers it writes it: the target is the first k coordinates."""
-        return cf.learn(self.bank.target.T, self.bank.sources.T, noise=0).bank
+        """The bank in the canonical form that `learn` returns, in which the target is the first k coordinates."""
+        return learn_span(self.bank.target.T, self.bank.sources.T).bank
 
     def recovered_by(self, learned: Any) -> bool:
         return learned.bank is not None and learned.bank.to_json() == self.support.to_json()
@@ -61,9 +66,9 @@ def drawn_trial(setting: Setting, stream: str, index: int, shape: Shape, cluster
 
 
 def widest_cluster_total(setting: Setting, shape: Shape, every: int) -> float:
-    """The mean C* if one bank in `every` is clustered in h − 1 dimensions, the other reading of Appendix P.1."""
+    """The mean C* under the other reading of Appendix P.1: one bank in `every` is clustered in h − 1 dimensions."""
     (k, h, sources), rng, totals = shape, setting.rng("widest cluster"), []
-    for index in range(setting.size(1000, 100)):
+    for index in setting.each(range(setting.size(1000, 100))):
         rows = rng.integers(2, size=(sources, k + h))
         rows[(rng.random(sources) < 2 / 3) & (index % every == 0), -1] = 0
         totals.append(cf.plan(cf.Bank(np.eye(k, k + h, dtype=int), rows), threads=1).total)
@@ -82,7 +87,7 @@ class Case:
     def successes(self) -> Array:
         """Whether each context's target is on the plan's list, for all contexts at once.
 
-        The list is an affine function of the replies, so it is that of the zero replies, shifted.
+        The list is an affine function of the replies, so it is the list for all-zero replies plus a linear shift.
         """
         targets, replies = self.test[0], majority(self.test[1])
         if self.plan is None:

@@ -6,17 +6,15 @@ from functools import partial
 from itertools import cycle
 from typing import TYPE_CHECKING, Any, get_args
 
-from callfront.paper.charts import Chart
-from callfront.paper.results import Reproduction, Section
+from callfront.paper.results import Chart, Reproduction, Section
 from callfront.paper.rows import Verdict
-from callfront.paper.text import interval_text, notes, remarks, summary
+from callfront.paper.text import COLUMNS, cells_of, notes, remarks, summary
 from callfront.show.marks import GREY, SERIES, band, bars, frame, legend, line
 from callfront.show.view import Figure, Status, Table, View, finish_status
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_COLUMNS = ("value", "theirs", "ours", "interval", "verdict")
 _STYLES: dict[str, dict[str, Any]] = {
     "line": {"marker": ""},
     "dashed": {"marker": "", "linestyle": "--"},
@@ -29,7 +27,6 @@ def reproduction_view(result: Reproduction) -> View:
     if result.listed:
         listing = Table.of_fields("items", "What can be rebuilt", result.items, "name", "title", "neural")
         return View(answer=f"{len(result.items)} items can be rebuilt.", status=finish_status(), tables=[listing])
-    every = [(item.name, *cells) for item in result.items for cells in _rows(item)]
     values = [
         (item.name, row.what, _raw(row.theirs), _raw(row.ours), *(row.interval or (None, None)), row.verdict)
         for item in result.items
@@ -37,10 +34,12 @@ def reproduction_view(result: Reproduction) -> View:
     ]
     whole = Table.of("values", "Every value", ("item", "value", "theirs", "ours", "from", "to", "verdict"), values)
     tables = [replace(whole, on_page=len(result.items) == 1)]  # Several items have a table each.
-    if odd := [row for row in every if row[-1] in ("wrong", "differs")]:
-        tables.append(Table.of("differences", "Where we part from the paper", ("item", *_COLUMNS), odd))
+    if differing := [(name, *cells_of(row)) for name, row in result.with_verdict("wrong", "differs")]:
+        tables.append(Table.of("differences", "Values that differ from the paper", ("item", *COLUMNS), differing))
     if len(result.items) > 1:
-        tables += [Table.of(i.name, f"{i.name}: {i.title}", _COLUMNS, _rows(i)) for i in result.items if i.rows]
+        tables += [
+            Table.of(i.name, f"{i.name}: {i.title}", COLUMNS, map(cells_of, i.rows)) for i in result.items if i.rows
+        ]
     status = (
         Status("wrong", "bad", "An exact value is not the paper's.") if result.wrong else finish_status(result.stopped)
     )
@@ -58,10 +57,6 @@ def reproduction_view(result: Reproduction) -> View:
 def _raw(text: str) -> float | str:
     """A spreadsheet should get a printed number as a number."""
     return float(text) if re.fullmatch(r"-?\d+\.\d+", text) else int(text) if re.fullmatch(r"-?\d+", text) else text
-
-
-def _rows(item: Section) -> list[tuple[str, ...]]:
-    return [(row.what, row.theirs, row.ours, interval_text(row), row.verdict) for row in item.rows]
 
 
 def _figures(item: Section) -> list[Figure]:

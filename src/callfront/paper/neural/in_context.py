@@ -4,13 +4,12 @@ import math
 from typing import Any
 
 import callfront as cf
-from callfront.paper.charts import Chart, Series
 from callfront.paper.intervals import mean_interval
 from callfront.paper.item import Parts, Setting
 from callfront.paper.neural.runs import (
     BANKS,
     DIMENSIONS,
-    FEW,
+    FEW_BANKS,
     OTHER_BANKS,
     in_context,
     largest_degree,
@@ -19,8 +18,13 @@ from callfront.paper.neural.runs import (
     scores,
     trials,
 )
+from callfront.paper.results import Chart, Series
 from callfront.paper.rows import Row, finding, seeded, unjudged
 
+_NO_SOURCES = (
+    "The rows without sources are not judged: the coset is then the whole space, and every learner needs "
+    "(2^k + 1) / 2 guesses on average. The paper's guesses differ from that by sampling noise."
+)
 _PERCENT_USED = {5: "100", 6: "84", 7: "49", 8: "14", 11: "0"}
 # Bits used, on frontier, coset mass, samples and guesses. The other columns need no training: see `section-4`.
 _TABLE_9 = {
@@ -72,7 +76,7 @@ def figure_3(setting: Setting) -> Parts:
         banks = in_context(setting, d)
         interval = mean_interval([100 * score.fraction_used for score in banks], BANKS, limits=(0, 100))
         yield seeded(
-            f"d = {d}: bits used, % of delivered", _PERCENT_USED[d], _percent_used(setting, d), interval, note=FEW
+            f"d = {d}: bits used, % of delivered", _PERCENT_USED[d], _percent_used(setting, d), interval, note=FEW_BANKS
         )
         delivered, used = zip(*((one.bits_delivered, one.bits_used) for one in cf.pool(banks).sweep), strict=True)
         curves.append(Series(name=f"d = {d}", x=delivered, y=used, style="joined"))
@@ -109,17 +113,16 @@ def table_9(setting: Setting) -> Parts:
         banks = [one for score in in_context(setting, d) for one in score.curricula if one.curriculum == curriculum]
         name, targets = f"d = {d}, {curriculum}", 2.0 ** banks[0].target_rank
         fewest = min(one.exact_samples for one in banks)
-        # The limits are a decoder that ignores its labels, and the exact posterior.
-        yield pooled_row(f"{name}: bits used", used, [2**one.bits_used for one in banks], (1, targets / fewest), _bits)
-        yield pooled_row(f"{name}: on frontier", frontier, [one.on_frontier for one in banks], (0, 1))
-        yield pooled_row(f"{name}: coset mass", mass, [one.coset_mass for one in banks], (0, 1))
-        yield pooled_row(f"{name}: samples", samples, [one.samples for one in banks], (fewest, targets))
-        counts = [one.guesses for one in banks]
-        if curriculum == "none":
-            note = "Without sources every learner needs (2^k + 1) / 2 guesses. The paper's figure is sampling noise."
-            yield unjudged(f"{name}: guesses", guesses, cf.pool(banks).guesses, note=note)
-        else:
-            yield pooled_row(f"{name}: guesses", guesses, counts, ((fewest + 1) / 2, (targets + 1) / 2))
+        # The limits of each mean are those of a decoder that ignores its labels and of the exact posterior.
+        ratios, guess_limits = [2**one.bits_used for one in banks], ((fewest + 1) / 2, (targets + 1) / 2)
+        for row in (
+            pooled_row(f"{name}: bits used", used, ratios, (1, targets / fewest), _bits),
+            pooled_row(f"{name}: on frontier", frontier, [one.on_frontier for one in banks], (0, 1)),
+            pooled_row(f"{name}: coset mass", mass, [one.coset_mass for one in banks], (0, 1)),
+            pooled_row(f"{name}: samples", samples, [one.samples for one in banks], (fewest, targets)),
+            pooled_row(f"{name}: guesses", guesses, [one.guesses for one in banks], guess_limits),
+        ):
+            yield unjudged(row.what, row.theirs, row.ours, note=_NO_SOURCES) if curriculum == "none" else row
 
 
 def _bits(ratio: float) -> float:

@@ -4,15 +4,16 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from callfront.paper.charts import Chart, Series
 from callfront.paper.intervals import seeded_count, student_interval
 from callfront.paper.item import Parts, Setting
 from callfront.paper.neural.runs import BANKS, experiment, trials
+from callfront.paper.results import Chart, Series
 from callfront.paper.rows import Row, seeded, unjudged
 
 _RUNS = 9
 _NONE = ("0", "1.000", "-0.03", 0, 0, 0, 65.6)
-# Calls, coset mass, bits used, runs up, down and wrecked, and rollouts.
+# The calls; the coset mass; the bits used; the runs whose bits used went up, and down; the runs that the paper calls
+# wrecked, whose coset mass is under 0.01; and the rollouts needed.
 _TABLE_7 = {
     "sft": {
         "none": _NONE,
@@ -33,7 +34,7 @@ _TABLE_7 = {
         "random": ("453", "0.000", "-2.19", 0, 7, 6, 1.0e17),
     },
 }
-_LOCKED_IN = {"grpo": 16, "grpo-kl": 13}
+_LOCKED_IN = {"grpo": 16, "grpo-kl": 13}  # Runs in which some source's true label ends below probability 0.01.
 _MEASURES: dict[str, Callable[[Any], float]] = {
     "calls": lambda runs: runs.calls,
     "coset mass": lambda runs: runs.coset_mass,
@@ -57,13 +58,17 @@ def table_7(setting: Setting) -> Parts:
             (runs, pool), name = curricula[curriculum], f"{method}, {curriculum}"
             printed = calls, mass, used, f"{math.log10(rollouts):.1f}"
             for (what, measure), theirs in zip(_MEASURES.items(), printed, strict=True):
-                yield _over_banks(f"{name}: {what}", theirs, measure(runs), [measure(one.runs) for one in pool.scores])
-            for what, count, ours in (
-                ("up", up, runs.up),
-                ("down", down, runs.down),
-                ("wrecked", wrecked, runs.wrecked),
-            ):
-                yield seeded_count(f"{name}: {what}, of 9", count, _RUNS, [i < ours for i in range(len(runs.each))])
+                if curriculum == "none" and what in ("calls", "coset mass"):  # Without sources, 0 and 1 by definition.
+                    yield unjudged(f"{name}: {what}", theirs, measure(runs))
+                else:
+                    banks = [measure(one.runs) for one in pool.scores]
+                    yield _over_banks(f"{name}: {what}", theirs, measure(runs), banks)
+            for what, theirs_count in (("up", up), ("down", down), ("wrecked", wrecked)):
+                outcomes = [i < getattr(runs, what) for i in range(len(runs.each))]
+                if (curriculum, what) == ("none", "wrecked"):  # The coset mass is 1, so no run can be.
+                    yield unjudged(f"{name}: {what}, of 9", str(theirs_count), sum(outcomes))
+                else:
+                    yield seeded_count(f"{name}: {what}, of 9", theirs_count, _RUNS, outcomes)
         if method in _LOCKED_IN:
             locked = [run.locked_in > 0 for name, (runs, _) in curricula.items() if name != "none" for run in runs.each]
             yield seeded_count(f"{method}: runs locked in, of 27", _LOCKED_IN[method], 3 * _RUNS, locked)

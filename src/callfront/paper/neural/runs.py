@@ -1,4 +1,4 @@
-"""Run an experiment once, and compare what a few trained networks give."""
+"""What the neural items share: each experiment is run once, and its scores are pooled over three banks."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -7,12 +7,12 @@ import numpy as np
 
 import callfront as cf
 from callfront.paper.intervals import mean_interval
-from callfront.paper.item import Setting, Stopped
+from callfront.paper.item import Setting
 from callfront.paper.rows import Row, seeded
 
 DIMENSIONS = (5, 6, 7, 8, 11)
 BANKS = 3
-FEW = "Three banks give wide intervals. They leave out the noise of the paper's four secrets, since we score all."
+FEW_BANKS = "Three banks give wide intervals. They leave out the noise of the paper's four secrets, since we score all."
 OTHER_BANKS = "The paper's banks are not published, so a single run has no counterpart and is not judged."
 
 
@@ -23,13 +23,7 @@ def experiment(setting: Setting, name: str) -> Any:
 def _run(setting: Setting, name: str) -> Any:
     training = setting.training
     options: dict[str, Any] = {"folder": training.folder, "device": training.device, **training.shortened}
-    result = cf.experiment(
-        name, time_limit=setting.driver.time_left, threads=setting.threads, executor=training.executor, **options
-    )
-    if result.stopped:
-        setting.driver.stopped = result.stopped
-        raise Stopped
-    return result
+    return setting.run_verb(cf.experiment, name, threads=setting.threads, executor=training.executor, **options)
 
 
 def trials(setting: Setting, name: str, part: str = "") -> list[Any]:
@@ -50,7 +44,7 @@ def largest_degree(score: Any) -> int:
 
 
 def on_frontier(score: Any) -> bool:
-    """Appendix T's line for a whole bank."""
+    """Appendix T counts a bank as on the frontier if its decoder uses 99% of the bits delivered."""
     return score.fraction_used >= 0.99
 
 
@@ -60,8 +54,7 @@ def pooled_row(
     values: Sequence[float],
     limits: tuple[float, float],
     shown: Callable[[float], float] = float,
-    note: str = FEW,
 ) -> Row:
     """Their mean over three banks beside ours. `shown` turns a mean into what the paper prints."""
     low, high = mean_interval(values, BANKS, limits=limits)
-    return seeded(what, theirs, shown(float(np.mean(values))), (shown(low), shown(high)), note=note)
+    return seeded(what, theirs, shown(float(np.mean(values))), (shown(low), shown(high)), note=FEW_BANKS)

@@ -2,7 +2,6 @@
 
 import math
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,22 +10,22 @@ Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 
 
-def entropy(chances: ArrayLike) -> float:
-    return -sum(float(chance) * math.log2(chance) for chance in np.ravel(chances) if chance > 0)
+def entropy(probabilities: ArrayLike) -> float:
+    return -sum(float(chance) * math.log2(chance) for chance in np.ravel(probabilities) if chance > 0)
 
 
 def h2(chance: float) -> float:
     return entropy([chance, 1 - chance])
 
 
-def divergence(chances: ArrayLike, others: ArrayLike) -> float:
-    """D(`chances` ‖ `others`) in bits."""
-    pairs = zip(np.ravel(chances).tolist(), np.ravel(others).tolist(), strict=True)
+def divergence(probabilities: ArrayLike, others: ArrayLike) -> float:
+    """D(`probabilities` ‖ `others`) in bits."""
+    pairs = zip(np.ravel(probabilities).tolist(), np.ravel(others).tolist(), strict=True)
     return sum(left * math.log2(left / right) if right > 0 else math.inf for left, right in pairs if left > 0)
 
 
 def kl(chance: float, other: float) -> float:
-    """The binary relative entropy. Chances that differ only by rounding are equal, or a tie at 1 would be infinite."""
+    """The binary relative entropy. Arguments within rounding count as equal: kl(1 − 1e-16, 1) would be infinite."""
     return 0.0 if abs(chance - other) < 1e-13 else divergence([chance, 1 - chance], [other, 1 - other])
 
 
@@ -39,7 +38,7 @@ def mutual_information(joint: Floats) -> float:
 
 
 def coverage(accept: Flags, verifications: int) -> Flags:
-    """c of equation (1): worlds × lists. A list shorter than n + 1 covers no more, so those are left out."""
+    """c of equation (1): worlds × lists, true where the list has an accepted response. Only full lists are kept."""
     responses = accept.shape[1]
     lists = combinations(range(responses), min(verifications + 1, responses))
     return np.unique([accept[:, members].any(axis=1) for members in lists], axis=0).T
@@ -61,10 +60,3 @@ def zero_error_price(prior: Floats, verifications: int) -> float:
     0.2
     """
     return -float(prior @ np.log2(inclusion(prior, verifications + 1)))
-
-
-def root(rising: Any, low: float, high: float) -> float:
-    """Where an increasing function crosses zero, to the last bit."""
-    while low < (middle := (low + high) / 2) < high:
-        low, high = (middle, high) if rising(middle) < 0 else (low, middle)
-    return high

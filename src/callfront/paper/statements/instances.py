@@ -11,15 +11,15 @@ import callfront as cf
 from callfront.paper.item import Setting
 from callfront.paper.statements.formulas import Flags, Floats, coverage, divergence, kl_plus
 
-_CONCENTRATION = 0.7
+_CONCENTRATION = 0.7  # Of the Dirichlet law of a random prior.
 
 
 @dataclass(frozen=True)
 class Instance:
-    """A prior, who accepts what, a cap on verifications, and a verifier's two rates of error."""
+    """A task as plain arrays, with a cap on verifications and the verifier's two error rates."""
 
     prior: Floats
-    accept: Flags
+    accept: Flags  # Worlds × responses.
     verifications: int
     false_accept: float = 0.0
     false_reject: float = 0.0
@@ -46,7 +46,7 @@ class Instance:
         return cf.Task(self.prior, accept, None, sources, self.false_accept, self.false_reject)
 
     def unaided(self, prior: Floats | None = None) -> float:
-        """V_n, by trying every list."""
+        """V_n, the best success without calls, by trying every list."""
         return min(1.0, float(((self.prior if prior is None else prior) @ self.covers).max()))
 
     def lemma_bound(self, success: float, reference: Floats) -> float:
@@ -70,6 +70,12 @@ def random_prior(rng: np.random.Generator, worlds: int) -> Floats:
     return rng.dirichlet(np.full(worlds, _CONCENTRATION))
 
 
+def zipf_prior(rng: np.random.Generator, worlds: int, low: float, high: float) -> Floats:
+    """A shuffled power law whose exponent lies between `low` and `high`. Its entropy is far below log2(`worlds`)."""
+    weights = rng.permutation(np.arange(1.0, worlds + 1) ** -rng.uniform(low, high))
+    return weights / weights.sum()
+
+
 def random_instance(rng: np.random.Generator, unique: bool, most_worlds: int = 9) -> Instance:
     worlds, verifications = int(rng.integers(3, most_worlds + 1)), int(rng.integers(3))
     if unique:
@@ -83,7 +89,7 @@ def random_instance(rng: np.random.Generator, unique: bool, most_worlds: int = 9
 def hard_instances(
     setting: Setting, stream: str, count: int, *, unique: bool | None = None, most_worlds: int = 9
 ) -> Iterator[tuple[Instance, np.random.Generator]]:
-    """Instances that need a source, each with its own draws. By default every other one has unique answers."""
+    """Instances with V_n ≤ 0.97, each with its random stream. By default every second one has unique answers."""
     for index in range(count):
         rng, identity = setting.rng(stream, index), index % 2 == 0 if unique is None else unique
         while (instance := random_instance(rng, identity, most_worlds)).unaided() > 0.97:
@@ -92,11 +98,11 @@ def hard_instances(
 
 
 def hard_success(instance: Instance, rng: np.random.Generator) -> float:
-    """A success that needs a source: zero error one time in four."""
+    """A required success above V_n, so that a source is needed. It is 1 in a quarter of the draws."""
     return 1.0 if rng.random() < 0.25 else float(rng.uniform(instance.unaided(), 1))
 
 
 def nearby_prior(prior: Floats, rng: np.random.Generator) -> Floats:
-    """A reference prior of full support, close enough that its divergence does not swamp a bound."""
+    """A reference prior of full support, so close to `prior` that Lemma 3's bound is often positive."""
     weights = prior * np.exp(rng.normal(0, 0.4, len(prior)))
     return weights / weights.sum()

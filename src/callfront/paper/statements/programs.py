@@ -1,6 +1,7 @@
 """Appendix U.1's two optimisations, and Corollary 12's. They list every coverage column and use SciPy's SLSQP."""
 
 import math
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,14 +12,13 @@ from callfront.paper.statements.instances import Instance
 _MARGIN = 1e-13  # U.1 lowers every t by this, beyond the largest violation.
 _MOST_MULTIPLIER = 60.0  # In nats. At zero error the best one is infinite, and e^−60 is far below rounding.
 _POLISHING_STEPS = 50
-_GAP = 1e-7  # Of ln g_max, in nats.
+_GAP = 1e-7  # The duality gap, in nats, at which `_best_mixture` stops.
 _MOST_RESTARTS = 100  # SLSQP can stall on a world of tiny prior.
 
 
 class Gibbs(NamedTuple):
     """A channel from worlds to lists, which is optimal for its own success to within `bits` − `lower`."""
 
-    joint: Floats
     covered: Floats  # Each world's chance of being covered.
     success: float
     bits: float
@@ -35,7 +35,7 @@ def gibbs_channel(instance: Instance, multiplier: float) -> Gibbs:
     joint, covered = prior[:, None] * channel, np.minimum(1, (channel * covers).sum(axis=1))
     success = min(1.0, float(prior @ covered))
     nats = multiplier * (success - 1) - float(prior @ np.log(sums)) - math.log((prior / sums @ gains).max())
-    return Gibbs(joint, covered, success, mutual_information(joint), nats / math.log(2))
+    return Gibbs(covered, success, mutual_information(joint), nats / math.log(2))
 
 
 def polytope_price(instance: Instance) -> float:
@@ -62,7 +62,7 @@ def dual_bound(instance: Instance, success: float) -> float:
     def slack(point: Floats) -> Floats:
         return -np.log(terms(point).sum(axis=1))
 
-    def slack_slopes(point: Floats) -> Floats:
+    def slack_jacobian(point: Floats) -> Floats:
         shares = terms(point)
         shares /= shares.sum(axis=1, keepdims=True)
         return np.column_stack([-shares, (shares * misses).sum(axis=1)])
@@ -72,7 +72,7 @@ def dual_bound(instance: Instance, success: float) -> float:
         lambda point: (loss @ point, loss),
         np.append(np.log(prior), 1.0 if success < 1 else _MOST_MULTIPLIER),
         [(-_MOST_MULTIPLIER, _MOST_MULTIPLIER)] * len(prior) + [(0, _MOST_MULTIPLIER)],
-        {"type": "ineq", "fun": slack, "jac": slack_slopes},
+        {"type": "ineq", "fun": slack, "jac": slack_jacobian},
     )
     best[:-1] += slack(best).min() - _MARGIN
     return float(-loss @ best - prior @ np.log(prior)) / math.log(2)
@@ -81,7 +81,7 @@ def dual_bound(instance: Instance, success: float) -> float:
 def _best_mixture(prior: Floats, gains: Floats) -> Floats:
     """The shares of the columns that maximise Σ q ln(gains · shares), polished by Blahut–Arimoto steps.
 
-    Less Σ shares, that objective has the same maximum over all non-negative shares, which leaves only bounds.
+    Subtracting Σ shares from the objective makes the best shares sum to 1, so SLSQP needs no equality constraint.
     """
 
     def loss(shares: Floats) -> tuple[float, Floats]:
@@ -102,5 +102,15 @@ def _best_mixture(prior: Floats, gains: Floats) -> Floats:
 def _minimised(loss: Any, start: Floats, bounds: Any, constraints: Any) -> Floats:
     from scipy.optimize import minimize
 
-    options = {"ftol": 1e-15, "maxiter": 1000}
-    return minimize(loss, start, jac=True, method="SLSQP", bounds=bounds, constraints=constraints, options=options).x
+    settings = {"jac": True, "method": "SLSQP", "options": {"ftol": 1e-15, "maxiter": 1000}}
+    # The matrices are tiny. On a busy machine, BLAS threads would spend far longer waiting for each other than working.
+    with _scipy_thread_pools().limit(limits=1, user_api="blas"):
+        return minimize(loss, start, bounds=bounds, constraints=constraints, **settings).x
+
+
+@cache
+def _scipy_thread_pools() -> Any:
+    """Call this after importing SciPy: a controller sees only the libraries that are loaded when it is made."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()

@@ -12,8 +12,8 @@ from callfront.policies.designed import DesignedNode, TossNode
 from callfront.policies.tree import Node, OutputNode, TreePolicy, VerifyNode
 
 
-class Builder:
-    """Writes a tree from its leaves up. Each method returns the number of its node, to use as a child."""
+class TreeBuilder:
+    """Builds a policy tree from its leaves up. Each method returns the number of its node, to use as a child."""
 
     def __init__(self) -> None:
         self._nodes: list[Any] = [None]
@@ -35,7 +35,7 @@ class Builder:
         return self.verify(first, self.listing(rest)) if rest else self.output(first)
 
     def call(self, kernel: Any, children: Sequence[int], name: str | None = None) -> int:
-        """`kernel` is worlds × replies. Without a name it is a source of its own."""
+        """`kernel` is worlds × replies. A call without a `name` gets a new source."""
         rows = tuple(map(tuple, np.asarray(kernel, dtype=float).tolist()))
         return self._add(DesignedNode(name or f"source {len(self._nodes)}", tuple(enumerate(children)), rows))
 
@@ -61,41 +61,43 @@ def random_protocol(
     replies: int = 2,
     fixed: bool = False,
 ) -> TreePolicy:
-    """An adaptive, randomised protocol within these caps, which now and then makes `overrun` verifications past n.
+    """An adaptive, randomised protocol within these caps, which sometimes makes up to `overrun` verifications past n.
 
-    It mostly tries the likeliest response and asks sharp questions, or no converse would come close to binding.
-    A kernel depends on the whole history or, if `fixed`, only on the earlier requests and replies.
+    It usually verifies the likeliest response and calls nearly deterministic sources. A purely random protocol would
+    succeed so rarely that every lower bound on its information would be zero. A source's kernel depends on the whole
+    history or, if `fixed`, only on the earlier requests and replies, as Theorem 7 requires.
     """
-    tree, worlds = Builder(), len(instance.prior)
+    tree, worlds = TreeBuilder(), len(instance.prior)
     kernels: dict[str, Floats] = {}
 
     def kernel_of(name: str) -> Floats:
         if name not in kernels:
             size = int(rng.integers(2, replies + 1))
             noise = rng.choice([0, 0.1, 1])
-            sharp = np.eye(size)[rng.integers(size, size=worlds)]
-            kernels[name] = (1 - noise) * sharp + noise * rng.dirichlet(np.full(size, 0.5), worlds)
+            deterministic = np.eye(size)[rng.integers(size, size=worlds)]
+            kernels[name] = (1 - noise) * deterministic + noise * rng.dirichlet(np.full(size, 0.5), worlds)
         return kernels[name]
 
     def response(belief: Floats) -> int:
         return int((belief @ instance.accept).argmax() if rng.random() < 0.9 else rng.integers(len(instance.passes)))
 
-    def grow(belief: Floats, calls: int, checks: int, steps: int, history: str, may_toss: bool = True) -> int:
-        may = np.array([True, calls > 0 < steps, checks > 0 < steps, may_toss and steps > 1])
-        odds = may * [0.4, 4, 4 if checks > overrun else 0.25, 0.5]  # To output, call, verify and toss.
+    def grow(belief: Floats, calls: int, tries: int, steps: int, history: str, may_toss: bool = True) -> int:
+        """A subtree with at most so many calls, verifications (`tries`) and both together (`steps`)."""
+        allowed = np.array([True, min(calls, steps) > 0, min(tries, steps) > 0, may_toss and steps > 1])
+        odds = allowed * [0.4, 4, 4 if tries > overrun else 0.25, 0.5]  # To output, call, verify and toss.
         action = np.searchsorted(np.cumsum(odds), rng.random() * odds.sum(), "right")
         if action == 0:
             return tree.output(response(belief))
         if action == 1:
             name = f"{history} {rng.integers(2)}" if fixed else str(len(kernels))
             columns = enumerate(kernel_of(name).T)
-            children = [grow(belief * column, calls - 1, checks, steps - 1, f"{name}={z}") for z, column in columns]
+            children = [grow(belief * column, calls - 1, tries, steps - 1, f"{name}={z}") for z, column in columns]
             return tree.call(kernels[name], children, name.strip())
         if action == 2:
-            passes, after = instance.passes[tried := response(belief)], (calls, checks - 1, steps - 1, history)
+            passes, after = instance.passes[tried := response(belief)], (calls, tries - 1, steps - 1, history)
             accepted = grow(belief * passes, *after) if rng.random() < 0.3 else None
             return tree.verify(tried, grow(belief * (1 - passes), *after), accepted)
-        first, second = (grow(belief, calls, checks, steps, history, False) for _ in range(2))
+        first, second = (grow(belief, calls, tries, steps, history, False) for _ in range(2))
         return tree.toss(float(rng.random()), first, second)
 
     return tree.policy(grow(instance.prior, calls, instance.verifications + overrun, total, ""))
@@ -103,7 +105,7 @@ def random_protocol(
 
 def one_observation(lists: Sequence[Sequence[int]], channel: Floats) -> TreePolicy:
     """Appendix C.3: a source names a list, and the learner verifies it."""
-    tree = Builder()
+    tree = TreeBuilder()
     return tree.policy(tree.call(channel, [tree.listing(members) for members in lists]))
 
 
@@ -119,8 +121,11 @@ def block_depths(prior: Floats, size: int) -> list[tuple[list[int], int]]:
 
 
 def block_code(instance: Instance, covered: Floats | None = None) -> TreePolicy:
-    """Appendix I.1's protocol for unique answers. Given each world's chance of coverage, a first call reports that."""
-    tree, prior = Builder(), instance.prior if covered is None else instance.prior * covered
+    """Appendix I.1's protocol for unique answers: read a block's codeword, a bit a call, and verify the block.
+
+    With `covered`, a first call says yes with that probability in each world, and the protocol gives up after a no.
+    """
+    tree, prior = TreeBuilder(), instance.prior if covered is None else instance.prior * covered
     words: dict[str, list[int]] = {}
     used = 0.0  # The canonical prefix code: each word is the Kraft sum of those before it, in binary.
     for block, depth in block_depths(prior / prior.sum(), instance.verifications + 1):

@@ -15,32 +15,33 @@ class Bellman:
 
     def __init__(self, instance: Instance, sources: Sequence[Floats] = (), *, interleaved: bool = True) -> None:
         self._instance, self._interleaved = instance, interleaved
-        self._calls = [kernel.T for kernel in sources]
-        self._checks = [np.array([passes, 1 - passes]) for passes in instance.passes]
-        self._known: dict[tuple[bytes, int, int, int], float] = {}
+        self._sources = [kernel.T for kernel in sources]
+        self._verifiers = [np.array([passes, 1 - passes]) for passes in instance.passes]
+        self._memo: dict[tuple[bytes, int, int, int], float] = {}
 
     def best(self, calls: int, verifications: int, total: int | None = None, prior: Floats | None = None) -> float:
         belief = self._instance.prior if prior is None else prior
         return self._value(belief, calls, verifications, calls + verifications if total is None else total)
 
-    def _value(self, belief: Floats, calls: int, checks: int, steps: int) -> float:
-        key = belief.tobytes(), min(calls, steps), min(checks, steps), min(steps, calls + checks)
-        if key not in self._known:
+    def _value(self, belief: Floats, calls: int, verifications: int, steps: int) -> float:
+        """`belief` is P(world, history), not normalised, so the values of a step's outcomes simply add up."""
+        key = belief.tobytes(), min(calls, steps), min(verifications, steps), min(steps, calls + verifications)
+        if key not in self._memo:
             best = float((belief @ self._instance.accept).max())
             if steps and best < belief.sum():
-                for kernel in self._calls if calls else ():
-                    best = max(best, sum(self._value(part, calls - 1, checks, steps - 1) for part in belief * kernel))
+                for kernel in self._sources if calls else ():
+                    best = max(best, sum(self._value(p, calls - 1, verifications, steps - 1) for p in belief * kernel))
                 later = calls if self._interleaved else 0
-                for kernel in self._checks if checks else ():
-                    best = max(best, sum(self._value(part, later, checks - 1, steps - 1) for part in belief * kernel))
-            self._known[key] = best
-        return self._known[key]
+                for kernel in self._verifiers if verifications else ():
+                    best = max(best, sum(self._value(p, later, verifications - 1, steps - 1) for p in belief * kernel))
+            self._memo[key] = best
+        return self._memo[key]
 
 
-def listed_value(instance: Instance, sources: Sequence[Floats], belief: Floats, calls: int) -> float:
+def source_first_value(instance: Instance, sources: Sequence[Floats], belief: Floats, calls: int) -> float:
     """The right side of equation (8): the best E V_n(posterior) of a policy that only calls."""
     following = (
-        sum(listed_value(instance, sources, part, calls - 1) for part in belief * kernel.T)
+        sum(source_first_value(instance, sources, part, calls - 1) for part in belief * kernel.T)
         for kernel in (sources if calls else ())
     )
     return max([instance.unaided(belief), *following])
@@ -52,14 +53,15 @@ def fewest_calls(instance: Instance, *, interleaved: bool) -> float:
     accepted = ((1 << np.array(worlds)) @ instance.accept).tolist()
 
     @cache
-    def least(candidates: int, checks: int, calling: bool) -> float:
+    def least(candidates: int, verifications: int, may_call: bool) -> float:
+        """`candidates` is the bit mask of the worlds that are still possible."""
         if any(not candidates & ~cover for cover in accepted):
             return 0.0
-        options = [least(candidates & ~cover, checks - 1, interleaved) for cover in accepted if checks]
+        options = [least(candidates & ~cover, verifications - 1, interleaved) for cover in accepted if verifications]
         mass = sum(float(instance.prior[world]) for world in worlds if candidates >> world & 1)
-        part = rest = candidates & (candidates - 1) if calling else 0
-        while part:
-            options.append(mass + least(part, checks, True) + least(candidates ^ part, checks, True))
+        part = rest = candidates & (candidates - 1) if may_call else 0
+        while part:  # Each subset without the first candidate, so each split is tried once.
+            options.append(mass + least(part, verifications, True) + least(candidates ^ part, verifications, True))
             part = (part - 1) & rest
         return min(options, default=math.inf)
 

@@ -2,14 +2,13 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator
 from functools import cache
 from itertools import accumulate, product
 from typing import Any
 
 import callfront as cf
 from callfront.paper.item import Setting
-from callfront.paper.rows import Row, exact, holds
+from callfront.paper.statements.checks import ROUNDING, Checks, statement
 from callfront.schedules.oracle import NAMED
 
 _QUICK_PAIRS = 5
@@ -24,23 +23,26 @@ class Laws:
 
         self._pairs, self._tau = oracle.pairs, mpq(oracle.tau)
         components = [(mpq(weight), mpq(rate)) for weight, rate in zip(oracle.weights, oracle.probs, strict=True)]
-        self._string = cache(lambda done, wrong: sum(w * p**wrong * (1 - p) ** (done - wrong) for w, p in components))
+        # The oracle's probability of one sequence of n pairs with m mismatches.
+        self._sequence = cache(lambda n, m: sum(w * p**m * (1 - p) ** (n - m) for w, p in components))
         self._binomial = cache(lambda n, p: [math.comb(n, z) * p**z * (1 - p) ** (n - z) for z in range(n + 1)])
 
     def head(self, done: int, wrong: int) -> Any:
-        return self._string(done + 1, wrong + 1) / self._string(done, wrong)
+        """The oracle's probability that the next pair mismatches, after `wrong` mismatches in `done` pairs."""
+        return self._sequence(done + 1, wrong + 1) / self._sequence(done, wrong)
 
     def head_error(self) -> Any:
         return max(abs(self.head(done, wrong) - self._tau) for done in range(self._pairs) for wrong in range(done + 1))
 
     def divergence(self) -> float:
         """KL(teacher ‖ oracle) in nats."""
-        counts = enumerate(self._binomial(self._pairs, self._tau))
-        return sum(float(p) * math.log(p / math.comb(self._pairs, m) / self._string(self._pairs, m)) for m, p in counts)
+        counts = enumerate(self._binomial(n := self._pairs, self._tau))
+        return sum(float(p) * math.log(p / math.comb(n, m) / self._sequence(n, m)) for m, p in counts)
 
     def distances(self, batches: tuple[int, ...]) -> tuple[Any, Any, Any]:
         """The generated law's total mass, the TV of the vector of counts, and the TV of their sum."""
-        paths, done = [(0, 1, 1)], 0  # The mismatches so far, and the vector's chance for the teacher and the oracle.
+        # A path is a vector of counts, one a batch: its sum, and its probability under the teacher and the oracle.
+        paths, done = [(0, 1, 1)], 0
         for size in batches:
             teacher = self._binomial(size, self._tau)
             generated = [self._binomial(size, self.head(done, wrong)) for wrong in range(done + 1)]
@@ -53,44 +55,46 @@ class Laws:
         return sum(made for _, _, made in paths), vector, sum(gap for gap in by_count.values() if gap > 0)
 
 
-def schedule_note(setting: Setting) -> Iterator[Row]:
+@statement
+def schedule_note(setting: Setting, check: Checks) -> None:
     oracles = {name: cf.Oracle.named(name, _QUICK_PAIRS if setting.quick else None) for name in NAMED}
-    for check in cf.self_test(oracles["straddling"] if setting.quick else None).checks:
-        yield holds(check.name, [False] * len(check.failures) + [True] * (check.cases - len(check.failures)))
+    for name in ["straddling"] if setting.quick else NAMED:
+        for test in cf.self_test(oracles[name]).checks:
+            for case in range(test.cases):
+                check.holds(test.name, case >= len(test.failures), note=_OWN_ORACLES)
+    for entry in setting.run_verb(cf.schedule_table, oracles, threads=setting.threads).rows:
+        _table_row(setting, check, entry.oracle, entry.rounds, entry.schedules)
 
-    rows = cf.schedule_table(oracles, threads=setting.threads).rows
-    yield exact("9 oracles, at 3 and 4 rounds", 18, len(rows), note=_OWN_ORACLES)
-    normal, scored, ordered, above, best, named, certified, foreign = [], [], [], [], [], [], [], []
-    for entry in rows:
-        oracle, groups, laws, ours = entry.oracle, entry.rounds - 1, Laws(entry.oracle), entry.schedules
-        every = [sizes for sizes in product(range(oracle.pairs + 1), repeat=groups) if sum(sizes) == oracle.pairs]
-        table = {sizes: laws.distances(sizes) for sizes in every}
-        budgets: Any = {"kl_budget": laws.divergence() + 1e-9, "head_error_budget": str(laws.head_error())}
-        bound = cf.policy_bound(oracle, entry.rounds, threads=setting.threads, certificate=True, **budgets)
-        tight = abs(bound.kl.lower - laws.divergence()) < 1e-9 and bound.head_error == laws.head_error()
-        certified.append(tight and cf.check(bound, oracle).valid)
-        foreign.append(not cf.check(bound, cf.Oracle(oracle.pairs, oracle.tau / 2, oracle.weights, oracle.probs)).valid)
-        for sizes, (mass, fixed, permuted) in table.items():
-            score = cf.schedule(oracle, batches=sizes)
-            normal.append(mass == 1)
-            scored.append((score.fixed_tv, score.permuted_tv) == (fixed, permuted))
-            ordered.append(score.permuted_tv <= score.fixed_tv)
-            above.append(bound.lower <= min(score.permuted_tv, score.fixed_tv))
-        for column, winner in ((1, ours.best_fixed), (2, ours.best_permuted)):
-            least = min(values[column] for values in table.values())
-            ties = tuple(sizes for sizes in every if table[sizes][column] == least)
-            best.append((winner.tv, winner.ties, winner.batches) == (least, ties, ties[0]))
-        for score, cuts in zip((ours.geometric, ours.equal), _cuts(oracle.pairs, groups), strict=True):
-            distances = score.fixed_tv, score.permuted_tv
-            named.append(list(accumulate(score.batches)) == cuts and distances == table[score.batches][1:])
-    yield holds("each schedule's generated law sums to 1", normal)
-    yield holds("both distances equal the note's formulas", scored)
-    yield holds("the count's TV is at most the vector's", ordered)
-    yield holds("neither is below the all-policy bound", above)
-    yield holds("the best schedules and all ties are the enumeration's", best)
-    yield holds("so are the geometric and equal schedules", named)
-    yield holds("the bound, KL and head error are certified", certified)
-    yield holds("the certificate is refused for another oracle", foreign)
+
+def _table_row(setting: Setting, check: Checks, oracle: Any, rounds: int, ours: Any) -> None:
+    laws, groups = Laws(oracle), rounds - 1
+    every = [sizes for sizes in product(range(oracle.pairs + 1), repeat=groups) if sum(sizes) == oracle.pairs]
+    table = {sizes: laws.distances(sizes) for sizes in setting.each(every)}
+    budgets = {"kl_budget": laws.divergence() + ROUNDING, "head_error_budget": str(laws.head_error())}
+    bound = setting.run_verb(cf.policy_bound, oracle, rounds, threads=setting.threads, certificate=True, **budgets)
+    for sizes, (mass, fixed, permuted) in table.items():
+        score = cf.schedule(oracle, batches=sizes)
+        check.holds("each schedule's generated law sums to 1", mass == 1, uses_product=False)
+        check.holds(
+            "both distances equal the note's formulas", (score.fixed_tv, score.permuted_tv) == (fixed, permuted)
+        )
+        check.holds("the count's TV is at most the vector's", score.permuted_tv <= score.fixed_tv)
+        above = bound.lower <= min(score.permuted_tv, score.fixed_tv)
+        check.holds("neither is below the all-policy bound, where that is positive", above, counts=bound.lower > 0)
+    for column, winner in ((1, ours.best_fixed), (2, ours.best_permuted)):
+        least = min(values[column] for values in table.values())
+        ties = tuple(sizes for sizes in every if table[sizes][column] == least)
+        agree = (winner.tv, winner.ties, winner.batches) == (least, ties, ties[0])
+        check.holds("the best schedules and all ties are the enumeration's", agree)
+    for score, cuts in zip((ours.geometric, ours.equal), _cuts(oracle.pairs, groups), strict=True):
+        agree = (
+            list(accumulate(score.batches)) == cuts and (score.fixed_tv, score.permuted_tv) == table[score.batches][1:]
+        )
+        check.holds("so are the geometric and equal schedules", agree)
+    agree = abs(bound.kl.lower - laws.divergence()) < ROUNDING and bound.head_error == laws.head_error()
+    check.holds("the bound, KL and head error are certified", agree and cf.check(bound, oracle).valid)
+    other = cf.Oracle(oracle.pairs, oracle.tau / 2, oracle.weights, oracle.probs)
+    check.holds("the certificate is refused for another oracle", not cf.check(bound, other).valid)
 
 
 def _cuts(pairs: int, groups: int) -> tuple[list[int], list[int]]:

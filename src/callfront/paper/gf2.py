@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from fractions import Fraction
 from functools import cache
 from typing import Any
 
@@ -14,6 +13,7 @@ Basis = tuple[int, ...]  # Reduced and sorted, so that each subspace has exactly
 
 
 def residue(row: int, basis: Basis) -> int:
+    """`row` modulo the span of `basis`; 0 exactly if it lies in that span."""
     for known in basis:
         row = min(row, row ^ known)
     return row
@@ -49,15 +49,6 @@ def subspace_count(dimension: int) -> int:
         math.prod(2**dimension - 2**i for i in range(u)) // math.prod(2**u - 2**i for i in range(u))
         for u in range(dimension + 1)
     )
-
-
-def recovery_chance(rank: int, examples: int) -> Fraction:
-    """Equation (33): the chance that so many uniform vectors span a space. With too few, one factor is zero.
-
-    >>> recovery_chance(2, 2), recovery_chance(2, 1)
-    (Fraction(3, 8), Fraction(0, 1))
-    """
-    return math.prod((1 - Fraction(2**i, 2**examples) for i in range(rank)), start=Fraction(1))
 
 
 def packed(matrix: Any) -> tuple[int, ...]:
@@ -96,6 +87,6 @@ def subspaces(dimension: int) -> frozenset[int]:
 
 
 def generated_subspaces(images: Array) -> int:
-    """The size of `generated`, much sooner: a subspace that the images generate is known by the images in it."""
+    """`len(generated(images))`, but faster: such a subspace is determined by which of the images it contains."""
     present = sum(1 << word for word in set(packed(images.tolist())))
     return len({space & present for space in subspaces(images.shape[1])})

@@ -1,7 +1,7 @@
 """Linear banks over GF(2) by plain enumeration, with rows as integers. It shares no code with the planner."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
@@ -10,32 +10,30 @@ from typing import Any
 import numpy as np
 
 import callfront as cf
-from callfront.paper.ranks import Basis, generated, packed, residue, span, unpacked
+from callfront.paper.gf2 import Basis, generated, packed, residue, span, unpacked
+from callfront.paper.item import Setting
 from callfront.paper.statements.formulas import Floats
 from callfront.paper.statements.instances import Instance
 
 
 @dataclass(frozen=True)
-class Rows:
-    """A bank whose target has full rank."""
+class PlainBank:
+    """A bank as bit masks of `width` latent bits. Its target has full rank."""
 
     target: tuple[int, ...]
     sources: tuple[int, ...]
     width: int
 
     @cached_property
-    def bank(self) -> "cf.Bank":
+    def public(self) -> "cf.Bank":
+        """The same bank as the library takes it."""
         return cf.Bank(unpacked(self.target, self.width), unpacked(self.sources, self.width))
 
     @cached_property
     def images(self) -> list[int]:
-        """Each source in the quotient by the target's rows."""
+        """Each source modulo the target's rows, which is the part of it that lies in the nuisance."""
         target = span(self.target)
         return [residue(source, target) for source in self.sources]
-
-    @property
-    def nuisance(self) -> int:
-        return len(span(self.images))
 
     def resolved(self, subset: Iterable[int]) -> int:
         """ρ(S), equation (9)."""
@@ -63,7 +61,7 @@ class Rows:
         ranks = ((len(u), len(span(self.sources[j] for j in self.eligible(u)))) for u in generated(self.images))
         return [(dimension, rank - dimension) for dimension, rank in ranks]
 
-    def paid(self, dimensions: int) -> float:
+    def nuisance_calls(self, dimensions: int) -> float:
         """u(κ) of Corollary 11; infinite where no subset resolves so many dimensions."""
         return min((dimension for dimension, gain in self.states if gain >= dimensions), default=math.inf)
 
@@ -79,7 +77,7 @@ class Rows:
         return Instance(np.full(len(accept), 1 / len(accept)), accept, 0), [np.eye(2)[column] for column in replies.T]
 
     def solved_worlds(self, plan: Any) -> int:
-        """In how many latent vectors a plan, run for real, finds the target within its own counts."""
+        """Run `plan` on every latent vector, and count the runs that find the target within the plan's caps."""
         solved = 0
         for target, replies in zip(*(part.tolist() for part in self.worlds), strict=True):
             run = plan.run(replies.__getitem__, tuple(target).__eq__)
@@ -89,9 +87,16 @@ class Rows:
         return solved
 
 
-def random_rows(rng: np.random.Generator, target: int, nuisance: int, sources: int) -> Rows:
+def random_bank(rng: np.random.Generator, target: int, nuisance: int, sources: int) -> PlainBank:
     """Uniform rows, so the sources may be zero, repeated or dependent, and may miss some of the nuisance."""
     width = target + nuisance
     while len(span(rows := rng.integers(2**width, size=target).tolist())) < target:
         pass
-    return Rows(tuple(rows), tuple(rng.integers(2**width, size=sources).tolist()), width)
+    return PlainBank(tuple(rows), tuple(rng.integers(2**width, size=sources).tolist()), width)
+
+
+def small_banks(setting: Setting, stream: str, count: int, k: int, h: int, sources: int) -> Iterator[PlainBank]:
+    """Banks of up to k target bits and h nuisance bits, with between half of `sources` and all of them."""
+    for index in range(count):
+        rng = setting.rng(stream, index)
+        yield random_bank(rng, *rng.integers([1, 0, (sources + 1) // 2], [k + 1, h + 1, sources + 1]).tolist())

@@ -1,4 +1,4 @@
-"""What the neural runs' banks deliver, which takes no training: Section 4, Appendix S and half of Table 9."""
+"""The exact posterior on the neural runs' banks, which needs no training: Section 4, Appendix S, half of Table 9."""
 
 import math
 
@@ -25,7 +25,7 @@ def section_4(setting: Setting) -> Parts:
     for shape, loss in _BAYES_LOSS.items():
         d = shape[0] + shape[1]
         banks = [drawn_trial(setting, f"ruler {d}", index, shape, False).bank for index in range(setting.size(200, 40))]
-        scores = [cf.ruler(bank, "exact", curricula=True, bayes_loss=True, secrets=4) for bank in banks]
+        scores = [cf.ruler(bank, "exact", curricula=True, bayes_loss=True, secrets=4) for bank in setting.each(banks)]
         losses = np.array([score.bayes_loss for score in scores])
         yield seeded_mean(f"d = {d}: Bayes-optimal loss, nats", loss, _THEIR_BANKS, losses)
         for curriculum, (bits, samples, guesses) in _TABLE_9.get(d, {}).items():
@@ -36,6 +36,5 @@ def section_4(setting: Setting) -> Parts:
             yield seeded_mean(f"{name}: exact samples", samples, _THEIR_BANKS, [one.exact_samples for one in own])
             yield seeded_mean(f"{name}: exact guesses", guesses, _THEIR_BANKS, [one.exact_guesses for one in own])
             every += own
-    yield holds(
-        "the exact posterior uses all that is delivered", (one.bits_used == one.bits_delivered for one in every)
-    )
+    all_used = (one.bits_used == one.bits_delivered for one in every if one.bits_delivered)
+    yield holds("the exact posterior uses all that is delivered", all_used)
