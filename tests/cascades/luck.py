@@ -55,11 +55,12 @@ def corners(log, calls, verifications, total=99, call=0, check=0, least=1, inter
                     more = (*drawn[:j], drawn[j] + 1, *drawn[j + 1 :])
                     later = reach(cell, more, calls, verifications - 1, total - 1)
                     found += [(won + s, paid + check * mass + c) for s, c in later]
-        for replies in log["sources"].values() if calls and total and (interleaved or not any(drawn)) else ():
+        for source, replies in log["sources"].items() if calls and total and (interleaved or not any(drawn)) else ():
+            fee = call[source] if isinstance(call, dict) else call
             parts = [tuple(row for row in cell if replies[row] == reply) for reply in {replies[row] for row in cell}]
             if min(map(len, parts)) >= least:
                 for choice in product(*(reach(part, drawn, calls - 1, verifications, total - 1) for part in parts)):
-                    found.append((sum(s for s, _ in choice), call * mass + sum(c for _, c in choice)))
+                    found.append((sum(s for s, _ in choice), fee * mass + sum(c for _, c in choice)))
         return _hull(found)
 
     return reach(rows, (0,) * len(names), calls, verifications, total)

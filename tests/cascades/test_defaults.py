@@ -96,7 +96,7 @@ def test_a_long_0_1_table_gets_the_same_price_from_a_cascades_table(seed, monkey
     asked = {"calls": 2, "verifications": seed % 3, "thresholds": 2, "costs": {"verification": seed // 3, "a": 2}}
     asked["order"] = "source-first" if seed == 2 else "interleaved"
     with monkeypatch.context() as patch:
-        patch.setattr("callfront.tables.price.capped.CappedSolver", None)
+        patch.setattr("callfront.tables.price.solving.CappedSolver", None)
         tabled = cf.price(task, **asked, certificate=True)
     monkeypatch.setattr("callfront.tables.price.solving._LONG_TABLE", 201)
     searched = cf.price(task, **asked)

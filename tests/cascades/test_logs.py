@@ -219,17 +219,17 @@ def test_a_search_cut_short_gives_true_bounds(limit):
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_past_the_size_limit_a_tree_is_mended_to_its_least_leaf(seed, monkeypatch):
+def test_past_the_size_limit_a_tree_is_repaired_to_its_least_leaf(seed, monkeypatch):
     random = np.random.default_rng(seed)
     sources = {name: random.integers(2, size=60) for name in "abcd"} | {"e": random.random(60).round(1)}
     task = cf.Task(random.integers(4, size=60), random.random((60, 4)) < 0.3, sources=sources)
     asked = {"calls": 3, "verifications": 1, "total": 3 + seed % 2, "least_leaf": 2 + seed, "thresholds": 2}
     exact = cf.plan(task, **asked)
     monkeypatch.setattr("callfront.tables.cascades.cells._MOST_LINKS", 20)
-    mended = cf.plan(task, **asked, certificate=True)
-    assert cf.plan(task, **asked | {"calls": 1}).success <= mended.success <= exact.success <= mended.upper
-    assert mended.upper <= cf.plan(task, **asked | {"least_leaf": 1}).success
-    assert cf.check(mended.certificate).valid
+    repaired = cf.plan(task, **asked, certificate=True)
+    assert cf.plan(task, **asked | {"calls": 1}).success <= repaired.success <= exact.success <= repaired.upper
+    assert repaired.upper <= cf.plan(task, **asked | {"least_leaf": 1}).success
+    assert cf.check(repaired.certificate).valid
 
 
 @pytest.mark.parametrize("seed", range(4))

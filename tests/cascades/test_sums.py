@@ -17,7 +17,7 @@ from callfront.tables.cascades.tables import table_of
 @pytest.mark.parametrize("by_blocks", [False, True])
 def test_every_entry_is_its_cells_sum(seed, by_blocks, monkeypatch):
     random, rows = np.random.default_rng(seed), 400
-    for name, value in {"_FEWEST_LINES": 0 if by_blocks else math.inf, "_LEAST_WORK": 0, "_ADDITION": 0}.items():
+    for name, value in {"_FEWEST_LAYERS": 0 if by_blocks else math.inf, "_LEAST_WORK": 0, "_ADDITION": 0}.items():
         monkeypatch.setattr(sums, name, value)
     monkeypatch.setattr(sums, "_CACHED", 1)
     monkeypatch.setattr(sums, "_LOWEST", 1 + 2 * seed)
@@ -29,14 +29,14 @@ def test_every_entry_is_its_cells_sum(seed, by_blocks, monkeypatch):
     limits = {"least_leaf": 1 + seed % 3, "thresholds": 4, "memory": 10**9, "timed": False}
     rules = Rules(calls=1 + seed % 3, verifications=3, draws=trials.min(axis=0), **limits)
     table = table_of(task, candidate_tests(task, rules.calls, 4), rules, Driver())
-    bags, cells = table.bags, table.cells
+    multisets, cells = table.multisets, table.cells
     assert (table.work < table.entries.size * cells.atoms) == by_blocks
 
-    drawn = np.zeros((len(bags.sizes), 3), dtype=int)
-    for bag in range(1, len(drawn)):
-        drawn[bag] = drawn[bags.parent[bag]] + (np.arange(3) == bags.last[bag])
+    drawn = np.zeros((len(multisets.sizes), 3), dtype=int)
+    for multiset in range(1, len(drawn)):
+        drawn[multiset] = drawn[multisets.parent[multiset]] + (np.arange(3) == multisets.last[multiset])
     choose = np.vectorize(math.comb)
     failing = (choose(trials - task.passes, drawn[:, None]) / choose(trials, drawn[:, None])).prod(axis=2)
-    lines = [failing, *(failing[: len(bags.following)] * task.cost[:, place] for place in table.draws.varying)]
+    layers = [failing, *(failing[: len(multisets.following)] * task.cost[:, place] for place in table.draws.varying)]
     members = np.unpackbits(cells.members, axis=1)[:, cells.atom_of]
-    np.testing.assert_allclose(table.entries, (np.vstack(lines) * table.draws.weights) @ members.T, rtol=1e-12)
+    np.testing.assert_allclose(table.entries, (np.vstack(layers) * table.draws.weights) @ members.T, rtol=1e-12)

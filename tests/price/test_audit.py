@@ -154,7 +154,7 @@ def test_histories_with_one_posterior_are_joined(monkeypatch):
     heads = np.array([math.comb(60, k) * 0.6**k * 0.4 ** (60 - k) for k in range(61)])
     bits = heads @ np.log2(2 * heads / (heads + heads[::-1]))
     assert cf.audit(task, chain(60)).information == pytest.approx(bits, abs=1e-9)
-    monkeypatch.setattr(flow, "_MOST_APART", 20)
+    monkeypatch.setattr(flow, "_MOST_DISTINCT", 20)
     pooled = cf.audit(task, chain(60))
     assert pooled.information is None and pooled.information_upper > bits and pooled.success == pytest.approx(0.5)
 

@@ -112,7 +112,7 @@ def test_the_least_count_a_grid_and_folds():
     table = cf.Task(answers=[0, 1] * 10, sources={"same": [0, 1] * 10}, false_accept=0.1)
     assert cf.plan(table, calls=1, folds=4).held_out[0].held_out == 1
     for budget in ({"success": 0.9}, {"verifications": 1}, {"calls": 1, "success": "max"}):
-        with pytest.raises(cf.InputError, match="needs caps"):
+        with pytest.raises(cf.InputError, match="needs (a cap|caps)"):
             cf.plan(task, **budget)
     with pytest.raises(cf.InputError, match="at most"):
         cf.plan(cf.Task([1, 1], false_accept=0.5, false_reject=0.5), calls=0, success=0.9)

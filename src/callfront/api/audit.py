@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from callfront.api.as_task import tabled
 from callfront.api.converse import under_reference
+from callfront.banks.as_task import tabled
+from callfront.banks.bank import Bank
 from callfront.core.errors import InputError
 from callfront.core.numbers import count
 from callfront.policies.tree import TreePolicy
@@ -12,10 +13,11 @@ from callfront.search.driver import Driver
 from callfront.tables.audit.auditing import Audit, audit_of
 from callfront.tables.audit.transform import Reordered, reordered
 from callfront.tables.costs import read_all_costs, read_costs
+from callfront.tables.task import Task
 
 
 def audit(
-    task: Any,
+    task: Task | Bank,
     policy: Any,
     *,
     verifications: int | None = None,
@@ -31,7 +33,7 @@ def audit(
     Transfer*, equation 3). `slack` compares it with R_n and with Lemma 3 under the prior `reference` (the task's
     by default), for success within `verifications` (by default the most that the policy makes). `task` may be a
     small bank, and `policy` a result that holds one. The sums take one step for each world at each node that it
-    reaches; the slack costs a point of the frontier, which `time_limit` may cut short.
+    reaches; the slack costs a point of the frontier. A stop weakens the slack, or leaves runs `unfinished`.
 
     The task may hold new rows: columns are matched by name, and an unseen reply takes the policy's fallback. With
     pass counts each verification is of a fresh draw, and there is no slack. `costs` is as for `price`.
@@ -56,7 +58,7 @@ def audit(
         return driver.deliver(audit_of(priced, tree, prices, cap, other, driver))
 
 
-def source_first(task: Any, policy: Any) -> Reordered:
+def source_first(task: Task | Bank, policy: Any) -> Reordered:
     """A policy that makes all its calls first, with no less success and under the same caps.
 
     It follows `policy` as if every verification were rejected, and then verifies what that would have tried

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from callfront.api.as_task import tabled
 from callfront.api.budget import reachable_success, read_points
+from callfront.banks.as_task import tabled
+from callfront.banks.bank import Bank
 from callfront.core.errors import InputError, place, quoted
 from callfront.core.numbers import count, rational
 from callfront.search.driver import Driver
@@ -19,7 +20,7 @@ _LEAST_FLIP = Fraction(1, 10**300)
 
 
 def converse(
-    task: Any,
+    task: Task | Bank,
     *,
     verifications: int = 0,
     success: float | Fraction | str = "max",
@@ -74,6 +75,6 @@ def under_reference(task: Task, reference: Any) -> Task | None:
         return None
     with place("reference"):
         other = task.weighted(reference)
-    for row in np.flatnonzero((task.weights > 0) & (other.prior == 0))[:1]:
-        raise InputError(f"reference is 0 in row {row + 1}, which has weight in the task; make it positive")
+    if len(rows := np.flatnonzero((task.weights > 0) & (other.prior == 0))):
+        raise InputError(f"reference is 0 in row {rows[0] + 1}, which has weight in the task; make it positive")
     return other

@@ -7,7 +7,7 @@ import numpy as np
 
 from callfront.api.frontier import frontier
 from callfront.api.price import price
-from callfront.core.errors import InputError
+from callfront.core.errors import InputError, Interrupted
 from callfront.core.matrices import read_matrices
 from callfront.tables.price.designed import MOST_WORLDS
 from callfront.tables.price.graphs import GraphEntropy, independent_sets, least_entropy_colouring
@@ -31,16 +31,21 @@ def graph_entropy(adjacency: Any, prior: Any = None) -> GraphEntropy:
         raise InputError(
             f"the graph has {len(adjacent):,} vertices, past the limit of {MOST_WORLDS}; give a smaller one"
         )
-    for row, column in np.argwhere((adjacent != adjacent.T) | np.diag(np.diag(adjacent)))[:1] + 1:
+    if len(faults := np.argwhere((adjacent != adjacent.T) | np.diag(np.diag(adjacent)))):
+        row, column = faults[0] + 1
         raise InputError(f"adjacency, row {row}, column {column}: make the matrix symmetric, with 0s on its diagonal")
     sets = independent_sets(adjacent)
     task = Task(prior, sets, responses=[" ".join(map(str, np.flatnonzero(members))) for members in sets.T])
-    bits = frontier(task, success="max", gap=1e-9).bits
+    try:
+        bits = frontier(task, success="max", gap=1e-9).bits
+        calls = price(task, success="max", designed=True).expected_calls
+    except Interrupted:  # Its result is that of a step, and not this verb's.
+        raise KeyboardInterrupt from None
     entropy, colouring = least_entropy_colouring(sets, task.prior)
     return GraphEntropy(
         graph_entropy=bits,
         chromatic_entropy=entropy,
-        expected_calls=price(task, success="max", designed=True).expected_calls,
+        expected_calls=calls,
         chromatic_bound=bits + math.log2(bits + 1) + 4,
         colouring=colouring,
         task=task,

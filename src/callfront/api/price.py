@@ -1,31 +1,29 @@
 """The verb `price`."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
-from callfront.api.as_task import tabled
 from callfront.api.budget import reachable_success, read_success
 from callfront.api.task_options import ORDERS, task_options
+from callfront.banks.as_task import tabled
+from callfront.banks.bank import Bank
 from callfront.core.arguments import choice
 from callfront.core.documents import PathLike
 from callfront.core.errors import InputError, quoted
 from callfront.core.numbers import count, rational
 from callfront.search.blas_threads import matrix_threads
 from callfront.search.driver import AnyExecutor, Driver, refuse_spreading
-from callfront.tables.cascades.draws import refuse_noise
-from callfront.tables.cascades.rules import usual_calls
 from callfront.tables.costs import read_all_costs
-from callfront.tables.held_out import AUTO, Units
+from callfront.tables.held_out import AUTO
 from callfront.tables.price.pricing import Pricing
-from callfront.tables.price.question import Question
+from callfront.tables.price.question import Question, refuse_unpriceable, with_defaults
 from callfront.tables.price.results import Price
 from callfront.tables.task import Task
 
 
 def price(
-    task: Any,
+    task: Task | Bank,
     *,
     verifications: int | None = None,
     success: float | Fraction | str | None = None,
@@ -100,8 +98,8 @@ def price(
     )
     if table.problem is not table.task and (question.is_cascade(priced) or question.folds):
         raise InputError("folds, least_leaf and costs of responses apply to a task, not to a bank; leave them out")
-    _refuse_unpriceable(priced, question)
-    question = _with_defaults(priced, question, verifications is not None)
+    refuse_unpriceable(priced, question)
+    question = with_defaults(priced, question, verifications is not None)
     if not isinstance(question.folds, int):
         refuse_spreading("without a number of folds, a price", executor, checkpoint)
     with Driver(time_limit, threads) as driver, matrix_threads(threads if question.is_cascade(priced) else None):
@@ -114,43 +112,3 @@ def _read_budget(budget: Any) -> float:
     if not 0 <= amount <= 10**100:
         raise InputError(f"budget is {quoted(budget)}; give an expected cost from 0 to 1e100")
     return float(amount)
-
-
-def _with_defaults(task: Task, question: Question, verifications_given: bool) -> Question:
-    """Cap free calls on a sample of cases, and say where a default gives less than a cascade."""
-    notes, calls = [], question.calls
-    if task.cost is not None and not verifications_given:
-        notes.append("without a verification a policy makes one draw; give verifications to sample again or escalate")
-    if task.passes is not None and task.cost is None:
-        notes.append("the responses have no costs, so every draw is free; give costs by response for a cheaper cascade")
-    free = task.cost is not None and not any(question.costs.of(source.name) for source in task.sources)
-    if calls is None and free and Units(task).sampled:
-        usual = usual_calls(task, question.verifications)
-        if usual < len(task.sources) or "numeric" in task.kinds.values():
-            calls = usual
-            notes.append(f"free calls without a cap would memorise the rows, so the cap is {calls}; calls sets another")
-    return replace(question, calls=calls, notes=tuple(notes))
-
-
-def _refuse_unpriceable(task: Task, question: Question) -> None:
-    if question.designed:
-        if task.passes is not None:
-            raise InputError(
-                "designed sources take no pass counts: they could tell each draw's luck; leave designed out"
-            )
-        if task.cost is not None:
-            raise InputError("designed sources are found for free responses only; price the task's own sources")
-        if question.calls is not None or question.thresholds or question.costs.sources:
-            raise InputError(
-                "calls, thresholds and costs of named sources apply to the task's own; leave them out of a design"
-            )
-        if question.folds or question.least_leaf:
-            raise InputError("a designed source knows only the table's own rows; leave out folds and least_leaf")
-        if task.noisy_verifier:
-            raise InputError(
-                "designed sources need an exact verifier; price the task's own, or see converse for a bound"
-            )
-    if question.is_cascade(task):
-        refuse_noise(task, sources=True)
-    if isinstance(question.folds, int):
-        Units(task).check(question.folds)

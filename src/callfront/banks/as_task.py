@@ -59,7 +59,7 @@ def tabled(problem: Any, verb: str) -> Tabled:
     latent = np.indices((size,) * width, dtype=field.dtype).reshape(width, -1).T
     targets, answers = np.unique(field.product(latent, problem.target.T), axis=0, return_inverse=True)
     names = np.array([_as_text(tuple(target)) for target in targets.tolist()], dtype=object)
-    replies = field.product(latent, problem.sources.T).T
+    replies = problem.replies(latent).T
     sources = {problem.name(index): column for index, column in enumerate(replies)}
     task = Task(answers=names[answers], sources=sources, kinds=dict.fromkeys(sources, "categorical"), responses=names)
     return Tabled(task, problem)

@@ -14,7 +14,7 @@ from callfront.certify.task import Task, read_task, real, reals
 from callfront.certify.task_policy import accepts, replies_in
 
 Rows = tuple[int, ...]
-Bag = tuple[int, ...]  # The responses that have failed, in rising order.
+Multiset = tuple[int, ...]  # The responses that have failed, in rising order.
 _MOST_CELLS, _MOST_WORK, _MOST_STATES, _DEEPEST = 2**22, 3 * 10**7, 10**6, 200
 
 
@@ -37,28 +37,28 @@ class Outcome:
 class Column:
     """A fraction for each row, as Python's integers over one denominator, since those add far faster."""
 
-    tops: Any
-    bottom: int
+    numerators: Any
+    denominator: int
 
     @property
     def words(self) -> int:
-        """The room that a mass takes."""
-        return 1 + self.bottom.bit_length() // 64
+        """The 64-bit words that a numerator takes."""
+        return 1 + self.denominator.bit_length() // 64
 
     def sum(self, rows: Any) -> Number:
-        return mpq(self.tops[rows].sum(), self.bottom)
+        return mpq(self.numerators[rows].sum(), self.denominator)
 
     def dot(self, other: "Column | Number", rows: Any) -> Number:
         if not isinstance(other, Column):
             return self.sum(rows) * other
-        return mpq((self.tops[rows] * other.tops[rows]).sum(), self.bottom * other.bottom)
+        return mpq((self.numerators[rows] * other.numerators[rows]).sum(), self.denominator * other.denominator)
 
 
 class Draws:
     """`replaced` gives constant costs by name in place of the task's. Rows without weight play no part."""
 
     def __init__(self, problem: Any, replaced: Any, least: Any, findings: Findings) -> None:
-        self.task = task = read_task(problem, heeding="passes trials cost")
+        self.task = task = read_task(problem, extra_keys="passes trials cost")
         noisy = any(source.kind == "noisy" for source in task.sources.values())
         require(not (noisy or task.false_accept or task.false_reject), "a cascade's task has noise")
         if len(task.weights) * len(task.responses) > _MOST_CELLS:
@@ -70,8 +70,8 @@ class Draws:
         self._rows = tuple(row for row, weight in enumerate(task.weights) if weight)
         self._most = self._trials[:, self._rows].min(axis=1).tolist()
         weights = np.array(task.weights, object) // math.gcd(*task.weights)
-        self._failing: dict[Bag, Column] = {(): Column(weights, weights.sum())}
-        self._sums: dict[tuple[int, Bag], Any] = {}
+        self._failing: dict[Multiset, Column] = {(): Column(weights, weights.sum())}
+        self._sums: dict[tuple[int, Multiset], Any] = {}
         self._cells: dict[Rows, int] = {self._rows: 0}
         self._members, self._parts = [self._rows], dict[tuple[int, Any], list[int] | None]()
         self.reachable = self._failing[()].sum(self._passes.any(axis=0))
@@ -80,19 +80,19 @@ class Draws:
         return [self._summed(0, ())[1][j] for j in range(len(self._most))]
 
     def follow(self, nodes: list[Any]) -> Outcome:
-        """`nodes` are those of a policy whose form is already checked."""
+        """What a policy achieves, if it is a cascade. The form of its `nodes` is already checked."""
         places = {name: place for place, name in enumerate(self.task.responses)}
         outcome = Outcome(mpq(1), mpq(0), mpq(0), defaultdict(mpq))
-        stack: list[tuple[int, Rows, Bag, Number]] = [(0, self._rows, (), mpq(1))]
+        stack: list[tuple[int, Rows, Multiset, Number]] = [(0, self._rows, (), mpq(1))]
         while stack:
-            index, rows, bag, chance = stack.pop()
-            self._spend(16 + len(rows) + len(bag))
-            node, failing, among = nodes[index], self._failed(bag), np.array(rows, np.intp)
+            index, rows, multiset, chance = stack.pop()
+            self._spend(16 + len(rows) + len(multiset))
+            node, failing, among = nodes[index], self._failed(multiset), np.array(rows, np.intp)
             mass = chance * failing.sum(among)
             if "toss" in node:
                 require(index == 0, "a coin is tossed after the first step")
                 total = sum(mpq(share) for share, _ in node["toss"])
-                stack += [(child, rows, bag, mpq(share) / total) for share, child in node["toss"]]
+                stack += [(child, rows, multiset, mpq(share) / total) for share, child in node["toss"]]
             elif "call" in node:
                 parts = self._split(rows, (str(node["call"]), node.get("threshold")))
                 require(all(len(part) >= self._least for part in parts.values()), "a reply leads to too few rows")
@@ -101,13 +101,15 @@ class Draws:
                 otherwise = node["otherwise"]
                 ways = [(branches.pop(reply, otherwise), part) for reply, part in parts.items()]
                 ways += [(child, ()) for child in {*branches.values(), otherwise}]
-                stack += [(child, part, bag, chance) for child, part in ways]
+                stack += [(child, part, multiset, chance) for child, part in ways]
             else:
                 name = node["verify"] if "verify" in node else node["output"]
                 response = places[name]
-                require(bag.count(response) < self._most[response], "a response is drawn more often than it was tried")
+                require(
+                    multiset.count(response) < self._most[response], "a response is drawn more often than it was tried"
+                )
                 outcome.drawn += chance * failing.dot(self._cost[response], among)
-                larger = tuple(sorted((*bag, response)))
+                larger = tuple(sorted((*multiset, response)))
                 if "verify" in node:
                     require(nodes[node["accepted"]] == {"output": name}, "an accepted draw is not the output")
                     outcome.verifications += mass
@@ -127,26 +129,26 @@ class Draws:
         """The least cost + `rate` · failure. `costs` are those of a source and a verification; None makes all free."""
         known: dict[Any, Number] = {}
 
-        def value(cell: int, bag: Bag, calls: int, depth: int) -> Number:
-            key = cell, bag, calls if caps.calls is not None or caps.total is not None else 0
+        def value(cell: int, multiset: Multiset, calls: int, depth: int) -> Number:
+            key = cell, multiset, calls if caps.calls is not None or caps.total is not None else 0
             if key in known:
                 return known[key]
-            self._spend(4 * (len(self._most) + len(tests)) + len(bag))
+            self._spend(4 * (len(self._most) + len(tests)) + len(multiset))
             if depth > _DEEPEST or len(known) > _MOST_STATES:
                 raise TooLarge
-            mass, paid, failed = self._summed(cell, bag)
-            stepping = mass and (caps.total is None or calls + len(bag) < caps.total)
-            verifying = stepping and len(bag) + 1 < sum(self._most) and len(bag) != caps.verifications
+            mass, paid, failed = self._summed(cell, multiset)
+            stepping = mass and (caps.total is None or calls + len(multiset) < caps.total)
+            verifying = stepping and len(multiset) + 1 < sum(self._most) and len(multiset) != caps.verifications
             options = []
             for response, left in failed.items():
                 price = paid[response] if costs else 0
                 options.append(price + rate * left)
                 if verifying:
-                    later = value(cell, tuple(sorted((*bag, response))), calls, depth + 1)
+                    later = value(cell, tuple(sorted((*multiset, response))), calls, depth + 1)
                     options.append(price + (costs[1] * mass if costs else 0) + later)
-            for test in tests if stepping and calls != caps.calls and (interleaved or not bag) else ():
+            for test in tests if stepping and calls != caps.calls and (interleaved or not multiset) else ():
                 if parts := self._cells_after(cell, test):
-                    later = sum(value(part, bag, calls + 1, depth + 1) for part in parts)
+                    later = sum(value(part, multiset, calls + 1, depth + 1) for part in parts)
                     options.append((costs[0](test[0]) * mass if costs else 0) + later)
             known[key] = min(options)
             return known[key]
@@ -158,7 +160,7 @@ class Draws:
         if (cell, test) not in self._parts:
             parts = list(self._split(self._members[cell], test).values())
             allowed = len(parts) > 1 and min(map(len, parts)) >= self._least
-            for part in parts * allowed:
+            for part in parts if allowed else ():
                 if self._cells.setdefault(part, len(self._members)) == len(self._members):
                     self._members.append(part)
             self._parts[cell, test] = [self._cells[part] for part in parts] if allowed else None
@@ -171,26 +173,26 @@ class Draws:
             parts[replies_in(self.task, *test, row)[0][0]].append(row)
         return {reply: tuple(part) for reply, part in parts.items()}
 
-    def _summed(self, cell: int, bag: Bag) -> tuple[Number, dict[int, Number], dict[int, Number]]:
-        """The mass that fails all of `bag`; for each response left, what it pays for a draw, and what fails that."""
-        if (cell, bag) not in self._sums:
-            rows, failing, paid, failed = np.array(self._members[cell], np.intp), self._failed(bag), {}, {}
+    def _summed(self, cell: int, multiset: Multiset) -> tuple[Number, dict[int, Number], dict[int, Number]]:
+        """The mass that fails `multiset`; for each response left, what it pays for a draw, and what fails that."""
+        if (cell, multiset) not in self._sums:
+            rows, failing, paid, failed = np.array(self._members[cell], np.intp), self._failed(multiset), {}, {}
             mass = failing.sum(rows)
-            for response in (j for j, most in enumerate(self._most) if bag.count(j) < most):
-                cost, later = self._cost[response], self._failed(tuple(sorted((*bag, response))))
-                self._spend(64 + len(rows) * later.words // 4 + len(bag))
+            for response in (j for j, most in enumerate(self._most) if multiset.count(j) < most):
+                cost, later = self._cost[response], self._failed(tuple(sorted((*multiset, response))))
+                self._spend(64 + len(rows) * later.words // 4 + len(multiset))
                 paid[response] = failing.dot(cost, rows) if isinstance(cost, Column) else mass * cost
                 failed[response] = later.sum(rows)
-            self._sums[cell, bag] = mass, paid, failed
-        return self._sums[cell, bag]
+            self._sums[cell, multiset] = mass, paid, failed
+        return self._sums[cell, multiset]
 
-    def _failed(self, bag: Bag) -> Column:
+    def _failed(self, multiset: Multiset) -> Column:
         """Each row's weight times the product of C(m − c, r) / C(m, r) over the responses, a factor at a time."""
-        if len(bag) > _DEEPEST:
+        if len(multiset) > _DEEPEST:
             raise TooLarge
-        if bag not in self._failing:
-            earlier, response = self._failed(bag[:-1]), bag[-1]
-            left = np.maximum(1, self._trials[response] - bag[:-1].count(response))  # Less only without weight.
+        if multiset not in self._failing:
+            earlier, response = self._failed(multiset[:-1]), multiset[-1]
+            left = np.maximum(1, self._trials[response] - multiset[:-1].count(response))  # Less only without weight.
             scale = 1
             for count in np.unique(left).tolist():
                 scale = math.lcm(scale, count)
@@ -198,8 +200,8 @@ class Draws:
                     raise TooLarge
             self._spend(len(left) * (2 + earlier.words + scale.bit_length() // 64))
             fails = np.maximum(0, left - self._passes[response]).astype(object) * (scale // left.astype(object))
-            self._failing[bag] = Column(earlier.tops * fails, earlier.bottom * scale)
-        return self._failing[bag]
+            self._failing[multiset] = Column(earlier.numerators * fails, earlier.denominator * scale)
+        return self._failing[multiset]
 
     def _spend(self, work: int) -> None:
         self._findings.tick()
@@ -226,7 +228,7 @@ def _counts(task: Task, problem: dict[str, Any]) -> tuple[list[list[int]], list[
 
 
 def _cost(task: Task, own: Any, stated: bool, replaced: Any) -> list[Column | Number]:
-    """For each response: of each row, or of all alike."""
+    """The cost of a draw of each response: a column with one for each row, or one number for all rows."""
     require(isinstance(own, dict) and isinstance(replaced, dict), "the responses' costs are not an object")
     names, size = list(map(str, task.responses)), len(task.weights)
     require(len(set(names)) == len(names), "two responses are spelt alike")
@@ -237,8 +239,10 @@ def _cost(task: Task, own: Any, stated: bool, replaced: Any) -> list[Column | Nu
         if not isinstance(given, list):
             return mpq(real(given, "a cost", 0))
         ratios = [cost.as_integer_ratio() for cost in reals(listed(given, "a cost", size), "a cost", "a cost", 0)]
-        scale = max(bottom for _, bottom in ratios)  # A float's denominator is a power of two.
-        return Column(np.array([top * (scale // bottom) for top, bottom in ratios], object), scale)
+        scale = max(denominator for _, denominator in ratios)  # A float's denominator is a power of two.
+        return Column(
+            np.array([numerator * (scale // denominator) for numerator, denominator in ratios], object), scale
+        )
 
     columns = {name: column(own.get(name, 0)) for name in names}
     return list((columns | {name: column(real(cost, "a cost", 0)) for name, cost in replaced.items()}).values())

@@ -64,6 +64,7 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
             check_highest(case)
         elif not check_least(case, objective, wanted):
             findings.unproved.append("the upper bound, since the plan falls short of the success asked for")
-        findings.proved.append("no plan" + " at the candidate thresholds" * bool(cuts) + " beats the bounds")
+        among = " at the candidate thresholds" if cuts else ""
+        findings.proved.append(f"no plan{among} beats the bounds")
     except TooLarge:
         findings.unproved.append("the bounds on the best plan: the task is too large for the plain recursion")

@@ -1,5 +1,6 @@
 """Check a price with pass counts, costs of responses or a least leaf."""
 
+from collections.abc import Iterator
 from functools import cache
 from itertools import pairwise
 from typing import Any
@@ -11,7 +12,7 @@ from callfront.certify.findings import Findings, Number, TooLarge, integer, keye
 from callfront.certify.task import real
 from callfront.certify.task_plan import TOLERANCE, read_order, read_tests
 from callfront.certify.task_policy import follow
-from callfront.certify.task_price import POINT, read_costs, slack_of
+from callfront.certify.task_price import POINT, read_costs, slack_of, with_exact_slopes
 
 _BUDGET_TOLERANCE = mpq(1, 10**9)  # Of success.
 
@@ -30,7 +31,7 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
     most_calls = None if claim["calls"] is None else integer(claim["calls"], "calls")
     caps = Caps(most_calls, most := integer(claim["verifications"], "verifications"))
     steps = [costs.verification, *(costs.of(name) for name, _ in tests), *draws.usual_costs()]
-    finest, optimal = min(filter(None, steps), default=mpq(1)), claim["status"] == "optimal"
+    cheapest_step, optimal = min(filter(None, steps), default=mpq(1)), claim["status"] == "optimal"
     points = [{key: real(claim[key], key) for key in POINT.split()}]
     if "curve" in claim:
         curve = [keyed(point, "a point", POINT) for point in listed(claim["curve"], "the curve")]
@@ -48,18 +49,14 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
         )
         require(interleaved or not form.interleaved, "a source-first policy calls after it verifies")
         run = draws.follow(witness["policy"]["nodes"])
-        cost = (
-            run.drawn
-            + costs.verification * run.verifications
-            + sum(costs.of(name) * n for name, n in run.calls.items())
-        )
+        cost = run.drawn + costs.total(run.calls, run.verifications)
         claimed = {key: mpq(real(value, key, 0)) for key, value in point.items()}
         for key, value, slack in (
             ("success", run.success, TOLERANCE),
             ("expected_calls", sum(run.calls.values()), slack_of(mpq(1), mpq(1))),
             ("expected_verifications", run.verifications, slack_of(mpq(1), mpq(1))),
-            ("expected_cost", cost, slack_of(cost, finest)),
-            ("upper", cost, slack_of(cost, finest)),
+            ("expected_cost", cost, slack_of(cost, cheapest_step)),
+            ("upper", cost, slack_of(cost, cheapest_step)),
         ):
             require(abs(claimed[key] - value) <= slack, f"a policy's {key} is not the one claimed")
         low, high = claimed["lower"], claimed["upper"]
@@ -67,7 +64,7 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
         exact.append((run.success, cost, low))
     require(all(low[0] < high[0] for low, high in pairwise(exact)), "the curve's successes do not rise")
     budget = None if claim["budget"] is None else mpq(real(claim["budget"], "budget", 0))
-    require(budget is None or cost <= budget + slack_of(cost, finest), "the policy costs more than the budget")
+    require(budget is None or cost <= budget + slack_of(cost, cheapest_step), "the policy costs more than the budget")
     whole = optimal and "curve" in claim
     require(not whole or claim["reachable"] == claim["success"], "the curve does not end at the highest success")
     reachable = None if claim["reachable"] is None else mpq(real(claim["reachable"], "reachable", 0, 1))
@@ -77,17 +74,29 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
     def least(slope: Number) -> Number:
         return draws.least(tests, caps, interleaved, slope, (costs.of, costs.verification))
 
-    def floor(slope: Number, success: Number) -> Number:
+    def bound(slope: Number, success: Number) -> Number:
+        """No policy with this success costs less."""
         return least(slope) - slope * (1 - success)
 
+    def evaluate(policy: Any) -> tuple[Number, Number]:
+        run = draws.follow(policy["nodes"])
+        return run.success, run.drawn + costs.total(run.calls, run.verifications)
+
+    def rates_at(place: int) -> Iterator[Number]:
+        return with_exact_slopes(slopes[place], pairs, place, witnesses[place]["policy"], evaluate)
+
+    pairs = [(success, cost) for success, cost, _ in exact]
     try:
-        for (success, cost, lower), rates in zip(exact, slopes, strict=True):
-            needed = lower - slack_of(cost, finest)
+        for place, (success, cost, lower) in enumerate(exact):
+            needed = lower - slack_of(cost, cheapest_step)
             require(
-                needed <= 0 or any(floor(rate, success) >= needed for rate in rates), "no slope proves the lower bound"
+                needed <= 0 or any(bound(rate, success) >= needed for rate in rates_at(place)),
+                "no slope proves the lower bound",
             )
         for (start, cost, _), (end, dearer, _) in pairwise([(-1, exact[0][1], 0), *exact]) if whole else ():
-            straight = floor(max(mpq(0), (dearer - cost) / (end - start)), end) >= dearer - slack_of(dearer, finest)
+            straight = bound(max(mpq(0), (dearer - cost) / (end - start)), end) >= dearer - slack_of(
+                dearer, cheapest_step
+            )
             require(straight, "a policy lies below the curve")
         among = " at the candidate thresholds" if claim["thresholds"] else ""
         findings.proved.append(f"no policy{among} with the success claimed costs less than the lower bound")
@@ -99,7 +108,7 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
             findings.proved.append("the highest success is the one claimed")
         if optimal and budget is not None:
             if reachable is None or reachable - success > 2 * TOLERANCE:
-                dearer = any(rate and floor(rate, success + _BUDGET_TOLERANCE) >= budget for rate in slopes[0])
+                dearer = any(rate and bound(rate, success + _BUDGET_TOLERANCE) >= budget for rate in rates_at(0))
                 require(dearer, "no slope proves that the budget buys no more success")
             findings.proved.append("the budget buys no more success")
     except TooLarge:

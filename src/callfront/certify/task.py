@@ -26,9 +26,8 @@ class Source:
 class Task:
     weights: list[int]  # In exactly the proportions of the prior.
     responses: list[Any]
-    accept: (
-        list[str] | None
-    )  # Each world's row of "0" and "1". One of `accept` and `answers` is None; with counts, both.
+    # At most one of the next two is set; with pass counts, neither.
+    accept: list[str] | None  # Each world's row of "0" and "1".
     answers: list[int] | None  # Each world's index into `responses`.
     sources: dict[str, Source]
     repeat: bool
@@ -36,14 +35,15 @@ class Task:
     false_reject: Number
 
 
-def read_task(problem: Any, heeding: str = "") -> Task:
-    """Counts and costs change what a policy achieves, so only a caller that is `heeding` those keys may have them.
+def read_task(problem: Any, extra_keys: str = "") -> Task:
+    """The task of a certificate. Its `group` only says how rows were held out, which no certificate claims.
 
-    It reads them itself. Groups only say how rows were held out, which no certificate claims.
+    Pass counts and costs change what a policy achieves. So a task may have those keys only if the caller lists them in
+    `extra_keys`, and reads them itself.
     """
     parts = keyed(problem, "the task", "format version prior", f"{_OPTIONAL} passes trials cost")
-    for key in sorted(parts.keys() & {"passes", "trials", "cost"} - set(heeding.split())):
-        require(False, f"the task has {key}, of which this kind of certificate takes no account")
+    if unread := parts.keys() & {"passes", "trials", "cost"} - set(extra_keys.split()):
+        require(False, f"the task has {min(unread)}, of which this kind of certificate takes no account")
     require(parts["format"] == "callfront-task", "the problem is not a callfront-task")
     integer(parts["version"], "the task's version", 1, 1)
     ratios = [weight.as_integer_ratio() for weight in reals(parts["prior"], "the prior", "a weight", 0)]

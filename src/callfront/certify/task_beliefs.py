@@ -46,11 +46,12 @@ class Recursion:
         return -self.least(rules, mpq(1), lambda _: mpq(0), mpq(0))
 
     def least(self, rules: Rules, rate: Number, cost_of: Callable[[Any], Number], verifying: Number) -> Number:
+        """The least cost − `rate` · success. `cost_of` a source and `verifying` are the costs of the steps."""
         task, memo = self._task, dict[Any, Any]()
         kept = 0
 
         def value(belief: Belief, used: frozenset[str], calls: Any, left: int, total: Any, depth: int) -> Any:
-            """A cap of None does not bind."""
+            """From this belief, with the noisy sources `used` up and these caps left. A cap of None does not bind."""
             nonlocal kept
             self._spend(len(belief))
             if (key := (belief, used, calls, left, total)) in memo:
@@ -59,9 +60,9 @@ class Recursion:
                 raise TooLarge
             mass, rest = sum(weight for _, weight in belief), total and total - 1
             solved = self._solved(belief)
-            surest = max(solved.values(), default=0)
-            best = -rate * surest
-            if surest < mass and total != 0 and (left or calls != 0):
+            best_output = max(solved.values(), default=0)
+            best = -rate * best_output
+            if best_output < mass and total != 0 and (left or calls != 0):
                 kept += 4 + len(belief) * (1 + (mass.numerator.bit_length() + mass.denominator.bit_length()) // 512)
                 if kept > _MOST_KEPT:
                     raise TooLarge

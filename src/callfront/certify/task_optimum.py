@@ -23,6 +23,8 @@ _BITS = 60
 
 
 class Optimum:
+    """All uses of one object share a limit on work, past which they raise `TooLarge`."""
+
     def __init__(self, task: Task, thresholds: dict[str, list[Any]], findings: Findings) -> None:
         self.task, self.thresholds, self.findings = task, thresholds, findings
         self.steps = 0
@@ -54,7 +56,7 @@ class Optimum:
         return mpq(self._value(self.rows, (), 0)) / sum(self.task.weights)
 
     def ceiling(self, size: int) -> Number:
-        """The success of lists of `size` once every noiseless test is known; under noise, of any list."""
+        """An upper bound with any number of calls: the success of lists of `size` once every test is known."""
         if self.draws or size >= len(self.task.responses):
             return mpq(int(self.weights[self.rows].sum()) * self.unit, sum(self.task.weights))
         groups = _numbered([replies.tobytes() for replies in self.tests()[:, self.rows].T])
@@ -105,6 +107,7 @@ class Optimum:
         return best
 
     def _posterior(self, rows: Any, drawn: tuple[tuple[int, int], ...]) -> tuple[Any, Any]:
+        """The masses of `rows` after the noisy replies `drawn`, rounded up to integers, and the unit of those."""
         if not drawn:
             return self.weights[rows], self.unit
         self._spend(len(rows) * (len(drawn) + 1) * 4)

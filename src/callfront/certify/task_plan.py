@@ -30,6 +30,8 @@ class Bounds(Protocol):
 
 @dataclass(frozen=True)
 class Case:
+    """A claim, with what its plan really does and the bounds that it is to be held against."""
+
     claim: dict[str, Any]
     caps: dict[str, int | None]
     plan: Followed
@@ -57,9 +59,9 @@ class _NoisyOptimum:
 
 def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
     task = read_task(problem)
-    flaky = bool(task.false_accept or task.false_reject)
-    keys = "status budget success calls verifications total lower upper thresholds" + " order" * flaky
-    claim = keyed(claim, "the claim", keys)
+    noisy_verifier = bool(task.false_accept or task.false_reject)
+    keys = "status budget success calls verifications total lower upper thresholds"
+    claim = keyed(claim, "the claim", f"{keys} order" if noisy_verifier else keys)
     require(claim["status"] in ("optimal", "bounded"), "the status is neither optimal nor bounded")
     objective, caps, wanted = read_budget(claim["budget"])
     require(all(caps[name] is None or name in CAPS[objective] for name in COUNTS), "a cap does not fit the objective")
@@ -80,9 +82,9 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
     findings.proved.append("the plan keeps its budget and has the success claimed")
 
     whole = all(weight == int(weight) for weight in problem["prior"]) and sum(task.weights) < 2**53
-    slack = mpq(0) if whole and not noisy and not flaky else TOLERANCE
+    slack = mpq(0) if whole and not noisy and not noisy_verifier else TOLERANCE
     optimum: Bounds
-    if flaky:
+    if noisy_verifier:
         interleaved = read_order(claim["order"])
         require(interleaved or not plan.interleaved, "a source-first plan calls after it verifies")
         require(
@@ -132,6 +134,7 @@ def read_thresholds(task: Task, given: Any, no_calls: bool) -> dict[str, list[An
 
 
 def check_highest(case: Case) -> None:
+    """Check the bounds of a plan whose objective is the highest success."""
     lower, upper = (mpq(real(case.claim[name], name, 0, 1)) for name in ("lower", "upper"))
     require(abs(lower - case.plan.success) <= TOLERANCE, "the lower bound is not the plan's success")
     most = case.plan.success + case.slack if case.claim["status"] == "optimal" else upper + TOLERANCE
@@ -140,7 +143,7 @@ def check_highest(case: Case) -> None:
 
 
 def check_least(case: Case, objective: str, wanted: Number | None) -> bool:
-    """Checks the lower bound, and returns whether the plan proves the upper one."""
+    """Check the lower bound on a count, and return whether the plan proves the upper one."""
     lower, upper = (integer(case.claim[name], name) for name in ("lower", "upper"))
     optimal = case.claim["status"] == "optimal"
     slack = case.slack if wanted is None else TOLERANCE

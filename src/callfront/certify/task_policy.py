@@ -11,12 +11,14 @@ from callfront.certify.findings import Findings, Invalid, Number, TooLarge, inte
 from callfront.certify.task import Task, real
 
 Masses = dict[int, Any]  # The weight with which each world reaches a node: an int, or under noise a rational.
-_MOST_MASSES = 2**23  # Split by chance and waiting at nodes, beyond four a world; a long one counts as several.
+_MOST_MASSES = 2**23  # Fractional masses held at once, besides four for each world. A long one counts as several.
 _MOST_MARKS = 2**32  # Nodes × noisy sources, where none may be repeated.
 
 
 @dataclass(frozen=True)
 class Followed:
+    """What a policy does on a task."""
+
     success: Number
     calls: dict[Any, Number]  # The expected number for each source; designed ones share the key None.
     verifications: Number
@@ -137,7 +139,8 @@ def _node(
         name = str(read_name(given["call"], where))
         require(name in known, f"{where} calls a source that the policy does not list")
         kind = task.sources[name].kind
-        node = keyed(given, where, "call branches otherwise" + " threshold" * (kind == "numeric"))
+        keys = "call branches otherwise threshold" if kind == "numeric" else "call branches otherwise"
+        node = keyed(given, where, keys)
         node["call"] = name
         if kind == "numeric":
             real(node["threshold"], f"the threshold of {where}")
@@ -172,14 +175,15 @@ def _require_no_repeat(task: Task, nodes: list[dict[str, Any]], last_first: list
 
 
 def _longest(nodes: list[dict[str, Any]], last_first: list[int], named: bool) -> list[tuple[int, int, int]]:
+    """The most calls, verifications and steps from each node. `named` leaves out each `otherwise` that is not taken."""
     ahead = [(0, 0, 0)] * len(nodes)
     for index in last_first:
         node = nodes[index]
         call, verify = "call" in node, "verify" in node
-        if (
-            children := (node["next"][:-1] if "otherwise" in node and named and "strayed" not in node else [])
-            or node["next"]
-        ):
+        children = node["next"]
+        if named and "otherwise" in node and "otherwise_taken" not in node:
+            children = children[:-1] or children
+        if children:
             calls, verifications, steps = map(max, zip(*(ahead[child] for child in children), strict=True))
             ahead[index] = calls + call, verifications + verify, steps + call + verify
     return ahead
@@ -207,9 +211,9 @@ def _expectations(
                     covered[world] += mass
             continue
         spent = calls[node["call"]] if "call" in node else verifications if "verify" in node else None
-        exits = _exits(task, nodes, index, masses)
+        exits = _list_exits(task, nodes, index, masses)
         for world, mass in masses.items():
-            steps, ways = exits[world] if exits else (1, _ways(task, node, world))
+            steps, ways = exits[world] if exits else (1, _next_nodes(task, node, world))
             if spent is not None:
                 spent[world] += mass * steps
             for child, chance in ways:
@@ -232,7 +236,7 @@ def _expectations(
     return mean(covered), {name: mean(masses) for name, masses in calls.items()}, mean(verifications)
 
 
-def _exits(task: Task, nodes: list[dict[str, Any]], index: int, masses: Masses) -> dict[int, Any]:
+def _list_exits(task: Task, nodes: list[dict[str, Any]], index: int, masses: Masses) -> dict[int, Any]:
     """Each world's verifications down a list of unique answers, and its way out. Empty if `index` starts no such list.
 
     A node at a time, a long list would take a step for each pair of a world and an answer.
@@ -248,7 +252,7 @@ def _exits(task: Task, nodes: list[dict[str, Any]], index: int, masses: Masses) 
     return exits | {world: (steps, [(index, 1)]) for worlds in left.values() for world in worlds}
 
 
-def _ways(task: Task, node: dict[str, Any], world: int) -> list[tuple[int, Any]]:
+def _next_nodes(task: Task, node: dict[str, Any], world: int) -> list[tuple[int, Any]]:
     """Each node that can follow in a world, with its chance."""
     if "verify" in node:
         chance = chance_of_accept(task, world, node["response"])
@@ -258,6 +262,6 @@ def _ways(task: Task, node: dict[str, Any], world: int) -> list[tuple[int, Any]]
     if "call" in node:
         replies = replies_in(task, node["call"], node.get("threshold"), world)
         if not all(reply in node["branches"] for reply, _ in replies):
-            node["strayed"] = True
+            node["otherwise_taken"] = True
         return [(node["branches"].get(reply, node["otherwise"]), chance) for reply, chance in replies]
     return list(zip(node["next"], node.get("toss", ()), strict=True))

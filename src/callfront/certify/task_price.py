@@ -1,8 +1,9 @@
 """Check a price: each policy's cost and success, and the lower bounds where the task is small or R_n gives them."""
 
 import math
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from itertools import pairwise, product
 from typing import Any
 
@@ -15,7 +16,7 @@ from callfront.certify.staircase import read_bank
 from callfront.certify.task import Task, read_task, real
 from callfront.certify.task_beliefs import Recursion, Rules
 from callfront.certify.task_plan import TOLERANCE, read_order, read_tests
-from callfront.certify.task_policy import follow
+from callfront.certify.task_policy import Followed, follow
 
 POINT = "success expected_calls expected_verifications expected_cost lower upper"
 _COST_TOLERANCE = mpq(1, 10**8)  # Relative to a point's cost, or to the cheapest step if that is more.
@@ -31,6 +32,10 @@ class Costs:
     def of(self, source: Any) -> Number:
         return self.sources.get(source, self.call)
 
+    def total(self, calls: dict[Any, Number], verifications: Number) -> Number:
+        """The cost of so many calls to each source, and so many verifications."""
+        return self.verification * verifications + sum(self.of(name) * count for name, count in calls.items())
+
 
 def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
     bank = isinstance(problem, dict) and problem.get("format") == "callfront-bank"
@@ -43,7 +48,7 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
     rules, costs = _rules(task, claim), read_costs(claim["costs"])
     require(costs.sources.keys() <= task.sources.keys(), "a cost is for a source that the task lacks")
     steps = [costs.call] if rules.tests is None else [costs.of(name) for name, _ in rules.tests]
-    finest = min(filter(None, [costs.verification, *steps]), default=mpq(1))
+    cheapest_step = min(filter(None, [costs.verification, *steps]), default=mpq(1))
     points = [{key: real(claim[key], key) for key in POINT.split()}]
     if "curve" in claim:
         curve = [keyed(point, "a point", POINT) for point in listed(claim["curve"], "the curve")]
@@ -52,7 +57,9 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
     witnesses = listed(keyed(proof, "the proof", "points")["points"], "the proof's points", len(points))
     witnesses = [keyed(witness, "a point's proof", "policy", "slopes frontier") for witness in witnesses]
     pairs = list(zip(points, witnesses, strict=True))
-    exact = [_measure(task, rules, costs, point, witness["policy"], finest, findings) for point, witness in pairs]
+    exact = [
+        _measure(task, rules, costs, point, witness["policy"], cheapest_step, findings) for point, witness in pairs
+    ]
     require(all(low[0] < high[0] for low, high in pairwise(exact)), "the curve's successes do not rise")
     optimal = claim["status"] == "optimal"
     require(
@@ -66,8 +73,8 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
     recursion = Recursion(task, findings)
     least = cache(lambda slope: recursion.least(rules, slope, costs.of, costs.verification))
     try:
-        for (point, witness), (success, cost) in zip(pairs, exact, strict=True):
-            needed = mpq(point["lower"]) - slack_of(cost, finest)
+        for place, ((point, witness), (success, cost)) in enumerate(zip(pairs, exact, strict=True)):
+            needed = mpq(point["lower"]) - slack_of(cost, cheapest_step)
             if "frontier" in witness:
                 bits = _bits(problem, witness["frontier"], rules, success, findings)
                 require(
@@ -75,12 +82,15 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
                 )
             elif needed > 0:
                 slopes = [mpq(real(slope, "a slope", 0)) for slope in listed(witness.get("slopes"), "slopes")]
+                tried = with_exact_slopes(
+                    slopes, exact, place, witness["policy"], partial(_follow, task, rules, costs, findings)
+                )
                 require(
-                    any(least(slope) + slope * success >= needed for slope in slopes), "no slope proves the lower bound"
+                    any(least(slope) + slope * success >= needed for slope in tried), "no slope proves the lower bound"
                 )
         for (start, cost), (end, dearer) in pairwise(exact) if optimal else ():
             slope = max(mpq(0), (dearer - cost) / (end - start))
-            straight = least(slope) + slope * end >= dearer - slack_of(dearer, finest)
+            straight = least(slope) + slope * end >= dearer - slack_of(dearer, cheapest_step)
             require(straight, "a policy lies below the curve, between two corners")
         among = " at the candidate thresholds" if claim["thresholds"] else ""
         findings.proved.append(f"no policy{among} with the success claimed costs less than the lower bound")
@@ -113,15 +123,51 @@ def read_costs(given: Any) -> Costs:
     return Costs(call, verification, sources)
 
 
-def slack_of(cost: Number, finest: Number) -> Number:
-    return _COST_TOLERANCE * max(cost, finest)
+def slack_of(cost: Number, cheapest_step: Number) -> Number:
+    """By how much a claimed cost may differ from this exact one."""
+    return _COST_TOLERANCE * max(cost, cheapest_step)
+
+
+def with_exact_slopes(
+    slopes: list[Number],
+    points: list[tuple[Number, Number]],
+    place: int,
+    policy: Any,
+    evaluate: Callable[[Any], tuple[Number, ...]],
+) -> Iterator[Number]:
+    """The listed `slopes`, and then the exact slope of each edge at `points[place]` that one of them approximates.
+
+    A solver divides by a difference of rounded successes, so the slope that it lists for a short edge has few correct
+    digits. Every slope gives a sound bound, so trying more of them lets no false claim pass. The edges lead to the
+    neighbouring `points`, and to the first branch of a coin toss; `evaluate` gives a policy's success and cost.
+    """
+    yield from slopes
+    (success, cost), others = points[place], points[max(0, place - 1) : place + 2]
+    if toss := policy["nodes"][0].get("toss"):
+        others.append(evaluate(policy | {"nodes": [{"toss": [[1, toss[0][1]]]}, *policy["nodes"][1:]]})[:2])
+    for other_success, other_cost in others:
+        if other_success != success:
+            exact = (cost - other_cost) / (success - other_success)
+            if any(slope / 2 <= exact <= 2 * slope for slope in slopes):
+                yield exact
+
+
+def _follow(task: Task, rules: Rules, costs: Costs, findings: Findings, policy: Any) -> tuple[Number, Number, Followed]:
+    run = follow(task, policy, findings, designed=rules.tests is None)
+    return run.success, costs.total(run.calls, run.verifications), run
 
 
 def _measure(
-    task: Task, rules: Rules, costs: Costs, point: dict[str, Any], policy: Any, finest: Number, findings: Findings
+    task: Task,
+    rules: Rules,
+    costs: Costs,
+    point: dict[str, Any],
+    policy: Any,
+    cheapest_step: Number,
+    findings: Findings,
 ) -> tuple[Number, Number]:
-    """A policy's exact success and cost."""
-    run = follow(task, policy, findings, designed=rules.tests is None)
+    """Check a point's policy against the rules and the claim, and return its exact success and cost."""
+    _, cost, run = _follow(task, rules, costs, findings, policy)
     require(run.thresholds <= set(rules.tests or ()), "a policy uses a threshold that is no candidate")
     calls, verifications, _ = run.limits
     require(
@@ -129,13 +175,12 @@ def _measure(
         "a policy breaks a cap",
     )
     require(rules.interleaved or not run.interleaved, "a source-first policy calls after it verifies")
-    cost = costs.verification * run.verifications + sum(costs.of(name) * count for name, count in run.calls.items())
     claimed = {key: mpq(real(value, key, 0)) for key, value in point.items()}
     require(abs(claimed["success"] - run.success) <= TOLERANCE, "a policy's success is not the one claimed")
     for key, value in (("expected_calls", sum(run.calls.values())), ("expected_verifications", run.verifications)):
         require(abs(claimed[key] - value) <= _COST_TOLERANCE, f"a policy's {key} is not the number claimed")
     require(
-        all(abs(claimed[key] - cost) <= slack_of(cost, finest) for key in ("expected_cost", "upper")),
+        all(abs(claimed[key] - cost) <= slack_of(cost, cheapest_step) for key in ("expected_cost", "upper")),
         "a policy's cost is not the one claimed",
     )
     require(claimed["lower"] <= claimed["upper"], "a lower bound is over the upper one")
@@ -166,6 +211,7 @@ def _cost_of_a_bit(task: Task, rules: Rules, costs: Costs) -> Number:
 
 
 def _highest(task: Task, rules: Rules, recursion: Recursion, reached: Number) -> Number:
+    """The highest success of any policy, given one that has `reached` so much."""
     solvable = (task.accept is None or "1" in task.accept[world] for world in range(len(task.weights)))
     ceiling = mpq(
         sum(weight for weight, solved in zip(task.weights, solvable, strict=True) if solved), sum(task.weights)
@@ -184,6 +230,9 @@ def _bank_as_task(problem: Any, findings: Findings) -> tuple[dict[str, Any], lis
     answers = list(zip(*(algebra.combination(row, latent).tolist() for row in target), strict=True))
     names = list(map(str, given if isinstance(given, dict) else range(len(sources))))
     targets = sorted(set(answers))
+    # A source's offset is one more coefficient, of a coordinate that is always 1.
+    offsets = np.array(problem.get("offsets", [0] * len(sources)), algebra.dtype)
+    sources, latent = np.column_stack([sources, offsets]), np.vstack([latent, np.ones(worlds, algebra.dtype)])
     return {
         "format": "callfront-task",
         "version": 1,

@@ -19,7 +19,7 @@ def command(
     output: Output,
 ) -> None:
     """Compare a small graph's entropy with its chromatic entropy."""
-    from callfront.files.matrix import load_matrix
+    from callfront.files.load import load_matrix
 
     adjacency = load_matrix(file)
     answer(lambda: cf.graph_entropy(adjacency, weights_of(prior)), output)

@@ -1,4 +1,7 @@
-"""The nodes that a randomised or designed policy adds to a tree: coin tosses, and calls with their own kernel."""
+"""The nodes that a randomised or designed policy adds to a tree: coin tosses, and calls with their own kernel.
+
+A kernel here is a Markov kernel: the chance of each reply in each world.
+"""
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -25,7 +28,9 @@ class TossNode:
 
 
 class Span(NamedTuple):
-    """A kernel in constant space: the second reply where `low` ≤ the world's place on `scale` < `high`."""
+    """A yes/no kernel in constant space. A `scale` gives each world an integer, and the source gives its second reply
+    in the worlds whose integer is from `low` up to but not including `high`.
+    """
 
     scale: str
     low: int
@@ -74,6 +79,10 @@ class LazyNodes(Sequence[Any]):
 
     def __iter__(self) -> Iterator[Any]:
         return map(self._make, self._places)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle as a plain tuple of the nodes, since `make` is a local function."""
+        return tuple, (tuple(self),)
 
 
 def read_chances(given: Any, length: int, what: str) -> tuple[float, ...]:

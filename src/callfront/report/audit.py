@@ -27,7 +27,7 @@ def describe_audit(result: "Audit") -> str:
     cost = "" if result.expected_cost == result.expected_calls else f" Expected cost: {share(result.expected_cost)}."
     bits = ("at most " if result.information is None else "") + share(result.information_upper)
     summary = [
-        f"Success: {share(result.success)}. Information: {bits} bits.{cost}",
+        f"Success: {'at least ' if result.unfinished else ''}{share(result.success)}. Information: {bits} bits.{cost}",
         expectations(result),
     ]
     if result.interval is not None:

@@ -52,7 +52,7 @@ def converse_rows(result: "Converse") -> list[tuple[str, float]]:
 
 def converse_notes(result: "Converse") -> list[str]:
     return [
-        f"With no source the best success is {'at most ' * bool(result.stopped)}{share(result.unaided)}.",
+        f"With no source the best success is {'at most ' if result.stopped else ''}{share(result.unaided)}.",
         f"A verdict carries at most {share(result.capacity)} bits.",
         *stop_lines(result.stopped, "the bounds are weaker for it"),
     ]

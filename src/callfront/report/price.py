@@ -87,7 +87,7 @@ def _curve(result: "Price") -> list[str]:
     most = min(len(curve), _MOST_CASCADES if result.singles else _MOST_CORNERS)
     points = [curve[place * (len(curve) - 1) // max(1, most - 1)] for place in range(most)]
     rows = [[_figure(attrgetter(name)(point)) for name in columns.values()] for point in points]
-    some = [f"These are {most} of {len(curve):,} corners; --json has all."] * (most < len(curve))
+    some = [f"These are {most} of {len(curve):,} corners; --json has all."] if most < len(curve) else []
     return [*table(list(columns), rows), *some, "Between two corners, toss a coin."]
 
 
@@ -116,7 +116,7 @@ def _marks(result: "Price") -> list[str]:
 def held_out_lines(result: "Price") -> list[str]:
     if (figures := result.held_out) is None:
         return []
-    where = " at the last corner" * bool(result.curve)
+    where = " at the last corner" if result.curve else ""
     spent = "expected calls" if counts_calls(result) else "expected cost"
     lines = [
         f"Held out{where}, in {figures.folds} folds: success {figures.success:.4g} (95% interval "

@@ -14,12 +14,14 @@ if TYPE_CHECKING:
 
     from callfront.tables.price.results import Price
 
-_LOG_FROM = 20  # The ratio of costs past which the cheap ones would huddle on a linear axis.
+_LOG_FROM = 20  # The ratio of costs past which the cheap ones would be indistinguishable on a linear axis.
 _MOST_NAMED, _MOST_INTERVALS, _NAME_TYPE = 30, 24, 7.5
 
 
 def cascade_figure(result: "Price") -> Figure:
-    caption = "What each success costs." + " Between two corners, toss a coin." * bool(result.curve)
+    caption = "What each success costs."
+    if result.curve:
+        caption += " Between two corners, toss a coin."
     return Figure("price", caption, lambda ax: _draw(ax, result), (USUAL_SIZE[0], 4.0))
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from callfront.core.errors import InputError, quoted
 from callfront.core.numbers import rational
 from callfront.core.results import Record
+from callfront.core.spelling import match_names
 from callfront.tables.responses import DEAREST
 from callfront.tables.task import Task
 
@@ -28,6 +29,7 @@ class Costs(Record):
 
     @property
     def counts_calls(self) -> bool:
+        """Whether the expected cost is just the expected number of calls."""
         return not self.verification and {self.call, *self.sources.values()} == {1.0}
 
 
@@ -57,7 +59,7 @@ def read_costs(given: Any, task: Task) -> Costs:
         if entry in table:
             raise InputError(f"costs gives {quoted(entry)} twice; keep one")
         table[entry] = _cost(key, value)
-    # Beside costs in the user's own unit, a default of 1 would mean nothing.
+    # Where responses have costs in the user's own unit, a call at 1 of that unit would be arbitrary, so it is free.
     return Costs(sources=sources, **{"call": float(task.cost is None)} | roles)
 
 
@@ -68,6 +70,7 @@ def read_all_costs(given: Any, task: Task) -> tuple[Task, Costs, dict[str, float
     """
     if not isinstance(given, Mapping) or not given:
         return task, read_costs(given, task), {}
+    given = _as_the_task_spells(given, task)
     names, sources = set(map(str, task.responses)), {str(source.name) for source in task.sources}
     others: dict[Any, Any] = {}
     named: dict[str, float] = {}
@@ -94,6 +97,14 @@ def read_all_costs(given: Any, task: Task) -> tuple[Task, Costs, dict[str, float
             )
         task = task.costing(own | named)
     return task, read_costs(others, task), named
+
+
+def _as_the_task_spells(given: Mapping[Any, Any], task: Task) -> dict[Any, Any]:
+    """`given` with the task's own spelling for each name that differs from it only in letter case or accents."""
+    names = [*(source.name for source in task.sources), *task.responses]
+    known = [*names, *(f"source:{source.name}" for source in task.sources), *(f"response:{n}" for n in task.responses)]
+    found = match_names((key for key in given if str(key).lower() not in (*_ROLES, "response")), known)
+    return {key if str(found.get(key, key)) == str(key) else found[key]: value for key, value in given.items()}
 
 
 def _cost(key: Any, value: Any) -> float:

@@ -1,28 +1,33 @@
-"""The lower hull of cost against success, found from the best policy at each of a few exchange rates.
+"""The lower convex hull of expected cost against success, by Lagrangian relaxation.
 
-At the rate λ a solver minimises cost + λ · (highest success − success). Its policy is a point on or above the
-hull, and its lower bound is a line on or below it. A coin toss between two policies gives the chord.
+The *rate* λ is the Lagrange multiplier: the cost that one unit of success is worth. At a rate, a solver minimises
+cost + λ · (highest success − success). Its policy is a point on or above the hull, and its lower bound is a line of
+slope λ on or below it. Tossing a coin between two policies gives any point on the chord between theirs.
 """
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import count, pairwise
 from typing import NamedTuple, Protocol
 
 from callfront.policies.building import tossed
 from callfront.policies.tree import TreePolicy
 
-NO_LOSS = 1e200  # A rate at which no saving is worth any success.
+NO_LOSS = 1e200  # A rate so high that no saving in cost makes up for any loss of success.
 SUCCESS_TOLERANCE = 1e-12
 COST_TOLERANCE = 1e-10  # Relative to the expected cost, or to the cheapest step if that is more.
-STEEP = 1e4  # In the same unit: a rate that can magnify the rounding of a success past the tolerance.
+STEEP = 1e4  # In the same unit: from this rate on, the rounding of a success can move a cost past the tolerance.
 _MOST_EFFORT = 16
 
 
 @dataclass(frozen=True, eq=False)
 class Point:
-    """A policy's expectations. `build(letter)` makes it, and names its designed sources with that letter."""
+    """A policy's expectations. `build(letter)` makes it, and names its designed sources with that letter.
+
+    A result keeps `build` to make its policy on request, so it must pickle: no lambda or local function.
+    """
 
     success: float
     cost: float
@@ -31,11 +36,20 @@ class Point:
     build: Callable[[str], TreePolicy] = field(repr=False)
 
 
+def already_built(policy: TreePolicy) -> Callable[[str], TreePolicy]:
+    """The `build` of a point whose policy exists and has no designed source."""
+    return partial(_same, policy)
+
+
+def _same(policy: TreePolicy, _: str) -> TreePolicy:
+    return policy
+
+
 class Line(NamedTuple):
-    """Every policy has cost + `slope` · (highest − success) ≥ `floor`."""
+    """Every policy has cost + `slope` · (highest − success) ≥ `intercept`."""
 
     slope: float
-    floor: float
+    intercept: float
 
 
 class Solver(Protocol):
@@ -53,23 +67,24 @@ class Solver(Protocol):
 
 
 class Hull:
-    def __init__(self, points: Iterable[Point], finest: float) -> None:
-        """`finest` is the cost of the cheapest step that is not free."""
+    def __init__(self, points: Iterable[Point], cheapest_step: float) -> None:
+        """`cheapest_step` is the cost of the cheapest step that is not free."""
         points = list(points)
         self.highest = max(point.success for point in points)
-        self._finest = finest
+        self._cheapest_step = cheapest_step
         self.lines = [Line(0.0, 0.0)]
         self.corners: list[Point] = []
         self.add(points)
 
     def unit(self, cost: float) -> float:
-        """What rounding in this expected cost is measured by. A dear step that goes unused must not blur it."""
-        return max(self._finest, cost)
+        """The scale of the rounding in this expected cost. An expensive step that is never taken must not raise it."""
+        return max(self._cheapest_step, cost)
 
     def tolerance(self, cost: float) -> float:
         return COST_TOLERANCE * self.unit(cost)
 
     def add(self, points: Iterable[Point]) -> None:
+        """Keep the corners of the hull of these points and the present corners, by rising success and cost."""
         top = self.highest - SUCCESS_TOLERANCE / 2
         snapped = [replace(point, success=self.highest) if point.success >= top else point for point in points]
         kept: list[Point] = []
@@ -78,12 +93,12 @@ class Hull:
                 continue
             while kept and point.cost <= kept[-1].cost:
                 kept.pop()
-            while len(kept) > 1 and self._needless(kept[-2], kept[-1], point):
+            while len(kept) > 1 and self._above_chord(kept[-2], kept[-1], point):
                 kept.pop()
             kept.append(point)
         self.corners = kept
 
-    def _needless(self, low: Point, middle: Point, high: Point) -> bool:
+    def _above_chord(self, low: Point, middle: Point, high: Point) -> bool:
         return middle.cost >= _chord(low, high, middle.success) - self.tolerance(middle.cost) / 100
 
     def around(self, success: float) -> Sequence[Point]:
@@ -99,7 +114,7 @@ class Hull:
         (high,) = others
         return _mixed(low, high, (success - low.success) / (high.success - low.success), success)
 
-    def bought(self, budget: float) -> Point:
+    def within_budget(self, budget: float) -> Point:
         """The highest point of the hull at no more than this cost, or else its cheapest corner."""
         low, high = self._edge_from(budget)
         if low is high or budget <= low.cost + self.tolerance(low.cost) / 100:
@@ -107,7 +122,7 @@ class Hull:
         chance = (budget - low.cost) / (high.cost - low.cost)
         return _mixed(low, high, chance, low.success + chance * (high.success - low.success))
 
-    def past(self, budget: float) -> float:
+    def edge_middle(self, budget: float) -> float:
         """The middle of the edge on which `budget` runs out. A proof there is one of the whole edge."""
         low, high = self._edge_from(budget)
         return (low.success + high.success) / 2
@@ -121,11 +136,18 @@ class Hull:
         """The least cost that the lines allow at `success`, and the slope of the line that says so."""
         steepest = NO_LOSS
         if success < self.highest and len(self.corners) > 1:
-            # The rate of the edge that leads here is enough for a proof, and a far steeper one is blunt.
+            # The slope of the edge that leads here is enough for a proof. A far steeper line would only magnify the
+            # rounding of `success`, so it is left out.
             edge = self._edge_to(success)
             steepest = max(2 * _slope(*edge), STEEP * self.unit(edge[0].cost))
         lines = (line for line in self.lines if line.slope <= steepest)
-        return max((line.floor - line.slope * (self.highest - success), line.slope) for line in lines)
+        return max((line.intercept - line.slope * (self.highest - success), line.slope) for line in lines)
+
+    def corner_slope(self, success: float) -> float:
+        """A slope well between those of the two edges at this corner, so that no rounding of it favours a neighbour."""
+        place = self._place(success)
+        slopes = [_slope(*edge) for edge in pairwise(self.corners[max(0, place - 1) : place + 2])]
+        return sum(slopes) / 2 if place + 1 < len(self.corners) else 2 * sum(slopes)
 
     def _edge_to(self, success: float) -> tuple[Point, Point]:
         place = max(1, self._place(success))
@@ -147,7 +169,7 @@ class Hull:
                 if (gap := cost - self.support((low.success + high.success) / 2)[0]) > self.tolerance(cost):
                     gaps.append((gap, _slope(low, high)))
             slopes = [slope for _, slope in sorted(gaps, reverse=True)]
-            return slopes + [NO_LOSS] * (not slopes and not self.proved(self.highest))
+            return slopes if slopes or self.proved(self.highest) else [NO_LOSS]
         if self.proved(success):
             return []
         last = self.around(success)[-1]
@@ -178,7 +200,11 @@ def _mixed(low: Point, high: Point, chance: float, success: float) -> Point:
     cost, calls, verifications = (
         (1 - chance) * getattr(low, name) + chance * getattr(high, name) for name in ("cost", "calls", "verifications")
     )
-    return Point(success, cost, calls, verifications, lambda _: tossed(low.build("q"), high.build("r"), chance))
+    return Point(success, cost, calls, verifications, partial(_toss_between, low, high, chance))
+
+
+def _toss_between(low: Point, high: Point, chance: float, _: str) -> TreePolicy:
+    return tossed(low.build("q"), high.build("r"), chance)
 
 
 def _slope(low: Point, high: Point) -> float:

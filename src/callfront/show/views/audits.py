@@ -37,7 +37,8 @@ def audit_view(result: "Audit") -> View:
     if result.fallbacks:
         notes.append(f"A run meets {number(result.fallbacks)} replies on average that have no branch.")
     return View(
-        answer=f"The policy succeeds with chance {number(result.success)}, on {bits} bits from "
+        answer=f"The policy succeeds with chance {'at least ' if result.unfinished else ''}{number(result.success)}, "
+        f"on {bits} bits from "
         f"{number(result.expected_calls)} expected calls.",
         status=finish_status(result.stopped),
         figures=[_within_figure({"this policy": result})],

@@ -30,6 +30,8 @@ def price_view(result: "Price") -> View:
     sources = "designed yes/no sources" if result.designed else "the task's own sources"
     cap = "" if result.calls is None else f", and at most {counted(result.calls, 'call')}"
     bounds = f"the least {quantity} at success {number(result.success)} is {between(result.lower, result.upper)}"
+    if result.reachable is None:
+        bounds += "; a higher success may be reachable"
     goal = f"Success {number(result.success)}"
     if result.budget is not None:
         found = "" if result.status == "optimal" else " found"
@@ -40,13 +42,13 @@ def price_view(result: "Price") -> View:
         figures = [_curve_figure(result, quantity), tree] if result.curve else [tree]
     return View(
         answer=f"{goal} within {counted(result.verifications, 'verification')} takes {cost}.",
-        status=search_status(result, bounds + "; a higher success may be reachable" * (result.reachable is None)),
+        status=search_status(result, bounds),
         figures=figures,
         tables=[_curve_table(result), *_marked_tables(result), policy_table(result.policy, worlds)],
         notes=[
             f"The policy is {result.order}, with {sources}{cap}.",
             *held_out_lines(result),
-            *[_OWN_ROWS] * (result.held_out is None and bool(result.singles)),
+            *([_OWN_ROWS] if result.held_out is None and result.singles else []),
             *map(sentence, result.notes),
         ],
     )
@@ -54,9 +56,13 @@ def price_view(result: "Price") -> View:
 
 def _curve_table(result: "Price") -> Table:
     fields = ["success", "expected_calls", "expected_verifications"]
-    fields += ["expected_cost"] * (not counts_calls(result)) + ["lower", "upper"] * (result.status != "optimal")
+    if not counts_calls(result):
+        fields.append("expected_cost")
+    if result.status != "optimal":
+        fields += ["lower", "upper"]
+    if result.information_bound is not None:
+        fields += ["bits", "information_bound"]
     title = "The corners of the curve" if result.curve else "The price"
-    fields += ["bits", "information_bound"] * (result.information_bound is not None)
     points: Sequence[Any] = result.curve or [result]
     table = Table.of_fields("price", title, points, *fields)
     if result.held_out is None:

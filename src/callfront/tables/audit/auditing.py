@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 
 from callfront.core.errors import InputError, quoted
+from callfront.core.information import surprise
 from callfront.core.results import Record
 from callfront.policies.tree import TreePolicy
 from callfront.search.driver import Driver
@@ -11,11 +12,14 @@ from callfront.tables.costs import Costs
 from callfront.tables.evaluation.flow import flow_of
 from callfront.tables.held_out import Units
 from callfront.tables.noisy.converse import divergence, ideal_source, lemma_bound, unaided_success
+from callfront.tables.stopping import SetupMeter
 from callfront.tables.task import Task
 
 
 @dataclass(frozen=True, kw_only=True)
 class Outcome(Record):
+    """The runs that end after so many calls and verifications."""
+
     calls: int
     verifications: int
     probability: float
@@ -38,6 +42,8 @@ class Slack(Record):
 
 @dataclass(frozen=True, kw_only=True)
 class Audit(Record):
+    """What a policy achieves on a task, summed over all its branches."""
+
     success: float
     interval: tuple[float, float] | None = field(repr=False)  # Of 95%, where the rows look like a sample of cases.
     information: float | None  # Equation (3), in bits; None where too many histories meet at one call.
@@ -53,6 +59,7 @@ class Audit(Record):
     success_within: tuple[float, ...] = field(repr=False)  # Entry n: success with at most n verifications.
     slack: Slack | None
     stopped: str | None = None  # What cut the bounds short. They are then weaker, and still sound.
+    unfinished: float = 0.0  # The chance of the runs that a stop cut off. Success and counts are then lower bounds.
     notes: tuple[str, ...] = ()
 
 
@@ -60,7 +67,7 @@ def audit_of(
     task: Task, policy: TreePolicy, costs: Costs, cap: int | None, reference: Task | None, driver: Driver
 ) -> Audit:
     """`reference` is the task under Lemma 3's prior r; without it there is no slack."""
-    flow = flow_of(task, policy)
+    flow = flow_of(task, policy, meter=SetupMeter(driver))
     law = tuple(
         Outcome(
             calls=calls, verifications=count, probability=float(mass / task.total), success=float(solved / task.total)
@@ -76,7 +83,14 @@ def audit_of(
     if flow.absent:
         notes.append(f"no row has the policy's answers {quoted(list(flow.absent))}, so they are never accepted")
     slack = None
-    if reference is not None and task.passes is not None:
+    if flow.unfinished:
+        # Whatever the other calls are, together they cannot tell more than the entropy of the prior.
+        flow.exact, flow.information = False, float(surprise(task.prior).sum())
+        notes.append(
+            f"runs with a total chance of {flow.unfinished:.6g} were not followed to their end, so the success is "
+            f"from {flow.success:.6g} to {min(1.0, flow.success + flow.unfinished):.6g} and the counts are lower bounds"
+        )
+    elif reference is not None and task.passes is not None:
         notes.append("there is no slack with pass counts, since the bounds would price knowing each draw's luck")
     elif reference is not None:
         cap = most if cap is None else cap
@@ -100,7 +114,7 @@ def audit_of(
     units = Units(task)
     return Audit(
         success=flow.success,
-        interval=units.share(flow.solved)[1] if units.sampled else None,
+        interval=units.share(flow.solved)[1] if units.sampled and not flow.unfinished else None,
         information=flow.information if flow.exact else None,
         information_upper=flow.information,
         expected_calls=flow.expected_calls,
@@ -114,5 +128,6 @@ def audit_of(
         success_within=within,
         slack=slack,
         stopped=driver.stopped,
+        unfinished=flow.unfinished,
         notes=tuple(notes),
     )

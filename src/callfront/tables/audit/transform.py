@@ -13,11 +13,13 @@ from callfront.policies.tree import CallNode, Node, OutputNode, TreePolicy, Veri
 from callfront.tables.audit.auditing import Audit
 from callfront.tables.task import Task
 
-_MOST_CELLS = 2**25  # Nodes, and the responses that wait at each.
+_MOST_CELLS = 2**25  # Nodes, and the verifications that are deferred at each.
 
 
 @dataclass(frozen=True, kw_only=True)
 class Reordered(Record):
+    """A source-first `policy`, with the audits of the given one and of itself."""
+
     policy: Policy
     before: Audit
     after: Audit
@@ -36,29 +38,29 @@ def reordered(task: Task, policy: TreePolicy, caps: Audit) -> TreePolicy:
             "the task's verifier is noisy, and moving calls forward can then lose success; "
             "search for a plan with order source-first instead"
         )
-    _refuse_watching_sources(task, policy)
+    _refuse_verdict_dependent_sources(task, policy)
     cells = 0
 
     def state(index: int, tried: tuple[Any, ...], calls: int) -> Any:
         nonlocal cells
-        waiting = dict.fromkeys(tried)
+        deferred = dict.fromkeys(tried)
         while isinstance(node := policy.nodes[index], VerifyNode):
-            if calls + len(waiting) >= caps.total or len(waiting) >= caps.verifications:
+            if calls + len(deferred) >= caps.total or len(deferred) >= caps.verifications:
                 node = OutputNode(node.response)
                 break
-            waiting[node.response] = None
+            deferred[node.response] = None
             index = node.rejected
-        cells += 8 + len(waiting) * (16 if isinstance(node, OutputNode) else 1)
+        cells += 8 + len(deferred) * (16 if isinstance(node, OutputNode) else 1)
         if cells > _MOST_CELLS:
             raise InputError(
                 f"the source-first policy would pass the limit of {_MOST_CELLS:,} cells; use a smaller one"
             )
         if isinstance(node, OutputNode):
-            return Listing(waiting | {node.response: None})
+            return Listing(deferred | {node.response: None})
         calls += isinstance(node, CallNode | DesignedNode)
-        if waiting and (calls > caps.calls or calls + len(waiting) > caps.total):
-            return Listing(waiting)
-        return index, tuple(waiting), calls
+        if deferred and (calls > caps.calls or calls + len(deferred) > caps.total):
+            return Listing(deferred)
+        return index, tuple(deferred), calls
 
     def step(given: tuple[int, tuple[Any, ...], int], place: Place) -> Node:
         return relinked(policy.nodes[given[0]], lambda child: place(state(child, *given[1:])))
@@ -66,8 +68,8 @@ def reordered(task: Task, policy: TreePolicy, caps: Audit) -> TreePolicy:
     return replace(policy, nodes=tuple(grown(state(0, (), 0), step)))
 
 
-def _refuse_watching_sources(task: Task, policy: TreePolicy) -> None:
-    """A source ignores verifications unless, after one, it answers by another kernel than it does elsewhere."""
+def _refuse_verdict_dependent_sources(task: Task, policy: TreePolicy) -> None:
+    """Refuse a source that is called after a verification and has several kernels, since it may see the verdict."""
     kernels: dict[str, set[Any]] = {str(source.name): {None} for source in task.sources}
     late: dict[str, int] = {}
     verified: set[int] = set()

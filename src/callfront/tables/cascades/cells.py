@@ -1,49 +1,88 @@
 """The sets of rows that calls can single out, and the calls that lead from each to smaller ones."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from callfront.core.memory import fits
 from callfront.search.driver import Driver
 from callfront.tables.candidates import Test
 from callfront.tables.columns import Indices, distinct_rows
 
 _MOST_LINKS = 2**22
 _MOST_BYTES = 2**28  # Of the bitsets of all cells, and of those that one level tries.
-_BATCH = 2**22
+_BATCH = 2**22  # Array entries between two looks at the driver.
+_BATCH_LINKS = 2**16
 
 
 @dataclass(frozen=True, eq=False)
 class Cells:
-    """Cell 0 holds every row. A split is one test in one cell; those of a cell follow those of all its parts."""
+    """The cells by rising depth. Cell 0 holds every row.
 
-    atom_of: Indices  # For each row. No test tells the rows of an atom apart.
+    A *split* is one test in one cell, and has a *link* to a smaller cell for each reply. The splits of a cell come
+    after those of all its parts. An *atom* is a set of rows that no test tells apart.
+    """
+
+    atom_of: Indices  # For each row.
     members: Any  # Cells × atoms, as packed bits.
-    depths: Indices
-    parents: Indices  # This and the next describe the splits.
-    tests: Indices
+    depths: Indices  # The calls that lead to each cell.
+    parents: Indices  # Each split's cell.
+    tests: Indices  # Each split's test.
     starts: Indices  # Split s leads to `children[starts[s] : starts[s + 1]]`, on these `replies`.
     children: Indices
     replies: Indices
-    complete: bool
+    complete: bool  # Whether these are all the cells that the rules allow.
 
     @cached_property
     def atoms(self) -> int:
         return int(self.atom_of.max()) + 1
 
+    def first(self, count: int) -> "Cells":
+        """The first `count` cells, with the splits that stay among them."""
+        kept = (self.parents < count) & (np.maximum.reduceat(self.children, self.starts[:-1]) < count)
+        sizes = np.diff(self.starts)
+        links = np.repeat(kept, sizes)
+        return Cells(
+            self.atom_of,
+            self.members[:count],
+            self.depths[:count],
+            self.parents[kept],
+            self.tests[kept],
+            np.append(0, np.cumsum(sizes[kept])),
+            self.children[links],
+            self.replies[links],
+            False,
+        )
 
-def cells_of(tests: list[Test], rows: Indices, calls: int | None, least: int, most: Any, driver: Driver) -> Cells:
+
+def cells_of(
+    tests: list[Test],
+    rows: Indices,
+    calls: int | None,
+    least: int,
+    most: Callable[[int], int],
+    cell_bytes: int,
+    driver: Driver,
+) -> Cells:
     """Every cell within `calls` calls that leave `least` rows on each side, or as many levels as fit.
 
-    `most(atoms)` is the number of cells allowed. Under a cap, a set of rows is a cell at each depth that it has.
+    `most(atoms)` is the number of cells allowed, and each will take `cell_bytes` in the table. Under a cap on calls,
+    a set of rows that is reached at several depths is a cell at each.
     """
-    codes = np.array([test.codes()[rows] for test in tests] or np.zeros((1, len(rows))), dtype=np.int32).T.copy()
+    complete, columns = True, []
+    for test in tests:
+        if driver.should_stop():
+            tests, complete, columns = [], False, []
+            break
+        columns.append(test.codes()[rows])
+    codes = np.array(columns or np.zeros((1, len(rows))), dtype=np.int32).T.copy()
     first, atom_of = distinct_rows(codes)
     level = np.packbits(np.ones((1, len(first)), dtype=bool), axis=1)
     room = min(most(len(first)), _MOST_BYTES // level.size)
-    levels, links, complete = [level], [np.zeros((4, 0), dtype=np.int64)], True
+    levels, links = [level], [np.zeros((4, 0), dtype=np.int64)]
     sizes, known = [np.array([len(rows)])], dict[bytes, int]()
     splitter = _Splitter(codes[first, : len(tests)], np.bincount(atom_of), least)
     while len(level) and tests and (calls is None or len(levels) <= calls):
@@ -53,19 +92,14 @@ def cells_of(tests: list[Test], rows: Indices, calls: int | None, least: int, mo
             complete = False
             break
         parents, outcomes, rows_in = found
-        parts = level[parents] & splitter.outcomes[outcomes]
-        distinct, same = distinct_rows(parts)
-        known, places, new = known if calls is None else {}, list[int](), list[int]()
-        for index in distinct.tolist():
-            places.append(known.setdefault(parts[index].tobytes(), count + len(new)))
-            if places[-1] == count + len(new):
-                new.append(index)
-        if count + len(new) > room:
+        known = known if calls is None else {}
+        numbered = _numbered(level, splitter.outcomes, parents, outcomes, known, range(count, room), driver)
+        if numbered is None or not fits((count + len(numbered[1])) * cell_bytes):
             complete = False
             break
-        children = np.array(places, dtype=np.int64)[same]
+        children, new = numbered
         links.append(np.array([count - len(level) + parents, *splitter.names[:, outcomes], children]))
-        levels.append(level := parts[new])
+        levels.append(level := level[parents[new]] & splitter.outcomes[outcomes[new]])
         sizes.append(rows_in[new])
     parents, chosen, replies, children = (joined := np.concatenate(links, axis=1))[
         :, np.argsort(np.concatenate(sizes)[joined[0]], kind="stable")
@@ -84,8 +118,32 @@ def cells_of(tests: list[Test], rows: Indices, calls: int | None, least: int, mo
     )
 
 
+def _numbered(
+    level: Any, bitsets: Any, parents: Indices, outcomes: Indices, known: dict[bytes, int], free: range, driver: Driver
+) -> tuple[Indices, list[int]] | None:
+    """The cell that each link leads to, and one link to each new cell. None after a stop, or if `free` runs out."""
+    children, new = np.empty(len(parents), dtype=np.int64), list[int]()
+    step = max(1, min(_BATCH_LINKS, 4 * _BATCH // level.shape[1]))
+    for start in range(0, len(parents), step):
+        batch = slice(start, start + step)
+        parts = level[parents[batch]] & bitsets[outcomes[batch]]
+        distinct, same = distinct_rows(parts)
+        places = []
+        for index in distinct.tolist():
+            places.append(known.setdefault(parts[index].tobytes(), free.start + len(new)))
+            if places[-1] == free.start + len(new):
+                new.append(start + index)
+        if len(new) > len(free) or driver.should_stop():
+            return None
+        children[batch] = np.array(places)[same]
+    return children, new
+
+
 class _Splitter:
-    """An outcome is a test with one of its replies."""
+    """Finds the tests that split each cell. An *outcome* is a test with one of its replies.
+
+    `names` has each outcome's test and reply, and `outcomes` its atoms as packed bits.
+    """
 
     def __init__(self, codes: Any, sizes: Indices, least: int) -> None:
         pairs = [(test, reply) for test, column in enumerate(codes.T) for reply in np.unique(column).tolist()]
@@ -97,7 +155,7 @@ class _Splitter:
     def links(self, level: Any, most: int, driver: Driver) -> tuple[Indices, Indices, Indices] | None:
         """Each cell with each outcome of a test that splits it, and the rows in that part; None past a limit."""
         atoms, (tests, replies) = len(self._sizes), self.names
-        if 8 * atoms * len(tests) > 2 * _MOST_BYTES:
+        if 8 * atoms * len(tests) > 2 * _MOST_BYTES or not fits(14 * atoms * len(tests)) or driver.should_stop():
             return None
         flags = self._codes[:, tests] == replies
         self.outcomes, weighted = np.packbits(flags.T, axis=1), flags * self._sizes[:, None]

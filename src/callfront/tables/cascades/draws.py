@@ -5,14 +5,17 @@ import math
 import numpy as np
 
 from callfront.core.errors import InputError, quoted
+from callfront.core.memory import require
 from callfront.tables.columns import Floats, Indices
 from callfront.tables.merging import MOST_CELLS
 from callfront.tables.pass_rates import log_none_drawn
 from callfront.tables.responses import short_rows, usual_trials
 from callfront.tables.sources import Noisy
+from callfront.tables.stopping import SetupMeter
 from callfront.tables.task import Task
 
-_FEW_ROWS = 0.05  # The share that advice would rather not pass in leaving rows out.
+_FEW_ROWS = 0.05  # The note on short rows suggests a least_trials that leaves out about this share at most.
+MOST_DRAWS = 2**13  # The longest list that is searched. Each further draw is a step in Python.
 
 
 def refuse_noise(task: Task, sources: bool) -> None:
@@ -25,14 +28,14 @@ def refuse_noise(task: Task, sources: bool) -> None:
 
 
 def most_draws(task: Task) -> Indices:
-    """How often a policy may draw each response: its fewest trials on any row, so that r never exceeds m."""
+    """How often a policy may draw each response: its fewest trials on any row, since more has no unbiased estimate."""
     if task.trials is None:
         return np.ones(len(task.responses), dtype=np.int64)
     return np.asarray(task.trials[task.weights > 0].min(axis=0))
 
 
 def short_row_notes(task: Task, wanted: float) -> tuple[str, ...]:
-    """Where short rows keep a response from `wanted` draws, though most rows would allow more than they do."""
+    """A note if a few rows with few trials keep a response from being drawn `wanted` times."""
     if task.trials is None:
         return ()
     rows = np.flatnonzero(task.weights)
@@ -44,9 +47,9 @@ def short_row_notes(task: Task, wanted: float) -> tuple[str, ...]:
     worst, most = capped[fewest[capped].argmin()], min(wanted, usual[capped].max())
     allowed = np.where(trials < usual, trials, most).min(axis=1)
     least = int(np.clip(np.quantile(allowed, _FEW_ROWS, method="lower"), fewest[worst] + 1, most))
-    others = f" ({len(capped)} responses have such rows)" * (len(capped) > 1)
+    others = f" ({len(capped)} responses have such rows)" if len(capped) > 1 else ""
     short = np.count_nonzero(short_rows(task.trials, least))
-    row, plural = task.row_name(rows[trials[:, worst].argmin()]), "s" * int(fewest[worst] > 1)
+    row, plural = task.row_name(rows[trials[:, worst].argmin()]), "s" if fewest[worst] > 1 else ""
     return (
         f"{row} has only {fewest[worst]} trial{plural} of {quoted(task.responses[worst])}{others}, which caps the "
         f"draws on every row; --least-trials {least} (least_trials= of Task or load) leaves out {short:,} of "
@@ -55,7 +58,11 @@ def short_row_notes(task: Task, wanted: float) -> tuple[str, ...]:
 
 
 class Draws:
-    """The task's `rows` that have weight. `weights` are scaled by a power of two, so whole ones still add exactly."""
+    """The task's `rows` that have weight.
+
+    `weights` are scaled by a power of two, so whole ones still add exactly. `varying` lists the responses whose cost
+    differs between rows.
+    """
 
     def __init__(self, task: Task) -> None:
         self.rows = rows = np.flatnonzero(task.weights)
@@ -64,6 +71,7 @@ class Draws:
             raise InputError(
                 f"{shape[0]:,} rows by {shape[1]:,} responses is past the limit of {MOST_CELLS:,}; use fewer of either"
             )
+        require(56 * math.prod(shape), "this table of draws", "use fewer rows or responses")
         self.weights = np.ldexp(task.weights[rows], -math.frexp(task.total)[1])
         self.total = float(self.weights.sum())
         self.trials = np.ones(shape) if task.trials is None else task.trials[rows].astype(np.float64, order="C")
@@ -86,10 +94,16 @@ class Draws:
         failing = np.exp(sum(map(log_none_drawn, passes, trials, most.tolist())))
         return 1 - float(self.weights @ failing) / self.total
 
-    def relaxed(self, rate: float, verifications: int, most: Indices) -> float:
-        """A floor under cost + `rate` · failure: that of knowing each row, and drawing at its best possible odds."""
-        value, responses = np.full(len(self.rows), rate), np.arange(len(most))
-        for step in range(verifications, -1, -1):
+    def relaxed(self, rate: float, verifications: int, most: Indices, meter: SetupMeter) -> float:
+        """A lower bound on cost + `rate` · failure: that of a policy that knows the row and draws at the best odds.
+
+        The odds of the k-th draw are best if all draws before it were of the same response. Draws past `MOST_DRAWS`
+        count as free and sure to pass.
+        """
+        value = np.full(len(self.rows), rate if verifications < MOST_DRAWS else 0.0)
+        responses = np.arange(len(most))
+        for step in range(min(verifications, MOST_DRAWS), -1, -1):
+            meter.step(self.cost.size + 2**10)
             failing = self.failure(responses, np.minimum(step, most - 1))
             value = (self.cost + failing * np.minimum(value, rate)[:, None]).min(axis=1)
         return float(self.weights @ value) / self.total

@@ -2,6 +2,7 @@
 
 import copy
 import math
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -11,13 +12,14 @@ from callfront.policies.tree import TreePolicy
 from callfront.search.driver import Driver
 from callfront.tables.candidates import candidate_tests
 from callfront.tables.cascades.draws import Draws, short_row_notes
-from callfront.tables.cascades.repair import mended
+from callfront.tables.cascades.repair import repaired
 from callfront.tables.cascades.rules import Rules, threshold_count
 from callfront.tables.columns import Indices
 from callfront.tables.costs import FREE
 from callfront.tables.evaluation.flow import flow_of
 from callfront.tables.goals import Caps, Solution, least_count, tightest, unreachable
 from callfront.tables.hull import SUCCESS_TOLERANCE
+from callfront.tables.stopping import SetupMeter, SetupStopped
 from callfront.tables.task import Task
 
 if TYPE_CHECKING:
@@ -28,7 +30,7 @@ _USUAL_VERIFICATIONS = 3
 
 
 class CascadePlanner:
-    """`rules` give all but the caps. One set of thresholds serves every cap, so that their successes compare."""
+    """`rules` give all but the caps. One set of thresholds serves every cap, so that successes are comparable."""
 
     def __init__(self, task: Task, budget: Budget, rules: Rules, driver: Driver) -> None:
         self.task, self.driver, self._rules = task.costing(None), driver, rules
@@ -36,7 +38,7 @@ class CascadePlanner:
         usual = next(cap for cap in (budget.verifications, budget.total, _USUAL_VERIFICATIONS) if cap is not None)
         asked = replace(rules, calls=budget.calls, verifications=usual, total=budget.total)
         self._thresholds = threshold_count(task, asked)
-        self.tests = candidate_tests(task, budget.calls, self._thresholds)
+        self.tests = candidate_tests(task, budget.calls, self._thresholds, driver)
         self._caps = Caps(len(self.tests) if budget.calls is None else budget.calls, budget.verifications, budget.total)
         self.work = 0
         self._made: tuple[Caps, Cascades] | None = None
@@ -48,7 +50,7 @@ class CascadePlanner:
 
     def highest_success(self, caps: Caps) -> Solution:
         """Of the plans with the highest success, one with the fewest calls."""
-        caps = self._normal(caps)
+        caps = self._binding(caps)
         cascades = self._cascades(caps)
         best = self._solution(cascades, caps, caps.calls)
         for calls in reversed(range(best.policy.most()[0])):
@@ -64,7 +66,7 @@ class CascadePlanner:
         return found.success if found.proved else None
 
     def _from_trees(self, known: Solution) -> Solution:
-        """On a 0/1 table the search without a least leaf goes deeper. It gives a bound, and a tree to mend.
+        """On a 0/1 table the search without a least leaf goes deeper. It gives a bound, and a tree to repair.
 
         Both that tree and the `known` one keep their first calls, and the rest is solved again on the fewer rows.
         """
@@ -72,21 +74,28 @@ class CascadePlanner:
 
         caps = known.caps
         budget = Budget(objective="success", calls=caps.calls, verifications=caps.verifications, total=caps.total)
-        free = TreePlanner(self.task, budget, self._thresholds, self._rules.memory, self.driver).solve(budget)
+        try:
+            free = TreePlanner(self.task, budget, self._thresholds, self._rules.memory, self.driver).solve(budget)
+        except SetupStopped:
+            return known
 
         def below(rows: Indices, made: int) -> TreePolicy:
             if not made:
                 return known.policy
+            meter.step(2**16 + len(rows) * (len(self.tests) + len(self.task.responses)))
             part = copy.copy(self)
             part.task, part._made = self.task.subset(rows), None
             part.tests = [replace(test, source=test.source.take(rows)) for test in self.tests]
-            left = part._normal(Caps(caps.calls - made, caps.verifications, caps.total and caps.total - made))
+            left = part._binding(Caps(caps.calls - made, caps.verifications, caps.total and caps.total - made))
             return part._solution(part._cascades(left), left, left.calls).policy
 
-        policy, success = known.policy, known.success
+        policy, success, meter = known.policy, known.success, SetupMeter(self.driver)
         kept = max(1, caps.calls - policy.most()[0])
         for start in free.policy, known.policy:
-            other = mended(self.task, self.tests, start, self._rules.least_leaf, kept, below)
+            try:
+                other = repaired(self.task, self.tests, start, self._rules.least_leaf, kept, below)
+            except SetupStopped:
+                break
             if (gained := flow_of(self.task, other).success) > success + _ROUNDING:
                 policy, success = other, gained
             if success >= free.upper - SUCCESS_TOLERANCE / 2 or self.driver.should_stop():
@@ -96,7 +105,7 @@ class CascadePlanner:
         return Solution(policy, success, success, success if proved else upper, proved, caps)
 
     def _fewest_calls(self, budget: Budget) -> Solution:
-        caps = self._normal(self._caps)
+        caps = self._binding(self._caps)
         top = self._solution(self._search(replace(self._rules, verifications=caps.verifications or 0)), caps, None)
         goal = top.success if budget.success is None else float(budget.success)
         if budget.success is not None and goal > top.upper + SUCCESS_TOLERANCE:
@@ -120,7 +129,7 @@ class CascadePlanner:
         return Solution(best.policy, best.success, lower, upper, lower == upper, caps._replace(calls=made))
 
     def _least_count(self, budget: Budget) -> Solution:
-        """The least total, or the least verifications. Every trial of every response needs no call to succeed."""
+        """The least total, or the fewest verifications. Making every allowed draw has the highest success of all."""
         highest = Draws(self.task).highest(self._rules.draws)
         goal = highest if budget.success is None else float(budget.success)
         if budget.success is not None and goal > highest + SUCCESS_TOLERANCE:
@@ -152,15 +161,15 @@ class CascadePlanner:
                 key=lambda one: (one.success < goal - SUCCESS_TOLERANCE, one.policy.most()[2]),
             )
             upper = max(lower, best.policy.most()[1 if budget.objective == "verifications" else 2])
-        return Solution(best.policy, best.success, lower, upper, lower == upper, self._normal(caps_at(upper)))
+        return Solution(best.policy, best.success, lower, upper, lower == upper, self._binding(caps_at(upper)))
 
     def _listed(self, verifications: int) -> Solution:
         caps = Caps(0, verifications, None)
         whole = self._made[1] if self._made and self._made[0].total is None else self._cascades(caps)
         return self._solution(whole, caps, 0)
 
-    def _normal(self, caps: Caps) -> Caps:
-        """`caps` without what cannot bind, so that equal searches meet."""
+    def _binding(self, caps: Caps) -> Caps:
+        """`caps` lowered to what can bind, so that equivalent caps compare equal and share a table."""
         verifications = tightest(caps.verifications, caps.total, self.longest)
         calls = tightest(caps.calls, caps.total, len(self.tests))
         return Caps(calls, verifications, caps.total)
@@ -190,12 +199,16 @@ class CascadePlanner:
 
         table = table_of(self.task, self.tests, rules, self.driver)
         self.work += table.work
-        return Cascades(self.task, table, rules, FREE, False)
+        return Cascades(self.task, table, rules, FREE, False, self.driver)
 
     def _solution(self, cascades: "Cascades", caps: Caps, calls: int | None) -> Solution:
-        best = cascades.best(None, calls, caps.verifications)
+        best, proved = cascades.best(None, calls, caps.verifications)
         upper = best.success
-        if not cascades.complete:
-            ceiling = 1 - Draws(self.task).relaxed(1.0, caps.verifications or 0, self._rules.draws)
-            upper = ceiling if ceiling > upper + SUCCESS_TOLERANCE / 2 else upper
+        if not proved:
+            bound = self.task.reachable
+            with suppress(SetupStopped):
+                SetupMeter(self.driver).step(len(self.task) * len(self.task.responses))
+                relaxed = Draws(self.task).relaxed
+                bound = 1 - relaxed(1.0, caps.verifications or 0, self._rules.draws, SetupMeter(self.driver))
+            upper = bound if bound > upper + SUCCESS_TOLERANCE / 2 else upper
         return Solution(best.build("q"), best.success, best.success, upper, upper == best.success, caps)

@@ -1,4 +1,4 @@
-"""Mend a tree by solving again below its first calls, and below each call that leaves too few rows."""
+"""Repair a tree by solving again below its first calls, and below each call that leaves too few rows."""
 
 from collections.abc import Callable
 from typing import Any
@@ -12,7 +12,7 @@ from callfront.tables.columns import Indices
 from callfront.tables.task import Task
 
 
-def mended(
+def repaired(
     task: Task,
     tests: list[Test],
     policy: TreePolicy,
@@ -20,9 +20,9 @@ def mended(
     kept: int,
     solve: Callable[[Indices, int], TreePolicy],
 ) -> TreePolicy:
-    """`solve(rows, calls)` gives a plan for these rows, after so many calls. The tree makes its calls first.
+    """`policy`, which makes its calls first, with at most `kept` calls of each branch and `least` rows in each leaf.
 
-    At most `kept` calls of a branch stay.
+    Below what is kept it follows `solve(rows, calls)`, a plan for these rows after so many calls.
     """
     named = {(test.source.name, test.threshold): test for test in tests}
     parts = [policy]
@@ -33,7 +33,7 @@ def mended(
         return {test.replies[code]: rows[codes == code] for code in np.unique(codes).tolist()}
 
     def state(index: int, rows: Indices, calls: int) -> tuple[int, int, Any, int]:
-        """The part and node that follow. Rows are carried only while there are calls of the first part to check."""
+        """Which of `parts` follows, and at which node. The rows are given only at a call of `policy` that is kept."""
         node = policy.nodes[index]
         if calls < kept and not isinstance(node, CallNode):
             return 0, index, None, 0

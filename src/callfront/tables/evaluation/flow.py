@@ -1,7 +1,7 @@
-"""The one evaluator: carry the prior through a policy, all branches a step at a time.
+"""The evaluator of policies: push the prior through a policy, one step of all its branches at a time.
 
-A history is a node with the counts spent on the way to it. An entry is one world's mass in one history.
-Histories that meet at a node with equal counts and one posterior have the same future, and become one.
+A *history* is a node with the counts of calls and verifications on the way to it. An *entry* is one world's mass in one
+history. Histories that reach a node with equal counts and the same posterior have the same future, and are merged.
 """
 
 from collections import Counter
@@ -12,15 +12,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from callfront.core.errors import InputError
+from callfront.core.memory import require
 from callfront.policies.tree import TreePolicy
 from callfront.tables.columns import Floats, Indices, distinct_rows
 from callfront.tables.costs import Costs
 from callfront.tables.evaluation.skipping import Lists
-from callfront.tables.evaluation.wiring import CALL, OUTPUT, VERIFY, Wiring
+from callfront.tables.evaluation.wiring import CALL, OUTPUT, VERIFY, PolicyArrays
+from callfront.tables.stopping import SetupMeter, SetupStopped
 from callfront.tables.task import Task
 
-_MOST_APART = 2**19  # Entries past which histories are pooled whatever their posteriors.
+_MOST_DISTINCT = 2**19  # Entries past which histories are pooled whatever their posteriors.
 _MOST_ENTRIES = 2**24
+_ENTRY_BYTES = 120  # With the arrays that a step makes along the way.
 _LONG_LIST = 8
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
@@ -39,6 +42,7 @@ class Flow:
     absent: tuple[Any, ...] = ()  # The policy's answers that no row has.
     drawn: float = 0.0  # The expected cost of the responses.
     paid: Floats | None = None  # If costs were given: each row's mass times all that it pays.
+    unfinished: float = 0.0  # The chance of the runs that a stop cut off. They count as failures, as far as they got.
 
     @property
     def success(self) -> float:
@@ -59,7 +63,9 @@ class Flow:
         return paid + costs.verification * self.expected_verifications + self.drawn
 
 
-class _Front(NamedTuple):
+class _Runs(NamedTuple):
+    """The runs that have not ended yet."""
+
     histories: Indices  # Rows of node, calls and verifications.
     history: Indices  # This and the next two describe the entries.
     rows: Indices
@@ -67,114 +73,142 @@ class _Front(NamedTuple):
 
 
 def flow_of(
-    task: Task, policy: TreePolicy, watch: Callable[[Indices, Indices], None] | None = None, costs: Costs | None = None
+    task: Task,
+    policy: TreePolicy,
+    watch: Callable[[Indices, Indices], None] | None = None,
+    costs: Costs | None = None,
+    meter: SetupMeter | None = None,
 ) -> Flow:
     """Everything that `policy` does on `task`. The work is one step for each world at each node that it reaches.
 
-    Before each step, `watch` is told the rows that are about to verify or output, and their responses.
+    Before each step, `watch` is told the rows that are about to verify or output, and their responses. With `costs` it
+    fills `paid`, and with `meter` a stop may leave runs `unfinished`.
     """
     if task.noisy_verifier and (task.passes is not None or task.cost is not None):
         raise InputError("pass counts and costs of responses need an exact verifier; set its error rates to 0")
-    wiring, flow = Wiring(task, policy), Flow(task.total, np.zeros(len(task)))
-    plain = (
-        task.answers is not None and task.cost is None and not task.noisy_verifier and watch is None and costs is None
-    )
-    long = plain and np.count_nonzero(wiring.kinds == VERIFY) > _LONG_LIST and policy.most()[1] > _LONG_LIST
-    lists = Lists(policy, wiring.response) if long else None
+    arrays, flow = PolicyArrays(task, policy), Flow(task.total, np.zeros(len(task)))
+    lists = _long_lists(task, policy, arrays) if watch is None else None
     if costs is not None:
-        fees = np.where(wiring.kinds == CALL, list(map(costs.of, wiring.called)), 0.0)
-        fees[wiring.kinds == VERIFY], flow.paid = costs.verification, np.zeros(len(task))
+        fees = np.where(arrays.kinds == CALL, list(map(costs.of, arrays.called)), 0.0)
+        fees[arrays.kinds == VERIFY], flow.paid = costs.verification, np.zeros(len(task))
     rows = np.flatnonzero(task.weights)
-    front = _Front(np.zeros((1, 3), dtype=np.int64), np.zeros_like(rows), rows, task.weights[rows])
-    visits, pooled = np.zeros(len(wiring.kinds)), False
+    runs = _Runs(np.zeros((1, 3), dtype=np.int64), np.zeros_like(rows), rows, task.weights[rows])
+    visits, pooled = np.zeros(len(arrays.kinds)), False
     while True:
         if lists is not None:
-            front = _skipped(front, lists, np.asarray(task.answers))
-        nodes = front.histories[:, 0][front.history]
-        drawn = 0.0 if task.cost is None else front.masses / task.total * wiring.drawn(nodes, front.rows)
+            runs = _skipped(runs, lists, np.asarray(task.answers), flow, costs)
+        nodes = runs.histories[:, 0][runs.history]
+        drawn = 0.0 if task.cost is None else runs.masses / task.total * arrays.drawn(nodes, runs.rows)
         flow.drawn += float(np.sum(drawn))
         if flow.paid is not None:
-            flow.paid += np.bincount(front.rows, drawn * task.total + front.masses * fees[nodes], len(task))
+            flow.paid += np.bincount(runs.rows, drawn * task.total + runs.masses * fees[nodes], len(task))
         if watch is not None:
-            offering = wiring.kinds[nodes] <= VERIFY
-            watch(front.rows[offering], wiring.response[nodes[offering]])
-        if not len((front := _without_outputs(front, wiring, flow)).rows):
+            offering = arrays.kinds[nodes] <= VERIFY
+            watch(runs.rows[offering], arrays.response[nodes[offering]])
+        if not len((runs := _without_outputs(runs, arrays, flow)).rows):
             break
-        nodes = front.histories[:, 0]
+        try:
+            if meter is not None:
+                meter.step(2**10 + 8 * len(runs.rows))
+        except SetupStopped:
+            flow.unfinished = float(runs.masses.sum()) / task.total
+            _add_to_law(flow, runs.histories[runs.history], runs.masses, np.zeros(len(runs.rows)))
+            break
+        nodes = runs.histories[:, 0]
         if len(np.unique(nodes)) < len(nodes):
-            front = _joined(front, None if pooled else _posteriors(front))
-        if not pooled and len(front.rows) > max(_MOST_APART, 4 * len(task)):
-            apart, front = len(front.histories), _joined(front, None)
-            pooled = len(front.histories) < apart
-        nodes = front.histories[:, 0]
-        flow.exact &= not (pooled and (wiring.kinds[nodes] == CALL).any())
-        masses = np.bincount(front.history, front.masses, len(nodes))
+            runs = _joined(runs, None if pooled else _posteriors(runs))
+        if not pooled and len(runs.rows) > max(_MOST_DISTINCT, 4 * len(task)):
+            distinct, runs = len(runs.histories), _joined(runs, None)
+            pooled = len(runs.histories) < distinct
+        nodes = runs.histories[:, 0]
+        flow.exact &= not (pooled and (arrays.kinds[nodes] == CALL).any())
+        masses = np.bincount(runs.history, runs.masses, len(nodes))
         np.add.at(visits, nodes, masses)
-        front = _advanced(front, masses, wiring, flow)
+        runs = _advanced(runs, masses, arrays, flow)
     calls: Any = Counter()
-    for index in np.flatnonzero((wiring.kinds == CALL) & (visits > 0)).tolist():
-        calls[wiring.called[index]] += float(visits[index]) / task.total
-    flow.absent = tuple(wiring.absent)
+    for index in np.flatnonzero((arrays.kinds == CALL) & (visits > 0)).tolist():
+        calls[arrays.called[index]] += float(visits[index]) / task.total
+    flow.absent = tuple(arrays.absent)
     flow.calls, flow.information = dict(calls), max(0.0, flow.information)
     return flow
 
 
-def _skipped(front: _Front, lists: Lists, answers: Any) -> _Front:
-    nodes, rejections = lists.skip(front.histories[:, 0][front.history], answers[front.rows])
-    _, first, history = np.unique(front.history << 32 | rejections, return_index=True, return_inverse=True)
-    histories = front.histories[front.history[first]]
+def _long_lists(task: Task, policy: TreePolicy, arrays: PolicyArrays) -> Lists | None:
+    """The lists to skip along, where answers are unique, verdicts exact and the cost of a draw the same on all rows."""
+    if task.answers is None or task.noisy_verifier or np.count_nonzero(arrays.kinds == VERIFY) <= _LONG_LIST:
+        return None
+    if task.cost is not None and task.cost.strides[0] and (task.cost != task.cost[0]).any():
+        return None
+    if policy.most()[1] <= _LONG_LIST:
+        return None
+    return Lists(arrays.policy, arrays.response, None if task.cost is None else task.cost[0])
+
+
+def _skipped(runs: _Runs, lists: Lists, answers: Any, flow: Flow, costs: Costs | None) -> _Runs:
+    """Move each entry along its list to its own answer, and charge it for the rejections on the way."""
+    nodes, rejections = lists.skip(runs.histories[:, 0][runs.history], answers[runs.rows])
+    drawn = lists.drawn(nodes, rejections)
+    flow.drawn += float(runs.masses / flow.total @ drawn)
+    if flow.paid is not None and costs is not None:
+        flow.paid += np.bincount(runs.rows, runs.masses * (drawn + costs.verification * rejections), len(flow.paid))
+    _, first, history = np.unique(runs.history << 32 | rejections, return_index=True, return_inverse=True)
+    histories = runs.histories[runs.history[first]]
     histories[:, 0] = nodes[first]
     histories[:, 2] += rejections[first]
-    return _Front(histories, history, front.rows, front.masses)
+    return _Runs(histories, history, runs.rows, runs.masses)
 
 
-def _without_outputs(front: _Front, wiring: Wiring, flow: Flow) -> _Front:
-    ended = wiring.kinds[front.histories[:, 0]] == OUTPUT
+def _without_outputs(runs: _Runs, arrays: PolicyArrays, flow: Flow) -> _Runs:
+    """Add the runs that have reached an output to `flow`, and return the others."""
+    ended = arrays.kinds[runs.histories[:, 0]] == OUTPUT
     if not ended.any():
-        return front
-    leaving = ended[front.history]
-    (nodes, calls, verifications), rows = front.histories[front.history[leaving]].T, front.rows[leaving]
-    masses = front.masses[leaving]
-    solved = masses * wiring.accepted(nodes, rows)
+        return runs
+    leaving = ended[runs.history]
+    histories, rows, masses = runs.histories[runs.history[leaving]], runs.rows[leaving], runs.masses[leaving]
+    solved = masses * arrays.accepted(histories[:, 0], rows)
     np.add.at(flow.solved, rows, solved)
-    keys, group = np.unique(calls << 32 | verifications, return_inverse=True)
+    _add_to_law(flow, histories, masses, solved)
+    staying, places = ~leaving, np.cumsum(~ended) - 1
+    return _Runs(runs.histories[~ended], places[runs.history[staying]], runs.rows[staying], runs.masses[staying])
+
+
+def _add_to_law(flow: Flow, histories: Indices, masses: Floats, solved: Floats) -> None:
+    keys, group = np.unique(histories[:, 1] << 32 | histories[:, 2], return_inverse=True)
     sums = np.column_stack([np.bincount(group, masses), np.bincount(group, solved)])
     for key, pair in zip(keys.tolist(), sums, strict=True):
         counts = divmod(key, 2**32)
         flow.law[counts] = flow.law.get(counts, 0) + pair
-    staying, places = ~leaving, np.cumsum(~ended) - 1
-    return _Front(front.histories[~ended], places[front.history[staying]], front.rows[staying], front.masses[staying])
 
 
-def _advanced(front: _Front, masses: Any, wiring: Wiring, flow: Flow) -> _Front:
+def _advanced(runs: _Runs, masses: Any, arrays: PolicyArrays, flow: Flow) -> _Runs:
     """One step of every history, given the mass of each."""
-    entries, codes, chances = _replies(front, wiring, max(_MOST_ENTRIES, 8 * len(flow.solved)))
-    moved = front.masses[entries] * chances
+    entries, codes, chances = _replies(runs, arrays, max(_MOST_ENTRIES, 8 * len(flow.solved)))
+    moved = runs.masses[entries] * chances
     if not moved.all():
         entries, codes, chances, moved = (part[moved > 0] for part in (entries, codes, chances, moved))
-    keys, history = np.unique(front.history[entries] * wiring.width + codes, return_inverse=True)
-    parents, replies = np.divmod(keys, wiring.width)
-    histories, arrived = front.histories[parents], np.bincount(history, moved)
-    kinds = wiring.kinds[histories[:, 0]]
+    keys, history = np.unique(runs.history[entries] * arrays.width + codes, return_inverse=True)
+    parents, replies = np.divmod(keys, arrays.width)
+    histories, arrived = runs.histories[parents], np.bincount(history, moved)
+    kinds = arrays.kinds[histories[:, 0]]
     called = kinds == CALL
     if called.any():
         spread = np.bincount(history, moved * np.log2(chances))
         flow.information += float((spread - arrived * np.log2(arrived / masses[parents]))[called].sum()) / flow.total
-    histories[:, 0], named = wiring.following(histories[:, 0], replies)
+    histories[:, 0], named = arrays.following(histories[:, 0], replies)
     histories[:, 1] += called
     histories[:, 2] += kinds == VERIFY
     flow.fallback += float(arrived[~named].sum()) / flow.total
-    return _Front(histories, history, front.rows[entries], moved)
+    return _Runs(histories, history, runs.rows[entries], moved)
 
 
-def _replies(front: _Front, wiring: Wiring, most: int) -> list[Any]:
+def _replies(runs: _Runs, arrays: PolicyArrays, most: int) -> list[Any]:
     """Each entry with each reply that it can get, and the chance of that."""
-    nodes = front.histories[:, 0][front.history]
-    readers = wiring.reader[nodes]
+    nodes = runs.histories[:, 0][runs.history]
+    readers = arrays.reader[nodes]
     order = np.argsort(readers, kind="stable")
     parts = []
     for entries in np.split(order, np.flatnonzero(np.diff(readers[order])) + 1):
-        replies = wiring.readers[readers[entries[0]]](nodes[entries], front.rows[entries])
+        replies = arrays.readers[readers[entries[0]]](nodes[entries], runs.rows[entries])
         if replies.ndim == 1:
             parts.append((entries, replies.astype(np.int64), np.ones(len(entries))))
         else:
@@ -186,30 +220,33 @@ def _replies(front: _Front, wiring: Wiring, most: int) -> list[Any]:
                 f"one step of the policy has over {_MOST_ENTRIES:,} pairs of a branch and a world, which is the "
                 "limit; audit it on fewer rows"
             )
+    require(_ENTRY_BYTES * sum(len(part[0]) for part in parts), "one step of the policy", "audit it on fewer rows")
     return [np.concatenate(column) for column in zip(*parts, strict=True)]
 
 
-def _posteriors(front: _Front) -> Indices:
+def _posteriors(runs: _Runs) -> Indices:
     """A 64-bit digest of each history's posterior, to 40 bits of every chance."""
-    chances = front.masses / np.bincount(front.history, front.masses)[front.history]
-    words = ((chances.view(np.uint64) + 2**11) >> 12) + _mixed(front.rows.astype(np.uint64) + 1)
-    digests = np.zeros(len(front.histories), dtype=np.uint64)
-    np.add.at(digests, front.history, _mixed(words))
+    chances = runs.masses / np.bincount(runs.history, runs.masses)[runs.history]
+    words = ((chances.view(np.uint64) + 2**11) >> 12) + _mixed(runs.rows.astype(np.uint64) + 1)
+    digests = np.zeros(len(runs.histories), dtype=np.uint64)
+    np.add.at(digests, runs.history, _mixed(words))
     return digests.view(np.int64)
 
 
 def _mixed(words: Any) -> Any:
+    """An xorshift-multiply hash of each word."""
     for _ in range(3):
         words = (words ^ (words >> 31)) * _MIXER
     return words
 
 
-def _joined(front: _Front, posteriors: Indices | None) -> _Front:
-    keys = front.histories if posteriors is None else np.column_stack([front.histories, posteriors])
+def _joined(runs: _Runs, posteriors: Indices | None) -> _Runs:
+    """Merge the histories with the same node and counts, and if `posteriors` are given, the same one of those."""
+    keys = runs.histories if posteriors is None else np.column_stack([runs.histories, posteriors])
     first, group = distinct_rows(keys)
     if len(first) == len(keys):
-        return front
-    size = int(front.rows.max()) + 1
-    cells, entry = np.unique(group[front.history] * size + front.rows, return_inverse=True)
-    masses = np.asarray(np.bincount(entry, front.masses), dtype=np.float64)
-    return _Front(front.histories[first], cells // size, cells % size, masses)
+        return runs
+    size = int(runs.rows.max()) + 1
+    cells, entry = np.unique(group[runs.history] * size + runs.rows, return_inverse=True)
+    masses = np.asarray(np.bincount(entry, runs.masses), dtype=np.float64)
+    return _Runs(runs.histories[first], cells // size, cells % size, masses)

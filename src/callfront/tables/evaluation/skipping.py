@@ -1,15 +1,18 @@
 """Jump along a list to each world's own answer, so that a list of M answers on M worlds takes one step."""
 
+from itertools import accumulate
+
 import numpy as np
 
 from callfront.policies.tree import TreePolicy, VerifyNode
-from callfront.tables.columns import Indices
+from callfront.tables.columns import Floats, Indices
 
 
 class Lists:
-    """Each verification lies in one run, whose nodes follow each other on rejections."""
+    """The policy's verifications in *chains*, whose nodes follow each other on rejections. Each lies in one chain."""
 
-    def __init__(self, policy: TreePolicy, responses: Indices) -> None:
+    def __init__(self, policy: TreePolicy, responses: Indices, fees: Floats | None) -> None:
+        """`responses` has each node's response, and `fees` the cost of a draw of each response, if they have any."""
         places = dict[int, int]()
         ends: list[int] = []
         for index in policy.order:
@@ -21,12 +24,25 @@ class Lists:
         self._places = np.full(len(responses), -1)
         self._places[self._nodes] = np.arange(len(ends))
         self._keys = np.append(np.sort(responses[self._nodes] * len(ends) + np.arange(len(ends))), 2**62)
+        self._fees = None
+        if fees is not None:  # Running sums as exact integers, so that their differences lose no digits.
+            ratios = [fee.as_integer_ratio() for fee in fees[responses[self._nodes]].tolist()]
+            self._scale = max(bottom for _, bottom in ratios)
+            sums = accumulate((top * (self._scale // bottom) for top, bottom in ratios), initial=0)
+            self._fees = np.array(list(sums), dtype=object)
 
     def skip(self, nodes: Indices, answers: Indices) -> tuple[Indices, Indices]:
-        """The first node of the run that verifies the answer, or else its last, and the rejections on the way."""
+        """The first node of the chain that verifies the answer, or else its last, and the rejections on the way."""
         places = self._places[nodes]
         first = answers.astype(np.int64) * len(self._ends)
         found = np.minimum(
             self._keys[np.searchsorted(self._keys, first + np.maximum(places, 0))] - first, self._ends[places]
         )
         return np.where(places < 0, nodes, self._nodes[found]), np.where(places < 0, 0, found - places)
+
+    def drawn(self, nodes: Indices, rejections: Indices) -> Floats:
+        """The cost of the draws that were skipped on the way to `nodes`."""
+        if self._fees is None:
+            return np.zeros(len(nodes))
+        ends = np.maximum(self._places[nodes], 0)
+        return np.asarray((self._fees[ends] - self._fees[ends - rejections]) / self._scale, dtype=np.float64)

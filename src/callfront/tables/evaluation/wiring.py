@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from callfront.core.errors import InputError, quoted
+from callfront.core.spelling import match_names
 from callfront.policies.designed import DesignedNode, Span, TossNode
 from callfront.policies.replies import SourceType, Unseen
 from callfront.policies.tree import CallNode, OutputNode, TreePolicy, VerifyNode
-from callfront.tables.audit.drawing import unrolled
 from callfront.tables.candidates import THRESHOLD_REPLIES
-from callfront.tables.columns import Flags, Floats, Indices, encoded
+from callfront.tables.columns import Flags, Floats, Indices
+from callfront.tables.evaluation.draws import unrolled
 from callfront.tables.sources import Categorical, Noisy, Numeric, Source
 from callfront.tables.task import Task
 
@@ -21,18 +22,27 @@ OUTPUT, VERIFY, CALL, TOSS = range(4)
 Reader = Callable[[Indices, Indices], Any]
 
 
-class Wiring:
-    """Node i is of `kinds[i]`. `readers[reader[i]]` gives its replies, and `following` the nodes they lead to."""
+class PolicyArrays:
+    """Node i is of `kinds[i]`, and verifies or outputs `response[i]` or else calls the source `called[i]`.
+
+    `readers[reader[i]]` gives the codes of its replies, all below `width`, and `following` the nodes that they lead to.
+    `absent` has the policy's answers that the task lacks.
+    """
 
     def __init__(self, task: Task, policy: TreePolicy) -> None:
-        pasts = None
+        counts = None
         if task.passes is not None or task.cost is not None:
-            policy, pasts = unrolled(policy)
-            _, self._draws, self._passes, self._held = np.array(pasts, dtype=np.int64).T
-        self._task, self._policy = task, policy
+            policy, counts = unrolled(policy)
+            _, self._draws, self._passes, self._held = np.array(counts, dtype=np.int64).T
+        self._task, self.policy = task, policy
         self._sources = {str(source.name): source for source in task.sources}
         self._responses = {name: place for place, name in enumerate(task.responses)}
-        self._spelt = {str(name): place for name, place in self._responses.items()}
+        self._source_names = match_names(policy.sources, self._sources)
+        given = list(policy.nodes)
+        used = dict.fromkeys(node.response for node in given if isinstance(node, OutputNode | VerifyNode))
+        if not used.keys() <= self._responses.keys():
+            respelt = {name: self._responses[own] for name, own in match_names(used, task.responses).items()}
+            self._responses = respelt | self._responses
         self.readers: list[Reader] = [self._verdicts]
         self._shared: dict[Any, tuple[int, dict[Any, list[int]]]] = {}
         self._widths = [3]
@@ -40,11 +50,11 @@ class Wiring:
         self._links: list[int] = []  # Triples of node, reply code and child.
         rows: list[Any] = []
         self.called: list[Any] = []  # Each node's source, where it has one.
-        for index, node in enumerate(policy.nodes):
+        for index, node in enumerate(given):
             try:
-                rows += self._wire(index, node)
+                rows += self._node_row(index, node)
             except InputError as error:
-                raise InputError(f"node {pasts[index].origin if pasts else index}: {error}") from None
+                raise InputError(f"node {counts[index].origin if counts else index}: {error}") from None
             self.called.append(getattr(node, "source", None))
         table = np.array(rows, dtype=np.float64).reshape(-1, 6).T
         self.kinds, self.reader, self.response, self._otherwise = table[:4].astype(np.int64)
@@ -67,7 +77,8 @@ class Wiring:
         if task.passes is None or task.trials is None:
             return np.asarray(task.answers)[rows] == responses
         held, left = self._held[nodes] > 0, task.trials[rows, responses] - self._draws[nodes]
-        for entry in np.flatnonzero((left < 1) & ~held)[:1]:
+        if (exhausted := (left < 1) & ~held).any():
+            entry = exhausted.argmax()
             needed = task.trials[rows[entry], responses[entry]] + 1
             raise InputError(
                 f"the policy draws {quoted(task.responses[responses[entry]])} {needed} times, but "
@@ -88,7 +99,7 @@ class Wiring:
         named = self._keys[places] == keys
         return np.where(named, self._children[places], self._otherwise[nodes]), named
 
-    def _wire(self, index: int, node: Any) -> tuple[float, ...]:
+    def _node_row(self, index: int, node: Any) -> tuple[float, ...]:
         """A node's kind, reader, response, fallback and span."""
         if isinstance(node, OutputNode | VerifyNode):
             response = self._response(node.response)
@@ -119,7 +130,7 @@ class Wiring:
 
     def _response(self, name: Any) -> int:
         """New rows need not have every answer that the policy knows. Such a one is never accepted."""
-        task, place = self._task, self._responses.get(name, self._spelt.get(str(name)))
+        task, place = self._task, self._responses.get(name)
         if place is not None:
             return place
         if task.answers is None or task.cost is not None:
@@ -130,7 +141,7 @@ class Wiring:
     def _own_source(self, name: Any) -> tuple[int, dict[Any, list[int]]]:
         """The source's reader, and the task's codes for each reply as the policy spells it."""
         if ("source", name) not in self._shared:
-            source, known = self._sources.get(str(name)), self._policy.sources[name]
+            source, known = self._sources.get(self._source_names.get(name, "")), self.policy.sources[name]
             if source is None:
                 raise InputError(
                     f"it calls the unknown source {quoted(name)}; use one of {quoted(list(self._sources))}"
@@ -152,7 +163,7 @@ class Wiring:
 
     def _scale(self, name: str) -> int:
         if ("scale", name) not in self._shared:
-            places = self._for_each_world(self._policy.scales[name], "scale")
+            places = self._for_each_world(self.policy.scales[name], "scale")
             self._shared["scale", name] = self._added(partial(self._spanned, places)), {}
         return self._shared["scale", name][0]
 
@@ -187,10 +198,10 @@ class Wiring:
 
     def _refuse_repeats(self) -> None:
         bits = {name: 1 << place for place, name in enumerate(self._sources) if self._sources[name].kind == "noisy"}
-        before = dict.fromkeys(self._policy.order, 0)
-        for index in self._policy.order:
-            node = self._policy.nodes[index]
-            own = bits.get(str(node.source), 0) if isinstance(node, CallNode) else 0
+        before = dict.fromkeys(self.policy.order, 0)
+        for index in self.policy.order:
+            node = self.policy.nodes[index]
+            own = bits.get(self._source_names[node.source], 0) if isinstance(node, CallNode) else 0
             if before[index] & own:
                 name = quoted(self.called[index])
                 raise InputError(f"node {index}: it calls {name} again, but repeat is false; allow repeats")
@@ -201,7 +212,7 @@ class Wiring:
 def _read_as(source: Source, known: SourceType) -> Source:
     """A few new rows may make a column look like another kind than the policy's, which is the one that counts."""
     if isinstance(source, Numeric) and known.kind == "categorical":
-        return Categorical(source.name, *encoded(source.values))
+        return source.as_categorical()
     if isinstance(source, Categorical) and known.kind == "numeric":
         values = list(map(known.read, source.replies))
         if Unseen.REPLY not in values:

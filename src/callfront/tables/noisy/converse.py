@@ -1,5 +1,6 @@
 """Lower bounds on causal information: Lemma 3, and both forms of Proposition 8(i) for a noisy verifier."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,6 +13,7 @@ from callfront.tables.coverage.best_list import best_list_of
 from callfront.tables.frontier.questions import USUAL_GAP, Questions
 from callfront.tables.frontier.result import Frontier
 from callfront.tables.noisy.beliefs import Beliefs, Limits
+from callfront.tables.stopping import SetupStopped
 from callfront.tables.task import Task
 
 
@@ -39,6 +41,8 @@ def converse_of(task: Task, verifications: int, success: float, reference: Task 
     unsolved = task.prior * ~task.solvable
     tried = [task.weighted(point.reference * task.reachable + unsolved) for point in (exact, single) if point.lower]
     for other in [reference] if reference else tried:
+        if bounds and driver.should_stop():
+            break
         bounds.append((lemma_bound(task, other, success, unaided_success(other, verifications, driver)), other))
     bound, best = max(bounds, key=lambda pair: pair[0])
     per_verdict = capacity(task.false_accept, task.false_reject)
@@ -64,14 +68,18 @@ def ideal_source(task: Task, verifications: int, success: float, driver: Driver)
 
 def unaided_success(task: Task, verifications: int, driver: Driver, exact: bool = False) -> float:
     """V_n^G, or with `exact` V_n. After a stop it is an upper bound, which keeps every converse sound."""
-    if exact or not task.noisy_verifier or not verifications:
-        return min(1.0, best_list_of(task, min(verifications + 1, len(task.responses)), driver).upper / task.total)
-    limits = Limits(calls=0, verifications=verifications, total=verifications, interleaved=True, memory=0)
-    return min(1.0, Beliefs(task, [], limits, driver).solve()[1])
+    if task.noisy_verifier and verifications and not exact:
+        limits = Limits(calls=0, verifications=verifications, total=verifications, interleaved=True, memory=0)
+        with suppress(SetupStopped):
+            beliefs = Beliefs(task, [], limits, driver)
+            success = beliefs.solve()[1]
+            if not beliefs.stopped:
+                return min(1.0, success)
+    return min(1.0, best_list_of(task, min(verifications + 1, len(task.responses)), driver).upper / task.total)
 
 
 def lemma_bound(task: Task, reference: Task, success: float, unaided: float) -> float:
-    """kl₊(`success` ‖ `unaided`) − D(q ‖ r), in bits."""
+    """Lemma 3's bound kl₊(`success` ‖ `unaided`) − D(q ‖ r), in bits."""
     if success <= unaided + 1e-14:  # Rounding must not turn a tie at 1 into an infinite bound.
         gained = 0.0
     else:
@@ -80,6 +88,7 @@ def lemma_bound(task: Task, reference: Task, success: float, unaided: float) -> 
 
 
 def divergence(chances: Floats, others: Floats) -> float:
+    """The Kullback–Leibler divergence, in bits."""
     live = chances > 0
     with np.errstate(divide="ignore"):
         return max(0.0, float(chances[live] @ (np.log2(chances[live]) - np.log2(others[live]))))

@@ -8,16 +8,18 @@ import numpy as np
 from callfront.core.budget import Budget
 from callfront.core.documents import certificate_of
 from callfront.core.errors import InputError
+from callfront.policies.building import listing
 from callfront.policies.policy import PolicyResult
 from callfront.policies.tree import TreePolicy
 from callfront.search.driver import Driver
-from callfront.tables.candidates import candidate_tests, thresholds_of
+from callfront.tables.candidates import Test, candidate_tests, thresholds_of
+from callfront.tables.coverage.best_list import best_list_of
 from callfront.tables.evaluation.flow import flow_of
-from callfront.tables.goals import TOLERANCE, unreachable
-from callfront.tables.held_out import fold_count
+from callfront.tables.goals import TOLERANCE, Options, unreachable
+from callfront.tables.held_out import fold_count, held_out_success
 from callfront.tables.noisy.beliefs import Beliefs, Limits
-from callfront.tables.plan.planning import Options, held_out_success, refuse_unplannable
 from callfront.tables.results import HeldOut, Thresholds
+from callfront.tables.stopping import SetupStopped
 from callfront.tables.task import Task
 
 _CLAIMED = ["status", "budget", "order", "success", "calls", "verifications", "total", "lower", "upper", "thresholds"]
@@ -60,19 +62,26 @@ def plan_noisy(task: Task, budget: Budget, order: str, options: Options, driver:
     # One set of thresholds serves every cap, so that their successes can be compared.
     deepest = budget.total if budget.calls is None else budget.calls
 
+    tests: dict[Task, list[Test]] = {}  # For the task and for the training rows of each fold.
+
     def best(limits: Limits, on: Task = task) -> _Found:
-        beliefs = Beliefs(on, candidate_tests(on, deepest, options.thresholds), limits, driver)
+        try:
+            if on not in tests:
+                tests[on] = candidate_tests(on, deepest, options.thresholds, driver)
+            beliefs = Beliefs(on, tests[on], limits, driver)
+        except SetupStopped as stop:
+            guess = listing([on.responses[best_list_of(on, 1, driver).best[0]]])
+            return _Found(limits, guess, flow_of(on, guess).success, stop.reason, None)
         policy = beliefs.solve()[0]
         success, stopped = flow_of(on, policy).success, beliefs.stopped
         first = flow_of(on, beliefs.source_first()).success if limits.interleaved and not stopped else success
         return _Found(limits, policy, success, stopped, None if beliefs.stopped else first)
 
     def success_under(limits: Limits) -> float | None:
-        other = found if limits == found.limits else None if driver.stopped else best(limits)
+        other = found if limits == found.limits else None if driver.should_stop() else best(limits)
         return other.success if other and not other.stopped else None
 
     limits = _limits(budget, order, options)
-    refuse_unplannable(task, budget, options)
     if budget.objective == "success":
         found = best(limits)
         lower, upper = found.success, max(task.reachable, found.success) if found.stopped else found.success
@@ -118,7 +127,7 @@ def plan_noisy(task: Task, budget: Budget, order: str, options: Options, driver:
         unsolved=len(task) - int(np.count_nonzero(task.solvable)),
         unaided=success_under(replace(limits, calls=0)),
         source_first=found.source_first,
-        thresholds=thresholds_of(task, candidate_tests(task, deepest, options.thresholds)),
+        thresholds=thresholds_of(task, tests.get(task, []), None if options.certificate else driver),
         grid=grid,
         held_out=held_out,
         _problem=(task, options),

@@ -2,51 +2,72 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 
 import numpy as np
 
+from callfront.search.driver import Driver
 from callfront.tables.columns import Indices
 from callfront.tables.frontier.channel import ListChannel
 from callfront.tables.frontier.result import Frontier
 from callfront.tables.hull import Hull, Point
 from callfront.tables.price.list_codes import ListCode
 from callfront.tables.price.question import Question
+from callfront.tables.reduction import SORT_COST
+from callfront.tables.stopping import SetupMeter, SetupStopped
 from callfront.tables.task import Task
 
-_FEWEST_RACES, _MOST_RACES = 8, 1000
+_FEWEST_SAMPLES, _MOST_SAMPLES = 8, 1000  # Of random orders of the lists, for one success.
 
 
-def constructed(task: Task, question: Question, success: float | None) -> list[Point]:
-    """Codes for several shares of the verifications between a first look and the lists."""
+def constructed(task: Task, question: Question, driver: Driver) -> list[Point]:
+    """Codes for several ways to share the verifications between those before any call and those of the lists.
+
+    The first points reach the success asked for and the highest one. A stop may leave out the others.
+    """
     most = min(question.verifications, len(task.responses) - 1)
     early = {0, min(1, most), most // 4, most // 2, most - most // 4, most} if question.interleaved else {0}
+    # A shape is the number of responses verified before any call, and the size of the lists.
     shapes = {(first, most + 1 - first) for first in early}
     if question.costs.verification:  # A shorter list may then be the cheaper one.
         shapes |= {(0, 1 << power) for power in range(most.bit_length())}
     codes = _sorted_blocks(task, question, shapes) if task.accept is None else _greedy(task, question, shapes)
-    return [point for code in codes for point in code.points(success)]
+    points: list[Point] = []
+    meter = SetupMeter(driver)
+    with suppress(SetupStopped):
+        for code in codes:
+            for kept in code.prefixes(question.success):
+                points.append(code.point(kept))
+                if len(points) >= 3:
+                    meter.step(SORT_COST * kept + 2**10)
+            meter.step(SORT_COST * len(task))
+    return points
 
 
-def add_races(hull: Hull, task: Task, question: Question, ideal: Frontier) -> None:
-    """Add list maps drawn from the ideal channel until one pair is within Proposition 5's bound.
+def add_sampled_codes(hull: Hull, task: Task, question: Question, ideal: Frontier, driver: Driver) -> None:
+    """Add codes for the ideal channel's lists in random orders, until the hull is within Proposition 5's bound.
 
-    Ordering the lists by exponential clocks of rates μ is the functional representation that the proof uses. The
-    bound holds for the average draw, so a few draws reach it.
+    Each list gets an exponential variable whose rate is its probability, and the lists are sorted by those. This is
+    the functional representation that the proof uses. The bound holds for the average order, so a few reach it.
     """
     if not isinstance(ideal.channel, ListChannel):
         return
     places = {name: place for place, name in enumerate(task.responses)}
     lists = [[places[name] for name in names] for names in ideal.channel.lists]
-    coins, bound = np.random.default_rng(0), ideal.bits + math.log2(ideal.bits + 1) + 5
-    drawn: list[Point] = []
-    for race in range(_MOST_RACES):
-        order = np.argsort(coins.exponential(size=len(lists)) / ideal.channel.probabilities)
-        drawn += _covering(task, question, [], (lists[place] for place in order)).points(ideal.success)
-        if race + 1 >= _FEWEST_RACES:
-            hull.add(drawn)
-            drawn.clear()
+    generator, bound = np.random.default_rng(0), ideal.bits + math.log2(ideal.bits + 1) + 5
+    points: list[Point] = []
+    for sample in range(1, _MOST_SAMPLES + 1):
+        if driver.should_stop():
+            break
+        order = np.argsort(generator.exponential(size=len(lists)) / ideal.channel.probabilities)
+        code = _covering(task, question, [], (lists[place] for place in order))
+        points += map(code.point, code.prefixes(ideal.success))
+        if sample >= _FEWEST_SAMPLES:
+            hull.add(points)
+            points.clear()
             if question.costs.verification or hull.at(ideal.success).cost <= bound * question.costs.call:
                 return
+    hull.add(points)
 
 
 def _sorted_blocks(task: Task, question: Question, shapes: set[tuple[int, int]]) -> Iterator[ListCode]:

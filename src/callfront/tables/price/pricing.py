@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import fields, replace
-from functools import cache
+from functools import cache, partial
 
 from callfront.core.documents import certificate_of
 from callfront.core.results import Json
@@ -15,20 +16,23 @@ from callfront.tables.frontier.questions import USUAL_GAP, Questions
 from callfront.tables.frontier.result import Frontier
 from callfront.tables.goals import SIZE_LIMIT
 from callfront.tables.held_out import Units, fold_count
-from callfront.tables.hull import Point
-from callfront.tables.price.marks import cheapest_first, singles
+from callfront.tables.hull import SUCCESS_TOLERANCE, Point
 from callfront.tables.price.question import Question
 from callfront.tables.price.results import HeldOutPrice, Price, PricePoint
 from callfront.tables.price.solving import BUDGET_TOLERANCE, Solving
-from callfront.tables.price.validation import validated
+from callfront.tables.price.validation import cheapest_first, singles, validated
+from callfront.tables.stopping import SetupMeter, SetupStopped
 from callfront.tables.task import Task
 
-_STEEPEST_SAFE = 1e7  # A rate that does not magnify the rounding of weights past the checker's tolerance.
+_STEEPEST_SAFE = 1e7  # In costs: the highest rate at which rounding a success stays within the checker's tolerance.
+_FRONTIER_WORK = 2**17  # Of a point of the frontier, in cells, besides those of the task.
 _POINT = ("success", "expected_calls", "expected_verifications", "expected_cost", "lower", "upper")
 _CLAIMED = ("status", "verifications", "calls", "order", "designed", "costs", "reachable", "thresholds", *_POINT)
 
 
 class Pricing:
+    """Solves on construction. `_ideal` gives R_n at a success, for all but a cascade."""
+
     def __init__(self, task: Task, question: Question, driver: Driver) -> None:
         self._task, self._question, self._driver = task, question, driver
         self._ideal: Callable[[float], Frontier] | None = None
@@ -42,15 +46,16 @@ class Pricing:
         self._replies = max(replies for _, replies in steps)
         self._per_bit = min(cost / math.log2(replies) for cost, replies in steps)
 
-    def result(self, spelt: Callable[[TreePolicy], TreePolicy], problem: Callable[[], Json]) -> Price:
-        """`spelt` turns a policy for the task into the one that the user gets, and `problem` is the user's."""
+    def result(self, for_user: Callable[[TreePolicy], TreePolicy], problem: Callable[[], Json]) -> Price:
+        """`for_user` turns a policy for the task into the one that the user gets, and `problem` is the user's."""
         task, question, solving = self._task, self._question, self._solving
         found = solving.points()
-        points = [self._point(point, spelt) for point in found]
-        optimal = solving.sure and all(point.lower == point.upper for point in points) and solving.settled
-        stopped = None if optimal else self._driver.stopped or solving.why
+        ideals = self._ideals(found)
+        points = [self._point(point, ideal, for_user) for point, ideal in zip(found, ideals, strict=True)]
+        optimal = solving.knows_highest and all(point.lower == point.upper for point in points) and solving.settled
+        stopped = None if optimal else self._driver.stopped or solving.reason
         notes = [*question.notes, *short_row_notes(task, question.verifications + 1)]
-        if not question.designed and question.calls != 0 and Units(task).sampled:
+        if not question.designed and question.calls != 0 and not self._driver.stopped and Units(task).sampled:
             notes += id_notes(task)
         if stopped == SIZE_LIMIT:
             notes.append(_size_note(solving.searched_calls))
@@ -79,8 +84,10 @@ class Pricing:
             order=question.order,
             designed=question.designed,
             costs=question.costs,
-            reachable=self._hull.highest if solving.sure else None,
-            thresholds=() if question.designed else thresholds_of(task, solving.tests),
+            reachable=self._hull.highest if solving.knows_highest else None,
+            thresholds=()
+            if question.designed
+            else thresholds_of(task, solving.tests, None if question.certificate else self._driver),
             curve=tuple(points) if question.curve else None,
             singles=singles(task),
             cheapest_first=cheapest_first(task, question),
@@ -89,13 +96,27 @@ class Pricing:
             _problem=task,
         )
         return (
-            replace(result, certificate=self._certificate(result, points, problem()))
+            replace(result, certificate=self._certificate(result, points, ideals, problem()))
             if question.certificate
             else result
         )
 
-    def _point(self, point: Point, spelt: Callable[[TreePolicy], TreePolicy]) -> PricePoint:
-        hull, ideal = self._hull, self._ideal and self._ideal(point.success)
+    def _ideals(self, points: list[Point]) -> list[Frontier | None]:
+        """R_n at each point. It rises with success, so after a stop an earlier corner's bound serves later ones."""
+        if self._ideal is None:
+            return [None] * len(points)
+        task, meter = self._task, SetupMeter(self._driver)
+        ideals: list[Frontier | None] = []
+        with suppress(SetupStopped):
+            for point in points[:-1]:
+                ideals.append(self._ideal(point.success))
+                meter.step(_FRONTIER_WORK + 16 * (len(task) if task.accept is None else task.accept.size))
+        ideals += ideals[-1:] * (len(points) - 1 - len(ideals))
+        return [*ideals, self._ideal(points[-1].success)]
+
+    def _point(self, point: Point, ideal: Frontier | None, for_user: Callable[[TreePolicy], TreePolicy]) -> PricePoint:
+        hull = self._hull
+        exact = ideal is not None and ideal.status == "optimal" and ideal.success >= point.success - SUCCESS_TOLERANCE
         lower = max(hull.support(point.success)[0], self._per_bit * ideal.lower if ideal else 0.0)
         return PricePoint(
             success=point.success,
@@ -104,16 +125,18 @@ class Pricing:
             expected_cost=point.cost,
             lower=point.cost if point.cost - lower <= 2 * hull.tolerance(point.cost) else lower,
             upper=point.cost,
-            bits=ideal.bits if ideal and ideal.status == "optimal" else None,
+            bits=ideal.bits if ideal and exact else None,
             information_bound=ideal.lower / math.log2(self._replies) if ideal else None,
-            _build=lambda: spelt(point.build("q")),
+            _build=partial(_policy_of, point, for_user),
         )
 
-    def _certificate(self, result: Price, points: list[PricePoint], problem: Json) -> Json:
+    def _certificate(
+        self, result: Price, points: list[PricePoint], ideals: list[Frontier | None], problem: Json
+    ) -> Json:
         claim, question = result.claim(*_CLAIMED), self._question
         if question.curve:
             claim["curve"] = [{name: getattr(point, name) for name in _POINT} for point in points]
-        proof = {"points": [self._witness(point) for point in points]}
+        proof = {"points": list(map(self._witness, points, ideals))}
         if self._ideal is not None:
             return certificate_of("task_price", problem, claim, proof)
         del claim["designed"]
@@ -122,15 +145,22 @@ class Pricing:
             proof["points"][0]["slopes"].append(self._hull.support(result.success + BUDGET_TOLERANCE)[1])
         return certificate_of("cascade_price", problem, claim, proof)
 
-    def _witness(self, point: PricePoint) -> Json:
+    def _witness(self, point: PricePoint, ideal: Frontier | None) -> Json:
         """The policy, and whichever of the frontier and the best line gives its lower bound."""
-        hull, ideal = self._hull, self._ideal and self._ideal(point.success)
-        floor, slope = hull.support(point.success)
+        hull = self._hull
+        least, slope = hull.support(point.success)
         witness: Json = {"policy": point.policy.to_json()}
-        if ideal and ideal.certificate and self._per_bit * ideal.lower > max(0.0, floor - hull.tolerance(floor)):
+        if ideal and ideal.certificate and self._per_bit * ideal.lower > max(0.0, least - hull.tolerance(least)):
             return witness | {"frontier": {key: ideal.certificate[key] for key in ("claim", "proof")}}
         gentler = (min(slope, _STEEPEST_SAFE * unit) for unit in (hull.unit(point.upper), self._solving.paid[-1]))
-        return witness | {"slopes": sorted({slope, *gentler})}
+        slopes = {slope, *gentler}
+        if _STEEPEST_SAFE * hull.unit(point.upper) < slope:
+            slopes.add(hull.corner_slope(point.success))
+        return witness | {"slopes": sorted(slopes)}
+
+
+def _policy_of(point: Point, for_user: Callable[[TreePolicy], TreePolicy]) -> TreePolicy:
+    return for_user(point.build("q"))
 
 
 def _size_note(calls: int | None) -> str:

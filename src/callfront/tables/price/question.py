@@ -1,9 +1,13 @@
-"""What `price` is asked."""
+"""What `price` is asked, its defaults, and the questions that it refuses."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+from callfront.core.errors import InputError
+from callfront.tables.cascades.draws import refuse_noise
+from callfront.tables.cascades.rules import usual_calls
 from callfront.tables.costs import Costs
+from callfront.tables.held_out import Units
 from callfront.tables.task import Task
 
 _FREE_TO_CHANGE = ("memory", "timed", "certificate", "notes")
@@ -12,7 +16,7 @@ _FREE_TO_CHANGE = ("memory", "timed", "certificate", "notes")
 @dataclass(frozen=True, kw_only=True)
 class Question:
     verifications: int
-    calls: int | None  # A cap, which noise makes necessary.
+    calls: int | None  # The cap on calls. A noisy source that may be repeated needs one.
     success: float | None  # None is the highest reachable.
     curve: bool
     order: str
@@ -33,9 +37,50 @@ class Question:
         return self.order == "interleaved"
 
     def options(self) -> dict[str, Any]:
-        """What a checkpoint is for."""
+        """The fields that a checkpoint must have been made for."""
         return {name: value for name, value in vars(self).items() if name not in _FREE_TO_CHANGE}
 
     def is_cascade(self, task: Task) -> bool:
-        """Whether it takes the search over draws, which the others cannot stand in for."""
+        """Whether only the search for cascades can answer it."""
         return task.passes is not None or task.cost is not None or (self.least_leaf or 1) > 1
+
+
+def with_defaults(task: Task, question: Question, verifications_given: bool) -> Question:
+    """Cap free calls on a sample of cases, and say where a default gives less than a cascade."""
+    notes, calls = [], question.calls
+    if task.cost is not None and not verifications_given:
+        notes.append("without a verification a policy makes one draw; give verifications to sample again or escalate")
+    if task.passes is not None and task.cost is None:
+        notes.append("the responses have no costs, so every draw is free; give costs by response for a cheaper cascade")
+    free = task.cost is not None and not any(question.costs.of(source.name) for source in task.sources)
+    if calls is None and free and Units(task).sampled:
+        usual = usual_calls(task, question.verifications)
+        if usual < len(task.sources) or "numeric" in task.kinds.values():
+            calls = usual
+            notes.append(f"free calls without a cap would memorise the rows, so the cap is {calls}; calls sets another")
+    return replace(question, calls=calls, notes=tuple(notes))
+
+
+def refuse_unpriceable(task: Task, question: Question) -> None:
+    """Refuse the combinations of options and tasks that no solver takes."""
+    if question.designed:
+        if task.passes is not None:
+            raise InputError(
+                "designed sources take no pass counts: they could tell each draw's luck; leave designed out"
+            )
+        if task.cost is not None:
+            raise InputError("designed sources are found for free responses only; price the task's own sources")
+        if question.calls is not None or question.thresholds or question.costs.sources:
+            raise InputError(
+                "calls, thresholds and costs of named sources apply to the task's own; leave them out of a design"
+            )
+        if question.folds or question.least_leaf:
+            raise InputError("a designed source knows only the table's own rows; leave out folds and least_leaf")
+        if task.noisy_verifier:
+            raise InputError(
+                "designed sources need an exact verifier; price the task's own, or see converse for a bound"
+            )
+    if question.is_cascade(task):
+        refuse_noise(task, sources=True)
+    if isinstance(question.folds, int):
+        Units(task).check(question.folds)

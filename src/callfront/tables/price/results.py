@@ -27,7 +27,7 @@ class Marked(Record):
 
 @dataclass(frozen=True, kw_only=True)
 class HeldOutPrice(Record):
-    """On each fold, by a policy made from the others. The intervals are of 95%."""
+    """Cross-validated figures: each fold is scored by a policy made from the other folds. Intervals are of 95%."""
 
     folds: int
     success: float
@@ -47,7 +47,7 @@ class Simpler(Record):
 
 @dataclass(frozen=True, kw_only=True)
 class PricePoint(Record):
-    """A corner of the curve. Its policy is made on request, and stays out of the JSON."""
+    """A corner of the curve. Its policy is made on request and stays out of the JSON."""
 
     success: float
     expected_calls: float
@@ -79,7 +79,7 @@ class Price(PolicyResult):
     bits: float | None
     information_bound: float | None
     held_out: HeldOutPrice | None
-    replies: int  # The most that a source has.
+    replies: int  # The most replies that a source has.
     verifications: int  # The caps that were given.
     calls: int | None
     budget: float | None

@@ -7,28 +7,35 @@ from dataclasses import replace
 import numpy as np
 
 from callfront.core.errors import InputError, quoted
+from callfront.policies.building import listing
 from callfront.search.driver import Driver
 from callfront.tables.candidates import Test, candidate_tests
 from callfront.tables.cascades.draws import short_row_notes
-from callfront.tables.cascades.rules import is_modest
+from callfront.tables.cascades.rules import is_quick
 from callfront.tables.frontier.result import Frontier
 from callfront.tables.goals import SIZE_LIMIT, unreachable
 from callfront.tables.hull import SUCCESS_TOLERANCE, Hull, Line, Point, Solver
 from callfront.tables.merging import MOST_CELLS, Merged, merged
 from callfront.tables.price.question import Question
+from callfront.tables.price.rates import CappedSolver, measured
 from callfront.tables.sources import Noisy
+from callfront.tables.stopping import SetupStopped
 from callfront.tables.task import Task
 
 _NO_DESIGN = "too large for an exact design"
 _ROUNDING = "rounding"
-_RACED_POINTS = 4
+_SAMPLED_POINTS = 4  # The successes of a curve at which codes are sampled from the ideal channel.
 BUDGET_TOLERANCE = 5e-10  # Of success.
-_LIGHTEST = 1e-9
+_LIGHTEST = 1e-9  # A row with less of the prior is near the rounding of a success.
 _LONG_TABLE = 200  # Rows.
 
 
 class Solving:
-    """`hull` holds the answer. Each solver is imported late, since most load Numba."""
+    """Solves on construction. Most solvers are imported late, since they load Numba.
+
+    `hull` holds the answer, `knows_highest` says whether its highest success is proved the highest, and `reason` is
+    why a gap may be left. `tests` are the calls considered, and `paid` the costs of the steps that are not free.
+    """
 
     def __init__(
         self,
@@ -39,83 +46,107 @@ class Solving:
         ideal: Callable[[float], Frontier] | None = None,
     ) -> None:
         """On a fold, `whole` is the task that it is cut from, and a target out of reach gives the nearest one."""
-        self._task, self._question, self._driver, self._strict = task, question, driver, whole is None
+        self._task, self._question, self._driver, self._may_refuse = task, question, driver, whole is None
         self.work = 0
         self.searched_calls: int | None = None
-        if question.is_cascade(task):
-            self._solve_cascade(whole or task)
-            return
-        self.tests = [] if question.designed else candidate_tests(task, question.calls, question.thresholds)
+        self.tests: list[Test] = []
+        try:
+            if question.is_cascade(task):
+                self._solve_cascade(whole or task)
+            else:
+                self._solve_table(ideal)
+        except SetupStopped as stop:
+            self._answer_at_once(stop.reason or SIZE_LIMIT)
+
+    def _solve_table(self, ideal: Callable[[float], Frontier] | None) -> None:
+        question = self._question
+        if not question.designed:
+            self.tests = candidate_tests(self._task, question.calls, question.thresholds, self._driver)
         self.paid = question.costs.paid([None] if question.designed else (test.source.name for test in self.tests))
         solver = self._solver()
-        self.sure = solver is None or solver.knows_highest
         if solver is None:
-            self.hull, self.why = self._constructed(ideal), _NO_DESIGN
+            self.hull, self.reason, self.knows_highest = self._constructed(ideal), _NO_DESIGN, True
             self._check_target()
         else:
-            self._refine(solver, Hull(solver.ends(), self.paid[0]))
+            hull = Hull(solver.ends(), self.paid[0])
+            self.knows_highest = solver.knows_highest
+            self._refine(solver, hull)
+
+    def _answer_at_once(self, reason: str) -> None:
+        """After a stop before any search could begin: one draw of the most successful response, or of the cheapest."""
+        task, costs = self._task, self._question.costs
+        if task.answers is not None:
+            solved = np.bincount(task.answers, task.prior)
+        else:
+            solved = np.einsum("w,wr->r", task.prior, task.accept if task.passes is None else task.passes / task.trials)
+        chosen = {
+            int(solved.argmax()),
+            int(solved.argmax() if task.cost is None else (task.prior @ task.cost).argmin()),
+        }
+        self.paid, self.knows_highest, self.reason = costs.paid([None]), False, reason
+        self.hull = Hull([measured(task, listing([task.responses[place]]), costs) for place in chosen], self.paid[0])
 
     def target(self) -> float | None:
         """The success of the point asked for; None for the curve."""
         question, hull = self._question, self.hull
         if question.budget is not None:
-            return hull.bought(question.budget).success
+            return hull.within_budget(question.budget).success
         if question.success is None:
             return None if question.curve else hull.highest
         return min(question.success, hull.highest)
 
     def points(self) -> list[Point]:
         if self._question.budget is not None:
-            return [self.hull.bought(self._question.budget)]
+            return [self.hull.within_budget(self._question.budget)]
         return self.hull.corners if (target := self.target()) is None else [self.hull.at(target)]
 
     @property
     def settled(self) -> bool:
-        """Whether no edge is open that matters: any of the curve, or the one on which a budget ends."""
+        """Whether every edge that matters is proved: all those of a curve, or the one on which a budget ends."""
         hull, budget = self.hull, self._question.budget
         if budget is not None:
-            more = hull.bought(budget).success + BUDGET_TOLERANCE
+            more = hull.within_budget(budget).success + BUDGET_TOLERANCE
             # On an edge that is flat to rounding, the same cost might buy more.
             sharp = (
                 not self._question.is_cascade(self._task)
-                or hull.bought(budget) is hull.corners[-1]
+                or hull.within_budget(budget) is hull.corners[-1]
                 or hull.support(more)[0] >= budget * (1 + 1e-14)
             )
-            return sharp and hull.proved(hull.past(budget))
+            return sharp and hull.proved(hull.edge_middle(budget))
         return not self._question.curve or len(self.hull.corners) == 1 or not self.hull.open_slopes(None)
 
     def _solve_cascade(self, whole: Task) -> None:
-        from callfront.tables.cascades.pricing import CascadeSolver
+        from callfront.tables.price.cascades import CascadeSolver
 
         solver = CascadeSolver(self._task, whole, self._question, self._driver)
-        self.tests, self.paid, self.sure = solver.tests, solver.paid, solver.knows_highest
+        self.tests, self.paid, self.knows_highest = solver.tests, solver.paid, solver.knows_highest
         self.work, self.searched_calls = solver.work, solver.searched_calls
         hull = Hull(solver.ends(), self.paid[0])
         hull.lines.append(solver.solve(0.0, 0)[1])
         self._refine(solver, hull)
         if self._has_light_rows():
-            hull.lines = [Line(slope, floor - slope * SUCCESS_TOLERANCE) for slope, floor in hull.lines]
-        if not self.sure:
-            hull.lines, self.why = solver.relaxed([line.slope for line in hull.lines]), SIZE_LIMIT
-            self.sure = hull.highest >= self._task.reachable - SUCCESS_TOLERANCE / 2
+            hull.lines = [Line(slope, least - slope * SUCCESS_TOLERANCE) for slope, least in hull.lines]
+        if not self.knows_highest:
+            hull.lines, self.reason = solver.relaxed([line.slope for line in hull.lines]), SIZE_LIMIT
+            self.knows_highest = hull.highest >= self._task.reachable - SUCCESS_TOLERANCE / 2
 
     def _has_light_rows(self) -> bool:
-        """Success cannot resolve what such a row adds."""
+        """Whether some row weighs so little that what it adds to a success may be lost in rounding."""
         return bool(self._task.prior[self._task.weights > 0].min() < _LIGHTEST)
 
     def _refine(self, solver: Solver, hull: Hull) -> None:
         self.hull, budget = hull, self._question.budget
         self._check_target()
-        hull.refine(solver, self.target if budget is None else lambda: hull.past(budget))
-        self.why = solver.stopped or _ROUNDING
+        hull.refine(solver, self.target if budget is None else lambda: hull.edge_middle(budget))
+        self.reason = solver.stopped or _ROUNDING
 
     def _check_target(self) -> None:
         wanted, budget, hull = self._question.success, self._question.budget, self.hull
-        if self._strict and self.sure and wanted is not None and wanted > hull.highest + SUCCESS_TOLERANCE:
+        if self._may_refuse and self.knows_highest and wanted is not None and wanted > hull.highest + SUCCESS_TOLERANCE:
             notes = short_row_notes(self._task, self._question.verifications + 1)
             raise unreachable(wanted, hull.highest, "with these sources and caps", *notes)
-        if self._strict and budget is not None and budget < (least := hull.corners[0].cost) - hull.tolerance(least):
-            found = "" if self.sure else " found"
+        if self._may_refuse and budget is not None and budget < (least := hull.corners[0].cost) - hull.tolerance(least):
+            found = "" if self.knows_highest else " found"
             raise InputError(
                 f"budget is {budget:.15g} but the cheapest policy{found} costs {least:.15g}, since the last response "
                 "is paid for too; give at least that"
@@ -137,8 +168,6 @@ class Solving:
             return OwnSolver(task, self.tests, question, self._driver)
         if not noisy and not task.noisy_verifier and (tabled := self._by_table()) is not None:
             return tabled
-        from callfront.tables.price.capped import CappedSolver
-
         return CappedSolver(task, self.tests, replace(question, calls=self._cap(noisy)), self.paid, self._driver)
 
     def _by_table(self) -> Solver | None:
@@ -146,9 +175,9 @@ class Solving:
         task, question, replies = self._task, self._question, sum(len(test.replies) for test in self.tests)
         if len(task) < _LONG_TABLE or len(task) * len(task.responses) > MOST_CELLS // 8 or self._has_light_rows():
             return None
-        if not is_modest(task, replies, question.calls or 0, question.verifications):
+        if not is_quick(task, replies, question.calls or 0, question.verifications):
             return None
-        from callfront.tables.cascades.pricing import CascadeSolver
+        from callfront.tables.price.cascades import CascadeSolver
 
         solver = CascadeSolver(task, task, question, self._driver, self.tests)
         return solver if solver.knows_highest else None
@@ -159,7 +188,7 @@ class Solving:
         task = self._task
         if task.answers is not None and np.count_nonzero(np.bincount(task.answers, task.weights)) > MOST_WORLDS:
             return None
-        small = merged(task, most_cells=math.inf)
+        small = merged(task, most_cells=math.inf, driver=self._driver)
         return small if is_small(len(small.weights), len(small.responses), self._question) else None
 
     def _cap(self, noisy: list[Test]) -> int:
@@ -170,14 +199,15 @@ class Solving:
         return len(self.tests) if self._question.calls is None else self._question.calls
 
     def _constructed(self, ideal: Callable[[float], Frontier] | None) -> Hull:
-        from callfront.tables.price.constructions import add_races, constructed
+        from callfront.tables.price.constructions import add_sampled_codes, constructed
 
         task, question = self._task, self._question
-        hull = Hull(constructed(task, question, question.success), self.paid[0])
+        hull = Hull(constructed(task, question, self._driver), self.paid[0])
         wanted = [hull.highest if question.success is None else question.success]
         if question.curve or question.budget is not None:
-            wanted = np.linspace(hull.corners[0].success, hull.highest, _RACED_POINTS + 1)[1:].tolist()
+            wanted = np.linspace(hull.corners[0].success, hull.highest, _SAMPLED_POINTS + 1)[1:].tolist()
         if task.accept is not None and ideal is not None:
             for success in wanted:
-                add_races(hull, task, question, ideal(success))
+                if not self._driver.should_stop():
+                    add_sampled_codes(hull, task, question, ideal(success), self._driver)
         return hull

@@ -28,7 +28,10 @@ def subset_tables(weights: Any, covers: Any) -> Any:
 
 @kernel
 def try_verifying(values: Any, choices: Any, after: Any, mass: Any, covers: Any, cost: float) -> None:
-    """Lower `values` where a verification and then `after` is cheaper; the choice is −1 − response."""
+    """Lower `values` where a verification and then `after` is cheaper. The choice is −1 − the response.
+
+    `after` holds the values with one verification fewer, and `covers` the subset that each response solves.
+    """
     for subset in range(1, len(values)):
         least, chosen = values[subset] - cost * mass[subset], -1
         for response in range(len(covers)):

@@ -1,4 +1,7 @@
-"""A price on held-out rows: each fold meets the policy that the same question gets from the other folds."""
+"""What a price is compared with: simple baselines, and its own figures under cross-validation.
+
+Each fold is scored by the policy that the same question gets from the other folds.
+"""
 
 import copy
 from collections.abc import Callable, Iterator
@@ -12,14 +15,15 @@ from callfront.policies.designed import TossNode
 from callfront.policies.replies import SourceType
 from callfront.policies.tree import CallNode, OutputNode, TreePolicy, VerifyNode
 from callfront.search.driver import Driver
+from callfront.tables.cascades.draws import Draws
 from callfront.tables.columns import Floats, Indices
 from callfront.tables.costs import Costs
 from callfront.tables.evaluation.flow import flow_of
 from callfront.tables.held_out import Units
 from callfront.tables.hull import Point
-from callfront.tables.price.marks import cheapest_first, singles
 from callfront.tables.price.question import Question
-from callfront.tables.price.results import HeldOutPrice, Simpler
+from callfront.tables.price.rates import measured
+from callfront.tables.price.results import HeldOutPrice, Marked, Simpler
 from callfront.tables.price.solving import Solving
 from callfront.tables.task import Task
 
@@ -27,10 +31,32 @@ _MOST_SINGLES = 8
 _MOST_SHALLOWER = 3
 
 
+def singles(task: Task) -> tuple[Marked, ...]:
+    """One unverified draw of each response."""
+    if task.cost is None:
+        return ()
+    draws = Draws(task)
+    successes, costs = (draws.weights @ part / draws.total for part in (1 - draws.fails / draws.trials, draws.cost))
+    return tuple(
+        Marked(responses=(name,), success=min(1.0, success), expected_cost=cost)
+        for name, success, cost in zip(task.responses, successes.tolist(), costs.tolist(), strict=True)
+    )
+
+
+def cheapest_first(task: Task, question: Question) -> Marked | None:
+    """One draw of each response by rising mean cost, as far as the cap on verifications allows."""
+    if task.cost is None:
+        return None
+    order = np.argsort(task.prior @ task.cost, kind="stable")[: question.verifications + 1]
+    names = tuple(task.responses[place] for place in order.tolist())
+    point = measured(task, listing(names), question.costs)
+    return Marked(responses=names, success=point.success, expected_cost=point.cost)
+
+
 def validated(
     task: Task, question: Question, points: list[Point], folds: int, driver: Driver
 ) -> tuple[list[HeldOutPrice], Simpler | None]:
-    """The figures of each point, and a simpler policy that does as well as the last. None of either after a stop."""
+    """The figures of each point, and a simpler policy that does as well as the last. A stop gives neither."""
     units = Units(task)
     fitted = _held_out(units, question, folds, [point.success for point in points[:-1]], driver)
     figures = []
@@ -55,7 +81,7 @@ def validated(
 
 @dataclass(frozen=True)
 class _Fit:
-    """What the other folds give: policies, and for each success the one to use, or two and the second's chance."""
+    """The policies made without one fold. For each success, `mixtures` has two of them and the second's chance."""
 
     policies: list[TreePolicy]
     mixtures: list[tuple[int, int, float]]
@@ -77,7 +103,7 @@ def _fit(units: Units, question: Question, successes: list[float], rows: Indices
 
 
 def _held_out(units: Units, question: Question, folds: int, successes: list[float], driver: Driver) -> Iterator[Floats]:
-    """Each row's solved mass and payment, at each of `successes` on the other folds and then at the one asked for."""
+    """Each held-out row's solved mass and cost, for each of `successes` and then for the goal of the question."""
     held = units.fold_rows(folds)
     asked = folds, successes, question.calls, question.budget, len(units.task.sources)
     fits = driver.map(partial(_fit, units, question, successes), held, "folds", _FIT_CLASSES, asked)
@@ -108,19 +134,22 @@ def _scored(task: Task, costs: Costs, policy: TreePolicy) -> Floats:
 def _simpler(
     units: Units, question: Question, point: Point, figure: HeldOutPrice, driver: Driver
 ) -> Iterator[tuple[str, Floats]]:
-    """Rivals from the simplest on. Those that need a search get the cost that the policy had on held-out rows."""
+    """Simpler policies, the simplest first. Those that need a search get the policy's held-out cost as a budget."""
     task, policy = units.task, point.build("q")
     calls = policy.most()[0]
     affordable = [mark for mark in singles(task) if mark.expected_cost <= figure.cost_interval[1]]
-    for mark in sorted(affordable, key=lambda mark: -mark.success)[: _MOST_SINGLES * (len(policy.nodes) > 1)]:
-        yield f"{mark.responses[0]} alone", _scored(task, question.costs, listing(mark.responses))
+    if len(policy.nodes) > 1:
+        for mark in sorted(affordable, key=lambda mark: -mark.success)[:_MOST_SINGLES]:
+            if driver.should_stop():
+                return
+            yield f"{mark.responses[0]} alone", _scored(task, question.costs, listing(mark.responses))
     plain = cheapest_first(task, question)
     if plain is not None and len(policy.nodes) > 2 * len(plain.responses) - 1 > 1:
         yield "the cheapest-first cascade", _scored(task, question.costs, listing(plain.responses))
     for fewer in range(min(calls, _MOST_SHALLOWER if question.is_cascade(task) else 1)):
-        rival = copy.copy(task)
-        rival.sources = task.sources if fewer else ()
+        restricted = copy.copy(task)
+        restricted.sources = task.sources if fewer else ()
         asked = replace(question, calls=fewer, success=None, curve=False, budget=figure.expected_cost)
         name = f"at most {fewer} call{'s' * (fewer > 1)}" if fewer else "no calls"
-        for masses in _held_out(Units(rival), asked, figure.folds, [], driver):
+        for masses in _held_out(Units(restricted), asked, figure.folds, [], driver):
             yield f"the best policy with {name}", masses

@@ -1,6 +1,7 @@
 """The price where responses cost something, pass by chance, or a leaf has a least size."""
 
 import math
+from contextlib import suppress
 
 from callfront.search.driver import Driver
 from callfront.tables.candidates import Test, candidate_tests
@@ -11,6 +12,7 @@ from callfront.tables.cascades.tables import table_of
 from callfront.tables.hull import Line, Point
 from callfront.tables.price.question import Question
 from callfront.tables.price.rates import RateSolver
+from callfront.tables.stopping import SetupMeter, SetupStopped
 from callfront.tables.task import Task
 
 _RELAXED_LINES = 32
@@ -35,17 +37,18 @@ class CascadeSolver(RateSolver):
             timed=question.timed,
         )
         if tests is None:
-            tests = candidate_tests(task, question.calls, threshold_count(task, self._rules))
+            tests = candidate_tests(task, question.calls, threshold_count(task, self._rules), driver)
         table = table_of(task, tests, self._rules, driver)
         self.tests, self.work, self._draws = table.tests, table.work, table.draws
-        self._cascades = Cascades(task, table, self._rules, question.costs, question.interleaved)
+        self._cascades = Cascades(task, table, self._rules, question.costs, question.interleaved, driver)
         self._small = table.entries.size <= _SMALL_TABLE
-        self.knows_highest = self._cascades.complete
-        every_list = table.bags.complete and table.bags.sizes[-1] == self._rules.size
-        self.searched_calls = int(table.cells.depths[-1]) if every_list else None  # Exactly, up to so many.
+        top, self.knows_highest = self._cascades.best(None)
+        every_list = table.multisets.complete and table.multisets.sizes[-1] == self._rules.size
+        # The search is exact among the policies with at most so many calls.
+        self.searched_calls = int(table.cells.depths[-1]) if every_list else None
         usual = (table.draws.weights @ table.draws.cost / table.draws.total).tolist()
         self.paid = question.costs.paid((test.source.name for test in table.tests), usual)
-        super().__init__(self._cascades.best(None), self.paid)
+        super().__init__(top, self.paid)
 
     @property
     def stopped(self) -> str | None:
@@ -53,14 +56,15 @@ class CascadeSolver(RateSolver):
         return None if self._small and len(self._known) < _SPARE_RATES else self._driver.stopped
 
     def relaxed(self, slopes: list[float]) -> list[Line]:
-        """Lines under every policy, at some of these slopes."""
+        """Lines under every policy of the whole problem, at some of these slopes."""
         chosen = [0.0, *sorted(slopes)[:: max(1, math.ceil(len(slopes) / _RELAXED_LINES))]]
-        floors = (self._draws.relaxed(slope, self._rules.size - 1, self._rules.draws) for slope in chosen)
-        return [
-            Line(slope, floor * (1 - 1e-13) - slope * (1 - self._top.success))
-            for slope, floor in zip(chosen, floors, strict=True)
-        ]
+        lines, meter = [Line(0.0, 0.0)], SetupMeter(self._driver)
+        with suppress(SetupStopped):
+            for slope in chosen:
+                least = self._draws.relaxed(slope, self._rules.size - 1, self._rules.draws, meter)
+                lines.append(Line(slope, least * (1 - 1e-13) - slope * (1 - self._top.success)))
+        return lines
 
     def _best(self, slope: float) -> tuple[Point, bool]:
         self._driver.should_stop(lambda: f"{len(self._known):,} rates solved")
-        return self._cascades.best(slope), True
+        return self._cascades.best(slope)
