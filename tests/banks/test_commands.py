@@ -102,4 +102,4 @@ def test_generating_a_random_bank_loads_no_numba():
 
 def test_a_second_run_compiles_nothing(command, bank):
     command("plan", bank)
-    assert probe("sys.modules['callfront.search.driver'].Driver.compile_seconds", "plan", bank) == "0.0"
+    assert probe("sys.modules['callfront.core.clock'].compile_seconds()", "plan", bank) == "0.0"

@@ -43,7 +43,7 @@ def examples_from(targets: Any, labels: Any) -> Examples:
     return Examples(target_bits, ones, repeats, names)
 
 
-def read_examples(path: PathLike, stop: Callable[[], bool] = bool) -> Examples:
+def read_examples(path: PathLike, stop: Callable[[], bool] = lambda: False) -> Examples:
     """The examples in a table. A source that was measured r times has r columns of the same name.
 
     Once `stop` says so, the rest of a long table is left unread, and the examples are not `complete`.

@@ -106,7 +106,7 @@ def start_from_baselines(bank: Bank, stairs: Staircase) -> None:
     bases = _affordable_bases(bank)
     if bases >= 0:
         with suppress(ReductionStopped):
-            found = Shortlist(bank, bool)
+            found = Shortlist(bank, lambda: False)
             _cheap(found, min(bases, _RANDOM_BASES))
             _hand_over(found, stairs)
 

@@ -38,7 +38,7 @@ def random_basis_order(bank: Bank, seed: int = 0) -> tuple[int, ...]:
     return tuple(columns.useful(columns.priority(seed))[0].tolist())
 
 
-def lookahead(columns: Columns, steps: int, seed: int, stop: Stop = bool) -> Array:
+def lookahead(columns: Columns, steps: int, seed: int, stop: Stop = lambda: False) -> Array:
     """Repeatedly add the block of at most `steps` ≤ 4 sources that gains the most for each source in it.
 
     Such a block is some payments and the gains that they allow, and up to four steps the fewest payments that allow
@@ -63,7 +63,7 @@ def lookahead(columns: Columns, steps: int, seed: int, stop: Stop = bool) -> Arr
     return columns.useful(np.concatenate((priority[order], priority)))[0]
 
 
-def exchange(columns: Columns, start: Array, width: int, stop: Stop = bool) -> Array:
+def exchange(columns: Columns, start: Array, width: int, stop: Stop = lambda: False) -> Array:
     """Make the best swap of up to `width` ≤ 2 sources, until none resolves more. A source may end up there twice."""
     chosen, size = start.copy(), len(start)
     best = np.zeros(5, np.int64)  # See `best_exchange`.

@@ -65,7 +65,7 @@ class NoisyPlanner:
         return list(dict.fromkeys(mixed))[:_BASES] + [base for base in bases if not base.sources]
 
     def _loss_alone(self, base: BaseSet, all_correct: float) -> tuple[float, ...]:
-        """The loss of a base set with no further call, if its labels are right with chance `all_correct` and nothing else succeeds."""
+        """The loss with no further call, if a run succeeds only when all labels are right, which has that chance."""
         calls, size = len(base.sources), 1 << (len(self._bank.target) - base.resolved)
         if self._spare(calls) < 0:
             return (math.inf,)

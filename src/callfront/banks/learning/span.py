@@ -58,7 +58,7 @@ class Span:
         return Bank(target, sources if names is None else dict(zip(names, sources, strict=True)), offsets=offsets)
 
 
-def span_of(examples: Examples, stop: Callable[[], bool] = bool) -> Span:
+def span_of(examples: Examples, stop: Callable[[], bool] = lambda: False) -> Span:
     """The span of the targets with their majority labels, in time linear in the examples.
 
     If `stop` says so between two batches, this raises `ReductionStopped`.

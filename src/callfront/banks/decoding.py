@@ -1,1 +1,0 @@
-from callfront.banks.bank import linear_policy as linear_policy
