@@ -16,7 +16,7 @@ def _job(rows: int, sources: int, kind: str, responses: int, density: float = 0,
         "floats": lambda: rng.random(rows),
         "bits": lambda: rng.random(rows) < 0.4,
         "categories": lambda: rng.integers(0, 12, rows),
-        "ids": lambda: rng.integers(0, rows // 2, rows).astype(str),
+        "ids": lambda: [f"id {code}" for code in rng.integers(0, rows // 2, rows)],
         "noisy": lambda: rng.dirichlet(np.ones(3), rows),
     }[kind]
     named = {f"s{index}": column() for index in range(sources)}
@@ -38,5 +38,6 @@ JOBS: dict[str, Callable[[], Callable[..., object]]] = {
     "plan: the fewest calls": partial(_job, 100_000, 14, "bits", 30, 0.1, verifications=2),
     "plan: a list without calls": partial(_job, 200_000, 0, "bits", 400, 0.05, calls=0, verifications=30),
     "plan: the shortest list": partial(_job, 50_000, 0, "bits", 300, 0.02, success=0.9),
+    "plan: 1,000 overlapping responses": partial(_job, 100_000, 40, "floats", 1000, 0.1, calls=2),
     "plan: noisy sources": partial(_job, 200_000, 10, "noisy", 4, calls=12),
 }

@@ -87,8 +87,8 @@ def test_held_out_success_exposes_an_id():
     result = cf.plan(cf.Task(answers=answers, sources={"id": [f"r{i}" for i in range(200)]}), calls=1, folds=5)
     assert result.success == 1 and "'id'" in result.notes[0]
     assert result.held_out[1].held_out == result.held_out[0].held_out < 0.6
-    honest = cf.plan(cf.Task(answers=answers, sources={"hint": hint}), calls=1, folds=5).held_out[1]
-    assert honest.held_out == honest.success == np.mean(hint == answers)
+    sound = cf.plan(cf.Task(answers=answers, sources={"hint": hint}), calls=1, folds=5).held_out[1]
+    assert sound.held_out == sound.success == np.mean(hint == answers)
 
 
 @pytest.mark.parametrize("weighted", [False, True])
@@ -112,11 +112,11 @@ def test_thorough_proves_the_fixed_subset():
 @pytest.mark.parametrize("budget", [{"calls": 5}, {"total": 5}, {"success": 0.7, "verifications": 0}, {"success": 0.7}])
 def test_a_time_limit_leaves_a_plan_and_sound_bounds(budget):
     task = bits_task(answers=12 if "verifications" not in budget and "calls" not in budget else 2)
-    hurried, best = (cf.plan(task, time_limit=limit, certificate=True, **budget) for limit in (0, None))
-    assert (hurried.status, hurried.stopped) == ("bounded", "time limit")
-    assert hurried.lower <= best.lower == best.upper <= hurried.upper
-    assert flow_of(task, hurried.policy).success == hurried.success
-    assert cf.check(hurried, time_limit=0.2).verdict != "invalid"
+    stopped, best = (cf.plan(task, time_limit=limit, certificate=True, **budget) for limit in (0, None))
+    assert (stopped.status, stopped.stopped) == ("bounded", "time limit")
+    assert stopped.lower <= best.lower == best.upper <= stopped.upper
+    assert flow_of(task, stopped.policy).success == stopped.success
+    assert cf.check(stopped, time_limit=0.2).verdict != "invalid"
 
 
 def test_slow_lists_are_handed_to_the_full_search():

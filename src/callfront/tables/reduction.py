@@ -17,6 +17,7 @@ from callfront.tables.task import Task
 
 _MOST_PRODUCTS = 10**11  # Multiplications that comparing all pairs of responses may take.
 _BLOCK = 2**22  # Cells of a temporary matrix.
+_FIRST_ROWS = 1024  # Columns are compared on blocks of rows that start at this size and double.
 SORT_COST = 8  # Sorting a value takes about as long as this many simple passes over it.
 
 
@@ -73,16 +74,20 @@ def undominated(accept: Flags, meter: SetupMeter) -> Indices:
     if worlds and (sizes.sum() == worlds or worlds * width**2 > _MOST_PRODUCTS):
         return np.flatnonzero(sizes)  # No two columns overlap, or comparing them would take too long.
     keep = np.ones(width, dtype=bool)
-    columns = rows = max(1, _BLOCK // width)
-    for start in range(0, width, columns):
-        own = np.arange(start, min(width, start + columns))
-        shared = np.zeros((len(own), width))
-        for top in range(0, worlds, rows):  # A block's counts stay below 2^24, so float32 is exact.
-            block = accept[top : top + rows].astype(np.float32)
+    step = max(1, _BLOCK // width)
+    for start in range(0, width, step):
+        own = np.arange(start, min(width, start + step))
+        # Whether each column may yet turn out to dominate each of `own`. The first few rows rule out most pairs.
+        rivals = (sizes > sizes[own, None]) | (np.arange(width) < own[:, None])
+        top = 0
+        while top < worlds and len(own):
+            block = accept[top : top + min(step, _FIRST_ROWS + top)].astype(np.float32)
             meter.step(block.size + block.size * len(own) // 256)
-            shared += block[:, start : start + columns].T @ block
-        ahead = (sizes > sizes[own, None]) | (np.arange(width) < own[:, None])
-        keep[own] = ~((shared == sizes[own, None]) & ahead).any(axis=1)
+            shared = block[:, own].T @ block  # A block's counts stay below 2^24, so float32 is exact.
+            rivals &= shared == shared[np.arange(len(own)), own, None]
+            undecided = rivals.any(axis=1)
+            own, rivals, top = own[undecided], rivals[undecided], top + len(block)
+        keep[own[rivals.any(axis=1)]] = False
     return np.flatnonzero(keep)
 
 

@@ -99,7 +99,7 @@ class Table:
         return self.size > _PAIRED_SIZE and self.width <= dense.LANES and total / 2 < floor < total
 
     def keys(self, lists: Codes) -> list[int]:
-        """A hash of each list, in any order of its members. A collision can only lose a list, never make a bound unsound."""
+        """A hash of each list, in any order of its members. A collision can only loosen the bounds."""
         return self._keys.take(lists).sum(axis=1).tolist()
 
     def distinct(self, lists: Codes) -> Indices:
@@ -111,7 +111,7 @@ class Table:
         return np.full(most, float(floor)), np.empty((most, self.size), dtype=np.int32)
 
     def root(self, weights: Floats, driver: Driver) -> State:
-        """The state of a search that has not begun. It has no overlaps if `driver` stops while they are added."""
+        """The state of a new search. It has no overlaps if `driver` stops while they are added up."""
         size, width = self.size, self.width
         if size * width > _MOST_CELLS:
             raise InputError(

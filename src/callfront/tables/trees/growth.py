@@ -4,6 +4,8 @@ from collections.abc import Callable, Generator
 from functools import cache
 from typing import Any
 
+from callfront.jit.vectors import WIDTH
+from callfront.search.driver import TIME_LIMIT
 from callfront.tables.trees.solver import Solver
 from callfront.tables.trees.space import CAPS_LEFT, FRAME_SIZE, LEAF, SHIFT, TEST_COUNT, Answer
 from callfront.tables.trees.ties import Ties
@@ -13,7 +15,9 @@ GRACE = 0.3  # Seconds after a stop in which a tree may still be grown.
 _WRITING = 1.5e-5  # Seconds that a call or a listed response takes to become part of a policy and to be saved.
 QUICK_WORK = 2**21  # The work limit of one search after a stop.
 _SLACK_BITS = 49  # With rounded weights, a call that gains less than 2^-49 of a node's value is not made.
-_MOST_LATE_LEAVES = 256  # Once the grace is over, a call that still lacks more leaves than this is given up.
+_MOST_LATE_LEAVES = 256  # When the time is up, a call that still lacks more leaves than this is given up.
+_LEAF_SECONDS = 6e-5  # To find a leaf's list.
+_CELL_SECONDS = 3e-9  # For a scan to read one cell of the table, or one vector of lanes.
 
 # Given a node's level and the calls left, the test to make there and the calls to allow from there.
 Rule = Callable[[int, int], tuple[int, int]]
@@ -23,6 +27,9 @@ class Grower:
     def __init__(self, solver: Solver) -> None:
         self.solver = solver
         self._stopped_at: float | None = None
+        layout = solver.layout
+        self._scan_seconds = _CELL_SECONDS * (layout.accept.size + len(layout.weights) * layout.lanes // WIDTH)
+        self._leaves_reserve = 0.0  # Seconds kept back from the time limit for the leaves of the widest call.
         self._cut_short = False
         self._nodes = self._most_nodes = 0  # The size of the tree being grown, and of the largest so far.
         # With only yes/no tests the tied plans differ little in size, and comparing them would slow small jobs.
@@ -31,13 +38,13 @@ class Grower:
         self._column = cache(lambda branch: int.from_bytes(columns[branch].tobytes(), "little"))
 
     def overtime(self) -> float:
-        """The seconds since the driver was first found stopped; negative while it runs."""
+        """How long after the stop one more scan of the table would end; negative while the driver runs."""
         driver = self.solver.driver
         if not driver.should_stop():
             return -1.0
         if self._stopped_at is None:
             self._stopped_at = driver.elapsed
-        return driver.elapsed - self._stopped_at
+        return driver.elapsed - self._stopped_at + self._scan_seconds
 
     def greedy(self, calls: int) -> Tree:
         """At each node, the call of highest immediate value (equation 31); ties go to the purest split."""
@@ -101,6 +108,13 @@ class Grower:
                         return answer.test, depth
         return self._greedy_rule(level, depth)
 
+    def _out_of_time(self) -> bool:
+        """Whether the grace is over, and so is the time that was kept back for leaves. Ctrl-C keeps none back."""
+        driver = self.solver.driver
+        if self.overtime() < GRACE:
+            return False
+        return driver.stopped != TIME_LIMIT or driver.remaining + self._leaves_reserve <= -GRACE
+
     def _slack(self, value: int) -> int:
         return 0 if self.solver.layout.exact else value >> _SLACK_BITS
 
@@ -146,8 +160,11 @@ class Grower:
             children: list[tuple[int, Tree | None]] = []
             gained = 0
             branches = layout.branches[layout.starts[test] : layout.starts[test + 1]]
+            if (seconds := _LEAF_SECONDS * len(branches)) > self._leaves_reserve:
+                solver.driver.reserve(seconds - self._leaves_reserve)
+                self._leaves_reserve = seconds
             for reply, branch in enumerate(branches):
-                if len(branches) - reply > _MOST_LATE_LEAVES and self.overtime() >= GRACE:
+                if len(branches) - reply > _MOST_LATE_LEAVES and self._out_of_time():
                     return tree
                 if not (seen := rows & self._column(branch)):
                     continue

@@ -167,7 +167,7 @@ class TreePlanner:
                 break
             if goal is None and calls > 2 and 0 < self.driver.remaining < _GROWTH * self.driver.elapsed:
                 self._bound_by_longer_lists(found, calls - 1)
-            if calls and self.grower.overtime() >= GRACE:
+            if self.grower.overtime() >= GRACE:
                 found.cut_short = Answer(0, LEAF, solver.highest, False)
                 break
             cutoff = found.best.value + self.layout.rounding // 16 if found.best.value >= 0 else least - 1
