@@ -2,6 +2,8 @@
 
 import atexit
 import gc
+import io
+import os
 import sys
 
 
@@ -10,12 +12,22 @@ def main() -> None:
     # collector would spend a fifth of a small job scanning them, during the run and again on exit.
     gc.set_threshold(20_000)
     atexit.register(gc.freeze)
+    _make_output_reliable()
     try:
         from callfront.cli import app
 
         app.main()
     except KeyboardInterrupt:  # While the command was still being imported.
         sys.exit(130)
+
+
+def _make_output_reliable() -> None:
+    if sys.stdout is None:  # The caller closed it.
+        sys.stdout = open(os.devnull, "w")  # noqa: SIM115
+    elif isinstance(raw := getattr(sys.stdout, "buffer", None), io.FileIO):
+        # Under PYTHONUNBUFFERED, Python ignores a partial write, so a disk that filled up would go unreported.
+        encoding, errors = sys.stdout.encoding, sys.stdout.errors
+        sys.stdout = open(raw.fileno(), "w", 1, encoding, errors, closefd=False)  # noqa: SIM115
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ from callfront.search.driver import Driver
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="limits, devices and signals are as on Linux")
 GENERATE = ("generate", "hamming")
-RUN = "from callfront.cli.app import main; main()"
+RUN = "from callfront.__main__ import main; main()"
 
 
 def process(*arguments, before="", **streams):
@@ -37,6 +37,25 @@ def test_standard_output_on_a_full_disk(arguments):
         ended = process(*arguments, stdout=full)
         assert ended.returncode == 2 and ended.stderr.count("\n") == 1 and "No space left" in ended.stderr
         assert process(*arguments, stdout=full, stderr=full).returncode == 2
+
+
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+def test_a_disk_that_fills_during_the_output_is_reported(unbuffered, tmp_path):
+    before = "resource.setrlimit(resource.RLIMIT_FSIZE, (8, 8))"
+    with open(tmp_path / "out", "w") as out:
+        ended = process(*GENERATE, before=before, stdout=out, env=os.environ | {"PYTHONUNBUFFERED": unbuffered})
+    assert ended.returncode == 2 and ended.stderr.count("\n") == 1 and "cannot be written" in ended.stderr
+
+
+def test_an_encoding_that_lacks_a_character_of_the_output(tmp_path):
+    (table := tmp_path / "task.csv").write_text("prompt,modèle\na,1\nb,0\n", encoding="utf-8")
+    ended = process("pass-rates", table, "--accept", "modèle", env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert ended.returncode == 2 and ended.stderr.count("\n") == 1 and "PYTHONIOENCODING=utf-8" in ended.stderr
+
+
+def test_a_closed_standard_output_is_no_error():
+    ended = process(*GENERATE, preexec_fn=lambda: os.close(1))
+    assert (ended.returncode, ended.stderr) == (0, "")
 
 
 def test_a_file_that_cannot_be_finished_leaves_the_old_one(tmp_path):

@@ -75,6 +75,9 @@ def _outcome(arguments: list[str]) -> tuple[int, str | None]:
         return _CLOSED_PIPE, None
     except OSError as error:
         return BAD_INPUT, _system_error(error)
+    except UnicodeEncodeError as error:
+        character = ascii(error.object[error.start])
+        return BAD_INPUT, f"the output's encoding, {error.encoding}, has no {character}; set PYTHONIOENCODING=utf-8"
     except SystemExit as end:  # Typer turns a closed pipe into status 1, which here means an invalid certificate.
         if not isinstance(end.__context__, BrokenPipeError):
             raise

@@ -77,10 +77,13 @@ def refusing_when_out_of_memory(function: Callable[Arguments, Result]) -> Callab
     return guarded
 
 
-def _is_out_of_memory(error: Exception) -> bool:
+def _is_out_of_memory(error: BaseException | None) -> bool:
+    if error is None:
+        return False
     if isinstance(error, MemoryError) or getattr(error, "errno", None) == errno.ENOMEM:
         return True
-    return any(words in str(error) for words in _OUT_OF_MEMORY)
+    # A library that fails to load often raises an error of its own while handling that of the loader.
+    return any(words in str(error) for words in _OUT_OF_MEMORY) or _is_out_of_memory(error.__context__)
 
 
 def _left_in_cgroups() -> Iterator[int]:
