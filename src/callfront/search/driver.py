@@ -6,11 +6,10 @@ import threading
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from numbers import Real
-from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from callfront.core import clock
-from callfront.core.errors import InputError, Interrupted, quoted
-from callfront.core.errors import on_terminal as on_terminal
+from callfront.core.errors import InputError, Interrupted, on_terminal, quoted
 from callfront.core.numbers import count
 from callfront.core.signals import on_interrupt
 from callfront.search.jobs import JobList
@@ -46,8 +45,6 @@ class Driver:
     Inside the block the first Ctrl-C only sets `stopped`, so a solver always stops between two slices,
     when its bounds are sound. A second Ctrl-C aborts.
     """
-
-    compile_seconds: ClassVar[float] = 0.0
 
     def __init__(self, time_limit: float | None = None, threads: int | None = None, silent: bool = False) -> None:
         self._limit = seconds_allowed(time_limit)
