@@ -1,5 +1,6 @@
 """A matrix is read as its writer meant: its role, its layout and its field's polynomial."""
 
+import multiprocessing
 import pickle
 
 import galois
@@ -8,6 +9,7 @@ import pytest
 import scipy.sparse
 
 import callfront as cf
+from callfront.files.generated import file_text
 from callfront.files.load import load_matrix
 
 # As checks these rows give the repetition code, of distance 3. As a generator they give distance 2.
@@ -44,14 +46,17 @@ def file(tmp_path):
         (">>> print(rep_code(3).toarray())\n[[1 1 0]\n [0 1 1]]", True),
         ("In [3]: print(H.toarray())\n[[1 1 0]\n [0 1 1]]", True),
         ("pcm = np.array([[1, 1, 0], [0, 1, 1]])", True),
+        ("self.H = np.array([[1, 1, 0], [0, 1, 1]])", True),
+        (MARKET.format("% Hx of a code; Hx * Hz^T = 0"), True),
         ("H_x = [1 1 0; 0 1 1]", True),
         (">> G = null(H)\n\nG =\n\n" + ROWS, False),
         ("H\n" + ROWS, True),
         ("\nParity check matrix in rep.pchk (dense format):\n\n" + ROWS, True),
         ("Single parity-check code\n" + ROWS, False),
+        ("From Appendix H\nTable H\n" + ROWS, False),
         ("# h = 3\n" + ROWS, False),
         ("# check matrix\n# generator polynomial x^2+x+1\n" + ROWS, True),
-        (ROWS + "# parity checks", True),
+        (ROWS + "# parity checks stored by hand", True),
         (MARKET.format("% check matrix"), True),
         (MARKET.format("%H"), True),
         (MARKET.format("% Field: GF(2)\n% a generator"), False),
@@ -114,6 +119,8 @@ def test_an_alist_is_read_in_either_order(file):
         (64, "x^6+x+1", "G =\nGF(2^6) array. Primitive Polynomial = D^6+D+1 (decimal 67)\n\nArray elements = "),
         (128, "x^7+x^3+1", "G = GF(2^7) array. Primitive polynomial = D^7+D^3+1 (137 decimal)\nArray elements ="),
         (256, "x^8+x^4+x^3+x+1", "# over GF(256), modulus: 0x11b"),
+        (8, "x^3+x^2+1", "# GF(8) with x^3+x^2+1"),
+        (8, "x^3+x^2+1", "# over GF(8), polynomial p(x) = x^3+x^2+1\n# generator polynomial x^2+3x+2"),
         (9, "x^2+1", '# over GF(9), irreducible_poly="x^2 + 1"'),
         (8, "x^3+x^2+1", "# field: GF(8) = GF(2)[a]/(a^3 + a^2 + 1)"),
     ],
@@ -143,6 +150,9 @@ def test_another_polynomial_is_converted_by_an_isomorphism(file, q, polynomial, 
         ("# over GF(8), primitive polynomial x^4+x+1\n1 5", r"x\^4\+x\+1.*does not define GF\(8\)"),
         ("# over GF(8), primitive polynomial x^3+1\n1 5", "not irreducible"),
         ("# primitive polynomial x^3+x^2+1\n1 5", "but no field"),
+        ("# over GF(8), irreducible_poly=[1, 1, 0, 1]\n1 5", "the field's polynomial"),
+        ("# over GF(8); entries are exponents of alpha\n0 5", "are exponents"),
+        (OCTAVE.format("G", "matrix", "# rows: 3\n# columns: 3\n" + ROWS), "header's sizes"),
         ("MATLAB 5.0 MAT-file\0", "MAT-file"),
     ],
 )
@@ -168,3 +178,14 @@ def test_matrices_and_results_pickle():
     for result in (cf.weights(hamming, threads=1), cf.spectra(pickle.loads(pickle.dumps(hamming)), threads=1)):
         again = pickle.loads(pickle.dumps(result))
         assert again == result and again.to_csv() == result.to_csv()
+
+
+def _count_and_write():
+    code = cf.generate("random", length=24, dimension=12)
+    return cf.spectra(code, up_to=2, threads=2).spectra, file_text(cf.generate("portfolio"), as_json=False)
+
+
+def test_a_forked_child_counts_and_writes_as_its_parent_did():
+    expected = _count_and_write()
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(_count_and_write).get(timeout=300) == expected

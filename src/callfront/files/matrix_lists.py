@@ -10,7 +10,7 @@ import numpy as np
 from callfront.core.errors import InputError, quoted
 from callfront.core.fields import CONWAY, Array, field_of
 from callfront.core.matrices import Matrix, agreed_field, matrix_of_entries, refuse_if_large
-from callfront.files.matrix_text import text_lines
+from callfront.files.matrix_text import read_text, text_lines
 from callfront.files.matrix_titles import (
     EXPORT,
     FIELD_NAME,
@@ -121,15 +121,21 @@ def read_alist(content: bytes, field: int | None, names: Sequence[str]) -> Matri
 
 def read_octave(content: bytes, field: int | None, names: Sequence[str]) -> Matrix:
     """What Octave's `save` writes by default: comments with a variable's name, type and sizes, then its entries."""
-    lines = [line.strip() for line in text_lines(content, _WORD_BYTES)]
+    dense = not re.search(rb"type: (?:global )?sparse|ndims: ", content[:1000])
+    lines = [line.strip() for line in text_lines(content, 0 if dense else _WORD_BYTES)]
     pairs = [(found[1], found[2]) for line in lines if (found := _OCTAVE_KEY.fullmatch(line))]
     header = dict(pairs)
     name, kind = header.get("name", ""), header.get("type", "").removeprefix("global ")
     if not re.fullmatch(r"(?:sparse )?(?:bool |float |u?int[0-9]+ )?matrix", kind) or len(header) < len(pairs):
         holds = "several variables" if len(header) < len(pairs) else f"the type {quoted(kind)}"
         raise InputError(f"this Octave file holds {holds}; save one alone, as full(double(M)), or M.x for a gf array")
-    numbers = _numbers(lines, ("#", "%"))
     sizes = _numbers([header.get(key, "") for key in ("rows", "columns", "nnz")], "#")
+    if dense:  # A line for each row, as in any table.
+        matrix = read_text(content, field, [name, *names])
+        if list(matrix.shape) != sizes.tolist():
+            raise InputError(f"the header's sizes are not those of its {len(matrix)} rows; save it again")
+        return matrix
+    numbers = _numbers(lines, ("#", "%"))
     if header.get("ndims") == "2":  # The sizes are the first line, and the entries follow column by column.
         sizes, numbers = numbers[:2], numbers[2:]
     if len(sizes) != (3 if "sparse" in kind else 2) or sizes.min() < 0:
@@ -139,10 +145,8 @@ def read_octave(content: bytes, field: int | None, names: Sequence[str]) -> Matr
     if "sparse" in kind:
         rows, columns, values = _coordinates(numbers, shape, int(sizes[2]), pattern=False)
         _refuse_repeats(rows * shape[1] + columns, shape[1])
-    elif "ndims" in header:
-        rows, columns, values = _column_major(numbers, shape, "general")
     else:
-        columns, rows, values = _column_major(numbers, (shape[1], shape[0]), "general")
+        rows, columns, values = _column_major(numbers, shape, "general")
     comments = [line for line in reversed(lines) if line.startswith(("#", "%"))]
     matrix = matrix_of_entries(shape, rows, columns, values, declared_field(comments, field))
     return with_role(in_conway_basis(matrix, comments), [name, *comments, *names])

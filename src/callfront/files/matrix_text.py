@@ -39,7 +39,7 @@ _PROSE = re.compile(r"\b(?!(?:nan|inf|true|false|none|null)\b)[^\W\d_]{3}|[:=]$"
 _PARAMETERS = re.compile(r"\[ *([0-9]{1,9}), *([0-9]{1,9})(?:, *[0-9.?]+)? *\](?:_\w+|[0-9.]+)? +[a-z]{3}")
 _STEP = re.compile(r"\[[0-9]+\]:")  # Of a construction on codetables.de.
 _OPENING = re.compile(
-    rf"(?:\w+ *:?= *)?(?:(?:np\.|numpy\.|galois\.)?(?:array|matrix|tensor|gf)\( *(?:{FIELD_NAME}, *)?)?(?=\[|$)"
+    rf"(?:[\w.]+ *:?= *)?(?:(?:np\.|numpy\.|galois\.)?(?:array|matrix|tensor|gf)\( *(?:{FIELD_NAME}, *)?)?(?=\[|$)"
 )
 _BRACKETS = re.compile(r"\[([^\[\]]*)\]")
 _ONE_MATRIX = re.compile(r"(?:\[R(?:,?R)*,?\]|R(?:,?R)*,?)(?:,(?:dtype|order)=[\w.^]+)*\)?;*(?:lastmodified:[0-9-]+)?")
@@ -58,8 +58,9 @@ _LAYOUTS = {
 
 def text_lines(content: bytes, word_bytes: int) -> list[str]:
     """The file's lines in lower case, if there is memory for a reader that takes `word_bytes` for each number."""
-    words = sum(map(content.count, (b" ", b"\t", b",", b";", b"\n")))
-    memory.require(6 * len(content) + word_bytes * words, "this matrix as text", "save it as .npy or .npz")
+    if not memory.fits((6 + word_bytes) * len(content)):  # Only then is it worth counting the numbers.
+        words = sum(map(content.count, (b" ", b"\t", b",", b";", b"\n")))
+        memory.require(6 * len(content) + word_bytes * words, "this matrix as text", "save it as .npy or .npz")
     return decode(content).lower().replace("\xa0", " ").replace("−", "-").splitlines()
 
 

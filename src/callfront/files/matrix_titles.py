@@ -13,7 +13,7 @@ import numpy as np
 
 from callfront.codes.families.polynomials import terms_of
 from callfront.core.errors import InputError, quoted
-from callfront.core.fields import Array, Field, field_of
+from callfront.core.fields import CONWAY, Array, Field, field_of
 from callfront.core.matrices import Matrix, agreed_field
 
 EXPORT = "export it as rows of integers, as numpy.savetxt(path, matrix, fmt='%d') does"
@@ -21,16 +21,19 @@ EXPORT = "export it as rows of integers, as numpy.savetxt(path, matrix, fmt='%d'
 PROMPT = re.compile(r"(?:gap>|sage:|octave[\w.:-]*>|julia>|(?:in |out)\[[0-9]+\]:|>{2,3}|>(?= *[a-z]|$)) *")
 
 _CHECKS = re.compile(
-    r"(?:check|control)[ _-]?mat|parity[ _-]?checks?(?![ _-]?(?:s|code|poly|bit))|(?<![a-z])(?:pcm|pchk)(?![a-z])"
-    r"|\bmatrix,? h\b|\bh[ _-]?mat"
+    r"(?:check|control|parity)[ _-]?mat|parity[ _-]?check(?![ _-]?(?:code|poly|bit))|(?<![a-z])(?:pcm|pchk)(?![a-z])"
+    r"|\bmatrix,? h\b|\bh[ _-]?mat|^h[xz]?(?: \(| of | for )"
     r"|^(?:hamm|cycl)gen\(|(?:hamming|rep|ring)_code\([0-9]+\)\.to"  # These return checks, in MATLAB and in ldpc.
 )
-_GENERATOR = re.compile(r"(?<!number )generator(?![ _-]?poly)|generating matrix|gen[ _-]?mat|\bmatrix,? g\b")
-_CHECKS_VARIABLE = re.compile(r"h[xz]?[0-9]*(?:_\w+)?|\w+_h[xz]?|(?:\w+_)?checks")
+_GENERATOR = re.compile(
+    r"(?<!number )generator(?![ _-]?poly)|generating matrix|gen[ _-]?mat|\bmatrix,? g\b|^g(?: \(| of | for )"
+)
+_CHECKS_VARIABLE = re.compile(r"h[xz]?[0-9]*(?:_\w+)?|\w+_h[xz]?|check|(?:\w+_)?checks")
 _GENERATOR_VARIABLE = re.compile(r"g[0-9]*(?:_\w+)?|\w+_g")
 # Not `h = 3` or `g = x^3 + x + 1`, which give a number and a polynomial.
-_ASSIGNED = re.compile(r"(\w+) *:?=(?! *[0-9.]+ *(?:[,;]|$)|[^\[(]*\^[0-9])")
-_SHOWN = re.compile(r"(?:\w+[( ] *)??(?:\w+\.)*?(\w+)(?:\.(?:toarray|todense|tolist)\(\))?[ );:,=]*")
+_ASSIGNED = re.compile(r"(?:\w+\.)*(\w+) *:?=(?! *[0-9.]+ *(?:[,;]|$)|[^\[(]*\^[0-9])")
+# A lone variable or attribute, or a command that prints one: `H`, `code.G`, `Display(H);`.
+_SHOWN = re.compile(r"(?:\w+\( *|print )??(?:\w+\.)*?(\w+)(?:\.(?:toarray|todense|tolist)\(\))?[ );:,=]*")
 _TRANSPOSED = re.compile(r"(?:\w+\( *)?transpos|[\w.()]+(?:\.t|\.transpose\(\)|'|\^t)[ );:=]*$")
 
 _SIZE = r"([0-9]{1,9}(?: *(?:\^|\*\*|,) *[0-9]{1,2})?)"
@@ -44,10 +47,13 @@ _DECLARATION = re.compile(
 _RING = re.compile(
     r"(?:over|field *:) *(?:integerring\(|integers\(|ring of integers modulo |zmod\(|z[_/(]?)([0-9]{1,9})"
 )
+# Words that introduce the field's polynomial, and then a number, a list of coefficients or terms in one letter.
 POLYNOMIAL = re.compile(
-    r"(?:(?:prim(?:itive)?|irreducible|defining|field|reduction)[ _]?poly(?:nomial)?|primitivep\(x\)|modulus|\]/\()"
-    r"(?: is)?[ :=\"']*(0x[0-9a-f]+|(?:[0-9^*+ -]|(?<![a-z])[^\W\d_](?![a-z]))*)"
+    r"(?:(?<!generator.)(?<!check.)(?<!goppa.)poly(?:nomial)?|primitivep\(x\)|modulus|\]/\("
+    r"|gf\([0-9^]+\),? (?:with|mod|modulo|defined by)(?= \w\^))(?: is)?[ :=\"']*(?:[a-z]\([a-z]\) *= *)?"
+    r"(0x[0-9a-f]+|\[[0-9, ]+\]|(?:[0-9^*+ -]|(?<![a-z])[^\W\d_](?![a-z:]))*)"
 )
+_LOGARITHMS = re.compile(r"(?:entries|elements|values) (?:are |as )+(?:the )?(?:exponents|logarithms|logs|powers)")
 
 
 def with_role(matrix: Matrix, labels: Sequence[str]) -> Matrix:
@@ -61,7 +67,7 @@ def with_role(matrix: Matrix, labels: Sequence[str]) -> Matrix:
     for at, text in enumerate(texts):
         if shown := _SHOWN.fullmatch(text):  # A variable holds what an earlier line assigned to it.
             assignment = re.compile(rf"{shown[1]} *:?= *\S")
-            text = next(filter(assignment.match, texts[at:]), text)
+            text = next(filter(assignment.match, texts[at : at + 100]), text)
         variable = found[1] if (found := _ASSIGNED.match(text) or _SHOWN.fullmatch(text)) else ""
         checks = bool(_CHECKS.search(text) or _CHECKS_VARIABLE.fullmatch(variable))
         generator = bool(_GENERATOR.search(text) or _GENERATOR_VARIABLE.fullmatch(variable))
@@ -107,6 +113,8 @@ def size_named(text: str) -> int:
 
 def in_conway_basis(matrix: Matrix, labels: Sequence[str]) -> Matrix:
     """`matrix` with its entries renumbered, if a label says that they are taken modulo another polynomial."""
+    if matrix.field in CONWAY and (titles := list(filter(_LOGARITHMS.search, labels))):
+        raise InputError(f"{quoted(titles[0])} says that entries are exponents; use MatrixMarket with a Field line")
     stated = {text.strip() for label in labels for text in POLYNOMIAL.findall(label) if re.search("[0-9]", text)}
     field = field_of(matrix.field or 2)
     # The elements of the prime field have the same numbers under every polynomial.

@@ -33,7 +33,7 @@ _identities: WeakKeyDictionary[Any, str] = WeakKeyDictionary()
 
 def fingerprint(functions: Mapping[str, Any], log: Path) -> Fingerprint:
     """The parts of each action's function or features, with the files and environment variables that they name."""
-    parts = {}
+    parts: Fingerprint = {}
     for action, function in functions.items():
         texts: dict[str, None] = {}
         own = {name: _digest(value, texts) for name, value in _parts(function)}
