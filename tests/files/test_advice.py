@@ -133,3 +133,18 @@ def test_no_word_is_guessed_to_pass():
 def test_quoted_line_breaks_do_not_hide_the_header(saved, ending):
     text = '3.5" disks\nid,"long\nnote",a,b\np,"one\nx,""y"",z\n",1,0\nq,"two\n\nlines",0,1\n'.replace("\n", ending)
     assert followed(saved(text)).accept.tolist() == [[True, False], [False, True]]
+
+
+def test_a_prompt_or_a_shared_sample_id_names_the_world():
+    rollouts = log(rollout=range(4)).rename(columns={"doc_id": "prompt"}).drop(columns="rollout")
+    assert followed(rollouts).trials.tolist() == [[4]] * 24
+    assert followed(log(model=["a", "b"]).rename(columns={"doc_id": "sample_id"})).accept.shape == (24, 2)
+
+
+def test_a_setting_with_a_missing_row_is_still_one():
+    assert advice(log(extractor=["first", "last"])[1:]).roles["response"] == ["extractor"]
+
+
+def test_copied_rows_are_no_draws():
+    rows = log(model=["a", "b"]).assign(latency=[1.37 + n for n in range(48)])
+    assert not advice(pd.concat([rows, rows], ignore_index=True)).roles

@@ -86,6 +86,11 @@ def _log_roles(columns: Table, roles: Roles) -> Suggestion:
     named = {"world": world, "response": response, "outcome": outcome, "passes": passes, "trials": trials}
     named["cost"] = guess.amount_by_name("cost", _without(columns, *named.values()))
     response = named["response"] = _response_of_repeats(_without(filled, *named.values(), *binary), world, response)
+    if guess.has_copied_rows(columns):
+        raise _NoAdviceError(
+            "some rows are equal down to their times, so a draw may be there twice; "
+            "keep one row for each draw, and give --world and --outcome"
+        )
     found = {role: _names([column], columns) for role, column in named.items() if column}
     found["passing"] = _passing(outcome) if outcome else []
     complete = _complete_worlds(world, response, scored.cells.is_not_null())

@@ -21,12 +21,13 @@ _USUAL = {
     "world": ("world|case", _IDENTIFIER, "task|problem|instance|question|item|id|name|idx|index|(doc|prompt) hash"),
     "identifier": (_IDENTIFIER,),
     "sample": ("(sample|unique) ?id|uid|uuid",),
-    "response": ("(model|solver|algorithm|system|agent|method|policy|config) ?(name|id|name or path)?",),
+    "response": ("(model|solver|algorithm|system|agent|method|policy|config|llm) ?(name|id|name or path)?",),
     "outcome": ("outcome", f"(.* )?({_VERDICT})", "(.* )?(acc|score|reward|result|status|runstatus)"),
     "verdict": (f"((is|metrics?|scores?) )?({_VERDICT}|acc|accuracy|em)",),
     "passes": ("(n|num)? ?(passes|correct|passed)",),
     "trials": ("(n|num) ?(samples|trials)?|samples|trials|attempts",),
     "cost": ("(.* )?(cost|usd|dollars|price)( .*)?", "(.* )?(seconds|runtime|time|latency|tokens)( .*)?"),
+    "measurement": ("(.* )?(seconds|runtime|time|timestamp|latency|duration|elapsed)( .*)?",),
     "weight": ("count|frequency|freq|prior|probability|weights",),
     "answer": ("class|label|target|diagnosis|y|truth|species|outcome", "category"),
     # What a problem says or asks for. It is the same in every draw, and names the problem as well as an id does.
@@ -45,7 +46,7 @@ _USUAL = {
 }
 # Words in the name of a column that is known only after a response was drawn or judged.
 _HINDSIGHT = re.compile(
-    rf"\b({_VERDICT}|passes|oracle|best|winner|route|answers?|target|label|gold|truth|reference|solution|expected|"
+    rf"\b({_VERDICT}|passes|oracle|best|winners?|wins|solvers|solves|route|answers?|target|label|gold|truth|reference|solution|expected|"
     "scores?|acc|accuracy|em|f1|reward|results?|status|outcome|verdict|grade|rank|errors?|exception|fail|failed|"
     "responses?|resps|completion|output|generated|pred|predicted|prediction|finish|stop|logprobs?|"
     r"cost|usd|latency|runtime|seconds|elapsed|duration|total tokens|hash)\b"
@@ -121,8 +122,13 @@ def world_of_log(columns: Table) -> Column | None:
         named.sort(key=lambda column: not repeats(column))
     if len(named) > 1 and is_named("collection", named[0]) and not by_name("draw", columns):
         named.append(named.pop(0))  # Beside another name for the rows, a `task` is more likely a data set.
-    if not named or not varying_content(columns, named[0]):
-        return next(iter(named), None)
+    if not named:
+        # These name a problem only if they repeat, and a sample's id only if several models share it.
+        samples = _all_by_name("sample", columns) if response_of_log(columns) else ()
+        texts = (column for column in columns if _words(column.name) in ("prompt", "query", "input"))
+        return next(filter(repeats, (*samples, *texts)), None)
+    if not varying_content(columns, named[0]):
+        return named[0]
     # A column that never repeats passes the test by default, and may still split the draws of one problem.
     others = [column for column in named if repeats(column) or is_named("content", column)]
     return next((column for column in others if not varying_content(columns, column)), named[0])
@@ -166,7 +172,7 @@ def numbers_draws(column: Column) -> bool:
 def is_setting(column: Column, pairs: Any) -> bool:
     """Whether a column tells apart the rows of one world and response, whose keys are `pairs`, by more than chance.
 
-    It does so if its name is that of a setting, or if every pair has each of its few labels equally often.
+    It does so if its name is that of a setting, or if the pairs have nearly all of its labels equally often.
     """
     if numbers_draws(column) or (found := _pairs(pairs, column)) == (count := pairs.n_unique()):
         return False
@@ -174,7 +180,21 @@ def is_setting(column: Column, pairs: Any) -> bool:
         return True
     values = column.cells.n_unique()
     balanced = found == count * values and column.cells.unique_counts().n_unique() == 1
-    return bool(balanced and count > 1 and is_text(column) and not _HINDSIGHT.search(_words(column.name)))
+    nearly_full = found == len(pairs) and 4 * found >= 3 * count * values
+    return bool(
+        (balanced or nearly_full) and count > 1 and is_text(column) and not _HINDSIGHT.search(_words(column.name))
+    )
+
+
+def has_copied_rows(columns: Table) -> bool:
+    """Whether two rows agree in every column, including a measured time that chance would not repeat."""
+    rows = row_keys(*columns).n_unique()
+    return rows < len(columns[0].cells) and any(
+        is_named("measurement", column)
+        and column.cells.str.contains(r"[.:]\d\d").any()
+        and column.cells.n_unique() > rows * 0.75
+        for column in columns
+    )
 
 
 def responses_of_table(columns: Table) -> tuple[Column | None, Table, str | None]:
