@@ -250,6 +250,16 @@ def test_only_what_is_outside_the_reasoning_is_judged(reply, reward):
     assert cf.environment(BANK, [0]).reward([], forms, answer=["0 1 1"] * 4) == [reward] * 3 + [0]
 
 
+def test_an_inverted_source_is_shown_as_it_replies():
+    bank = cf.Bank(["1"], ["1"], offsets=[1])
+    assert cf.ruler(bank, lambda sources, labels: np.eye(2)[1 - labels[0]], [0]).bits_used == 1
+    problems = cf.environment(bank, [0], size=12, prompt="{facts}")
+    assert {(one["question"], one["answer"]) for one in problems} == {
+        ("z0 = w0 ^ 1 = 1", "0"),
+        ("z0 = w0 ^ 1 = 0", "1"),
+    }
+
+
 def test_reasoning_gym_takes_the_environment():
     import reasoning_gym
 

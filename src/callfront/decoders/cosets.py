@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from callfront.banks.bank import Bank
-from callfront.banks.decoding import linear_policy
+from callfront.banks.bank import Bank, linear_policy
 from callfront.core.fields import Array, field_of
 from callfront.decoders.binary import as_numbers
 from callfront.linear.algebra import basis, beyond
@@ -25,11 +24,12 @@ class Cosets:
         self.bank, self.sources, self.bits = bank, tuple(sources), len(bank.target)
         policy, field = linear_policy(bank, self.sources, 0), field_of(2)
         self._patterns = basis(bank.sources[list(sources)].T, field)  # A basis of the possible label vectors.
-        # The XOR of the gains of the sources whose label is 1 is one target of the coset. The offsets give the rest.
+        # The XOR of the gains of the sources whose label is 1 is one target of the coset. XOR with each of
+        # the differences gives them all.
         self._gains, self.free_bits = as_numbers(policy.gains), len(policy.free)
-        self._offsets = np.zeros(1, np.int64)
+        self._differences = np.zeros(1, np.int64)
         for direction in as_numbers(policy.free):
-            self._offsets = np.concatenate((self._offsets, self._offsets ^ direction))
+            self._differences = np.concatenate((self._differences, self._differences ^ direction))
         self.rank = len(self._patterns)
         # 1 for each target bit whose row is independent of the earlier target rows, else 0.
         self.independent_bits = np.isin(np.arange(self.bits), beyond(bank.target[:0], bank.target, field)[1]).astype(
@@ -43,6 +43,13 @@ class Cosets:
         # Sums of bytes wrap around at 256, which keeps their parity.
         return (coordinates.astype(np.uint8) @ self._patterns & 1).astype(np.int64)
 
+    def observed(self, labels: Array) -> list[tuple[int, ...]]:
+        """Each row of `labels` as the sources really reply, with those that the bank's offsets invert flipped.
+
+        The labels elsewhere are linear in the secret, and our own networks are trained and scored on those.
+        """
+        return list(map(tuple, (labels ^ self.bank.offsets[list(self.sources)]).tolist()))
+
     def targets(self, labels: Array) -> Array:
         """For each row of labels, the targets that agree with it, as numbers."""
-        return np.bitwise_xor.reduce(labels * self._gains, axis=1)[:, None] ^ self._offsets
+        return np.bitwise_xor.reduce(labels * self._gains, axis=1)[:, None] ^ self._differences

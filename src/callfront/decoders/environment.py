@@ -54,8 +54,9 @@ class Environment:
 
     def item(self, seed: int, index: int, name: str = "callfront") -> Json:
         secret = np.random.default_rng([seed, index]).integers(2, size=self._rows.shape[1])
-        values = (self._rows @ secret.astype(np.uint8) & 1).tolist()  # Overflow keeps the parity.
-        labels, target = values[: len(self.sources)], values[len(self.sources) :]
+        values = self._rows @ secret.astype(np.uint8) & 1  # Overflow keeps the parity.
+        labels = (values[: len(self.sources)] ^ self.bank.offsets[list(self.sources)]).tolist()
+        target = values[len(self.sources) :].tolist()
         return {
             "question": self.prompt(self.sources, tuple(labels)),
             "answer": answer_text(target),

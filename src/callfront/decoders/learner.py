@@ -100,7 +100,7 @@ class Function(Learner):
             raise InputError(f"the learner {self.name} must take two arguments: (sources, labels)") from None
 
     def log_probabilities(self, cosets: Cosets, labels: Array, driver: Driver) -> tuple[Array, None]:
-        rows = [self._probabilities(cosets, tuple(row)) for row in labels.tolist()]
+        rows = [self._probabilities(cosets, row) for row in cosets.observed(labels)]
         with np.errstate(divide="ignore"):
             return np.log(rows), None
 

@@ -38,7 +38,7 @@ class Prompt:
 
     def __init__(self, bank: Bank, wording: Wording | None) -> None:
         self.bank, self.wording = bank, TEMPLATE if wording is None else wording
-        self._equations: dict[tuple[str, int], str] = {}
+        self._equations: dict[str, str] = {}
         if callable(self.wording):
             return
         if not isinstance(self.wording, str):
@@ -56,23 +56,27 @@ class Prompt:
                 raise InputError(f"the prompt function returned {quoted(text)}; return some text")
             return text
         bits, width = self.bank.target.shape
-        lines = [self._equation("z", self.bank.sources, source) for source in sources]
+        lines = [
+            self._equation(f"z{source}", self.bank.sources[source], self.bank.offsets[source]) for source in sources
+        ]
         values = {
             "bits": str(bits),
             "width": str(width),
             "last": str(width - 1),
-            "target": "\n".join(self._equation("a", self.bank.target, bit) for bit in range(bits)),
+            "target": "\n".join(self._equation(f"a{bit}", self.bank.target[bit], 0) for bit in range(bits)),
             "sources": "\n".join(lines),
             "labels": answer_text(labels),
             "facts": "\n".join(f"{line} = {label}" for line, label in zip(lines, labels, strict=True)),
         }
         return _FIELD.sub(lambda found: values[found[1]] or "(none)", self.wording)
 
-    def _equation(self, letter: str, rows: Array, index: int) -> str:
-        if (letter, index) not in self._equations:
-            terms = " ^ ".join(f"w{column}" for column in rows[index].nonzero()[0].tolist())
-            self._equations[letter, index] = f"{letter}{index} = {terms or 0}"
-        return self._equations[letter, index]
+    def _equation(self, name: str, row: Array, offset: int) -> str:
+        if name not in self._equations:
+            terms = [f"w{column}" for column in row.nonzero()[0].tolist()]
+            if offset or not terms:
+                terms.append(str(offset))
+            self._equations[name] = f"{name} = {' ^ '.join(terms)}"
+        return self._equations[name]
 
 
 def answer_text(bits: Sequence[int]) -> str:

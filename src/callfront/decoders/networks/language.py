@@ -83,7 +83,7 @@ class LanguageModel(Learner):
 
     def log_probabilities(self, cosets: Cosets, labels: Array, driver: Driver) -> tuple[Array, Array]:
         prompt, bits = Prompt(cosets.bank, self.prompt), cosets.bits
-        trees = [self.answers(prompt(cosets.sources, tuple(row)), bits, driver) for row in labels.tolist()]
+        trees = [self.answers(prompt(cosets.sources, row), bits, driver) for row in cosets.observed(labels)]
         # For each bit after each prefix: the tokens of the prefix, of the prefix and 0, and of the prefix and 1.
         # The two answers are scored from the first token on which the three do not all agree.
         choices = {

@@ -127,12 +127,13 @@ class Training:
         """The model's and the exact posterior's cross-entropy on the same held-out sequences, in nats.
 
         The labels are the exact posterior, so the first is never below the second. After a stop, only about one
-        pass's worth of the sequences is used.
+        pass's worth of sequences is used.
         """
         loss = entropy = weight = tokens = 0.0
-        for part in (
-            part for batch in held_out(self.task, self.recipe.batch) for part in self._micro_batches(batch, 1)
-        ):
+        size = self.recipe.batch
+        if driver.stopped:  # Even drawing a whole batch can be slow.
+            size = min(size, 1 + self.model.tokens_per_pass // self.task.max_length)
+        for part in (part for batch in held_out(self.task, size) for part in self._micro_batches(batch, 1)):
             loss += summed_loss(self.model(part.sequences), part).item()
             entropy, weight = entropy + part.entropy(), weight + part.total_weight
             tokens += part.sequences.lengths.sum()

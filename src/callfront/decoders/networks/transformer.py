@@ -52,7 +52,8 @@ class Transformer(nn.Module):
         self.head = nn.Linear(width, task.outputs)
         self.use_kernel = True  # For attention, on a CPU.
         self.size = sum(weight.numel() for weight in self.parameters())
-        self.tokens_per_pass = max(_MIN_PASS_TOKENS, PASS_WORK // self.size)
+        work_per_token = self.size + 2 * layers * width * task.max_length  # The weights, and attention.
+        self.tokens_per_pass = max(_MIN_PASS_TOKENS, PASS_WORK // work_per_token)
 
     def bytes_per_token(self, length: int) -> int:
         """An estimate of the activations and attention weights that a pass keeps, in sequences of this `length`."""

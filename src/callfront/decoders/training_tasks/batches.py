@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import Protocol
 
@@ -29,7 +30,7 @@ class Batch:
     # and this is its weight in the loss.
     weights: Array | None = None
 
-    @property
+    @cached_property
     def total_weight(self) -> float:
         """What the summed cross-entropy is divided by to give the mean loss."""
         return float(len(self.probabilities) if self.weights is None else self.weights.sum())

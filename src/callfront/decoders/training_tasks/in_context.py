@@ -117,8 +117,8 @@ class Posterior:
         weights = self.every_row | is_next
         if self.focused:
             shares = np.where(is_target, _TARGET_WEIGHT / self.packed.bits, 1 / max(1, self.packed.sources))
-            weights = np.where(is_next & is_target, _NEXT_WEIGHT, shares)
-        return Batch(sequences, probabilities, weights.astype(np.float32))
+            weights = np.where(is_next & is_target, np.float32(_NEXT_WEIGHT), shares.astype(np.float32))
+        return Batch(sequences, probabilities, weights.astype(np.float32, copy=False))
 
     def odds(self, logits: Any) -> Any:
         bits = np.arange(self.packed.bits)
