@@ -37,6 +37,7 @@ JOBS: dict[str, Callable[[], Callable[..., object]]] = {
     "plan: overlapping answers": partial(_job, 100_000, 30, "floats", 200, 0.1, calls=3, verifications=5),
     "plan: the fewest calls": partial(_job, 100_000, 14, "bits", 30, 0.1, verifications=2),
     "plan: a list without calls": partial(_job, 200_000, 0, "bits", 400, 0.05, calls=0, verifications=30),
+    "plan: a list of 300,000": partial(_job, 10**6, 0, "bits", 10**6, calls=0, verifications=300_000, folds=2),
     "plan: the shortest list": partial(_job, 50_000, 0, "bits", 300, 0.02, success=0.9),
     "plan: 1,000 overlapping responses": partial(_job, 100_000, 40, "floats", 1000, 0.1, calls=2),
     "plan: noisy sources": partial(_job, 200_000, 10, "noisy", 4, calls=12),

@@ -23,3 +23,9 @@ def test_lists_start_with_the_prediction():
     model = cf.PlanClassifier(calls=1, verifications=1).fit(X, y)
     assert model.predict_lists([[1], [0]]) == [["c", "d"], ["a", "b"]]
     assert model.predict([[1], [0]]).tolist() == ["c", "a"]
+
+
+def test_letter_case_is_passed_to_the_task():
+    X, y = [["red"], ["Red"], ["Red"]], ["a", "b", "b"]
+    assert cf.PlanClassifier(calls=1, letter_case="keep").fit(X, y).predict(X).tolist() == y
+    assert cf.PlanClassifier(calls=1, letter_case="merge").fit(X, y).predict(X).tolist() == ["b"] * 3

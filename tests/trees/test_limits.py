@@ -64,7 +64,8 @@ BUDGETS = [
 
 @pytest.mark.parametrize(
     ("outcome", "budget"),
-    [(outcome, budget) for outcome in ("answers", "accept") for budget in BUDGETS] + [("noisy", BUDGETS[0]), ("accept", {"calls": 0, "verifications": 2})],
+    [(outcome, budget) for outcome in ("answers", "accept") for budget in BUDGETS]
+    + [("noisy", BUDGETS[0]), ("accept", {"calls": 0, "verifications": 2})],
 )
 def test_a_stop_at_any_step_leaves_sound_bounds(outcome, budget, stop_at):
     task = mixed_task(outcome)
@@ -170,6 +171,14 @@ def test_a_search_that_does_not_fit_is_skipped_with_a_note():
     result = cf.plan(task, calls=100, memory=0.04)
     assert (result.status, result.stopped, result.upper) == ("bounded", "memory limit", 1)
     assert "memory allows 40 MB" in result.notes[0]
+
+
+def test_a_long_list_made_on_demand_is_the_same_policy(monkeypatch):
+    task = cf.Task(np.arange(1, 9))
+    built = cf.plan(task, calls=0, verifications=5)
+    monkeypatch.setattr("callfront.tables.plan.listing._LONGEST_BUILT", 2)
+    lazy = cf.plan(task, calls=0, verifications=5)
+    assert lazy.to_json() == built.to_json() and lazy.policy.most() == (0, lazy.verifications, lazy.total) == (0, 5, 5)
 
 
 def test_zero_folds_means_none():

@@ -57,9 +57,10 @@ class PlanClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.classes_ = np.unique(y)
         kept = weights > 0  # A weightless row must not add a threshold or a category.
         sources = dict(zip(self._names(), X[kept].T, strict=True))
-        task = Task(weights[kept], answers=y[kept], sources=sources, kinds=self.kinds, responses=self.classes_)
+        options = self.get_params()
+        reading = {name: options.pop(name) for name in ("kinds", "letter_case")}
+        task = Task(weights[kept], answers=y[kept], sources=sources, responses=self.classes_, **reading)
         self._responses = task.responses
-        options = {name: value for name, value in self.get_params().items() if name != "kinds"}
         self.plan_ = plan(task, **options)
         return self
 

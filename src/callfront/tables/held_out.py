@@ -110,13 +110,14 @@ def held_out_success(
     task: Task,
     folds: int,
     cells: Sequence[tuple[int, int, float | None]],
-    policies: Callable[[Task], Iterable[TreePolicy]],
+    policies: Callable[[Task], Iterable[TreePolicy | Sequence[int]]],
     driver: Driver,
 ) -> tuple[HeldOut, ...] | None:
     """Cross-validate the plans for several caps; None if `driver` stops first.
 
     Each of `cells` is a cap on calls, a cap on verifications and the success on all rows, and the last has the
-    highest caps. `policies` makes a policy for each cell from a task of training rows.
+    highest caps. `policies` makes a policy for each cell from a task of training rows. On a 0/1 table a plain
+    list may be given as its responses' indices, which are much quicker to score than its nodes.
     """
     if driver.should_stop():
         return None
@@ -130,7 +131,10 @@ def held_out_success(
         for place, policy in enumerate(policies(training)):
             if driver.should_stop():
                 return None
-            solved[place, rows] = flow_of(unseen, policy).solved
+            if isinstance(policy, TreePolicy):
+                solved[place, rows] = flow_of(unseen, policy).solved
+            else:
+                solved[place, rows] = unseen.weights * unseen.covered_by(policy)
     scores = []
     for (calls, verifications, success), masses in zip(cells, solved, strict=True):
         if driver.should_stop():

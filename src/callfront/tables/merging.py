@@ -78,7 +78,7 @@ def _useful(accept: Flags, noisy: bool, meter: SetupMeter) -> Indices:
         return undominated(accept, meter)
     meter.step(accept.size)
     distinct = np.sort(group_rows(accept, accept.shape[1], meter)[0])
-    return distinct[accept.any(axis=0)[distinct]]
+    return distinct[np.asarray(accept.any(axis=0))[distinct]]
 
 
 def _too_large(worlds: int, count: int, what: str) -> InputError:

@@ -36,8 +36,7 @@ def best_list_of(task: Task, size: int, driver: Driver) -> Coverage:
         return quick_list(task, size)
     from callfront.tables.coverage.table import Table  # Deferred: unique answers need no Numba.
 
-    cells, accepted = task.accept.size, int(np.count_nonzero(task.accept))
-    require(3 * cells + 4 * accepted, "the search for the best list", "use fewer rows or responses")
+    require(list_search_bytes(task.accept), "the search for the best list", "use fewer rows or responses")
     try:
         small = reduced(task, driver=driver)
         accept = np.asarray(small.accept)
@@ -52,6 +51,11 @@ def best_list_of(task: Task, size: int, driver: Driver) -> Coverage:
         greedy=tuple(small.responses[list(found.greedy or (0,))].tolist()),
         greedy_weight=found.greedy_weight,
     )
+
+
+def list_search_bytes(accept: Flags) -> int:
+    """About the memory that a search for a list takes: copies of the table, and each world's responses."""
+    return 3 * accept.size + 4 * int(np.count_nonzero(accept))
 
 
 def quick_list(task: Task, size: int) -> Coverage:

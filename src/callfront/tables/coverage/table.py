@@ -9,6 +9,7 @@ import numpy as np
 
 from callfront.core.bitsets import bitsets
 from callfront.core.errors import InputError
+from callfront.jit.gain_vectors import LANES
 from callfront.search.driver import Driver
 from callfront.tables.columns import Codes, Flags, Floats, Indices
 from callfront.tables.coverage import dense
@@ -96,7 +97,7 @@ class Table:
     def is_dense(self, weights: Floats, floor: float) -> bool:
         """Whether a long search for lists over `floor` suits `dense`."""
         total = float(weights.sum())
-        return self.size > _PAIRED_SIZE and self.width <= dense.LANES and total / 2 < floor < total
+        return self.size > _PAIRED_SIZE and self.width <= LANES and total / 2 < floor < total
 
     def keys(self, lists: Codes) -> list[int]:
         """A hash of each list, in any order of its members. A collision can only loosen the bounds."""

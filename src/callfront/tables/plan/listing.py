@@ -8,8 +8,9 @@ from itertools import islice
 import numpy as np
 
 from callfront.core.budget import Budget
-from callfront.policies.building import listing
-from callfront.policies.tree import TreePolicy
+from callfront.policies.building import list_nodes, listing
+from callfront.policies.designed import LazyNodes
+from callfront.policies.tree import Node, TreePolicy
 from callfront.search.driver import Driver
 from callfront.tables.cascades.draws import most_draws
 from callfront.tables.coverage.best_list import Coverage, best_list_of, quick_list
@@ -17,6 +18,7 @@ from callfront.tables.goals import TOLERANCE, Caps, Solution, least_count, tight
 from callfront.tables.results import Listed
 from callfront.tables.task import Task
 
+_LONGEST_BUILT = 2**15  # The nodes of a longer list are made on demand, since making them all takes seconds.
 _SMALL_TABLE = 2**20  # Cells. After a stop, only a table this small is gone through again for each size of list.
 
 
@@ -113,4 +115,13 @@ def _likeliest_draws(task: Task, size: int) -> tuple[tuple[int, ...], float]:
 
 
 def _list_policy(task: Task, listed: Sequence[int]) -> TreePolicy:
-    return listing([task.responses[response] for response in listed or (0,)])  # If none can succeed, any will do.
+    names = [task.responses[response] for response in listed or (0,)]  # If none can succeed, any will do.
+    if len(names) <= _LONGEST_BUILT:
+        return listing(names)
+
+    def node(index: int) -> Node:
+        """As in `listing`, each response but the last has a node that verifies it and then one that outputs it."""
+        place = index // 2
+        return list_nodes(names[place : place + 2], 2 * place)[index % 2]
+
+    return TreePolicy(LazyNodes(2 * len(names) - 1, node), {})

@@ -17,6 +17,7 @@ from callfront.tables.candidates import thresholds_of
 from callfront.tables.cascades.draws import most_draws, refuse_noise, short_row_notes
 from callfront.tables.cascades.planning import CascadePlanner
 from callfront.tables.cascades.rules import Rules
+from callfront.tables.coverage.best_list import list_search_bytes
 from callfront.tables.evaluation.flow import flow_of
 from callfront.tables.goals import SIZE_LIMIT, TOLERANCE, Caps, Options, Solution, tightest, unreachable
 from callfront.tables.held_out import Units, fold_count, held_out_success
@@ -24,7 +25,7 @@ from callfront.tables.plan.comparisons import comparisons
 from callfront.tables.plan.listing import ListPlanner, unsearched
 from callfront.tables.results import HeldOut, TaskPlan
 from callfront.tables.sources import Noisy
-from callfront.tables.stopping import CountingDriver, SetupStopped
+from callfront.tables.stopping import CountingDriver, SetupStopped, require_room
 from callfront.tables.task import Task
 
 if TYPE_CHECKING:
@@ -40,7 +41,7 @@ _CLAIMED = ["status", "budget", "success", "calls", "verifications", "total", "l
 _MOST_IDLE_CAP = 16  # A grid lists caps that cannot help, since they were asked for, but only up to this.
 _COSTING = 1e-7  # Seconds for each row and each step of a plan, to work out the expected cost of its responses.
 # The steps that each engine may take for the grid of a result that was not asked for one: about two seconds' worth.
-_GRID_STEPS: dict[Engine, int] = {"list": 1000, "tree": 8000, "cascade": 400, "noisy": 8000}
+_GRID_STEPS: dict[Engine, int] = {"list": 1000, "tree": 8000, "cascade": 400, "noisy": 40_000}
 
 
 class Question(NamedTuple):
@@ -90,7 +91,7 @@ class Question(NamedTuple):
 
 def plan_task(question: Question, driver: Driver) -> "TaskPlan | NoisyPlan":
     task, budget, order, options = question
-    refuse_unplannable(task, budget, options)
+    _refuse_unplannable(task, budget, options)
     if question.engine == "noisy":
         from callfront.tables.noisy.planning import plan_noisy
 
@@ -99,7 +100,10 @@ def plan_task(question: Question, driver: Driver) -> "TaskPlan | NoisyPlan":
         steps = tightest(budget.total, (budget.calls or 0) + (budget.verifications or 0), _MOST_IDLE_CAP) + 1
         driver.reserve(_COSTING * steps * len(task))
     solution, fields = _search(question, driver)
-    calls, verifications, total = solution.policy.most()
+    if question.engine == "list":  # Two nodes for each verification, which saves walking a long list.
+        calls, verifications, total = 0, len(solution.policy.nodes) // 2, len(solution.policy.nodes) // 2
+    else:
+        calls, verifications, total = solution.policy.most()
     given = [cap for cap in (budget.verifications, budget.total) if cap is not None]
     used_up = task.trials is not None and solution.caps.verifications == most_draws(task).sum() - 1
     draws = 1 + min(given, default=math.inf if used_up else verifications)
@@ -165,7 +169,7 @@ def _search(question: Question, driver: Driver) -> tuple[Solution, dict[str, Any
     return solution, fields
 
 
-def refuse_unplannable(task: Task, budget: Budget, options: Options) -> None:
+def _refuse_unplannable(task: Task, budget: Budget, options: Options) -> None:
     if options.is_cascade(task) or task.cost is not None:
         refuse_noise(task, sources=options.is_cascade(task) or options.certificate)
     if options.is_cascade(task) and options.thorough:
@@ -183,6 +187,8 @@ def _planner(question: Question, training: Task, driver: Driver) -> "Planner":
     """The engine's planner for `training`, which is the question's task or a part of it."""
     task, budget, _, options = question
     if question.engine == "list":
+        if training.accept is not None:
+            require_room(list_search_bytes(training.accept), options.memory)
         return ListPlanner(training, driver)
     if question.engine == "cascade":
         rules = Rules(
@@ -214,8 +220,10 @@ def _held_out(
     top = max(own)
     deepest = Budget(objective="success", calls=top.calls, verifications=top.verifications, total=question.budget.total)
 
-    def policies(training: Task) -> list[TreePolicy]:
+    def policies(training: Task) -> Sequence[TreePolicy | Sequence[int]]:
         planner = _planner(question._replace(budget=deepest), training, driver)
+        if isinstance(planner, ListPlanner):
+            return [planner.coverage(caps).best or (0,) for caps in own if not driver.should_stop()]
         # The highest caps go first, since the others reuse most of that search.
         return [planner.highest_success(caps).policy for caps in reversed(own) if not driver.should_stop()][::-1]
 

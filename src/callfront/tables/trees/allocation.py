@@ -7,6 +7,7 @@ import numpy as np
 
 from callfront.core.memory import available, fits
 from callfront.jit.vectors import WIDTH
+from callfront.tables.coverage.best_list import list_search_bytes
 from callfront.tables.stopping import require_room
 from callfront.tables.trees import space as slots
 from callfront.tables.trees.layout import Layout
@@ -58,6 +59,8 @@ class Allocation:
             "root_queue": np.zeros(slots.QUEUE_SIZE, np.int64),
         }
         fixed = layout.nbytes + (16 * levels * rows if layout.noisy else 8 * rows)
+        if layout.overlapping:
+            fixed += list_search_bytes(layout.accept)
         idle = 1 if portable else 0  # Jobs run on workspaces of their own, beside the solver's and a common one.
         self._size_tables(math.inf if portable else max(_SMALL, (memory - fixed) // 2) - self._space_bytes())
         each, (paths, nodes) = self._space_bytes(), self._most_entries()

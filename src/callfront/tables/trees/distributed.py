@@ -150,8 +150,7 @@ class DistributedSearch:
             int(root[field]) for field in (slots.TEST_COUNT, slots.DEPTH, slots.UPPER_BOUND)
         )
         self._cutoff, self._handed = int(root[slots.CUTOFF]), int(root[slots.POSITION])
-        # The incumbent's value, minus its rank and its test: the largest such triple is the earliest best test.
-        self.best = int(root[slots.INCUMBENT]), -int(root[slots.INCUMBENT_RANK]), int(root[slots.INCUMBENT_TEST])
+        self.best = _incumbent(root)
         self.bounds = self._bounds(self._opened).copy()
         first = stack_of(solver.space)
         first["root_queue"][slots.WITHHELD] = self._count - self._handed
@@ -176,9 +175,7 @@ class DistributedSearch:
 
     def merge(self, job: Job) -> None:
         root = self._root(job.stack)
-        self.best = max(
-            self.best, (int(root[slots.INCUMBENT]), -int(root[slots.INCUMBENT_RANK]), int(root[slots.INCUMBENT_TEST]))
-        )
+        self.best = max(self.best, _incumbent(root))
         self._cutoff = max(self._cutoff, self.best[0])
         np.minimum(self.bounds, self._bounds(job.stack), out=self.bounds)
         self._spent += job.seconds
@@ -253,6 +250,11 @@ class DistributedSearch:
 
 def _worker_runner(factory: Callable[[], "Solver"], search: int, known: Any) -> JobRunner:
     return JobRunner(factory(), search, known)
+
+
+def _incumbent(frame: Any) -> tuple[int, int, int]:
+    """The incumbent's value, minus its rank, and its test. The largest such triple is the earliest best test."""
+    return int(frame[slots.INCUMBENT]), -int(frame[slots.INCUMBENT_RANK]), int(frame[slots.INCUMBENT_TEST])
 
 
 def _renamed(stack: Stack, names: dict[str, str]) -> Stack:

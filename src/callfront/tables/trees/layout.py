@@ -157,7 +157,7 @@ class Layout:
             sums = np.add.reduceat(weights[np.argsort(group, kind="stable")], np.cumsum(sizes) - sizes)
         rows, sums = first[order], sums[order]
         self.live = int(np.count_nonzero(live[rows]))
-        self.float_weights = sums if self.noisy else np.maximum(np.rint(sums), live[rows])
+        self.float_weights: Any = sums if self.noisy else np.maximum(np.rint(sums), live[rows])
         self.weights = self.float_weights.astype(np.int64)
         self.groups = by_replies[rows[: self.live]]  # Equal for the live rows that no test tells apart.
         self.answers = answers[rows]
@@ -165,7 +165,7 @@ class Layout:
             meter.step(self.accept.size)
             self.accept = self.accept[rows]
         self.accepted = int(np.count_nonzero(self.accept))  # Pairs of a row and a response, where answers overlap.
-        return rows, np.bincount(group, task.prior)[order]
+        return rows, np.bincount(group, task.prior)[order].astype(np.float64)
 
     def _scaled_weights(self, live: Flags) -> Floats:
         """Set `total`, the value that stands for a success of 1, and `exact`; return the weights in that scale."""

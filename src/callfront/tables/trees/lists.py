@@ -69,5 +69,5 @@ def best_case_rows(layout: Layout, size: int, driver: Driver) -> Flags:
             group = rows[first : first + count]
             listed, _, proved = overlapping_list(layout, group, layout.float_weights, size, driver)
             if proved:
-                solved[group] = layout.accept[np.ix_(group, listed)].any(axis=1)
+                solved[group] = layout.accept[group][:, listed].any(axis=1)
     return solved

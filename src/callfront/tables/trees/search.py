@@ -84,7 +84,7 @@ _DIRECT = 2  # All at once when the node is opened, where the branches have no c
 
 @inner
 def _splitting_tests(space: Any, level: int, order: Any) -> int:
-    """List the tests that can send the scanned node's rows apart."""
+    """List the tests that can tell the scanned node's rows apart."""
     count, whole = 0, space.mass[space.whole]
     for test in range(space.noiseless):
         splits = False
@@ -207,9 +207,8 @@ def _update_bounds(space: Any, level: int, value: int) -> None:
         return
     row_values, inside = at(space.lane_values, level * space.lanes), space.inside
     if frame[METHOD] != _PAIRS:
-        sum_weights(
-            space, space.rows, gather(space, at(space.keys, (level + 1) * space.key_words)), space.row_values, inside
-        )
+        count = gather(space, at(space.keys, (level + 1) * space.key_words))
+        sum_weights(space, space.rows, count, space.row_values, inside)
     bound, others = splat(bounds, value), splat(bounds, row_values[space.whole] - inside[space.whole])
     for lane in range(0, space.lanes, WIDTH):
         beyond = load(row_values, lane) - load(inside, lane)
