@@ -48,6 +48,11 @@ def test_letter_case_is_named_with_both_readings(read, column):
         assert len([task.responses, task.sources[0].replies, set(task.group)][column]) == count
 
 
+def test_full_width_letters_are_named_too():
+    with pytest.raises(cf.InputError, match="'gpt' and 'ｇｐｔ'"):
+        cf.Task(answers=["gpt", "ｇｐｔ"])
+
+
 def test_decimal_commas(read):
     task = read(["0,5", "0.5", "7"], ["0,5", "2,25", "1.5"])
     assert (task.responses, task.sources[0].values.tolist()) == (("0,5", "7"), [0.5, 2.25, 1.5])

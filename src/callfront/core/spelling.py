@@ -24,6 +24,7 @@ NUMBER_FORMATS = tuple(
 VERSION = r"^[0-9]{1,4}(\.(0|[1-9][0-9]{0,2})){0,3}$"
 # The versions that lose a digit when they are read as numbers: 3.10 would become 3.1.
 ZERO_ENDED_VERSION = r"^[0-9]{1,4}\.[1-9][0-9]?0$"
+_FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}  # ASCII as East Asian keyboards type it.
 
 
 def composed(text: str) -> str:
@@ -32,8 +33,10 @@ def composed(text: str) -> str:
 
 
 def caseless(text: str) -> str:
-    """A key that is equal for texts which differ only in letter case, in the encoding of accents or in outer spaces."""
-    return text.strip().lower() if text.isascii() else composed(composed(text).strip().casefold())
+    """A key that is equal for texts which differ only in letter case or width, accents' encoding, or outer spaces."""
+    if text.isascii():
+        return text.strip().lower()
+    return composed(composed(text).translate(_FULL_WIDTH).strip().casefold())
 
 
 def plain_number(text: str) -> str:

@@ -67,7 +67,7 @@ def _case_error(labels: Sequence[Label], exact: list[Any], keys: list[Any], code
     first: dict[Any, int] = {}
     later = next(place for place, key in enumerate(keys) if exact[first.setdefault(key, place)] != exact[place])
     fault = (
-        f"{quoted(labels[first[keys[later]]])} and {quoted(labels[later])} differ only in letter case; add "
+        f"{quoted(labels[first[keys[later]]])} and {quoted(labels[later])} differ only in letter case or width; add "
         "--letter-case merge if they are one value, or --letter-case keep if they are two (in Python, letter_case=)"
     )
     return CellError(int(np.argmax(codes == later)), column, fault)
