@@ -48,7 +48,7 @@ def test_a_bank_as_people_type_it(bank, text):
         ('{"target": ["1"]}', ['no "sources"']),
         ('{"target": ["1"], "sources": [], "feild": 3}', ["'feild' is unknown"]),
         ('{"target": ["1"], "sources": {"a": "1", "a": "0"}}', ["'a' appears twice"]),
-        ('{"target": ["1"], "sources": [], "version": 2}', ["upgrade"]),
+        ('{"target": ["1"], "sources": [], "version": 3}', ["upgrade"]),
         ('{"target": ["1"],\n "sources": ["1",]}', ["line 2, column"]),
         ("", ["empty"]),
     ],

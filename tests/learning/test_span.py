@@ -66,6 +66,20 @@ def test_noisy_labels_taken_as_exact_are_found_out_and_promise_no_more_than_they
         assert plan.success <= trial.measured_yield(plan.policy, noise, 200) + 0.07
 
 
+def test_two_flips_of_one_source_are_found_out_from_few_examples():
+    for seed in range(6):
+        targets, labels = Trial(seed, (4, 2, 12)).examples(20)
+        labels[[3, 11], 5] ^= 1
+        learned = cf.learn(targets, labels, noise=0)
+        assert learned.evidence.uneven and cf.plan(learned, calls=12).success < 0.96
+
+
+def test_two_flips_in_one_example_lower_the_claim():
+    trial = Trial(5, (4, 2, 12))
+    plan = cf.plan(cf.learn(*trial.examples(20, 0.02), noise=0), calls=12)
+    assert plan.success <= trial.measured_yield(plan.policy, 0.02) + 0.05
+
+
 def test_the_doubt_about_uneven_examples_has_a_cause_and_is_saved(tmp_path):
     targets, labels = Trial(0).examples(49)
     labels[[3, 20, 40], [0, 1, 2]] ^= 1

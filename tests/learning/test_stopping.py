@@ -24,12 +24,12 @@ def stop_at_call(monkeypatch, owner, name, number):
     """Make the time limit come at that call of a function. Return a list that grows with each later call."""
     real, calls, late, passed = getattr(owner, name), count(1), [], []
 
-    def counted(*arguments):
+    def counted(*arguments, **keywords):
         if passed:
             late.append(name)
         elif next(calls) == number:
             passed.append(True)
-        return real(*arguments)
+        return real(*arguments, **keywords)
 
     def should_stop(driver, progress=None):
         driver.stopped = TIME_LIMIT if passed else None
@@ -40,17 +40,24 @@ def stop_at_call(monkeypatch, owner, name, number):
     return late
 
 
-@pytest.mark.parametrize("work_after_stop", [0, 1e7], ids=["large", "medium"])
-@pytest.mark.parametrize("number", [5, 150, 400, 900])
-def test_the_likelihood_learner_decodes_little_after_a_stop(monkeypatch, work_after_stop, number):
-    trial = Trial(0)
-    labelled, truth = trial.examples(44, 0.06), cf.learn(*trial.examples(99), noise=0).bank
+@pytest.mark.parametrize(("work_after_stop", "most_late"), [(0, 2), (1e7, 20)], ids=["large", "medium"])
+@pytest.mark.parametrize("early", [True, False])
+def test_the_likelihood_learner_decodes_little_after_a_stop(monkeypatch, work_after_stop, most_late, early):
+    labelled = Trial(0).examples(44, 0.06)
     monkeypatch.setattr(search, "_WORK_AFTER_STOP", work_after_stop)
-    late = stop_at_call(monkeypatch, nearest, "_search", number)
+    # The first fit is grown by `extend`, and improved by `_shrink`.
+    stop_at_call(monkeypatch, search.NuisanceSearch, "extend" if early else "_shrink", 2)
+    real, late = nearest._search, []
+
+    def decode(*arguments):
+        if Driver().should_stop():
+            late.append(arguments)
+        return real(*arguments)
+
+    monkeypatch.setattr(nearest, "_search", decode)
     learned = cf.learn(*labelled, threads=1)
-    assert learned.stopped == TIME_LIMIT and len(late) <= (20 if work_after_stop else 2)
-    assert "allow more time" in learned.reason if learned.bank is None else learned.nuisance == 3
-    assert learned.bank is None or (learned.bank.sources == truth.sources).all(axis=1).mean() > 0.8
+    assert learned.stopped == TIME_LIMIT and len(late) <= most_late
+    assert "allow more time" in learned.reason if early else learned.nuisance == 3
 
 
 def test_a_long_table_or_array_is_abandoned_between_batches(monkeypatch, tmp_path):

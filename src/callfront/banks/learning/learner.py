@@ -99,7 +99,8 @@ class _Learner:
 
     def _by_span(self, span: Span) -> Learned:
         too_large, bits_short = self.nuisance is not None and span.nuisance > self.nuisance, 0
-        if self.may_add_offsets and span.has_constant:
+        # With no example to spare, the columns span every column, the constant one too.
+        if self.may_add_offsets and span.has_constant and len(self.examples) > len(span.rows):
             spare = without_copies(self.examples, len(span.rows) - 1) - len(span.rows)
             bits_short = (_OFFSET_BITS_IF_DECLARED if too_large else _OFFSET_BITS) - spare
             if bits_short <= 0:

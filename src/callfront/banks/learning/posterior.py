@@ -95,7 +95,7 @@ class _Posterior:
         # For each source: the chance that each of the winner's error patterns is the true one, its flip rate, and
         # the chance that it is related to the others at all.
         right, rates, related = np.zeros(found.weights.shape), *np.zeros((2, len(found.weights)))
-        mass = 0.0
+        mass = masses[masses <= _NEGLIGIBLE].sum()  # It ends at 1 unless a stop leaves some fits out.
         for index in self._in_time(order[masses[order] > _NEGLIGIBLE].tolist()):
             fit, chance = fits[index], chances[index]
             common, flaky = (shares * self._factors[fit] for shares in self._shares(fit))

@@ -160,10 +160,10 @@ class NuisanceSearch:
         return self._columns.decode(code, len(self._targets), seed, self.stop if self.large else None)
 
     def nearly_has_constant(self, fit: Fit) -> bool:
-        """Whether the all-ones column is nearer to the fit's code than three random columns in four would be."""
+        """Whether the all-ones column is nearer to the fit's code than all but one random column in 32 would be."""
         ones, code = np.ones((1, len(self.examples)), np.uint8), np.concatenate((self._targets, fit.hidden))
         distance = int(Received(ones, ones, 1).decode(code, 0, 0).weights[0, 0])
-        return distance == 0 or distance <= radius_at(len(self.examples), len(code), 2)
+        return distance <= radius_at(len(self.examples), len(code), 5)
 
     def _shrink(self, fit: Fit, rarest: bool) -> Fit:
         """Drop a direction of the nuisance: a random one, or one that few sources carry."""

@@ -6,11 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from callfront.banks.learning.examples import Examples
+from callfront.banks.learning.nearest import Received, radius_at
 from callfront.banks.learning.span import BITS, Span
-from callfront.linear.algebra import reduced
+from callfront.linear.algebra import basis, reduced
 
 _SPARE = 256  # The test looks at a basis and at most this many further examples.
 _FALSE_ALARM = 1e-3
+_SUSPICIOUS = 0.02  # Under this p-value the claimed success is lowered, though the examples are not called uneven.
+_MOST_DECODED = 512  # Past this rank, decoding would take longer than finding the span did.
 _FEWEST_SPARE = 3  # With fewer examples beyond a basis, the span is in doubt whether or not labels are flipped.
 
 
@@ -27,7 +30,7 @@ def misfit(examples: Examples, span: Span, noise_ruled_out: bool) -> Misfit:
     examples which lie outside the span of the rest, which assumes nothing about their distribution (Good, 1953).
 
     That test has no power on few examples. So if the user has `noise_ruled_out`, and no likelihood was weighed,
-    each example that alone needs a dimension which flips a single label is counted as an error.
+    a dimension that flips a single label is counted as an error if only one or a few examples need it.
     """
     rank, m = len(span.rows), len(examples)
     sample = examples.rows(np.random.default_rng(0).choice(m, min(m, rank + _SPARE), replace=False))
@@ -39,10 +42,31 @@ def misfit(examples: Examples, span: Span, noise_ruled_out: bool) -> Misfit:
     coordinates = reduced(vectors.T, BITS)[0]
     uses = coordinates[:, : len(distinct)].sum(axis=1, dtype=np.int64)
     alone, spare = uses == 1, len(distinct) - int(np.count_nonzero(uses))
-    if _chance_of_so_few(np.sort(np.maximum(uses - 1, 0)).tolist(), spare) < _FALSE_ALARM:
+    p_value = _chance_of_so_few(np.sort(np.maximum(uses - 1, 0)).tolist(), spare)
+    if p_value < _FALSE_ALARM:
         return Misfit(min((int(alone.sum()) + 1) / (len(rows) + 1), (rank + 1) / (m + 1)), True)
-    flipped = int(coordinates[alone, len(distinct) :].any(axis=1).sum()) if noise_ruled_out else 0
-    return Misfit(flipped / len(rows), flipped > 0 and spare >= _FEWEST_SPARE)
+    if not noise_ruled_out:
+        return Misfit(0.0, False)
+    suspects = int(alone.sum()) if p_value < _SUSPICIOUS else 0
+    if not span.lone_flips.any():
+        return Misfit(suspects / len(rows), False)
+    flipped = int(coordinates[alone, len(distinct) :].any(axis=1).sum())
+    flipped = max(flipped, _nearly_related(sample, span))
+    return Misfit(min(1.0, max(flipped, suspects) / len(rows)), flipped > 0 and spare >= _FEWEST_SPARE)
+
+
+def _nearly_related(sample: Examples, span: Span) -> int:
+    """How many sources take part in no exact relation, but would if a few of their labels were flipped."""
+    lone = np.asarray(span.nuisance_code[span.lone_flips].any(axis=0))
+    labels = sample.labels
+    code = basis(np.concatenate((sample.targets, labels[:, ~lone]), axis=1).T, BITS)
+    if len(code) > _MOST_DECODED:
+        return 0
+    words = labels[:, lone].T
+    distances = Received(words, np.ones_like(words), 1).decode(code, 0, 0).weights[:, 0]
+    # A source that really is a coin comes this near at most once in 32 times, and far more rarely with many examples.
+    radius = radius_at(len(sample), len(code), max(5, (len(sample) - len(code)) // 3))
+    return int(np.count_nonzero((distances > 0) & (distances <= radius)))
 
 
 def _chance_of_so_few(ascending: list[int], tosses: int) -> float:
