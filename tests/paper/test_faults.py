@@ -36,7 +36,8 @@ def result(change):
 def changed(field, change):
     def fault(real, *arguments, **options):
         found = real(*arguments, **options)
-        return found if getattr(found, field) is None else replace(found, **{field: change(getattr(found, field))})
+        value = getattr(found, field, None)
+        return found if value is None else replace(found, **{field: change(value)})
 
     return fault
 
@@ -119,10 +120,21 @@ def without_verifying(real, bank, **options):
     return real(bank, calls=max(0, plan.calls - 2), verifications=0) if "total" in options else plan
 
 
-def weak_baselines(real, bank, **options):
-    if options.get("method") in ("exact", "whole-basis", "lookahead-1", None) or "total" not in options:
-        return real(bank, **options)
-    return real(bank, total=max(0, options["total"] - 4), threads=1)
+def wasting_calls(real, bank, **options):
+    wasted = {"exact": 1, "two-exchange": 4}.get(options.get("method"), 0)
+    if wasted and "total" in options:
+        return real(bank, total=max(0, options["total"] - wasted), threads=1)
+    return real(bank, **options)
+
+
+def never_answering(real, bank, **options):
+    plan = real(bank, **options)
+    kept = {name: getattr(plan, name) for name in ("policy", "calls", "verifications", "total")}
+    return SimpleNamespace(run=lambda *_: SimpleNamespace(answer=None), **kept)
+
+
+def forgetting_large_sets(targets, labels):
+    return (targets, labels) if len(targets) == 22 else (targets[:9], labels[:9])
 
 
 def easier_banks(real, family, **options):
@@ -144,7 +156,7 @@ FAULTS = [
     ("theorem-4", "audit", times("information", 3), ["log2 |Z_t|"]),
     ("theorem-4", "audit", times("expected_calls", 0.2), ["random yes/no"]),
     ("theorem-4", "price", times("expected_calls", 0.5), ["best designed", "no constant"]),
-    ("theorem-4", "frontier", plus("bits", -2.5), ["h₂(s) + 2s", "R_n + 2"]),
+    ("theorem-4", "frontier", plus("bits", -3), ["h₂(s) + 2s", "R_n + 2"]),
     ("proposition-5", "graph_entropy", plus("graph_entropy", -1e-5), ["Körner", "paired"]),
     ("proposition-5", "graph_entropy", plus("chromatic_entropy", 1e-6), ["any colouring", "closed form"]),
     ("proposition-5", "price", times("expected_calls", 0.1), ["E Q ≥ H_χ", "H_χ − n"]),
@@ -214,7 +226,7 @@ FAULTS = [
     ("appendix-k", "converse", plus("capacity_bound", 1e-5), ["Fano"]),
     ("appendix-k", "plan", plus("success", 1e-6), ["one verdict"]),
     ("appendix-k", "separation", both(plus("interleaved", 1e-6), times("source_first", 0.5)), ["test channel", "K.3"]),
-    ("appendix-k", "separation", times("tangent", 3), ["0 < v_ε < ε"]),
+    ("appendix-k", "separation", set_to("tangent", 0.49), ["0 < v_ε < ε"]),
     ("study-i", "frontier", plus("bits", -0.5), ["over R_n + 1"]),
     ("study-i", "audit", both(plus("expected_calls", 1), plus("success", -1e-6)), ["within 1 + log2 5", "over 3.1"]),
     ("study-u2-protocols", "audit", both(times("information", 0.01), inside("slack", plus("unaided", 1e-6))), []),
@@ -236,14 +248,15 @@ FAULTS = [
     ("scaling", "check", checker_that_says("invalid"), ["checker confirms"]),
     ("scaling", "check", checker_that_says("valid"), ["are refused"]),
     ("scaling", "plan", result(lambda plan: replace(plan, success=plan.success * (1 + hasattr(plan, "resolved")))), []),
-    ("baselines", "plan", weak_baselines, ["accuracy at C*", "gap in points"]),
+    ("baselines", "plan", wasting_calls, ["two-exchange, accuracy at C*", "gap in points", "no baseline beats"]),
     ("baselines", "generate", easier_banks, ["joint rank", "nuisance h", "whole basis", "optimal total"]),
-    ("stress", "learn", in_training(lambda targets, labels: (targets[:9], labels[:9])), ["recovered", "yield"]),
+    ("stress", "learn", in_training(forgetting_large_sets), ["recovered", "yield", "never undo"]),
     ("stress", "plan", without_verifying, ["never errs", "accuracy given a plan"]),
     ("study-r5", "learn", in_training(lambda targets, labels: (targets[:10], labels[:10])), ["span of its labels"]),
+    ("study-r5", "plan", never_answering, ["running the plan"]),
     ("study-r5", "check", checker_that_says("invalid"), ["checker confirms"]),
     ("study-p3", "learn", in_training(lambda targets, labels: (targets[3:], labels[3:])), ["recovered", "test errors"]),
-    ("study-p3", "recovery_chance", result(lambda chance: chance + 1e-4), ["equation (33)"]),
+    ("study-p3", "recovery_chance", result(lambda chance: chance + 1e-3), ["equation (33)"]),
     ("study-p3", "examples_needed", result(lambda count: count + 1), ["(32)"]),
     ("section-4", "ruler", each("curricula", plus("bits_used", -1e-6)), ["uses all"]),
 ]

@@ -1,6 +1,7 @@
 """The span learner under label noise and biased worlds: Appendices R.3 to R.5, Tables 5 and 6, Figures 8 and 9."""
 
 from collections.abc import Iterator
+from itertools import pairwise, product
 from statistics import mean
 from typing import Any, NamedTuple
 
@@ -203,9 +204,13 @@ def study_r4(setting: Setting) -> Parts:
     yield paper_only(exact("evaluation cells of 24 banks", 360, _THEIR_BANKS * len(cells)))
     recovered = (cell for group in cells.values() for cell in group if cell.recovered)
     yield holds("a recovered bank never errs, under any prior", (cell.share == 1 for cell in recovered))
-    for bias in _BIASES:
-        by_bank = zip(*([cell.recovered for cell in cells[bias, size, bias]] for size in _SIZES), strict=True)
-        yield holds(f"p = {bias}: more contexts never undo a recovery", (list(r) == sorted(r) for r in by_bank))
+    kept = (
+        later.recovered
+        for bias, (fewer, more) in product(_BIASES, pairwise(_SIZES))
+        for earlier, later in zip(cells[bias, fewer, bias], cells[bias, more, bias], strict=True)
+        if earlier.recovered
+    )
+    yield holds("more contexts never undo a recovery", kept)
 
 
 def study_r5(setting: Setting) -> Parts:
