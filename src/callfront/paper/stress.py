@@ -26,7 +26,8 @@ from callfront.paper.trials import (
     widest_cluster_total,
 )
 
-_THEIR_BANKS, _EXAMPLES, _MAX_NUISANCE = 24, 18, 6
+_THEIR_BANKS, _EXAMPLES = 24, 18
+_MAX_NUISANCE = 6  # The learner abstains if the examples show more.
 _SHAPE = (8, 3, 24)
 _NOISES, _REPEATS = (0, 0.001, 0.01, 0.03, 0.1), (1, 3, 9)
 _BIASES, _SIZES = (0.05, 0.2, 0.5), (18, 22, 44)

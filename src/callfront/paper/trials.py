@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -34,7 +34,7 @@ class Trial:
     def __init__(self, seed: int, shape: Shape = (8, 3, 24)) -> None:
         self.seed, self.shape = seed, shape
         k, h, sources = shape
-        family = "clustered" if seed % 2 else "independent"
+        family: Literal["clustered", "independent"] = "clustered" if seed % 2 else "independent"
         self.bank = cf.generate(family, target=k, nuisance=h, sources=sources, seed=seed)
 
     def examples(

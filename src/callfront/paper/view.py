@@ -28,7 +28,14 @@ def reproduction_view(result: Reproduction) -> View:
         listing = Table.of_fields("items", "What can be rebuilt", result.items, "name", "title", "neural")
         return View(answer=f"{len(result.items)} items can be rebuilt.", status=finish_status(), tables=[listing])
     values = [
-        (item.name, row.what, _raw(row.theirs), _raw(row.ours), *(row.interval or (None, None)), row.verdict)
+        (
+            item.name,
+            row.what,
+            _as_number(row.theirs),
+            _as_number(row.ours),
+            *(row.interval or (None, None)),
+            row.verdict,
+        )
         for item in result.items
         for row in item.rows
     ]
@@ -54,7 +61,7 @@ def reproduction_view(result: Reproduction) -> View:
     )
 
 
-def _raw(text: str) -> float | str:
+def _as_number(text: str) -> float | str:
     """A spreadsheet should get a printed number as a number."""
     return float(text) if re.fullmatch(r"-?\d+\.\d+", text) else int(text) if re.fullmatch(r"-?\d+", text) else text
 
