@@ -10,6 +10,7 @@ import callfront as cf
 from tests.cascades.luck import corners, random_log
 
 SUCCESS_TOLERANCE = Fraction(1, 10**12)
+ERROR_RATES = (1e-15, 1e-9, 0.1, 1 - 1e-9)
 
 
 def extreme(coins, usual):
@@ -37,7 +38,7 @@ def assert_accepted(result):
 
 
 def price_case(seed):
-    """A price with its exact curve, which is None for a design."""
+    """A price with its exact curve, which is None for a design and under noise."""
     coins = random.Random(seed)
     kind = ("own", "capped", "designed", "costs", "counts")[seed % 5]
     log = extreme_log(coins, kind == "counts", kind in ("costs", "counts"))
@@ -53,11 +54,14 @@ def price_case(seed):
     asked = {"costs": fees | {"verification": check}, "calls": calls}
     if kind == "designed":
         asked, hull = {"costs": {"call": fees["s"], "verification": check}, "designed": True}, None
+    if kind == "capped" and seed % 2:
+        log, hull = log | {name: coins.choice(ERROR_RATES) for name in ("false_accept", "false_reject")}, None
+        goal = {"success": "max"} if "success" in goal else goal
     task = cf.Task(**log, kinds=dict.fromkeys(fees, "categorical"))
     return cf.price(task, verifications=verifications, order=order, certificate=True, threads=1, **asked, **goal), hull
 
 
-@pytest.mark.parametrize("seed", range(150))
+@pytest.mark.parametrize("seed", [*range(150), 344, 470, 668, 802, 1015, 1305, 1566])
 def test_a_price_is_accepted_and_brackets_the_exact_one(seed):
     result, hull = price_case(seed)
     assert_accepted(result)
@@ -82,14 +86,14 @@ def plan_case(seed):
         passes = {name: [coins.choice([0, 1, 3, 10**9 - 1, 10**9]) for _ in row] for name, row in log["accept"].items()}
         log, highest = log | {"accept": None, "passes": passes, "trials": 10**9}, None
     if kind == "noisy verifier":
-        rates = {name: coins.choice([1e-15, 1e-9, 0.1, 1 - 1e-9]) for name in ("false_accept", "false_reject")}
+        rates = {name: coins.choice(ERROR_RATES) for name in ("false_accept", "false_reject")}
         log, highest = log | rates, None
     task = cf.Task(**log, kinds=dict.fromkeys(log["sources"], "categorical"))
     options = {"certificate": True, "threads": 1} | ({"least_leaf": least} if least > 1 else {})
     capped = cf.plan(task, calls=calls, verifications=verifications, **options)
     goals = [{"calls": calls}, {"verifications": verifications}]
     fewest = cf.plan(task, success=capped.success, **coins.choice(goals), **options) if capped.success else capped
-    if kind == "noisy verifier":
+    if kind in ("noisy verifier", "huge counts"):  # Their highest success takes endless verifications.
         return [capped, fewest], highest
     return [capped, fewest, cf.plan(task, success="max", **coins.choice([*goals, {}]), **options)], highest
 

@@ -73,6 +73,7 @@ class Hull:
         self.highest = max(point.success for point in points)
         self._cheapest_step = cheapest_step
         self.lines = [Line(0.0, 0.0)]
+        self.unresolved = 0.0  # Success that a solver may have overlooked as rounding. Lower bounds allow for it.
         self.corners: list[Point] = []
         self.add(points)
 
@@ -141,7 +142,8 @@ class Hull:
             edge = self._edge_to(success)
             steepest = max(2 * _slope(*edge), STEEP * self.unit(edge[0].cost))
         lines = (line for line in self.lines if line.slope <= steepest)
-        return max((line.intercept - line.slope * (self.highest - success), line.slope) for line in lines)
+        loss = self.highest - success + self.unresolved if success < self.highest else self.highest - success
+        return max((line.intercept - line.slope * loss, line.slope) for line in lines)
 
     def corner_slope(self, success: float) -> float:
         """A slope well between those of the two edges at this corner, so that no rounding of it favours a neighbour."""

@@ -78,7 +78,8 @@ def audit_of(
     gains = [0.0] * (most + 1)
     for outcome in law:
         gains[outcome.verifications] += outcome.success
-    within = (*(min(flow.success, success) for success in accumulate(gains[:-1])), flow.success)
+    overall = flow.success
+    within = (*(min(overall, success) for success in accumulate(gains[:-1])), overall)
     notes = [] if flow.exact else ["too many different histories meet at a call, so the information is only bounded"]
     if flow.absent:
         notes.append(f"no row has the policy's answers {quoted(list(flow.absent))}, so they are never accepted")

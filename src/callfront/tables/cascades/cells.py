@@ -72,7 +72,7 @@ def cells_of(
     `most(atoms)` is the number of cells allowed, and each will take `cell_bytes` in the table. Under a cap on calls,
     a set of rows that is reached at several depths is a cell at each.
     """
-    complete, columns = True, []
+    complete, columns = True, list[Any]()
     for test in tests:
         if driver.should_stop():
             tests, complete, columns = [], False, []

@@ -1,5 +1,6 @@
 """A task as the chances and costs of draws. A 0/1 table is one trial of each response."""
 
+import copy
 import math
 
 import numpy as np
@@ -84,9 +85,20 @@ class Draws:
         """As the kernels take them."""
         return self.weights, self.fails, self.trials, self.cost, self.varying
 
+    def sample(self, cells: int) -> "Draws":
+        """Evenly spaced rows, with about so many rows × responses at most."""
+        part, step = copy.copy(self), 1 + self.cost.size // cells
+        for name in ("rows", "weights", "trials", "fails", "cost"):
+            setattr(part, name, getattr(self, name)[::step].copy())
+        part.total = float(part.weights.sum())
+        return part
+
     def failure(self, responses: Indices, before: Indices) -> Floats:
         """Rows × `responses`: the chance that one more draw fails, after `before` have."""
-        return np.asarray(np.maximum(self.fails[:, responses] - before, 0) / (self.trials[:, responses] - before))
+        fails, trials = self.fails.take(responses, axis=1), self.trials.take(responses, axis=1)
+        fails -= before
+        trials -= before
+        return np.asarray(np.divide(np.maximum(fails, 0, out=fails), trials, out=fails))
 
     def highest(self, most: Indices) -> float:
         """The success of making every draw that is allowed."""

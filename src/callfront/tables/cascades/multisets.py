@@ -58,19 +58,19 @@ def multisets_of(draws: Draws, most: Indices, size: int, width: int | None, mete
     root = np.zeros(1, dtype=np.int64)
     levels, following, start, complete = [(root, root, root, root)], [], 0, True
     for level in range(1, size + 1):
-        try:
-            if level > 1:
-                meter.step(2**12 + 8 * drawn.size + (0 if beam is None else (1 + len(drawn) // 16) * draws.cost.size))
-        except SetupStopped:
-            break
         multisets, responses = np.nonzero(drawn < most)
         larger = keys[multisets] + words[responses]
         _, first, same = np.unique(larger, return_index=True, return_inverse=True)
         order = np.argsort(first)  # Neighbours then share their parents, which keeps `with_ancestors` short.
         first, same, kept = first[order], np.argsort(order)[same], np.arange(len(first))
-        if beam is not None:
-            kept = beam.best(multisets[first], responses[first], drawn, most)
-            complete &= len(kept) == len(first)
+        own_meter = meter if level > 1 else SetupMeter()  # A policy makes one draw at least.
+        try:
+            own_meter.step(2**14 + 8 * drawn.size)
+            if beam is not None:
+                kept = beam.best(multisets[first], responses[first], drawn, most, own_meter)
+        except SetupStopped:
+            break
+        complete &= len(kept) == len(first)
         places = np.full(len(first), -1)
         places[kept] = start + len(keys) + np.arange(len(kept))
         following.append(np.full(drawn.shape, -1))
@@ -93,12 +93,13 @@ class _Beam:
         self._failing: Floats = draws.weights[None]  # The mass of each row that fails each kept multiset.
         self._spent = np.zeros(1)
 
-    def best(self, multisets: Indices, responses: Indices, drawn: Indices, most: Indices) -> Indices:
+    def best(self, multisets: Indices, responses: Indices, drawn: Indices, most: Indices, meter: SetupMeter) -> Indices:
         """Which of these extensions to keep: the best at each of a few rates, then the second best, and so on."""
         draws, every = self._draws, np.arange(len(most))
         before = drawn[multisets, responses]
         left = np.empty(len(multisets))
         for count in np.unique(before).tolist():
+            meter.step(2**13 + (1 + len(drawn) // 16) * draws.cost.size)
             masses = self._failing @ draws.failure(every, np.minimum(count, most - 1))
             left[before == count] = masses[multisets, responses][before == count]
         spent = self._spent[multisets] + (self._failing @ draws.cost)[multisets, responses]

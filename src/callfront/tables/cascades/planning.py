@@ -144,11 +144,15 @@ class CascadePlanner:
             found[count] = self.highest_success(caps_at(count))
             if found[count].success >= goal - SUCCESS_TOLERANCE:
                 return True
+            if self.driver.stopped and not found[count].proved:
+                return None
             return False if found[count].upper < goal - SUCCESS_TOLERANCE else None
 
         lower, upper = least_count(reaches, self.longest)
         best = found.get(upper) or self.highest_success(Caps(0, upper, None))
         if best.success < goal - SUCCESS_TOLERANCE:
+            if self.driver.stopped:  # The plan falls short, but a list of every allowed draw would not.
+                return Solution(best.policy, best.success, lower, upper, False, self._binding(caps_at(upper)))
             raise InputError(
                 f"success is {goal:.15g} but the longest list that the size limit allows has "
                 f"{best.success:.15g}; ask for less, or give caps"
@@ -202,9 +206,9 @@ class CascadePlanner:
         return Cascades(self.task, table, rules, FREE, False, self.driver)
 
     def _solution(self, cascades: "Cascades", caps: Caps, calls: int | None) -> Solution:
-        best, proved = cascades.best(None, calls, caps.verifications)
+        best, swept = cascades.best(None, calls, caps.verifications)
         upper = best.success
-        if not proved:
+        if not (swept and cascades.complete):
             bound = self.task.reachable
             with suppress(SetupStopped):
                 SetupMeter(self.driver).step(len(self.task) * len(self.task.responses))

@@ -55,7 +55,7 @@ class Cascades:
     def best(
         self, rate: float | None, calls: int | None = None, verifications: int | None = None
     ) -> tuple[Point, bool]:
-        """The policy of least cost + `rate` · failure, and whether it is proved the best that the rules allow.
+        """The policy of least cost + `rate` · failure, and whether the sweep of the whole table ended before a stop.
 
         Without a rate it is one of the highest success, at any cost. Lower caps than the table's may be given, that on
         calls only if the table has one.
@@ -140,6 +140,5 @@ class Cascades:
         policy = TreePolicy(tuple(grown(state(0, 0), node)), source_types(called))
         total = float(table.entries[0, 0])
         cost, made, verified = (sums[1:] / total).tolist()
-        return Point(
-            max(0.0, (total - float(sums[0])) / total), cost, made, verified, already_built(policy)
-        ), self.complete
+        success = max(0.0, (total - float(sums[0])) / total)
+        return Point(success, cost, made, verified, already_built(policy)), True

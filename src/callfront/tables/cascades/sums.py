@@ -134,7 +134,10 @@ def _blocks(cells: Cells, tests: list[Test], driver: Driver) -> list[_Block] | N
 
 
 def _groups(tests: list[Test], most: float) -> Indices:
-    """Runs of tests that reply in at most `most` ways together. A source's next threshold adds only one way."""
+    """Each test's group. A group is consecutive tests with at most `most` combinations of replies.
+
+    A further threshold of a source adds only one reply to that source.
+    """
     group_of, ways = list[int](), Counter[object]()
     group = 0
     for test in tests:

@@ -17,6 +17,8 @@ from callfront.tables.task import Task
 
 _MOST_STEPS = 2**22  # Multisets × responses.
 _MOST_ROW_WORK = 2 * 10**10  # Rows × layers.
+_ROW_WORK_AFTER_STOP = 2**27
+_SAMPLE_CELLS = 2**14  # Rows × responses.
 _MOST_PRODUCTS = 2 * 10**12  # Atoms × layers × cells, unless a time limit governs: under a minute.
 _BEAM, _NARROW = 256, 8  # The multisets of each size that are kept where all are too many, and after a stop.
 _BEAM_CELLS = 2**24  # Kept multisets × rows.
@@ -73,14 +75,18 @@ def table_of(task: Task, tests: list[Test], rules: Rules, driver: Driver) -> Tab
         sums = summed(draws, multisets, cells, tests, summing)
         return None if sums is None else Table(draws, tests, multisets, cells, *sums)
 
-    quick = None
+    preliminary = None
     if rules.timed:
-        quick = made(multisets, lambda atoms: min(most_cells(atoms), quick_cells(layers, atoms) // _QUICKER), driver)
-        if quick is not None and (quick.cells.complete or driver.stopped):
-            return quick
-    table = (None if rules.timed and driver.stopped else made(multisets, most_cells, driver)) or quick
-    table = table or made(
-        multisets_of(draws, rules.draws, size, min(width, _NARROW), SetupMeter(driver)), lambda _: 1, Driver()
-    )
+        preliminary = made(
+            multisets, lambda atoms: min(most_cells(atoms), quick_cells(layers, atoms) // _QUICKER), driver
+        )
+        if preliminary is not None and (preliminary.cells.complete or driver.stopped):
+            return preliminary
+    table = (None if rules.timed and driver.stopped else made(multisets, most_cells, driver)) or preliminary
+    if table is None:  # After a stop: no calls, and a few multisets that are chosen on a sample of the rows.
+        affordable = max(1, _ROW_WORK_AFTER_STOP // (len(draws.rows) * (1 + len(draws.varying))))
+        size, width = min(size, affordable), max(1, min(width, _NARROW, affordable // size))
+        few = multisets_of(draws.sample(_SAMPLE_CELLS), rules.draws, size, width, SetupMeter(driver))
+        table = made(few, lambda _: 1, Driver())
     assert table is not None
     return table

@@ -86,7 +86,12 @@ def flow_of(
     """
     if task.noisy_verifier and (task.passes is not None or task.cost is not None):
         raise InputError("pass counts and costs of responses need an exact verifier; set its error rates to 0")
-    arrays, flow = PolicyArrays(task, policy), Flow(task.total, np.zeros(len(task)))
+    flow, meter = Flow(task.total, np.zeros(len(task))), meter or SetupMeter()
+    try:
+        arrays = PolicyArrays(task, policy, meter)
+    except SetupStopped:
+        flow.unfinished, flow.law[0, 0] = 1.0, np.array([task.total, 0.0])
+        return flow
     lists = _long_lists(task, policy, arrays) if watch is None else None
     if costs is not None:
         fees = np.where(arrays.kinds == CALL, list(map(costs.of, arrays.called)), 0.0)
@@ -108,8 +113,7 @@ def flow_of(
         if not len((runs := _without_outputs(runs, arrays, flow)).rows):
             break
         try:
-            if meter is not None:
-                meter.step(2**10 + 8 * len(runs.rows))
+            meter.step(2**10 + 8 * len(runs.rows))
         except SetupStopped:
             flow.unfinished = float(runs.masses.sum()) / task.total
             _add_to_law(flow, runs.histories[runs.history], runs.masses, np.zeros(len(runs.rows)))

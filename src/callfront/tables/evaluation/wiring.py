@@ -1,6 +1,6 @@
 """A tree policy as arrays, checked against the task that it is to run on."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
@@ -15,8 +15,10 @@ from callfront.tables.candidates import THRESHOLD_REPLIES
 from callfront.tables.columns import Flags, Floats, Indices
 from callfront.tables.evaluation.draws import unrolled
 from callfront.tables.sources import Categorical, Noisy, Numeric, Source
+from callfront.tables.stopping import SetupMeter
 from callfront.tables.task import Task
 
+_NODES_A_STEP, _NODE_WORK = 1024, 128  # Nodes between two looks at the driver, and the work of one in array cells.
 OUTPUT, VERIFY, CALL, TOSS = range(4)
 # Given nodes and the rows at them: the code of each row's reply, or else a row of chances for each.
 Reader = Callable[[Indices, Indices], Any]
@@ -29,7 +31,7 @@ class PolicyArrays:
     `absent` has the policy's answers that the task lacks.
     """
 
-    def __init__(self, task: Task, policy: TreePolicy) -> None:
+    def __init__(self, task: Task, policy: TreePolicy, meter: SetupMeter) -> None:
         counts = None
         if task.passes is not None or task.cost is not None:
             policy, counts = unrolled(policy)
@@ -38,7 +40,7 @@ class PolicyArrays:
         self._sources = {str(source.name): source for source in task.sources}
         self._responses = {name: place for place, name in enumerate(task.responses)}
         self._source_names = match_names(policy.sources, self._sources)
-        given = list(policy.nodes)
+        given = list(_metered(policy.nodes, meter))
         used = dict.fromkeys(node.response for node in given if isinstance(node, OutputNode | VerifyNode))
         if not used.keys() <= self._responses.keys():
             respelt = {name: self._responses[own] for name, own in match_names(used, task.responses).items()}
@@ -50,7 +52,7 @@ class PolicyArrays:
         self._links: list[int] = []  # Triples of node, reply code and child.
         rows: list[Any] = []
         self.called: list[Any] = []  # Each node's source, where it has one.
-        for index, node in enumerate(given):
+        for index, node in enumerate(_metered(given, meter)):
             try:
                 rows += self._node_row(index, node)
             except InputError as error:
@@ -207,6 +209,13 @@ class PolicyArrays:
                 raise InputError(f"node {index}: it calls {name} again, but repeat is false; allow repeats")
             for child in node.children:
                 before[child] |= before[index] | own
+
+
+def _metered(nodes: Iterable[Any], meter: SetupMeter) -> Iterator[Any]:
+    for count, node in enumerate(nodes, 1):
+        if not count % _NODES_A_STEP:
+            meter.step(_NODE_WORK * _NODES_A_STEP)
+        yield node
 
 
 def _read_as(source: Source, known: SourceType) -> Source:

@@ -33,7 +33,7 @@ _MOST_WORK = 10**13  # Multiplications, or their like: several minutes.
 _HISTORY_WORK = 10**6
 _HISTORY_BYTES = 800  # Besides its arrays.
 _TEST_WORK = 2**10  # Of trying one test, in array cells.
-_QUICK_WORK = 2**24
+_QUICK_WORK = 2**24  # The most multiplications for one history, in a search that starts over after a stop.
 _MEMORY_STEP = 2**26  # Bytes that the memo may grow by before the free memory is looked up again.
 _MOST_CALLS = 250
 _STOP = -1  # Among choices, a verification is its response and a call is −2 − its test.
@@ -96,7 +96,11 @@ class Beliefs:
         return self._search(dict(self._leaf_values))[0]
 
     def _search(self, known: dict[Hashable, Floats]) -> tuple[TreePolicy, float]:
-        """A stop ends the calls first. If even the verifications then take long, there are fewer of those."""
+        """The best policy and its value, starting from a memo of `known` histories.
+
+        After a stop no further history is opened. If finishing the open ones still takes long, the search starts over
+        with no calls and fewer verifications.
+        """
         while True:
             self._memo, self._bytes, self._checked_bytes, self._searching = known, 0, _MEMORY_STEP, True
             self._uses: Counter[Hashable] = Counter()

@@ -42,7 +42,8 @@ class CascadeSolver(RateSolver):
         self.tests, self.work, self._draws = table.tests, table.work, table.draws
         self._cascades = Cascades(task, table, self._rules, question.costs, question.interleaved, driver)
         self._small = table.entries.size <= _SMALL_TABLE
-        top, self.knows_highest = self._cascades.best(None)
+        top, swept = self._cascades.best(None)
+        self.knows_highest = swept and self._cascades.complete
         every_list = table.multisets.complete and table.multisets.sizes[-1] == self._rules.size
         # The search is exact among the policies with at most so many calls.
         self.searched_calls = int(table.cells.depths[-1]) if every_list else None

@@ -66,6 +66,7 @@ def _review(starts: Any, frame: Any, integers: Any, floats: Any, settings: Any) 
             floats[BEST], integers[CHOSEN] = upper, steps[place]
     limit = min(floats[CUTOFF], floats[BEST] - slack * floats[STATE_MASS])
     rounding = max(_STEP_ROUNDING * settings[CHEAPEST_STEP] * floats[STATE_MASS], _VALUE_ROUNDING * limit)
+    # The estimates count for less as the slack shrinks, since the last rounds must raise the lower bounds anyway.
     trust = min(1.0, 0.1 + 2 * slack / settings[USUAL_STEP])
     least, first, second, own = floats[BEST], np.inf, np.inf, 0.0
     step = picked = -1

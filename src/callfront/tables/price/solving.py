@@ -71,6 +71,8 @@ class Solving:
             hull = Hull(solver.ends(), self.paid[0])
             self.knows_highest = solver.knows_highest
             self._refine(solver, hull)
+            prior = self._task.prior
+            hull.unresolved = min(SUCCESS_TOLERANCE, float(prior[prior < SUCCESS_TOLERANCE].sum()))
 
     def _answer_at_once(self, reason: str) -> None:
         """After a stop before any search could begin: one draw of the most successful response, or of the cheapest."""
@@ -78,13 +80,15 @@ class Solving:
         if task.answers is not None:
             solved = np.bincount(task.answers, task.prior)
         else:
-            solved = np.einsum("w,wr->r", task.prior, task.accept if task.passes is None else task.passes / task.trials)
+            counts = task.pass_counts(np.arange(len(task)))
+            solved = task.prior @ (counts if task.trials is None else counts / task.trials)
         chosen = {
             int(solved.argmax()),
             int(solved.argmax() if task.cost is None else (task.prior @ task.cost).argmin()),
         }
         self.paid, self.knows_highest, self.reason = costs.paid([None]), False, reason
         self.hull = Hull([measured(task, listing([task.responses[place]]), costs) for place in chosen], self.paid[0])
+        self._check_target()
 
     def target(self) -> float | None:
         """The success of the point asked for; None for the curve."""
