@@ -61,7 +61,7 @@ def price_case(seed):
     return cf.price(task, verifications=verifications, order=order, certificate=True, threads=1, **asked, **goal), hull
 
 
-@pytest.mark.parametrize("seed", [*range(150), 344, 470, 668, 802, 1015, 1305, 1566])
+@pytest.mark.parametrize("seed", [*range(150), 344, 470, 668, 802, 1015, 1305, 1566, 5459, 5681])
 def test_a_price_is_accepted_and_brackets_the_exact_one(seed):
     result, hull = price_case(seed)
     assert_accepted(result)

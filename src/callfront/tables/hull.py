@@ -19,6 +19,7 @@ NO_LOSS = 1e200  # A rate so high that no saving in cost makes up for any loss o
 SUCCESS_TOLERANCE = 1e-12
 COST_TOLERANCE = 1e-10  # Relative to the expected cost, or to the cheapest step if that is more.
 STEEP = 1e4  # In the same unit: from this rate on, the rounding of a success can move a cost past the tolerance.
+_NOTICEABLE = 1e-8  # In the same unit: the tolerance of a certificate. A bound allows for any larger rounding.
 _MOST_EFFORT = 16
 
 
@@ -74,6 +75,7 @@ class Hull:
         self._cheapest_step = cheapest_step
         self.lines = [Line(0.0, 0.0)]
         self.unresolved = 0.0  # Success that a solver may have overlooked as rounding. Lower bounds allow for it.
+        self.resolution: Callable[[float], float] = lambda _: 0.0  # Likewise, near a success, as a tie between values.
         self.corners: list[Point] = []
         self.add(points)
 
@@ -143,7 +145,15 @@ class Hull:
             steepest = max(2 * _slope(*edge), STEEP * self.unit(edge[0].cost))
         lines = (line for line in self.lines if line.slope <= steepest)
         loss = self.highest - success + self.unresolved if success < self.highest else self.highest - success
-        return max((line.intercept - line.slope * loss, line.slope) for line in lines)
+        error = self.resolution(success)
+
+        def bound(line: Line) -> tuple[float, float]:
+            least = line.intercept - line.slope * loss
+            if line.slope * error > _NOTICEABLE * self.unit(least):
+                least -= line.slope * error
+            return least, line.slope
+
+        return max(map(bound, lines))
 
     def corner_slope(self, success: float) -> float:
         """A slope well between those of the two edges at this corner, so that no rounding of it favours a neighbour."""

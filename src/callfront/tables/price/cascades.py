@@ -11,7 +11,7 @@ from callfront.tables.cascades.search import Cascades
 from callfront.tables.cascades.tables import table_of
 from callfront.tables.hull import Line, Point
 from callfront.tables.price.question import Question
-from callfront.tables.price.rates import RateSolver
+from callfront.tables.price.rates import TIE, RateSolver
 from callfront.tables.stopping import SetupMeter, SetupStopped
 from callfront.tables.task import Task
 
@@ -55,6 +55,9 @@ class CascadeSolver(RateSolver):
     def stopped(self) -> str | None:
         """A small table is worth a few more rates after a stop, since its two ends alone make a poor curve."""
         return None if self._small and len(self._known) < _SPARE_RATES else self._driver.stopped
+
+    def resolution(self, success: float) -> float:
+        return TIE * (1 - success)  # This search adds up the mass that fails.
 
     def relaxed(self, slopes: list[float]) -> list[Line]:
         """Lines under every policy of the whole problem, at some of these slopes."""

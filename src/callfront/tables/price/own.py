@@ -26,6 +26,7 @@ from callfront.tables.task import Task
 
 WORK_LIMIT = "work limit"
 _MOST_WORK = 3 * 10**10  # Without a time limit: up to about a minute.
+_BRIEF_WORK = 10**9
 _SLICE = 2 * 10**7
 _LONG_EXPANSION = 10**8  # An expansion with more work runs on a thread, so that a stop can end it.
 _WORK_AFTER_STOP = 6 * 10**7  # Allowed to the first policy, so that a small task always gets a whole one.
@@ -72,7 +73,7 @@ class OwnSolver:
             np.array([_LONG_EXPANSION]),
         )
         self._stack = _stack(depths, worlds, len(tests) + responses, outcomes)
-        self._work = math.inf if question.timed else _MOST_WORK
+        self._work = _BRIEF_WORK if question.brief else math.inf if question.timed else _MOST_WORK
         self._spare_work = _WORK_AFTER_STOP
         self.stopped: str | None = None
         self.knows_highest = True

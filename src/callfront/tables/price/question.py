@@ -10,7 +10,7 @@ from callfront.tables.costs import Costs
 from callfront.tables.held_out import Units
 from callfront.tables.task import Task
 
-_FREE_TO_CHANGE = ("memory", "timed", "certificate", "notes")
+_FREE_TO_CHANGE = ("memory", "timed", "certificate", "notes", "brief")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +30,7 @@ class Question:
     response_costs: dict[str, float] = field(default_factory=dict)  # Those that replace the task's own.
     least_leaf: int | None = None
     folds: int | str | None = None
+    brief: bool = False  # A fold that the user did not ask for settles for the best policy of a short search.
     notes: tuple[str, ...] = ()  # On what was left to a default.
 
     @property

@@ -12,6 +12,7 @@ from callfront.tables.noisy.beliefs import Beliefs, Limits
 from callfront.tables.price.question import Question
 from callfront.tables.task import Task
 
+TIE = 2e-14  # Two values count as equal if they differ by less than this share.
 _STEEPER = 32  # The factor by which the rate rises in a search for the cheapest policy with the highest success.
 _STEEPEST = _STEEPER**9  # In costs of the dearest step.
 
@@ -40,6 +41,10 @@ class RateSolver(ABC):
     @abstractmethod
     def _best(self, slope: float) -> tuple[Point, bool]:
         """The best policy found at this rate, and whether it is proved the best."""
+
+    @abstractmethod
+    def resolution(self, success: float) -> float:
+        """The difference in success that the search may take for a tie, near this success."""
 
     def ends(self) -> list[Point]:
         ends = [self._at(0.0)[0], self._top]
@@ -91,6 +96,9 @@ class CappedSolver(RateSolver):
     @property
     def stopped(self) -> str | None:
         return self._beliefs.stopped
+
+    def resolution(self, success: float) -> float:
+        return TIE * success  # This search adds up the mass that is solved.
 
     def _best(self, slope: float) -> tuple[Point, bool]:
         return measured(self._task, self._beliefs.solve(slope, self._costs)[0], self._costs), not self.stopped

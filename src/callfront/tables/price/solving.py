@@ -17,7 +17,7 @@ from callfront.tables.goals import SIZE_LIMIT, unreachable
 from callfront.tables.hull import SUCCESS_TOLERANCE, Hull, Line, Point, Solver
 from callfront.tables.merging import MOST_CELLS, Merged, merged
 from callfront.tables.price.question import Question
-from callfront.tables.price.rates import CappedSolver, measured
+from callfront.tables.price.rates import CappedSolver, RateSolver, measured
 from callfront.tables.sources import Noisy
 from callfront.tables.stopping import SetupStopped
 from callfront.tables.task import Task
@@ -78,7 +78,7 @@ class Solving:
         """After a stop before any search could begin: one draw of the most successful response, or of the cheapest."""
         task, costs = self._task, self._question.costs
         if task.answers is not None:
-            solved = np.bincount(task.answers, task.prior)
+            solved = np.asarray(np.bincount(task.answers, task.prior), dtype=np.float64)
         else:
             counts = task.pass_counts(np.arange(len(task)))
             solved = task.prior @ (counts if task.trials is None else counts / task.trials)
@@ -142,6 +142,8 @@ class Solving:
         self.hull, budget = hull, self._question.budget
         self._check_target()
         hull.refine(solver, self.target if budget is None else lambda: hull.edge_middle(budget))
+        if isinstance(solver, RateSolver):
+            hull.resolution = solver.resolution
         self.reason = solver.stopped or _ROUNDING
 
     def _check_target(self) -> None:

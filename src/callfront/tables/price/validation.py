@@ -19,7 +19,7 @@ from callfront.tables.cascades.draws import Draws
 from callfront.tables.columns import Floats, Indices
 from callfront.tables.costs import Costs
 from callfront.tables.evaluation.flow import flow_of
-from callfront.tables.held_out import Units
+from callfront.tables.held_out import AUTO, Units
 from callfront.tables.hull import Point
 from callfront.tables.price.question import Question
 from callfront.tables.price.rates import measured
@@ -57,7 +57,7 @@ def validated(
     task: Task, question: Question, points: list[Point], folds: int, driver: Driver
 ) -> tuple[list[HeldOutPrice], Simpler | None]:
     """The figures of each point, and a simpler policy that does as well as the last. A stop gives neither."""
-    units = Units(task)
+    units, question = Units(task), replace(question, brief=question.folds == AUTO)
     fitted = _held_out(units, question, folds, [point.success for point in points[:-1]], driver)
     figures = []
     for masses in fitted:
