@@ -44,9 +44,9 @@ def test_each_side():
 @pytest.mark.parametrize("name", ["bb_72_12_6", "toric_L6", "surface_d7", "surface_3_by_7", "bb_90_8_10"])
 def test_orbits_and_mirrored_sides_keep_the_answer(monkeypatch, name):
     force(monkeypatch, "clusters")
-    look = symmetry.SymmetryFinder.look
-    monkeypatch.setattr(symmetry.SymmetryFinder, "look", lambda self, _: look(self, 2e7) or look(self, 2e7))
-    monkeypatch.setattr("callfront.linear.selection.TRIFLE", 0)
+    look = symmetry.SymmetryFinder.step
+    monkeypatch.setattr(symmetry.SymmetryFinder, "step", lambda self, _: look(self, 2e7) or look(self, 2e7))
+    monkeypatch.setattr("callfront.linear.selection.NEGLIGIBLE_WORK", 0)
     monkeypatch.setattr(distance, "_MIRROR_PRICE", 0)
     hx, hz = checks_of(name, 1)
     result = cf.distance(hx, hz, sides=True)
@@ -119,8 +119,8 @@ def test_looking_for_symmetries_gives_up_where_light_words_are_too_dear():
         checks[(column**2 // 20200 + draws.integers(3, size=3)) % 200, column] = 1
     finder = symmetry.SymmetryFinder(Pair(field_of(2), basis(checks, field_of(2)), None))
     for _ in range(300):
-        finder.look(1e18)
-    assert finder._price == np.inf
+        finder.step(1e18)
+    assert finder.exhausted
 
 
 def test_checks_that_do_not_commute_are_named():

@@ -63,7 +63,7 @@ def test_parts_give_what_the_whole_gives(monkeypatch, q, by_generator):
     monkeypatch.setattr(direct_sums, "EASY", 99)
     expected = [cf.weights(*case).weights for case in cases]
     monkeypatch.setattr(direct_sums, "EASY", 0)
-    monkeypatch.setattr(direct_sums, "_OPENING", 0)
+    monkeypatch.setattr(direct_sums, "_FIRST_WORK", 0)
     if by_generator:
         hold_by_generator(monkeypatch)
     results = [cf.weights(*case, certificate=True) for case in cases]

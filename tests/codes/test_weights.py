@@ -7,7 +7,7 @@ import scipy.sparse
 
 import callfront as cf
 from callfront.core.fields import CONWAY, field_of
-from callfront.linear import runs as racers
+from callfront.linear import runs
 from callfront.linear import selection as race
 from callfront.linear import symmetry
 from tests.banks import oracle
@@ -84,12 +84,12 @@ def test_rates_just_over_one_half(monkeypatch, q, length, dimension):
 def test_symmetries_in_any_column_order_keep_the_answer(monkeypatch, name, method):
     case, found = CASES[name], []
     order = np.random.default_rng(1).permutation(len(case["generator"][0]))
-    look = symmetry.SymmetryFinder.look
+    look = symmetry.SymmetryFinder.step
     monkeypatch.setattr(
-        symmetry.SymmetryFinder, "look", lambda self, _: found.append(self) or any(look(self, 1e12) for _ in range(40))
+        symmetry.SymmetryFinder, "step", lambda self, _: found.append(self) or any(look(self, 1e12) for _ in range(40))
     )
-    monkeypatch.setattr(racers.Lineup, "floors", lambda *_: {method: 2e5})
-    monkeypatch.setattr(race, "_GUESSING", 1e9)
+    monkeypatch.setattr(runs.Methods, "estimates", lambda *_: {method: 2e5})
+    monkeypatch.setattr(race, "_EXACT_PER_RANDOM", 1e9)
     subcode = dense(case["subcode"])[:, order] if "subcode" in case else None
     result = cf.weights(dense(case["generator"])[:, order], subcode, case["q"], up_to=4)
     assert list(result.weights) == case["weights"][:4]

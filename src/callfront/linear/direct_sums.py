@@ -1,7 +1,8 @@
-"""A pair that is a direct sum is searched a part at a time, since its costs are the parts' costs, best shared out."""
+"""A direct sum is searched a part at a time. The cost of t dimensions is that of their best split among the parts."""
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -9,23 +10,24 @@ import numpy as np
 from callfront.core.fields import Array
 from callfront.linear.algebra import basis
 from callfront.linear.codes import Code
+from callfront.linear.elimination import ReductionStopped
 from callfront.linear.pair import EASY, AnyPair, Pair, pair_of_codes
 from callfront.linear.selection import Race, whole_profile
 from callfront.linear.staircase import Staircase
 from callfront.search.driver import Driver
 
 DIRECT_SUM = "direct sum"
-_OPENING = 4e6  # Cycles of search that justify looking for parts.
-_SPECULATION = 1e9  # Cycles for all the parts, where only some steps of the whole are wanted.
-_GIANT = 0.9  # A part with this share of the sources is not worth that.
+_FIRST_WORK = 4e6  # Cycles of search that justify looking for parts.
+_MOST_WORK_ON_PARTS = 1e9  # Cycles for all the parts, where only some steps of the whole are wanted.
+_LARGEST_PART = 0.9  # A part with this share of the sources is not worth that.
 _QUICKLY_MEASURED = 1000  # Sources.
 
 
 def search_profile(race: Race, driver: Driver, name: str, progress: Callable[[], str]) -> bool:
-    """Close the race's staircase, from the driver's checkpoint if there is one; False if stopped."""
+    """Close every gap in the bounds, from the driver's checkpoint if there is one; False if stopped."""
     stairs = race.stairs
     race.resume(driver, name)
-    if race.spent < _OPENING and not race.run(driver, whole_profile, progress, _OPENING - race.spent):
+    if race.spent < _FIRST_WORK and not race.run(driver, whole_profile, progress, _FIRST_WORK - race.spent):
         return False
     if not stairs.open_steps():
         return True
@@ -34,16 +36,23 @@ def search_profile(race: Race, driver: Driver, name: str, progress: Callable[[],
 
 
 def search_parts(race: Race, driver: Driver, name: str, every_step: bool) -> None:
-    """Tighten the race's staircase by those of its pair's parts, if it has any."""
+    """Tighten the bounds by those of the pair's parts, if it has any."""
+    with suppress(ReductionStopped):
+        _search_parts(race, driver, name, every_step)
+
+
+def _search_parts(race: Race, driver: Driver, name: str, every_step: bool) -> None:
     stairs, pair = race.stairs, race.stairs.pair
     if min(pair.nuisance, pair.length - pair.nuisance) <= EASY or driver.should_stop():
         return
     groups = _components(np.concatenate([basis(rows, pair.field) for rows in pair.codes]) != 0)
-    if len(groups[-1]) > (pair.length - 1 if every_step else _GIANT * pair.length):
+    if len(groups[-1]) > (pair.length - 1 if every_step else _LARGEST_PART * pair.length):
         return
     top, parts, methods = stairs.top - stairs.base, [], dict[str, None]()
-    allowance = math.inf if every_step else _SPECULATION / len(groups)
+    allowance = math.inf if every_step else _MOST_WORK_ON_PARTS / len(groups)
     for index, columns in enumerate(groups):
+        if driver.should_stop() and pair.length > _QUICKLY_MEASURED:
+            return race.suspend(driver)
         part = Race(Staircase(_part(pair, columns), top))
         part.resume(driver, f"part {index + 1} of {name}")
         progress = partial("part {} of {}, with {} columns".format, index + 1, len(groups), len(columns))
@@ -54,11 +63,11 @@ def search_parts(race: Race, driver: Driver, name: str, every_step: bool) -> Non
         race.suspend(driver)
     race.methods |= methods | {DIRECT_SUM: None}
 
-    least = _shared_out([part.least for part in parts], top)[0]
+    least = _cheapest_splits([part.least for part in parts], top)[0]
     for gain in range(1, top + 1):
         if least[gain] > least[gain - 1]:
             stairs.refute(least[gain] - 1, stairs.base + gain, DIRECT_SUM)
-    most, shares = _shared_out([part.most for part in parts], top)
+    most, shares = _cheapest_splits([part.most for part in parts], top)
     for gain in range(top, 0, -1):
         if most[gain] < stairs.most[stairs.base + gain]:
             if pair.length > _QUICKLY_MEASURED and driver.should_stop():
@@ -91,11 +100,11 @@ def _part(pair: AnyPair, columns: Array) -> AnyPair:
         code, subcode = (Code(field, basis(rows[:, columns], field), False) for rows in pair.codes)
         return pair_of_codes(code, subcode if subcode.dimension else None)
     checks, sparse = basis(pair.checks[:, columns], field), pair.sparse_checks
-    logicals = None if pair.plain else pair.logicals[:, columns]
+    logicals = None if pair.all_words_count else pair.logicals[:, columns]
     return Pair(field, checks, logicals, None if sparse is None else sparse[:, columns][sparse[:, columns].any(axis=1)])
 
 
-def _shared_out(costs: list[list[int]], top: int) -> tuple[list[int], list[list[int]]]:
+def _cheapest_splits(costs: list[list[int]], top: int) -> tuple[list[int], list[list[int]]]:
     """The least total cost of each gain up to `top`, and each part's share of each gain among it and those before."""
     totals, shares = np.r_[0, np.full(top, np.inf)], []
     for part in costs:

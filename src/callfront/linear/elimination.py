@@ -12,7 +12,8 @@ from callfront.jit.kernel import kernel, lean, lowest_bit
 from callfront.linear.vectors import Tables, U, clear_with, inverse, negative, tables_of, times
 from callfront.search.driver import Driver
 
-_STEP = 2**26  # Operations on limbs between two looks at the clock.
+STEP = 2**26  # Operations on limbs between two looks at the clock.
+LONGEST_STEP = 4e8  # Estimated cycles of a kernel call that cannot be split, a fraction of a second at worst.
 _GRACE_SECONDS = 0.5
 _MANY_VECTORS, _MANY_LIMBS = 1024, 16  # From this size on, a table of sums of binary rows saves time.
 _MANY_OPERATIONS = 2**24  # From this much work on, a table of a row's multiples saves time in other small fields.
@@ -51,27 +52,33 @@ def eliminate(field: Field, block: Array) -> Array:
     pivots = np.empty(count, np.int64)
     if F is None and count >= _MANY_VECTORS and limbs >= _MANY_LIMBS:
         rows = block.T.copy()
-        _in_steps(partial(_by_batches, rows, np.zeros((2**_BATCH, limbs), np.uint64)), pivots)
+        in_steps(partial(_by_batches, rows, np.zeros((2**_BATCH, limbs), np.uint64), pivots), count)
         block[:] = rows.T
     elif 2 < field.size <= min(256, 4 * count) and block.size * min(limbs, count) >= _MANY_OPERATIONS:
         _eliminate_digits(field, block, pivots)
     else:
-        _in_steps(partial(_one_by_one, F, block, np.empty(limbs, np.uint64)), pivots)
+        in_steps(partial(_one_by_one, F, block, np.empty(limbs, np.uint64), pivots), count)
     return pivots
 
 
-def _in_steps(step: Callable[[Array, int], int], pivots: Array) -> None:
-    done, overdue = step(pivots, 0), _overdue.get()
-    while done < len(pivots):
+def elimination_work(q: int, vectors: int, length: int) -> float:
+    """About how many cycles a kernel takes to reduce so many vectors, one at a time."""
+    return vectors * min(vectors, length) * (length / 256 if q == 2 else 2.0 * length)
+
+
+def in_steps(step: Callable[[int], int], count: int) -> None:
+    """Call `step` with the number of items done until it returns `count`, or until `stoppable` says to give up."""
+    done, overdue = step(0), _overdue.get()
+    while done < count:
         if overdue is not None and overdue():
             raise ReductionStopped
-        done = step(pivots, done)
+        done = step(done)
 
 
 @kernel
 def _one_by_one(F: Tables, block: Array, scratch: Array, pivots: Array, done: int) -> int:
     work = 0
-    while done < len(pivots) and work < _STEP:
+    while done < len(pivots) and work < STEP:
         pivots[done] = clear_with(F, block, done, np.int64(0), len(pivots), scratch)
         work += block.size if pivots[done] >= 0 else 0
         done += 1
@@ -82,7 +89,7 @@ def _one_by_one(F: Tables, block: Array, scratch: Array, pivots: Array, done: in
 def _by_batches(rows: Array, sums: Array, pivots: Array, done: int) -> int:
     """The method of the Four Russians: one sum from a table clears a whole batch's pivots from a binary row."""
     (count, limbs), work = rows.shape, 0
-    while done < count and work < _STEP:
+    while done < count and work < STEP:
         start, done = done, min(count, done + _BATCH)
         for lead in range(start, done):
             limb = 0
@@ -131,7 +138,8 @@ def _eliminate_digits(field: Field, block: Array, pivots: Array) -> None:
     rows = np.zeros((block.shape[1], -(-len(block) // (64 // (digit_bits * degree)))), np.uint64)
     _convert(block, rows, encode, decode, digit_bits * degree, True)
     multiples = np.zeros((q, rows.shape[1]), np.uint64)
-    _in_steps(partial(_by_multiples, tables_of(field), rows, multiples, encode, decode, digit_bits, degree), pivots)
+    step = partial(_by_multiples, tables_of(field), rows, multiples, encode, decode, digit_bits, degree, pivots)
+    in_steps(step, len(pivots))
     _convert(block, rows, encode, decode, digit_bits * degree, False)
 
 
@@ -164,7 +172,7 @@ def _by_multiples(
     mask, ones, work = U(len(decode) - 1), U(0), 0
     for digit in range(64 // bits * degree):
         ones |= U(1) << U(digit * digit_bits)
-    while done < count and work < _STEP:
+    while done < count and work < STEP:
         lead, first, done = done, 0, done + 1
         while first < words and not rows[lead, first]:
             first += 1

@@ -1,23 +1,25 @@
-"""A nested pair held by its generators, for a code so long that its checks would dwarf them."""
+"""A nested pair held by its generators, for a code so long that its checks would take far more memory."""
 
 from functools import cached_property
 
 import numpy as np
 
 from callfront.core.fields import Array, Field
-from callfront.linear.algebra import basis, beyond, pack, reduced, tables_of
+from callfront.linear.algebra import basis, beyond, pack, reduced
+from callfront.linear.elimination import LONGEST_STEP, elimination_work
+from callfront.linear.vectors import tables_of
 
-_MOST_FINDS = 8
+_MOST_ORDERS = 8
 
 
 class LongPair:
-    """What a `Pair` is to a race, in time and memory that are linear in the length. It has only the dual side.
+    """Stands in for a `Pair`, in time and memory that are linear in the length. Only the dual side can be searched.
 
     A set of positions resolves the dimension of the code's words on it, less that of the subcode's. Words of
     weight 1 cost nothing, and `free` lists a basis of them. `words` and `subcode` are on the `kept` positions.
     """
 
-    sparse_checks = companions = None
+    sparse_checks = stabilizers = None
 
     def __init__(self, field: Field, generator: Array, subcode: Array | None) -> None:
         """Both matrices are in reduced echelon form, with no zero row."""
@@ -33,7 +35,8 @@ class LongPair:
         self.words, self.subcode = generator[~is_unit][:, self.kept], basis(subcode[:, self.kept], field)
         hidden = reduced(subcode[:, np.concatenate((self.kept, units))], field)[1] - self.length
         self.free = np.delete(units, hidden[hidden >= 0])
-        self.judged, self.spanning = pack(self.subcode.T, field), len(self.subcode)
+        self.rank_block, self.subcode_rank = pack(self.subcode.T, field), len(self.subcode)
+        self.large = elimination_work(field.size, len(generator), self.length) > LONGEST_STEP
 
     @property
     def codes(self) -> list[Array]:
@@ -50,36 +53,37 @@ class LongPair:
         return echelon[inside].take(np.argsort(columns), axis=1)
 
     def measure(self, order: Array, top: int) -> tuple[Array, Array]:
-        # With the columns in reverse, a word is complete at its pivot. It gains unless the subcode has one there too.
+        # With the columns reversed, a word's pivot is its last position in `order`. The prefix that ends there gains
+        # a dimension, unless a word of the subcode ends there too.
         columns = _last_first(order, self.length)
-        ends, wasted = (self.length - 1 - reduced(rows.take(columns, axis=1), self.field)[1] for rows in self.codes)
-        gains = np.setdiff1d(ends[ends < len(order)], wasted)[:top]
-        wasted = np.sort(wasted[wasted < len(order)])
-        gains -= np.searchsorted(wasted, gains)
-        return np.delete(order, wasted)[: gains.max(initial=-1) + 1], gains - np.arange(len(gains))
+        ends, in_subcode = (self.length - 1 - reduced(rows.take(columns, axis=1), self.field)[1] for rows in self.codes)
+        gains = np.setdiff1d(ends[ends < len(order)], in_subcode)[:top]
+        in_subcode = np.sort(in_subcode[in_subcode < len(order)])
+        gains -= np.searchsorted(in_subcode, gains)
+        return np.delete(order, in_subcode)[: gains.max(initial=-1) + 1], gains - np.arange(len(gains))
 
-    def guess(self, most: Array, seed: int, budget: int) -> tuple[Array, int]:
+    def random_orders(self, to_beat: Array, seed: int, work_limit: int) -> tuple[Array, int]:
         """Take the rows of a random information set in turn, each time the one that adds the fewest positions."""
-        draws, finds, work = np.random.default_rng(seed), list[Array](), 0
-        while not work or (work < budget and len(finds) < _MOST_FINDS):
+        draws, orders, work = np.random.default_rng(seed), list[Array](), 0
+        while not work or (work < work_limit and len(orders) < _MOST_ORDERS):
             shuffled = draws.permutation(self.length)
             rows = reduced(self._labelled.take(np.r_[shuffled, self._labels], axis=1), self.field)[0]
-            supports = rows[rows[:, self.length :].any(axis=1) | (not self.spanning), : self.length] != 0
-            order = shuffled[_greedy_order(supports, 1 if len(most) == 1 else len(most) + self.spanning)]
-            costs = self.measure(order, len(most))[1]
-            if (costs < most).any():
-                most[:] = np.minimum(most, costs)
-                finds.append(np.r_[order, np.full(self.length - len(order), -1)])
+            supports = rows[rows[:, self.length :].any(axis=1) | (not self.subcode_rank), : self.length] != 0
+            order = shuffled[_greedy_order(supports, 1 if len(to_beat) == 1 else len(to_beat) + self.subcode_rank)]
+            costs = self.measure(order, len(to_beat))[1]
+            if (costs < to_beat).any():
+                to_beat[:] = np.minimum(to_beat, costs)
+                orders.append(np.r_[order, np.full(self.length - len(order), -1)])
             work += 300_000 + self.words.size * (30 + (len(self.words) // 100 if self.tables is None else len(rows)))
-        return np.array(finds, np.int64), work
+        return np.array(orders, np.int64), work
 
     @cached_property
     def _labelled(self) -> Array:
         """The words, each followed by its coordinates modulo the subcode, if there is one."""
-        if not self.spanning:
+        if not self.subcode_rank:
             return self.words
         rows = np.concatenate((self.subcode, beyond(self.subcode, self.words, self.field)[0]))
-        return np.concatenate((rows, np.eye(len(rows), dtype=rows.dtype)[:, self.spanning :]), axis=1)
+        return np.concatenate((rows, np.eye(len(rows), dtype=rows.dtype)[:, self.subcode_rank :]), axis=1)
 
     @property
     def _labels(self) -> Array:

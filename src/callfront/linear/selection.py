@@ -1,7 +1,8 @@
-"""The one search behind profiles, plans, weights and distances: close a staircase, a question at a time.
+"""The one search behind profiles, plans, weights and distances. It tightens a profile's bounds a question at a time.
 
-A goal names the questions that still matter. For each, the methods race on counted work, and the one with the
-least left to do goes next. Guessing and finding symmetries get a small share of what is about to be spent.
+A goal names the questions that still matter. Every usable method may work on each, and the one with the least
+estimated work left gets the next slice. Work is counted, not timed, so the choices are the same on every run.
+The searches for witnesses and for symmetries get a small share of the work that is expected to follow.
 """
 
 import math
@@ -14,231 +15,273 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from callfront.core.fields import Array
+from callfront.linear.elimination import ReductionStopped
 from callfront.linear.methods.shared import SHARE
-from callfront.linear.resuming import Proved
-from callfront.linear.runs import CLUSTERS, TRIFLE, Lineup, Outcome, Racer, Setup, Slice
-from callfront.linear.staircase import Staircase
+from callfront.linear.runs import CLUSTERS, NEGLIGIBLE_WORK, MethodRun, Methods, Outcome, Setup, Slice
+from callfront.linear.staircase import Staircase, StoredBounds
 from callfront.linear.symmetry import SymmetryFinder
 from callfront.search.driver import Driver
 
+TOO_LARGE = "no exact method fits in memory"
+
+# All work is in estimated processor cycles.
 _FIRST_SLICE, _LONGEST_SLICE = 120_000, 20_000_000
-_FIRST_GUESS = 8_000
-_GUESSING = 8  # Exact work for each unit of guessing.
-_LOOKS = 8  # Steps of the search for symmetries between two slices.
+_FIRST_RANDOM_WORK = 8_000
+_EXACT_PER_RANDOM = 8  # Exact work for each unit of the randomised search for witnesses.
+_SYMMETRY_STEPS = 8  # Steps of the search for symmetries between two slices.
 _MOST_BLOCKS = 256
 
 
 class Question(NamedTuple):
-    """Can `resolved` dimensions be had by paying for `paid`? Or for up to `or_paid`, if that is as easy to ask."""
+    """Can sources that span `nuisance` dimensions of nuisance resolve `resolved` dimensions of the target?"""
 
     resolved: int
-    paid: int
-    or_paid: int
-    up_to: int  # Resolving more than this is of no interest.
+    nuisance: int
+    highest_nuisance: int  # The search may ask about up to this many instead, if that is about as easy.
+    highest_resolved: int  # Resolving more than this is of no interest.
 
 
 Goal = Callable[[Staircase], list[Question]]
 
 
-class _Entry(NamedTuple):
-    floor: float
+class _Candidate(NamedTuple):
+    """A method that could answer a question."""
+
+    estimate: float
     method: str
-    paid: int
+    nuisance: int
     gain: int
     highest_gain: int
 
 
 def whole_profile(stairs: Staircase) -> list[Question]:
-    """The open corners at both ends: small flats are cheap to search, and so are small subcodes."""
+    """The first and the last open question, since small flats are cheap to search and so are small subcodes."""
     unknown = stairs.open_steps()
     if not unknown:
         return []
-    first, paid = unknown[0], stairs.most[unknown[-1]] - 1
-    last = bisect_right(stairs.most, paid)
+    first, nuisance = unknown[0], stairs.most[unknown[-1]] - 1
+    last = bisect_right(stairs.most, nuisance)
     questions = [Question(first, stairs.least[first], stairs.most[first] - 1, stairs.top)]
-    return questions if stairs.least[first] == paid else [*questions, Question(last, paid, paid, stairs.top)]
+    if stairs.least[first] != nuisance:
+        questions.append(Question(last, nuisance, nuisance, stairs.top))
+    return questions
 
 
 class Race:
-    REVISION: ClassVar[int] = 1  # Of the nodes of every method, and of the ways to find symmetries.
-    classes = (Racer, Setup)
+    """Tightens `stairs`. It is a `Search` for the driver, and a `Part` for a checkpoint."""
+
+    REVISION: ClassVar[int] = 1  # Covers the nodes of every method, and the steps of the search for symmetries.
+    classes = (MethodRun, Setup)
 
     def __init__(self, stairs: Staircase) -> None:
         self.stairs = stairs
         self.spent = 0
         self.methods: dict[str, None] = {}  # Those that settled a question, in order.
-        self._lineup = self.portable = Lineup(stairs.pair)
-        self.advance = self._lineup.advance
-        self._symmetries = SymmetryFinder(stairs.pair)
-        self._racers: dict[tuple[str, int, int], Racer] = {}
-        self._entries: list[_Entry] | None = None
-        self._guessed = self._guesses = 0
-        self._flying: deque[tuple[Racer | None, Array, int]] = deque()  # Each slice's racer, nodes and budget.
-        self._proved: Proved | None = None
-        self._resumed_entries: list[_Entry] | None = None
-        if stairs.pair.nuisance and stairs.top > stairs.base:  # The first guess gives every step a witness.
-            self.merge(self.advance(self._guess_slice(_FIRST_GUESS)))
+        self.symmetries = SymmetryFinder(stairs.pair)
+        self.random_share = 1 / _EXACT_PER_RANDOM  # A caller with its own search for witnesses may set this to 0.
+        self._methods = self.portable = Methods(stairs.pair)
+        self.advance = self._methods.advance
+        self._runs: dict[tuple[str, int, int], MethodRun] = {}
+        self._candidates: list[_Candidate] | None = None  # None once the bounds have moved.
+        self._resumed_candidates: list[_Candidate] | None = None
+        self._unanswerable = False
+        self._random_work = self._random_rounds = 0
+        self._in_flight: deque[tuple[MethodRun | None, Array, int]] = deque()  # Each slice's run, nodes and work limit.
+        self._stored_bounds: StoredBounds | None = None
+        if stairs.pair.nuisance and stairs.top > stairs.base:  # The first round gives every step a witness.
+            self.merge(self.advance(self._random_slice(_FIRST_RANDOM_WORK)))
 
     def run(self, driver: Driver, goal: Goal, progress: Callable[[], str], allowance: float = math.inf) -> bool:
         """Search until the goal has no question left or `allowance` cycles are spent; False if stopped."""
         self._goal, self.progress, self._allowed = goal, progress, self.spent + allowance
-        self._entries, self._resumed_entries = self._resumed_entries, None
-        if not (finished := driver.run(self)):
+        self._candidates, self._resumed_candidates = self._resumed_candidates, None
+        self._methods.threads, self._unanswerable = driver.threads, False
+        try:
+            finished = driver.run(self)
+        except ReductionStopped:
+            finished = False
+        if finished and self._unanswerable:
+            driver.stopped, finished = driver.stopped or TOO_LARGE, False
+        if not finished:
             self.suspend(driver)
-        self._entries = None  # The next run asks afresh, and so must one that resumes between the two.
+        self._candidates = None  # The next run asks its goal again, and so must one that resumes between the two.
         return finished
 
     def suspend(self, driver: Driver) -> None:
-        """Save no more: what a stopped search adds for its report would lead a resumed one another way."""
-        if self._proved is not None:
-            driver.release(self._proved)
+        """Stop saving. Witnesses that a stopped verb adds for its report would change the course of a resumed one."""
+        if self._stored_bounds is not None:
+            driver.release(self._stored_bounds)
             driver.release(self)
 
     def resume(self, driver: Driver, name: str) -> None:
-        """Start from the driver's checkpoint, if it has one. `name` tells the races of one verb apart."""
+        """Start from the driver's checkpoint, if it has one. `name` tells the searches of one verb apart."""
         if driver.saving:
-            self._proved = Proved(self.stairs, self.methods)
-            driver.keep(self._proved, f"bounds of {name}")
+            self._stored_bounds = StoredBounds(self.stairs, self.methods)
+            driver.keep(self._stored_bounds, f"bounds of {name}")
             driver.keep(self, f"open branches of {name}")
 
     def saved(self) -> Any:
-        racers = {id(racer): replace(racer, blocks=[*racer.blocks], flying=0) for racer in self._racers.values()}
-        for racer, nodes, _ in reversed(self._flying):
-            if id(racer) in racers:
-                racers[id(racer)].blocks.append(nodes)
+        runs = {id(run): replace(run, blocks=[*run.blocks], in_flight=0) for run in self._runs.values()}
+        for run, nodes, _ in reversed(self._in_flight):
+            if id(run) in runs:
+                runs[id(run)].blocks.append(nodes)
+        counts = [self.spent, self._random_work, self._random_rounds, self._methods.started, self.symmetries.steps]
         return {
-            "racers": list(racers.values()),
-            "entries": self._resumed_entries or self._entries,
-            "counts": [self.spent, self._guessed, self._guesses, self._lineup.started, self._symmetries.looks],
+            "racers": list(runs.values()),
+            "entries": self._resumed_candidates or self._candidates,
+            "counts": counts,
         }
 
     def restore(self, saved: Any) -> None:
-        self.spent, self._guessed, self._guesses, self._lineup.started, looks = saved["counts"]
-        for _ in range(looks):
-            self._symmetries.look(math.inf)
-        self._lineup.orbits = self._symmetries.orbits
-        self._racers = {(racer.method, racer.paid, racer.gain): racer for racer in saved["racers"]}
-        for racer in self._racers.values():
-            self._lineup.set_up(racer.setup)
-        # Asked afresh, the goal might put its question a little differently, and so retire the racers.
-        self._resumed_entries = [_Entry(*entry) for entry in saved["entries"] or ()] or None
+        self.spent, self._random_work, self._random_rounds, self._methods.started, steps = saved["counts"]
+        for _ in range(steps):
+            self.symmetries.step(math.inf)
+        self._use_symmetries()
+        # A cluster run that was stored without generators has the nodes of another tree, so its question starts again.
+        runs = (run for run in saved["racers"] if run.method != CLUSTERS or run.setup.generators is not None)
+        self._runs = {(run.method, run.nuisance, run.gain): run for run in runs}
+        for run in self._runs.values():
+            self._methods.set_up(run.setup)
+        # Asked again, the goal might put its question a little differently, which would retire these runs.
+        self._resumed_candidates = [_Candidate(*candidate) for candidate in saved["entries"] or ()] or None
 
     def split(self) -> Slice | None:
-        # Slices overlap only once the search has shown itself long, and then in step with its length.
-        if len(self._flying) > self.spent // (4 * _LONGEST_SLICE) or self.spent >= self._allowed:
+        # Slices overlap only once the search has proved to be long, and then in proportion to its length.
+        if len(self._in_flight) > self.spent // (4 * _LONGEST_SLICE) or self.spent >= self._allowed:
             return None
-        if self._entries is None:
-            self._entries = self._ask()
-        if not self._entries:
+        # A random round on a large pair must run alone, on the driver's thread, where its reductions can be stopped.
+        alone = self.stairs.pair.large
+        if alone and self._in_flight and self._in_flight[0][0] is None:
             return None
-        work, entry = min((self._remaining(entry), entry) for entry in self._entries)
-        if work > 2 * TRIFLE:
-            wanted = int(min(work, max(self.spent, min(entry.floor, _LONGEST_SLICE))) / _GUESSING)
-            if self._guessed < wanted:
-                return self._guess_slice(min(_LONGEST_SLICE, _FIRST_SLICE + wanted - self._guessed))
-            worth = min(work, 8 * self.spent + _LONGEST_SLICE)
-            if any(self._symmetries.look(worth) for _ in range(_LOOKS)):
-                self._lineup.orbits, self._entries = self._symmetries.orbits, None
-                self._retire(lambda racer: racer.spent < racer.remaining())
+        if self._candidates is None:
+            self._candidates = self._ask()
+        if not self._candidates:
+            return None
+        work, best = min((self._remaining(candidate), candidate) for candidate in self._candidates)
+        if work > 2 * NEGLIGIBLE_WORK:
+            wanted = int(min(work, max(self.spent, min(best.estimate, _LONGEST_SLICE))) * self.random_share)
+            if self._random_work < wanted:
+                if alone and self._in_flight:
+                    return None
+                return self._random_slice(min(_LONGEST_SLICE, _FIRST_SLICE + wanted - self._random_work))
+            if self.find_symmetries(min(work, 8 * self.spent + _LONGEST_SLICE)):
                 return self.split()
-        key = entry[1:4]
-        if key not in self._racers:
-            self._racers[key] = self._lineup.start(*entry[1:], entry.floor)
-        racer = self._racers[key]
-        if not racer.blocks or racer.flying > racer.spent // (2 * _LONGEST_SLICE):
+        key = best[1:4]
+        if key not in self._runs:
+            self._runs[key] = self._methods.start(*best[1:], best.estimate)
+        run = self._runs[key]
+        if not run.blocks or run.in_flight > run.spent // (2 * _LONGEST_SLICE):
             return None
-        budget = int(min(_LONGEST_SLICE, _FIRST_SLICE + max(racer.spent, 2 * racer.floor)))
-        racer.flying += 1
-        self._flying.append((racer, nodes := racer.blocks.pop(), budget))
-        return Slice(racer.setup, nodes, racer.limit, budget)
+        work_limit = int(min(_LONGEST_SLICE, _FIRST_SLICE + max(run.spent, 2 * run.estimate)))
+        run.in_flight += 1
+        self._in_flight.append((run, nodes := run.blocks.pop(), work_limit))
+        return Slice(run.setup, nodes, run.limit, work_limit)
 
     def merge(self, found: Outcome) -> None:
-        (racer, nodes, budget), (left, witness, limit, work) = self._flying.popleft(), found
-        if racer is None:
-            self._guessed += work - budget
+        (run, nodes, work_limit), (left, witness, limit, work) = self._in_flight.popleft(), found
+        if run is None:
+            self._random_work += work - work_limit
             self.spent += work
             for order in witness[::-1]:  # Best first, so that few witnesses serve all steps.
                 self.stairs.record(order[order >= 0])
-                self._entries = None
+                self._candidates = None
             return
-        if racer.setup.retired:
+        if run.setup.retired:
             return
-        racer.flying -= 1
-        racer.spent += work
+        run.in_flight -= 1
+        run.spent += work
         self.spent += work
         if len(witness):
             self.stairs.record(witness)
-            self.methods[racer.method] = self._entries = None
+            self.methods[run.method] = self._candidates = None
             rank = self.stairs.pair.length - limit - 1
-            if racer.dual or rank >= racer.setup.ceiling:
-                return self._retire(lambda other: other is racer)
-            self._raise_gain(racer, rank + 1 - racer.paid)
-        if len(left) or racer.blocks or racer.flying:
-            racer.finished_share += int(nodes[:, SHARE].sum() - left[:, SHARE].sum())
-            ways = min(len(left), 2 if len(racer.blocks) < _MOST_BLOCKS else 1)
-            racer.blocks += [left[way::ways].copy() for way in range(ways)]
+            if run.dual or rank >= run.setup.highest_rank:
+                return self._retire(lambda other: other is run)
+            self._raise_gain(run, rank + 1 - run.nuisance)
+        if len(left) or run.blocks or run.in_flight:
+            run.finished_share += int(nodes[:, SHARE].sum() - left[:, SHARE].sum())
+            ways = min(len(left), 2 if len(run.blocks) < _MOST_BLOCKS else 1)
+            run.blocks += [left[way::ways].copy() for way in range(ways)]
         else:
-            self.stairs.refute(racer.paid, self.stairs.base + racer.gain, racer.method)
-            self.methods[racer.method] = self._entries = None
+            self.stairs.refute(run.nuisance, self.stairs.base + run.gain, run.method)
+            self.methods[run.method] = self._candidates = None
 
-    def _ask(self) -> list[_Entry]:
-        """The methods for each question of the goal. Racers on any other question retire."""
-        entries, base = [], self.stairs.base
-        for question in self._goal(self.stairs):
-            gain, paid = question.resolved - base, question.paid
-            floors = self._lineup.floors(paid, gain)
-            if gain == 1 and min(floors.values()) >= TRIFLE and self.stairs.pair.even and paid % 2 == 0:
-                if paid == self.stairs.least[question.resolved]:
-                    self.stairs.refute(paid, question.resolved, "parity")
+    def find_symmetries(self, worth: float) -> bool:
+        """Look for symmetries as far as `worth` cycles of search justify; True if there are new ones."""
+        if not any(self.symmetries.step(worth) for _ in range(_SYMMETRY_STEPS)):
+            return False
+        self._use_symmetries()
+        self._candidates = None
+        self._retire(lambda run: run.spent < run.remaining())  # They start again, with the symmetries.
+        return True
+
+    def _use_symmetries(self) -> None:
+        self._methods.orbits, self._methods.generators = self.symmetries.orbits, self.symmetries.generators
+
+    def _ask(self) -> list[_Candidate]:
+        """The methods for each question of the goal. Runs on any other question are retired."""
+        candidates, base, questions = [], self.stairs.base, self._goal(self.stairs)
+        for question in questions:
+            gain, nuisance = question.resolved - base, question.nuisance
+            work = self._methods.estimates(nuisance, gain)
+            if gain == 1 and _least(work) >= NEGLIGIBLE_WORK and self.stairs.pair.even and nuisance % 2 == 0:
+                # The word in question would have odd weight, and this code has none.
+                if nuisance == self.stairs.least[question.resolved]:
+                    self.stairs.refute(nuisance, question.resolved, "parity")
                     return self._ask()
-                floors = self._lineup.floors(paid := paid - 1, gain)
-            paid, floors = self._furthest(paid, question.or_paid, gain, floors)
-            highest = min(question.up_to, bisect_right(self.stairs.least, paid) - 1) - base
-            entries += [_Entry(floor, method, paid, gain, highest) for method, floor in floors.items()]
-            if len(floors) == 1 and min(floors.values()) < TRIFLE:
+                work = self._methods.estimates(nuisance := nuisance - 1, gain)
+            nuisance, work = self._furthest(nuisance, question.highest_nuisance, gain, work)
+            highest = min(question.highest_resolved, bisect_right(self.stairs.least, nuisance) - 1) - base
+            candidates += [_Candidate(estimate, method, nuisance, gain, highest) for method, estimate in work.items()]
+            if len(work) == 1 and _least(work) < NEGLIGIBLE_WORK:
                 break
-        asked = {(entry.paid, entry.gain) for entry in entries}
-        for racer in list(self._racers.values()):
-            gains = [gain for paid, gain in asked if paid == racer.paid and racer.gain < gain]
-            if gains and not racer.dual and racer.paid + min(gains) <= racer.setup.ceiling:
-                self._raise_gain(racer, min(gains))
-        self._retire(lambda racer: (racer.paid, racer.gain) not in asked)
-        return entries
+        asked = {(candidate.nuisance, candidate.gain) for candidate in candidates}
+        for run in list(self._runs.values()):
+            gains = [gain for nuisance, gain in asked if nuisance == run.nuisance and run.gain < gain]
+            if gains and not run.dual and run.nuisance + min(gains) <= run.setup.highest_rank:
+                self._raise_gain(run, min(gains))
+        self._retire(lambda run: (run.nuisance, run.gain) not in asked)
+        self._unanswerable = bool(questions) and not candidates
+        return candidates
 
-    def _furthest(self, paid: int, or_paid: int, gain: int, floors: dict[str, float]) -> tuple[int, dict[str, float]]:
-        """The most that is about as easy to ask as `paid`, and its floors. Steps double: a long code goes far."""
-        easy, step = max(TRIFLE / 10, 4 * min(floors.values())), 1
-        while paid < or_paid and CLUSTERS not in floors:
-            further = self._lineup.floors(tried := min(or_paid, paid + step), gain)
-            if min(further.values()) <= easy and (step == 1 or CLUSTERS not in further):
-                paid, floors, step = tried, further, 2 * step
+    def _furthest(self, nuisance: int, highest: int, gain: int, work: dict[str, float]) -> tuple[int, dict[str, float]]:
+        """The most nuisance that is about as easy to ask about, and its estimates. The step doubles, for long codes."""
+        easy, step = max(NEGLIGIBLE_WORK / 10, 4 * _least(work)), 1
+        while work and nuisance < highest and CLUSTERS not in work:
+            further = self._methods.estimates(tried := min(highest, nuisance + step), gain)
+            if _least(further) <= easy and (step == 1 or CLUSTERS not in further):
+                nuisance, work, step = tried, further, 2 * step
             elif step == 1:
                 break
             else:
-                or_paid, step = tried, 1
-        return paid, floors
+                highest, step = tried, 1
+        return nuisance, work
 
-    def _remaining(self, entry: _Entry) -> float:
-        racer = self._racers.get(entry[1:4])
-        return entry.floor if racer is None else racer.remaining()
+    def _remaining(self, candidate: _Candidate) -> float:
+        run = self._runs.get(candidate[1:4])
+        return candidate.estimate if run is None else run.remaining()
 
-    def _guess_slice(self, budget: int) -> Slice:
-        self._guessed += budget
-        self._guesses += 1
-        self._flying.append((None, costs := np.array(self.stairs.most[self.stairs.base + 1 :]), budget))
-        return Slice(None, costs, self._guesses, budget)
+    def _random_slice(self, work_limit: int) -> Slice:
+        self._random_work += work_limit
+        self._random_rounds += 1
+        self._in_flight.append((None, costs := np.array(self.stairs.most[self.stairs.base + 1 :]), work_limit))
+        return Slice(None, costs, self._random_rounds, work_limit)
 
-    def _raise_gain(self, racer: Racer, gain: int) -> None:
-        """What the nuisance side has ruled out so far stays ruled out when more is asked of the same flats."""
-        if gain > racer.gain:
-            del self._racers[racer.method, racer.paid, racer.gain]
-            racer.limit -= gain - racer.gain
-            racer.gain = gain
-            self._retire(lambda other: (other.method, other.paid, other.gain) == (racer.method, racer.paid, gain))
-            self._racers[racer.method, racer.paid, gain] = racer
+    def _raise_gain(self, run: MethodRun, gain: int) -> None:
+        """Ask more of a run on the nuisance side. The nodes that it has refuted stay refuted, so it goes on."""
+        if gain > run.gain:
+            del self._runs[run.method, run.nuisance, run.gain]
+            run.limit -= gain - run.gain
+            run.gain = gain
+            self._retire(lambda other: (other.method, other.nuisance, other.gain) == (run.method, run.nuisance, gain))
+            self._runs[run.method, run.nuisance, gain] = run
 
-    def _retire(self, useless: Callable[[Racer], bool]) -> None:
-        for key, racer in list(self._racers.items()):
-            if useless(racer):
-                racer.setup.retired = True
-                del self._racers[key]
+    def _retire(self, useless: Callable[[MethodRun], bool]) -> None:
+        for key, run in list(self._runs.items()):
+            if useless(run):
+                run.setup.retired = True
+                del self._runs[key]
+
+
+def _least(work: dict[str, float]) -> float:
+    return min(work.values(), default=math.inf)

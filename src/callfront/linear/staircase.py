@@ -1,7 +1,9 @@
 """What is known so far of a pair's profile."""
 
 from bisect import bisect_right
-from typing import NamedTuple
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
 
 from callfront.core.fields import Array
 from callfront.core.results import Json
@@ -11,18 +13,19 @@ Word = tuple[int, ...]
 
 
 class Refutation(NamedTuple):
-    """No sources whose images span at most `paid` dimensions resolve as many as `resolved`."""
+    """No sources whose syndromes span at most `nuisance` dimensions resolve as many as `resolved`."""
 
-    paid: int
+    nuisance: int
     resolved: int
     method: str
 
 
 class Staircase:
-    """Bounds on the calls that go to nuisance: resolving t dimensions takes t + u(t) calls.
+    """Bounds on the calls that are spent on nuisance: resolving t dimensions takes t + u(t) calls.
 
     `least[t]` ≤ u(t) ≤ `most[t]` for t = 0..`top`, where u is that of *Verification with Transfer*, Corollary 11.
-    A witness stands behind each `most[t]`, and a refutation behind each `least[t]`. Both lists never fall.
+    Each `most[t]` has a witness and each `least[t]` a refutation. Both lists are nondecreasing. The first `base`
+    dimensions come from free sources.
     """
 
     def __init__(self, pair: AnyPair, up_to: int | None = None) -> None:
@@ -43,18 +46,18 @@ class Staircase:
         useful, costs = pair.measure(order, self.top - base)
         witness = pair.kept[useful].tolist()
         improved = False
-        for t, paid in enumerate(costs.tolist(), base + 1):
-            if paid < self.most[t]:
-                self.most[t], self._witnesses[t], improved = paid, witness, True
+        for t, nuisance in enumerate(costs.tolist(), base + 1):
+            if nuisance < self.most[t]:
+                self.most[t], self._witnesses[t], improved = nuisance, witness, True
         if improved:
             self.improvements.append(witness)
 
-    def refute(self, paid: int, resolved: int, method: str) -> None:
-        if resolved <= self.top and self.least[resolved] <= paid:
-            self.refutations = [r for r in self.refutations if r.paid > paid or r.resolved < resolved]
-            self.refutations.append(Refutation(paid, resolved, method))
-            end = bisect_right(self.least, paid)
-            self.least[resolved:end] = [paid + 1] * (end - resolved)
+    def refute(self, nuisance: int, resolved: int, method: str) -> None:
+        if resolved <= self.top and self.least[resolved] <= nuisance:
+            self.refutations = [r for r in self.refutations if r.nuisance > nuisance or r.resolved < resolved]
+            self.refutations.append(Refutation(nuisance, resolved, method))
+            end = bisect_right(self.least, nuisance)
+            self.least[resolved:end] = [nuisance + 1] * (end - resolved)
 
     def subset(self, t: int) -> tuple[int, ...]:
         """The fewest sources known to resolve t dimensions, in the user's numbering."""
@@ -70,9 +73,9 @@ class Staircase:
         return tuple(reversed(subcodes))
 
     def proof(self) -> Json:
-        """The refutations, as certificates hold them: each caps the rank of the sources in a flat."""
+        """The refutations, as certificates hold them: each bounds the rank of the sources in a flat."""
         states = [
-            {"dimension": step.paid, "rank": step.paid + step.resolved - 1, "method": step.method}
+            {"dimension": step.nuisance, "rank": step.nuisance + step.resolved - 1, "method": step.method}
             for step in sorted(self.refutations)
         ]
         return {"states": states}
@@ -85,3 +88,31 @@ class Staircase:
         """`subset(t)`, in an order whose prefixes resolve the most."""
         taken = min(t, self.base)
         return self._free[:taken] + self._witnesses[t][: t - taken + self.most[t]]
+
+
+class StoredBounds:
+    """What a checkpoint keeps of the bounds: witnesses in the user's numbering, and refutations.
+
+    Neither depends on how the search works, so every release can read them.
+    """
+
+    REVISION: ClassVar[int] = 1
+
+    def __init__(self, stairs: Staircase, methods: dict[str, None]) -> None:
+        self._stairs, self._methods = stairs, methods
+
+    def saved(self) -> Any:
+        stairs = self._stairs
+        refutations = [list(refutation) for refutation in stairs.refutations]
+        return {"witnesses": stairs.improvements, "refutations": refutations, "methods": list(self._methods)}
+
+    def restore(self, saved: Any) -> None:
+        stairs = self._stairs
+        places = {source: place for place, source in enumerate(stairs.pair.kept.tolist())}
+        for witness in saved["witnesses"]:  # What each resolves is worked out again.
+            stairs.record(np.array([places[source] for source in witness], np.int64))
+        for refutation in saved["refutations"]:
+            stairs.refute(*refutation)
+        if any(least > most for least, most in zip(stairs.least, stairs.most, strict=True)):
+            raise ValueError("a refutation contradicts a witness")
+        self._methods.update(dict.fromkeys(saved["methods"]))

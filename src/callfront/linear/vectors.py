@@ -18,7 +18,7 @@ Tables = Any  # None, or [q, p, logarithms (q), powers (4q), sums (q², for odd 
 Limb = Any
 U = np.uint64
 FULL = U(2**64 - 1)
-_SCATTER = U(0x9E3779B97F4A7C15)
+_HASH_MULTIPLIER = U(0x9E3779B97F4A7C15)
 
 
 @cache
@@ -122,9 +122,13 @@ def add_multiples(F: Tables, block: Array, start: int, stop: int, vector: Array,
         p = U(F[0])
         reciprocal = (U(1 << 48) + p - U(1)) // p  # Gives exact quotients below p², without a division.
         for turn in range(len(block)):
-            other = turn + limb + 1 if turn + limb + 1 < len(block) else turn + limb + 1 - len(block)  # `limb` is last.
+            other = turn + limb + 1  # `limb` itself is updated last, since the other updates read it.
+            if other >= len(block):
+                other -= len(block)
             part = U(vector[other])
-            for j in range(U(start), U(stop if part else start)):
+            if not part:
+                continue
+            for j in range(U(start), U(stop)):
                 total = U(block[other, j]) + U(block[limb, j]) * part
                 block[other, j] = total - p * (total * reciprocal >> U(48))
         return
@@ -140,14 +144,14 @@ def add_multiples(F: Tables, block: Array, start: int, stop: int, vector: Array,
 
 
 @lean
-def pivot(F: Tables, block: Array, index: int, limb: int, bit: int, start: int, stop: int, spare: Array) -> None:
+def pivot(F: Tables, block: Array, index: int, limb: int, bit: int, start: int, stop: int, vector: Array) -> None:
     """Scale one vector to 1 at a coordinate, and clear that coordinate from the others in the range."""
     scale = negative(F, inverse(F, entry(F, U(block[limb, index]), bit)))
     for i in range(len(block)):
-        spare[i] = times(F, scale, U(block[i, index]))
-    add_multiples(F, block, start, stop, spare, limb, bit)
+        vector[i] = times(F, scale, U(block[i, index]))
+    add_multiples(F, block, start, stop, vector, limb, bit)
     for i in range(len(block)):
-        block[i, index] = negative(F, U(spare[i]))
+        block[i, index] = negative(F, U(vector[i]))
 
 
 @lean
@@ -160,13 +164,13 @@ def first_limb(block: Array, index: int) -> int:
 
 
 @lean
-def clear_with(F: Tables, block: Array, index: int, start: int, stop: int, spare: Array) -> int:
+def clear_with(F: Tables, block: Array, index: int, start: int, stop: int, vector: Array) -> int:
     """Pivot on a vector's first nonzero coordinate and return that coordinate; -1 for the zero vector."""
     limb = first_limb(block, index)
     if limb == len(block):
         return -1
     bit = first_bit(F, U(block[limb, index]))
-    pivot(F, block, index, limb, bit, start, stop, spare)
+    pivot(F, block, index, limb, bit, start, stop, vector)
     return limb * per_limb(F) + bit
 
 
@@ -185,12 +189,12 @@ def copy(block: Array, start: int, stop: int, into: Array) -> None:
 
 
 @lean
-def rank_of(F: Tables, block: Array, indices: Array, count: int, needed: int, room: Array, spare: Array) -> int:
+def rank_of(F: Tables, block: Array, indices: Array, count: int, needed: int, scratch: Array, vector: Array) -> int:
     """The rank of some of a block's vectors, or something below `needed` as soon as that is out of reach."""
-    gather(block, indices, count, room)
+    gather(block, indices, count, scratch)
     rank = count
     for j in range(count):
-        if clear_with(F, room, j, j + 1, count, spare) < 0:
+        if clear_with(F, scratch, j, j + 1, count, vector) < 0:
             rank -= 1
             if rank < needed:
                 break
@@ -215,7 +219,7 @@ def classify(F: Tables, block: Array, count: int, leaders: Array, slots: Array) 
     for j in range(count):
         digest = U(0)
         for limb in range(len(block)):
-            digest = (digest + U(block[limb, j])) * _SCATTER
+            digest = (digest + U(block[limb, j])) * _HASH_MULTIPLIER
         slot = digest >> U(64 - bits)
         while slots[slot] >= 0:
             other, same = U(slots[slot]), True

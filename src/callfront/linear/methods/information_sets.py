@@ -45,20 +45,20 @@ class Workspace(NamedTuple):
     depths: Array  # The heaviest message that each set takes.
     table: Array  # Sums of rows, by their number and then by their last row.
     ends: Array  # The sums of w rows out of the first i lie at ends[w, 0] up to ends[w, i].
-    picks: Array
-    tallies: Array
-    spare: Array
+    picks: Array  # The top rows of the message under way.
+    distances: Array  # For a block of the table, the weight of each sum less the top rows.
+    vector: Array  # The negated sum of the top rows, or scratch space for a pivot.
 
 
 @inner
-def workspace(code: Array, volume: float) -> Workspace:
+def workspace(code: Array, word_count: float) -> Workspace:
     limbs, k = code.shape
     return Workspace(
         np.empty((MOST_SETS, limbs, k), code.dtype),
         np.empty((MOST_SETS, limbs), np.uint64),
         np.empty((MOST_SETS + 1, limbs), np.uint64),
         np.empty(MOST_SETS, np.int64),
-        np.empty((limbs, 1 + int(min(volume, _TABLE_LIMBS * 8 // code.itemsize // limbs))), code.dtype),
+        np.empty((limbs, 1 + int(min(word_count, _TABLE_LIMBS * 8 // code.itemsize // limbs))), code.dtype),
         np.empty((min(k, HEAVIEST_MESSAGE) + 1, k + 1), np.int64),
         np.empty(HEAVIEST_MESSAGE + 1, np.int64),
         np.empty(BLOCK, np.int32),
@@ -67,57 +67,59 @@ def workspace(code: Array, volume: float) -> Workspace:
 
 
 @lean
-def fill_volumes(q: int, k: int, limbs: int, volumes: Array) -> None:
-    """Set `volumes[w]` to the work of scanning all messages of weight up to w."""
-    layer, volumes[0] = 1 / (q - 1), 0
-    for w in range(1, len(volumes)):
+def fill_scan_work(q: int, k: int, limbs: int, scan_work: Array) -> None:
+    """Set `scan_work[w]` to the work of scanning all messages of weight up to w."""
+    layer, scan_work[0] = 1 / (q - 1), 0
+    for w in range(1, len(scan_work)):
         layer = min(1e200, layer * max(0, k - w + 1) / w * (q - 1))
         scans = k * (12 + 6 * limbs) if w <= k else 0
-        volumes[w] = volumes[w - 1] + scans + layer * limbs * (0.3 if q == 2 else 0.6)
+        scan_work[w] = scan_work[w - 1] + scans + layer * limbs * (0.3 if q == 2 else 0.6)
 
 
 @lean
 def set_work(q: int, k: int, limbs: int) -> int:
+    """The work of bringing the generator to systematic form on one more set."""
     return k * limbs * (30 + (k // 4 if q == 2 else 5 * k))
 
 
 @lean
-def listing_work(sets: int, cover: int, volumes: Array) -> float:
+def listing_work(sets: int, cover: int, scan_work: Array) -> float:
+    """The work of listing on so many sets, if they put at most `cover` coordinates on a word of interest."""
     each, extra = divmod(cover + 1, sets)
-    last = len(volumes) - 1
-    return extra * volumes[min(each, last)] + (sets - extra) * volumes[min(max(each - 1, 0), last)]
+    last = len(scan_work) - 1
+    return extra * scan_work[min(each, last)] + (sets - extra) * scan_work[min(max(each - 1, 0), last)]
 
 
 @lean
-def ideal_sets(k: int, length: int, heaviest: int, volumes: Array, each_set: int) -> tuple[int, float]:
+def ideal_sets(k: int, length: int, heaviest: int, scan_work: Array, each_set: int) -> tuple[int, float]:
     """The best number of sets and its work, if the sets can cover the coordinates evenly."""
-    best, least = 1, each_set + listing_work(np.int64(1), heaviest, volumes)
+    best, least = 1, each_set + listing_work(np.int64(1), heaviest, scan_work)
     for sets in range(2, MOST_SETS + 1):
         if sets * each_set >= least:
             break
         layers, rest = divmod(sets * k, length)
-        work = sets * each_set + listing_work(sets, layers * heaviest + min(heaviest, rest), volumes)
+        work = sets * each_set + listing_work(sets, layers * heaviest + min(heaviest, rest), scan_work)
         if work < least:
             best, least = sets, work
     return best, least
 
 
 @lean
-def add_set(F: Tables, space: Workspace, index: int, rows: int, live: Array) -> int:
-    """Bring `bases[index]` to systematic form on the least covered live coordinates; return its rank there."""
-    base, limbs = space.bases[index], len(live)
+def add_set(F: Tables, space: Workspace, index: int, rows: int, unused: Array) -> int:
+    """Bring `bases[index]` to systematic form on the least covered unused coordinates; return its rank there."""
+    base, limbs = space.bases[index], len(unused)
     for limb in range(limbs):
         space.masks[index, limb] = space.covered[index, limb] = 0
     rank = 0
     for level in range(index + 1):
         for row in range(rank, rows):
             for limb in range(limbs):
-                usable = U(base[limb, row]) & live[limb] & ~space.covered[level, limb]
+                usable = U(base[limb, row]) & unused[limb] & ~space.covered[level, limb]
                 if usable:
                     for i in range(limbs):
                         base[i, row], base[i, rank] = base[i, rank], base[i, row]
                     bit = first_bit(F, usable)
-                    pivot(F, base, rank, limb, bit, np.int64(0), rows, space.spare)
+                    pivot(F, base, rank, limb, bit, np.int64(0), rows, space.vector)
                     space.masks[index, limb] |= support(F, U(1) << U(bit))
                     rank += 1
                     break
@@ -130,21 +132,21 @@ def add_set(F: Tables, space: Workspace, index: int, rows: int, live: Array) -> 
 
 @lean
 def choose_sets(
-    F: Tables, space: Workspace, k: int, live: Array, length: int, heaviest: int, volumes: Array
+    F: Tables, space: Workspace, k: int, unused: Array, length: int, heaviest: int, scan_work: Array
 ) -> tuple[int, float]:
     """Add sets to the first and fix their depths. Return how many to use, and the work of their listing."""
-    planned, _ = ideal_sets(k, length, heaviest, volumes, set_work(field_size(F), k, len(live)))
-    sets, cover, least = 1, heaviest, listing_work(np.int64(1), heaviest, volumes)
+    planned, _ = ideal_sets(k, length, heaviest, scan_work, set_work(field_size(F), k, len(unused)))
+    sets, cover, least = 1, heaviest, listing_work(np.int64(1), heaviest, scan_work)
     for index in range(1, planned):
         copy(space.bases[index - 1], np.int64(0), k, space.bases[index])
-        add_set(F, space, index, k, live)
+        add_set(F, space, index, k, unused)
         most = 0
         for level in range(index + 1):
             size = 0
-            for limb in range(len(live)):
+            for limb in range(len(unused)):
                 size += weight(F, space.covered[level, limb])
             most += min(heaviest, size)
-        work = listing_work(index + 1, most, volumes)
+        work = listing_work(index + 1, most, scan_work)
         if work < least:
             sets, cover, least = index + 1, most, work
     each, extra = divmod(cover + 1, sets)
@@ -166,6 +168,7 @@ def _choose(n: int, r: int) -> int:
 
 @lean
 def _table_layers(q: int, k: int, depth: int, capacity: int) -> int:
+    """The most rows whose sums all fit in the table."""
     layers, size, total = 0, 1, 1
     while layers < depth - 1:
         size = size * (k - layers) * (q - 1) // (layers + 1)
@@ -214,25 +217,25 @@ def _fill_table(F: Tables, base: Array, k: int, layers: int, table: Array, ends:
 
 @lean
 def _any_near(
-    F: Tables, table: Array, start: int, size: int, centre: Array, live: Array, radius: int, tallies: Array
+    F: Tables, table: Array, start: int, size: int, centre: Array, unused: Array, radius: int, distances: Array
 ) -> bool:
     """Whether a block of the table comes within `radius` of `centre`. Nearly all of the time goes here."""
     last = len(table) - 1
-    part, mask, nearest = centre[last], live[last], radius + 1
+    part, mask, nearest = centre[last], unused[last], radius + 1
     if last == 0:
         for j in range(U(size)):
             nearest = min(nearest, weight(F, (U(table[0, U(start) + j]) ^ part) & mask))
         return nearest <= radius
     for j in range(U(size)):
-        tallies[j] = weight(F, (U(table[last, U(start) + j]) ^ part) & mask)
+        distances[j] = weight(F, (U(table[last, U(start) + j]) ^ part) & mask)
     for limb in range(1, last):
-        part, mask = centre[limb], live[limb]
+        part, mask = centre[limb], unused[limb]
         if mask:
             for j in range(U(size)):
-                tallies[j] += weight(F, (U(table[limb, U(start) + j]) ^ part) & mask)
-    part, mask = centre[0], live[0]
+                distances[j] += weight(F, (U(table[limb, U(start) + j]) ^ part) & mask)
+    part, mask = centre[0], unused[0]
     for j in range(U(size)):
-        nearest = min(nearest, tallies[j] + weight(F, (U(table[0, U(start) + j]) ^ part) & mask))
+        nearest = min(nearest, distances[j] + weight(F, (U(table[0, U(start) + j]) ^ part) & mask))
     return nearest <= radius
 
 
@@ -243,27 +246,27 @@ def _collect(
     index: int,
     start: int,
     size: int,
-    live: Array,
+    unused: Array,
     lightest: int,
     heaviest: int,
     found: Array,
     count: int,
 ) -> int:
     """Append the words of a block that weigh within the range and that no earlier set lists."""
-    table, centre = space.table, space.spare
+    table, centre = space.table, space.vector
     for j in range(U(start), U(start + size)):
         total = 0
-        for limb in range(len(live)):
-            total += weight(F, (U(table[limb, j]) ^ centre[limb]) & live[limb])
+        for limb in range(len(unused)):
+            total += weight(F, (U(table[limb, j]) ^ centre[limb]) & unused[limb])
         if lightest <= total <= heaviest:
             new = True
             for earlier in range(index):
                 message = 0
-                for limb in range(len(live)):
+                for limb in range(len(unused)):
                     message += weight(F, (U(table[limb, j]) ^ centre[limb]) & space.masks[earlier, limb])
                 new &= message > space.depths[earlier]
             if new:
-                for limb in range(len(live)):
+                for limb in range(len(unused)):
                     found[count, limb] = plus(F, U(table[limb, j]), negative(F, centre[limb]))
                 count += 1
     return count
@@ -275,7 +278,7 @@ def list_words(
     space: Workspace,
     sets: int,
     k: int,
-    live: Array,
+    unused: Array,
     lightest: int,
     heaviest: int,
     first: int,
@@ -283,11 +286,11 @@ def list_words(
     last: int,
     found: Array,
 ) -> tuple[int, int, int, int]:
-    """Put the words of positions `first` up to `last` in `found`, each once up to scale, while there is room.
+    """Put the words of positions `first` up to `last` in `found`, each once up to scale, until it is full.
 
     Return their number, the position and the offset in its scan from which to go on, and the sums scanned.
     """
-    q, picks, centre = field_size(F), space.picks, space.spare
+    q, picks, centre = field_size(F), space.picks, space.vector
     count = begin = scanned = 0
     for index in range(sets):
         base, filled = space.bases[index], False
@@ -300,16 +303,16 @@ def list_words(
                 if not filled:
                     _fill_table(F, base, k, layers, space.table, space.ends)
                     filled = True
-                spins = _layer_positions(q, top, top)  # The top row's scalar is 1; these are the others'.
-                rank, spin = divmod(first - begin, spins)
+                scalar_choices = _layer_positions(q, top, top)  # The top row's scalar is 1; these are the others'.
+                rank, scalar_choice = divmod(first - begin, scalar_choices)
                 for i in range(top - 1, -1, -1):  # The rows are the rank-th subset in colexicographic order.
                     picks[i] = i
                     while rank and _choose(picks[i] + 1, i + 1) <= rank:
                         picks[i] += 1
                     rank -= _choose(picks[i], i + 1)
                 while first < min(end, last):
-                    for limb in range(len(live)):
-                        total, digits = U(base[limb, low + picks[top - 1]]), spin
+                    for limb in range(len(unused)):
+                        total, digits = U(base[limb, low + picks[top - 1]]), scalar_choice
                         for i in range(top - 1):
                             scalar = scalar_of(F, 1 + digits % (q - 1))
                             total = plus(F, total, times(F, scalar, U(base[limb, low + picks[i]])))
@@ -321,12 +324,12 @@ def list_words(
                             return count, first, at - start, scanned
                         size = min(BLOCK, stop - at)
                         scanned += size + 40
-                        if _any_near(F, space.table, at, size, centre, live, heaviest, space.tallies):
-                            count = _collect(F, space, index, at, size, live, lightest, heaviest, found, count)
+                        if _any_near(F, space.table, at, size, centre, unused, heaviest, space.distances):
+                            count = _collect(F, space, index, at, size, unused, lightest, heaviest, found, count)
                             scanned += 4 * size
-                    first, skip, spin = first + 1, 0, spin + 1
-                    if spin == spins:
-                        i = spin = 0
+                    first, skip, scalar_choice = first + 1, 0, scalar_choice + 1
+                    if scalar_choice == scalar_choices:
+                        i = scalar_choice = 0
                         while i < top - 1 and picks[i] + 1 == picks[i + 1]:
                             picks[i] = i
                             i += 1

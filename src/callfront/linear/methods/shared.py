@@ -1,4 +1,4 @@
-"""What the exact methods have in common: judging a leaf, and putting an unfinished path back on the stack."""
+"""What the exact methods have in common: the rank of a leaf, and putting an unfinished path back on the stack."""
 
 import numpy as np
 
@@ -6,35 +6,41 @@ from callfront.core.fields import Array
 from callfront.jit.kernel import lean
 from callfront.linear.vectors import Tables, clear_with, rank_of
 
-WHOLE = 2**60  # The root's share.
-SHARE, DEPTH, STOP, PATH = range(4)  # A path node: the branches PATH + DEPTH up to STOP are still to be taken.
+WHOLE_TREE = 2**60  # A node's share of the search tree is an integer, and this is the root's.
+# The slots of a node that is given by its path from the root:
+#   SHARE   its share of the tree
+#   DEPTH   the length of the path
+#   STOP    the branch at which to stop, at that depth
+#   PATH    from here on, the branch taken at each level, and then the first that is still to be taken
+SHARE, DEPTH, STOP, PATH = range(4)
 
 
 @lean
-def judge(
-    F: Tables, sources: Array, spanning: int, members: Array, count: int, needed: int, room: Array, spare: Array
+def rank_of_members(
+    F: Tables, sources: Array, subcode_rank: int, members: Array, count: int, needed: int, scratch: Array, vector: Array
 ) -> tuple[int, int]:
-    """The rank of `members`, which ascend, if it reaches `needed`, and the work. A plain pair's block has no limbs.
+    """The rank of the sources `members`, which ascend, and the work done. Below `needed` the rank is only a bound.
 
-    With `spanning` the block holds instead the columns of a subcode of that dimension, and `needed` is `count`:
-    the members are independent if the other columns span it.
+    If the block `sources` has no limbs, every source is independent. With a `subcode_rank`, the block holds the
+    columns of a subcode of that dimension, and `needed` is `count`: the members are independent exactly if the
+    other columns have that whole rank.
     """
     if not len(sources):
         return count, count
-    if spanning:
+    if subcode_rank:
         others = inside = rank = 0
         for j in range(sources.shape[1]):
             if inside < count and members[inside] == j:
                 inside += 1
             else:
                 for limb in range(len(sources)):
-                    room[limb, others] = sources[limb, j]
+                    scratch[limb, others] = sources[limb, j]
                 others += 1
         for j in range(others):
-            rank += clear_with(F, room, j, j + 1, others, spare) >= 0
-        return count - spanning + rank, sources.size * (4 + (spanning // 8 if F is None else 2 * spanning))
+            rank += clear_with(F, scratch, j, j + 1, others, vector) >= 0
+        return count - subcode_rank + rank, sources.size * (4 + (subcode_rank // 8 if F is None else 2 * subcode_rank))
     work = count * len(sources) * (20 + (count // 8 if F is None else 2 * count))
-    return rank_of(F, sources, members, count, needed, room, spare), work
+    return rank_of(F, sources, members, count, needed, scratch, vector), work
 
 
 @lean
@@ -68,5 +74,5 @@ def load(nodes: Array, into: Array) -> int:
 
 def path_root(levels: int) -> Array:
     root = np.zeros((1, PATH + levels + 1), np.int64)
-    root[0, SHARE] = root[0, STOP] = WHOLE
+    root[0, SHARE] = root[0, STOP] = WHOLE_TREE
     return root
