@@ -17,8 +17,8 @@ import callfront as cf
 from benchmarks.long_jobs import bank, task
 from benchmarks.loopback import Loopback
 from benchmarks.timing import duration, seconds
-from callfront.search.batches import Convoy
-from callfront.search.queues import Local
+from callfront.search.batches import BatchQueue
+from callfront.search.queues import LocalQueue
 
 JOBS = {
     "profile": lambda **how: cf.profile(bank(8, 21, 69), **how),
@@ -30,7 +30,7 @@ _MANY = 64
 
 def traced(job):
     """Run `job` on one thread. For each slice, the merges before it was split off, and its seconds."""
-    waited, lengths, add, take = [], [], Local.add, Local.take
+    waited, lengths, add, take = [], [], LocalQueue.add, LocalQueue.take
 
     def noted_take(line):
         start = time.perf_counter()
@@ -42,20 +42,20 @@ def traced(job):
         waited.append(len(lengths))
         add(line, state)
 
-    with patch.multiple(Local, add=noted_add, take=noted_take):
+    with patch.multiple(LocalQueue, add=noted_add, take=noted_take):
         start = time.perf_counter()
         return job(threads=1), time.perf_counter() - start, list(zip(waited, lengths, strict=True))
 
 
 def on_cluster(job, client):
     """The result, the wall time, this process's processor time apart from slices, and each batch's seconds."""
-    batches, here, timed = [], [], Convoy._timed
+    batches, here, timed = [], [], BatchQueue._timed
 
     def noted(convoy, length, slices):
         (batches if convoy._sent else here).append(length)
         timed(convoy, length, slices)
 
-    with patch.object(Convoy, "_timed", noted):
+    with patch.object(BatchQueue, "_timed", noted):
         start, used = time.perf_counter(), time.process_time()
         result = job(executor=client)
         return result, time.perf_counter() - start, time.process_time() - used - sum(here), batches

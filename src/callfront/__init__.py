@@ -89,7 +89,11 @@ __all__ = sorted(_HOMES.keys() - {"LanguageModel", "PlanClassifier"})
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'callfront' has no attribute {name!r}")
-    value = globals()[name] = getattr(import_module(f"callfront.{_HOMES[name]}"), name)
+    value = getattr(import_module(f"callfront.{_HOMES[name]}"), name)
+    if not isinstance(value, type):
+        value = import_module("callfront.core.memory").refusing_when_out_of_memory(value)
+        value.__module__ = __name__  # So that pickle finds this wrapper, as when a verb is passed to a pool.
+    globals()[name] = value
     return value
 
 

@@ -3,8 +3,7 @@ import pytest
 
 import callfront as cf
 from benchmarks import qsp
-from callfront.linear import runs
-from callfront.linear import selection as race
+from callfront.linear import runs, selection
 from tests.banks import oracle
 
 
@@ -39,9 +38,9 @@ def test_profiles_equal_the_papers_method(shape, clustered):
 def force(monkeypatch, method):
     """Leave every question to one method, in slices so short that each search is resumed many times."""
     monkeypatch.setattr(runs.Methods, "estimates", lambda *_: {method: 1e4})
-    monkeypatch.setattr(race, "_FIRST_SLICE", 300)
-    monkeypatch.setattr(race, "_LONGEST_SLICE", 1000)
-    monkeypatch.setattr(race, "_EXACT_PER_RANDOM", 1e9)
+    monkeypatch.setattr(selection, "_FIRST_SLICE", 300)
+    monkeypatch.setattr(selection, "_LONGEST_SLICE", 1000)
+    monkeypatch.setattr(selection, "_EXACT_PER_RANDOM", 1e9)
 
 
 @pytest.mark.parametrize("method", ["flats", "chains", "dual flats", "dual chains"])
@@ -70,7 +69,7 @@ def test_nuisance_wider_than_a_machine_word():
 
 
 def test_the_answer_does_not_depend_on_threads(monkeypatch):
-    monkeypatch.setattr(race, "_LONGEST_SLICE", 20_000)
+    monkeypatch.setattr(selection, "_LONGEST_SLICE", 20_000)
     bank = cf.generate("independent", target=16, nuisance=10, sources=64, seed=3)
     assert cf.profile(bank, threads=1) == cf.profile(bank, threads=2) == cf.profile(bank, threads=5)
 

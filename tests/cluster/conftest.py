@@ -56,9 +56,9 @@ def eager(monkeypatch):
     """Send and store even the shortest searches, and pause trees at every step, so small jobs do as long ones do."""
     monkeypatch.setattr("callfront.search.batches._TRIP_SECONDS", 1e-3)
     monkeypatch.setattr("callfront.search.checkpoint._BRIEF", 0)
-    monkeypatch.setattr("callfront.tables.trees.solver._BEFORE_RELAY", 0)
-    monkeypatch.setattr("callfront.tables.trees.distributed._SECONDS_HERE", 0)
-    monkeypatch.setattr("callfront.tables.trees.distributed._SECONDS_AFAR", 0.01)
+    monkeypatch.setattr("callfront.tables.trees.solver._SECONDS_BEFORE_DISTRIBUTING", 0)
+    monkeypatch.setattr("callfront.tables.trees.distributed._LOCAL_SLICE_SECONDS", 0)
+    monkeypatch.setattr("callfront.tables.trees.distributed._REMOTE_SLICE_SECONDS", 0.01)
 
 
 class Slices:

@@ -12,7 +12,7 @@ import pytest
 
 import callfront as cf
 from benchmarks.long_jobs import bank, matrix, task
-from callfront.linear.selection import Race
+from callfront.linear.selection import ProfileSearch
 from callfront.schedules.batches import cuts_by_last
 from callfront.schedules.floats import Floats
 from callfront.schedules.model import Model
@@ -169,7 +169,7 @@ def test_a_stored_checkpoint_opens_whole(path, jobs, slices, tmp_path, caplog):
 def test_a_release_that_searches_differently_keeps_what_was_proved(jobs, local, tmp_path, monkeypatch, caplog):
     saved = shutil.copy(STORED / "weights.checkpoint", tmp_path)
     known = jobs["weights"](checkpoint=saved, time_limit=0)
-    monkeypatch.setattr(Race, "REVISION", Race.REVISION + 1)
+    monkeypatch.setattr(ProfileSearch, "REVISION", ProfileSearch.REVISION + 1)
     later = jobs["weights"](checkpoint=saved, time_limit=0)
     assert (later.lower, later.upper) == (known.lower, known.upper) and later.lower > jobs["weights"](
         time_limit=0

@@ -36,8 +36,8 @@ def work(monkeypatch):
     for module in (solver, threaded, distributed):
         monkeypatch.setattr(module, "advance", counted)
     monkeypatch.setattr(Driver, "should_stop", stopping)
-    monkeypatch.setattr(distributed, "_SECONDS_AFAR", 0)
-    monkeypatch.setattr(distributed, "_LEG_SECONDS", 0)
+    monkeypatch.setattr(distributed, "_REMOTE_SLICE_SECONDS", 0)
+    monkeypatch.setattr(distributed, "_JOB_SECONDS", 0)
     counter.plain = cf.plan(PROBLEM, calls=6, threads=1)
     counter.whole, counter.done = counter.done, 0
     return counter

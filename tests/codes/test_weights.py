@@ -7,9 +7,7 @@ import scipy.sparse
 
 import callfront as cf
 from callfront.core.fields import CONWAY, field_of
-from callfront.linear import runs
-from callfront.linear import selection as race
-from callfront.linear import symmetry
+from callfront.linear import runs, selection, symmetry
 from tests.banks import oracle
 from tests.banks.test_certificates import bump, reason_after, stored
 from tests.banks.test_profile import force
@@ -89,7 +87,7 @@ def test_symmetries_in_any_column_order_keep_the_answer(monkeypatch, name, metho
         symmetry.SymmetryFinder, "step", lambda self, _: found.append(self) or any(look(self, 1e12) for _ in range(40))
     )
     monkeypatch.setattr(runs.Methods, "estimates", lambda *_: {method: 2e5})
-    monkeypatch.setattr(race, "_EXACT_PER_RANDOM", 1e9)
+    monkeypatch.setattr(selection, "_EXACT_PER_RANDOM", 1e9)
     subcode = dense(case["subcode"])[:, order] if "subcode" in case else None
     result = cf.weights(dense(case["generator"])[:, order], subcode, case["q"], up_to=4)
     assert list(result.weights) == case["weights"][:4]

@@ -11,8 +11,8 @@ from callfront.banks.heuristics.columns import Columns
 from callfront.banks.heuristics.orders import exchange, greedy_order, lookahead, random_basis_order
 from callfront.core.fields import field_of
 from callfront.linear.algebra import basis
+from callfront.linear.bounds import ProfileBounds
 from callfront.linear.pair import Pair
-from callfront.linear.staircase import Staircase
 
 CHEAP = ("lookahead-1", "lookahead-2", "random-bases", "whole-basis")
 
@@ -91,12 +91,12 @@ def test_banks_with_no_sources_or_no_nuisance():
 def test_the_exact_search_starts_from_the_cheap_baselines():
     for seed in range(12):
         bank = cf.generate("clustered", target=10, nuisance=6, sources=40, seed=seed)
-        stairs = Staircase(Pair.of_bank(bank.target, bank.sources, bank.field)[0])
-        start_from_baselines(bank, stairs)
-        for t in range(stairs.top + 1):
-            assert resolved(bank, stairs.subset(t)) >= t
+        known = ProfileBounds(Pair.of_bank(bank.target, bank.sources, bank.field)[0])
+        start_from_baselines(bank, known)
+        for t in range(known.top + 1):
+            assert resolved(bank, known.subset(t)) >= t
             budget = {"success": Fraction(2**t, 2**10), "verifications": 0}
-            assert len(stairs.subset(t)) <= min(cf.plan(bank, method=method, **budget).calls for method in CHEAP)
+            assert len(known.subset(t)) <= min(cf.plan(bank, method=method, **budget).calls for method in CHEAP)
 
 
 def test_with_no_time_the_exact_search_is_no_worse_than_a_cheap_baseline():

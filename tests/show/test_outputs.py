@@ -22,7 +22,7 @@ from callfront.show import page as pages
 from callfront.show.cells import down, sheet_cell, up
 from callfront.show.marks import label
 from callfront.show.view import Table, View, finish_status
-from callfront.show.views import plans
+from callfront.tables.plan import planning
 
 BANK = cf.Bank(["1000", "0100"], {"left": "1010", "right": "0110", "mask": "0010"})
 
@@ -76,7 +76,7 @@ def test_success_by_budget_names_a_total_and_needs_a_step():
 
 def test_success_by_budget_leaves_a_gap_where_time_ran_out(here, monkeypatch):
     result = cf.plan(cf.load("examples/flaky.json"), calls=1, verifications=1)
-    monkeypatch.setattr(plans, "_GRID_SECONDS", 1e-9)
+    monkeypatch.setitem(planning._GRID_STEPS, "noisy", 1)
     found = [row["success"] for row in rows_of(result.to_csv(table="budgets"))]
     assert found == ["", "", "", str(result.success)] and "not proved in time" in result.to_html()
 

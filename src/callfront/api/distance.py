@@ -3,7 +3,8 @@
 from typing import Any
 
 from callfront.codes.css import CssCode
-from callfront.codes.distance import Distance, distance_of
+from callfront.codes.distance import distance_of
+from callfront.codes.results import Distance, Request
 from callfront.core.documents import PathLike
 from callfront.core.errors import InputError
 from callfront.core.matrices import read_matrices
@@ -58,4 +59,6 @@ def distance(
         arrays = dict(zip(given, matrices, strict=True))
         problem = None if checkpoint is None else code_problem(arithmetic, arrays)
         driver.spread(executor, checkpoint, "distance", problem, sides=sides, at_least=at_least)
-        return driver.deliver(distance_of(arithmetic, arrays, sides, at_least, driver, certificate))
+        return driver.deliver(
+            distance_of(arithmetic, arrays, Request(each_side=sides, at_least=at_least, certify=certificate), driver)
+        )

@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 
 from callfront.api.plan import plan
-from callfront.core.extras import needing
+from callfront.core.errors import needing
 from callfront.policies.replies import Unseen
 from callfront.tables.columns import Indices, encoded
 from callfront.tables.evaluation.flow import flow_of

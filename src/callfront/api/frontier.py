@@ -9,8 +9,8 @@ from callfront.api.budget import reachable_success, read_points
 from callfront.core.errors import InputError, quoted
 from callfront.core.numbers import count, rational
 from callfront.core.wrong_type import wrong_type
-from callfront.search.blas_threads import matrix_threads
 from callfront.search.driver import Driver
+from callfront.search.threads import matrix_threads
 from callfront.tables.frontier.channel import row_of
 from callfront.tables.frontier.questions import USUAL_GAP, Questions
 from callfront.tables.frontier.result import Frontier

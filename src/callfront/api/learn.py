@@ -10,8 +10,8 @@ from callfront.banks.learning.learned import Learned
 from callfront.core.errors import InputError, quoted
 from callfront.core.numbers import count, rational
 from callfront.files.examples import examples_from, read_examples
-from callfront.search.blas_threads import matrix_threads
 from callfront.search.driver import Driver
+from callfront.search.threads import matrix_threads
 
 
 def learn(

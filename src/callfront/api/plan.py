@@ -11,8 +11,8 @@ from callfront.core.arguments import choice
 from callfront.core.documents import PathLike
 from callfront.core.errors import InputError, quoted
 from callfront.core.wrong_type import wrong_type
-from callfront.search.blas_threads import matrix_threads
 from callfront.search.driver import AnyExecutor, Driver, refuse_spreading
+from callfront.search.threads import matrix_threads
 from callfront.tables.held_out import AUTO
 from callfront.tables.task import Task
 

@@ -12,8 +12,8 @@ from callfront.core.arguments import choice
 from callfront.core.documents import PathLike
 from callfront.core.errors import InputError, quoted
 from callfront.core.numbers import count, rational
-from callfront.search.blas_threads import matrix_threads
 from callfront.search.driver import AnyExecutor, Driver, refuse_spreading
+from callfront.search.threads import matrix_threads
 from callfront.tables.costs import read_all_costs
 from callfront.tables.held_out import AUTO
 from callfront.tables.price.pricing import Pricing

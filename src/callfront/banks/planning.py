@@ -21,11 +21,11 @@ from callfront.core.documents import certificate_of
 from callfront.core.errors import InputError
 from callfront.core.fields import field_of
 from callfront.core.numbers import readable
+from callfront.linear.bounds import ProfileBounds
 from callfront.linear.direct_sums import search_parts
 from callfront.linear.elimination import ReductionStopped, stoppable
 from callfront.linear.pair import Pair
-from callfront.linear.selection import Question, Race
-from callfront.linear.staircase import Staircase
+from callfront.linear.selection import ProfileSearch, Question
 from callfront.policies.linear import LinearPolicy
 from callfront.policies.policy import PolicyResult
 from callfront.search.driver import TIME_LIMIT, Driver
@@ -153,14 +153,14 @@ def _plan(bank: Bank, budget: Budget, method: str, driver: Driver, certify: bool
         raise ReductionStopped
     if solving > _MOST_OVERRUN / 2:
         driver.reserve(solving)
-    stairs = Staircase(pair)
-    splitter = BudgetSplitter(budget, bank.field, target_rank, stairs.top, repeats)
+    known = ProfileBounds(pair)
+    splitter = BudgetSplitter(budget, bank.field, target_rank, known.top, repeats)
     search = _search_exactly if method == "exact" else partial(_follow_baseline, method)
-    split, sources, methods, stopped = search(bank, stairs, splitter, driver)
+    split, sources, methods, stopped = search(bank, known, splitter, driver)
     if split.verifications >= _MOST_VERIFICATIONS:
         raise InputError("the best plan makes over 10^4000 verifications; allow more calls, or ask for less success")
     reached = splitter.value(split)
-    lower, upper = (reached, reached) if stopped is None else sorted([reached, *splitter.bounds(stairs.least)])
+    lower, upper = (reached, reached) if stopped is None else sorted([reached, *splitter.bounds(known.lower)])
     # A fresh context has no `stoppable` block, so a stop cannot discard the plan that the search has found.
     policy = Context().run(linear_policy, bank, sources, split.verifications)
     result = BankPlan(
@@ -184,7 +184,7 @@ def _plan(bank: Bank, budget: Budget, method: str, driver: Driver, certify: bool
     if not certify:
         return result
     claim = result.claim("status", "budget", "success", "calls", "verifications", "sources", "lower", "upper")
-    return replace(result, certificate=certificate_of("bank_plan", bank.to_json(), claim, stairs.proof()))
+    return replace(result, certificate=certificate_of("bank_plan", bank.to_json(), claim, known.proof()))
 
 
 def _guess_only(bank: Bank, budget: Budget, driver: Driver) -> BankPlan:
@@ -213,46 +213,46 @@ def _guess_only(bank: Bank, budget: Budget, driver: Driver) -> BankPlan:
     )
 
 
-def _search_exactly(bank: Bank, stairs: Staircase, splitter: BudgetSplitter, driver: Driver) -> _Found:
-    race = Race(stairs)
-    race.resume(driver, "the bank")
+def _search_exactly(bank: Bank, known: ProfileBounds, splitter: BudgetSplitter, driver: Driver) -> _Found:
+    search = ProfileSearch(known)
+    search.resume(driver, "the bank")
 
     def questions(depth: int) -> list[Question]:
         """Test the best plan that the bounds still allow, unless a known plan is as good.
 
         At `depth` 1 plans are compared by the objective alone, and at 2 also by the ties.
         """
-        optimistic = splitter.best(stairs.least)
-        if optimistic[:depth] == splitter.best(stairs.most)[:depth]:
+        optimistic = splitter.best(known.lower)
+        if optimistic[:depth] == splitter.best(known.upper)[:depth]:
             return []
         t = optimistic.resolved
-        return [Question(t, stairs.least[t], stairs.least[t], t)]
+        return [Question(t, known.lower[t], known.lower[t], t)]
 
     def progress() -> str:
-        bounds = splitter.bounds(stairs.least, stairs.most)
+        bounds = splitter.bounds(known.lower, known.upper)
         return "{} is between {} and {}".format(splitter.budget.objective, *map(readable, bounds))
 
-    finished = race.run(driver, lambda _: questions(1), progress, _WORK_BEFORE_BASELINES)
-    if not finished or (race.spent >= _WORK_BEFORE_BASELINES and questions(1)):
-        start_from_baselines(bank, stairs)
+    finished = search.run(driver, lambda _: questions(1), progress, _WORK_BEFORE_BASELINES)
+    if not finished or (search.spent >= _WORK_BEFORE_BASELINES and questions(1)):
+        start_from_baselines(bank, known)
         if questions(1):
             with suppress(ReductionStopped):
-                search_parts(race, driver, "the bank", False)
-        finished = race.run(driver, lambda _: questions(1), progress)
+                search_parts(search, driver, "the bank", False)
+        finished = search.run(driver, lambda _: questions(1), progress)
     if finished:
-        race.run(driver, lambda _: questions(2), progress, _TIE_BREAKING)
-    split = splitter.best(stairs.most)
-    return split, stairs.subset(split.resolved), tuple(race.methods), driver.stopped if questions(1) else None
+        search.run(driver, lambda _: questions(2), progress, _TIE_BREAKING)
+    split = splitter.best(known.upper)
+    return split, known.subset(split.resolved), tuple(search.methods), driver.stopped if questions(1) else None
 
 
-def _follow_baseline(method: str, bank: Bank, stairs: Staircase, splitter: BudgetSplitter, driver: Driver) -> _Found:
+def _follow_baseline(method: str, bank: Bank, known: ProfileBounds, splitter: BudgetSplitter, driver: Driver) -> _Found:
     if method == _WHOLE_BASIS:
         basis = random_basis_order(bank)
-        whole = splitter.split(stairs.top, len(basis))
+        whole = splitter.split(known.top, len(basis))
         if whole is None:
             calls = len(basis) * splitter.repeats
             raise InputError(f"reading a whole basis takes {calls} calls; allow as many, or give another method")
         return whole, tuple(sorted(basis)), (method,), BASELINE
     found = run_baseline(bank, method, lambda: driver.should_stop(lambda: f"searching by {method}"))
-    split = splitter.best(found.most)
+    split = splitter.best(found.upper)
     return split, found.subset(split.resolved), (method,), driver.stopped or BASELINE

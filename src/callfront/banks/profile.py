@@ -10,11 +10,11 @@ from callfront.banks.planning import require_room
 from callfront.core import memory
 from callfront.core.documents import certificate_of
 from callfront.core.results import SearchResult
+from callfront.linear.bounds import ProfileBounds
 from callfront.linear.direct_sums import search_profile
 from callfront.linear.elimination import ReductionStopped, stoppable
 from callfront.linear.pair import Pair
-from callfront.linear.selection import Race
-from callfront.linear.staircase import Staircase
+from callfront.linear.selection import ProfileSearch
 from callfront.search.driver import Driver
 
 
@@ -52,25 +52,25 @@ def profile_bank(bank: Bank, driver: Driver, certify: bool) -> Profile:
 
 def _profile(bank: Bank, driver: Driver, certify: bool) -> Profile:
     pair, target_rank = Pair.of_bank(bank.target, bank.sources, bank.field)
-    stairs = Staircase(pair)
-    listed = stairs.top * (stairs.top // 2 + pair.nuisance)
+    known = ProfileBounds(pair)
+    listed = known.top * (known.top // 2 + pair.nuisance)
     memory.require(8 * listed, "listing the best sources for every budget", "use plan, which lists one set")
-    race = Race(stairs)
+    search = ProfileSearch(known)
 
     def progress() -> str:
-        unknown = stairs.open_steps()
-        t = unknown[0] if unknown else stairs.top
+        unknown = known.open_steps()
+        t = unknown[0] if unknown else known.top
         return (
-            f"{stairs.top - len(unknown)} of {stairs.top} steps proved; "
-            f"{t} dimensions take {t + stairs.least[t]} to {t + stairs.most[t]} calls"
+            f"{known.top - len(unknown)} of {known.top} steps proved; "
+            f"{t} dimensions take {t + known.lower[t]} to {t + known.upper[t]} calls"
         )
 
     with suppress(ReductionStopped):  # The bounds that are proved by then still hold.
-        if not search_profile(race, driver, "the bank", progress):
-            start_from_baselines(bank, stairs)
-    lower = _by_budget(stairs.most, len(bank.sources))
-    proved = stairs.least == stairs.most
-    subsets = _subsets(stairs)
+        if not search_profile(search, driver, "the bank", progress):
+            start_from_baselines(bank, known)
+    lower = _by_budget(known.upper, len(bank.sources))
+    proved = known.lower == known.upper
+    subsets = _subsets(known)
     result = Profile(
         status="optimal" if proved else "bounded",
         stopped=None if proved else driver.stopped,
@@ -79,23 +79,23 @@ def _profile(bank: Bank, driver: Driver, certify: bool) -> Profile:
         nuisance=pair.nuisance,
         target_rank=target_rank,
         lower=lower,
-        upper=lower if proved else _by_budget(stairs.least, len(bank.sources)),
-        methods=tuple(race.methods),
+        upper=lower if proved else _by_budget(known.lower, len(bank.sources)),
+        methods=tuple(search.methods),
         _problem=bank,
     )
     if not certify:
         return result
     claim = result.claim("status", "resolved", "subsets", "nuisance", *(() if proved else ("upper",)))
-    return replace(result, certificate=certificate_of("bank_profile", bank.to_json(), claim, stairs.proof()))
+    return replace(result, certificate=certificate_of("bank_profile", bank.to_json(), claim, known.proof()))
 
 
-def _subsets(stairs: Staircase) -> list[tuple[int, ...]]:
-    """`stairs.subset(t)` for every t. Most extend the one before, and then need no sorting from scratch."""
+def _subsets(known: ProfileBounds) -> list[tuple[int, ...]]:
+    """`known.subset(t)` for every t. Most extend the one before, and then need no sorting from scratch."""
     subsets: list[tuple[int, ...]] = []
     before: list[int] = []
     ascending: list[int] = []
-    for t in range(stairs.top + 1):
-        ordered = stairs.ordered(t)
+    for t in range(known.top + 1):
+        ordered = known.ordered(t)
         if ordered[: len(before)] == before:
             for source in ordered[len(before) :]:
                 insort(ascending, source)

@@ -89,14 +89,18 @@ def _modulo(span: Span, free: Array, rest: Array) -> Array:
 
 def read_bank(problem: Any, findings: Findings) -> tuple[Algebra, Array, Array]:
     """A bank's field, target and sources."""
-    bank = keyed(problem, "the bank", "format version field target sources")
+    bank = keyed(problem, "the bank", "format version field target sources", "offsets")
     require(bank["format"] == "callfront-bank", "the problem is not a bank")
-    integer(bank["version"], "the bank's version", 1, 1)
+    version = integer(bank["version"], "the bank's version", 1, 2)
+    require(("offsets" in bank) == (version == 2), "the bank's version does not fit its keys")
     algebra, given = Algebra(bank["field"], findings), bank["sources"]
     target = algebra.matrix(bank["target"], "the target")
     require(target.size, "the target is empty")
     rows = list(given.values()) if isinstance(given, dict) else given
-    return algebra, target, algebra.matrix(rows, "the sources", target.shape[1])
+    sources = algebra.matrix(rows, "the sources", target.shape[1])
+    if "offsets" in bank:  # A known constant in a reply changes no rank, so no claim depends on it.
+        integers(bank["offsets"], "the offsets", "an offset", algebra.q - 1, length=len(sources))
+    return algebra, target, sources
 
 
 class States:

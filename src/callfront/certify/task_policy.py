@@ -102,7 +102,8 @@ def _known_replies(task: Task, sources: Any) -> dict[str, set[Any]]:
     """The replies that each source's branches may name. A run reads replies by these, so they must be right."""
     known = {}
     for entry in listed(sources, "the policy's sources"):
-        entry = keyed(entry, "a source of the policy", "name kind replies")
+        entry = keyed(entry, "a source of the policy", "name kind replies", "nearest")
+        require(isinstance(entry.get("nearest", False), bool), "nearest is not true or false")
         name = str(read_name(entry["name"], "a source"))
         source = task.sources.get(name)
         if source is None or source.kind != entry["kind"] or name in known:

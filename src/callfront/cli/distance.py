@@ -8,7 +8,7 @@ import typer
 import callfront as cf
 from callfront.cli.searching import Spread
 from callfront.cli.shared import Certificate, Field, Output, answer
-from callfront.core.wrong_type import held
+from callfront.core.wrong_type import require_kind
 
 
 def command(
@@ -31,7 +31,7 @@ def command(
 
     def read(path: Path) -> Any:
         kinds = ("CssCode", "Matrix") if path is hx and hz is None else ("Matrix",)
-        return held(path, read_file(path, {"field": field}, tasks=False), *kinds)
+        return require_kind(path, read_file(path, {"field": field}, tasks=False), *kinds)
 
     matrices: dict[str, Any] = {name: read(path) for name, path in paths.items() if path is not None}
     answer(

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 import callfront as cf
-from callfront.core.wrong_type import held
+from callfront.core.wrong_type import require_kind
 
 OracleFile = Annotated[
     Path, typer.Argument(metavar="FILE", help="An oracle, or the name of one that `schedule-table` lists.")
@@ -21,5 +21,5 @@ def read_oracle(file: Path, pairs: int | None) -> Any:
     from callfront.schedules.oracle import Oracle
 
     named = not (file.exists() or file.suffix) and len(file.parts) == 1 and file != STANDARD_INPUT
-    oracle = Oracle.named(str(file)) if named else held(file, cf.load(file), "Oracle")
+    oracle = Oracle.named(str(file)) if named else require_kind(file, cf.load(file), "Oracle")
     return oracle if pairs is None else Oracle(pairs, oracle.tau, oracle.weights, oracle.probs)

@@ -12,7 +12,7 @@ import callfront as cf
 from callfront.cli.lists import entries
 from callfront.cli.shared import Field
 from callfront.core.errors import InputError, place, quoted
-from callfront.core.wrong_type import held
+from callfront.core.wrong_type import require_kind
 
 TaskFile = Annotated[Path, typer.Argument(metavar="FILE", help="A task, or a small bank; - is standard input.")]
 PolicyFile = Annotated[Path, typer.Argument(metavar="POLICY", help="A policy, as saved with --out.")]
@@ -97,7 +97,7 @@ class Reading:
         options = asdict(self)
         options["kinds"], options["repeat"] = kinds_of(options.pop("kind")), False if options.pop("no_repeat") else None
         try:
-            return held(file, read_file(file, options, tasks), *kinds)
+            return require_kind(file, read_file(file, options, tasks), *kinds)
         except MissingRoles as error:
             if not error.roles:
                 raise
@@ -108,13 +108,13 @@ def load_bank(path: Path, field: int | None = None) -> Any:
     """The file's bank. A bank that `learn` fitted is taken as the truth, as `learned.bank` is in Python."""
     from callfront.banks.learning.learned import Learned
 
-    loaded = held(path, cf.load(path, field=field), "Bank", "Learned")
+    loaded = require_kind(path, cf.load(path, field=field), "Bank", "Learned")
     with place(path):
         return loaded.fitted() if isinstance(loaded, Learned) else loaded
 
 
 def load_policy(file: Path) -> Any:
-    return held(file, cf.load(file), "Policy")
+    return require_kind(file, cf.load(file), "Policy")
 
 
 def _command_with(roles: dict[str, list[str]]) -> str:

@@ -2,62 +2,43 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import numpy as np
 
+from callfront.codes.results import ANSWERED, Distance, Request
 from callfront.core.documents import certificate_of
 from callfront.core.errors import InputError
 from callfront.core.fields import Array, Field
-from callfront.core.results import SearchResult
 from callfront.linear.algebra import basis, null_space
+from callfront.linear.bounds import ProfileBounds
 from callfront.linear.codes import code_problem, first_outside
 from callfront.linear.pair import Pair
-from callfront.linear.selection import Question, Race
-from callfront.linear.staircase import Staircase, Word
+from callfront.linear.selection import ProfileSearch, Question
 from callfront.linear.symmetry import incidence_graph
 from callfront.search.driver import Driver
 
-ANSWERED = "at_least is answered"
 _MIRROR_PRICE = 4e6  # Cycles of search that justify asking whether the two sides are one problem.
 
 
-@dataclass(frozen=True, kw_only=True)
-class Distance(SearchResult):
-    distance: int | None  # None if it is not proved, or if `logicals` is 0 and there is none.
-    lower: int | None
-    upper: int | None
-    witness: Word | None = field(repr=False)  # A logical operator of weight `upper`, an entry for each position.
-    support: tuple[int, ...] | None  # Its nonzero positions, from 0.
-    side: str | None  # "x" or "z", for a CSS code's witness.
-    x: int | None = None  # The least weight in ker(hz) outside the span of hx, where it was proved.
-    z: int | None = None
-    length: int
-    logicals: int
-    at_least: int | None
-    holds: bool | None  # Whether the distance is `at_least`, once that is known.
-    methods: tuple[str, ...]
-
-
-class _Side(Race):
+class _Side(ProfileSearch):
     def __init__(self, pair: Pair) -> None:
-        super().__init__(Staircase(pair, 1))
+        super().__init__(ProfileBounds(pair, 1))
 
     @property
     def lower(self) -> int:
-        return 1 + self.stairs.least[1]
+        return 1 + self.known.lower[1]
 
     @property
     def upper(self) -> int:
-        return 1 + self.stairs.most[1]
+        return 1 + self.known.upper[1]
 
 
-def distance_of(
-    field: Field, given: dict[str, Array], each_side: bool, at_least: int | None, driver: Driver, certify: bool
-) -> Distance:
-    """`given` holds hx and hz, or checks and logicals."""
+def distance_of(field: Field, given: dict[str, Array], request: Request, driver: Driver) -> Distance:
+    """`given` holds hx and hz, or checks and logicals, and with those maybe `stabilizers`, which span the trivial words."""
+    each_side, at_least, certify = request.each_side, request.at_least, request.certify
     sides = _css_sides(field, **given) if "hx" in given else _single_side(field, **given)
-    logicals = next(iter(sides.values())).stairs.pair.most_resolved
+    logicals = next(iter(sides.values())).known.pair.most_resolved
     lower = upper = witness = name = None
     each: dict[str, int | None] = {}
     if logicals:
@@ -65,7 +46,7 @@ def distance_of(
             side.resume(driver, key or "the distance")
         _search(sides, given, each_side, at_least, driver)
         name, best = min(sides.items(), key=lambda item: item[1].upper)
-        witness = best.stairs.subcodes()[0][0]
+        witness = best.known.subcodes()[0][0]
         lower, upper = min(side.lower for side in sides.values()), int(np.count_nonzero(witness))
         each = {key: side.upper if side.lower == side.upper else None for key, side in sides.items() if key}
     complete = lower == upper and not (each_side and None in each.values())
@@ -86,18 +67,20 @@ def distance_of(
         length=next(iter(given.values())).shape[1],
         logicals=logicals,
         at_least=at_least,
+        kind="css" if "hx" in given else "checks",
+        field_size=field.size,
         holds=holds,
         methods=tuple(dict.fromkeys(method for side in sides.values() for method in side.methods)),
     )
     if not certify:
         return result
     claim = result.claim("distance", "lower", "upper", "witness", "side", "logicals")
-    proof = {key or "only": side.stairs.proof() for key, side in sides.items()}
+    proof = {key or "only": side.known.proof() for key, side in sides.items()}
     return replace(result, certificate=certificate_of("code_distance", code_problem(field, given), claim, proof))
 
 
-def _single_side(field: Field, checks: Array, logicals: Array) -> dict[str, _Side]:
-    return {"": _Side(Pair(field, basis(checks, field), logicals, checks))}
+def _single_side(field: Field, checks: Array, logicals: Array, stabilizers: Array | None = None) -> dict[str, _Side]:
+    return {"": _Side(Pair(field, basis(checks, field), logicals, checks, stabilizers))}
 
 
 def _css_sides(field: Field, hx: Array, hz: Array) -> dict[str, _Side]:
@@ -115,7 +98,7 @@ def _search(
     sides: dict[str, _Side], given: dict[str, Array], each_side: bool, at_least: int | None, driver: Driver
 ) -> None:
     """Raise the lowest bound first, so that a light operator on one side spares the search of the other."""
-    maybe_mirrored = len(set(sides.values())) == 2 and sides["x"].stairs.pair.field.size == 2
+    maybe_mirrored = len(set(sides.values())) == 2 and sides["x"].known.pair.field.size == 2
 
     def progress() -> str:
         return ", ".join(f"{key or 'distance'} is {side.lower} to {side.upper}" for key, side in sides.items())

@@ -7,10 +7,10 @@ import numpy as np
 from callfront.core.fields import Array
 
 
-def surprise(chances: Array) -> Array:
+def entropy_terms(chances: Array) -> Array:
     """−p log₂ p for each probability p, and 0 where p = 0. Their sum over a distribution is its entropy in bits.
 
-    >>> surprise(np.array([0.5, 0.25, 0.25, 0.0])).sum().item()
+    >>> entropy_terms(np.array([0.5, 0.25, 0.25, 0.0])).sum().item()
     1.5
     """
     return -chances * np.log2(np.where(chances > 0, chances, 1))

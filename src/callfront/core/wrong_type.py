@@ -33,7 +33,7 @@ def wrong_type(verb: str, given: object, wanted: str) -> InputError:
     return InputError(f"{verb} was given {in_words(given)}; give {wanted}{hint}")
 
 
-def held(path: object, found: Any, *kinds: str) -> Any:
+def require_kind(path: object, found: Any, *kinds: str) -> Any:
     """Return `found`, which was loaded from `path`, or refuse it if its class is not among `kinds` (if any)."""
     if kinds and not set(kinds) & set(_kinds(found)):
         wanted = " or ".join(_IN_WORDS[kind] for kind in kinds if kind != "Learned")

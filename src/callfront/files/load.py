@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from callfront.core.documents import PathLike
 from callfront.core.errors import InputError, quoted
 from callfront.core.results import Json
-from callfront.core.wrong_type import held
+from callfront.core.wrong_type import require_kind
 from callfront.files.frames import is_frame
 from callfront.files.records import holds_records
 from callfront.files.roles import KEYWORDS, MissingRoles, roles_of
@@ -40,7 +40,7 @@ def load(path: PathLike | Any, **options: Any) -> Any:
 
 def load_matrix(path: PathLike, field: int | None = None) -> "Matrix":
     """The one matrix in a file. A table is never taken for a task."""
-    matrix: Matrix = held(path, read_file(path, {"field": field}, tasks=False), "Matrix")
+    matrix: Matrix = require_kind(path, read_file(path, {"field": field}, tasks=False), "Matrix")
     return matrix
 
 

@@ -30,6 +30,11 @@ def lean(function: Callable[..., Any]) -> Any:
     return inner_function(function, error_model="numpy", _nrt=False)
 
 
+def inlined(function: Callable[..., Any]) -> Any:
+    """Compile a `lean` function that is always inlined, since passing its many arrays costs more than its work."""
+    return inner_function(function, error_model="numpy", _nrt=False, forceinline=True)
+
+
 @intrinsic
 def popcount(_: Any, word: Any) -> Any:
     """The number of ones in an integer of any width, as an int64."""

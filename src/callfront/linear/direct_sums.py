@@ -9,11 +9,11 @@ import numpy as np
 
 from callfront.core.fields import Array
 from callfront.linear.algebra import basis
+from callfront.linear.bounds import ProfileBounds
 from callfront.linear.codes import Code
 from callfront.linear.elimination import ReductionStopped
 from callfront.linear.pair import EASY, AnyPair, Pair, pair_of_codes
-from callfront.linear.selection import Race, whole_profile
-from callfront.linear.staircase import Staircase
+from callfront.linear.selection import ProfileSearch, whole_profile
 from callfront.search.driver import Driver
 
 DIRECT_SUM = "direct sum"
@@ -23,60 +23,60 @@ _LARGEST_PART = 0.9  # A part with this share of the sources is not worth that.
 _QUICKLY_MEASURED = 1000  # Sources.
 
 
-def search_profile(race: Race, driver: Driver, name: str, progress: Callable[[], str]) -> bool:
+def search_profile(search: ProfileSearch, driver: Driver, name: str, progress: Callable[[], str]) -> bool:
     """Close every gap in the bounds, from the driver's checkpoint if there is one; False if stopped."""
-    stairs = race.stairs
-    race.resume(driver, name)
-    if race.spent < _FIRST_WORK and not race.run(driver, whole_profile, progress, _FIRST_WORK - race.spent):
+    known = search.known
+    search.resume(driver, name)
+    if search.spent < _FIRST_WORK and not search.run(driver, whole_profile, progress, _FIRST_WORK - search.spent):
         return False
-    if not stairs.open_steps():
+    if not known.open_steps():
         return True
-    search_parts(race, driver, name, stairs.top == stairs.pair.most_resolved)
-    return race.run(driver, whole_profile, progress)
+    search_parts(search, driver, name, known.top == known.pair.most_resolved)
+    return search.run(driver, whole_profile, progress)
 
 
-def search_parts(race: Race, driver: Driver, name: str, every_step: bool) -> None:
+def search_parts(search: ProfileSearch, driver: Driver, name: str, every_step: bool) -> None:
     """Tighten the bounds by those of the pair's parts, if it has any."""
     with suppress(ReductionStopped):
-        _search_parts(race, driver, name, every_step)
+        _search_parts(search, driver, name, every_step)
 
 
-def _search_parts(race: Race, driver: Driver, name: str, every_step: bool) -> None:
-    stairs, pair = race.stairs, race.stairs.pair
+def _search_parts(search: ProfileSearch, driver: Driver, name: str, every_step: bool) -> None:
+    known, pair = search.known, search.known.pair
     if min(pair.nuisance, pair.length - pair.nuisance) <= EASY or driver.should_stop():
         return
     groups = _components(np.concatenate([basis(rows, pair.field) for rows in pair.codes]) != 0)
     if len(groups[-1]) > (pair.length - 1 if every_step else _LARGEST_PART * pair.length):
         return
-    top, parts, methods = stairs.top - stairs.base, [], dict[str, None]()
+    top, parts, methods = known.top - known.base, [], dict[str, None]()
     allowance = math.inf if every_step else _MOST_WORK_ON_PARTS / len(groups)
     for index, columns in enumerate(groups):
         if driver.should_stop() and pair.length > _QUICKLY_MEASURED:
-            return race.suspend(driver)
-        part = Race(Staircase(_part(pair, columns), top))
+            return search.suspend(driver)
+        part = ProfileSearch(ProfileBounds(_part(pair, columns), top))
         part.resume(driver, f"part {index + 1} of {name}")
         progress = partial("part {} of {}, with {} columns".format, index + 1, len(groups), len(columns))
         part.run(driver, whole_profile, progress, allowance - part.spent)
         methods |= part.methods
-        parts.append(part.stairs)
+        parts.append(part.known)
     if driver.stopped:
-        race.suspend(driver)
-    race.methods |= methods | {DIRECT_SUM: None}
+        search.suspend(driver)
+    search.methods |= methods | {DIRECT_SUM: None}
 
-    least = _cheapest_splits([part.least for part in parts], top)[0]
+    least = _cheapest_splits([part.lower for part in parts], top)[0]
     for gain in range(1, top + 1):
         if least[gain] > least[gain - 1]:
-            stairs.refute(least[gain] - 1, stairs.base + gain, DIRECT_SUM)
-    most, shares = _cheapest_splits([part.most for part in parts], top)
+            known.refute(least[gain] - 1, known.base + gain, DIRECT_SUM)
+    most, shares = _cheapest_splits([part.upper for part in parts], top)
     for gain in range(top, 0, -1):
-        if most[gain] < stairs.most[stairs.base + gain]:
+        if most[gain] < known.upper[known.base + gain]:
             if pair.length > _QUICKLY_MEASURED and driver.should_stop():
                 return
             order, left = [], gain
-            for columns, known, share in zip(groups[::-1], parts[::-1], shares[::-1], strict=True):
-                order.append(columns[known.ordered(share[left])])
+            for columns, part_bounds, share in zip(groups[::-1], parts[::-1], shares[::-1], strict=True):
+                order.append(columns[part_bounds.ordered(share[left])])
                 left -= share[left]
-            stairs.record(np.concatenate(order))
+            known.record(np.concatenate(order))
 
 
 def _components(supports: Array) -> list[Array]:

@@ -15,10 +15,10 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from callfront.core.fields import Array
+from callfront.linear.bounds import ProfileBounds, StoredBounds
 from callfront.linear.elimination import ReductionStopped
 from callfront.linear.methods.shared import SHARE
 from callfront.linear.runs import CLUSTERS, NEGLIGIBLE_WORK, MethodRun, Methods, Outcome, Setup, Slice
-from callfront.linear.staircase import Staircase, StoredBounds
 from callfront.linear.symmetry import SymmetryFinder
 from callfront.search.driver import Driver
 
@@ -41,7 +41,7 @@ class Question(NamedTuple):
     highest_resolved: int  # Resolving more than this is of no interest.
 
 
-Goal = Callable[[Staircase], list[Question]]
+Goal = Callable[[ProfileBounds], list[Question]]
 
 
 class _Candidate(NamedTuple):
@@ -54,32 +54,32 @@ class _Candidate(NamedTuple):
     highest_gain: int
 
 
-def whole_profile(stairs: Staircase) -> list[Question]:
+def whole_profile(known: ProfileBounds) -> list[Question]:
     """The first and the last open question, since small flats are cheap to search and so are small subcodes."""
-    unknown = stairs.open_steps()
+    unknown = known.open_steps()
     if not unknown:
         return []
-    first, nuisance = unknown[0], stairs.most[unknown[-1]] - 1
-    last = bisect_right(stairs.most, nuisance)
-    questions = [Question(first, stairs.least[first], stairs.most[first] - 1, stairs.top)]
-    if stairs.least[first] != nuisance:
-        questions.append(Question(last, nuisance, nuisance, stairs.top))
+    first, nuisance = unknown[0], known.upper[unknown[-1]] - 1
+    last = bisect_right(known.upper, nuisance)
+    questions = [Question(first, known.lower[first], known.upper[first] - 1, known.top)]
+    if known.lower[first] != nuisance:
+        questions.append(Question(last, nuisance, nuisance, known.top))
     return questions
 
 
-class Race:
-    """Tightens `stairs`. It is a `Search` for the driver, and a `Part` for a checkpoint."""
+class ProfileSearch:
+    """Tightens `known`. It is a `Search` for the driver, and a `Part` for a checkpoint."""
 
     REVISION: ClassVar[int] = 1  # Covers the nodes of every method, and the steps of the search for symmetries.
     classes = (MethodRun, Setup)
 
-    def __init__(self, stairs: Staircase) -> None:
-        self.stairs = stairs
+    def __init__(self, known: ProfileBounds) -> None:
+        self.known = known
         self.spent = 0
         self.methods: dict[str, None] = {}  # Those that settled a question, in order.
-        self.symmetries = SymmetryFinder(stairs.pair)
+        self.symmetries = SymmetryFinder(known.pair)
         self.random_share = 1 / _EXACT_PER_RANDOM  # A caller with its own search for witnesses may set this to 0.
-        self._methods = self.portable = Methods(stairs.pair)
+        self._methods = self.portable = Methods(known.pair)
         self.advance = self._methods.advance
         self._runs: dict[tuple[str, int, int], MethodRun] = {}
         self._candidates: list[_Candidate] | None = None  # None once the bounds have moved.
@@ -88,7 +88,7 @@ class Race:
         self._random_work = self._random_rounds = 0
         self._in_flight: deque[tuple[MethodRun | None, Array, int]] = deque()  # Each slice's run, nodes and work limit.
         self._stored_bounds: StoredBounds | None = None
-        if stairs.pair.nuisance and stairs.top > stairs.base:  # The first round gives every step a witness.
+        if known.pair.nuisance and known.top > known.base:  # The first round gives every step a witness.
             self.merge(self.advance(self._random_slice(_FIRST_RANDOM_WORK)))
 
     def run(self, driver: Driver, goal: Goal, progress: Callable[[], str], allowance: float = math.inf) -> bool:
@@ -116,7 +116,7 @@ class Race:
     def resume(self, driver: Driver, name: str) -> None:
         """Start from the driver's checkpoint, if it has one. `name` tells the searches of one verb apart."""
         if driver.saving:
-            self._stored_bounds = StoredBounds(self.stairs, self.methods)
+            self._stored_bounds = StoredBounds(self.known, self.methods)
             driver.keep(self._stored_bounds, f"bounds of {name}")
             driver.keep(self, f"open branches of {name}")
 
@@ -150,7 +150,7 @@ class Race:
         if len(self._in_flight) > self.spent // (4 * _LONGEST_SLICE) or self.spent >= self._allowed:
             return None
         # A random round on a large pair must run alone, on the driver's thread, where its reductions can be stopped.
-        alone = self.stairs.pair.large
+        alone = self.known.pair.large
         if alone and self._in_flight and self._in_flight[0][0] is None:
             return None
         if self._candidates is None:
@@ -183,7 +183,7 @@ class Race:
             self._random_work += work - work_limit
             self.spent += work
             for order in witness[::-1]:  # Best first, so that few witnesses serve all steps.
-                self.stairs.record(order[order >= 0])
+                self.known.record(order[order >= 0])
                 self._candidates = None
             return
         if run.setup.retired:
@@ -192,9 +192,9 @@ class Race:
         run.spent += work
         self.spent += work
         if len(witness):
-            self.stairs.record(witness)
+            self.known.record(witness)
             self.methods[run.method] = self._candidates = None
-            rank = self.stairs.pair.length - limit - 1
+            rank = self.known.pair.length - limit - 1
             if run.dual or rank >= run.setup.highest_rank:
                 return self._retire(lambda other: other is run)
             self._raise_gain(run, rank + 1 - run.nuisance)
@@ -203,7 +203,7 @@ class Race:
             ways = min(len(left), 2 if len(run.blocks) < _MOST_BLOCKS else 1)
             run.blocks += [left[way::ways].copy() for way in range(ways)]
         else:
-            self.stairs.refute(run.nuisance, self.stairs.base + run.gain, run.method)
+            self.known.refute(run.nuisance, self.known.base + run.gain, run.method)
             self.methods[run.method] = self._candidates = None
 
     def find_symmetries(self, worth: float) -> bool:
@@ -220,18 +220,18 @@ class Race:
 
     def _ask(self) -> list[_Candidate]:
         """The methods for each question of the goal. Runs on any other question are retired."""
-        candidates, base, questions = [], self.stairs.base, self._goal(self.stairs)
+        candidates, base, questions = [], self.known.base, self._goal(self.known)
         for question in questions:
             gain, nuisance = question.resolved - base, question.nuisance
             work = self._methods.estimates(nuisance, gain)
-            if gain == 1 and _least(work) >= NEGLIGIBLE_WORK and self.stairs.pair.even and nuisance % 2 == 0:
+            if gain == 1 and _least(work) >= NEGLIGIBLE_WORK and self.known.pair.even and nuisance % 2 == 0:
                 # The word in question would have odd weight, and this code has none.
-                if nuisance == self.stairs.least[question.resolved]:
-                    self.stairs.refute(nuisance, question.resolved, "parity")
+                if nuisance == self.known.lower[question.resolved]:
+                    self.known.refute(nuisance, question.resolved, "parity")
                     return self._ask()
                 work = self._methods.estimates(nuisance := nuisance - 1, gain)
             nuisance, work = self._furthest(nuisance, question.highest_nuisance, gain, work)
-            highest = min(question.highest_resolved, bisect_right(self.stairs.least, nuisance) - 1) - base
+            highest = min(question.highest_resolved, bisect_right(self.known.lower, nuisance) - 1) - base
             candidates += [_Candidate(estimate, method, nuisance, gain, highest) for method, estimate in work.items()]
             if len(work) == 1 and _least(work) < NEGLIGIBLE_WORK:
                 break
@@ -264,7 +264,7 @@ class Race:
     def _random_slice(self, work_limit: int) -> Slice:
         self._random_work += work_limit
         self._random_rounds += 1
-        self._in_flight.append((None, costs := np.array(self.stairs.most[self.stairs.base + 1 :]), work_limit))
+        self._in_flight.append((None, costs := np.array(self.known.upper[self.known.base + 1 :]), work_limit))
         return Slice(None, costs, self._random_rounds, work_limit)
 
     def _raise_gain(self, run: MethodRun, gain: int) -> None:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from callfront.report.text import counted, listed, methods_lines, status_line, table
 
 if TYPE_CHECKING:
-    from callfront.codes.distance import Distance
+    from callfront.codes.results import Distance
     from callfront.codes.spectra.counting import Spectra
     from callfront.codes.weights import Weights
 

@@ -13,7 +13,7 @@ _VIEWS = {
     "decoders.training.TrainingRun": "show.views.ruler.training_view",
     "decoders.scoring.Pool": "show.views.ruler.pool_view",
     "decoders.scoring.Score": "show.views.ruler.score_view",
-    "codes.distance.Distance": "show.views.codes.distance_view",
+    "codes.results.Distance": "show.views.codes.distance_view",
     "banks.learning.learned.Learned": "show.views.banks.learned_view",
     "banks.learning.planning.LearnedPlan": "show.views.banks.learned_plan_view",
     "banks.planning.BankPlan": "show.views.banks.plan_view",

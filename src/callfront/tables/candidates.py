@@ -16,7 +16,7 @@ from callfront.search.driver import Driver
 from callfront.tables.columns import Codes, Flags, Floats, Indices, Label
 from callfront.tables.reduction import SORT_COST, group_rows, word_keys
 from callfront.tables.results import Thresholds
-from callfront.tables.sources import Categorical, Noisy, Numeric, Source
+from callfront.tables.sources import Categorical, Noisy, Numeric, Source, source_type
 from callfront.tables.stopping import SetupMeter
 from callfront.tables.task import Task
 
@@ -43,7 +43,7 @@ class Test:
     @property
     def source_type(self) -> SourceType:
         """What a policy that makes this call remembers of its source."""
-        return SourceType(self.source.kind, getattr(self.source, "replies", ()))
+        return source_type(self.source)
 
     def gives_first_reply(self) -> Flags:
         """`codes() == 0`, in a single pass."""

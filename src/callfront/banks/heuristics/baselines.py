@@ -11,8 +11,8 @@ from callfront.banks.heuristics.columns import Columns
 from callfront.banks.heuristics.orders import Stop, exchange, lookahead
 from callfront.core.fields import Array
 from callfront.linear.algebra import reduced
+from callfront.linear.bounds import ProfileBounds
 from callfront.linear.elimination import ReductionStopped
-from callfront.linear.staircase import Staircase
 
 _RESTARTS, _RANDOM_BASES = 8, 32
 _START_WORK = 3e9  # Operations on limbs, about a quarter of a second, that the cheap baselines may run past a stop.
@@ -20,24 +20,24 @@ _LOOKAHEAD_PASSES = 16  # Row reductions that cost as much as the columns and bo
 
 
 class Shortlist:
-    """The fewest sources seen to resolve t dimensions: t + `most[t]` of them, as in a `Staircase`."""
+    """The fewest sources seen to resolve t dimensions: t + `upper[t]` of them, as in a `ProfileBounds`."""
 
     def __init__(self, bank: Bank, stop: Stop) -> None:
         self.columns, self.stop = Columns(bank), stop
         self.quick = _affordable_bases(bank) >= _RANDOM_BASES  # Whether the cheap baselines can ignore a stop.
         self.top = self.columns.rows.shape[1] - self.columns.nuisance
-        self.most = [0] + [self.columns.nuisance + 1] * self.top
+        self.upper = [0] + [self.columns.nuisance + 1] * self.top
         self.orders: list[Array] = [np.zeros(0, np.int64)] * (self.top + 1)
 
     def record(self, order: Array) -> None:
         """Keep each prefix of `order` that resolves its number of dimensions with fewer sources than any before."""
         order, gains = self.columns.useful(order)
         for t, place in enumerate(gains.nonzero()[0].tolist(), 1):
-            if place + 1 - t < self.most[t]:
-                self.most[t], self.orders[t] = place + 1 - t, order
+            if place + 1 - t < self.upper[t]:
+                self.upper[t], self.orders[t] = place + 1 - t, order
 
     def subset(self, t: int) -> tuple[int, ...]:
-        return tuple(sorted(self.orders[t][: t + self.most[t]].tolist()))
+        return tuple(sorted(self.orders[t][: t + self.upper[t]].tolist()))
 
 
 def _look_ahead(steps: int, runs: int, found: Shortlist) -> None:
@@ -63,7 +63,7 @@ def _cheap(found: Shortlist, bases: int = _RANDOM_BASES) -> None:
 
 def _exchange(width: int, found: Shortlist) -> None:
     _cheap(found)
-    sizes = [t + paid for t, paid in enumerate(found.most)]
+    sizes = [t + paid for t, paid in enumerate(found.upper)]
     starts = list(found.orders)
     for size in range(1, sizes[-1]):
         t = int(np.searchsorted(sizes, size, "right")) - 1
@@ -85,7 +85,7 @@ def run_baseline(bank: Bank, method: str, stop: Stop) -> Shortlist:
     try:
         BASELINES[method](found)
     except ReductionStopped:
-        if found.most[-1] > found.columns.nuisance:  # No order was complete.
+        if found.upper[-1] > found.columns.nuisance:  # No order was complete.
             raise
     return found
 
@@ -98,7 +98,7 @@ def _affordable_bases(bank: Bank) -> int:
     return int(_START_WORK / work) - _LOOKAHEAD_PASSES
 
 
-def start_from_baselines(bank: Bank, stairs: Staircase) -> None:
+def start_from_baselines(bank: Bank, known: ProfileBounds) -> None:
     """Give the exact search witnesses as good as those of one- and two-step lookahead and of random bases.
 
     This runs even after a time limit, so a large bank gets fewer random bases, and a larger one nothing.
@@ -108,17 +108,17 @@ def start_from_baselines(bank: Bank, stairs: Staircase) -> None:
         with suppress(ReductionStopped):
             found = Shortlist(bank, lambda: False)
             _cheap(found, min(bases, _RANDOM_BASES))
-            _hand_over(found, stairs)
+            _hand_over(found, known)
 
 
-def _hand_over(found: Shortlist, stairs: Staircase) -> None:
+def _hand_over(found: Shortlist, known: ProfileBounds) -> None:
     columns = found.columns
-    for t in range(stairs.top, 0, -1):
-        if found.most[t] < stairs.most[t]:
+    for t in range(known.top, 0, -1):
+        if found.upper[t] < known.upper[t]:
             # The exact search works with only some of the sources. Sort those by how soon the baseline's order has
             # paid for their nuisance, which resolves at least as much with as few payments.
             order, gains = columns.useful(found.orders[t])
-            images = columns.images[np.concatenate((order[~gains], stairs.pair.kept))]
+            images = columns.images[np.concatenate((order[~gains], known.pair.kept))]
             echelon, pivots = reduced(images.T, columns.field)
             last_needed = ((echelon != 0) * pivots[:, None]).max(axis=0)[(~gains).sum() :]
-            stairs.record(np.argsort(last_needed, kind="stable"))
+            known.record(np.argsort(last_needed, kind="stable"))

@@ -17,13 +17,13 @@ from callfront.banks.learning.success import Curve
 from callfront.banks.planning import BudgetSplitter, plan_bank
 from callfront.core.budget import Budget
 from callfront.core.errors import InputError, place
+from callfront.linear.bounds import ProfileBounds
 from callfront.linear.pair import Pair
-from callfront.linear.selection import Race, whole_profile
-from callfront.linear.staircase import Staircase
+from callfront.linear.selection import ProfileSearch, whole_profile
 from callfront.policies.likelihood import Channel
 from callfront.policies.policy import PolicyResult
-from callfront.search.blas_threads import matrix_threads
 from callfront.search.driver import Driver
+from callfront.search.threads import matrix_threads
 
 NOISY = "a plan under noise is not proved best"
 NEARLY_SURE = 0.99  # Stands for the highest success, which noise puts out of reach of any short plan.
@@ -99,10 +99,10 @@ def _by_likelihood(learned: Learned, bank: Bank, budget: Budget, driver: Driver)
         return driver.should_stop(lambda: "choosing further calls")
 
     pair, k = Pair.of_bank(bank.target, bank.sources, bank.field)
-    stairs, asked = Staircase(pair), _allowing(budget, learned.evidence.coverage, learned)
-    splitter = BudgetSplitter(asked, 2, k, stairs.top)
-    Race(stairs).run(driver, whole_profile, lambda: "searching the fitted bank", _EXACT_WORK)
-    bases = reliable_sets(Columns(bank), np.array(learned.reliability), map(stairs.subset, range(stairs.top + 1)), stop)
+    known, asked = ProfileBounds(pair), _allowing(budget, learned.evidence.coverage, learned)
+    splitter = BudgetSplitter(asked, 2, k, known.top)
+    ProfileSearch(known).run(driver, whole_profile, lambda: "searching the fitted bank", _EXACT_WORK)
+    bases = reliable_sets(Columns(bank), np.array(learned.reliability), map(known.subset, range(known.top + 1)), stop)
     channel = learned.channel()
     planner = NoisyPlanner(bank, bases, channel.flip_rates, channel.row_doubts, stop)
     wanted = NEARLY_SURE if asked.success is None else float(asked.success)
@@ -128,10 +128,10 @@ def _by_likelihood(learned: Learned, bank: Bank, budget: Budget, driver: Driver)
         sure = choice.base.all_correct * (
             min(choice.verifications + 1, choice.curve.class_size) / choice.curve.class_size
         )
-        bounds = [min(sure, choice.success), max(choice.success, float(splitter.bounds(stairs.least)[0]))]
+        bounds = [min(sure, choice.success), max(choice.success, float(splitter.bounds(known.lower)[0]))]
     else:
-        noiseless = BudgetSplitter(replace(asked, success=Fraction(max(0, wanted - 1e-9))), 2, k, stairs.top)
-        bounds = [noiseless.bounds(stairs.least)[0], choice.loss[0]]  # type: ignore[list-item]
+        noiseless = BudgetSplitter(replace(asked, success=Fraction(max(0, wanted - 1e-9))), 2, k, known.top)
+        bounds = [noiseless.bounds(known.lower)[0], choice.loss[0]]  # type: ignore[list-item]
     policy = choice.curve.policy
     indices = {bank.name(index): index for index in range(len(bank.sources))}
     called = sorted(zip(map(indices.__getitem__, policy.sources), policy.channel.repeats.tolist(), strict=True))

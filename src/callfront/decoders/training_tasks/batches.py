@@ -10,7 +10,7 @@ from typing import Protocol
 import numpy as np
 
 from callfront.core.fields import Array
-from callfront.core.information import surprise
+from callfront.core.information import entropy_terms
 
 HELD_OUT_BATCHES = 8
 
@@ -38,7 +38,7 @@ class Batch:
     def entropy(self) -> float:
         """The entropy of the labels, summed over the batch, in nats. No predictor has a lower cross-entropy."""
         p = self.probabilities.astype(np.float64)
-        bits = surprise(p) if self.weights is None else (surprise(p) + surprise(1 - p)) * self.weights
+        bits = entropy_terms(p) if self.weights is None else (entropy_terms(p) + entropy_terms(1 - p)) * self.weights
         return float(bits.sum()) * math.log(2)
 
     def split(self, count: int) -> list["Batch"]:

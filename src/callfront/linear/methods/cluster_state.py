@@ -14,8 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from callfront.core.fields import Array
-from callfront.jit.inlined import inlined
-from callfront.jit.kernel import inner, lean
+from callfront.jit.kernel import inlined, inner, lean
 from callfront.linear.methods.tanner_graph import MOST_DEGREE, TannerGraph
 from callfront.linear.vectors import U
 

@@ -12,7 +12,7 @@ from callfront.show.view import USUAL_SIZE, Figure, Table, View, search_status
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from callfront.codes.distance import Distance
+    from callfront.codes.results import Distance
     from callfront.codes.spectra.counting import Spectra
     from callfront.codes.weights import Weights
 

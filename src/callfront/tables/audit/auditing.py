@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 
 from callfront.core.errors import InputError, quoted
-from callfront.core.information import surprise
+from callfront.core.information import entropy_terms
 from callfront.core.results import Record
 from callfront.policies.tree import TreePolicy
 from callfront.search.driver import Driver
@@ -86,7 +86,7 @@ def audit_of(
     slack = None
     if flow.unfinished:
         # Whatever the other calls are, together they cannot tell more than the entropy of the prior.
-        flow.exact, flow.information = False, float(surprise(task.prior).sum())
+        flow.exact, flow.information = False, float(entropy_terms(task.prior).sum())
         notes.append(
             f"runs with a total chance of {flow.unfinished:.6g} were not followed to their end, so the success is "
             f"from {flow.success:.6g} to {min(1.0, flow.success + flow.unfinished):.6g} and the counts are lower bounds"

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import igraph
 import numpy as np
 
-from callfront.core.information import surprise
+from callfront.core.information import entropy_terms
 from callfront.core.results import Record
 from callfront.tables.columns import Flags, Floats
 from callfront.tables.price.subset_kernels import subset_tables, try_splitting
@@ -37,7 +37,7 @@ def least_entropy_colouring(sets: Flags, prior: Floats) -> tuple[float, tuple[in
     covers = (1 << np.arange(len(prior))) @ sets
     missed = subset_tables(np.ones(len(prior)), covers)[1]  # By count, since a vertex may have no weight.
     mass = subset_tables(np.array(prior), covers[:1])[0].clip(max=1)
-    values = np.where(missed > 0, math.inf, surprise(mass))
+    values = np.where(missed > 0, math.inf, entropy_terms(mass))
     choices = np.zeros(len(values), dtype=np.int32)
     try_splitting(values, choices, mass, 0.0)
     classes, waiting = [], [len(values) - 1]

@@ -30,8 +30,8 @@ _STACK = ("state", "frames", "keys", "orders", "bounds", "lane_values", "mass", 
 _NOISY_STACK = ("weights", "float_weights")
 # The names that a checkpoint stores some of those arrays under.
 _STORED_AS = {"bounds": "caps", "lane_values": "lane_stakes", "root_queue": "team", "float_weights": "amounts"}
-_SECONDS_HERE, _SECONDS_AFAR = 0.1, 0.5  # The length of a slice in this process, and on a worker.
-_LEG_SECONDS = 0.2  # Quick tests are handed out this many seconds' worth at a time.
+_LOCAL_SLICE_SECONDS, _REMOTE_SLICE_SECONDS = 0.1, 0.5  # The length of a slice in this process, and on a worker.
+_JOB_SECONDS = 0.2  # Quick tests are handed out this many seconds' worth at a time.
 
 
 class Job(NamedTuple):
@@ -167,8 +167,10 @@ class DistributedSearch:
         if job.outcome == NEEDS_LIST and not driver.stopped:
             job = job._replace(stack=self._pool().with_list(job.stack))
         if not driver.clustered:
-            return self._search, job._replace(seconds=_SECONDS_HERE)
-        return self._search, job._replace(seconds=_SECONDS_AFAR, sync=self._sync.updates_for_worker(len(self._jobs)))
+            return self._search, job._replace(seconds=_LOCAL_SLICE_SECONDS)
+        return self._search, job._replace(
+            seconds=_REMOTE_SLICE_SECONDS, sync=self._sync.updates_for_worker(len(self._jobs))
+        )
 
     def advance(self, state: tuple[int, Job]) -> Job:
         return self.portable.advance(state)
@@ -228,7 +230,7 @@ class DistributedSearch:
             self._handed = self._count
             return False
         done = self._handed - self._started - len(self._jobs)
-        length = max(1, min(done // 2, math.floor(_LEG_SECONDS * done / max(self._spent, 1e-6))))
+        length = max(1, min(done // 2, math.floor(_JOB_SECONDS * done / max(self._spent, 1e-6))))
         first, self._handed = self._handed + int(promising[0]), self._handed + int(promising[:length][-1]) + 1
         stack = {name: array.copy() for name, array in self._opened.items()}
         root = self._root(stack)

@@ -11,7 +11,7 @@ import numpy as np
 
 from callfront.core.bitsets import bitsets
 from callfront.core.errors import InputError, quoted
-from callfront.core.information import surprise
+from callfront.core.information import entropy_terms
 from callfront.jit.vectors import WIDTH
 from callfront.search.driver import Driver
 from callfront.tables.candidates import Test
@@ -193,7 +193,7 @@ class Layout:
                 columns[:] = _packed(block[: len(columns)] & 1 << bit)
             inside[start:end] = np.array([np.bincount(plane, prior, 256) for plane in block]) @ _BITS_OF_BYTES
         chances = inside.reshape(-1)[: self.yes_no]
-        self.information[: self.yes_no] = surprise(chances) + surprise(1 - chances)
+        self.information[: self.yes_no] = entropy_terms(chances) + entropy_terms(1 - chances)
 
     def _pack_many_way(self, codes: list[Any], rows: Indices, prior: Floats, meter: SetupMeter) -> None:
         """The noiseless tests with over two replies, and after them `whole`, as if it were a test with one."""
@@ -207,7 +207,7 @@ class Layout:
             words = (lanes * len(self.live_rows) + (places >> 6)).ravel()
             np.add.at(self.columns.reshape(-1), words, np.tile(1 << (places & 63), len(lanes)))
             np.add.at(chances, lanes.ravel(), np.tile(prior, len(lanes)))
-        self.information[self.yes_no : self.noiseless] = np.add.reduceat(surprise(chances), firsts)[:-1]
+        self.information[self.yes_no : self.noiseless] = np.add.reduceat(entropy_terms(chances), firsts)[:-1]
 
     def _pack_noisy(self, rows: Indices, prior: Floats, meter: SetupMeter) -> None:
         for place, test in enumerate(self.tests[self.noiseless :], self.noiseless):
@@ -217,7 +217,9 @@ class Layout:
                 meter.step(SORT_COST * len(rows))
                 chances = self.chances[branch] = column[rows]
                 self.columns[2 * self.lanes + branch] = _packed(chances[None] > 0)[0]
-                self.information[place] += surprise(np.array([prior @ chances]))[0] - prior @ surprise(chances)
+                self.information[place] += entropy_terms(np.array([prior @ chances]))[0] - prior @ entropy_terms(
+                    chances
+                )
 
 
 def _packed(flags: Any) -> Indices:

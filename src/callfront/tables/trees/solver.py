@@ -25,7 +25,7 @@ from callfront.tables.trees.threaded import ThreadedSearch
 UNCAPPED = 2**40
 MOST_CALLS = 2**15  # A key holds the depth in 16 bits.
 _MOST_RANKING = 2**31  # Responses × list size × lanes / WIDTH: the work of ranking lists at one node.
-_BEFORE_RELAY = 0.05  # Seconds. A shorter search is worth neither distributing nor checkpointing.
+_SECONDS_BEFORE_DISTRIBUTING = 0.05  # Seconds. A shorter search is worth neither distributing nor checkpointing.
 
 
 class Solver:
@@ -175,7 +175,7 @@ class Solver:
     def _start_alone(self, level: int, outcome: int) -> int:
         """Search on this thread until the node is open and has taken long enough to be worth distributing."""
         space, driver = self.space, self.driver
-        end = driver.elapsed + _BEFORE_RELAY
+        end = driver.elapsed + _SECONDS_BEFORE_DISTRIBUTING
         while outcome != FINISHED and not driver.should_stop():
             if driver.elapsed >= end and space.frames[level * FRAME_SIZE + slots.STAGE] != FRESH:
                 break

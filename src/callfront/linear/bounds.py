@@ -20,11 +20,11 @@ class Refutation(NamedTuple):
     method: str
 
 
-class Staircase:
+class ProfileBounds:
     """Bounds on the calls that are spent on nuisance: resolving t dimensions takes t + u(t) calls.
 
-    `least[t]` ≤ u(t) ≤ `most[t]` for t = 0..`top`, where u is that of *Verification with Transfer*, Corollary 11.
-    Each `most[t]` has a witness and each `least[t]` a refutation. Both lists are nondecreasing. The first `base`
+    `lower[t]` ≤ u(t) ≤ `upper[t]` for t = 0..`top`, where u is that of *Verification with Transfer*, Corollary 11.
+    Each `upper[t]` has a witness and each `lower[t]` a refutation. Both lists are nondecreasing. The first `base`
     dimensions come from free sources.
     """
 
@@ -33,10 +33,10 @@ class Staircase:
         self.top = pair.most_resolved if up_to is None else min(up_to, pair.most_resolved)
         self._free: list[int] = pair.free.tolist()
         self.base = min(self.top, len(self._free))
-        self.least = [0] * (self.top + 1)
-        self.most = [0] * (self.base + 1) + [pair.nuisance + 1] * (self.top - self.base)
+        self.lower = [0] * (self.top + 1)
+        self.upper = [0] * (self.base + 1) + [pair.nuisance + 1] * (self.top - self.base)
         self.refutations: list[Refutation] = []
-        self.improvements: list[list[int]] = []  # Each witness that lowered `most`, in order.
+        self.improvements: list[list[int]] = []  # Each witness that lowered `upper`, in order.
         self._witnesses: list[list[int]] = [[]] * (self.top + 1)
         self.refute(0, len(self._free) + 1, "free sources")
 
@@ -47,17 +47,17 @@ class Staircase:
         witness = pair.kept[useful].tolist()
         improved = False
         for t, nuisance in enumerate(costs.tolist(), base + 1):
-            if nuisance < self.most[t]:
-                self.most[t], self._witnesses[t], improved = nuisance, witness, True
+            if nuisance < self.upper[t]:
+                self.upper[t], self._witnesses[t], improved = nuisance, witness, True
         if improved:
             self.improvements.append(witness)
 
     def refute(self, nuisance: int, resolved: int, method: str) -> None:
-        if resolved <= self.top and self.least[resolved] <= nuisance:
+        if resolved <= self.top and self.lower[resolved] <= nuisance:
             self.refutations = [r for r in self.refutations if r.nuisance > nuisance or r.resolved < resolved]
             self.refutations.append(Refutation(nuisance, resolved, method))
-            end = bisect_right(self.least, nuisance)
-            self.least[resolved:end] = [nuisance + 1] * (end - resolved)
+            end = bisect_right(self.lower, nuisance)
+            self.lower[resolved:end] = [nuisance + 1] * (end - resolved)
 
     def subset(self, t: int) -> tuple[int, ...]:
         """The fewest sources known to resolve t dimensions, in the user's numbering."""
@@ -82,12 +82,12 @@ class Staircase:
 
     def open_steps(self) -> list[int]:
         """Each t whose cost is not yet known."""
-        return [t for t in range(self.base + 1, self.top + 1) if self.least[t] < self.most[t]]
+        return [t for t in range(self.base + 1, self.top + 1) if self.lower[t] < self.upper[t]]
 
     def ordered(self, t: int) -> list[int]:
         """`subset(t)`, in an order whose prefixes resolve the most."""
         taken = min(t, self.base)
-        return self._free[:taken] + self._witnesses[t][: t - taken + self.most[t]]
+        return self._free[:taken] + self._witnesses[t][: t - taken + self.upper[t]]
 
 
 class StoredBounds:
@@ -98,21 +98,21 @@ class StoredBounds:
 
     REVISION: ClassVar[int] = 1
 
-    def __init__(self, stairs: Staircase, methods: dict[str, None]) -> None:
-        self._stairs, self._methods = stairs, methods
+    def __init__(self, known: ProfileBounds, methods: dict[str, None]) -> None:
+        self._known, self._methods = known, methods
 
     def saved(self) -> Any:
-        stairs = self._stairs
-        refutations = [list(refutation) for refutation in stairs.refutations]
-        return {"witnesses": stairs.improvements, "refutations": refutations, "methods": list(self._methods)}
+        known = self._known
+        refutations = [list(refutation) for refutation in known.refutations]
+        return {"witnesses": known.improvements, "refutations": refutations, "methods": list(self._methods)}
 
     def restore(self, saved: Any) -> None:
-        stairs = self._stairs
-        places = {source: place for place, source in enumerate(stairs.pair.kept.tolist())}
+        known = self._known
+        places = {source: place for place, source in enumerate(known.pair.kept.tolist())}
         for witness in saved["witnesses"]:  # What each resolves is worked out again.
-            stairs.record(np.array([places[source] for source in witness], np.int64))
+            known.record(np.array([places[source] for source in witness], np.int64))
         for refutation in saved["refutations"]:
-            stairs.refute(*refutation)
-        if any(least > most for least, most in zip(stairs.least, stairs.most, strict=True)):
+            known.refute(*refutation)
+        if any(least > most for least, most in zip(known.lower, known.upper, strict=True)):
             raise ValueError("a refutation contradicts a witness")
         self._methods.update(dict.fromkeys(saved["methods"]))

@@ -1,1 +1,0 @@
-from callfront.core.errors import needing as needing

@@ -1,1 +1,0 @@
-from callfront.search.threads import matrix_threads as matrix_threads
