@@ -17,7 +17,6 @@ import numpy as np
 from gmpy2 import mpfr, mpq
 
 from callfront.schedules.batches import Batches, nonempty, starts
-from callfront.schedules.distance import Clock
 from callfront.schedules.model import Model, rounding_down
 from callfront.schedules.screen_kernels import MOST_PATHS, count_laws, vector_overlaps
 
@@ -33,7 +32,7 @@ _MOST_RANK = 2**52
 class Floats:
     """The oracle in floats, as the kernels take it."""
 
-    def __init__(self, model: Model, groups: int, clock: Clock) -> None:
+    def __init__(self, model: Model, groups: int, clock: Callable[[int], None]) -> None:
         self.pairs = n = model.pairs
         self.groups = min(groups, n)
         self.heads = _heads(model, clock)
@@ -60,6 +59,16 @@ class Floats:
 
     def laws(self, cuts: Array) -> Array:
         return count_laws(cuts, self.heads, self.ways)
+
+    def distances(self, cuts: Array, labels: str) -> Array:
+        """Each schedule's distance with "fixed" or "permuted" labels, to about 1e-6; NaN where it has too many paths."""
+        if labels == "permuted":
+            return np.maximum(0, 1 - np.minimum(self.laws(cuts), self.teacher[0, -1, :-1]).sum(axis=1))
+        tables = self.heads, self.ways, self.teacher, self.logs
+        # One at a time, since the kernel skips a schedule that is worse than an earlier one.
+        ends = [vector_overlaps(one[None], tables, 0.0, self.path_share, self.slack, lambda _: None)[0] for one in cuts]
+        lower, upper = np.transpose(ends)
+        return np.where(upper - lower < 1e-6, np.maximum(0, 1 - upper), np.nan)
 
     def cuts_of(self, schedules: Iterable[Batches]) -> Array:
         rows = [starts(nonempty(batches)) for batches in schedules]
@@ -113,7 +122,7 @@ class Floats:
         return (hopeful[one], bounds[one, 0], bounds[one, 1]), (cuts[other], lower[other], upper[other])
 
 
-def _heads(model: Model, clock: Clock) -> Array:
+def _heads(model: Model, clock: Callable[[int], None]) -> Array:
     """p and 1 - p from the strings' probabilities, which add up from the longest without cancelling."""
     n, oracle = model.pairs, model.oracle
     heads = np.zeros((2, n + 1, n + 1))

@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import cached_property
 
 from callfront.core.results import Record, SearchResult
 from callfront.schedules.batches import Batches
+from callfront.schedules.landscape import Landscape, landscapes_around
 from callfront.schedules.oracle import Oracle
 from callfront.schedules.ratios import LongFraction
 
@@ -86,6 +88,11 @@ class BestSchedules(OracleResult):
     upper: Fraction = field(repr=False)
     table: str | None = None  # The file that was written.
     covers: str = field(default=SCHEDULE_CLASS, repr=False)
+
+    @cached_property
+    def landscapes(self) -> tuple[Landscape, ...]:
+        """The schedules around the best ones, for pictures. Their distances are computed on first use."""
+        return landscapes_around(self._problem, self.best_fixed.batches, self.best_permuted.batches)
 
 
 @dataclass(frozen=True, kw_only=True)
