@@ -168,7 +168,7 @@ def allocate_too_much(*_, **__):
 
 
 def test_running_out_of_memory_is_one_line(command, monkeypatch):
-    monkeypatch.setattr("callfront.cli.app._build", allocate_too_much)
+    monkeypatch.setattr("callfront.cli.app.build", allocate_too_much)
     assert command(*GENERATE).refused("not enough memory")
 
 

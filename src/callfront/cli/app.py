@@ -1,61 +1,30 @@
-"""The `callfront` command: gathers the verbs, and turns errors into one line and an exit status."""
+"""The `callfront` command: runs a verb, and turns errors into one line and an exit status."""
 
 import errno
 import os
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from importlib import import_module
-from typing import Annotated
 
 import typer
 
-from callfront.cli.groups import with_option_groups
+from callfront.cli.commands import build
 from callfront.cli.shared import BAD_INPUT, STOPPED_EARLY
 from callfront.core.errors import InputError
 from callfront.core.memory import refusing_when_out_of_memory
 from callfront.core.signals import terminating_like_ctrl_c
+from callfront.verbs import VERBS
 
 _CTRL_C, _CLOSED_PIPE = 130, 141  # The statuses that a shell reports for SIGINT and SIGPIPE.
-
-# Each is a module here with a function `command`.
-VERBS = (
-    "plan",
-    "run",
-    "profile",
-    "frontier",
-    "price",
-    "audit",
-    "pass-rates",
-    "source-first",
-    "converse",
-    "separation",
-    "graph-entropy",
-    "learn",
-    "weights",
-    "spectra",
-    "distance",
-    "schedule",
-    "policy-bound",
-    "schedule-table",
-    "self-test",
-    "ruler",
-    "train",
-    "experiment",
-    "environment",
-    "check",
-    "generate",
-    "reproduce",
-)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     arguments = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
     with terminating_like_ctrl_c():
-        status, complaint = _outcome(arguments)
-        if complaint is not None and sys.stderr is not None:
+        status, message = _outcome(arguments)
+        if message is not None and sys.stderr is not None:
             with suppress(OSError):
-                print(f"callfront: {' '.join(complaint.splitlines())}", file=sys.stderr)
+                print(f"callfront: {' '.join(message.splitlines())}", file=sys.stderr)
         _discard_unwritable_output()
     sys.exit(status)
 
@@ -89,7 +58,7 @@ def _outcome(arguments: list[str]) -> tuple[int, str | None]:
 
 @refusing_when_out_of_memory
 def _run(arguments: list[str]) -> int:
-    app = _build(arguments[:1] if arguments[0] in VERBS else VERBS)
+    app = build(arguments[:1] if arguments[0] in VERBS else VERBS)
     status = app(arguments, prog_name="callfront", obj=arguments, standalone_mode=False)
     if sys.stdout is not None:
         sys.stdout.flush()
@@ -103,36 +72,6 @@ def _discard_unwritable_output() -> None:
             stream.flush()
         except OSError:
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
-
-
-def _build(verbs: Iterable[str]) -> typer.Typer:
-    app = typer.Typer(
-        rich_markup_mode=None,  # Rich's help costs more than the rest of `--help` together.
-        pretty_exceptions_enable=False,
-        context_settings={"help_option_names": ["-h", "--help"]},
-    )
-    app.callback()(_root)
-    for verb in verbs:
-        command = import_module(f"callfront.cli.{verb.replace('-', '_')}").command
-        summary = command.__doc__.partition("\n")[0]  # Given, so that it is wrapped and not cut short.
-        app.command(verb, short_help=summary)(with_option_groups(command))
-    return app
-
-
-def _show_version(wanted: bool) -> None:
-    if wanted:
-        from importlib.metadata import version
-
-        print(f"callfront {version('callfront')}")
-        raise typer.Exit
-
-
-def _root(
-    _: Annotated[
-        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Print the version.")
-    ] = False,
-) -> None:
-    """Which source calls to make before asking a verifier, how few can suffice, and the proof."""
 
 
 def _system_error(error: OSError) -> str:

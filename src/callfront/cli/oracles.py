@@ -1,4 +1,4 @@
-"""The arguments that the verbs on oracles share."""
+"""The arguments that the verbs on oracles share, and the commands `schedule-table` and `self-test`."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -6,6 +6,9 @@ from typing import Annotated, Any
 import typer
 
 import callfront as cf
+from callfront.cli.lists import whole_numbers
+from callfront.cli.searching import Spread
+from callfront.cli.shared import INVALID, Output, answer
 from callfront.core.wrong_type import require_kind
 
 OracleFile = Annotated[
@@ -23,3 +26,48 @@ def read_oracle(file: Path, pairs: int | None) -> Any:
     named = not (file.exists() or file.suffix) and len(file.parts) == 1 and file != STANDARD_INPUT
     oracle = Oracle.named(str(file)) if named else require_kind(file, cf.load(file), "Oracle")
     return oracle if pairs is None else Oracle(pairs, oracle.tau, oracle.weights, oracle.probs)
+
+
+def schedule_table(
+    files: Annotated[
+        list[Path] | None, typer.Argument(metavar="[FILE]...", help="Oracles. [default: the nine named ones]")
+    ] = None,
+    rounds: Annotated[str, typer.Option(metavar="K,...", help="The numbers of rounds to run.")] = "3,4",
+    pairs: Pairs = None,
+    bounds: Annotated[bool, typer.Option(help="Add the best mixture and the all-policy bound.")] = True,
+    samplers: Annotated[bool, typer.Option("--samplers", help="Add the published samplers.")] = False,
+    *,
+    search: Spread,
+    output: Output,
+) -> None:
+    """Run a set of oracles into one table of schedules."""
+    from callfront.schedules.oracle import NAMED
+
+    oracles = {str(file): read_oracle(file, pairs) for file in files or ()}
+    answer(
+        lambda: cf.schedule_table(
+            oracles or {name: cf.Oracle.named(name, pairs) for name in NAMED},
+            whole_numbers("--rounds", rounds),
+            bounds=bounds,
+            samplers=samplers,
+            **search.keywords(),
+        ),
+        output,
+    )
+
+
+def self_test(
+    file: Annotated[
+        Path | None, typer.Argument(metavar="[FILE]", help="An oracle. [default: the nine named ones]")
+    ] = None,
+    *,
+    output: Output,
+) -> None:
+    """Test the schedule solver against literal tables.
+
+    Exits 1 if any comparison fails.
+    """
+
+    oracle = None if file is None else read_oracle(file, None)
+    if not answer(lambda: cf.self_test(oracle), output).passed:
+        raise typer.Exit(INVALID)
