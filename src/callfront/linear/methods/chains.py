@@ -25,6 +25,7 @@ from callfront.linear.methods.information_sets import (
     fill_scan_work,
     ideal_sets,
     list_words,
+    plan_listing,
     set_work,
     workspace,
 )
@@ -294,16 +295,9 @@ def _is_canonical(
 @kernel
 def light_words(F: Tables, code: Array, length: int, heaviest: int, most: int, most_work: float) -> tuple[Array, bool]:
     """The words of weight up to `heaviest`, one a row and each once up to scale, and whether they are all there."""
-    limbs, k = code.shape
-    zero = np.int64(0)
-    space, scan_work = workspace(code, float(field_size(F)) ** min(k, 40)), np.empty(HEAVIEST_MESSAGE + 1)
-    unused, found = np.empty(limbs, np.uint64), np.empty((most + BLOCK, limbs), np.uint64)
-    for limb in range(limbs):
-        unused[limb] = support(F, ~U(0))
-    fill_scan_work(field_size(F), k, limbs, scan_work)
-    copy(code, zero, k, space.bases[0])
-    add_set(F, space, zero, k, unused)
-    sets, work = choose_sets(F, space, k, unused, length, heaviest, scan_work)
+    (limbs, k), zero = code.shape, np.int64(0)
+    space, unused, sets, work = plan_listing(F, code, length, heaviest)
+    found = np.empty((most + BLOCK, limbs), np.uint64)
     last = zero + LAST_POSITION if work <= most_work else zero
     count = list_words(F, space, sets, k, unused, zero + 1, heaviest, zero, zero, last, found)[0]
     return found[:count], bool(last > 0 and count < most)

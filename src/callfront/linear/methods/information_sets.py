@@ -155,6 +155,21 @@ def choose_sets(
     return sets, least
 
 
+@inner
+def plan_listing(F: Tables, code: Array, length: int, heaviest: int) -> tuple[Workspace, Array, int, float]:
+    """Set up to list a whole code. Return the workspace, the mask of all coordinates, the number of sets and the work."""
+    (limbs, k), zero = code.shape, np.int64(0)
+    space, scan_work = workspace(code, float(field_size(F)) ** min(k, 40)), np.empty(HEAVIEST_MESSAGE + 1)
+    everywhere = np.empty(limbs, np.uint64)
+    for limb in range(limbs):
+        everywhere[limb] = support(F, ~U(0))
+    fill_scan_work(field_size(F), k, limbs, scan_work)
+    copy(code, zero, k, space.bases[0])
+    add_set(F, space, zero, k, everywhere)
+    sets, work = choose_sets(F, space, k, everywhere, length, heaviest, scan_work)
+    return space, everywhere, sets, work
+
+
 @lean
 def _choose(n: int, r: int) -> int:
     result = 1
