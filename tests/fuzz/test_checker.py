@@ -14,7 +14,7 @@ from callfront.certify import policy_bound, replays, task_beliefs, task_policy
 from callfront.certify.algebra import Algebra
 from callfront.certify.coverage import undominated
 from callfront.certify.findings import Findings, Invalid, TooLarge
-from callfront.certify.staircase import Sources, States
+from callfront.certify.profile_bounds import Sources, States
 from callfront.core.errors import Interrupted
 from tests.banks import oracle
 from tests.fuzz.mutation import changed, rounds

@@ -1,5 +1,6 @@
 """Assert that a claim about a bank or a code is true, by going through every subset or word."""
 
+from collections import Counter
 from fractions import Fraction
 from itertools import combinations, product
 
@@ -64,7 +65,50 @@ def code_weights(problem, claim, proof):
         assert claim["weights"][at] in (None, weight)
 
 
+def error_model_weights(problem):
+    """The weight of every logical error."""
+    weights = {}
+    for word in product((0, 1), repeat=problem["length"]):
+        detectors, observables = (
+            Counter(item for taken, row in zip(word, problem[key], strict=True) if taken for item in row).values()
+            for key in ("detectors", "observables")
+        )
+        if not any(count % 2 for count in detectors) and any(count % 2 for count in observables):
+            weights[word] = sum(word)
+    return problem["observable_count"], weights
+
+
+def stabilizer_weights(problem):
+    """k, and the weight of every logical operator."""
+    q, n, rows = problem["field"], problem["length"], _rows(problem.get("gauge", problem.get("symplectic")))
+
+    def commute(a, b):
+        return dot(a[:n], b[n:], q) == dot(a[n:], b[:n], q)
+
+    words, gauge_rank = list(product(range(q), repeat=2 * n)), rank(rows, q)
+    gauge = {word for word in words if rank([*rows, list(word)], q) == gauge_rank}
+    stabilizers = [word for word in gauge if all(commute(word, row) for row in rows)]
+    assert "gauge" in problem or len(stabilizers) == len(gauge)
+    commutant = [word for word in words if all(commute(word, other) for other in stabilizers)]
+    k = next(k for k in range(n + 1) if len(commutant) == len(gauge) * q ** (2 * k))
+    logicals = set(commutant) - gauge if k else filter(any, stabilizers)
+    return k, {word: sum(bool(word[i] or word[n + i]) for i in range(n)) for word in logicals}
+
+
 def code_distance(problem, claim, proof):
+    if problem.keys() & {"hx", "checks"}:
+        return _matrix_distance(problem, claim)
+    logicals, weights = (error_model_weights if "detectors" in problem else stabilizer_weights)(problem)
+    assert claim["logicals"] == logicals
+    if claim["lower"] is None:
+        assert not weights and claim["distance"] is claim["upper"] is None
+    else:
+        assert all(claim["lower"] <= weight for weight in weights.values())
+        assert claim["upper"] == (claim["witness"] and weights[tuple(map(int, claim["witness"]))])
+        assert claim["distance"] is None or claim["distance"] == min(weights.values())
+
+
+def _matrix_distance(problem, claim):
     q, n = problem["field"], problem["length"]
 
     def is_logical(word, side):

@@ -17,6 +17,7 @@ DEFAULT_TIME_LIMIT = 120.0
 CODE_KINDS = ("code_weights", "code_distance")
 _FORMAT = "callfront-certificate"
 _ROLES = ("generator", "parity_check", "subcode", "subcode_parity_check", "hx", "hz", "checks", "logicals")
+_FORMS = {"detectors": "an error model", "symplectic": "a stabilizer code", "gauge": "a subsystem code"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,24 +84,46 @@ def certificate_in(document: Any) -> dict[str, Any]:
     raise InputError("this is no certificate; ask for one with certificate=True or --certificate FILE")
 
 
+def form_of(certificate: dict[str, Any]) -> str:
+    """The key that marks the problem as an error model, a stabilizer code or a subsystem code; else ""."""
+    stated = certificate.get("problem")
+    return next((key for key in _FORMS if isinstance(stated, dict) and key in stated), "")
+
+
 def _taken_as(certificate: dict[str, Any]) -> str:
     """A plain matrix says neither its role nor its field."""
     if certificate.get("kind") not in CODE_KINDS:
         return ""
     stated = certificate["problem"]
-    return f", taken as {' and '.join(role for role in _ROLES if role in stated)} over GF({stated.get('field')})"
+    roles = _FORMS.get(form_of(certificate)) or " and ".join(role for role in _ROLES if role in stated)
+    return f", taken as {roles} over GF({stated.get('field')})"
 
 
 def _is_about(certificate: dict[str, Any], problem: Any) -> bool:
     stated = certificate.get("problem")
     if certificate.get("kind") in CODE_KINDS:
-        return _has_matrices(stated, problem)
+        form = form_of(certificate)
+        return _is_quantum_problem(stated, problem, form) if form else _has_matrices(stated, problem)
     problem = getattr(problem, "bank", None) or problem  # A learned bank's plan is certified for the bank.
     if not hasattr(problem, "to_json"):
         raise InputError(f"problem is a {type(problem).__name__}; give a Bank, Task or Oracle, as `load` does")
     own = problem.to_json()
     # A claim numbers a bank's sources in their order, which equality of dicts overlooks.
     return own == stated and ("target" not in own or list(own["sources"]) == list(stated["sources"]))
+
+
+def _is_quantum_problem(stated: Any, problem: Any, form: str) -> bool:
+    """`problem` is a circuit, an error model, or a stabilizer or subsystem code, in any form that `distance` takes."""
+    try:
+        if form == "detectors":
+            from callfront.codes.circuits.model import error_model_of
+
+            return bool(error_model_of(problem).to_problem() == stated)
+        from callfront.codes.stabilizers.code import stabilizer_code_of
+
+        return bool(stabilizer_code_of(problem, form, stated.get("field")).to_problem() == stated)
+    except InputError:
+        return False
 
 
 def _has_matrices(stated: Any, problem: Any) -> bool:

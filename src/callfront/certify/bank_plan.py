@@ -6,7 +6,7 @@ from gmpy2 import mpq
 
 from callfront.certify.budget import read_budget
 from callfront.certify.findings import Findings, Number, fraction, integer, keyed, require
-from callfront.certify.staircase import Sources, States
+from callfront.certify.profile_bounds import Sources, States
 
 
 def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:

@@ -30,5 +30,5 @@ def check_certificate(certificate: Any, findings: Findings) -> None:
     module = import_module(f"callfront.certify.{parts['kind']}")
     try:
         module.check(parts["problem"], parts["claim"], parts["proof"], findings)
-    except TooLarge:
+    except (TooLarge, MemoryError):
         findings.unproved.append("the rest of the claim: checking it is past the checker's size limit")

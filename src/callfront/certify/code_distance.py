@@ -1,17 +1,53 @@
-"""Check the distance of a CSS code, or the weight of the lightest undetected error."""
+"""Check the distance of a CSS code, of checks and logicals, of an error model, or of a stabilizer code."""
 
 from typing import Any
 
 import numpy as np
 
 from callfront.certify.algebra import Algebra
+from callfront.certify.error_model import ErrorModel
 from callfront.certify.findings import Findings, integer, keyed, require
-from callfront.certify.staircase import Sources, States
+from callfront.certify.profile_bounds import Sources, States, read_states
+from callfront.certify.stabilizer_code import StabilizerCode
 
 
 def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
-    sides = _sides(problem, findings)
     claim = keyed(claim, "the claim", "distance lower upper witness side logicals")
+    require(isinstance(problem, dict), "the problem is not an object")
+    if "detectors" in problem:
+        _check_by_weight(ErrorModel(problem, findings), claim, proof, findings)
+    elif problem.keys() & {"symplectic", "gauge"}:
+        _check_by_weight(StabilizerCode(problem, findings), claim, proof, findings)
+    else:
+        _check_by_rank(_sides(problem, findings), claim, proof, findings)
+
+
+def _check_by_weight(code: ErrorModel | StabilizerCode, claim: dict[str, Any], proof: Any, findings: Findings) -> None:
+    """Here a state of equal dimension and rank u says that no logical weighs u + 1 or less."""
+    states = keyed(keyed(proof, "the proof", "only")["only"], "a side's proof", "states")["states"]
+    ruled_out = max((u + 1 for u, rank, _ in read_states(states, code.length) if rank == u), default=0)
+    require(integer(claim.pop("logicals"), "logicals") == code.logicals, f"there are {code.logicals} logicals")
+    require(claim["side"] is None, "the witness's side is not one of the problem's")
+    if claim["lower"] is None:
+        require(all(value is None for value in claim.values()), "there is no logical, and so no distance")
+        require(not code.has_logical(None), "there is a logical operator, and so a distance")
+        findings.proved.append("there is no logical operator")
+        return
+
+    lower, distance = integer(claim["lower"], "lower"), claim["distance"]
+    upper = None if claim["witness"] is None and claim["upper"] is None else integer(claim["upper"], "upper")
+    require(distance is None or integer(distance, "distance") == lower == upper, "the distance is not its bounds")
+    require(lower <= ruled_out + 1, f"no state rules out a weight of {ruled_out + 1}")
+    broken = f"a state is false: a logical operator weighs at most {ruled_out}"
+    if upper is not None:
+        require(code.weight_of(claim["witness"]) == upper, f"the witness does not weigh {upper}")
+        require(upper > ruled_out, broken)
+        findings.proved.append(f"the witness is a logical operator of weight {upper}")
+    require(not ruled_out or not code.has_logical(ruled_out), broken)
+    findings.proved.append(f"no logical operator weighs less than {lower}")
+
+
+def _check_by_rank(sides: dict[str, Sources], claim: dict[str, Any], proof: Any, findings: Findings) -> None:
     proof = keyed(proof, "the proof", " ".join(sides))
     proofs = [States(sides[key], keyed(proof[key], "a side's proof", "states")["states"]) for key in sides]
     logicals = next(iter(sides.values())).top
@@ -41,8 +77,8 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
     findings.proved.append(f"no logical operator weighs less than {lower}")
 
 
-def _sides(problem: Any, findings: Findings) -> dict[str, Sources]:
-    roles = ("hx", "hz") if isinstance(problem, dict) and "hx" in problem else ("checks", "logicals")
+def _sides(problem: dict[str, Any], findings: Findings) -> dict[str, Sources]:
+    roles = ("hx", "hz") if "hx" in problem else ("checks", "logicals")
     given = keyed(problem, "the problem", "field length " + " ".join(roles))
     algebra, length = Algebra(given["field"], findings), integer(given["length"], "the length", 1, 2**20)
     first, second = (algebra.matrix(given[role], role, length) for role in roles)

@@ -4,7 +4,7 @@ from typing import Any
 
 from callfront.certify.algebra import Algebra, Array, Span
 from callfront.certify.findings import Findings, Invalid, integer, keyed, listed, require
-from callfront.certify.staircase import Sources, States
+from callfront.certify.profile_bounds import Sources, States
 
 
 def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:

@@ -1,12 +1,16 @@
-"""What a check has proved so far, and strict readers for a stranger's JSON."""
+"""What a check has proved so far, how it stops in time, and strict readers for untrusted JSON."""
 
 import re
 import reprlib
-from collections.abc import Callable
-from typing import Any
+import time
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeVar
 
-Number = Any  # One of gmpy2's, whose gcd stays fast at millions of digits.
+Number = Any  # A number of gmpy2, whose rationals stay fast at millions of digits.
+Decision = Iterator[bool]  # An exhaustive search. It yields True at a counterexample, and False wherever it can pause.
+Item = TypeVar("Item")
 
+_TURN = 0.02  # Seconds that one search runs before the next has its turn.
 _TOO_LONG = 10**4200  # Python prints no integer of over 4,300 digits.
 _FRACTION = re.compile(r"(-?[0-9]+)/([1-9][0-9]*)")
 
@@ -32,9 +36,39 @@ class Findings:
         self._should_stop = should_stop
 
     def tick(self) -> None:
-        """Long loops call this, since a short certificate can ask for any amount of work."""
+        """Raise `Stopped` if it is time to. Every long loop calls this: a short certificate can ask for any work."""
         if self._should_stop is not None and self._should_stop():
             raise Stopped
+
+    def each(self, items: Iterable[Item]) -> Iterator[Item]:
+        """`items`, with a `tick` now and then, for a loop whose steps are too quick to tick in every one."""
+        for count, item in enumerate(items, 1):
+            if not count % 256:
+                self.tick()
+            yield item
+
+
+def decide(searches: dict[str, Decision], findings: Findings, hint: str = "") -> bool:
+    """Whether there is a counterexample. The searches take turns until one finds it, or ends without one.
+
+    A search's key lists method names. The one with the solver's method, `hint`, goes first and gets longer turns.
+    """
+    turns = {name: _TURN * (16 if hint in name.split(", ") else 1) for name in searches}
+    while searches:
+        for name in sorted(searches, key=lambda name: -turns[name]):
+            deadline = time.monotonic() + turns[name]
+            try:
+                for found in searches[name]:
+                    findings.tick()
+                    if found:
+                        return True
+                    if time.monotonic() > deadline:
+                        break
+                else:
+                    return False
+            except TooLarge:
+                del searches[name]
+    raise TooLarge
 
 
 def require(condition: object, broken_rule: str) -> None:
@@ -43,7 +77,7 @@ def require(condition: object, broken_rule: str) -> None:
 
 
 def shown(value: Any) -> str:
-    """A stranger's value as a message shows it."""
+    """An untrusted value as a message shows it."""
     return "too long a number" if type(value) is int and abs(value) >= _TOO_LONG else reprlib.repr(value)
 
 

@@ -26,7 +26,9 @@ def flats(algebra: Algebra, code: Array, dimension: int, limit: int) -> Replay:
     q, (rank, length) = algebra.q, code.shape
 
     def vectors(rows: Array) -> list[Any]:
-        return [_bits(row) for row in rows] if q == 2 else [tuple(row) for row in algebra.normalised(rows).tolist()]
+        return (
+            [as_integer(row) for row in rows] if q == 2 else [tuple(row) for row in algebra.normalised(rows).tolist()]
+        )
 
     def modulo(rest: list[Any], lead: Any) -> list[Any]:
         if q == 2:
@@ -138,7 +140,7 @@ def information_sets(algebra: Algebra, code: Array, limit: int) -> Replay:
         fresh = [order[pivot] for pivot in pivots if pivot < length - len(used)]
         if not fresh:
             break
-        bases.append(([_bits(row) for row in rows[:, np.argsort(order)]], rank - len(fresh)))
+        bases.append(([as_integer(row) for row in rows[:, np.argsort(order)]], rank - len(fresh)))
         used += fresh
 
     def depth_for(sets: int) -> int:
@@ -162,7 +164,7 @@ def information_sets(algebra: Algebra, code: Array, limit: int) -> Replay:
 def clusters(checks: Array, limit: int) -> Replay:
     """Single binary words. A minimal word holds, beyond any part of it, a position of each check that part fails."""
     length, degree = checks.shape[1], int(checks.sum(axis=0).max())
-    syndromes, members = [_bits(column) for column in checks.T], [row.nonzero()[0].tolist() for row in checks]
+    syndromes, members = [as_integer(column) for column in checks.T], [row.nonzero()[0].tolist() for row in checks]
     for first in range(length):
         stack = [(1 << first, syndromes[first], (2 << first) - 1, limit - 1)]
         for turn in count():
@@ -191,7 +193,7 @@ def cycles(checks: Array, full: Array | None, limit: int) -> Replay:
     its vertices, a shortest such cycle can be taken to be one edge and two paths of a breadth-first tree.
     """
     length, neighbours = checks.shape[1], defaultdict(list)
-    labels = [0] * length if full is None else [_bits(column) for column in full.T]
+    labels = [0] * length if full is None else [as_integer(column) for column in full.T]
     for edge, column in enumerate(checks.T):
         one, other = [*column.nonzero()[0].tolist(), -1][:2]
         neighbours[one].append((other, edge))
@@ -210,7 +212,8 @@ def cycles(checks: Array, full: Array | None, limit: int) -> Replay:
         yield None
 
 
-def _bits(row: Array) -> int:
+def as_integer(row: Array) -> int:
+    """The integer whose bit i is entry i of a binary row."""
     return int.from_bytes(np.packbits(row, bitorder="little").tobytes(), "little")
 
 

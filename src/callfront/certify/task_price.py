@@ -12,7 +12,7 @@ from gmpy2 import mpq
 
 from callfront.certify import frontier
 from callfront.certify.findings import Findings, Number, TooLarge, integer, keyed, listed, require
-from callfront.certify.staircase import read_bank
+from callfront.certify.profile_bounds import read_bank
 from callfront.certify.task import Task, read_task, real
 from callfront.certify.task_beliefs import Recursion, Rules
 from callfront.certify.task_plan import TOLERANCE, read_order, read_tests

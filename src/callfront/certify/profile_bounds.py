@@ -1,6 +1,5 @@
 """What sets of sources resolve, and the proof that none resolves more: shared by banks and codes."""
 
-import time
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable
@@ -11,10 +10,22 @@ import numpy as np
 
 from callfront.certify import replays
 from callfront.certify.algebra import Algebra, Array, Span
-from callfront.certify.findings import Findings, TooLarge, integer, integers, keyed, listed, require
+from callfront.certify.findings import Decision, Findings, decide, integer, integers, keyed, listed, require
 
-METHODS = ("free sources", "parity", "flats", "chains", "dual flats", "dual chains", "clusters", "cycles", "direct sum")
-_TURN = 0.02
+METHODS = (
+    "free sources",
+    "parity",
+    "flats",
+    "chains",
+    "dual flats",
+    "dual chains",
+    "clusters",
+    "cycles",
+    "direct sum",
+    "bch bound",
+    "reductions",
+    "lifting",
+)
 
 
 class Sources:
@@ -103,18 +114,24 @@ def read_bank(problem: Any, findings: Findings) -> tuple[Algebra, Array, Array]:
     return algebra, target, sources
 
 
+def read_states(given: Any, largest_dimension: int) -> list[tuple[int, int, str]]:
+    """The dimension, rank and method of each state."""
+    states = []
+    for value in listed(given, "the states"):
+        state = keyed(value, "a state", "dimension rank method")
+        require(state["method"] in METHODS, f"a state's method is none of {', '.join(METHODS)}")
+        dimension = integer(state["dimension"], "a state's dimension", 0, largest_dimension)
+        states.append((dimension, integer(state["rank"], "a state's rank", dimension), state["method"]))
+    return states
+
+
 class States:
     """The proof's states. Each says: sources whose images lie in one space of this dimension have at most this rank."""
 
     def __init__(self, sources: Sources, states: Any) -> None:
         self._sources = sources
-        self._states = []
-        self._costs, self._paid = [0], 0  # Of a part: the exact cost of each gain so far, and the least for the next.
-        for value in listed(states, "the states"):
-            state = keyed(value, "a state", "dimension rank method")
-            require(state["method"] in METHODS, f"a state's method is none of {', '.join(METHODS)}")
-            dimension = integer(state["dimension"], "a state's dimension", 0, sources.nuisance)
-            self._states.append((dimension, integer(state["rank"], "a state's rank", dimension), state["method"]))
+        self._states = read_states(states, sources.nuisance)
+        self._costs, self._paid = [0], 0
 
     def fewest_calls(self) -> list[int]:
         """For each t up to all that can be resolved, the calls that it takes if the states are true (Theorem 10)."""
@@ -139,22 +156,13 @@ class States:
 
         if favourite == "direct sum":
             return self._shared_out(paid, gain, findings)
+
+        def judged(search: replays.Replay) -> Decision:
+            for subset in search:
+                yield subset is not None and sources.resolved(np.r_[free, kept[subset]]) >= resolved
+
         searches = self._searches(kept, paid, gain)
-        while searches:  # Any one search decides. The solver's choice is only a hint, which earns longer turns.
-            for name in sorted(searches, key=lambda name: favourite not in name.split(", ")):
-                deadline = time.monotonic() + _TURN * (16 if favourite in name.split(", ") else 1)
-                try:
-                    for subset in searches[name]:
-                        findings.tick()
-                        if subset is not None and sources.resolved(np.r_[free, kept[subset]]) >= resolved:
-                            return True
-                        if time.monotonic() > deadline:
-                            break
-                    else:
-                        return False
-                except TooLarge:
-                    del searches[name]
-        raise TooLarge
+        return decide({name: judged(search) for name, search in searches.items()}, findings, favourite)
 
     @cached_property
     def _parts(self) -> list["States"]:
