@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from callfront.codes.results import Request
 from callfront.codes.weights import Weights, code_weights
 from callfront.core.documents import PathLike
 from callfront.core.errors import InputError
@@ -41,4 +42,4 @@ def weights(
     with Driver(time_limit, threads) as driver:
         codes = nested_codes(generator, subcode, field, parity_check)
         driver.spread(executor, checkpoint, "weights", codes, up_to=up_to, sharing=sharing)
-        return driver.deliver(code_weights(codes, up_to, sharing, driver, certificate))
+        return driver.deliver(code_weights(codes, up_to, sharing, Request(certify=certificate), driver))

@@ -15,7 +15,7 @@ def pack(rows: Array, field: Field) -> Array:
         return rows.T.astype(np.uint16, order="C")
     block = np.zeros((-(-rows.shape[1] // 64), len(rows)), np.uint64)
     by_columns = rows.strides[0] < rows.strides[1]  # Read it in the order in which it lies in memory.
-    _set_bits(np.ascontiguousarray(rows.T if by_columns else rows, np.uint8), by_columns, block)
+    set_bits(np.ascontiguousarray(rows.T if by_columns else rows, np.uint8), by_columns, block)
     return block
 
 
@@ -53,12 +53,12 @@ def null_space(rows: Array, field: Field) -> Array:
     rank = len(rows) - pivots.tolist().count(-1)
     refuse_if_large("the dual code's matrix", rows.shape[1] - rank, rows.shape[1])
     dual = np.zeros((rows.shape[1] - rank, rows.shape[1]), np.uint8 if F is None else np.uint16)
-    _fill_dual(F, block, pivots, dual, np.zeros(rows.shape[1], np.bool_))
+    fill_dual(F, block, pivots, dual, np.zeros(rows.shape[1], np.bool_))
     return dual.astype(field.dtype, copy=False)
 
 
 @kernel
-def _set_bits(entries: Array, by_columns: bool, block: Array) -> None:
+def set_bits(entries: Array, by_columns: bool, block: Array) -> None:
     lines, length = entries.shape
     for line in range(lines):
         if by_columns:
@@ -82,7 +82,7 @@ def _get_bits(block: Array, rows: Array) -> None:
 
 
 @kernel
-def _fill_dual(F: Tables, block: Array, pivots: Array, dual: Array, is_pivot: Array) -> None:
+def fill_dual(F: Tables, block: Array, pivots: Array, dual: Array, is_pivot: Array) -> None:
     for column in pivots:
         if column >= 0:
             is_pivot[column] = True

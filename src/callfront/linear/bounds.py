@@ -63,6 +63,16 @@ class ProfileBounds:
         """The fewest sources known to resolve t dimensions, in the user's numbering."""
         return tuple(sorted(self.ordered(t)))
 
+    def subsets(self) -> tuple[tuple[int, ...], ...]:
+        """`subset(t)` for each t from 1. One that extends the last is sorted from it, which is quick for a large code."""
+        subsets, last = [], list[int]()
+        for t in range(1, self.top + 1):
+            order = self.ordered(t)
+            extends = t > 1 and (t <= self.base + 1 or self._witnesses[t] is self._witnesses[t - 1])
+            last = sorted(last + order[len(last) :] if extends else order)
+            subsets.append(tuple(last))
+        return tuple(subsets)
+
     def subcodes(self) -> tuple[tuple[Word, ...], ...]:
         """For each t from 1, t words on `subset(t)` that pass the checks and are independent modulo the subcode."""
         subcodes: list[tuple[Word, ...]] = []

@@ -57,7 +57,7 @@ def eliminate(field: Field, block: Array) -> Array:
     elif 2 < field.size <= min(256, 4 * count) and block.size * min(limbs, count) >= _MANY_OPERATIONS:
         _eliminate_digits(field, block, pivots)
     else:
-        in_steps(partial(_one_by_one, F, block, np.empty(limbs, np.uint64), pivots), count)
+        in_steps(partial(eliminate_from, F, block, np.empty(limbs, np.uint64), pivots), count)
     return pivots
 
 
@@ -76,7 +76,7 @@ def in_steps(step: Callable[[int], int], count: int) -> None:
 
 
 @kernel
-def _one_by_one(F: Tables, block: Array, scratch: Array, pivots: Array, done: int) -> int:
+def eliminate_from(F: Tables, block: Array, scratch: Array, pivots: Array, done: int) -> int:
     work = 0
     while done < len(pivots) and work < STEP:
         pivots[done] = clear_with(F, block, done, np.int64(0), len(pivots), scratch)
@@ -169,7 +169,7 @@ def _by_multiples(
 ) -> int:
     """Tabulate every multiple of the pivot row, and then clear its pivot from each other row with one addition."""
     (count, words), q, p, bits = rows.shape, np.int64(F[0]), np.int64(F[1]), digit_bits * degree
-    mask, ones, work = U(len(decode) - 1), U(0), 0
+    mask, ones, work = U(len(decode) - 1), U(0), np.int64(0)
     for digit in range(64 // bits * degree):
         ones |= U(1) << U(digit * digit_bits)
     while done < count and work < STEP:

@@ -209,11 +209,12 @@ class Pair:
 AnyPair = Pair | LongPair
 
 
-def pair_of_codes(code: Code, subcode: Code | None) -> AnyPair:
+def pair_of_codes(code: Code, subcode: Code | None, keep_all: bool = False) -> AnyPair:
     field, n = code.field, code.rows.shape[1]
     if n > _LONG and not code.as_checks and n >= _LOW_RATE * len(code.rows):
         return LongPair(field, code.generator, None if subcode is None else subcode.generator)
-    return Pair(field, code.checks, None if subcode is None else subcode.checks, code.rows if code.as_checks else None)
+    logicals, sparse = None if subcode is None else subcode.checks, code.rows if code.as_checks else None
+    return Pair(field, code.checks, logicals, sparse, keep_all=keep_all)
 
 
 _DROPPED, _FREE, _KEPT = range(3)
@@ -267,7 +268,7 @@ def _group(
         if leaders[leader] == leader:
             start, j = count, leader
             while j >= 0:
-                groups[0, count], j, count = j, np.int64(following[j]), count + 1
+                groups[0, count], j, count = j, int(following[j]), count + 1
             for at in range(start, count):
                 groups[1, at] = count
     gather(sources, groups[0], n, grouped)

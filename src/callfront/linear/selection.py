@@ -22,6 +22,13 @@ from callfront.linear.runs import CLUSTERS, NEGLIGIBLE_WORK, MethodRun, Methods,
 from callfront.linear.symmetry import SymmetryFinder
 from callfront.search.driver import Driver
 
+BCH_BOUND = "bch bound"
+
+
+def bch_bound(*_):  # PENDING
+    return 1
+
+
 TOO_LARGE = "no exact method fits in memory"
 
 # All work is in estimated processor cycles.
@@ -77,6 +84,7 @@ class ProfileSearch:
         self.known = known
         self.spent = 0
         self.methods: dict[str, None] = {}  # Those that settled a question, in order.
+        self.nuisance_asked, self.work_ahead = 0, 0.0  # The latest question, and the estimated work left on it.
         self.symmetries = SymmetryFinder(known.pair)
         self.random_share = 1 / _EXACT_PER_RANDOM  # A caller with its own search for witnesses may set this to 0.
         self._methods = self.portable = Methods(known.pair)
@@ -158,6 +166,7 @@ class ProfileSearch:
         if not self._candidates:
             return None
         work, best = min((self._remaining(candidate), candidate) for candidate in self._candidates)
+        self.nuisance_asked, self.work_ahead = best.nuisance, work
         if work > 2 * NEGLIGIBLE_WORK:
             wanted = int(min(work, max(self.spent, min(best.estimate, _LONGEST_SLICE))) * self.random_share)
             if self._random_work < wanted:
@@ -212,6 +221,10 @@ class ProfileSearch:
             return False
         self._use_symmetries()
         self._candidates = None
+        if self.known.top > self.known.base and (bound := bch_bound(self.known.pair, self.symmetries.generators)) > 1:
+            if bound - 1 > self.known.lower[self.known.base + 1]:
+                self.methods[BCH_BOUND] = None
+            self.known.refute(bound - 2, self.known.base + 1, BCH_BOUND)
         self._retire(lambda run: run.spent < run.remaining())  # They start again, with the symmetries.
         return True
 

@@ -55,7 +55,7 @@ class SymmetryFinder:
         if stage is None or worth < stage.price or self.exhausted:
             return False
         self.steps += 1
-        most = _MOST_GENERATORS if stage.proved else int(4 * _MOST_WORK / self._verifying)
+        most = _MOST_GENERATORS if stage.proved else int(2 * _MOST_WORK / self._verifying)
         for permutation in stage.permutations()[:most]:
             orbits = _joined(self.orbits, permutation)
             # Only the cluster search has a use for symmetries that merge no orbits.
@@ -74,7 +74,7 @@ class SymmetryFinder:
         # The two kinds of binary checks determine a CSS code, so whatever preserves both is a symmetry.
         css = isinstance(pair, Pair) and pair.all_stabilizers and pair.field.size == 2 and 0 < edges <= _MOST_EDGES
         if css:
-            yield _Stage(_GRAPH_WORK * edges, of_graph, True)
+            yield _Stage(float(_GRAPH_WORK * edges), of_graph, True)
         if price > _MOST_WORK or self.generators:
             return
         yield _Stage(price, partial(_rotations, n))
@@ -134,6 +134,14 @@ def automorphisms(rows: Any, others: Array | None) -> list[Array]:
     """Generators of the column permutations that map the supports of `rows`, and of `others`, to themselves."""
     graph, colours = incidence_graph(rows, others)
     return [np.array(image[: rows.shape[1]]) for image in graph.automorphism_group(color=colours, sh="fsm")]
+
+
+def exchangeable(hx: Array, hz: Array) -> bool:
+    """Whether some order of the columns turns each of two binary matrices into the other, up to the order of rows."""
+    if hx.shape != hz.shape or not np.count_nonzero(hx) == np.count_nonzero(hz) <= _MOST_EDGES:
+        return False
+    (one, colours), (other, other_colours) = incidence_graph(hx, hz), incidence_graph(hz, hx)
+    return bool(one.isomorphic_bliss(other, color1=colours, color2=other_colours))
 
 
 def incidence_graph(rows: Array, others: Array | None) -> tuple[Any, list[int]]:
