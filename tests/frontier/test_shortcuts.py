@@ -11,7 +11,7 @@ from callfront.report.frontier import describe_frontier
 from callfront.search.driver import Driver
 from callfront.tables.coverage import table as coverage_table
 from callfront.tables.coverage.table import Table
-from callfront.tables.frontier import mixture, overlap, pricing
+from callfront.tables.frontier import mixture, overlap, pricing, solution
 from callfront.tables.frontier.singles import settled_singles
 
 
@@ -75,7 +75,7 @@ def test_the_sparse_hessian_is_the_dense_one(miss):
     lists = np.stack([np.arange(60), np.arange(60) * 7 % 60], axis=1).astype(np.int32)
     mixed = mixture.Mixture(problem, lists, 1 + np.arange(60.0), 0.1)
     assert mixed.sparse
-    np.testing.assert_allclose(mixture._sparse_hessian(mixed), mixture._hessian(mixed, Driver()), atol=1e-10)
+    np.testing.assert_allclose(mixture._sparse_hessian(mixed, Driver()), mixture._hessian(mixed, Driver()), atol=1e-10)
 
 
 @pytest.mark.parametrize(("verifications", "success"), [(2, 1), (2, 0.5), (4, 1)])
@@ -130,7 +130,7 @@ def test_a_stopped_curve_makes_few_channels_and_stays_sound(monkeypatch, looks):
     whole = cf.frontier(task, verifications=3)
     clock = itertools.count()
     monkeypatch.setattr(Driver, "elapsed", property(lambda _: next(clock)))
-    monkeypatch.setattr(overlap, "_HURRIED_CELLS", 3 * overlap._LEAST_CELLS)
+    monkeypatch.setattr(solution, "_CELLS_AFTER_STOP", 3 * solution._LEAST_CELLS)
     cut = cf.frontier(task, verifications=3, time_limit=looks, certificate=True)
     monkeypatch.undo()  # The checker has a time limit too.
     assert cut.status == "bounded" and cf.check(cut, task).valid

@@ -1,6 +1,8 @@
 """Long steps look at the driver, and what a limit leaves is still proved."""
 
 import csv
+import math
+import multiprocessing
 import signal
 import time
 from fractions import Fraction
@@ -9,7 +11,7 @@ import pytest
 
 import callfront as cf
 from callfront.certify import policy_bound as checker
-from callfront.schedules import bound, distance, screen_kernels
+from callfront.schedules import bound, master, screen_kernels, stopping
 from callfront.schedules.model import Model
 from callfront.schedules.screen import Screen
 from callfront.search.driver import Driver
@@ -40,7 +42,7 @@ def interrupted(verb, *arguments, **options):
 def test_the_bound_stops_inside_a_bellman_pass(monkeypatch, call):
     oracle = cf.Oracle.named("straddling", 12)
     best = cf.policy_bound(oracle, 4)
-    monkeypatch.setattr(distance, "_WORK_BETWEEN_LOOKS", 0)
+    monkeypatch.setattr(stopping, "_WORK_BETWEEN_CHECKS", 0)
     calls = interrupt_at(monkeypatch, bound, "backward", call)
     stopped = interrupted(cf.policy_bound, oracle, 4, certificate=True)
     assert len(calls) == call
@@ -89,7 +91,7 @@ def test_the_tables_own_check_keeps_the_time_limit(monkeypatch, oracle):
 def test_a_distance_past_the_size_limit_is_bracketed(monkeypatch, command, oracle, oracle_file):
     exact = cf.schedule(oracle, batches=[2, 0, 1, 3])
     assert exact.fixed_bounds is exact.permuted_bounds is None
-    monkeypatch.setattr(distance, "MOST_BITS", 0)
+    monkeypatch.setattr(stopping, "MOST_BITS", 0)
     found = cf.schedule(oracle, batches=[2, 0, 1, 3])
     assert (found.stopped, found.fixed_tv, found.permuted_tv) == ("size limit", None, None)
     for ends, value in ((found.fixed_bounds, exact.fixed_tv), (found.permuted_bounds, exact.permuted_tv)):
@@ -111,3 +113,55 @@ def test_errors_name_the_way_out():
         cf.schedule("even-odds", 3)
     with pytest.raises(cf.InputError, match="--no-bounds"):
         cf.schedule_table(cf.Oracle.named("biased", 100))
+
+
+def test_a_linear_program_resumes_between_checks_and_stops_at_one(monkeypatch):
+    oracle = cf.Oracle.named("straddling")
+    best = cf.policy_bound(oracle, 4)
+    monkeypatch.setattr(master, "_PIVOTS_PER_RUN", 2)
+    resumed = cf.policy_bound(oracle, 4)
+    assert resumed.status == "optimal" and resumed.lower <= best.upper and best.lower <= resumed.upper
+    runs = interrupt_at(monkeypatch, master.highspy.Highs, "run", 1)
+    assert cf.check(interrupted(cf.policy_bound, oracle, 4, certificate=True)).valid and len(runs) <= 2
+
+
+def test_a_stop_cuts_the_list_of_ties_but_not_their_count():
+    best = cf.schedule(cf.Oracle.named("biased", 30), 8, time_limit=0).best_fixed
+    assert best.tie_count == math.comb(36, 6) and 0 < len(best.ties) <= 30_000
+
+
+def test_one_long_head_or_row_is_stopped(monkeypatch):
+    monkeypatch.setattr(stopping, "_WORK_BETWEEN_CHECKS", 0)
+    model = Model(cf.Oracle.named("straddling"), Driver(time_limit=0))
+    for step in (lambda: model.head(5, 2), lambda: model.teacher_row(5)):
+        with pytest.raises(stopping.Stopped, match="time limit"):
+            step()
+
+
+def test_a_distance_that_does_not_fit_in_memory_is_bracketed(monkeypatch, oracle):
+    exact = cf.schedule(oracle, batches=[2, 4]).fixed_tv
+    monkeypatch.setattr(stopping, "fits", lambda _: False)
+    found = cf.schedule(oracle, batches=[2, 4])
+    assert found.stopped == "size limit" and found.fixed_bounds.lower <= exact <= found.fixed_bounds.upper
+
+
+def results():
+    oracle = cf.Oracle.named("straddling", 6)
+    return [
+        cf.schedule(cf.Oracle.named("straddling", 130), 3, mixture=True, threads=2),
+        cf.schedule(oracle, batches=[2, 4]),
+        cf.schedule(oracle, 3, sampler="all"),
+        cf.schedule(oracle, 3, sampler=cf.Sampler(tokens=lambda _: 2)),
+        cf.policy_bound(oracle, 3, certificate=True),
+        cf.schedule_table(oracle, 3),
+        cf.self_test(oracle),
+    ]
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_results_come_back_whole_from_a_forked_child():
+    own = results()
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        theirs = pool.apply_async(results).get(120)
+    assert [one.to_json() for one in own] == [one.to_json() for one in theirs]
+    assert (own[0].landscapes[0].distances == theirs[0].landscapes[0].distances).all()

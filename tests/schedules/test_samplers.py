@@ -96,9 +96,10 @@ OUTSIDE = {"llada", "dream-maskgit-plus", "maskgit", "fast-dllm:0.7"}
 )
 def test_published_samplers_match_a_literal_run(oracle, rounds, name):
     found, length = cf.schedule(oracle, rounds, sampler=name), 2 * oracle.pairs
-    steps = length if name.startswith("fast") else rounds
+    steps = length if name.startswith(("fast", "eb")) else rounds
     assert found.tv == literal_distance(oracle, steps, published_rules(length, rounds)[name])
-    assert found.in_class == (name not in OUTSIDE)
+    too_long = name.startswith("eb") and found.expected_rounds > rounds + 1e-9
+    assert found.in_class == (name not in OUTSIDE and not too_long)
     assert not found.in_class or found.tv >= cf.policy_bound(oracle, rounds).lower
 
 
@@ -134,6 +135,12 @@ def test_a_threshold_runs_until_done(oracle):
     one_by_one, at_once = (cf.schedule(oracle, sampler=f"fast-dllm:{threshold}") for threshold in (1, 0))
     assert (one_by_one.rounds, one_by_one.expected_rounds) == (None, pytest.approx(12))
     assert at_once.tokens_per_step == (12,)
+
+
+@pytest.mark.parametrize("rounds", [None, 4, 24])
+def test_eb_runs_until_done_and_is_in_the_class_only_with_enough_rounds(rounds):
+    found = cf.schedule(cf.Oracle.named("straddling"), rounds, sampler="eb")
+    assert (round(found.tv_float, 6), found.rounds, found.in_class) == (0.185097, None, rounds != 4)
 
 
 def test_a_stopped_sampler_has_no_distance():

@@ -1,17 +1,11 @@
 """The verb `policy_bound`."""
 
 from fractions import Fraction
-from typing import Any
 
-from callfront.core.errors import InputError, quoted
-from callfront.core.numbers import count, rational
-from callfront.schedules.model import Model
+from callfront.schedules.arguments import read_budget, read_rounds, require_boundable
 from callfront.schedules.oracle import Oracle, require_oracle
 from callfront.schedules.results import PolicyBound
 from callfront.search.driver import Driver
-
-MOST_ROUNDS = 1024
-MOST_PAIRS = 96
 
 
 def policy_bound(
@@ -42,27 +36,9 @@ def policy_bound(
         "head_error_budget": head_error_budget,
         "mean_head_error_budget": mean_head_error_budget,
     }
-    budgets = {name: _budget(name, value) for name, value in given.items() if value is not None}
+    budgets = {name: read_budget(name, value) for name, value in given.items() if value is not None}
     rounds = read_rounds(rounds)
     with Driver(time_limit, threads) as driver:
         from callfront.schedules.bound import bound_policies
 
-        return driver.deliver(bound_policies(Model(oracle), rounds, budgets, driver, certificate))
-
-
-def require_boundable(oracle: Oracle, advice: str = "give fewer") -> None:
-    if oracle.pairs > MOST_PAIRS:
-        raise InputError(f"pairs is {oracle.pairs}, past the all-policy bound's limit of {MOST_PAIRS}; {advice}")
-
-
-def read_rounds(rounds: Any) -> int:
-    if rounds is None:
-        raise InputError("the number of rounds is missing; give rounds= (--rounds), counting the first round")
-    return count("rounds", rounds, 2, MOST_ROUNDS)
-
-
-def _budget(name: str, value: Any) -> Fraction:
-    budget = rational(name, value)
-    if not 0 <= budget <= 10**300:
-        raise InputError(f"{name} is {quoted(value)}; give a number from 0 to 1e300")
-    return budget
+        return driver.deliver(bound_policies(oracle, rounds, budgets, driver, certificate))

@@ -4,29 +4,80 @@ import os
 from collections.abc import Iterable
 from dataclasses import replace
 from fractions import Fraction
-from typing import Any
+from typing import Any, Literal, TypedDict, Unpack, overload
 
-from callfront.api.policy_bound import read_rounds
-from callfront.core.arguments import path_of
 from callfront.core.documents import PathLike
 from callfront.core.errors import InputError, quoted
-from callfront.core.numbers import count, rational
+from callfront.core.numbers import rational
 from callfront.schedules import benchmark
-from callfront.schedules.batches import Batches, count_compositions
-from callfront.schedules.distance import Stopped
+from callfront.schedules.arguments import read_batches, read_rounds, read_samplers, require_benchmark
 from callfront.schedules.model import Model
 from callfront.schedules.oracle import Oracle, require_oracle
-from callfront.schedules.published import SAMPLERS, SIZES, named_sampler
-from callfront.schedules.results import BestSchedules, ScoredSampler, ScoredSamplers
+from callfront.schedules.results import BestSchedules, SamplerReport, ScoredSampler, ScoredSamplers, ScoredSchedule
 from callfront.schedules.sampler import Sampler
 from callfront.schedules.scorer import Scorer
-from callfront.schedules.search import require_searchable
+from callfront.schedules.stopping import Stopped
 from callfront.search.driver import AnyExecutor, Driver, refuse_spreading
 
-MOST_TABLE_ROWS = 10_000_000
-MOST_SAMPLER_PAIRS = 64
+
+class _Options(TypedDict, total=False):
+    """The options of `schedule` that do not decide the type of its result."""
+
+    mixture: bool
+    table: PathLike | None
+    bound: Any
+    time_limit: float | None
+    threads: int | None
+    executor: AnyExecutor
+    checkpoint: PathLike | None
+    certificate: bool
 
 
+@overload
+def schedule(
+    oracle: Oracle,
+    rounds: int | None = None,
+    *,
+    batches: None = None,
+    sampler: None = None,
+    **options: Unpack[_Options],
+) -> BestSchedules: ...
+@overload
+def schedule(
+    oracle: Oracle,
+    rounds: int | None = None,
+    *,
+    batches: Iterable[int] | str,
+    sampler: None = None,
+    **options: Unpack[_Options],
+) -> ScoredSchedule: ...
+@overload
+def schedule(  # type: ignore[overload-overlap]
+    oracle: Oracle,
+    rounds: int | None = None,
+    *,
+    batches: None = None,
+    sampler: Literal["all"],
+    **options: Unpack[_Options],
+) -> ScoredSamplers: ...
+@overload
+def schedule(
+    oracle: Oracle,
+    rounds: int | None = None,
+    *,
+    batches: None = None,
+    sampler: Sampler | str,
+    **options: Unpack[_Options],
+) -> ScoredSampler: ...
+@overload
+def schedule(
+    oracle: Oracle,
+    rounds: int | None = None,
+    *,
+    batches: Iterable[int] | str | None,
+    sampler: Sampler | str | None,
+    **options: Unpack[_Options],
+) -> BestSchedules | ScoredSchedule | SamplerReport: ...
 def schedule(
     oracle: Oracle,
     rounds: int | None = None,
@@ -41,7 +92,7 @@ def schedule(
     executor: AnyExecutor = None,
     checkpoint: PathLike | None = None,
     certificate: bool = False,
-) -> Any:
+) -> BestSchedules | ScoredSchedule | SamplerReport:
     """The exact total variation between the teacher's output and what `rounds` rounds of unmasking generate.
 
     Round 1 reveals every A, and the other rounds reveal `batches` of B with frozen heads. With fixed labels
@@ -76,18 +127,18 @@ def schedule(
             raise InputError("a sampler's distance has no certificate; leave certificate out")
         samplers, rounds = read_samplers(oracle, sampler, rounds)
     elif batches is not None:
-        sizes = _read_batches(oracle, batches, rounds)
+        sizes = read_batches(oracle, batches, rounds)
         rounds = len(sizes) + 1
     else:
         require_benchmark(oracle, read_rounds(rounds), mixture, table, time_limit)
     with Driver(time_limit, threads) as driver:
         least = None if bound is None else confirmed_bound(bound, oracle, read_rounds(rounds), driver)
         driver.spread(executor, checkpoint, "schedule", oracle, rounds=rounds)
-        scorer = Scorer(Model(oracle), driver, least or Fraction(0))
-        result: Any
+        scorer = Scorer(Model(oracle, driver), driver, least or Fraction(0))
+        result: BestSchedules | ScoredSchedule | SamplerReport
         if sampler is not None:
-            result = benchmark.score_samplers(scorer, samplers, rounds, driver)
-            result = result if len(samplers) > 1 else _alone(result, samplers[0], scorer.bound)
+            scored = benchmark.score_samplers(scorer, samplers, rounds, driver)
+            result = scored if len(samplers) > 1 else benchmark.one_sampler(scored, samplers[0], scorer.bound)
         elif batches is not None:
             result = benchmark.one_schedule(scorer, sizes, certificate)
         else:
@@ -97,19 +148,6 @@ def schedule(
         if bound is not None and least is None:
             result = replace(result, **benchmark.ending(driver.stopped))
         return driver.deliver(replace(result, bound=least))
-
-
-def require_benchmark(
-    oracle: Oracle, rounds: int, mixture: bool, table: PathLike | None, time_limit: float | None
-) -> None:
-    require_searchable(oracle, rounds - 1, time_limit is not None)
-    table = None if table is None else path_of("table", table)
-    if table is not None and count_compositions(oracle.pairs, rounds - 1) > MOST_TABLE_ROWS:
-        raise InputError(f"the table is past the limit of {MOST_TABLE_ROWS:,} rows; give fewer pairs or rounds")
-    if mixture:
-        from callfront.schedules.mixture import require_mixable
-
-        require_mixable(oracle, rounds - 1)
 
 
 def confirmed_bound(bound: Any, oracle: Oracle, rounds: int, driver: Driver) -> Fraction | None:
@@ -134,63 +172,6 @@ def confirmed_bound(bound: Any, oracle: Oracle, rounds: int, driver: Driver) -> 
     if not verdict.valid:
         raise InputError(f"bound: {verdict.reason}; certify this oracle again with policy-bound")
     return rational("bound", data["claim"]["lower"])
-
-
-def read_samplers(oracle: Oracle, given: Any, rounds: int | None) -> tuple[list[Sampler], int | None]:
-    if oracle.pairs > MOST_SAMPLER_PAIRS:
-        raise InputError(f"pairs is {oracle.pairs}, past the samplers' limit of {MOST_SAMPLER_PAIRS}; give fewer")
-    if isinstance(given, str) and given.strip().lower() == "all":
-        return [named_sampler(name, read_rounds(rounds)) for name in SAMPLERS], rounds
-    if isinstance(given, str):
-        sampler = named_sampler(given, rounds or 2)  # Only a sampler with a threshold does without rounds.
-        return [sampler], rounds if sampler.threshold is not None else read_rounds(rounds)
-    sampler = given
-    if not isinstance(sampler, Sampler):
-        raise InputError(f"sampler is {quoted(given)}; give a name such as llada, or a Sampler(tokens=...)")
-    if sampler.threshold is not None:
-        return [sampler], rounds
-    if (listed := sampler.listed) is None:
-        return [sampler], read_rounds(rounds)
-    if rounds not in (None, len(listed)):
-        raise InputError(f"the sampler lists {len(listed)} rounds but rounds is {rounds}; give one entry per round")
-    if sampler.tokens is not None and sum(listed) != 2 * oracle.pairs:
-        raise InputError(f"the tokens sum to {sum(listed)}; make them sum to {2 * oracle.pairs}, two for each pair")
-    if sampler.rate is not None and listed[-1:] != (1,):
-        raise InputError("the last rate is not 1; end the list with 1, since the last round reveals the rest")
-    return [sampler], read_rounds(len(listed))
-
-
-def _read_batches(oracle: Oracle, given: Any, rounds: int | None) -> Batches:
-    if isinstance(given, str) and (rule := SIZES.get(given.strip().lower().replace("_", "-"))):
-        return rule(oracle.pairs, read_rounds(rounds) - 1)
-    if isinstance(given, str | set | dict) or not isinstance(given, Iterable):
-        raise InputError(f"batches is {quoted(given)}; give a list of sizes, or one of {', '.join(SIZES)}")
-    sizes = tuple(count(f"batches[{i}]", size) for i, size in enumerate(given))
-    if sum(sizes) != oracle.pairs:
-        raise InputError(
-            f"the batches sum to {quoted(sum(sizes))}; make them sum to the {oracle.pairs} pairs, "
-            "leaving out the first round's A bits"
-        )
-    if rounds not in (None, len(sizes) + 1):
-        raise InputError(
-            f"{len(sizes)} batches take {len(sizes) + 1} rounds with the first, but rounds is {rounds}; "
-            "change one, or leave rounds out"
-        )
-    read_rounds(len(sizes) + 1)
-    return sizes
-
-
-def _alone(result: ScoredSamplers, sampler: Sampler, bound: Fraction) -> ScoredSampler:
-    (scored,) = result.samplers
-    ends = (bound if scored.in_class else Fraction(0), Fraction(1)) if scored.tv is None else (scored.tv,) * 2
-    return ScoredSampler(
-        **vars(scored),
-        **benchmark.ending(result.stopped),
-        pairs=result.pairs,
-        rounds=result.rounds if sampler.threshold is None else None,
-        lower=ends[0],
-        upper=ends[1],
-    )
 
 
 def _with_table(result: BestSchedules, path: PathLike, scorer: Scorer, driver: Driver) -> BestSchedules:

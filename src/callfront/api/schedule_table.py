@@ -1,20 +1,16 @@
 """The verb `schedule_table`."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
-from fractions import Fraction
 from functools import partial
 
-from callfront.api.policy_bound import read_rounds, require_boundable
-from callfront.api.schedule import confirmed_bound, read_samplers, require_benchmark
+from callfront.api.schedule import confirmed_bound
 from callfront.core.documents import PathLike
 from callfront.core.errors import InputError, place
 from callfront.core.wrong_type import wrong_type
 from callfront.schedules import benchmark
-from callfront.schedules.model import Model
+from callfront.schedules.arguments import read_rounds, read_samplers, require_benchmark, require_boundable
 from callfront.schedules.oracle import NAMED, Oracle, require_oracle
-from callfront.schedules.results import ROW_CLASSES, ScheduleTable, TableRow
-from callfront.schedules.scorer import Scorer
+from callfront.schedules.results import ROW_CLASSES, ScheduleTable
 from callfront.search.driver import AnyExecutor, Driver
 
 
@@ -55,7 +51,8 @@ def schedule_table(
     jobs = [(name, oracle, count) for name, oracle in named.items() for count in counts]
     with Driver(time_limit, threads) as driver:
         driver.spread(executor, checkpoint, "schedule-table", named, rounds=counts, bounds=bounds, samplers=samplers)
-        rows = list(filter(None, driver.map(partial(_row, bounds, samplers), jobs, "rows", ROW_CLASSES)))
+        solve_row = partial(benchmark.table_row, confirmed_bound, bounds, samplers)
+        rows = list(filter(None, driver.map(solve_row, jobs, "rows", ROW_CLASSES)))
         stopped = driver.stopped if len(rows) < len(jobs) else next(filter(None, (r.stopped for r in rows)), None)
         return driver.deliver(ScheduleTable(**benchmark.ending(stopped), rows=tuple(rows)))
 
@@ -70,27 +67,3 @@ def _named(oracles: Mapping[str, Oracle] | Iterable[Oracle] | Oracle | None) -> 
     if isinstance(oracles, str) or not isinstance(oracles, Iterable):
         raise wrong_type("schedule_table", oracles, "an Oracle, or a list or a dict of them")
     return {f"oracle {number}": oracle for number, oracle in enumerate(oracles, 1)}
-
-
-def _row(bounds: bool, samplers: bool, job: tuple[str, Oracle, int], driver: Driver) -> TableRow:
-    name, oracle, rounds = job
-    model, bound, least, scored = Model(oracle), None, None, None
-    if bounds:
-        from callfront.schedules.bound import bound_policies
-
-        bound = bound_policies(model, rounds, {}, driver, True)
-        least = None if driver.should_stop() else confirmed_bound(bound, oracle, rounds, driver)
-    scorer = Scorer(model, driver, least or Fraction(0))
-    schedules = benchmark.best_schedules(scorer, rounds, bounds, False, driver)
-    if samplers:
-        scored = benchmark.score_samplers(scorer, *read_samplers(oracle, "all", rounds), driver)
-    stopped = next((part.stopped for part in (bound, schedules, scored) if part and part.stopped), None)
-    return TableRow(
-        name=name,
-        oracle=oracle,
-        rounds=rounds,
-        schedules=replace(schedules, bound=least),
-        policy_bound=bound and replace(bound, certificate=None),
-        samplers=scored.samplers if scored else (),
-        stopped=driver.stopped if bounds and least is None else stopped,
-    )

@@ -8,30 +8,15 @@ the last entry of `rows` has the fair coin's.
 
 from typing import Any
 
-import numba
 import numpy as np
-from llvmlite import ir
-from numba.extending import intrinsic
 
+from callfront.jit.arithmetic import FRACTION_BITS, fixed_product
 from callfront.jit.kernel import inner, kernel
 
 Array = Any
 
-BITS = 62
-ONE = 2**BITS
+ONE = 2**FRACTION_BITS
 FIRST, LAST = 1, 2
-
-
-@intrinsic
-def _times(_: Any, left: Any, right: Any) -> Any:
-    """⌊left × right / 2^62⌋ of two non-negative int64s."""
-
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        wide = ir.IntType(128)
-        product = builder.mul(*(builder.zext(argument, wide) for argument in arguments))
-        return builder.trunc(builder.lshr(product, wide(BITS)), ir.IntType(64))
-
-    return numba.int64(numba.int64, numba.int64), build
 
 
 @inner
@@ -49,8 +34,8 @@ def binomial_rows(heads: Array, pairs: int) -> Array:
         for size in range(heads[i, 2]):
             old, new = _triangle(size), _triangle(size + 1)
             for z in range(size + 1):
-                row[new + z] += _times(row[old + z], heads[i, 1])
-                row[new + z + 1] += _times(row[old + z], heads[i, 0])
+                row[new + z] += fixed_product(row[old + z], heads[i, 1])
+                row[new + z + 1] += fixed_product(row[old + z], heads[i, 0])
     return rows
 
 
@@ -84,7 +69,7 @@ def backward(later: Array, now: Array, means: Array, rows: Array, choices: Array
                 for w in range(x if forced else 0, x + 1):
                     after, total = mean[x, w], 0
                     for z in range(np.uint64(a + 1)):
-                        total += _times(row[first + z], after[shift + z])
+                        total += fixed_product(row[first + z], after[shift + z])
                     if total < least:
                         least, action = total, a << 16 | x << 8 | w
                 if least < now[state, x]:
@@ -113,7 +98,7 @@ def forward(now: Array, later: Array, rows: Array, choices: Array, step: int, ac
                         actions[written, i] = entry
                     written += 1
                 for z in range(a + 1):
-                    part, target = _times(mass, rows[state, _triangle(a) + z]), _triangle(c + a + w) + m + z
+                    part, target = fixed_product(mass, rows[state, _triangle(a) + z]), _triangle(c + a + w) + m + z
                     for coins in range(w + 1):
-                        later[target + coins, x - w] += _times(part, rows[-1, _triangle(w) + coins])
+                        later[target + coins, x - w] += fixed_product(part, rows[-1, _triangle(w) + coins])
     return written

@@ -1,26 +1,31 @@
-"""The three questions that `schedule` answers, each with its result and certificate."""
+"""The questions that `schedule` and `schedule_table` answer, each with its result and certificate."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
 from callfront.core.documents import certificate_of
 from callfront.core.results import Json, plain
+from callfront.schedules.arguments import read_samplers
 from callfront.schedules.batches import Batches, compositions
-from callfront.schedules.distance import Stopped
+from callfront.schedules.model import Model
+from callfront.schedules.oracle import Oracle
 from callfront.schedules.ratios import below
 from callfront.schedules.results import (
     Best,
     BestSchedules,
     SamplerScore,
     Score,
+    ScoredSampler,
     ScoredSamplers,
     ScoredSchedule,
+    TableRow,
 )
 from callfront.schedules.sampler import Sampler
 from callfront.schedules.scorer import Scorer
 from callfront.schedules.search import bracketed, compare, score
+from callfront.schedules.stopping import Stopped
 from callfront.search.driver import Driver
 
 
@@ -66,20 +71,62 @@ def one_schedule(scorer: Scorer, batches: Batches, certify: bool) -> ScoredSched
 
 
 def score_samplers(scorer: Scorer, samplers: list[Sampler], rounds: int | None, driver: Driver) -> ScoredSamplers:
-    """A sampler with a threshold runs until it is done, whatever `rounds` is."""
     from callfront.schedules.chain import score_sampler
 
     pairs = scorer.model.pairs
     scores: list[SamplerScore] = []
     stopped = None
     for sampler in samplers:
-        most = rounds if rounds is not None and sampler.threshold is None else 2 * pairs
-        scored, why = score_sampler(scorer.model, sampler, most, driver)
+        scored, why = score_sampler(scorer.model, sampler, rounds, driver)
         if scored.in_class and scored.tv is not None and below(scored.tv, scorer.bound):
             raise ArithmeticError(f"the distance of {sampler.name} is below the certified bound")
         scores.append(scored)
         stopped = why or stopped
     return ScoredSamplers(**ending(stopped), pairs=pairs, rounds=rounds, samplers=tuple(scores))
+
+
+def one_sampler(result: ScoredSamplers, sampler: Sampler, bound: Fraction) -> ScoredSampler:
+    (scored,) = result.samplers
+    ends = (bound if scored.in_class else Fraction(0), Fraction(1)) if scored.tv is None else (scored.tv,) * 2
+    return ScoredSampler(
+        **vars(scored),
+        **ending(result.stopped),
+        pairs=result.pairs,
+        rounds=None if sampler.until_done else result.rounds,
+        lower=ends[0],
+        upper=ends[1],
+    )
+
+
+def table_row(
+    confirmed_bound: Callable[..., Fraction | None],
+    bounds: bool,
+    samplers: bool,
+    job: tuple[str, Oracle, int],
+    driver: Driver,
+) -> TableRow:
+    """One row of `schedule_table`. `confirmed_bound` runs the checker, which no solver may import."""
+    name, oracle, rounds = job
+    bound = least = scored = None
+    if bounds:
+        from callfront.schedules.bound import bound_policies
+
+        bound = bound_policies(oracle, rounds, {}, driver, True)
+        least = None if driver.should_stop() else confirmed_bound(bound, oracle, rounds, driver)
+    scorer = Scorer(Model(oracle, driver), driver, least or Fraction(0))
+    schedules = best_schedules(scorer, rounds, bounds, False, driver)
+    if samplers:
+        scored = score_samplers(scorer, *read_samplers(oracle, "all", rounds), driver)
+    stopped = next((part.stopped for part in (bound, schedules, scored) if part and part.stopped), None)
+    return TableRow(
+        name=name,
+        oracle=oracle,
+        rounds=rounds,
+        schedules=replace(schedules, bound=least),
+        policy_bound=bound and replace(bound, certificate=None),
+        samplers=scored.samplers if scored else (),
+        stopped=driver.stopped if bounds and least is None else stopped,
+    )
 
 
 def every_schedule(scorer: Scorer, rounds: int, driver: Driver) -> Iterator[Score]:

@@ -1,22 +1,25 @@
 """The certified interval for the best adaptive, randomised policy."""
 
 import math
-from collections.abc import Callable
 from fractions import Fraction
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from callfront.core.documents import certificate_of
 from callfront.core.errors import InputError
+from callfront.core.memory import require
 from callfront.core.results import plain
+from callfront.jit.arithmetic import FRACTION_BITS
 from callfront.schedules import errors
-from callfront.schedules.bellman_kernels import BITS, FIRST, LAST, ONE, backward, binomial_rows, forward
-from callfront.schedules.distance import Clock
+from callfront.schedules.bellman_kernels import FIRST, LAST, ONE, backward, binomial_rows, forward
 from callfront.schedules.master import STALLED, TEST_BITS, TOLERANCE, nearest_mixture
 from callfront.schedules.model import Model
+from callfront.schedules.oracle import Oracle
 from callfront.schedules.ratios import as_fraction
 from callfront.schedules.results import POLICY_CLASS, PolicyBound
+from callfront.schedules.stopping import Meter, WorkMeter
 from callfront.search.driver import Driver
 
 Array = Any
@@ -24,10 +27,11 @@ Column = tuple[Array, tuple[Array, Array]]  # A law in floats, then in integers 
 
 
 def bound_policies(
-    model: Model, rounds: int, budgets: dict[str, Fraction], driver: Driver, certify: bool
+    oracle: Oracle, rounds: int, budgets: dict[str, Fraction], driver: Driver, certify: bool
 ) -> PolicyBound:
+    model = Model(oracle)
     measures = _measure(model, budgets)
-    passes = _Passes(model, rounds, Clock(driver, None))
+    passes = _Passes(model, rounds, WorkMeter(driver))
     teacher = [as_fraction(mass) for mass in model.teacher]
     solution = nearest_mixture(np.array(teacher, float), passes.price, passes.plain_policies(), driver)
 
@@ -69,9 +73,7 @@ def _ends(interval: Any) -> dict[str, Fraction]:
 
 
 def _measure(model: Model, budgets: dict[str, Fraction]) -> dict[str, Any]:
-    kl, worst, means = errors.kl_divergence(model), errors.head_error(model), errors.mean_head_errors(model)
-    if sum(mean.lower for mean in means) > kl.upper or sum(mean.upper for mean in means) < kl.lower:
-        raise ArithmeticError("the mean head errors do not sum to the KL divergence")
+    kl, worst, means = errors.measures(model)
     spent = {
         "kl_budget": kl.upper,
         "head_error_budget": worst,
@@ -88,19 +90,21 @@ def _measure(model: Model, budgets: dict[str, Fraction]) -> dict[str, Any]:
 class _Passes:
     """The kernels' tables for one oracle."""
 
-    def __init__(self, model: Model, rounds: int, clock: Clock) -> None:
+    def __init__(self, model: Model, rounds: int, meter: Meter) -> None:
         n = model.pairs
-        heads = ((model.head(done, wrong), n - done) for done in range(n + 1) for wrong in range(done + 1))
-        units = [(int(head * ONE), int((1 - head) * ONE), size) for head, size in heads]
-        units.append((ONE // 2, ONE // 2, n))
-        self._rows = binomial_rows(np.array(units, np.int64), n)
         # A round that reveals nothing changes nothing, so no policy has a use for more than 2n.
-        used = min(rounds, 2 * n)
+        used, states = min(rounds, 2 * n), math.comb(n + 2, 2)
+        require(8 * states**2 + 4 * (used + 6) * states * (n + 1), "the all-policy bound", "give fewer pairs or rounds")
+        units = [(0, 0, 0)] * (n + 1) + [(ONE // 2, ONE // 2, n)]  # Once every pair is finished, no head is used.
+        for longer, masses in pairwise(model.string_masses()):
+            left = n + 1 - len(masses)
+            units[:0] = [(longer[m + 1] * ONE // mass, longer[m] * ONE // mass, left) for m, mass in enumerate(masses)]
+        self._rows = binomial_rows(np.array(units, np.int64), n)
         self._choices = np.zeros((used, len(units) - 1, n + 1), np.int32)
         self._actions = np.empty((math.comb(n + 3, 3), 7), np.int16)
         self._means = np.zeros((2, n + 1, n + 1, n + 1), np.int64)
         self._least_means = {np.zeros(n + 1, np.int64).tobytes(): 0}
-        self._pairs, self._clock = n, clock
+        self._pairs, self._meter = n, meter
 
     def least_mean(self, test: Array) -> int:
         """The least mean over all policies, rounded down, of the test 0 or of one that was priced."""
@@ -109,16 +113,16 @@ class _Passes:
     def price(self, test: Array) -> Column:
         n, rounds = self._pairs, len(self._choices)
         later, now = np.zeros((2, *self._choices.shape[1:]), np.int64)
-        later[-n - 1 :, 0] = test << (BITS - TEST_BITS)
+        later[-n - 1 :, 0] = test << (FRACTION_BITS - TEST_BITS)
         for step, choices in reversed(list(enumerate(self._choices))):
             now.fill(ONE + 1)
-            role = FIRST * (step == 0) + LAST * (step == rounds - 1)
+            role = (FIRST if step == 0 else 0) | (LAST if step == rounds - 1 else 0)
             for done in range(n, -1, -1):
                 backward(later, now, self._means, self._rows, choices, done, role)
-                self._clock(done**3 * (n - done) ** 2 // 8)
+                self._meter(done**3 * (n - done) ** 2 // 8)
             later, now = now, later
         self._least_means[test.tobytes()] = int(later[0, n])
-        return self._follow(self._choices, self._clock)
+        return self._follow(self._choices, self._meter)
 
     def plain_policies(self) -> list[Column]:
         """Every A and then every B, and everything at once. Where one is perfect, pricing is slow to find it."""
@@ -129,7 +133,7 @@ class _Passes:
             columns.append(self._follow(choices, lambda _: None))
         return columns
 
-    def _follow(self, policy: Array, clock: Callable[[int], None]) -> Column:
+    def _follow(self, policy: Array, meter: Meter) -> Column:
         n, taken = self._pairs, []
         now, later = np.zeros((2, *policy.shape[1:]), np.int64)
         now[0, n] = ONE
@@ -137,7 +141,7 @@ class _Passes:
             written = forward(now, later, self._rows, choices, step, self._actions)
             if step < len(self._choices) - 1:  # The last round has no choice.
                 taken.append(self._actions[:written].copy())
-            clock(n**3 + written * n**2)
+            meter(n**3 + written * n**2)
             later, now = now, later
         law = now[-n - 1 :, 0].copy()
         return law / ONE, (law, np.concatenate(taken))

@@ -14,38 +14,46 @@ from typing import Any
 
 from gmpy2 import mpq
 
-from callfront.schedules.distance import Clock, Stopped
 from callfront.schedules.masses import ExactMasses, Moves, RoundedMasses
 from callfront.schedules.model import Model, binomial_terms
 from callfront.schedules.ratios import Big, as_fraction
 from callfront.schedules.results import SamplerScore
 from callfront.schedules.sampler import HALF, Position, Round, Sampler
+from callfront.schedules.stopping import Stopped, WorkMeter
 from callfront.search.driver import Driver
 
 
-def score_sampler(model: Model, sampler: Sampler, rounds: int, driver: Driver) -> tuple[SamplerScore, str | None]:
+def score_sampler(
+    model: Model, sampler: Sampler, allowed: int | None, driver: Driver
+) -> tuple[SamplerScore, str | None]:
     """The score, and why its distance is missing if it is.
 
     A rounded pass finds the counts on which the teacher may outweigh the sampler. The exact pass then follows
-    only the states that can end in one of them.
+    only the states that can end in one of them. A sampler that runs until done ignores the `allowed` rounds, and is
+    outside their class if it can take more.
     """
-    clock = Clock(driver, f"scoring {sampler.name} exactly")
-    rounded = RoundedMasses((model.pairs, 0, 0), clock)
+    rounds = 2 * model.pairs if allowed is None or sampler.until_done else allowed
+    meter = WorkMeter(driver, f"scoring {sampler.name} exactly")
+    rounded = RoundedMasses((model.pairs, 0, 0), meter)
     chain = _Chain(model, sampler, rounds, rounded)
     tv = expected = stopped = None
     try:
         expected = chain.run()
         needed = [m for m, mass in enumerate(model.teacher) if rounded.may_be_below((0, 0, m), mass)]
-        exact = ExactMasses((model.pairs, 0, 0), clock, needed)
+        exact = ExactMasses((model.pairs, 0, 0), meter, needed)
         _Chain(model, sampler, rounds, exact).run()
         tv = as_fraction(exact.shortfall({(0, 0, m): model.teacher[m] for m in needed}))
     except Stopped as stop:
         stopped = str(stop)
     steady = expected is not None and all(len(counts) == 1 and None not in counts for counts in chain.counts)
+    if expected is None:  # The run was cut short, so only the rule itself can tell.
+        in_class = not (chain.peeked or callable(sampler.order) or sampler.until_done)
+    else:
+        in_class = not chain.peeked and len(chain.counts) <= (allowed or rounds)
     score = SamplerScore(
         sampler=sampler.name,
         tv=tv,
-        in_class=not chain.peeked and not (expected is None and callable(sampler.order)),
+        in_class=in_class,
         tokens_per_step=tuple(min(counts) for counts in chain.counts) if steady else None,
         expected_rounds=expected,
     )
@@ -64,7 +72,7 @@ class _Chain:
         timed = None if self.sampler.rate is None else self.sampler.listed
         for _ in range(self.rounds):
             waiting = masses.begin_round()
-            if waiting is None and self.sampler.threshold is not None:
+            if waiting is None and self.sampler.until_done:
                 break
             expected += waiting or 0.0
             self.counts.append(set())
@@ -160,7 +168,7 @@ def _coins(size: int) -> list[tuple[int, Big]]:
 def _binomial(size: int, rate: Big) -> list[tuple[int, Big]]:
     if rate == 1:
         return [(size, mpq(1))]
-    terms, whole = binomial_terms(size, rate.numerator, rate.denominator - rate.numerator), rate.denominator**size
+    terms, whole = binomial_terms(size, rate), rate.denominator**size
     return [(z, mpq(term, whole)) for z, term in enumerate(terms)]
 
 

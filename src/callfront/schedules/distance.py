@@ -17,83 +17,64 @@ from typing import NamedTuple
 import gmpy2
 from gmpy2 import mpfr, mpq, mpz
 
+from callfront.core.memory import fits
 from callfront.schedules.batches import Batches, starts
 from callfront.schedules.model import ROUNDING, Model
 from callfront.schedules.ratios import Big, grid_sum, reduced
-from callfront.search.driver import Driver
+from callfront.schedules.stopping import SIZE_LIMIT, STEP, Meter, Stopped, require_bits
 
-SIZE_LIMIT = "size limit"
 MOST_PATHS = 1_000_000
-MOST_BITS = 3 * 2**30  # Of all the terms of one sum together: 384 MiB.
-
-_WORK_BETWEEN_LOOKS = 2**22
-_STEP = 2**9  # The work of one turn of a Python loop, in the bits that could be multiplied meanwhile.
+_PATH_BYTES = 400  # What Python keeps for a path besides the digits of its mass.
 
 Path = tuple[int, ...]  # The mismatches so far, at the start of each group.
 
 
-class Stopped(Exception):
-    """An exact computation was given up; the message is the result's `stopped`."""
-
-
-class Clock:
-    """Looks at the driver only after some milliseconds of work, so short computations always finish."""
-
-    def __init__(self, driver: Driver, doing: str | None) -> None:
-        self._driver, self._doing, self._work = driver, doing, 0
-
-    def __call__(self, bits: int) -> None:
-        self._work += bits + _STEP
-        if self._work > _WORK_BETWEEN_LOOKS:
-            self._work = 0
-            if self._driver.should_stop(None if self._doing is None else partial(str, self._doing)):
-                raise Stopped(self._driver.stopped)
-
-
-def fixed_distance(model: Model, batches: Batches, clock: Clock) -> Fraction:
+def fixed_distance(model: Model, batches: Batches, meter: Meter) -> Fraction:
     """Total variation between the laws of the vector of the groups' mismatch counts."""
-    if prod(size + 1 for size in batches[:-1]) > MOST_PATHS:
-        raise Stopped(SIZE_LIMIT)
+    paths = prod(size + 1 for size in batches[:-1])
     done, size = model.pairs - batches[-1], batches[-1]
+    if paths > MOST_PATHS or not fits(2 * paths * (_PATH_BYTES + done * model.tau.denominator.bit_length() // 8)):
+        raise Stopped(SIZE_LIMIT)
     teacher_sums = [0, *accumulate(model.teacher_row(size))]
     low, high = mpfr(1 - 4 * ROUNDING), mpfr(1 + 4 * ROUNDING)
     spans, teacher_mass = {}, mpz(0)
-    for wrong, arrivals in _prefixes(model, batches, clock).items():
+    for wrong, arrivals in _prefixes(model, batches, meter).items():
         # Q/P is monotone in the last count, so A takes one end of its range.
         rising = model.head(done, wrong) >= model.tau
         ratios = model.rounded_ratios(done, wrong, size)[:: 1 if rising else -1]
         for path, teacher, ratio in arrivals:
             taken = bisect_left(ratios, low / ratio)
             while taken <= size and ratios[taken] * ratio < high:
-                clock(model.pairs * size)
+                meter(model.pairs * size)
                 if not _teacher_outweighs(model, batches, (*path, wrong + (taken if rising else size - taken))):
                     break
                 taken += 1
             if taken:
                 start, end = spans[path] = (0, taken) if rising else (size + 1 - taken, size + 1)
                 teacher_mass += teacher * (teacher_sums[end] - teacher_sums[start])
-        clock(_STEP * (size + len(arrivals)) + model.head_work)
+        meter(STEP * (size + len(arrivals)) + model.head_work)
 
     def endings(row: list[Big], paths: list[Path]) -> Iterator[Big]:
         sums = [0, *accumulate(row)]
         return (sums[spans[path][1]] - sums[spans[path][0]] for path in paths)
 
-    generated = _path_sum(model, 0, batches, dict.fromkeys(spans, mpz(1)), endings, clock)
-    return _excess(model, teacher_mass, generated, clock)
+    generated = _path_sum(model, 0, batches, dict.fromkeys(spans, mpz(1)), endings, meter)
+    return _excess(model, teacher_mass, generated, meter)
 
 
-def permuted_distance(model: Model, batches: Batches, clock: Clock) -> Fraction:
+def permuted_distance(model: Model, batches: Batches, meter: Meter) -> Fraction:
     """Total variation between the laws of the total number of mismatches."""
-    law = model.rounded_law(batches, clock)
+    law = model.rounded_law(batches, meter)
     teacher, whole = model.teacher_row(model.pairs), model.tau.denominator**model.pairs
     low, high = mpfr(1 - 4 * ROUNDING), mpfr(1 + 4 * ROUNDING)
-    mass_of = partial(_count_mass, model, batches, _early_law(model, batches[:-2], clock), clock)
+    mass_of = partial(_count_mass, model, batches, _early_law(model, batches[:-2], meter), meter)
     event = set()
     for total, mass in enumerate(law):
         ratio = mass * whole / teacher[total]
-        if ratio < low or (ratio < high and _excess(model, teacher[total], mass_of({total}), clock) > 0):
+        meter(whole.bit_length())
+        if ratio < low or (ratio < high and _excess(model, teacher[total], mass_of({total}), meter) > 0):
             event.add(total)
-    return _excess(model, sum(teacher[total] for total in event), mass_of(event), clock)
+    return _excess(model, sum(teacher[total] for total in event), mass_of(event), meter)
 
 
 class _Sum(NamedTuple):
@@ -108,13 +89,13 @@ class _Law(NamedTuple):
     bases: list[Big]
 
 
-def _excess(model: Model, teacher_mass: Big, generated: _Sum, clock: Clock) -> Fraction:
+def _excess(model: Model, teacher_mass: Big, generated: _Sum, meter: Meter) -> Fraction:
     whole = model.tau.denominator**model.pairs
     top = teacher_mass * generated.bottom - generated.top * whole
-    return reduced(top, whole * generated.bottom, [model.tau.denominator, *generated.bases], clock)
+    return reduced(top, whole * generated.bottom, [model.tau.denominator, *generated.bases], meter)
 
 
-def _prefixes(model: Model, batches: Batches, clock: Clock) -> dict[int, list[tuple[Path, Big, Big]]]:
+def _prefixes(model: Model, batches: Batches, meter: Meter) -> dict[int, list[tuple[Path, Big, Big]]]:
     """Each path up to the last group, with its teacher's mass and its rounded Q/P, by its mismatches."""
     level: dict[int, list[tuple[Path, Big, Big]]] = {0: [((0,), mpz(1), mpfr(1))]}
     for done, size in zip(starts(batches), batches[:-1], strict=False):
@@ -124,7 +105,8 @@ def _prefixes(model: Model, batches: Batches, clock: Clock) -> dict[int, list[tu
             for total, step in enumerate(model.rounded_ratios(done, wrong, size), wrong):
                 term = terms[total - wrong]
                 longer[total] += [((*path, total), mass * term, ratio * step) for path, mass, ratio in arrivals]
-            clock(_STEP * size * len(arrivals) + model.head_work)
+                meter((STEP + term.bit_length()) * len(arrivals))
+            meter(model.head_work)
         level = longer
     return level
 
@@ -143,7 +125,7 @@ def _path_sum(
     batches: Batches,
     terms: dict[Path, Big],
     endings: Callable[[list[Big], list[Path]], Iterable[Big]],
-    clock: Clock,
+    meter: Meter,
 ) -> _Sum:
     """Σ over paths of the term, the groups' masses along the path, and its ending from the last row."""
     stages = []
@@ -158,38 +140,37 @@ def _path_sum(
         for _, size, through, bases in stages
         for wrong, paths in through.items()
     )
-    if bits + sum(term.bit_length() for term in terms.values()) > MOST_BITS:
-        raise Stopped(SIZE_LIMIT)
+    require_bits(bits + sum(term.bit_length() for term in terms.values()))
     for level, (done, size, through, _) in enumerate(stages, 1):
         for wrong, paths in through.items():
             row = model.row(done, wrong, size)
             masses = endings(row, paths) if level == len(stages) else (row[p[level] - wrong] for p in paths)
             for path, mass in zip(paths, masses, strict=True):
                 terms[path] *= mass
-            clock((size + len(paths)) * (_STEP + row[0].bit_length()))
+                meter(terms[path].bit_length())
+            meter(size * (STEP + row[0].bit_length()))
     axes = [{wrong: base**size for wrong, base in bases.items()} for _, size, _, bases in stages]
-    return _Sum(*grid_sum(terms, axes, clock), [base for *_, bases in stages for base in bases.values()])
+    return _Sum(*grid_sum(terms, axes, meter), [base for *_, bases in stages for base in bases.values()])
 
 
-def _early_law(model: Model, batches: Batches, clock: Clock) -> _Law:
+def _early_law(model: Model, batches: Batches, meter: Meter) -> _Law:
     """The exact law of the mismatches in the first groups, over one denominator."""
     law = _Law([mpz(1)], mpz(1), [])
     for done, size in zip(starts(batches), batches, strict=False):
-        bases = [head.denominator for head in model.heads(done, clock)]
-        if (law.bottom.bit_length() + size * sum(map(mpz.bit_length, bases))) * (done + size) > MOST_BITS // 4:
-            raise Stopped(SIZE_LIMIT)
+        bases = [head.denominator for head in model.heads(done, meter)]
+        require_bits(4 * (law.bottom.bit_length() + size * sum(map(mpz.bit_length, bases))) * (done + size))
         common = gmpy2.lcm(*bases) ** size
         tops = [mpz(0)] * (done + size + 1)
         for wrong, base in enumerate(bases):
             mass = law.tops[wrong] * gmpy2.divexact(common, base**size)
             for total, term in enumerate(model.row(done, wrong, size), wrong):
                 tops[total] += mass * term
-            clock(size * mass.bit_length())
+                meter(mass.bit_length())
         law = _Law(tops, law.bottom * common, law.bases + bases)
     return law
 
 
-def _count_mass(model: Model, batches: Batches, early: _Law, clock: Clock, event: set[int]) -> _Sum:
+def _count_mass(model: Model, batches: Batches, early: _Law, meter: Meter, event: set[int]) -> _Sum:
     """The generated mass of the strings whose number of mismatches is in `event`."""
     late, done = batches[-2:], sum(batches[:-2])
     useful = [not event.isdisjoint(range(wrong, wrong + late[-1] + 1)) for wrong in range(model.pairs + 1)]
@@ -201,5 +182,5 @@ def _count_mass(model: Model, batches: Batches, early: _Law, clock: Clock, event
     def endings(row: list[Big], paths: list[Path]) -> list[Big]:
         return [sum(term for total, term in enumerate(row, paths[0][-1]) if total in event)] * len(paths)
 
-    top, bottom, bases = _path_sum(model, done, late, terms, endings, clock)
+    top, bottom, bases = _path_sum(model, done, late, terms, endings, meter)
     return _Sum(top, bottom * early.bottom, bases + early.bases)

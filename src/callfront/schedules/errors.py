@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 from fractions import Fraction
+from itertools import pairwise
+from math import ceil, floor
 
 import gmpy2
 from gmpy2 import mpfr, mpq
@@ -13,38 +15,40 @@ from callfront.schedules.results import Interval
 _UNIT = 2**64
 
 
-def kl_divergence(model: Model) -> Interval:
-    """KL(teacher ‖ oracle) in nats, from the probabilities of whole strings."""
-    n, tau, oracle = model.pairs, model.tau, model.oracle
-    components = [(mpq(weight), mpq(rate)) for weight, rate in zip(oracle.weights, oracle.probs, strict=True)]
-    strings = (sum(w * p**m * (1 - p) ** (n - m) for w, p in components) for m in range(n + 1))
-    return _mean_log((model.teacher[m], tau**m * (1 - tau) ** (n - m) / mass) for m, mass in enumerate(strings))
+def measures(model: Model) -> tuple[Interval, Fraction, tuple[Interval, ...]]:
+    """KL(teacher ‖ oracle) in nats, the largest |p(c, m) - tau|, and the teacher's mean kl(tau, p(c, m)) for each c."""
+    n, tau = model.pairs, model.tau
+    means = []
+    for longer, masses in pairwise(model.string_masses()):
+        done, terms = len(masses) - 1, []
+        if done == n - 1:  # A mismatch raises the head and a match lowers it, so the extremes are at the ends.
+            strings, worst = longer, max(abs(mpq(longer[m + 1], masses[m]) - tau) for m in (0, done))
+        for m, top in enumerate(model.teacher_row(done)):
+            chance = mpq(top, tau.denominator**done)
+            terms += [
+                (chance * tau, tau, masses[m], longer[m + 1]),
+                (chance * (1 - tau), 1 - tau, masses[m], longer[m]),
+            ]
+        means.append(_mean_log(terms))
+    kl = _mean_log((model.teacher[m], tau**m * (1 - tau) ** (n - m), masses[0], strings[m]) for m in range(n + 1))
+    if sum(mean.lower for mean in means) > kl.upper or sum(mean.upper for mean in means) < kl.lower:
+        raise ArithmeticError("the mean head errors do not sum to the KL divergence")
+    return kl, as_fraction(worst), tuple(reversed(means))
 
 
-def head_error(model: Model) -> Fraction:
-    """The largest |p(c, m) - tau|. A mismatch raises the head and a match lowers it, so the ends suffice."""
-    last = model.pairs - 1
-    return as_fraction(max(abs(model.head(last, wrong) - model.tau) for wrong in (0, last)))
+def _mean_log(terms: Iterable[tuple[Big, Big, Big, Big]]) -> Interval:
+    """Σ chance × ln(factor × top / bottom) over terms in that order, every step rounded outward. It is at least 0."""
+    lower = upper = 0
+    for chance, factor, top, bottom in terms:
+        # Dividing to 192 bits avoids the gcd that an exact fraction of such long integers would take.
+        top, bottom = top * factor.numerator, bottom * factor.denominator
+        shift = 192 + max(0, bottom.bit_length() - top.bit_length())
+        quotient, rest = divmod(top << shift, bottom)
+        lower += floor(chance * _log(mpq(quotient, 1 << shift), gmpy2.RoundDown) * _UNIT**2)
+        upper += ceil(chance * _log(mpq(quotient + (1 if rest else 0), 1 << shift), gmpy2.RoundUp) * _UNIT**2)
+    return Interval(lower=Fraction(max(0, int(lower) // _UNIT), _UNIT), upper=Fraction(-(-int(upper) // _UNIT), _UNIT))
 
 
-def mean_head_errors(model: Model) -> tuple[Interval, ...]:
-    """The teacher's mean of kl(tau, p(c, m)) for each c. By the chain rule they sum to the KL divergence."""
-    tau, errors = model.tau, []
-    for done in range(model.pairs):
-        terms = []
-        for wrong, top in enumerate(model.teacher_row(done)):
-            mass, head = mpq(top, tau.denominator**done), model.head(done, wrong)
-            terms += [(mass * tau, tau / head), (mass * (1 - tau), (1 - tau) / (1 - head))]
-        errors.append(_mean_log(terms))
-    return tuple(errors)
-
-
-def _mean_log(terms: Iterable[tuple[Big, Big]]) -> Interval:
-    """Σ mass × ln(ratio) for a divergence, every step rounded outward."""
-    terms, ends = list(terms), []
-    for mode, to_integer in ((gmpy2.RoundDown, gmpy2.f_div), (gmpy2.RoundUp, gmpy2.c_div)):
-        with gmpy2.context(precision=128, round=mode):
-            parts = [mass * mpq(gmpy2.log(mpfr(ratio))) * _UNIT**2 for mass, ratio in terms]
-        total = sum(to_integer(part.numerator, part.denominator) for part in parts)
-        ends.append(Fraction(max(0, int(to_integer(total, _UNIT))), _UNIT))
-    return Interval(lower=ends[0], upper=ends[1])
+def _log(ratio: Big, rounding: int) -> Big:
+    with gmpy2.context(precision=128, round=rounding):
+        return mpq(gmpy2.log(mpfr(ratio)))

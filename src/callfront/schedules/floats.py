@@ -8,7 +8,7 @@ applying it. A product that underflows is off by at most 2^-1074 a step, before 
 most 2^n scale it. With up to 2^10 steps, 2^10 counts and 2^6 groups, `slack` = 2^(n - 1040) covers them all.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from math import comb
 from typing import Any
@@ -19,6 +19,7 @@ from gmpy2 import mpfr, mpq
 from callfront.schedules.batches import Batches, nonempty, starts
 from callfront.schedules.model import Model, rounding_down
 from callfront.schedules.screen_kernels import MOST_PATHS, count_laws, vector_overlaps
+from callfront.schedules.stopping import Meter
 
 Array = Any
 Stretch = tuple[int, int, int]  # A number of groups, the rank of the first schedule among those, and a count.
@@ -32,10 +33,10 @@ _MOST_RANK = 2**52
 class Floats:
     """The oracle in floats, as the kernels take it."""
 
-    def __init__(self, model: Model, groups: int, clock: Callable[[int], None]) -> None:
+    def __init__(self, model: Model, groups: int, meter: Meter) -> None:
         self.pairs = n = model.pairs
         self.groups = min(groups, n)
-        self.heads = _heads(model, clock)
+        self.heads = _heads(model, meter)
         self.ways = np.zeros((n + 1, n + 1))
         self.teacher = np.zeros((3, n + 1, n + 2))
         self.ways[:, 0] = self.teacher[0, 0, 0] = 1
@@ -61,7 +62,7 @@ class Floats:
         return count_laws(cuts, self.heads, self.ways)
 
     def distances(self, cuts: Array, labels: str) -> Array:
-        """Each schedule's distance with "fixed" or "permuted" labels, to about 1e-6; NaN where it has too many paths."""
+        """Each schedule's distance with "fixed" or "permuted" labels, to 1e-6; NaN where it has too many paths."""
         if labels == "permuted":
             return np.maximum(0, 1 - np.minimum(self.laws(cuts), self.teacher[0, -1, :-1]).sum(axis=1))
         tables = self.heads, self.ways, self.teacher, self.logs
@@ -98,7 +99,7 @@ class Floats:
                 cuts[:, place], ranks = last - mirrored, ranks - counts[mirrored]
         return cuts
 
-    def overlaps(self, cuts: Array, best: float, clock: Callable[[int], None]) -> tuple[Array, ...]:
+    def overlaps(self, cuts: Array, best: float, meter: Meter) -> tuple[Array, ...]:
         """Bounds on each overlap with permuted labels; then the cuts that may reach `best`, with their fixed ones."""
         laws = self.laws(cuts)
         overlap = np.minimum(laws, self.teacher[0, -1, :-1], out=laws).sum(axis=1)
@@ -106,23 +107,21 @@ class Floats:
         hopeful, bounds = cuts[upper >= best], np.zeros((0, 2))
         if len(hopeful):
             tables = self.heads, self.ways, self.teacher, self.logs
-            bounds = vector_overlaps(hopeful, tables, best, self.path_share, self.slack, clock)
+            bounds = vector_overlaps(hopeful, tables, best, self.path_share, self.slack, meter)
         return lower, upper, hopeful, bounds
 
-    def advance(self, state: tuple[Stretch, float, float], clock: Callable[[int], None] = lambda _: None) -> Findings:
+    def advance(self, state: tuple[Stretch, float, float], meter: Meter = lambda _: None) -> Findings:
         """The schedules of a stretch that may reach the best overlaps so far, with fixed and with permuted labels."""
         stretch, fixed, permuted = state
-        return stretch[2], *self.contenders(self.cuts_in(stretch), fixed, permuted, clock)
+        return stretch[2], *self.contenders(self.cuts_in(stretch), fixed, permuted, meter)
 
-    def contenders(
-        self, cuts: Array, fixed: float, permuted: float, clock: Callable[[int], None]
-    ) -> tuple[Bounded, Bounded]:
-        lower, upper, hopeful, bounds = self.overlaps(cuts, fixed, clock)
+    def contenders(self, cuts: Array, fixed: float, permuted: float, meter: Meter) -> tuple[Bounded, Bounded]:
+        lower, upper, hopeful, bounds = self.overlaps(cuts, fixed, meter)
         one, other = bounds[:, 1] >= fixed, upper >= permuted
         return (hopeful[one], bounds[one, 0], bounds[one, 1]), (cuts[other], lower[other], upper[other])
 
 
-def _heads(model: Model, clock: Callable[[int], None]) -> Array:
+def _heads(model: Model, meter: Meter) -> Array:
     """p and 1 - p from the strings' probabilities, which add up from the longest without cancelling."""
     n, oracle = model.pairs, model.oracle
     heads = np.zeros((2, n + 1, n + 1))
@@ -131,11 +130,11 @@ def _heads(model: Model, clock: Callable[[int], None]) -> Array:
         for weight, rate in zip(oracle.weights, oracle.probs, strict=True):
             share, hit, miss = mpfr(mpq(weight)), mpfr(mpq(rate)), mpfr(1 - mpq(rate))
             longer = [mass + share * hit**m * miss ** (n - m) for m, mass in enumerate(longer)]
-            clock(2**10 * n)
+            meter(2**10 * n)
         for done in range(n - 1, -1, -1):
             strings = [match + mismatch for match, mismatch in pairwise(longer)]
             heads[0, done, : done + 1] = [float(top / total) for top, total in zip(longer[1:], strings, strict=True)]
             heads[1, done, : done + 1] = [float(top / total) for top, total in zip(longer, strings, strict=False)]
             longer = strings
-            clock(2**7 * done)
+            meter(2**7 * done)
     return heads

@@ -10,9 +10,9 @@ from typing import Any
 import gmpy2
 from gmpy2 import mpfr, mpq, mpz
 
-from callfront.schedules.distance import MOST_BITS, SIZE_LIMIT, Clock, Stopped
 from callfront.schedules.model import rounding_down
 from callfront.schedules.ratios import Big
+from callfront.schedules.stopping import MOST_BITS, SIZE_LIMIT, Meter, Stopped, require_bits
 
 State = tuple[Any, ...]
 Moves = Iterator[tuple[State, Big]]
@@ -23,8 +23,8 @@ _MOVE_BITS = 2048  # What Python keeps for a move besides its digits.
 class RoundedMasses:
     """Sums of positive products, rounded down to 128 bits: never above the truth."""
 
-    def __init__(self, start: State, clock: Clock) -> None:
-        self._masses, self._clock = {start: mpfr(1)}, clock
+    def __init__(self, start: State, meter: Meter) -> None:
+        self._masses, self._meter = {start: mpfr(1)}, meter
 
     def begin_round(self) -> float | None:
         """The mass of the unfinished states, or None if there is none."""
@@ -40,7 +40,7 @@ class RoundedMasses:
             with rounding_down():  # Not around `moves_of`, which runs the user's code.
                 for after, chance in moves:
                     later[after] += mass * mpfr(chance)
-            self._clock(_MOVE_BITS * len(moves))
+            self._meter(_MOVE_BITS * len(moves))
         self._masses = later
 
     def may_be_below(self, state: State, other: Big) -> bool:
@@ -53,8 +53,8 @@ class ExactMasses:
     States that cannot end with a number of mismatches in `needed` are dropped.
     """
 
-    def __init__(self, start: State, clock: Clock, needed: list[int]) -> None:
-        self._tops, self._bottom, self._clock = {start: mpz(1)}, mpz(1), clock
+    def __init__(self, start: State, meter: Meter, needed: list[int]) -> None:
+        self._tops, self._bottom, self._meter = {start: mpz(1)}, mpz(1), meter
         self._fewest, self._most = min(needed, default=0), max(needed, default=-1)
 
     def begin_round(self) -> float | None:
@@ -63,9 +63,11 @@ class ExactMasses:
         shared = gmpy2.gcd(self._bottom, sum(self._tops.values()))
         for top in self._tops.values():
             shared = gmpy2.gcd(shared, top)
-            self._clock(top.bit_length())
+            self._meter(top.bit_length())
         self._bottom = gmpy2.divexact(self._bottom, shared)
-        self._tops = {state: gmpy2.divexact(top, shared) for state, top in self._tops.items()}
+        for state, top in self._tops.items():
+            self._tops[state] = gmpy2.divexact(top, shared)
+            self._meter(top.bit_length())
         waiting = sum(top for (u, h, _), top in self._tops.items() if u or h)
         return int(waiting) / int(self._bottom) if waiting else None
 
@@ -75,21 +77,20 @@ class ExactMasses:
             moves[state] = kept = [move for move in moves_of(*state) if move[0][2] <= self._most and move[1]]
             bottoms[state] = gmpy2.lcm(*(chance.denominator for _, chance in kept))
             held += len(kept) * (_MOVE_BITS + 2 * bottoms[state].bit_length())
-            self._clock(_MOVE_BITS * len(kept))
+            self._meter(_MOVE_BITS * len(kept))
             if held > MOST_BITS // 2:
                 raise Stopped(SIZE_LIMIT)
-        common = _lcm(sorted({mpz(1), *bottoms.values()}))
+        common = _lcm(sorted({mpz(1), *bottoms.values()}), self._meter)
         self._bottom *= common
         targets = {after for kept in moves.values() for after, _ in kept}
-        if (len(targets) + len(moves)) * self._bottom.bit_length() > MOST_BITS:
-            raise Stopped(SIZE_LIMIT)
+        require_bits((len(targets) + len(moves)) * self._bottom.bit_length())
         later: dict[State, Big] = defaultdict(mpz)
         while self._tops:
             state, top = self._tops.popitem()
             top *= gmpy2.divexact(common, bottoms[state])
             for after, chance in moves[state]:
                 later[after] += top * (chance * bottoms[state]).numerator
-            self._clock(len(moves[state]) * top.bit_length())
+            self._meter(len(moves[state]) * top.bit_length())
         self._tops = later
 
     def shortfall(self, other: dict[State, Big]) -> Big:
@@ -98,7 +99,9 @@ class ExactMasses:
         return mpq(sum(max(0, part) for part in excess)) / self._bottom
 
 
-def _lcm(values: list[Big]) -> Big:
+def _lcm(values: list[Big], meter: Meter) -> Big:
     """By halves, so that long numbers meet only a few times."""
     middle = len(values) // 2
-    return gmpy2.lcm(_lcm(values[:middle]), _lcm(values[middle:])) if middle else values[0]
+    common = gmpy2.lcm(_lcm(values[:middle], meter), _lcm(values[middle:], meter)) if middle else values[0]
+    meter(common.bit_length())
+    return common

@@ -13,7 +13,7 @@ from typing import Any, Generic, TypeVar
 import highspy
 import numpy as np
 
-from callfront.schedules.distance import Stopped
+from callfront.schedules.stopping import Stopped
 from callfront.search.driver import Driver
 
 Array = Any
@@ -24,6 +24,8 @@ WEIGHT_BITS = 56
 TOLERANCE = Fraction(1, 10**9)  # The widest interval that is called optimal.
 STALLED = "the linear program's precision"
 
+# HiGHS runs a few pivots at a time and resumes from its basis, so that the driver can stop it in between.
+_PIVOTS_PER_RUN, _MOST_RUNS = 250, 400
 _GOAL = 1e-11
 _ZERO = 2e-10  # An optimum of 0 is neared only slowly.
 _PATIENCE = 64  # Columns without a positive lower bound, after which the optimum is likely to be 0.
@@ -49,7 +51,7 @@ def nearest_mixture(
 
     It may raise `Stopped`. The solution's test is 0, or one that was priced.
     """
-    program = _Program(teacher)
+    program = _Program(teacher, driver)
     labels, seen = [label for _, label in first], {law.tobytes() for law, _ in first}
     dual, upper = [program.solve_with(law) for law, _ in first][-1]
     best, lower, pull = np.zeros(len(teacher)), 0.0, 0.0
@@ -106,12 +108,13 @@ def _progress(lower: float, upper: float) -> str:
 class _Program:
     """Minimise Σ s subject to s ≥ P - Σ x_j Q_j, s ≥ 0, x ≥ 0 and Σ x = 1."""
 
-    def __init__(self, teacher: Array) -> None:
-        self.weights = [1.0]
+    def __init__(self, teacher: Array, driver: Driver) -> None:
+        self.weights, self._driver = [1.0], driver
         self._dual, self._value = np.zeros(len(teacher)), 1.0
         self._size = size = len(teacher)
         self._highs = highs = highspy.Highs()
         highs.setOptionValue("output_flag", False)
+        highs.setOptionValue("simplex_iteration_limit", _PIVOTS_PER_RUN)
         highs.setOptionValue("presolve", "off")
         highs.setOptionValue("simplex_scale_strategy", 0)  # Scaling up the far tails would ruin the tolerances.
         highs.setOptionValue("small_matrix_value", 1e-12)
@@ -121,13 +124,18 @@ class _Program:
             highs.addCol(1.0, 0.0, highspy.kHighsInf, 1, [count], [1.0])
 
     def solve_with(self, law: Array) -> tuple[Array, float]:
-        """Add a column. Returns the test that proves the new optimum, and that optimum."""
+        """Add a column. Returns the test that proves the new optimum, and that optimum; if stopped, the old ones."""
         highs, size = self._highs, self._size
         highs.addCol(0.0, 0.0, highspy.kHighsInf, size + 1, np.arange(size + 1), np.append(law, 1.0) * _SCALE)
         for options in _ATTEMPTS:
             for name, value in options.items():
                 highs.setOptionValue(name, value)
-            highs.run()
+            for _ in range(_MOST_RUNS):
+                highs.run()
+                if highs.getModelStatus() != highspy.HighsModelStatus.kIterationLimit:
+                    break
+                if self._driver.should_stop():
+                    return self._dual, self._value
             if highs.getModelStatus() == highspy.HighsModelStatus.kOptimal:
                 solution = highs.getSolution()
                 self.weights = solution.col_value[size:]

@@ -9,33 +9,21 @@ from typing import Any
 import numpy as np
 from gmpy2 import mpq
 
-from callfront.core.errors import InputError
+from callfront.core.memory import require
 from callfront.schedules.batches import Batches, count_nonempty
-from callfront.schedules.distance import Clock, Stopped
 from callfront.schedules.floats import Floats
 from callfront.schedules.master import TEST_BITS, nearest_mixture
 from callfront.schedules.model import Model, rounding_down
-from callfront.schedules.oracle import Oracle
 from callfront.schedules.ratios import Big, below
 from callfront.schedules.results import Best, Mixture, Share
 from callfront.schedules.screen import sizes_of
 from callfront.schedules.search import tokens
+from callfront.schedules.stopping import Stopped, WorkMeter
 from callfront.search.driver import Driver
 
 Array = Any
 
-MOST_ENTRIES = 50_000_000  # Every schedule's count law is kept: 400 MB.
-
 _UNIT = 2**62
-
-
-def require_mixable(oracle: Oracle, groups: int) -> None:
-    entries = count_nonempty(oracle.pairs, groups) * (oracle.pairs + groups + 2)
-    if entries > MOST_ENTRIES and not oracle.constant_head:
-        raise InputError(
-            f"a mixture needs every schedule's law, and they are past the limit of {MOST_ENTRIES:,} numbers; "
-            "give fewer pairs or rounds"
-        )
 
 
 def best_mixture(model: Model, groups: int, single: Best, driver: Driver) -> tuple[Mixture, list[Fraction] | None]:
@@ -53,15 +41,16 @@ def best_mixture(model: Model, groups: int, single: Best, driver: Driver) -> tup
 
 
 def _solve(model: Model, groups: int, driver: Driver) -> tuple[Fraction, Fraction, tuple[Share, ...], list[Fraction]]:
-    clock = Clock(driver, "mixing schedules")
-    floats = Floats(model, groups, clock)
+    meter = WorkMeter(driver, "mixing schedules")
+    floats = Floats(model, groups, meter)
     total = count_nonempty(model.pairs, groups)
+    require(8 * total * (floats.groups + model.pairs + 4), "the mixture", "give fewer pairs or rounds")
     cuts, laws = np.empty((total, floats.groups + 1), np.int64), np.empty((total, model.pairs + 1))
     filled = 0
     for part in map(floats.cuts_in, floats.stretches()):
         cuts[filled : filled + len(part)], laws[filled : filled + len(part)] = part, floats.laws(part)
         filled += len(part)
-        clock(len(part) * model.pairs**2)
+        meter(len(part) * model.pairs**2)
 
     def price(test: Array) -> tuple[Array, Batches]:
         index = (laws @ test.astype(float)).argmin()
@@ -69,7 +58,7 @@ def _solve(model: Model, groups: int, driver: Driver) -> tuple[Fraction, Fractio
 
     def law_of(batches: Batches) -> list[Big]:
         with rounding_down():
-            return [mpq(mass) for mass in model.rounded_law(batches, clock)]
+            return [mpq(mass) for mass in model.rounded_law(batches, meter)]
 
     solution = nearest_mixture(floats.teacher[0, -1, :-1], price, [(laws[0], sizes_of(cuts[0]))], driver)
     test = [mpq(int(value), 2**TEST_BITS) for value in solution.test]

@@ -1,9 +1,9 @@
 """The oracle's heads and binomial rows: exactly, and rounded down at a precision that decides most signs."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from fractions import Fraction
 from functools import cached_property, lru_cache
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from operator import mul
 
 import gmpy2
@@ -12,6 +12,8 @@ from gmpy2 import mpfr, mpq, mpz
 from callfront.schedules.batches import Batches, starts
 from callfront.schedules.oracle import Oracle
 from callfront.schedules.ratios import Big
+from callfront.schedules.stopping import Meter, WorkMeter, require_bits
+from callfront.search.driver import Driver
 
 # A rounded value is a sum of products of positive numbers with under 2^24 roundings of 2^-127 each, so it
 # is below the truth by less than this share. MPFR's exponents reach 2^30: nothing underflows.
@@ -24,11 +26,14 @@ def rounding_down() -> gmpy2.context:
     return gmpy2.context(precision=128, round=gmpy2.RoundDown)
 
 
-def binomial_terms(size: int, hit: Big, miss: Big) -> list[Big]:
-    """The integers C(size, z) hit^z miss^(size - z), confirmed to sum to (hit + miss)^size."""
-    terms = [miss**size]
+def binomial_terms(size: int, rate: Big, driver: Driver | None = None) -> list[Big]:
+    """The law Bin(size, rate) times the rate's denominator to the power `size`, confirmed to sum to that power."""
+    hit, miss, bits = rate.numerator, rate.denominator - rate.numerator, size * rate.denominator.bit_length()
+    require_bits(size * bits, limited=False)
+    terms, meter = [miss**size], WorkMeter(driver)
     for z in range(size):
         terms.append(gmpy2.divexact(terms[-1] * (hit * (size - z)), miss * (z + 1)))
+        meter(bits)
     if sum(terms) != (hit + miss) ** size:
         raise ArithmeticError("a generated law does not sum to 1")
     return terms
@@ -37,8 +42,9 @@ def binomial_terms(size: int, hit: Big, miss: Big) -> list[Big]:
 class Model:
     """What every computation on one oracle shares. `done` pairs are finished, `wrong` of them mismatched."""
 
-    def __init__(self, oracle: Oracle) -> None:
-        self.oracle = oracle
+    def __init__(self, oracle: Oracle, driver: Driver | None = None) -> None:
+        """With a `driver`, a head or a row that takes long can raise `Stopped`."""
+        self.oracle, self._driver = oracle, driver
         self.pairs = oracle.pairs
         self.tau = mpq(oracle.tau)
         self._scale = gmpy2.lcm(*(rate.denominator for rate in oracle.probs))
@@ -48,7 +54,7 @@ class Model:
             for weight, rate in zip(oracle.weights, oracle.probs, strict=True)
         ]
         head_bits = self.pairs * self._scale.bit_length() + whole.bit_length()
-        self.head_work = len(self._components) * (2**9 + head_bits)  # In a clock's units.
+        self.head_work = len(self._components) * (2**9 + head_bits)  # What to tell a `Meter`.
         self.head = lru_cache(min(2**14, 2**28 // head_bits))(self._head)
         self.teacher_row = lru_cache(2**7)(self._teacher_row)
         self._short_row = lru_cache(2**12)(self._row)
@@ -58,12 +64,12 @@ class Model:
         short = size * size * self.head(done, wrong).denominator.bit_length() < _CACHED_ROW_BITS
         return (self._short_row if short else self._row)(done, wrong, size)
 
-    def heads(self, done: int, clock: Callable[[int], None]) -> list[Big]:
+    def heads(self, done: int, meter: Meter) -> list[Big]:
         """The head after each number of mismatches."""
         heads = []
         for wrong in range(done + 1):
             heads.append(self.head(done, wrong))
-            clock(self.head_work)
+            meter(self.head_work)
         return heads
 
     @cached_property
@@ -72,11 +78,33 @@ class Model:
         whole = self.tau.denominator**self.pairs
         return [mpq(term, whole) for term in self.teacher_row(self.pairs)]
 
-    def rounded_law(self, batches: Batches, clock: Callable[[int], None]) -> list[Big]:
+    def string_masses(self) -> Iterator[list[Big]]:
+        """For c from n down to 0, the oracle's probability of one string of c pairs with m = 0, ..., c mismatches.
+
+        All are integers over one denominator. The head p(c, m) is entry m + 1 for c + 1 over entry m for c, so this
+        gives every head at the cost of an addition, however many components the oracle has.
+        """
+        masses = self._longest_strings
+        while masses:
+            yield masses
+            masses = [match + mismatch for match, mismatch in pairwise(masses)]
+
+    @cached_property
+    def _longest_strings(self) -> list[Big]:
+        masses = [mpz(0)] * (self.pairs + 1)
+        for weight, rate in self._components:
+            mass, odds = weight * (self._scale - rate) ** self.pairs, mpq(rate, self._scale - rate)
+            masses[0] += mass
+            for wrong in range(1, self.pairs + 1):
+                mass = gmpy2.divexact(mass, odds.denominator) * odds.numerator
+                masses[wrong] += mass
+        return masses
+
+    def rounded_law(self, batches: Batches, meter: Meter) -> list[Big]:
         """A schedule's law of the number of mismatches, rounded down. Call it within `rounding_down`."""
         law = [mpfr(1)]
         for done, size in zip(starts(batches), batches, strict=True):
-            heads = self.heads(done, clock)
+            heads = self.heads(done, meter)
             odds = [mpfr(head / (1 - head)) for head in heads]
             masses = [mass * mpfr(1 - head) ** size for mass, head in zip(law, heads, strict=True)]
             law = [mpfr(0)] * (done + size + 1)
@@ -84,7 +112,7 @@ class Model:
                 ways = mpfr(gmpy2.comb(size, z))
                 law[z : z + done + 1] = [old + ways * mass for old, mass in zip(law[z:], masses, strict=False)]
                 masses = list(map(mul, masses, odds))
-                clock(128 * done)
+                meter(128 * done)
         return law
 
     def rounded_ratios(self, done: int, wrong: int, size: int) -> list[Big]:
@@ -95,15 +123,15 @@ class Model:
 
     def _head(self, done: int, wrong: int) -> Big:
         """p(c, m) = Σ w p^(m+1) (1-p)^(c-m) / Σ w p^m (1-p)^(c-m)."""
-        top = bottom = mpz(0)
+        top, bottom, meter = mpz(0), mpz(0), WorkMeter(self._driver)
         for weight, rate in self._components:
             posterior = weight * rate**wrong * (self._scale - rate) ** (done - wrong)
             top, bottom = top + posterior * rate, bottom + posterior
+            meter(posterior.bit_length())
         return mpq(top, bottom * self._scale)
 
     def _row(self, done: int, wrong: int, size: int) -> list[Big]:
-        head = self.head(done, wrong)
-        return binomial_terms(size, head.numerator, head.denominator - head.numerator)
+        return binomial_terms(size, self.head(done, wrong), self._driver)
 
     def _teacher_row(self, size: int) -> list[Big]:
-        return binomial_terms(size, self.tau.numerator, self.tau.denominator - self.tau.numerator)
+        return binomial_terms(size, self.tau, self._driver)

@@ -76,10 +76,14 @@ def _ancestral(eps: Fraction, name: str, rounds: int) -> Sampler:
     return Sampler(rate=[*(_linear_rate(step, rounds, eps) for step in range(1, rounds)), 1], name=name)
 
 
+class _EntropyBounded(Sampler):
+    until_done = True
+
+
 def _eb(name: str, rounds: int, gamma: str = "1/10") -> Sampler:
     if (limit := rational("eb's gamma", gamma)) < 0:
         raise InputError(f"eb's gamma is {quoted(gamma)}; give a number of nats, 0 or more")
-    return Sampler(tokens=partial(_entropy_bounded, limit), order="entropy", name=name)
+    return _EntropyBounded(tokens=partial(_entropy_bounded, limit), order="entropy", name=name)
 
 
 def _fast_dllm(name: str, rounds: int, threshold: str = "9/10") -> Sampler:

@@ -1,6 +1,6 @@
 """Rationals of millions of digits: summed, reduced, compared and shown without a quadratic step."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from fractions import Fraction
 from numbers import Rational
 from typing import Any, NamedTuple
@@ -9,6 +9,7 @@ import gmpy2
 from gmpy2 import mpz
 
 from callfront.core.numbers import ratio_text
+from callfront.schedules.stopping import Meter
 
 Big = Any  # One of gmpy2's numbers, which carry no types.
 
@@ -56,7 +57,7 @@ def as_fraction(value: Big) -> Fraction:
     return LongFraction(terms) if terms.denominator.bit_length() > _SHORT_BITS else Fraction(terms)
 
 
-def reduced(top: Big, bottom: Big, bases: Iterable[Big], pause: Callable[[int], None]) -> Fraction:
+def reduced(top: Big, bottom: Big, bases: Iterable[Big], meter: Meter) -> Fraction:
     """top / bottom, where every prime of `bottom` divides one of the much shorter `bases`."""
     if bottom.bit_length() < _PLAIN_GCD_BITS or not top:
         return as_fraction(gmpy2.mpq(top, bottom))
@@ -64,7 +65,7 @@ def reduced(top: Big, bottom: Big, bases: Iterable[Big], pause: Callable[[int], 
     while (shared := gmpy2.gcd(gmpy2.gcd(top, shared), bottom)) > 1:
         top, bottom = gmpy2.divexact(top, shared), gmpy2.divexact(bottom, shared)
         shared **= 4
-        pause(bottom.bit_length())
+        meter(bottom.bit_length())
     return as_fraction(_LowestTerms(top, bottom))
 
 
@@ -75,9 +76,7 @@ def below(left: Fraction, right: Fraction) -> bool:
     return left != right and mpz(left.numerator) * right.denominator < mpz(right.numerator) * left.denominator
 
 
-def grid_sum(
-    terms: dict[tuple[int, ...], Big], axes: list[dict[int, Big]], pause: Callable[[int], None]
-) -> tuple[Big, Big]:
+def grid_sum(terms: dict[tuple[int, ...], Big], axes: list[dict[int, Big]], meter: Meter) -> tuple[Big, Big]:
     """Σ terms[key] / Π_j axes[j][key[j]] as a numerator and a denominator. It uses up `terms`.
 
     Neighbours merge along whichever axis has the shortest denominators. The total length then shrinks
@@ -106,11 +105,11 @@ def grid_sum(
             cell &= ~(1 << shift)
             top *= row[place ^ 1]
             merged[cell] = merged[cell] + top if cell in merged else top
-            pause(size)
+            meter(size)
         cells, shifts[j], masks[j] = merged, shift + 1, mask >> 1
         bottoms[j] = [left * right for left, right in zip(row[::2], row[1::2], strict=True)]
     bottom = mpz(1)
     for row in bottoms:
         bottom *= row[0] if row else 1
-        pause(bottom.bit_length())
+        meter(bottom.bit_length())
     return cells.get(0, mpz(0)), bottom

@@ -87,6 +87,11 @@ class Sampler:
             vars(self).update(threshold=share("threshold", self.threshold), order="confidence")
 
     @property
+    def until_done(self) -> bool:
+        """Whether the rule sets its own number of rounds."""
+        return self.threshold is not None
+
+    @property
     def listed(self) -> tuple[Any, ...] | None:
         """The rule's entries, if it is a list."""
         return next((rule for rule in (self.tokens, self.rate) if isinstance(rule, tuple)), None)

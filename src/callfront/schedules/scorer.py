@@ -6,9 +6,10 @@ from functools import lru_cache, partial
 from typing import Any, ClassVar, NamedTuple
 
 from callfront.schedules.batches import Batches, nonempty
-from callfront.schedules.distance import Clock, Stopped, fixed_distance, permuted_distance
+from callfront.schedules.distance import fixed_distance, permuted_distance
 from callfront.schedules.model import Model, rounding_down
 from callfront.schedules.ratios import LongFraction, below
+from callfront.schedules.stopping import Meter, Stopped, WorkMeter
 from callfront.search.driver import Driver
 
 _PAIRS_FOR_TWO_THREADS = 128  # From here on, long products take the time, and GMP runs them side by side.
@@ -67,12 +68,12 @@ class Scorer:
         return Distances(fixed, permuted)
 
     def _attempt(
-        self, distance: Callable[[Model, Batches, Clock], Fraction], sizes: Batches, doing: str | None, shared: bool
+        self, distance: Callable[[Model, Batches, Meter], Fraction], sizes: Batches, doing: str | None, shared: bool
     ) -> Fraction | None:
         try:
             with rounding_down() as context:
                 context.allow_release_gil = shared
-                return distance(self.model, sizes, Clock(self.driver, doing))
+                return distance(self.model, sizes, WorkMeter(self.driver, doing))
         except Stopped as stop:
             self.stopped = str(stop)
             return None

@@ -7,9 +7,9 @@ from itertools import islice, pairwise
 from typing import Any, ClassVar
 
 from callfront.schedules.batches import Batches, count_nonempty, from_cuts, nonempty, starts
-from callfront.schedules.distance import Clock, Stopped
 from callfront.schedules.floats import Array, Findings, Floats, Stretch
 from callfront.schedules.model import Model
+from callfront.schedules.stopping import Stopped, WorkMeter
 from callfront.search.driver import Driver
 
 _WORTH_CLIMBING = 1000
@@ -66,7 +66,7 @@ class Screen:
     def seed(self) -> bool:
         """Build the tables and try the seeds. False if the driver stopped first."""
         try:
-            self.floats = self.portable = Floats(self._model, self._groups, Clock(self._driver, None))
+            self.floats = self.portable = Floats(self._model, self._groups, WorkMeter(self._driver))
             self._try(self._seeds)
         except Stopped:
             return False
@@ -93,7 +93,7 @@ class Screen:
         return None if stretch is None else (stretch, self.fixed.best, self.permuted.best)
 
     def advance(self, state: tuple[Stretch, float, float]) -> Findings:
-        return self.floats.advance(state, Clock(self._driver, None))
+        return self.floats.advance(state, WorkMeter(self._driver))
 
     def merge(self, found: Findings) -> None:
         seen, fixed, permuted = found
@@ -111,8 +111,8 @@ class Screen:
         return f"{self._seen / self._total:.0%} of the schedules screened; best {1 - self.fixed.best:.6g}"
 
     def _try(self, schedules: list[Batches]) -> None:
-        cuts, clock = self.floats.cuts_of(schedules), Clock(self._driver, None)
-        self.merge((0, *self.floats.contenders(cuts, self.fixed.best, self.permuted.best, clock)))
+        cuts, meter = self.floats.cuts_of(schedules), WorkMeter(self._driver)
+        self.merge((0, *self.floats.contenders(cuts, self.fixed.best, self.permuted.best, meter)))
 
     def _climb(self, contenders: Contenders, driver: Driver) -> None:
         """Move or add one cut at a time: a good first bound discards most schedules in the cheapest pass."""

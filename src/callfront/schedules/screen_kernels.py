@@ -5,12 +5,12 @@ Every number is a sum of products of non-negative floats, so its relative error 
 `cuts` runs from 0 to the number of pairs, and may repeat that number where a schedule has fewer groups.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from callfront.jit.kernel import inner, kernel
+from callfront.schedules.stopping import Meter
 
 Array = Any
 
@@ -72,7 +72,7 @@ def _fill_row(row: Array, size: int, hit: float, miss: float, ways: Array) -> No
 
 
 def vector_overlaps(
-    cuts: Array, tables: tuple[Array, ...], best: float, share: float, slack: float, clock: Callable[[int], None]
+    cuts: Array, tables: tuple[Array, ...], best: float, share: float, slack: float, meter: Meter
 ) -> Array:
     """Proved (lower, upper) bounds on each schedule's overlap with fixed labels, or (0, 0) if below `best`.
 
@@ -92,7 +92,7 @@ def vector_overlaps(
     while not _resume(
         cuts, tables, (offsets, rows, sums, filled, paths), place, totals, share, slack, _STEPS_PER_CALL, bounds
     ):
-        clock(_STEPS_PER_CALL)
+        meter(_STEPS_PER_CALL)
     return bounds
 
 

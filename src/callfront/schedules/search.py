@@ -7,10 +7,8 @@ from itertools import islice
 from math import comb
 from typing import TYPE_CHECKING, Any
 
-from callfront.core.errors import InputError
 from callfront.schedules import batches as sizes
 from callfront.schedules.batches import Batches
-from callfront.schedules.oracle import Oracle
 from callfront.schedules.ratios import below
 from callfront.schedules.results import Best, BestSchedules, Interval, Score
 from callfront.schedules.scorer import Scorer
@@ -21,26 +19,10 @@ if TYPE_CHECKING:
 
 MOST_PAIRS = 1000  # Past 1,020, binomial coefficients overflow a float.
 MOST_GROUPS = 64
-MOST_SCHEDULES = 10**9
-MOST_TIE_ENTRIES = 3_000_000
+MOST_TIE_ENTRIES, _TIE_ENTRIES_PER_CHECK = 3_000_000, 30_000
 
 # So few schedules of so few pairs are scored sooner than Numba loads.
 _FEW_SCHEDULES, _FEW_PAIRS = 128, 40
-
-
-def require_searchable(oracle: Oracle, groups: int, limited: bool) -> None:
-    if groups == 1 or oracle.constant_head:
-        return
-    if oracle.pairs > MOST_PAIRS or min(groups, oracle.pairs) > MOST_GROUPS:
-        raise InputError(
-            f"the search takes up to {MOST_PAIRS:,} pairs, and past {MOST_GROUPS} pairs up to {MOST_GROUPS + 1} "
-            "rounds; give fewer, or score one schedule with batches= (--batches)"
-        )
-    if not limited and sizes.count_nonempty(oracle.pairs, groups) > MOST_SCHEDULES:
-        raise InputError(
-            f"{oracle.pairs} pairs in {groups + 1} rounds make over {MOST_SCHEDULES:,} schedules; give fewer "
-            "rounds, or time_limit= (--time-limit) for the best that can be found in that time"
-        )
 
 
 def score(scorer: Scorer, batches: Batches) -> Score:
@@ -137,7 +119,7 @@ def _winners(scorer: Scorer, groups: int, objective: int, candidates: Iterable[B
         elif value == least:
             winners.add(batches)
     count = sum(comb(groups, len(batches)) for batches in winners)
-    return _proved(least, sizes.with_empty_groups(winners, groups), count, groups)
+    return _proved(least, sizes.with_empty_groups(winners, groups), count, groups, driver)
 
 
 def _all_tied(scorer: Scorer, groups: int) -> Best:
@@ -146,12 +128,19 @@ def _all_tied(scorer: Scorer, groups: int) -> Best:
     value = scorer((pairs,)).fixed
     if value is None:
         return _unproved(scorer, groups, 0, (pairs,))
-    return _proved(value, sizes.compositions(pairs, groups), sizes.count_compositions(pairs, groups), groups)
+    return _proved(
+        value, sizes.compositions(pairs, groups), sizes.count_compositions(pairs, groups), groups, scorer.driver
+    )
 
 
-def _proved(value: Fraction, ties: Iterable[Batches], count: int, groups: int) -> Best:
-    listed = tuple(islice(ties, MOST_TIE_ENTRIES // groups))
-    return Best(tv=value, **tokens(listed[0]), tie_count=count, ties=listed, lower=value, upper=value)
+def _proved(value: Fraction, ties: Iterable[Batches], count: int, groups: int, driver: Driver) -> Best:
+    listed: list[Batches] = []
+    ties = islice(ties, MOST_TIE_ENTRIES // groups)
+    while some := list(islice(ties, _TIE_ENTRIES_PER_CHECK // groups)):
+        listed += some
+        if len(listed) < count and driver.should_stop():
+            break
+    return Best(tv=value, **tokens(listed[0]), tie_count=count, ties=tuple(listed), lower=value, upper=value)
 
 
 def _unproved(

@@ -7,14 +7,15 @@ equal amounts off the top and on to the bottom, and a list includes answer i wit
 import math
 from bisect import bisect_left
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
+from callfront.search.driver import Driver
 from callfront.tables.columns import Floats, Indices, frozen
 from callfront.tables.coverage.best_list import heaviest
 from callfront.tables.frontier.channel import Channel, InclusionChannel, comb, list_channel
-from callfront.tables.frontier.solution import SUCCESS_TOLERANCE, Reference, Solution, bits_of
+from callfront.tables.frontier.solution import SUCCESS_TOLERANCE, Reference, Solution, bits_of, thinned_curve
 from callfront.tables.task import Task
 
 
@@ -58,7 +59,7 @@ class ClosedForm:
         masses, tails = self._answers.falling, self._answers.tails
         miss = 1 - success / reachable
         if miss >= self._unaided_miss - SUCCESS_TOLERANCE / 2:
-            reference = Reference(reachable, 1 - self._unaided_miss, 0.0, lambda: self._reference(1, 1))
+            reference = Reference(reachable, 1 - self._unaided_miss, 0.0, partial(self._reference, 1, 1))
             return Solution(success, 0.0, 0.0, 0.0, self._constant, reference)
 
         def miss_at(place: int) -> float:
@@ -82,15 +83,20 @@ class ClosedForm:
             reachable,
             (head + size - top) / scale,
             log_clip + math.log(scale),
-            lambda: self._reference(low, high),
+            partial(self._reference, low, high),
         )
         bits = bits_of(nats, reachable)
         lower = min(bits, reference.bound(success))
         slope = math.log2(high / low) if low else math.inf
-        return Solution(success, bits, lower, slope, lambda: self._clipped(low, high), reference)
+        return Solution(success, bits, lower, slope, partial(self._clipped, low, high), reference)
 
-    def curve(self, successes: Sequence[float]) -> list[Solution]:
-        return [self.solve(success) for success in successes]
+    def curve(self, successes: Sequence[float], driver: Driver) -> list[Solution]:
+        solutions: list[Solution] = []
+        for place, success in enumerate(successes):
+            if driver.should_stop():
+                return solutions + thinned_curve(successes[place:], 2 * len(self._answers.falling), self.solve)
+            solutions.append(self.solve(success))
+        return solutions
 
     @cached_property
     def _best(self) -> Indices:

@@ -10,13 +10,15 @@ from functools import partial
 
 import numpy as np
 
+from callfront.core.memory import fits
 from callfront.search.driver import Driver
 from callfront.tables.columns import Codes, Floats
 from callfront.tables.coverage.table import Table
-from callfront.tables.frontier.mixture import Mixture, Model, Problem
+from callfront.tables.frontier.mixture import Mixture, Problem, QuadraticModel
 from callfront.tables.frontier.pricing import Pricing
 
 MOST_LISTS = 4000  # A Newton step holds a few square matrices of this order.
+_BYTES_PER_ENTRY = 40  # Of all those matrices together.
 _MOST_STEPS = 1000
 _EXTRAPOLATION = ([1], [2, -1], [3, -3, 1])
 
@@ -92,7 +94,9 @@ class Generation:
                     break
                 model, exploring = None, added > 0.1 * len(mixture.lists)
             if model is None or excess > 0.1 * before:  # A model serves on while each step gains a digit.
-                model = Model.around(mixture, guess, self._driver)
+                if not fits(_BYTES_PER_ENTRY * len(mixture.lists) ** 2):
+                    break
+                model = QuadraticModel.around(mixture, guess, self._driver)
                 if model is None:
                     continue
             better, before = model.step(mixture, self._driver), excess

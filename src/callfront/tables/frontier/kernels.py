@@ -7,24 +7,13 @@ import math
 from typing import Any
 
 import numpy as np
-from numba import float64
-from numba.extending import intrinsic
 
+from callfront.jit.arithmetic import plus
 from callfront.jit.kernel import inner, kernel
 
 _ONE = np.uint64(1)
 _RIDGE = 1e-11  # Lists are often linearly dependent.
 _OVERSHOOT = 1.25  # A plain round always falls short.
-
-
-@intrinsic
-def plus(_: Any, total: Any, term: Any) -> Any:
-    """A sum whose order the compiler may change, which lets a loop of them use vector instructions."""
-
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.fadd(*arguments, flags=("reassoc", "contract"))
-
-    return float64(float64, float64), build
 
 
 @inner

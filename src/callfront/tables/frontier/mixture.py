@@ -17,7 +17,8 @@ from callfront.tables.frontier import kernels, sparse
 
 # The search never lets ε fall below this, so no world's weight is infinite, even at zero error.
 LEAST_FACTOR = 1e-12
-_BLOCK_CELLS = 2**21
+_BLOCK_CELLS, _SPARSE_BLOCK = 2**21, 2**27  # The work on a Hessian between two checks of the driver.
+_CHOLESKY_ROWS = 1024  # A larger matrix is factorised this many rows at a time, for the same reason.
 _LARGE_FACTOR = 100  # From this order on, LAPACK is worth its call.
 _SPARSE_LISTS, _SPARSE_COVER = 20, 0.12
 _NOISE = 1e-14
@@ -68,19 +69,20 @@ class Mixture:
         return (1 - self.factor) * (value - self.mean)
 
 
-class Model:
+class QuadraticModel:
     """The cost's quadratic model around a mixture. It also serves the next, shorter steps."""
 
     @classmethod
-    def around(cls, mixture: Mixture, start: Floats, driver: Driver) -> "Model | None":
+    def around(cls, mixture: Mixture, start: Floats, driver: Driver) -> "QuadraticModel | None":
         """None if the driver stops first. `start` is a guess at the least point, with few lists in use."""
-        hessian = _sparse_hessian(mixture) if mixture.sparse else _hessian(mixture, driver)
+        hessian = _sparse_hessian(mixture, driver) if mixture.sparse else _hessian(mixture, driver)
         if hessian is None:
             return None
         moving = mixture.factor if mixture.factor > LEAST_FACTOR else 0.0
         columns, lists, shares = mixture.problem.columns, mixture.lists, mixture.shares
         kernels.finish_hessian(columns, lists, shares, mixture.weights, mixture.covered, mixture.norms, moving, hessian)
-        return cls(hessian, start)
+        model = cls(hessian, start)
+        return model if model._factorise(driver) else None
 
     def __init__(self, hessian: Floats, start: Floats) -> None:
         size = len(start)
@@ -91,10 +93,24 @@ class Model:
         self.free = np.empty(size, dtype=np.int64)
         self.free[: self.count] = free
         self.upper = np.empty((size, size))
+
+    def _factorise(self, driver: Driver) -> bool:
+        """Put the Cholesky factor for the free lists into `upper`. False if the driver stops first."""
         if self.count < _LARGE_FACTOR:
-            kernels.factorise(hessian, self.upper, self.free, self.count)
-        else:
-            self.upper[: self.count, : self.count] = np.linalg.cholesky(hessian.take(free, 0).take(free, 1)).T
+            kernels.factorise(self.hessian, self.upper, self.free, self.count)
+            return True
+        free, upper = self.free[: self.count], self.upper[: self.count, : self.count]
+        for start in range(0, self.count, _CHOLESKY_ROWS):
+            end = min(self.count, start + _CHOLESKY_ROWS)
+            rows = self.hessian.take(free[start:end], 0).take(free[start:], 1)
+            if start:
+                rows -= upper[:start, start:end].T @ upper[:start, start:]
+            upper[start:end, start:end] = np.linalg.cholesky(rows[:, : end - start]).T
+            if end < self.count:
+                if driver.should_stop():
+                    return False
+                upper[start:end, end:] = np.linalg.solve(upper[start:end, start:end].T, rows[:, end - start :])
+        return True
 
     def step(self, mixture: Mixture, driver: Driver) -> Mixture | None:
         """A better mixture of the same lists, or None if rounding hides any."""
@@ -139,12 +155,17 @@ def _hessian(mixture: Mixture, driver: Driver) -> Floats | None:
     return hessian
 
 
-def _sparse_hessian(mixture: Mixture) -> Floats:
+def _sparse_hessian(mixture: Mixture, driver: Driver) -> Floats | None:
     """As `_hessian`, multiplied out, so that only the worlds that two lists share take time."""
     columns, lists, covered = mixture.problem.columns, mixture.lists, mixture.covered
     squares = (1 - mixture.factor) ** 2 * mixture.weights / mixture.norms
     centre = float(squares @ covered**2)
-    half = sparse.shared_weights(columns, lists, squares)
+    half, words = np.zeros((len(lists), len(lists))), columns.shape[1]
+    stride = max(1, _SPARSE_BLOCK // len(lists) ** 2)
+    for first in range(0, words, stride):
+        if first and driver.should_stop():
+            return None
+        sparse.add_shared_weights(columns, lists, squares, first, min(words, first + stride), half)
     half -= kernels.list_weights(columns, lists, squares * covered) - centre / 2
     half.flat[:: len(lists) + 1] += 1e-12 * centre  # More than the subtraction can lose to rounding.
     return half + half.T

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import pairwise
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from callfront.core.bitsets import bitsets
 from callfront.search.driver import Driver
-from callfront.tables.columns import Codes, Floats
+from callfront.tables.columns import Codes, Floats, Indices
 from callfront.tables.coverage.best_list import Coverage, best_coverage
 from callfront.tables.coverage.kernels import greedy_list
 from callfront.tables.coverage.table import Table
@@ -18,20 +18,29 @@ from callfront.tables.frontier import kernels
 from callfront.tables.frontier.channel import Channel, list_channel
 from callfront.tables.frontier.generation import Bound, Generation
 from callfront.tables.frontier.mixture import LEAST_FACTOR, Mixture, Problem
-from callfront.tables.frontier.solution import MARGIN, SUCCESS_TOLERANCE, Reference, Solution, bits_of
+from callfront.tables.frontier.solution import (
+    MARGIN,
+    SUCCESS_TOLERANCE,
+    Reference,
+    Solution,
+    bits_of,
+    strongest,
+    thinned_curve,
+)
 from callfront.tables.reduction import Reduced
+from callfront.tables.stopping import SetupMeter, SetupStopped
 from callfront.tables.task import Task
 
 _FIRST_SLICES = 4  # How long V_n may hold up the bounds on a point.
 _STRIDE = 8  # Points of a curve between two costly searches.
 _BACKGROUND = 1e-11
-# After a stop, a curve spends about 30 ms on channels. Each costs its worlds times its lists, and some more.
-_HURRIED_CELLS, _CELLS_PER_WORLD, _LEAST_CELLS = 2**27, 200, 2**19
+_CELLS_PER_WORLD = 200  # Evaluating a mixture takes as long for each world as this many more lists would.
 
 
 class Overlap:
     def __init__(self, task: Task, small: Reduced, size: int, gap: float, driver: Driver) -> None:
         self._task, self._small, self._driver = task, small, driver
+        self._original = _Original(task, small.responses)
         self._accept = np.asarray(small.accept)
         self._table = Table(self._accept, size)
         self._total = float(small.weights.sum())
@@ -51,19 +60,22 @@ class Overlap:
 
     def solve(self, success: float) -> Solution:
         if self._is_free(success):
-            best = partial(self._channel, np.array([self._best.best]), np.ones(1), 1.0)
+            best = partial(self._original.channel, np.array([self._best.best]), np.ones(1), 1.0)
             return Solution(success, 0.0, 0.0, 0.0, best, self._reference(None))
         return self._solution(success, *self._generation.optimised(self._start(success)))
 
-    def curve(self, successes: Sequence[float]) -> list[Solution]:
+    def curve(self, successes: Sequence[float], driver: Driver) -> list[Solution]:
         """Evenly spaced, rising points. Where searches are costly, only every few points has one."""
         solutions = [self.solve(success) for success in successes if self._is_free(success)]
         left = successes[len(solutions) :]
         for solution in self._rising(left):
             solutions.append(solution)
-            if self._driver.stopped:
+            if driver.should_stop():
                 break
-        return solutions + self._hurried(successes[len(solutions) :])
+        if left := successes[len(solutions) :]:
+            cells = len(self._prior) * (len(self._start(left[-1]).lists) + _CELLS_PER_WORLD)
+            solutions += thinned_curve(left, cells, self._unoptimised, [self._reference(None), *self._latest])
+        return solutions
 
     def _rising(self, successes: Sequence[float]) -> Iterator[Solution]:
         if len(successes) > 2 * _STRIDE:
@@ -85,33 +97,17 @@ class Overlap:
             return
         pricing.proving = True
         for (start, end), (one, other) in zip(pairwise(marks), pricing.shortlists(anchors), strict=False):
-            for place in range(start + bool(start), end + 1):
+            for place in range(start + 1 if start else 0, end + 1):
                 pricing.shortlist = one.towards(other, (place - start) / (end - start))
                 mixture = anchors[marks.index(place)] if place in marks else self._start(successes[place])
                 yield self._solution(successes[place], *generation.optimised(mixture))
 
-    def _hurried(self, successes: Sequence[float]) -> list[Solution]:
-        """The points that a stop has left. A few get a channel, and each other one borrows the next above it."""
-        if not successes:
-            return []
-        cells = len(self._prior) * (len(self._start(successes[-1]).lists) + _CELLS_PER_WORLD)
-        stride = math.ceil(len(successes) / max(1, _HURRIED_CELLS // max(cells, _LEAST_CELLS)))
-        solutions: list[Solution] = []
-        for end in range(len(successes), 0, -stride):
-            *below, top = successes[max(0, end - stride) : end]
-            problem = self._problem(top)
-            near = next((one for one in self._anchors if one.problem.miss <= problem.miss), None)
-            mixture = Mixture(problem, near.lists, near.shares, near.factor) if near else self._start(top)
-            solutions.append(solved := self._solution(top, mixture, None))
-            for success in reversed(below):
-                reference = self._strongest([solved.reference], success)
-                lower = min(solved.bits, reference.bound(success))
-                solutions.append(replace(solved, success=success, lower=lower, reference=reference))
-        return solutions[::-1]
-
-    def _strongest(self, references: list[Reference], success: float) -> Reference:
-        """Any reference prior bounds the whole curve, which helps the points that a stop leaves unsolved."""
-        return max([*references, self._reference(None), *self._latest], key=lambda one: one.bound(success))
+    def _unoptimised(self, success: float) -> Solution:
+        """A point from the nearest mixture at hand, for use after a stop."""
+        problem = self._problem(success)
+        near = next((one for one in self._anchors if one.problem.miss <= problem.miss), None)
+        mixture = Mixture(problem, near.lists, near.shares, near.factor) if near else self._start(success)
+        return self._solution(success, mixture, None)
 
     def _problem(self, success: float) -> Problem:
         return Problem(self._table.columns, self._prior, 1 - success / self._task.reachable)
@@ -131,8 +127,14 @@ class Overlap:
         """The best single list, and greedy ones that cover the worlds that it leaves."""
         chosen = np.array((self._best.best * self._table.size)[: self._table.size], dtype=np.int32)
         lists, rows = [chosen], np.arange(len(self._accept), dtype=np.int32)
-        even = np.ones(len(rows))
+        even, meter = np.ones(len(rows)), SetupMeter(self._driver)
         while len(rows := rows[~self._accept[rows[:, None], lists[-1]].any(axis=1)]):
+            try:
+                meter.step(len(rows) * self._table.width)
+            except SetupStopped:  # Any response of each remaining world will do.
+                needed = np.unique(self._accept.argmax(axis=1)[rows]).astype(np.int32)
+                lists.extend(np.resize(needed, (math.ceil(len(needed) / len(chosen)), len(chosen))))
+                break
             chosen = np.empty_like(chosen)
             greedy_list(self._accept, even, rows, chosen)
             lists.append(np.where(chosen < 0, chosen[0], chosen))
@@ -151,31 +153,41 @@ class Overlap:
             mixture = Mixture(problem, lists, shares, LEAST_FACTOR, 1e-100)
         factor = mixture.factor if problem.miss else 0.0
         bits = bits_of(mixture.cost, self._task.reachable) if factor < 1 else 0.0
-        reference = self._strongest([self._reference(bound)], success)
+        reference = strongest([self._reference(bound), self._reference(None), *self._latest], success)
         self._latest = [reference] if bound is not None else self._latest
         slope = -math.log2(factor) if factor else math.inf
-        channel = partial(self._channel, lists, shares, factor)
+        channel = partial(self._original.channel, lists, shares, factor)
         return Solution(success, bits, min(bits, reference.bound(success)), slope, channel, reference)
-
-    def _channel(self, lists: Codes, shares: Floats, factor: float) -> Channel:
-        return list_channel(self._task, self._small.responses[lists], shares, factor)
 
     def _reference(self, bound: Bound | None) -> Reference:
         """The reference prior of a bound; without one, the prior itself."""
         if bound is None:
-            return Reference(self._task.reachable, self._best.upper / self._total, 0.0, self._prior_of)
+            return Reference(self._task.reachable, self._best.upper / self._total, 0.0, self._original.prior)
         mixture, scale = bound.mixture, float(bound.mixture.weights.sum())
-        prior = partial(self._prior_of, (mixture.lists, mixture.shares, mixture.factor))
+        prior = partial(self._original.prior, (mixture.lists, mixture.shares, mixture.factor))
         return Reference(self._task.reachable, bound.upper / scale, mixture.log_norm + math.log(scale), prior)
 
-    def _prior_of(self, law: tuple[Codes, Floats, float] | None = None) -> Floats:
-        prior = self._task.weights * self._task.solvable / self._total
+
+@dataclass(frozen=True, eq=False)
+class _Original:
+    """Carries a mixture from the reduced table back to the task. Results hold it, so it must pickle."""
+
+    task: Task
+    responses: Indices  # The task's index of each response of the reduced table.
+
+    def channel(self, lists: Codes, shares: Floats, factor: float) -> Channel:
+        return list_channel(self.task, self.responses[lists], shares, factor)
+
+    def prior(self, law: tuple[Codes, Floats, float] | None = None) -> Floats:
+        """The reference prior over the task's rows for a mixture's lists, shares and ε; by default, the task's own."""
+        prior = self.task.weights * self.task.solvable
+        prior /= prior.sum()
         if law is not None:
             lists, shares, factor = law
-            own = self._small.responses[lists].astype(np.int32)
-            prior /= factor + (1 - factor) * kernels.coverage(self._task_columns, own, shares)[: len(prior)]
+            own = self.responses[lists].astype(np.int32)
+            prior /= factor + (1 - factor) * kernels.coverage(self._columns, own, shares)[: len(prior)]
         return prior / prior.sum()
 
     @cached_property
-    def _task_columns(self) -> np.ndarray:
-        return bitsets(np.asarray(self._task.accept).T)
+    def _columns(self) -> np.ndarray:
+        return bitsets(np.asarray(self.task.accept).T)

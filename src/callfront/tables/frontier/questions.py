@@ -7,19 +7,21 @@ from typing import Any
 
 import numpy as np
 
+from callfront.core.memory import require
 from callfront.search.driver import Driver
 from callfront.tables.columns import frozen
-from callfront.tables.coverage.best_list import greedy_size
+from callfront.tables.coverage.best_list import greedy_size, list_search_bytes
 from callfront.tables.frontier.channel import names_of
 from callfront.tables.frontier.closed_form import Answers, ClosedForm
 from callfront.tables.frontier.result import Frontier, certificate_for, point_of
-from callfront.tables.frontier.solution import MARGIN, Reference, Solution, Solver
-from callfront.tables.frontier.unsolvable import Unsolvable
+from callfront.tables.frontier.solution import MARGIN, Reference, Solution, Solver, Unsolvable
 from callfront.tables.reduction import Reduced, reduced
+from callfront.tables.stopping import SetupMeter, SetupStopped
 from callfront.tables.task import Task
 
 _STALLED = "the gap did not close"
 _MOST_TRIALS = 100
+_BYTES_PER_NUMBER = 80  # Of a certificate, as a Python integer and then as text.
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ class Questions:
     def curve(self, verifications: int, points: int) -> Frontier:
         solver = self._solver(verifications)
         successes = np.unique(np.linspace(solver.unaided()[0], self._task.reachable, points))
-        solutions = solver.curve(successes.tolist())
+        solutions = solver.curve(successes.tolist(), self._driver)
         fields = {"curve": tuple(map(point_of, solutions))}
         return self._result(_Found(verifications, solver.unaided(), solutions, fields))
 
@@ -111,11 +113,22 @@ class Questions:
         """Verifications that reach `success` with no source at all."""
         if self._answers is not None or not len(self._small.weights):
             return len(self._task.responses) - 1
+        try:
+            SetupMeter(self._driver).step(np.asarray(self._small.accept).size)
+        except SetupStopped:
+            return len(self._small.responses) - 1
         return greedy_size(np.asarray(self._small.accept), self._small.weights, success / self._task.reachable) - 1
 
     @cached_property
     def _small(self) -> Reduced:
-        return reduced(self._task, sources=False)
+        """The reduced table; after a stop, the table with only its weightless and unsolved rows left out."""
+        task, accept = self._task, np.asarray(self._task.accept)
+        require(list_search_bytes(accept), "the frontier", "use fewer rows or responses")
+        try:
+            return reduced(task, driver=self._driver)
+        except SetupStopped:
+            rows = np.flatnonzero((task.weights > 0) & task.solvable)
+            return Reduced(rows, task.weights[rows], np.arange(accept.shape[1]), accept[rows], None)
 
     @cached_property
     def _answers(self) -> Answers | None:
@@ -160,6 +173,8 @@ class Questions:
         )
         if not self._certify:
             return result
+        numbers = len(found.solutions) * (len(task) + len(task.responses))
+        require(_BYTES_PER_NUMBER * numbers, "the certificate", "give fewer points, or leave it out")
         return replace(result, certificate=certificate_for(task, result, found.solutions, found.beyond))
 
 

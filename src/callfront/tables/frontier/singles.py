@@ -46,7 +46,7 @@ def settled_singles(task: Task, gap: float) -> Singles | None:
         return None
     weights = prior / covered
     nats, scale = -float(prior @ np.log(covered)), float(weights.sum())
-    reference = Reference(reachable, top / scale, math.log(scale) - nats, lambda: weights[:worlds] / scale)
+    reference = Reference(reachable, top / scale, math.log(scale) - nats, (weights[:worlds] / scale).copy)
     bits, channel = bits_of(nats, reachable), partial(list_channel, task, lists, shares, 0.0)
     solution = Solution(reachable, bits, min(bits, reference.bound(reachable)), math.inf, channel, reference)
     return Singles(solution, (float(masses[best]) / task.total, (best,), True))

@@ -16,11 +16,15 @@ _DAMPING = 0.35  # Of Newton's step along one list. A whole step leaves too few 
 
 
 @kernel
-def shared_weights(columns: Any, lists: Any, weights: Any) -> Any:
-    """A triangle which, with its transpose, holds the weight of the worlds that each two lists both cover."""
+def add_shared_weights(columns: Any, lists: Any, weights: Any, first: int, end: int, shared: Any) -> None:
+    """Add the weight that each two lists both cover, among the worlds in the words from `first` up to `end`.
+
+    It goes into the lower triangle of `shared`, with half on the diagonal, so adding the transpose completes it.
+    """
     size = len(lists)
-    shared, holders, counts = np.zeros((size, size)), np.empty((64, size), np.uint32), np.zeros(64, np.int64)
-    for word in range(columns.shape[1]):
+    # For each world of the current word, the lists so far that cover it, and their number.
+    holders, counts = np.empty((64, size), np.uint32), np.zeros(64, np.int64)
+    for word in range(first, end):
         for index in range(size):
             bits = worlds_of(columns, lists, index, word)
             while bits:
@@ -34,7 +38,6 @@ def shared_weights(columns: Any, lists: Any, weights: Any) -> Any:
                 counts[bit] += 1
         for bit in range(64):
             counts[bit] = 0
-    return shared
 
 
 @kernel
