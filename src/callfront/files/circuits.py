@@ -1,0 +1,20 @@
+"""Stim's circuits (.stim) and detector error models (.dem)."""
+
+from pathlib import Path
+
+from callfront.codes.circuits.model import ErrorModel, error_model_of, first_line
+from callfront.core.errors import InputError
+from callfront.files.text import decode, read_bytes, suffix_of
+
+
+def read_circuit_file(path: Path) -> ErrorModel:
+    """The error model of a .stim or .dem file. As for every reader, the caller puts the file's name before an error."""
+    import stim
+
+    text, is_model = decode(read_bytes(path)), suffix_of(path) == ".dem"
+    try:
+        value = stim.DetectorErrorModel(text + "\n") if is_model else stim.Circuit(text + "\n")
+    except (ValueError, IndexError) as error:
+        what = "an error model" if is_model else "a circuit"
+        raise InputError(f"Stim cannot read this as {what}: {first_line(error)}; correct the file") from None
+    return error_model_of(value)
