@@ -1,10 +1,11 @@
-"""Install callfront as users do, outside the checkout, and run every verb there on examples that it generates.
+"""Install callfront as users do, outside the checkout, and run every verb's example there.
 
 `wheel` takes the newest dependencies. `git` installs the last commit from its URL, with the lowest that we declare.
 """
 
-import re
+import runpy
 import shlex
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -13,46 +14,25 @@ import tomllib
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-TOUR = """
-generate independent --target 4 --nuisance 2 --sources 10 --out bank.json
-generate portfolio --out portfolio.csv
+VERBS = runpy.run_path(ROOT / "src/callfront/verbs.py")["VERBS"].values()  # Callfront itself is not installed here.
+# What the verbs' examples leave out: the other kinds of output, and the searches that load further libraries.
+OTHER_LINES = """
 generate evaluation --out evaluation.csv
-generate zipf --out zipf.csv
 generate labels --noise 0.02 --out labels.csv
-generate hamming --out code.json
-generate surface --out surface.json
-generate oracle --out oracle.json
-generate cycle --out cycle.json
-plan bank.json --certificate proof.json --report plan.html
-check proof.json --problem bank.json
-profile bank.json --plot profile.png --csv profile.csv
-plan portfolio.csv --calls 2 --verifications 1 --out policy.json --report tree.html
+plan examples/bank.json --report plan.html
+profile examples/bank.json --plot profile.png --csv profile.csv
+plan examples/portfolio.csv --calls 2 --verifications 1 --out policy.json --report tree.html
 run policy.json --call "echo yes" --verify true
-audit portfolio.csv policy.json
-source-first portfolio.csv policy.json
-frontier portfolio.csv --verifications 1 --plot frontier.pdf
-price zipf.csv --designed --verifications 1 --success max
+frontier examples/portfolio.csv --verifications 1 --plot frontier.pdf
+price examples/zipf8.json --designed --verifications 1 --success max
 price evaluation.csv --calls 1 --verifications 2 --report cascade.html
-pass-rates evaluation.csv
-converse zipf.csv --false-accept 0.1 --verifications 1
-separation 0.1
-graph-entropy cycle.json
 learn labels.csv
-weights code.json
-spectra code.json
-distance surface.json
-schedule oracle.json --rounds 3
-policy-bound oracle.json --rounds 3
-schedule-table oracle.json --rounds 3
-self-test oracle.json
-ruler bank.json --learner exact
-environment bank.json --size 5
-reproduce figure-5
 """
-NEED_AN_EXTRA = {
-    "train bank.json --out model.safetensors": "ruler",
+TOUR = [line for verb in VERBS if not verb.extra for line in verb.example.splitlines()]
+TOUR += OTHER_LINES.strip().splitlines()
+NEED_AN_EXTRA = {verb.example: verb.extra for verb in VERBS if verb.extra} | {
     "experiment messages": "ruler",
-    "profile bank.json --cluster tcp://127.0.0.1:8786": "cluster",
+    "profile examples/bank.json --cluster tcp://127.0.0.1:8786": "cluster",
 }
 
 
@@ -69,6 +49,7 @@ def git(pip, folder):
 def faults(way):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
+        shutil.copytree(ROOT / "examples", folder / "examples")
         subprocess.run([sys.executable, "-m", "venv", folder / "venv"], check=True)
         pip = folder / "venv/bin/pip"
         subprocess.run([pip, "install", "-q", *way(pip, folder)], check=True)
@@ -79,11 +60,7 @@ def faults(way):
             print(f"{way.__name__} {time.monotonic() - start:5.1f} s  {line}", flush=True)
             return done
 
-        lines = TOUR.strip().splitlines()
-        verbs = re.findall(r"^  (\S+)", run("--help").stdout.partition("Commands:")[2], re.MULTILINE)
-        for verb in set(verbs) ^ {line.split()[0] for line in [*lines, *NEED_AN_EXTRA]}:
-            yield f"{verb} is in only one of the help and the tour"
-        for line in lines:
+        for line in TOUR:
             if (done := run(line)).returncode or done.stderr:
                 yield f"{line}: status {done.returncode}\n{done.stderr}"
         for line, extra in NEED_AN_EXTRA.items():

@@ -87,6 +87,7 @@ PUBLIC_NAMES = {
     "Oracle": "schedules.oracle",
     "PlanClassifier": "api.estimator",
     "Sampler": "schedules.sampler",
+    "StabilizerCode": "codes.stabilizers.code",
     "Task": "tables.task",
     "load": "files.load",
     "pool": "api.ruler",

@@ -15,8 +15,8 @@ from pathlib import Path
 import pytest
 
 import callfront as cf
-from callfront.cli.app import VERBS
 from callfront.search.driver import Driver
+from callfront.verbs import VERBS
 
 # For each verb that reads a file: that file, and whatever else a small job needs.
 JOBS = {

@@ -9,7 +9,7 @@ import pytest
 
 from benchmarks import verbs
 from benchmarks.verbs_jobs import JOBS, Job
-from callfront.cli.app import VERBS
+from callfront.verbs import VERBS
 
 RUN = "import callfront as cf; cf.spectra(['110', '011'])"
 

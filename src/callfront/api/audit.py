@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from callfront.api.converse import under_reference
+from callfront.api.budget import under_reference
 from callfront.banks.as_task import tabled
 from callfront.banks.bank import Bank
 from callfront.core.errors import InputError
@@ -27,13 +27,14 @@ def audit(
     time_limit: float | None = None,
     threads: int | None = None,
 ) -> Audit:
-    """Sum every branch of a policy: its success, the law of its calls and verifications, and its information.
+    """Evaluate a policy exactly: its success, the distribution of its calls and verifications, and its information.
 
     The information is Σ E[KL(K_t(· | Θ, history) ‖ K_t(· | history))] over the calls (*Verification with
     Transfer*, equation 3). `slack` compares it with R_n and with Lemma 3 under the prior `reference` (the task's
     by default), for success within `verifications` (by default the most that the policy makes). `task` may be a
     small bank, and `policy` a result that holds one. The sums take one step for each world at each node that it
-    reaches; the slack costs a point of the frontier. A stop weakens the slack, or leaves runs `unfinished`.
+    reaches; the slack takes as long as one point of `frontier`. If the time limit stops it, the bounds are weaker
+    or some runs are `unfinished`.
 
     The task may hold new rows: columns are matched by name, and an unseen reply takes the policy's fallback. With
     pass counts each verification is of a fresh draw, and there is no slack. `costs` is as for `price`.
@@ -49,13 +50,15 @@ def audit(
         raise InputError("verifications and reference apply only to the slack; leave them out, or ask for it")
     if verifications is not None or reference is not None:
         table.task.refuse_counts(
-            "the slack, which verifications and reference are for,", "it would price knowing the luck"
+            "the slack, which verifications and reference are for,",
+            "it would count the information in each draw's luck",
         )
     cap = None if verifications is None else count("verifications", verifications)
-    other = (under_reference(table.task, reference) or table.task) if slack else None
-    tree, (priced, prices, _) = table.as_tree(policy), read_all_costs(costs, table.task)
+    reweighted = (under_reference(table.task, reference) or table.task) if slack else None
+    tree = table.as_tree(policy)
+    priced, prices, _ = read_all_costs(costs, table.task)
     with Driver(time_limit, threads) as driver:
-        return driver.deliver(audit_of(priced, tree, prices, cap, other, driver))
+        return driver.deliver(audit_of(priced, tree, prices, cap, reweighted, driver))
 
 
 def source_first(task: Task | Bank, policy: Any) -> Reordered:

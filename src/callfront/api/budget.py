@@ -1,22 +1,33 @@
-"""Read what a verb is asked for: the mixes of caps that `plan` accepts, a success, or the points of a curve."""
+"""Validate the arguments that several verbs share: the budget, a success, a curve's points, and a task's options."""
 
+import math
 from fractions import Fraction
 from typing import Any
 
+import numpy as np
+
 from callfront.core.budget import Budget
-from callfront.core.errors import InputError, quoted
+from callfront.core.errors import InputError, place, quoted
 from callfront.core.numbers import count, rational
+from callfront.tables.goals import Options
+from callfront.tables.held_out import AUTO
 from callfront.tables.task import Task
 
 _MOST_POINTS = 10_000
+ORDERS = ("interleaved", "source-first")
 FORMS = (
     "give caps (calls, verifications, total) for the highest success, "
     "or success alone or with one of calls and verifications for the least cost"
 )
 
 
+def is_word(value: Any, word: str) -> bool:
+    """Whether an argument that may also be a number is this word, in any letter case."""
+    return isinstance(value, str) and value.strip().lower() == word
+
+
 def read_budget(calls: Any, verifications: Any, total: Any, success: Any) -> Budget:
-    """The objective that a mix of caps and a success stands for; see the table under `plan`."""
+    """The objective that a combination of caps and a success stands for; see the table under `plan`."""
     caps = {
         name: count(name, value)
         for name, value in (("calls", calls), ("verifications", verifications), ("total", total))
@@ -37,7 +48,7 @@ def read_budget(calls: Any, verifications: Any, total: Any, success: Any) -> Bud
 
 def read_success(success: Any) -> Fraction | None:
     """A probability, exactly as typed; None for "max", the highest reachable."""
-    if isinstance(success, str) and success.strip().lower() == "max":
+    if is_word(success, "max"):
         return None
     value = rational("success", success)
     if not 0 <= value <= 1:
@@ -46,14 +57,14 @@ def read_success(success: Any) -> Fraction | None:
 
 
 def reachable_success(task: Task, success: Any) -> float:
-    """`success` as a float. One that misses the highest reachable only by rounding is that value."""
+    """`success` as a float. A value that differs from the highest reachable only by rounding counts as the highest."""
     wanted, most = read_success(success), task.reachable
     if wanted is None or most * (1 - 1e-13) <= float(wanted) <= most + 1e-12:
         return most
     if wanted < most:
         return float(wanted)
     decimals = next((digits for digits in range(13) if (wanted * 10**digits).denominator == 1), 0)
-    if decimals >= 4 and round(Fraction(most), decimals) == wanted:  # The highest success as a report rounded it.
+    if decimals >= 4 and round(Fraction(most), decimals) == wanted:  # The user copied it from a printed result.
         return most
     raise InputError(
         f"success is {quoted(success)} but the highest reachable is {most!r}, as no response is accepted in "
@@ -63,3 +74,33 @@ def reachable_success(task: Task, success: Any) -> float:
 
 def read_points(points: Any, default: int) -> int:
     return count("points", default if points is None else points, 2, _MOST_POINTS)
+
+
+def task_options(given: dict[str, Any], certificate: bool) -> Options:
+    """Validate the options that the user gave. Zero folds means none."""
+    for name in ("thresholds", "least_leaf"):
+        if name in given:
+            given[name] = count(name, given[name], 1)
+    if is_word(given.get("folds"), AUTO):
+        given["folds"] = AUTO
+    elif "folds" in given:
+        given["folds"] = count("folds", given["folds"]) or None
+        if given["folds"] == 1:
+            raise InputError("folds is 1; give 2 or more, or 0 for no held-out figures")
+    if "memory" in given:
+        gigabytes = rational("memory", given["memory"])
+        if gigabytes <= 0:
+            raise InputError(f"memory is {quoted(given['memory'])}; give a positive number of GB, such as 0.5")
+        given["memory"] = math.ceil(gigabytes * 10**9)
+    return Options(**given, certificate=certificate)
+
+
+def under_reference(task: Task, reference: Any) -> Task | None:
+    """`task` under the user's reference prior, if there is one."""
+    if reference is None:
+        return None
+    with place("reference"):
+        other = task.weighted(reference)
+    if len(rows := np.flatnonzero((task.weights > 0) & (other.prior == 0))):
+        raise InputError(f"reference is 0 in row {rows[0] + 1}, which has weight in the task; make it positive")
+    return other

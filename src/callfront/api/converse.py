@@ -3,12 +3,10 @@
 from fractions import Fraction
 from typing import Any
 
-import numpy as np
-
-from callfront.api.budget import reachable_success, read_points
+from callfront.api.budget import reachable_success, read_points, under_reference
 from callfront.banks.as_task import tabled
 from callfront.banks.bank import Bank
-from callfront.core.errors import InputError, place, quoted
+from callfront.core.errors import InputError, quoted
 from callfront.core.numbers import count, rational
 from callfront.search.driver import Driver
 from callfront.tables.noisy.converse import Converse, converse_of
@@ -28,18 +26,18 @@ def converse(
     time_limit: float | None = None,
     threads: int | None = None,
 ) -> Converse:
-    """The information that any protocol needs when the verifier errs, and V_n^G, the success without sources.
+    """The information that any protocol needs when the verifier errs, and the success without sources, V_n^G.
 
     B ≥ kl₊(s ‖ V_n^G(r)) − D(q ‖ r) and B ≥ R_0(q, s) − n · capacity (*Verification with Transfer*,
     Proposition 8). `reference` is r; by default it is the best of q and the frontier's own priors. V_n^G takes a
-    step for each multiset of n verdicts. Bounds that `time_limit` cuts short are weaker, and still sound.
+    step for each multiset of n verdicts. Bounds that `time_limit` cuts short are weaker, but still valid.
 
     >>> bounds = converse(Task([1, 1], false_accept=0.1, false_reject=0.1), verifications=1, success=1)
     >>> bounds.unaided, round(bounds.reference_bound, 4), round(bounds.capacity_bound, 4)
     (0.9, 0.152, 0.469)
     """
     task = tabled(task, "converse").task
-    task.refuse_counts("converse", "its bounds would price knowing each draw's luck")
+    task.refuse_counts("converse", "its bounds would count the information in each draw's luck")
     cap, target = count("verifications", verifications), reachable_success(task, success)
     with Driver(time_limit, threads) as driver:
         return driver.deliver(converse_of(task, cap, target, under_reference(task, reference), driver))
@@ -65,16 +63,5 @@ def separation(flip: Any, *, error: Any = None, points: int | None = None) -> Se
         raise InputError("points applies only to a curve; leave it out, or leave out error")
     allowed = rational("error", error)
     if not 0 <= allowed <= chance * (1 + Fraction(1, 10**12)):
-        raise InputError(f"error is {quoted(error)}; give one from 0 to flip, past which no source is needed")
+        raise InputError(f"error is {quoted(error)}; give one from 0 to flip, since a larger error needs no source")
     return separation_of(float(chance), float(min(allowed, chance)), None)
-
-
-def under_reference(task: Task, reference: Any) -> Task | None:
-    """`task` under the user's reference prior, if there is one."""
-    if reference is None:
-        return None
-    with place("reference"):
-        other = task.weighted(reference)
-    if len(rows := np.flatnonzero((task.weights > 0) & (other.prior == 0))):
-        raise InputError(f"reference is 0 in row {rows[0] + 1}, which has weight in the task; make it positive")
-    return other

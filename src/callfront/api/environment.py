@@ -33,7 +33,7 @@ def environment(
     (Fraction(1, 2), 1.0)
     """
     require_binary("environment", bank)
-    size, seed, worded = count("size", size, 1), count("seed", seed), Prompt(bank, prompt)
+    size, seed, template = count("size", size, 1), count("seed", seed), Prompt(bank, prompt)
     with Driver(time_limit, threads) as driver:
         _, chosen = Curricula(bank, seed, driver).choose(sources, curriculum, calls)
-        return driver.deliver(Environment(bank, chosen, worded, size, seed, driver.stopped))
+        return driver.deliver(Environment(bank, chosen, template, size, seed, driver.stopped))

@@ -3,6 +3,7 @@
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from callfront.api.plan import plan
 from callfront.core.errors import needing
@@ -55,7 +56,7 @@ class PlanClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_classification_targets(y)
         weights = _check_sample_weight(sample_weight, X, ensure_non_negative=True)
         self.classes_ = np.unique(y)
-        kept = weights > 0  # A weightless row must not add a threshold or a category.
+        kept = weights > 0  # A row of weight 0 must not add a threshold or a category.
         sources = dict(zip(self._names(), X[kept].T, strict=True))
         options = self.get_params()
         reading = {name: options.pop(name) for name in ("kinds", "letter_case")}
@@ -64,14 +65,14 @@ class PlanClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.plan_ = plan(task, **options)
         return self
 
-    def predict(self, X: Any) -> Any:
+    def predict(self, X: Any) -> NDArray[Any]:
         """The first class in each row's list."""
-        firsts = [places[0] for places in self._lists(X)]
+        firsts = [indices[0] for indices in self._lists(X)]
         return self.classes_[firsts]
 
     def predict_lists(self, X: Any) -> list[list[Any]]:
         """Each row's classes, in the order to verify them."""
-        return [[self._responses[place] for place in places] for places in self._lists(X)]
+        return [[self._responses[index] for index in indices] for indices in self._lists(X)]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -82,7 +83,7 @@ class PlanClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return list(getattr(self, "feature_names_in_", [f"x{index}" for index in range(self.n_features_in_)]))
 
     def _lists(self, X: Any) -> list[list[int]]:
-        """What the plan tries on each row if every verification rejects, as places in `classes_`."""
+        """What the plan tries on each row if every verification rejects, as indices into `classes_`."""
         check_is_fitted(self)
         X = validate_data(self, _as_cells(X), reset=False, dtype=None, ensure_all_finite=False)
         lists: list[list[int]] = [[] for _ in X]
@@ -114,6 +115,6 @@ class PlanClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
 
 def _as_cells(X: Any) -> Any:
-    """A frame with columns of text as objects, since scikit-learn would convert it whole to numbers."""
+    """Convert a data frame of mixed types to objects, or scikit-learn would try to make its text columns numbers."""
     mixed = hasattr(X, "iloc") and hasattr(X, "columns") and len(set(map(str, X.dtypes))) > 1
     return X.astype(object) if mixed else X

@@ -42,7 +42,7 @@ CODES: dict[str, Callable[..., Problem]] = {
 
 def _by_degree(high: bool) -> Callable[..., Bank]:
     def family(target: int = 4, nuisance: int = 2, sources: int = 12, seed: int = 0) -> Bank:
-        from callfront.decoders.degrees import controlled_bank  # Deferred: it plans, and so loads Numba.
+        from callfront.decoders.degrees import controlled_bank  # Imported late, because it loads Numba.
 
         return controlled_bank(high, target, nuisance, sources, seed)
 

@@ -39,7 +39,7 @@ def graph_entropy(adjacency: Any, prior: Any = None) -> GraphEntropy:
     try:
         bits = frontier(task, success="max", gap=1e-9).bits
         calls = price(task, success="max", designed=True).expected_calls
-    except Interrupted:  # Its result is that of a step, and not this verb's.
+    except Interrupted:  # It holds a result of `frontier` or `price`, which the caller would take for this verb's.
         raise KeyboardInterrupt from None
     entropy, colouring = least_entropy_colouring(sets, task.prior)
     return GraphEntropy(

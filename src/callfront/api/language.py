@@ -1,4 +1,4 @@
-"""`LanguageModel`, or advice where PyTorch is missing."""
+"""Import `LanguageModel`, with an error that says how to install PyTorch if it is missing."""
 
 from callfront.core.errors import needing
 

@@ -30,9 +30,9 @@ def learn(
     """Fit a binary bank to m × k `targets` and m × J source `labels` (m × J × r when measured r times).
 
     The path of a CSV file may stand for both. Targets are exact, and each measurement of a label is flipped
-    with probability `noise`. The result's `bank` is the likeliest one of that `nuisance`, and both are estimated
+    with probability `noise`. The result's `bank` is the most likely one with that `nuisance`, and both are estimated
     where they are None. `noise=0` gives the span of the majority votes (*Verification with Transfer*,
-    Proposition 14), in time linear in m; if the labels belie that, `evidence.uneven` is true and plans claim less.
+    Proposition 14), in time linear in m; if the labels contradict that, `evidence.uneven` is true and plans claim less.
     Where the examples support no bank, `bank` is None and `reason` says why.
 
     Columns may be inverted: the bank gets an offset for each source where the examples support that, always with

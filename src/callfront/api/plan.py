@@ -1,10 +1,10 @@
 """The verb `plan`."""
 
+from collections.abc import Callable
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack, overload
 
-from callfront.api.budget import FORMS, read_budget
-from callfront.api.task_options import ORDERS, task_options
+from callfront.api.budget import FORMS, ORDERS, is_word, read_budget, task_options
 from callfront.banks.bank import Bank
 from callfront.banks.learning.learned import Learned
 from callfront.core.arguments import choice
@@ -83,18 +83,18 @@ def plan(
     | `verifications` alone | the fewest calls that reach the highest success |
     | `success` and one of `calls`, `verifications` | the least of the other |
     | `success` alone | the least total, ties going to the fewest calls |
-    | nothing | for a bank, the least total that never errs |
+    | nothing | for a bank, the least total that always succeeds |
 
     With an exact verifier both orders have the same optimum (*Verification with Transfer*, Theorem 7).
     With a noisy one they differ (Proposition 8): the plan needs caps, and is the best one in the `order` given.
     A task's plan is the tree of equation (8), whose cost grows about as (replies of all sources)^calls.
 
     For a task, `thresholds` caps the candidates of each numeric source, `grid` adds the success under every
-    smaller cap, `folds` adds held-out success (0 for none), `thorough` proves the best fixed subset at any cost, and
-    `memory` limits the search, in GB (2 by default). `least_leaf` is the fewest rows that a reply may lead to. With
-    pass counts a list may repeat a response. Costs of responses are reported, and only `price` minimises them.
+    smaller cap, `folds` adds held-out success (0 for none), and `thorough` proves the best fixed subset however
+    long that takes. `memory` limits the search, in GB (2 by default). `least_leaf` is the fewest rows that a leaf may
+    hold. With pass counts a list may repeat a response. Costs of responses are reported; only `price` minimises them.
 
-    `executor` spreads the exact search over a cluster, and `checkpoint` names a file from which it resumes.
+    `executor` distributes the exact search over a cluster, and `checkpoint` names a file from which it resumes.
 
     >>> plan(Bank(["1000", "0100"], ["1010", "0110", "0010"]), calls=2, verifications=0).success
     Fraction(1, 2)
@@ -104,48 +104,45 @@ def plan(
     """
     budget = read_budget(calls, verifications, total, success)
     order = choice("order", order, ORDERS)
-    given = {
-        "thresholds": thresholds,
-        "grid": grid,
-        "folds": folds,
-        "thorough": thorough,
-        "memory": memory,
-        "least_leaf": least_leaf,
-    }
-    if folds == 0 or (folds == AUTO and not (isinstance(problem, Task) and executor is None and checkpoint is None)):
-        del given["folds"]
-    given = {name: value for name, value in given.items() if value is not None and value is not False}
+    options = {"thresholds": thresholds, "grid": grid, "thorough": thorough, "memory": memory, "least_leaf": least_leaf}
+    given: dict[str, Any] = {name: value for name, value in options.items() if value is not None and value is not False}
+    automatic_folds = is_word(folds, AUTO)  # Unlike a number of folds, this is dropped wherever it does not apply.
+    if not automatic_folds and folds not in (None, 0):
+        given["folds"] = folds
+    exact = method is None or is_word(method, "exact")
     with Driver(time_limit, threads) as driver:
         if isinstance(problem, Task):
             from callfront.tables.plan.planning import Question, plan_task
 
             if all(value is None for value in (calls, verifications, total, success)):
                 raise InputError(f"a task's plan needs a budget; {FORMS}, or verifications alone for the fewest calls")
-            if not _is_exact(method):
+            if not exact:
                 raise InputError(f"method is {quoted(method)}; a task has only exact, and shows greedy beside it")
+            if automatic_folds and executor is None and checkpoint is None:
+                given["folds"] = AUTO
             question = Question(problem, budget, order, task_options(given, certificate))
             question.refuse_unspreadable(executor, checkpoint)
-            # Each part of a task's search is stored under its own caps, so the other options may change.
+            # A checkpoint stores each part of the search under its own caps, so it can resume with other options.
             driver.spread(executor, checkpoint, "plan", problem, budget=budget, thresholds=question.options.thresholds)
             with matrix_threads(threads if question.engine == "cascade" else None):
                 return driver.deliver(plan_task(question, driver))
-        if not isinstance(problem, Bank | Learned):
+
+        solve: Callable[..., BankPlan | LearnedPlan]
+        if isinstance(problem, Bank):
+            from callfront.banks.planning import plan_bank
+
+            solve, noisy = plan_bank, False
+        elif isinstance(problem, Learned):
+            from callfront.banks.learning.planning import plan_learned
+
+            solve, noisy = plan_learned, problem.learner != "span"
+        else:
             raise wrong_type("plan", problem, "a Bank or a Task")
         if given:
             raise InputError(f"{next(iter(given))} applies to a task, not to a bank; leave it out")
-        if not _is_exact(method):
+        if not exact:
             refuse_spreading(f"the method {quoted(method)}", executor, checkpoint)
-        if isinstance(problem, Learned) and problem.learner != "span":
+        if noisy:
             refuse_spreading("the plan for a noisy bank", executor, checkpoint)
         driver.spread(executor, checkpoint, "plan", problem, budget=budget)
-        if isinstance(problem, Learned):
-            from callfront.banks.learning.planning import plan_learned
-
-            return driver.deliver(plan_learned(problem, budget, method, driver, certificate))
-        from callfront.banks.planning import plan_bank
-
-        return driver.deliver(plan_bank(problem, budget, method, driver, certificate))
-
-
-def _is_exact(method: Any) -> bool:
-    return method is None or str(method).strip().lower() == "exact"
+        return driver.deliver(solve(problem, budget, method, driver, certificate))

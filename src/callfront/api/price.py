@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from fractions import Fraction
 from typing import Any
 
-from callfront.api.budget import reachable_success, read_success
-from callfront.api.task_options import ORDERS, task_options
+from callfront.api.budget import ORDERS, reachable_success, read_success, task_options
 from callfront.banks.as_task import tabled
 from callfront.banks.bank import Bank
 from callfront.core.arguments import choice
@@ -51,14 +50,14 @@ def price(
     `designed` replaces the task's sources by the best yes/no ones: exactly up to 18 distinct worlds, in time 3^M,
     and by near-optimal codes beyond. `costs` maps a source's name, `"call"` or `"verification"` to a cost, and the
     expected cost is then minimised. `calls` caps the calls on every branch, as a noisy source requires. The search
-    over own sources is exponential at worst; without `time_limit` it gives bounds within about a minute.
+    over the task's sources is exponential at worst; without `time_limit` it gives bounds within about a minute.
 
     With pass counts a policy may draw a response again. Where responses have costs, from the task or by name in
     `costs`, every draw that is reached is paid for, the unverified last one too, and calls are free by default.
     Free calls would memorise a sample of cases, so there `calls` is 2 by default, or 1 if 2 would be slow.
-    `budget` asks for the highest success at that expected cost. `least_leaf` is the fewest rows that a reply may
-    lead to. `folds` adds `held_out` figures; `"auto"` does so for a sample of cases whose search was quick.
-    `executor` spreads a given number of folds over a cluster, and `checkpoint` keeps those that are finished.
+    `budget` asks for the highest success at that expected cost. `least_leaf` is the fewest rows that a leaf may
+    hold. `folds` adds `held_out` figures; `"auto"` does so for a sample of cases whose search was quick.
+    `executor` distributes a given number of folds over a cluster, and `checkpoint` keeps those that are finished.
 
     >>> from callfront import Task
     >>> task = Task([8, 1, 1], sources={"third": [0, 0, 1]})
@@ -72,6 +71,7 @@ def price(
     (('small', 'small', 'large'), 4.958)
     """
     table = tabled(task, "price")
+    is_bank = table.problem is not table.task
     if not isinstance(designed, bool):
         raise InputError(f"designed is {quoted(designed)}; give true or false")
     if success is not None and budget is not None:
@@ -90,13 +90,13 @@ def price(
         costs=prices,
         response_costs=response_costs,
         least_leaf=options.least_leaf,
-        folds=None if (designed or table.problem is not table.task) and options.folds == AUTO else options.folds,
+        folds=None if (designed or is_bank) and options.folds == AUTO else options.folds,
         thresholds=options.thresholds,
         memory=options.memory,
         timed=time_limit is not None,
         certificate=certificate,
     )
-    if table.problem is not table.task and (question.is_cascade(priced) or question.folds):
+    if is_bank and (question.is_cascade(priced) or question.folds):
         raise InputError("folds, least_leaf and costs of responses apply to a task, not to a bank; leave them out")
     refuse_unpriceable(priced, question)
     question = with_defaults(priced, question, verifications is not None)

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from callfront.api.budget import is_word
 from callfront.banks.bank import Bank
 from callfront.core.documents import PathLike
 from callfront.core.errors import InputError, place, quoted
@@ -53,7 +54,8 @@ def ruler(
     """
     require_binary("ruler", bank)
     seed = count("seed", seed)
-    secrets = secrets if secrets is None or secrets == "all" else count("secrets", secrets, 1)
+    if secrets is not None:
+        secrets = "all" if is_word(secrets, "all") else count("secrets", secrets, 1)
     Prompt(bank, prompt)  # A faulty template is refused before a model is loaded.
     driver = Driver(time_limit, threads)  # Loading counts against the time limit, but Ctrl-C aborts it at once.
     scored = _learner_of(learner, bank, device).configured(prompt=prompt, chat=chat, acquisition=acquisition, seed=seed)
@@ -112,7 +114,7 @@ def _learner_of(given: Any, bank: Bank, device: str | None) -> Learner:
             trained = load_learner(name, device)
             trained.check(bank)
             return trained
-    if name.strip().lower() == "exact":
+    if is_word(name, "exact"):
         return Exact()
     if name in LEARNERS and not os.path.isdir(name):
         raise InputError(f"the learner {name} must be trained first; run train, and give its model file")

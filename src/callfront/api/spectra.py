@@ -25,9 +25,9 @@ def spectra(
     """The higher weight spectra of a linear code: how many subcodes there are of each dimension and support size.
 
     `spectra[r][w]` is the number of D ⊆ C with dim D = r and |supp D| = w, for r from 0 to `up_to` (Helleseth, Kløve
-    and Mykkeltveit, 1977). With a `subcode`, only those D count that meet it in zero alone. The work is the lesser
-    of the number of subcodes and that of independent column sets, in the code or in its dual. `parity_check` is
-    as for `weights`.
+    and Mykkeltveit, 1977). With a `subcode`, only those D count that share no nonzero word with it. The work is
+    the lesser of the number of subcodes and that of independent column sets, in the code or in its dual.
+    `parity_check` is as for `weights`.
 
     >>> result = spectra(["1000110", "0100101", "0010011", "0001111"])
     >>> result.spectra[1], result.spectra[2], result.weights

@@ -1,1 +1,1 @@
-"""The command: a file per verb, which parses, calls one library function and prints."""
+"""The command. Each verb parses its options, calls one library function and prints the result."""

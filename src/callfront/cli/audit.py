@@ -14,11 +14,16 @@ def command(
     file: tasks.TaskFile,
     policy: tasks.PolicyFile,
     verifications: Annotated[
-        int | None, typer.Option(metavar="N", help="Give the slack for success within this many. [default: all]")
+        int | None,
+        typer.Option(
+            metavar="N", help="Compare with the bounds for success within this many verifications. [default: all]"
+        ),
     ] = None,
     reference: tasks.Reference = None,
     costs: tasks.CostPairs = None,
-    no_slack: Annotated[bool, typer.Option("--no-slack", help="Skip the bounds, which take a search.")] = False,
+    slack: Annotated[
+        bool, typer.Option(help="Compare the information with its lower bounds, which takes a search.")
+    ] = True,
     *,
     reading: tasks.Reading,
     search: Search,
@@ -34,7 +39,7 @@ def command(
             verifications=verifications,
             reference=tasks.weights_of(reference),
             costs=tasks.costs_of(costs),
-            slack=not no_slack,
+            slack=slack,
             **search.keywords(),
         ),
         output,

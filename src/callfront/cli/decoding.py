@@ -1,38 +1,65 @@
-"""The options that the ruler's verbs share."""
+"""The options that the verbs which train or score a learner share."""
 
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from callfront.cli.tasks import number_or_word
 from callfront.core.errors import place
 
 BankFile = Annotated[Path, typer.Argument(metavar="FILE", help="A binary bank.")]
 Sources = Annotated[
-    str | None, typer.Option(metavar="LIST", help="Names or indices, with commas. [default: those of `plan`]")
+    str | None,
+    typer.Option(
+        metavar="LIST",
+        help="The sources whose labels the learner sees: names or indices, with commas. [default: those of `plan`]",
+        rich_help_panel="Sources",
+    ),
 ]
-Curriculum = Annotated[str | None, typer.Option(metavar="NAME", help="planner, greedy, random or none.")]
-Calls = Annotated[int | None, typer.Option(metavar="N", help="The curriculum's budget. [default: that of `plan`]")]
-Seed = Annotated[int, typer.Option(metavar="N")]
+Curriculum = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME", help="How to choose the sources: planner, greedy, random or none.", rich_help_panel="Sources"
+    ),
+]
+Calls = Annotated[
+    int | None,
+    typer.Option(
+        metavar="N",
+        help="How many sources the curriculum may choose. [default: that of `plan`]",
+        rich_help_panel="Sources",
+    ),
+]
+Seed = Annotated[int, typer.Option(metavar="N", help="The random seed.")]
 PromptFile = Annotated[Path | None, typer.Option(metavar="FILE", help="A template in place of the default prompt.")]
-Device = Annotated[str | None, typer.Option(metavar="NAME", help="Such as cpu or cuda. [default: a GPU, if any]")]
-Folder = Annotated[Path, typer.Option(metavar="DIR", help="Where the trained models are kept.")]
-Secrets = Annotated[int | None, typer.Option(metavar="N", help="Score at most this many secrets.")]
-Steps = Annotated[int | None, typer.Option(metavar="N", help="Training steps. [default: the paper's]")]
-Batch = Annotated[int | None, typer.Option(metavar="N", help="Sequences in a step. [default: the paper's]")]
+Device = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="Such as cpu or cuda. [default: a GPU, if any]", rich_help_panel="Search"),
+]
+Folder = Annotated[
+    Path, typer.Option(metavar="DIR", help="Where the trained models are kept.", rich_help_panel="Training")
+]
+Secrets = Annotated[
+    int | None,
+    typer.Option(metavar="N", help="Score each model on at most this many secrets.", rich_help_panel="Training"),
+]
+Steps = Annotated[
+    int | None, typer.Option(metavar="N", help="Training steps. [default: the paper's]", rich_help_panel="Training")
+]
+Batch = Annotated[
+    int | None,
+    typer.Option(metavar="N", help="Sequences in a step. [default: the paper's]", rich_help_panel="Training"),
+]
 
 
 def listed_sources(text: str | None, bank: Any) -> list[int | str] | None:
-    """A source's name goes before an index that looks the same."""
+    """The value of --sources. A number is read as an index, unless a source has that name."""
     if text is None:
         return None
     names = getattr(bank, "names", None) or ()
     items = filter(None, map(str.strip, text.split(",")))
     return [item if item in names else number_or_word(item) for item in items]
-
-
-def number_or_word(text: str) -> int | str:
-    return int(text) if text.isdecimal() and len(text) < 19 else text
 
 
 def read_prompt(path: Path | None) -> str | None:

@@ -24,7 +24,9 @@ def command(
     search: Clustered,
     output: Output,
 ) -> None:
-    """Train and score a neural experiment. The same command resumes it.
+    """Train and score a neural experiment.
+
+    The same command resumes it. The experiments, and what each rebuilds:
 
     \b
     messages      Table 1                  in-weight   Table 7

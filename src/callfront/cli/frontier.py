@@ -17,11 +17,17 @@ def command(
     success: Success = None,
     bits: Annotated[str | None, typer.Option(metavar="B", help="The information that a source gives.")] = None,
     points: Annotated[int | None, typer.Option(metavar="N", help="Points of the curve. [default: 50]")] = None,
-    gap: Annotated[float, typer.Option(metavar="BITS", help="How close the bounds must come.")] = 1e-7,
+    gap: Annotated[
+        str,
+        typer.Option(
+            metavar="BITS", help="Stop when the lower and upper bounds are this close.", rich_help_panel="Search"
+        ),
+    ] = "1e-7",
     sample: Annotated[
-        str | None, typer.Option(metavar="WORLD", help="Draw a list from the best source in this world.")
+        str | None,
+        typer.Option(metavar="WORLD", help="Draw a list of responses from the optimal source in this world."),
     ] = None,
-    seed: Annotated[int | None, typer.Option(metavar="N", help="Fix the coins of --sample.")] = None,
+    seed: Annotated[int | None, typer.Option(metavar="N", help="The random seed for --sample.")] = None,
     certificate: Certificate = None,
     *,
     reading: tasks.Reading,

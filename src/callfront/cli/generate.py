@@ -8,45 +8,113 @@ from typing import Annotated
 import typer
 
 import callfront as cf
-from callfront.cli.shared import guard_outputs
 from callfront.core.errors import InputError
 
 
 def command(
     family: Annotated[str, typer.Argument(metavar="FAMILY", help="One of the families above.")],
-    target: Annotated[int | None, typer.Option("--target", "-k", metavar="K", help="Target dimensions.")] = None,
-    nuisance: Annotated[int | None, typer.Option(metavar="H", help="Nuisance dimensions.")] = None,
-    sources: Annotated[int | None, typer.Option("--sources", "-J", metavar="J", help="Number of sources.")] = None,
-    length: Annotated[int | None, typer.Option("--length", "-n", metavar="N", help="A code's length.")] = None,
-    dimension: Annotated[int | None, typer.Option(metavar="K", help="A code's dimension.")] = None,
+    target: Annotated[
+        int | None,
+        typer.Option("--target", "-k", metavar="K", help="Target dimensions.", rich_help_panel="Banks and labels"),
+    ] = None,
+    nuisance: Annotated[
+        int | None, typer.Option(metavar="H", help="Nuisance dimensions.", rich_help_panel="Banks and labels")
+    ] = None,
+    sources: Annotated[
+        int | None,
+        typer.Option("--sources", "-J", metavar="J", help="Number of sources.", rich_help_panel="Banks and labels"),
+    ] = None,
+    length: Annotated[
+        int | None, typer.Option("--length", "-n", metavar="N", help="A code's length.", rich_help_panel="Codes")
+    ] = None,
+    dimension: Annotated[
+        int | None, typer.Option(metavar="K", help="A code's dimension.", rich_help_panel="Codes")
+    ] = None,
     distance: Annotated[
-        int | None, typer.Option("--distance", "-d", metavar="D", help="A code's distance; for BCH, the designed one.")
+        int | None,
+        typer.Option(
+            "--distance",
+            "-d",
+            metavar="D",
+            help="A code's distance; for BCH, the designed one.",
+            rich_help_panel="Codes",
+        ),
     ] = None,
-    redundancy: Annotated[int | None, typer.Option(metavar="R", help="A Hamming code's parity checks.")] = None,
-    degree: Annotated[int | None, typer.Option(metavar="R", help="A Reed–Muller code's degree.")] = None,
-    variables: Annotated[int | None, typer.Option(metavar="M", help="A Reed–Muller code's variables.")] = None,
-    rows: Annotated[int | None, typer.Option(metavar="N", help="The height of a grid that is not square.")] = None,
-    columns: Annotated[int | None, typer.Option(metavar="N", help="Its width.")] = None,
-    x_order: Annotated[int | None, typer.Option(metavar="L", help="The order of a bicycle code's shift x.")] = None,
-    y_order: Annotated[int | None, typer.Option(metavar="M", help="The order of its shift y.")] = None,
-    a: Annotated[str | None, typer.Option("--a", metavar="POLY", help="Its polynomial A, such as x^3+y+y^2.")] = None,
-    b: Annotated[str | None, typer.Option("--b", metavar="POLY", help="Its polynomial B.")] = None,
-    worlds: Annotated[int | None, typer.Option(metavar="M", help="A task's rows.")] = None,
-    responses: Annotated[int | None, typer.Option(metavar="N", help="Its solvers or models.")] = None,
-    trials: Annotated[int | None, typer.Option(metavar="N", help="Samples of each model on each row.")] = None,
-    examples: Annotated[int | None, typer.Option(metavar="N", help="Labelled examples.")] = None,
-    noise: Annotated[str | None, typer.Option(metavar="P", help="The chance that a label is flipped.")] = None,
-    name: Annotated[str | None, typer.Option("--name", metavar="NAME", help="One of the nine oracles.")] = None,
-    pairs: Annotated[int | None, typer.Option(metavar="N", help="An oracle's pairs.")] = None,
+    redundancy: Annotated[
+        int | None, typer.Option(metavar="R", help="A Hamming code's parity checks.", rich_help_panel="Codes")
+    ] = None,
+    degree: Annotated[
+        int | None, typer.Option(metavar="R", help="A Reed–Muller code's degree.", rich_help_panel="Codes")
+    ] = None,
+    variables: Annotated[
+        int | None, typer.Option(metavar="M", help="A Reed–Muller code's variables.", rich_help_panel="Codes")
+    ] = None,
+    rows: Annotated[
+        int | None, typer.Option(metavar="N", help="The height of a grid that is not square.", rich_help_panel="Codes")
+    ] = None,
+    columns: Annotated[
+        int | None, typer.Option(metavar="N", help="The width of that grid.", rich_help_panel="Codes")
+    ] = None,
+    x_order: Annotated[
+        int | None, typer.Option(metavar="L", help="The order of a bicycle code's shift x.", rich_help_panel="Codes")
+    ] = None,
+    y_order: Annotated[
+        int | None, typer.Option(metavar="M", help="The order of its shift y.", rich_help_panel="Codes")
+    ] = None,
+    a: Annotated[
+        str | None,
+        typer.Option(
+            "--a", metavar="POLY", help="A bicycle code's polynomial A, such as x^3+y+y^2.", rich_help_panel="Codes"
+        ),
+    ] = None,
+    b: Annotated[
+        str | None, typer.Option("--b", metavar="POLY", help="Its polynomial B.", rich_help_panel="Codes")
+    ] = None,
+    worlds: Annotated[int | None, typer.Option(metavar="M", help="A task's rows.", rich_help_panel="Tasks")] = None,
+    responses: Annotated[
+        int | None, typer.Option(metavar="N", help="A task's solvers or models.", rich_help_panel="Tasks")
+    ] = None,
+    trials: Annotated[
+        int | None, typer.Option(metavar="N", help="Samples of each model on each row.", rich_help_panel="Tasks")
+    ] = None,
+    examples: Annotated[
+        int | None, typer.Option(metavar="N", help="Labelled examples.", rich_help_panel="Banks and labels")
+    ] = None,
+    noise: Annotated[
+        str | None,
+        typer.Option(metavar="P", help="The chance that a label is flipped.", rich_help_panel="Banks and labels"),
+    ] = None,
+    name: Annotated[
+        str | None, typer.Option("--name", metavar="NAME", help="One of the nine oracles.", rich_help_panel="Oracles")
+    ] = None,
+    pairs: Annotated[
+        int | None, typer.Option(metavar="N", help="An oracle's pairs.", rich_help_panel="Oracles")
+    ] = None,
     field: Annotated[
-        int | None, typer.Option(metavar="Q", help="The field's size. [default: 2, where it fits]")
+        int | None,
+        typer.Option(
+            metavar="Q", help="The field's size. [default: 2, where it fits]", rich_help_panel="Several families"
+        ),
     ] = None,
-    shuffle: Annotated[bool, typer.Option("--shuffle", help="Put a code's columns in a random order.")] = False,
-    seed: Annotated[int | None, typer.Option(metavar="N", help="[default: 0]")] = None,
-    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write here, not to standard output.")] = None,
-    hx: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a CSS code's X checks here.")] = None,
-    hz: Annotated[Path | None, typer.Option(metavar="FILE", help="Write its Z checks here.")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Write a task as JSON, like all else, not as CSV.")] = False,
+    shuffle: Annotated[
+        bool, typer.Option("--shuffle", help="Put a code's columns in a random order.", rich_help_panel="Codes")
+    ] = False,
+    seed: Annotated[
+        int | None, typer.Option(metavar="N", help="The random seed. [default: 0]", rich_help_panel="Several families")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write here, not to standard output.", readable=False)
+    ] = None,
+    hx: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write a CSS code's X checks here.", readable=False)
+    ] = None,
+    hz: Annotated[Path | None, typer.Option(metavar="FILE", help="Write its Z checks here.", readable=False)] = None,
+    as_json: Annotated[
+        bool,
+        typer.Option(
+            "--json", help="Write a task as JSON, not as CSV. Other problems are always JSON.", rich_help_panel="Output"
+        ),
+    ] = False,
 ) -> None:
     """Write an example problem.
 
@@ -80,7 +148,6 @@ def command(
     from callfront.core.documents import writing
     from callfront.files.generated import file_text
 
-    guard_outputs((out, hx, hz), ())
     problem = cf.generate(
         family,
         target=target,

@@ -14,23 +14,28 @@ def command(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A table with columns target:NAME and source:NAME.")],
     noise: Annotated[
         str | None,
-        typer.Option(metavar="P", help="The chance that a label is flipped; 0 takes the span. [default: estimated]"),
+        typer.Option(
+            metavar="P",
+            help="The chance that a label is flipped; 0 fits the labels exactly. [default: estimated]",
+            rich_help_panel="Noise",
+        ),
     ] = None,
     nuisance: Annotated[
-        int | None, typer.Option(metavar="H", help="Dimensions besides the target. [default: estimated]")
+        int | None, typer.Option(metavar="H", help="Hidden dimensions besides the target's. [default: estimated]")
     ] = None,
     max_nuisance: Annotated[
-        int | None, typer.Option(metavar="H", help="Abstain if the fitted nuisance is higher.")
+        int | None, typer.Option(metavar="H", help="Give no bank if the fit needs more nuisance dimensions than this.")
     ] = None,
     confidence: Annotated[
-        str, typer.Option(metavar="P", help="Count the examples that this confidence needs.")
+        str, typer.Option(metavar="P", help="Report how many examples this confidence needs.")
     ] = "0.99",
     repeat: Annotated[
         bool | None,
         typer.Option(
             "--repeat/--no-repeat",
-            help="Whether asking a source again is a fresh draw. [default: only as far as the examples show]",
+            help="Whether asking a source again gives an independent reply. [default: as far as the examples show]",
             show_default=False,
+            rich_help_panel="Noise",
         ),
     ] = None,
     offsets: Annotated[
@@ -39,11 +44,18 @@ def command(
             "--offsets/--no-offsets",
             help="Whether columns may be inverted. [default: where the examples show it]",
             show_default=False,
+            rich_help_panel="Noise",
         ),
     ] = None,
     out: Annotated[
         Path | None,
-        typer.Option("--out", "--save", metavar="FILE", help="Save the bank and its evidence for `callfront plan`."),
+        typer.Option(
+            "--out",
+            "--save",
+            metavar="FILE",
+            help="Save the bank and its evidence for `callfront plan`.",
+            readable=False,
+        ),
     ] = None,
     *,
     search: Search,

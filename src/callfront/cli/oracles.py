@@ -6,16 +6,19 @@ from typing import Annotated, Any
 import typer
 
 import callfront as cf
-from callfront.cli.lists import whole_numbers
 from callfront.cli.searching import Spread
 from callfront.cli.shared import INVALID, Output, answer
+from callfront.cli.tasks import whole_numbers
 from callfront.core.wrong_type import require_kind
 
 OracleFile = Annotated[
     Path, typer.Argument(metavar="FILE", help="An oracle, or the name of one that `schedule-table` lists.")
 ]
 Rounds = Annotated[int | None, typer.Option(metavar="K", help="Rounds of unmasking, the first included.")]
-Pairs = Annotated[int | None, typer.Option(metavar="N", help="Use this many pairs in place of the oracle's own.")]
+Pairs = Annotated[
+    int | None,
+    typer.Option(metavar="N", help="Use this many pairs in place of the oracle's own.", rich_help_panel="Input"),
+]
 
 
 def read_oracle(file: Path, pairs: int | None) -> Any:
@@ -34,13 +37,13 @@ def schedule_table(
     ] = None,
     rounds: Annotated[str, typer.Option(metavar="K,...", help="The numbers of rounds to run.")] = "3,4",
     pairs: Pairs = None,
-    bounds: Annotated[bool, typer.Option(help="Add the best mixture and the all-policy bound.")] = True,
+    bounds: Annotated[bool, typer.Option(help="Add the best mixture and the bound on all policies.")] = True,
     samplers: Annotated[bool, typer.Option("--samplers", help="Add the published samplers.")] = False,
     *,
     search: Spread,
     output: Output,
 ) -> None:
-    """Run a set of oracles into one table of schedules."""
+    """Tabulate the best schedules of several oracles."""
     from callfront.schedules.oracle import NAMED
 
     oracles = {str(file): read_oracle(file, pairs) for file in files or ()}
@@ -63,7 +66,7 @@ def self_test(
     *,
     output: Output,
 ) -> None:
-    """Test the schedule solver against literal tables.
+    """Test the schedule solver against brute-force probability tables.
 
     Exits 1 if any comparison fails.
     """

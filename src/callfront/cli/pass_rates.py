@@ -6,16 +6,18 @@ from typing import Annotated
 import typer
 
 import callfront as cf
-from callfront.cli.lists import whole_numbers
 from callfront.cli.shared import Output, answer
-from callfront.cli.tasks import Reading
+from callfront.cli.tasks import Reading, whole_numbers
 
 
 def command(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A log of samples, or a table of pass counts.")],
     sizes: Annotated[
         str | None,
-        typer.Option(metavar="K,K,...", help="The k of pass@k and the G of a group. [default: powers of 2]"),
+        typer.Option(
+            metavar="K,K,...",
+            help="The values of k in pass@k, which are also the sizes of the groups. [default: powers of 2]",
+        ),
     ] = None,
     by: Annotated[
         list[str] | None,

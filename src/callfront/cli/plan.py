@@ -7,7 +7,6 @@ import typer
 
 import callfront as cf
 from callfront.cli import tasks
-from callfront.cli.folding import Folding
 from callfront.cli.searching import Spread
 from callfront.cli.shared import Certificate, Output, PolicyOut, Success, answer
 
@@ -24,17 +23,22 @@ def command(
     total: Annotated[int | None, typer.Option(metavar="N", help="Cap on calls plus verifications.")] = None,
     success: Success = None,
     order: tasks.Order = "interleaved",
-    method: Annotated[str | None, typer.Option(metavar="NAME", help=_METHODS)] = None,
+    method: Annotated[str | None, typer.Option(metavar="NAME", help=_METHODS, rich_help_panel="Search")] = None,
     thresholds: tasks.ThresholdCount = None,
     grid: Annotated[bool, typer.Option("--grid", help="Add a task's success under every smaller cap.")] = False,
     thorough: Annotated[
-        bool, typer.Option("--thorough", help="Prove a task's best fixed subset, however long it takes.")
+        bool,
+        typer.Option(
+            "--thorough",
+            help="Also prove which fixed subset of a task's sources is best, however long it takes.",
+            rich_help_panel="Search",
+        ),
     ] = False,
     memory: tasks.Memory = None,
     out: PolicyOut = None,
     certificate: Certificate = None,
     *,
-    folding: Folding,
+    overfitting: tasks.Overfitting,
     reading: tasks.Reading,
     search: Spread,
     output: Output,
@@ -43,7 +47,7 @@ def command(
 
     Caps ask for the highest success, and --calls alone means no verifications. --verifications alone asks
     for the fewest calls that reach the highest success. --success asks for the least of whichever count is
-    left open. With none of these, a bank gets the least total that never errs.
+    not given. With none of these, a bank gets the least total that always succeeds.
     """
     problem = reading.load(file, "Bank", "Learned", "Task")
     answer(
@@ -60,7 +64,7 @@ def command(
             thorough=thorough,
             memory=memory,
             certificate=certificate is not None,
-            **folding.keywords(),
+            **overfitting.keywords(),
             **search.keywords(),
         ),
         output,

@@ -28,7 +28,7 @@ def command(
     search: Search,
     output: Output,
 ) -> None:
-    """Bracket the best that any unmasking policy can do.
+    """Bound the best that any unmasking policy can do, from both sides.
 
     It covers adaptive, randomised policies that choose positions before their values are drawn.
     """

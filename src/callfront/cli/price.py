@@ -6,7 +6,6 @@ import typer
 
 import callfront as cf
 from callfront.cli import tasks
-from callfront.cli.folding import Folding
 from callfront.cli.searching import Spread
 from callfront.cli.shared import Certificate, Output, PolicyOut, Success, answer
 
@@ -19,7 +18,9 @@ def command(
         str | None, typer.Option(metavar="COST", help="Find the highest success at this expected cost.")
     ] = None,
     order: tasks.Order = "interleaved",
-    designed: Annotated[bool, typer.Option("--designed", help="Design yes/no sources in place of the task's.")] = False,
+    designed: Annotated[
+        bool, typer.Option("--designed", help="Use the best possible yes/no sources in place of the task's.")
+    ] = False,
     costs: tasks.CostPairs = None,
     calls: Annotated[
         int | None, typer.Option(metavar="N", help="Cap on calls. [default: none, or 2 if calls are free]")
@@ -29,14 +30,14 @@ def command(
     out: PolicyOut = None,
     certificate: Certificate = None,
     *,
-    folding: Folding,
+    overfitting: tasks.Overfitting,
     reading: tasks.Reading,
     search: Spread,
     output: Output,
 ) -> None:
     """Find the fewest expected calls, or the least expected cost, for a success.
 
-    Without --success or --budget it prints the whole curve, and --out saves the policy of its last corner.
+    Without --success or --budget it prints the whole curve, and --out saves the policy of its last vertex.
     """
 
     problem = reading.load(file, "Task", "Bank")
@@ -53,7 +54,7 @@ def command(
             thresholds=thresholds,
             memory=memory,
             certificate=certificate is not None,
-            **folding.keywords(),
+            **overfitting.keywords(),
             **search.keywords(),
         ),
         output,

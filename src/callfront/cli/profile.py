@@ -19,7 +19,7 @@ def command(
     search: Spread,
     output: Output,
 ) -> None:
-    """Show what the best b sources resolve, for every b."""
+    """Show how many target dimensions the best b sources determine, for every b."""
 
     bank = load_bank(file, field)
     answer(

@@ -19,8 +19,10 @@ def command(
     *,
     quick: Annotated[bool, typer.Option("--quick", help="Draw fewer instances, and finish within a minute.")] = False,
     listing: Annotated[bool, typer.Option("--list", help="Only list the items.")] = False,
-    seed: Annotated[int, typer.Option(metavar="N", help="The seed of our random instances.")] = 0,
-    neural: Annotated[bool, typer.Option("--neural", help="Train the networks too: days, and resumable.")] = False,
+    seed: Annotated[int, typer.Option(metavar="N", help="The seed of the random instances.")] = 0,
+    neural: Annotated[
+        bool, typer.Option("--neural", help="Train the networks too. That takes days, and can be resumed.")
+    ] = False,
     folder: Folder = Path("models"),
     steps: Steps = None,
     batch: Batch = None,
@@ -29,9 +31,9 @@ def command(
     search: Spread,
     output: Output,
 ) -> None:
-    """Rebuild the papers: their values beside ours.
+    """Recompute the papers' results, and compare them with the printed values.
 
-    The exit status is 1 if an exact value is wrong. Shortened neural runs are shown, and not judged.
+    The exit status is 1 if an exact value is wrong. Shortened neural runs are shown, but not compared.
     """
 
     result = answer(

@@ -14,12 +14,11 @@ from callfront.cli.decoding import (
     Seed,
     Sources,
     listed_sources,
-    number_or_word,
     read_prompt,
 )
 from callfront.cli.searching import Search
 from callfront.cli.shared import Output, answer, guard_outputs
-from callfront.cli.tasks import load_bank
+from callfront.cli.tasks import load_bank, number_or_word
 from callfront.core.errors import InputError
 
 
@@ -36,20 +35,30 @@ def command(
     sources: Sources = None,
     curriculum: Curriculum = None,
     calls: Calls = None,
-    curricula: Annotated[bool, typer.Option("--curricula", help="Also compare the four curricula.")] = False,
-    sweep: Annotated[bool, typer.Option("--sweep", help="Also score every budget.")] = False,
+    curricula: Annotated[
+        bool, typer.Option("--curricula", help="Also compare the four curricula.", rich_help_panel="Sources")
+    ] = False,
+    sweep: Annotated[
+        bool, typer.Option("--sweep", help="Also score every number of sources.", rich_help_panel="Sources")
+    ] = False,
     secrets: Annotated[
-        str | None, typer.Option(metavar="N", help="A sample size, or all. [default: all, where that is cheap]")
+        str | None,
+        typer.Option(
+            metavar="N", help="Score a sample of this many secrets, or all. [default: all, where that is cheap]"
+        ),
     ] = None,
     seed: Seed = 0,
-    bayes_loss: Annotated[bool, typer.Option("--bayes-loss", help="Also give the least training loss.")] = False,
+    bayes_loss: Annotated[
+        bool, typer.Option("--bayes-loss", help="Also give the least possible training loss.")
+    ] = False,
     prompt: PromptFile = None,
     chat: Annotated[bool, typer.Option(help="Use a language model's chat template, if it has one.")] = True,
     acquisition: Annotated[
         str | None, typer.Option(metavar="NAME", help="For the in-weight learner: sft, grpo or grpo-kl.")
     ] = None,
     runs: Annotated[
-        int | None, typer.Option(metavar="N", help="Go on to train on N secrets, and count the verifier's calls.")
+        int | None,
+        typer.Option(metavar="N", help="Then train further on each of N secrets, and count the verifier's calls."),
     ] = None,
     device: Device = None,
     *,

@@ -12,35 +12,66 @@ from callfront.core.errors import InputError, quoted
 
 def command(
     file: Annotated[Path, typer.Argument(metavar="PLAN", help="A plan saved with --out.")],
-    call: Annotated[str | None, typer.Option(metavar="CMD", help="Gets a source's name and prints its reply.")] = None,
-    feature: Annotated[
-        list[str] | None, typer.Option(metavar="NAME=VALUE", help="A source's reply, in place of --call. Repeat it.")
+    call: Annotated[
+        str | None,
+        typer.Option(metavar="CMD", help="Gets a source's name and prints its reply.", rich_help_panel="Commands"),
     ] = None,
-    route: Annotated[bool, typer.Option("--route", help="Only print the responses to try, in order.")] = False,
+    feature: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME=VALUE", help="A source's reply, in place of --call. Repeat it.", rich_help_panel="Commands"
+        ),
+    ] = None,
+    route: Annotated[
+        bool, typer.Option("--route", help="Only print the responses to try, in order.", rich_help_panel="Running")
+    ] = False,
     produce: Annotated[
-        str | None, typer.Option(metavar="CMD", help="Gets a response and prints an artefact for --verify.")
+        str | None,
+        typer.Option(
+            metavar="CMD", help="Gets a response and prints an artefact for --verify.", rich_help_panel="Commands"
+        ),
     ] = None,
     verify: Annotated[
-        str | None, typer.Option(metavar="CMD", help="Gets a response or an artefact; exits 0 to accept, 1 to reject.")
+        str | None,
+        typer.Option(
+            metavar="CMD",
+            help="Gets a response or an artefact; exits 0 to accept, 1 to reject.",
+            rich_help_panel="Commands",
+        ),
     ] = None,
     verify_last: Annotated[
-        bool, typer.Option("--verify-last", help="Verify the last guess too, and exit 1 if nothing passed.")
+        bool,
+        typer.Option(
+            "--verify-last", help="Verify the last guess too, and exit 1 if nothing passed.", rich_help_panel="Running"
+        ),
     ] = False,
-    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the artefact here.")] = None,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the artefact here.", readable=False)] = None,
     log: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Log each reply here, and resume after those it holds."),
+        typer.Option(
+            metavar="FILE",
+            help="Log each reply here, and resume after those it holds.",
+            readable=False,
+            rich_help_panel="Resuming",
+        ),
     ] = None,
     case: Annotated[
         str | None,
         typer.Option(
-            metavar="NAME", help="The case that --log is about. [default: known by its commands and features]"
+            metavar="NAME",
+            help="The case that --log is about. [default: identified by its commands and features]",
+            rich_help_panel="Resuming",
         ),
     ] = None,
     timeout: Annotated[
-        float | None, typer.Option(metavar="SECONDS", help="Treat a command that runs longer as an error.")
+        float | None,
+        typer.Option(
+            metavar="SECONDS", help="Treat a command that runs longer as an error.", rich_help_panel="Commands"
+        ),
     ] = None,
-    seed: Annotated[int | None, typer.Option(metavar="N", help="Fix the coins of a randomised plan.")] = None,
+    seed: Annotated[
+        int | None, typer.Option(metavar="N", help="The random seed for a randomised plan.", rich_help_panel="Running")
+    ] = None,
     *,
     output: Output,
 ) -> None:
@@ -68,11 +99,13 @@ def command(
     if out is not None and produce is None:
         raise InputError("--out writes an artefact; add --produce CMD")
     verifier = Program("--verify", verify, timeout)
-    judge = verifier.accepts if produce is None else verifier.accepts_artefact
+    accepts_response = verifier.accepts if produce is None else verifier.accepts_artefact
     producer = None if produce is None else Program("--produce", produce, timeout).artefact
 
     def run() -> Any:
-        result = policy.run(features, judge, produce=producer, verify_last=verify_last, log=log, seed=seed, case=case)
+        result = policy.run(
+            features, accepts_response, produce=producer, verify_last=verify_last, log=log, seed=seed, case=case
+        )
         if out is not None and result.artefact is not None:  # Written first, so that no other failure loses it.
             write_bytes(out, as_bytes(result.artefact))
         return result

@@ -6,10 +6,10 @@ from typing import Annotated, Any
 import typer
 
 import callfront as cf
-from callfront.cli.lists import entries, whole_numbers
 from callfront.cli.oracles import OracleFile, Pairs, Rounds, read_oracle
 from callfront.cli.searching import Spread
 from callfront.cli.shared import Certificate, Output, answer
+from callfront.cli.tasks import entries, whole_numbers
 from callfront.core.errors import InputError
 
 
@@ -23,26 +23,45 @@ def command(
             metavar="SIZES",
             help="Score one schedule: sizes such as 2,4,6, or geometric, equal, llada-sizes, dream-sizes, "
             "maskgit-sizes.",
+            rich_help_panel="Score a given schedule or sampler",
         ),
     ] = None,
     sampler: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="Score a published sampler, such as llada or fast-dllm:0.8, or all."),
+        typer.Option(
+            metavar="NAME",
+            help="Score a published sampler, such as llada or fast-dllm:0.8, or all.",
+            rich_help_panel="Score a given schedule or sampler",
+        ),
     ] = None,
     tokens: Annotated[
-        str | None, typer.Option(metavar="COUNTS", help="Score your own sampler, by its tokens per step.")
+        str | None,
+        typer.Option(
+            metavar="COUNTS",
+            help="Score your own sampler, by its tokens per step.",
+            rich_help_panel="Score a given schedule or sampler",
+        ),
     ] = None,
     order: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="Which positions --tokens takes: uniform, confidence, entropy, margin."),
+        typer.Option(
+            metavar="NAME",
+            help="Which positions --tokens takes: uniform, confidence, entropy, margin.",
+            rich_help_panel="Score a given schedule or sampler",
+        ),
     ] = None,
     rate: Annotated[
         str | None,
-        typer.Option(metavar="RATES", help="Score your own sampler, by each step's chance of revealing a position."),
+        typer.Option(
+            metavar="RATES",
+            help="Score your own sampler, by each step's chance of revealing a position.",
+            rich_help_panel="Score a given schedule or sampler",
+        ),
     ] = None,
-    mixture: Annotated[bool, typer.Option("--mixture", help="Also find the best mixture of schedules.")] = False,
+    mixture: Annotated[bool, typer.Option("--mixture", help="Also find the best random mixture of schedules.")] = False,
     table: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write every schedule's exact distances, as CSV or .json.")
+        Path | None,
+        typer.Option(metavar="FILE", help="Write every schedule's exact distances, as CSV or .json.", readable=False),
     ] = None,
     bound: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Check against this certificate of `policy-bound`.")

@@ -24,7 +24,7 @@ class Search:
 
 @dataclass(frozen=True, kw_only=True)
 class Clustered(Search):
-    """For work that is long enough to be worth spreading over machines."""
+    """For work that can also be distributed over a cluster."""
 
     cluster: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")
@@ -39,7 +39,13 @@ class Spread(Clustered):
     """For a search that can also be resumed."""
 
     checkpoint: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Save the search here as it goes, and resume from here.")
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="Save the search here as it goes, and resume from here.",
+            readable=False,
+            rich_help_panel="Search",
+        ),
     ] = None
 
     def keywords(self) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from callfront.cli.weights import CodeFile, ParityCheck
 def command(
     file: CodeFile,
     subcode: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Count only what meets this subcode in zero alone.")
+        Path | None, typer.Option(metavar="FILE", help="Count only subcodes that share no nonzero word with this code.")
     ] = None,
     field: Field = None,
     up_to: Annotated[int | None, typer.Option(metavar="R", help="Count subcodes up to this dimension.")] = None,

@@ -13,12 +13,17 @@ from callfront.cli.shared import Output, PolicyOut, answer
 
 def separation(
     flip: Annotated[str, typer.Argument(metavar="FLIP", help="The chance that the verdict is flipped.")],
-    error: Annotated[str | None, typer.Option(metavar="P", help="The error allowed. [default: the curve]")] = None,
+    error: Annotated[
+        str | None, typer.Option(metavar="P", help="The error allowed. [default: a curve over all errors]")
+    ] = None,
     points: Annotated[int | None, typer.Option(metavar="N", help="Points of the curve. [default: 11]")] = None,
     *,
     output: Output,
 ) -> None:
-    """Compare the information that each order needs beside one noisy verdict on a fair bit."""
+    """Show that interleaving can need less information than calling first.
+
+    The task is to guess a fair bit, with one verification whose verdict may be flipped.
+    """
 
     answer(lambda: cf.separation(flip, error=error, points=points), output)
 
