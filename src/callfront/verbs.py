@@ -41,6 +41,7 @@ GROUPS = {
     "Error-correcting codes": (
         Verb("distance", "generate surface --distance 3 --out surface.json\ndistance surface.json"),
         Verb("weights", _SAVE_CODE + "weights code.json"),
+        Verb("screen", "screen examples/codes --at-least 4"),
         Verb("spectra", _SAVE_CODE + "spectra code.json --up-to 2"),
     ),
     "Unmasking schedules for diffusion models": (
@@ -80,6 +81,7 @@ VERBS = {verb.name: verb for group in GROUPS.values() for verb in group}
 PUBLIC_NAMES = {
     "Bank": "banks.bank",
     "CssCode": "codes.css",
+    "ErrorModel": "codes.circuits.model",
     "InputError": "core.errors",
     "Interrupted": "core.errors",
     "LanguageModel": "api.language",

@@ -12,6 +12,8 @@ _IN_WORDS = {
     "Oracle": "an oracle",
     "Matrix": "a matrix",
     "CssCode": "a CSS code's two matrices",
+    "StabilizerCode": "a stabilizer code",
+    "ErrorModel": "a circuit or an error model",
     "Learned": "a result of learn",
     "Learner": "a trained model",
     "Policy": "a saved plan",

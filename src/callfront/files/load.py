@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from callfront.core.documents import PathLike
-from callfront.core.errors import InputError, quoted
+from callfront.core.errors import InputError, place, quoted
 from callfront.core.results import Json
 from callfront.core.wrong_type import require_kind
 from callfront.files.frames import is_frame
@@ -17,11 +17,12 @@ from callfront.files.text import STANDARD_INPUT, parse_json, read_bytes, suffix_
 if TYPE_CHECKING:
     from callfront.core.matrices import Matrix
 
+_CODE_KEYS = {"rows", "hx", "hz", "stabilizers", "symplectic", "gauge"}
 _JSON_OBJECT = re.compile(rb"(?:\xef\xbb\xbf)?\s*+\{(?!\s*\{)")
 
 
 def load(path: PathLike | Any, **options: Any) -> Any:
-    """Read a problem, a matrix, a policy or a certificate from a file, which may be gzip; `-` is standard input.
+    """Read a problem, a matrix, a code, a circuit, a policy or a certificate. It may be gzip; `-` is standard input.
 
     A table may be CSV, Excel, Parquet or JSON Lines. A folder is an ASlib scenario, and a data frame is a task's
     table. A table is a task if its header or these keywords give its columns roles, and otherwise a matrix:
@@ -42,6 +43,19 @@ def load_matrix(path: PathLike, field: int | None = None) -> "Matrix":
     """The one matrix in a file. A table is never taken for a task."""
     matrix: Matrix = require_kind(path, read_file(path, {"field": field}, tasks=False), "Matrix")
     return matrix
+
+
+def load_sparse(path: PathLike, field: int | None = None) -> Any:
+    """As `load_matrix`, but a binary matrix that is stored by its entries is one of SciPy's, and may be far larger."""
+    from callfront.files.matrix_lists import read_market
+    from callfront.files.matrix_numpy import read_npz
+
+    reader = {".mtx": read_market, ".npz": read_npz}.get(suffix_of(Path(path)))
+    if reader is None or field not in (None, 2):
+        return load_matrix(path, field)
+    with place(path):
+        found = reader(read_bytes(Path(path)), field, (), keep_sparse=True)
+    return found if hasattr(found, "toarray") else require_kind(path, found, "Matrix")
 
 
 def read_file(path: PathLike | Any, options: Json, tasks: bool | None = None) -> Any:
@@ -71,6 +85,12 @@ def _read(path: Path, options: Json, tasks: bool | None) -> Any:
         from callfront.files.model import load_learner
 
         return load_learner(path)
+    if suffix in (".stim", ".dem"):
+        from callfront.files.circuits import read_circuit_file
+
+        if options.keys() - {"field"} or options.get("field", 2) != 2:
+            raise InputError(f"a circuit or an error model takes no {' or '.join(options)}; leave that out")
+        return read_circuit_file(path)
     said = [key for key in KEYWORDS if key in options]
     roles = roles_of(options)
     if path != STANDARD_INPUT and os.path.isdir(path) and tasks is not False:
@@ -111,7 +131,7 @@ def _from_json(content: bytes, name: str, options: Json) -> Any:
         from callfront.files.bank import bank_from_json
 
         return bank_from_json(data, **options)
-    if data.keys() & {"rows", "hx", "hz"} or data.get("format") in ("callfront-matrix", "callfront-css"):
+    if data.keys() & _CODE_KEYS or data.get("format") in ("callfront-matrix", "callfront-css"):
         from callfront.files.matrix import matrix_from_json
 
         return matrix_from_json(data, (name,), **options)
@@ -125,7 +145,8 @@ def _from_json(content: bytes, name: str, options: Json) -> Any:
         return task_from_json(data, **options)
     raise InputError(
         f"the keys {quoted(list(data))} name no problem; a bank has target and sources, "
-        "a matrix has rows, a CSS code has hx and hz, a task has prior, accept or answers, "
+        "a matrix has rows, a CSS code has hx and hz, another quantum code has stabilizers or gauge, "
+        "a task has prior, accept or answers, "
         "and an oracle has pairs, tau, weights and probs"
     )
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from callfront.codes.css import CssCode
+from callfront.codes.stabilizers.code import Form, StabilizerCode, holds_bars, holds_paulis, stabilizer_code_of
 from callfront.core.documents import content_of
 from callfront.core.errors import InputError, quoted
 from callfront.core.matrices import Matrix, agreed_field, matrix_of, refuse_if_large
@@ -16,12 +17,14 @@ from callfront.files.matrix_lists import read_alist, read_market, read_octave
 from callfront.files.matrix_numpy import read_npy, read_npz
 from callfront.files.matrix_text import read_text
 from callfront.files.matrix_titles import EXPORT, file_label, with_role
+from callfront.files.stabilizers import holds_stabilizers, read_stabilizers
 
 # A reader takes the file's content, the field that was asked for, and the labels that the file's name gives.
-Reader = Callable[[bytes, int | None, Sequence[str]], Matrix | CssCode]
+Reader = Callable[[bytes, int | None, Sequence[str]], Matrix | CssCode | StabilizerCode]
 _MARKET = re.compile(rb"(?:\xef\xbb\xbf)?\s*%%?\s*matrixmarket", re.IGNORECASE)
 _BY_SUFFIX: dict[str, Reader] = {".alist": read_alist, ".mtx": read_market, ".npy": read_npy, ".npz": read_npz}
 _OCTAVE = re.compile(rb"(?:\xef\xbb\xbf)?(?:[#%].*\s+){0,3}[#%] name: .*\s+[#%] type: ")
+_GENERATOR_KEYS: dict[str, Form] = {"stabilizers": "symplectic", "symplectic": "symplectic", "gauge": "gauge"}
 _UNREAD = {
     b"MATLAB ": "a MAT-file",
     b"Octave-1-": "a binary file of Octave",
@@ -42,24 +45,31 @@ def named_reader(content: bytes, suffix: str) -> Reader | None:
 
 def read_matrix(
     content: bytes, suffix: str, names: Sequence[str] = (), /, field: int | None = None, **others: Any
-) -> Matrix | CssCode:
+) -> Matrix | CssCode | StabilizerCode:
     """The matrix in a file of any format but JSON. `names` are those of its sheet and its file."""
     _refuse_options(others)
     for start, kind in _UNREAD.items():
         if content.startswith(start) and b"\0" in content[:200]:
             raise InputError(f"this is {kind}, which is not read; {EXPORT}")
-    reader = named_reader(content, suffix) or read_text
-    return reader(content, agreed_field(None, field), list(map(file_label, names)))
+    reader = named_reader(content, suffix)
+    if reader is None and holds_stabilizers(content):
+        return read_stabilizers(content, agreed_field(None, field))
+    return (reader or read_text)(content, agreed_field(None, field), list(map(file_label, names)))
 
 
 def matrix_from_json(
     data: Json, names: Sequence[str] = (), /, field: int | None = None, **others: Any
-) -> Matrix | CssCode:
+) -> Matrix | CssCode | StabilizerCode:
     _refuse_options(others)
     field = agreed_field(data.get("field"), field)
     if data.keys() & {"hx", "hz"}:
         content = _content(data, "css", ("hx", "hz"), ("field",))
         return CssCode(content["hx"], content["hz"], field)
+    for key, form in _GENERATOR_KEYS.items():
+        if key in data:
+            return stabilizer_code_of(_content(data, "stabilizers", (key,), ("field",))[key], form, field)
+    if data.keys() == {"rows"} and (holds_paulis(data["rows"]) or holds_bars(data["rows"])):
+        return stabilizer_code_of(data["rows"], None, field)
     content = _content(data, "matrix", ("rows",), ("field", "parity_check", "columns"))
     rows, parity_check = content["rows"], content.get("parity_check", False)
     if not isinstance(parity_check, bool):

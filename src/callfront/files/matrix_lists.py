@@ -4,12 +4,15 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
+from callfront.codes.stabilizers.code import stabilizer_code_of
 from callfront.core.errors import InputError, quoted
 from callfront.core.fields import CONWAY, Array, field_of
 from callfront.core.matrices import Matrix, agreed_field, matrix_of_entries, refuse_if_large
+from callfront.files.matrix_numpy import binary_sparse
 from callfront.files.matrix_text import read_text, text_lines
 from callfront.files.matrix_titles import (
     EXPORT,
@@ -28,11 +31,14 @@ _BANNER = re.compile(
     r"\s+(general|symmetric|skew-symmetric)"
 )
 _FIELD_LINE = re.compile(r"%+\s*field\s*:\s*(.*)")
+_VALUES = {"pattern": 0, "complex": 2}  # The numbers after an entry's row and column, where that is not one.
 _OCTAVE_KEY = re.compile(r"[#%] (\w+): (.*)")
-_WORD_BYTES = 100  # The memory that a number takes while it is a Python string, with its share of its line.
+_WORD_BYTES = 60  # The memory that a number takes while it is read, with its share of its line.
+_LINES_AT_ONCE = 2**16
 
 
-def read_market(content: bytes, field: int | None, names: Sequence[str]) -> Matrix:
+def read_market(content: bytes, field: int | None, names: Sequence[str], keep_sparse: bool = False) -> Any:
+    """A `Matrix`, or a `StabilizerCode` for the type complex. With `keep_sparse`, a binary matrix is one of SciPy's."""
     lines = [line.strip() for line in text_lines(content, _WORD_BYTES)]
     banner = _BANNER.fullmatch(next(filter(None, lines), ""))
     if banner is None or banner.group(1, 2) == ("array", "pattern"):
@@ -40,11 +46,8 @@ def read_market(content: bytes, field: int | None, names: Sequence[str]) -> Matr
             "the first line is no MatrixMarket banner such as %%MatrixMarket matrix coordinate integer general"
         )
     layout, kind, symmetry = banner.groups()
-    if kind == "complex":
-        raise InputError(
-            "the type is complex, which stores the X and Z parts of a stabiliser matrix in pairs; "
-            "export a CSS code's hx and hz as two integer matrices, or give any other code as checks and logicals"
-        )
+    if kind == "complex" and (layout, symmetry) != ("coordinate", "general"):
+        raise InputError("a complex matrix holds a stabilizer code's pairs (X, Z); save it as coordinate and general")
     numbers = _numbers(lines, "%")
     head = 3 if layout == "coordinate" else 2
     if len(numbers) < head or numbers[:head].min() < 0:
@@ -52,13 +55,16 @@ def read_market(content: bytes, field: int | None, names: Sequence[str]) -> Matr
             "the line of sizes is missing or negative; give the rows, columns and, for coordinates, entries"
         )
     shape = int(numbers[0]), int(numbers[1])
-    refuse_if_large("the matrix", *shape)
+    if not keep_sparse or layout != "coordinate":
+        refuse_if_large("the matrix", *shape)
     if symmetry != "general" and shape[0] != shape[1]:
         raise InputError(f"a {symmetry} matrix must be square, not {shape[0]} × {shape[1]}; write general")
     if layout == "coordinate":
-        rows, columns, values = _coordinates(numbers[3:], shape, int(numbers[2]), kind == "pattern")
+        rows, columns, values = _coordinates(numbers[3:], shape, int(numbers[2]), _VALUES.get(kind, 1))
     else:
         rows, columns, values = _column_major(numbers[2:], shape, symmetry)
+    if kind == "complex":  # The real parts are X, and the imaginary parts Z.
+        rows, columns, shape = np.r_[rows, rows], np.r_[columns, columns + shape[1]], (shape[0], 2 * shape[1])
 
     comments = [line for line in reversed(lines) if line.startswith("%")]
     declarations = {found[1] for line in comments if (found := _FIELD_LINE.fullmatch(line))}
@@ -75,8 +81,12 @@ def read_market(content: bytes, field: int | None, names: Sequence[str]) -> Matr
             mirrored = -mirrored if field is None else field_of(field).negative(mirrored % field)
         rows, columns, values = np.r_[rows, columns[off]], np.r_[columns, rows[off]], np.r_[values, mirrored]
     _refuse_repeats(rows * shape[1] + columns, shape[1])
+    if keep_sparse and kind != "complex" and (sparse := binary_sparse(shape, rows, columns, values, field)) is not None:
+        return sparse
+    refuse_if_large("the matrix", *shape)
     matrix = matrix_of_entries(shape, rows, columns, values, field)
-    return with_role(matrix if declarations else in_conway_basis(matrix, comments), [*comments, *names])
+    matrix = matrix if declarations else in_conway_basis(matrix, comments)
+    return stabilizer_code_of(matrix) if kind == "complex" else with_role(matrix, [*comments, *names])
 
 
 def read_alist(content: bytes, field: int | None, names: Sequence[str]) -> Matrix:
@@ -143,7 +153,7 @@ def read_octave(content: bytes, field: int | None, names: Sequence[str]) -> Matr
     shape = int(sizes[0]), int(sizes[1])
     refuse_if_large("the matrix", *shape)
     if "sparse" in kind:
-        rows, columns, values = _coordinates(numbers, shape, int(sizes[2]), pattern=False)
+        rows, columns, values = _coordinates(numbers, shape, int(sizes[2]), 1)
         _refuse_repeats(rows * shape[1] + columns, shape[1])
     else:
         rows, columns, values = _column_major(numbers, shape, "general")
@@ -154,9 +164,10 @@ def read_octave(content: bytes, field: int | None, names: Sequence[str]) -> Matr
 
 def _numbers(lines: list[str], comment: str | tuple[str, ...]) -> Array:
     """Every number outside the comments, in order."""
-    words = " ".join(line for line in lines if not line.startswith(comment)).split()
+    kept = [line for line in lines if not line.startswith(comment)]
+    parts = (" ".join(kept[at : at + _LINES_AT_ONCE]) for at in range(0, len(kept) + 1, _LINES_AT_ONCE))
     try:
-        numbers = np.array(words, float)
+        numbers = np.concatenate([np.array(part.split(), float) for part in parts])
         if (abs(numbers) < 2**53).all() and not (numbers % 1).any():
             return numbers.astype(np.int64)
     except ValueError:
@@ -177,15 +188,16 @@ def _is_whole(word: str) -> bool:
         return False
 
 
-def _coordinates(numbers: Array, shape: tuple[int, int], count: int, pattern: bool) -> tuple[Array, Array, Array]:
-    width = 2 if pattern else 3
+def _coordinates(numbers: Array, shape: tuple[int, int], count: int, values: int) -> tuple[Array, Array, Array]:
+    """The rows, the columns and the values of entries with so many `values` each: all the first, then the second."""
+    width = 2 + values
     if len(numbers) != count * width:
         raise InputError(
             f"the header promises {count:,} entries of {width} numbers, not {len(numbers):,} in all; export it again"
         )
     rows, columns = numbers[::width] - 1, numbers[1::width] - 1
     _refuse_outside(rows, columns, shape)
-    return rows, columns, np.ones(count, np.int64) if pattern else numbers[2::width]
+    return rows, columns, numbers.reshape(count, width)[:, 2:].T.ravel() if values else np.ones(count, np.int64)
 
 
 def _column_major(values: Array, shape: tuple[int, int], symmetry: str) -> tuple[Array, Array, Array]:

@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from tokenize import TokenError
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 
@@ -30,7 +30,8 @@ def read_npy(content: bytes, field: int | None, names: Sequence[str]) -> Matrix:
         return with_role(matrix_of(_dense(_array(io.BytesIO(content))), field), names)
 
 
-def read_npz(content: bytes, field: int | None, names: Sequence[str]) -> Matrix | CssCode:
+def read_npz(content: bytes, field: int | None, names: Sequence[str], keep_sparse: bool = False) -> Any:
+    """A `Matrix` or a `CssCode`. With `keep_sparse`, a binary sparse matrix stays one of SciPy's."""
     with _damaged(".npz", "numpy.savez or scipy.sparse.save_npz"), zipfile.ZipFile(io.BytesIO(content)) as archive:
         members = archive.namelist()
         keys = [member.removesuffix(".npy").lower() for member in members]
@@ -47,10 +48,23 @@ def read_npz(content: bytes, field: int | None, names: Sequence[str]) -> Matrix 
             raise InputError("the arrays are past the limit of 2 GiB, unpacked; save a smaller matrix")
         arrays = {key: _array(archive.open(member)) for key, member in zip(keys, members, strict=True)}
         if sparse:
-            return with_role(_sparse(content, arrays, field), names)
+            entries = _sparse_entries(content, arrays, keep_sparse)
+            if keep_sparse and (binary := binary_sparse(*entries, field)) is not None:
+                return binary
+            refuse_if_large("the matrix", *entries[0])
+            return with_role(matrix_of_entries(*entries, field), names)
         if len(arrays) == 2:
             return CssCode(_dense(arrays["hx"]), _dense(arrays["hz"]), field)
         return with_role(matrix_of(_dense(arrays[keys[0]]), field), [*keys, *names])
+
+
+def binary_sparse(shape: tuple[int, int], rows: Array, columns: Array, values: Array, field: int | None) -> Any:
+    """SciPy's matrix with these entries, if they are over GF(2); else None."""
+    if field not in (None, 2) or max(shape) > MOST_ENTRIES or not np.isin(values, (0, 1)).all():
+        return None
+    from scipy.sparse import coo_array
+
+    return coo_array((values.astype(np.uint8), (rows, columns)), shape)
 
 
 @contextmanager
@@ -99,11 +113,14 @@ def _dense(array: Array) -> Array:
     return array
 
 
-def _sparse(content: bytes, arrays: dict[str, Array], field: int | None) -> Matrix:
+def _sparse_entries(
+    content: bytes, arrays: dict[str, Array], keep_sparse: bool
+) -> tuple[tuple[int, int], Array, Array, Array]:
     from scipy.sparse import load_npz
 
     rows, columns = map(int, arrays["shape"])
-    refuse_if_large("the matrix", rows, columns)
+    if not keep_sparse or max(rows, columns) > MOST_ENTRIES:
+        refuse_if_large("the matrix", rows, columns)
     for name, array in arrays.items():  # SciPy would round a fraction, and let a large index wrap around.
         if name not in ("format", "data", "_is_array") and (array.dtype.kind not in "iu" or _too_far(array)):
             raise ValueError(name)
@@ -116,7 +133,7 @@ def _sparse(content: bytes, arrays: dict[str, Array], field: int | None) -> Matr
     if matrix.dtype.kind in "iu":
         matrix.data = matrix.data.astype(np.int64)  # Repeated entries add up, and must not wrap around.
     matrix.sum_duplicates()
-    return matrix_of_entries((rows, columns), matrix.row, matrix.col, matrix.data * 1, field)
+    return (rows, columns), matrix.row, matrix.col, matrix.data * 1
 
 
 def _too_far(indices: Array) -> bool:

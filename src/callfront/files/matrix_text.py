@@ -52,7 +52,7 @@ _LAYOUTS = {
     r"^ *[0-9]+:(?: +[0-9]+)+$": "lists each row's positions, as print-pchk does without -d",
     r"^\s*columns? [0-9]+": "is split into blocks of columns",
     r"^z = z\(": "has powers of z, as GAP's Display writes them (its Print is read)",
-    r"^\s*\[[0-9 ]+\|": "has a bar in each row, as a stabiliser matrix [X|Z] does",
+    r"^\s*\[[0-9 ]+\|": "has bars in its rows, but is no stabilizer matrix [X|Z]",
 }
 
 

@@ -70,10 +70,13 @@ def _from_typed_file(content: bytes, path: Path, roles: Roles, options: Json, ta
 def _is_task(content: bytes, tasks: bool | None) -> bool:
     """Whether a table has a task's header, or holds words, which only a task can."""
     from callfront.files.matrix_text import is_table_of_words
+    from callfront.files.stabilizers import holds_stabilizers
 
     # Splitting a wide matrix's rows is slow, so the search for a header ends three lines after the last word.
     end = len(content[:HEAD].rstrip(b"0123456789.eE+-,;| \t\r\n"))
     header = find_header(content[: end + sum(map(len, _LINE.findall(content, end, HEAD)[:3]))], is_role)
+    if not tasks and not header.known and holds_stabilizers(content):
+        return False
     named = [bool(_NAME.match(name)) for name in header.names if name]
     has_header = len(named) > 1 and len(header.below) == len(header.names)
     has_words = any(named) if tasks else all(named) and any(map(_WORD.match, header.below))

@@ -1,0 +1,1 @@
+"""Stabilizer and subsystem codes."""

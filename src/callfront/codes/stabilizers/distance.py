@@ -1,0 +1,145 @@
+"""The distance of a stabilizer or subsystem code: encode it as a linear code, search that, and map the result back."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+
+from callfront.codes.distance import distance_of
+from callfront.codes.results import Distance, ListedWord, Request
+from callfront.codes.stabilizers.code import StabilizerCode
+from callfront.codes.stabilizers.encodings import Encoding, encoding_of
+from callfront.codes.stabilizers.group import Group, group_of
+from callfront.codes.stabilizers.paulis import pauli_text
+from callfront.core.documents import certificate_of
+from callfront.core.errors import InputError
+from callfront.core.fields import Array
+from callfront.linear.elimination import ReductionStopped, stoppable
+from callfront.search.driver import Driver
+
+NO_LOGICALS = "With no logical qubit, the distance is the least weight of a stabilizer, as in the tables of codes."
+# Above the distance, an operator has several words that take two columns of one qudit. They are listed and dropped.
+_SPARE_WORDS = 16
+
+
+def stabilizer_distance(code: StabilizerCode, request: Request, driver: Driver) -> Distance:
+    known = Distance(
+        status="bounded",
+        distance=None,
+        lower=1,
+        upper=None,
+        witness=None,
+        support=None,
+        length=code.length,
+        logicals=None,
+        at_least=request.at_least,
+        holds=None,
+        methods=(),
+        kind="subsystem" if code.form == "gauge" else "stabilizer",
+        field_size=code.field,
+    )
+    try:
+        with stoppable(driver):
+            group = group_of(code)
+            gauge_qubits = group.gauge_qubits if code.form == "gauge" else None
+            known = replace(known, logicals=group.logical_qubits, gauge_qubits=gauge_qubits)
+            found = _searched(group, replace(request, certify=False), driver)
+    except ReductionStopped:
+        return replace(known, stopped=driver.stopped, notes=code.notes)
+    result = replace(
+        found,
+        length=known.length,
+        logicals=known.logicals,
+        gauge_qubits=known.gauge_qubits,
+        at_least=request.at_least,
+        holds=request.holds(found.lower, found.upper),
+        kind=known.kind,
+        notes=(*code.notes, *_notes(code, group)),
+    )
+    if not request.certify or (result.lower and result.witness is None):
+        return result
+    states = []
+    if result.lower is not None and result.lower > 1:
+        method = result.methods[-1] if result.methods else "parity"
+        states.append({"dimension": result.lower - 2, "rank": result.lower - 2, "method": method})
+    claim = result.claim("distance", "lower", "upper", "witness", "logicals") | {"side": None}
+    proof = {"only": {"states": states}}
+    return replace(result, certificate=certificate_of("code_distance", code.to_problem(), claim, proof))
+
+
+def _searched(group: Group, request: Request, driver: Driver) -> Distance:
+    if not (group.css and group.logical_qubits and not group.gauge_qubits):
+        if request.each_side:
+            raise InputError("sides needs a CSS code with logical qubits and no gauge qubits; leave it out")
+        return _encoded(encoding_of(group, request.count), request, driver)
+    x, z = np.split(group.checks, 2, axis=1)
+    sides = {"hx": x[x.any(axis=1)], "hz": z[z.any(axis=1)]}
+    found = distance_of(group.field, sides, replace(request, count=False, list_up_to=None), driver)
+    if found.witness is not None:
+        part = np.array(found.witness)
+        found = _with_witness(found, np.r_[part, 0 * part] if found.side == "x" else np.r_[0 * part, part])
+    if not request.count or found.status != "optimal":
+        return found
+    # The two sides miss the operators that mix X and Z.
+    counted = _encoded(encoding_of(group, True), replace(request, each_side=False), driver)
+    kept = {name: getattr(counted, name) for name in ("status", "stopped", "count", "words", "all_listed")}
+    return replace(found, **kept)
+
+
+def _encoded(encoding: Encoding, request: Request, driver: Driver) -> Distance:
+    scale, at_least, up_to = encoding.scale, request.at_least, request.list_up_to
+    scaled = replace(
+        request,
+        at_least=at_least and scale * (at_least - 1) + 1,
+        list_up_to=up_to and scale * up_to,
+        most_listed=request.most_listed * (_SPARE_WORDS if scale == 1 else 1),
+    )
+    found = distance_of(encoding.field, encoding.given, scaled, driver)
+    if found.witness is None or found.lower is None:
+        return found
+    # A word that is not yet a lightest one may take two columns of a qudit, and then its operator is lighter.
+    found = _with_witness(replace(found, lower=-(-found.lower // scale)), encoding.operator(np.array(found.witness)))
+    if found.lower == found.upper:
+        found = replace(found, distance=found.upper)
+        if not request.count:
+            found = replace(found, status="optimal", stopped=None)
+    if found.words is None:
+        return found
+    words = tuple(islice(_operators(encoding, found.words), request.most_listed + 1))
+    return replace(
+        found, words=words[: request.most_listed], all_listed=found.all_listed and len(words) <= request.most_listed
+    )
+
+
+def _with_witness(found: Distance, operator: Array) -> Distance:
+    x, z = operator.reshape(2, -1)
+    support = tuple((x | z).nonzero()[0].tolist())
+    pauli = pauli_text(x, z, found.field_size)
+    return replace(found, witness=tuple(operator.tolist()), support=support, upper=len(support), pauli=pauli)
+
+
+def _operators(encoding: Encoding, words: tuple[ListedWord, ...]) -> Iterator[ListedWord]:
+    """Each operator once. Its entry on a qudit is x + q·z."""
+    q, n = encoding.field.size, encoding.x.shape[1]
+    for word in words:
+        if len({column % n for column in word.support}) * encoding.scale == word.weight:
+            entries = np.zeros(encoding.x.size, np.int64)
+            entries[list(word.support)] = word.entries
+            x, z = encoding.operator(entries).reshape(2, n)
+            (support,) = (x | z).nonzero()
+            yield ListedWord(
+                weight=len(support),
+                support=tuple(support.tolist()),
+                entries=tuple((x + q * z)[support].tolist()),
+                pauli=pauli_text(x, z, q),
+            )
+
+
+def _notes(code: StabilizerCode, group: Group) -> Iterator[str]:
+    if not group.logical_qubits:
+        yield NO_LOGICALS
+    (idle,) = (~code.rows.reshape(-1, code.length).any(axis=0)).nonzero()
+    if len(idle):
+        others = f", nor on {len(idle) - 1:,} more" if len(idle) > 1 else ""
+        yield f"No generator acts on qubit {idle[0]}{others}."

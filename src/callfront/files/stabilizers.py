@@ -1,0 +1,120 @@
+"""Stabilizer codes in text files: Pauli strings, and matrices [X|Z] that are printed with the bar.
+
+As with other matrices, only what is plainly a title is skipped, since a dropped generator would give another code.
+"""
+
+import re
+
+from callfront.codes.stabilizers.code import StabilizerCode, stabilizer_code_of
+from callfront.codes.stabilizers.paulis import is_pauli, pauli_rows
+from callfront.core.errors import InputError, quoted
+from callfront.files.matrix_text import read_text
+from callfront.files.matrix_titles import declared_field
+from callfront.files.text import decode
+
+_TAIL = 2**18  # The bytes at a file's end that tell what it holds.
+_COMMENT = re.compile(r"#|%|//")
+_LABEL = re.compile(r"[\s\"]*(?:([^\W\d][\w {}\[\]()]{0,30}?)\s*(?::=|[:=])|[0-9]{1,6}[.):]|[gsmGSM]_?[0-9]+[\s,;\"])")
+_LOGICAL = re.compile(r"logical|bar\b|^(?:[xyz]_?l|l_?[xyz]?)_?[0-9]*$", re.IGNORECASE)
+_PUNCTUATION = re.compile(r"(?:stim\.)?PauliString|[\"'\[\]<>⟨⟩“”‘’]|(?<![IXYZ_])[({]|(?<![0-9])[)}]")
+_ONE_FACTOR = re.compile(r"[+\-−]?\s*(?:[IXYZ_.]?|[IXYZ]_?[0-9]+)", re.IGNORECASE)
+_NUMBERS = re.compile(r"[\s,;|\"\[\]()]*+[-+]?[0-9][-+0-9.e\s,;|\"\[\]()]*")
+_HALF = r"([-0-9. \t,;]*[0-9.][ \t,;]*)"
+_BARRED = re.compile(rf"[\s\"]*(?:\w+ *:?= *)?[\[( ]*{_HALF}\|{_HALF}[\])\s,;\"]*")
+# codetables.de names the field of the additive code, which has q² elements for qudits of dimension q.
+_ADDITIVE_FIELD = re.compile(r"(quantum code over gf\()([0-9]+)\^([0-9]*[02468])\)")
+
+
+def holds_stabilizers(content: bytes) -> bool:
+    """Whether the text ends in rows with one bar each, or in lines that are mostly Pauli strings."""
+    tail = content[-_TAIL:].replace(b"\0", b"")  # Without its zero bytes, UTF-16 passes for ASCII.
+    if not any(mark in tail for mark in b"|XYZxyz"):
+        return False
+    lines = tail.decode(errors="ignore").splitlines()[len(content) > _TAIL :]
+    lines = [line for line in map(_uncommented, lines) if re.search(r"\w", line)][-20:]
+    numeric = list(filter(_NUMBERS.fullmatch, lines))
+    if numeric and any(len(half) > 1 for half in _halves(numeric[-1])):
+        return True
+    paulis = [line for line in lines if (strings := _strings(line)) and all(map(is_pauli, strings))]
+    return len(paulis) > len(numeric) and (3 * len(paulis) >= len(lines) or lines[-1] == paulis[-1])
+
+
+def read_stabilizers(content: bytes, field: int | None) -> StabilizerCode:
+    lines = decode(content).replace("\xa0", " ").splitlines()
+    if any(_halves(_uncommented(line)) for line in lines):
+        return _read_barred(lines, field)
+    if field not in (None, 2):
+        raise InputError(f"Pauli strings are on qubits, but field is {field}; give qudits as a matrix [X|Z]")
+    strings: list[str] = []
+    places: list[str] = []
+    heading = None  # A comment that announces logical operators.
+    for number, line in enumerate(lines, 1):
+        text = _uncommented(line)
+        found, label = _strings(text), _LABEL.match(text)
+        if not found:
+            heading = line if strings and _LOGICAL.search(line) else heading
+        elif strings or all(map(is_pauli, found)) or _looks_like_paulis(found):
+            if heading or (label and _LOGICAL.search(label[1] or "")):
+                raise InputError(f"line {number} seems to hold a logical operator; keep only the generators")
+            strings += found
+            places += [f"line {number}"] * len(found)
+    if len(strings) == 1 and len(groups := strings[0].split()) > 1 and min(map(len, groups)) > 1:
+        raise InputError(
+            f"{places[0]} may hold one generator or several; put each on a line of its own, with no spaces"
+        )
+    rows, notes = pauli_rows(strings, places)
+    rows.flags.writeable = False
+    return StabilizerCode(rows, notes=notes)
+
+
+def _uncommented(line: str) -> str:
+    return _COMMENT.split(line, maxsplit=1)[0]
+
+
+def _strings(line: str) -> list[str]:
+    """The generators on a line. Commas separate generators, unless each cell holds one qubit's letter."""
+    label = _LABEL.match(line)
+    cells = [cell.strip() for cell in re.split(r"[,;|\t]", _PUNCTUATION.sub("", line[label.end() if label else 0 :]))]
+    cells = [cell for cell in cells if cell]
+    return [" ".join(cells)] if cells and all(map(_ONE_FACTOR.fullmatch, cells)) else cells
+
+
+def _looks_like_paulis(strings: list[str]) -> bool:
+    """Whether a line above the generators is a damaged one of them, rather than a title."""
+    letters = [letter for letter in "".join(strings).upper() if letter.isalpha() or letter == "_"]
+    return 2 * sum(letter in "IXYZ_" for letter in letters) > len(letters)
+
+
+def _halves(line: str) -> list[list[str]]:
+    """The entries on each side of a row's bar; nothing if the line is no such row."""
+    if line.count("|") != 1 or not (found := _BARRED.fullmatch(line)):
+        return []
+    halves = [re.findall(r"[-0-9.]+", half) for half in found.groups()]
+    return [list(half[0]) for half in halves] if all(len(half) == 1 for half in halves) else halves
+
+
+def _read_barred(lines: list[str], field: int | None) -> StabilizerCode:
+    rows = {at: halves for at, line in enumerate(lines) if (halves := _halves(_uncommented(line)))}
+    first, last = min(rows), max(rows)
+    plain = ["#"] * first  # The same lines without bars or titles, so that messages number them alike.
+    for at, line in enumerate(map(_uncommented, lines)):
+        if at in rows and len(rows[at][0]) == len(rows[at][1]):
+            plain.append(" ".join(rows[at][0] + rows[at][1]))
+        elif not re.search(r"\w", line):
+            plain += [""] if at > first else []
+        elif first <= at <= last or (
+            re.match(r"\W*[0-9]\W+[0-9]|\W*[0-9]{2}", line) and "[[" not in line and ":" not in line
+        ):
+            raise InputError(
+                f"line {at + 1}: {quoted(line.strip())} is no row [X|Z]; "
+                "give each row equally many numbers on both sides of one bar, and start other text with #"
+            )
+    titles = [_ADDITIVE_FIELD.sub(_qudit_field, line.lower()) for line in lines[:first]]
+    # Only the last step of a construction on codetables.de is about the code itself.
+    start = max((at for at, title in enumerate(titles) if re.match(r"\s*\[[0-9]+\]:", title)), default=0)
+    field = declared_field(titles[start:], field)
+    return stabilizer_code_of(read_text("\n".join(plain).encode(), field, ()))
+
+
+def _qudit_field(found: re.Match[str]) -> str:
+    return f"{found[1]}{found[2]}^{int(found[3]) // 2})"
