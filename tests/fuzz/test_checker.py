@@ -231,25 +231,27 @@ def test_the_problem_may_be_a_learned_bank():
 def test_every_search_alone_tells_true_states_from_false(q, room):
     for draws in rounds(f"states {q} {room}", 12):
         algebra, coins = Algebra(q, Findings(None)), np.random.default_rng(draws.getrandbits(32))
-        algebra.room = room
+        algebra.most_entries = room
         rows = oracle.random_matrix(coins, 7, 8, q).astype(algebra.dtype)
         checks, full = rows[: draws.randint(2, 4)], draws.choice([rows, rows[:6], None])
         sources = Sources(algebra.span(checks), None if full is None else algebra.span(full), checks)
         sets = [list(subset) for size in range(9) for subset in combinations(range(8), size)]
         ranks = {(oracle.rank(checks[:, s], q), len(s) if full is None else oracle.rank(full[:, s], q)) for s in sets}
-        for paid, resolved in product(range(sources.nuisance + 1), range(1, sources.top + 2)):
-            exceeded = any(image <= paid and rank - image >= resolved for image, rank in ranks)
-            verdicts = {alone(sources, name, paid, resolved) for name in SEARCHES}
+        for nuisance, resolved in product(range(sources.nuisance + 1), range(1, sources.resolvable + 2)):
+            exceeded = any(
+                syndrome_rank <= nuisance and rank - syndrome_rank >= resolved for syndrome_rank, rank in ranks
+            )
+            verdicts = {alone(sources, name, nuisance, resolved) for name in SEARCHES}
             assert verdicts - {None} == {exceeded}
 
 
-def alone(sources, name, paid, resolved):
+def alone(sources, name, nuisance, resolved):
     """Whether one search finds the state false; None if it does not apply."""
-    states = States(sources, [{"dimension": paid, "rank": paid + resolved - 1, "method": "flats"}])
+    states = States(sources, [{"dimension": nuisance, "rank": nuisance + resolved - 1, "method": "flats"}])
     searches = states._searches
     states._searches = lambda *given: {key: search for key, search in searches(*given).items() if key == name}
     try:
-        states.replay(Findings(None))
+        states.confirm(Findings(None))
     except Invalid:
         return True
     except TooLarge:

@@ -84,9 +84,8 @@ def certificate_in(document: Any) -> dict[str, Any]:
     raise InputError("this is no certificate; ask for one with certificate=True or --certificate FILE")
 
 
-def form_of(certificate: dict[str, Any]) -> str:
-    """The key that marks the problem as an error model, a stabilizer code or a subsystem code; else ""."""
-    stated = certificate.get("problem")
+def _form_of(stated: Any) -> str:
+    """The key that marks the problem as an error model, a stabilizer code or a subsystem code, if it has one."""
     return next((key for key in _FORMS if isinstance(stated, dict) and key in stated), "")
 
 
@@ -95,15 +94,16 @@ def _taken_as(certificate: dict[str, Any]) -> str:
     if certificate.get("kind") not in CODE_KINDS:
         return ""
     stated = certificate["problem"]
-    roles = _FORMS.get(form_of(certificate)) or " and ".join(role for role in _ROLES if role in stated)
+    roles = _FORMS.get(_form_of(stated)) or " and ".join(role for role in _ROLES if role in stated)
     return f", taken as {roles} over GF({stated.get('field')})"
 
 
 def _is_about(certificate: dict[str, Any], problem: Any) -> bool:
     stated = certificate.get("problem")
     if certificate.get("kind") in CODE_KINDS:
-        form = form_of(certificate)
-        return _is_quantum_problem(stated, problem, form) if form else _has_matrices(stated, problem)
+        if (form := _form_of(stated)) == "detectors":
+            return _is_error_model(stated, problem)
+        return _is_stabilizer_code(stated, problem) if form else _has_matrices(stated, problem)
     problem = getattr(problem, "bank", None) or problem  # A learned bank's plan is certified for the bank.
     if not hasattr(problem, "to_json"):
         raise InputError(f"problem is a {type(problem).__name__}; give a Bank, Task or Oracle, as `load` does")
@@ -112,18 +112,33 @@ def _is_about(certificate: dict[str, Any], problem: Any) -> bool:
     return own == stated and ("target" not in own or list(own["sources"]) == list(stated["sources"]))
 
 
-def _is_quantum_problem(stated: Any, problem: Any, form: str) -> bool:
-    """`problem` is a circuit, an error model, or a stabilizer or subsystem code, in any form that `distance` takes."""
+def _is_error_model(stated: Any, problem: Any) -> bool:
+    """`problem` is a circuit, an error model, or a tuple of its binary checks and logicals."""
+    import stim
+
+    from callfront.codes.circuits.model import ErrorModel, error_model_of, sparse_model
+    from callfront.core.matrices import read_matrices
+
+    if isinstance(problem, ErrorModel | stim.Circuit | stim.DetectorErrorModel):
+        return bool(error_model_of(problem).to_problem() == stated)
+    if not isinstance(problem, tuple | list) or len(problem) != 2:
+        return False
     try:
-        if form == "detectors":
-            from callfront.codes.circuits.model import error_model_of
-
-            return bool(error_model_of(problem).to_problem() == stated)
-        from callfront.codes.stabilizers.code import stabilizer_code_of
-
-        return bool(stabilizer_code_of(problem, form, stated.get("field")).to_problem() == stated)
+        matrices = (m if hasattr(m, "tocsc") else read_matrices({"a matrix": m}, 2)[1] for m in problem)
+        return bool(sparse_model(*matrices).to_problem() == stated)
     except InputError:
         return False
+
+
+def _is_stabilizer_code(stated: Any, problem: Any) -> bool:
+    """`problem` holds the generators in any form that `distance` takes."""
+    from callfront.codes.stabilizers.code import stabilizer_code_of
+
+    try:
+        code = stabilizer_code_of(problem, "gauge" if "gauge" in stated else None, stated.get("field"))
+    except InputError:
+        return False
+    return bool(code.to_problem() == stated)
 
 
 def _has_matrices(stated: Any, problem: Any) -> bool:

@@ -1,6 +1,10 @@
-"""The checker's own linear algebra: dense matrices, and extension fields from FLINT."""
+"""The checker's own linear algebra over finite fields, on dense matrices. FLINT supplies the extension fields.
+
+Work on a large matrix goes by blocks of rows, so that the check can stop between two of them.
+"""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +14,9 @@ from numpy.typing import NDArray
 from callfront.certify.findings import Findings, TooLarge, integer, integers, listed, require
 
 Array = NDArray[Any]
-_FREE_ENTRIES = 2**24  # What a matrix may hold however short the certificate is.
+_FREE_ENTRIES = 2**24  # The entries that a matrix may have, however short the certificate is.
+_MOST_BYTES = 2**28  # Of any one matrix, however long the certificate is. A check holds several at once.
+_BLOCK_ENTRIES = 2**21
 
 
 class Algebra:
@@ -19,7 +25,7 @@ class Algebra:
     def __init__(self, size: Any, findings: Findings) -> None:
         self.q = q = integer(size, "the field", 2, 65521)
         self.findings = findings
-        self.room = _FREE_ENTRIES  # For any one matrix. It grows with those that are read.
+        self.most_entries = _FREE_ENTRIES  # Of a matrix that the checker builds. It grows with those that it reads.
         self.dtype = np.uint8 if q == 2 else np.int64
         self.p = p = next(f for f in range(2, q + 1) if q % f == 0)
         degree = round(math.log(q, p))
@@ -45,15 +51,33 @@ class Algebra:
     def inverse(self, a: int) -> int:
         return pow(int(a), -1, self.q) if self.p == self.q else int((self._products[a] == 1).argmax())
 
+    def blocks(self, count: int, width: int) -> Iterator[slice]:
+        """Slices that cut `count` rows of `width` entries into blocks of bounded work."""
+        step = max(1, _BLOCK_ENTRIES // max(1, width))
+        for start in range(0, count, step):
+            self.findings.tick()
+            yield slice(start, start + step)
+
+    def columns(self, matrix: Array, chosen: Array) -> Array:
+        """`matrix[:, chosen]`, for an array of indices."""
+        result = np.empty((len(matrix), len(chosen)), matrix.dtype)
+        for block in self.blocks(*result.shape):
+            result[block] = matrix[block][:, chosen]
+        return result
+
     def matrix(self, rows: Any, name: str, width: int | None = None) -> Array:
         """A matrix from rows that are digit strings or lists."""
         rows = listed(rows, name)
         require(all(isinstance(row, str | list | tuple) for row in rows), f"a row of {name} is no string or list")
         width = (len(rows[0]) if rows else 0) if width is None else width
         require(all(len(row) == width for row in rows), f"a row of {name} does not have {width} entries")
-        self.room += 4 * len(rows) * width
+        most = _MOST_BYTES // np.dtype(self.dtype).itemsize
+        if len(rows) * width > most:
+            raise TooLarge
+        self.most_entries = min(self.most_entries + 4 * len(rows) * width, most)
         matrix = np.zeros((len(rows), width), self.dtype)
         for index, row in enumerate(rows):
+            self.findings.tick()
             if isinstance(row, str):
                 entries = np.frombuffer(row.encode("ascii", "replace"), np.uint8) - np.uint8(48)
                 require((entries < min(self.q, 10)).all(), f"a row of {name} has a digit outside the field")
@@ -65,8 +89,12 @@ class Algebra:
     def echelon(self, matrix: Array) -> tuple[Array, list[int]]:
         """The nonzero rows of the reduced echelon form, and their pivot columns."""
         binary, width, pivots = self.q == 2, matrix.shape[1], list[int]()
-        rows = np.array(np.packbits(matrix, axis=1) if binary else matrix, order="C")
-        for column in np.flatnonzero(matrix.any(axis=0)).tolist():
+        rows = np.empty((len(matrix), -(-width // 8) if binary else width), self.dtype)  # Binary rows are packed.
+        nonzero = np.zeros(width, bool)
+        for block in self.blocks(*matrix.shape):
+            rows[block] = np.packbits(matrix[block], axis=1) if binary else matrix[block]
+            nonzero |= matrix[block].any(axis=0)
+        for column in np.flatnonzero(nonzero).tolist():
             rank = len(pivots)
             if rank == len(rows):
                 break
@@ -75,7 +103,9 @@ class Algebra:
             (hit,) = (rest[:, 0] & 128 >> column % 8 if binary else rest[:, 0]).nonzero()
             if len(hit) and hit[-1] >= rank:
                 lead = rest[hit[-1]].copy() if binary else self.multiply(rest[hit[-1]], self.inverse(rest[hit[-1], 0]))
-                rest[hit] = rest[hit] ^ lead if binary else self.cleared(rest[hit], lead, 0)
+                for block in self.blocks(len(hit), len(lead)):
+                    some = hit[block]
+                    rest[some] = rest[some] ^ lead if binary else self.cleared(rest[some], lead, 0)
                 rest[hit[-1]] = rest[rank]
                 rest[rank] = lead
                 pivots.append(column)
@@ -90,9 +120,13 @@ class Algebra:
         """Each row scaled so that its first nonzero entry is 1."""
         if self.q == 2 or not rows.size:
             return rows
-        leads = rows[np.arange(len(rows)), (rows != 0).argmax(axis=1)]
-        distinct, places = np.unique(leads, return_inverse=True)
-        return self.multiply(rows, np.array([lead and self.inverse(lead) for lead in distinct])[places, None])
+        scaled = np.empty(rows.shape, self.dtype)
+        for block in self.blocks(*rows.shape):
+            some = rows[block]
+            leads, places = np.unique(some[np.arange(len(some)), (some != 0).argmax(axis=1)], return_inverse=True)
+            inverses = np.array([self.inverse(lead) if lead else 0 for lead in leads])
+            scaled[block] = self.multiply(some, inverses[places, None])
+        return scaled
 
     def rank(self, matrix: Array) -> int:
         return len(self.echelon(matrix.T if len(matrix) < matrix.shape[1] else matrix)[1])
@@ -100,21 +134,22 @@ class Algebra:
     def span(self, matrix: Array) -> "Span":
         rows, pivots = self.echelon(matrix)
         others = np.delete(np.arange(matrix.shape[1]), pivots)
-        return Span(self, np.array(pivots, np.int64), others, rows[:, others])
+        return Span(self, np.array(pivots, np.int64), others, self.columns(rows, others))
 
     def combination(self, scalars: Any, rows: Array) -> Array:
         total = np.zeros(rows.shape[1], self.dtype)
         for scalar, row in zip(scalars, rows, strict=True):
             if scalar:
+                self.findings.tick()
                 total = self.add(total, self.multiply(row, int(scalar)))
         return total
 
 
 @dataclass(frozen=True)
 class Span:
-    """A row space, by the basis that is the identity on the columns `pivots` and `block` on the `others`.
+    """A row space in systematic form: its basis is the identity on the columns `pivots`, and `block` on the `others`.
 
-    It and its dual take the same room, which is no more than that of any matrix that gives either.
+    Only `block` is stored. So a space and its dual take the same memory, no more than a matrix that defines either.
     """
 
     algebra: Algebra
@@ -132,47 +167,62 @@ class Span:
 
     @property
     def fits(self) -> bool:
-        return self.rank * self.length <= self.algebra.room
+        """Whether `rows` may write the basis out in full."""
+        return self.rank * self.length <= self.algebra.most_entries
 
     def rows(self) -> Array:
         if not self.fits:
             raise TooLarge
         rows = np.zeros((self.rank, self.length), self.algebra.dtype)
-        rows[np.arange(self.rank), self.pivots], rows[:, self.others] = 1, self.block
+        rows[np.arange(self.rank), self.pivots] = 1
+        for block in self.algebra.blocks(*rows.shape):
+            rows[block, self.others] = self.block[block]
         return rows
 
     def dual(self) -> "Span":
-        return Span(self.algebra, self.others, self.pivots, self.algebra.multiply(self.block.T, self.algebra.p - 1))
+        if self.algebra.p == 2:  # Each element is its own negative.
+            return Span(self.algebra, self.others, self.pivots, self.block.T)
+        negated = np.empty_like(self.block)
+        for block in self.algebra.blocks(*negated.shape):
+            negated[block] = self.algebra.multiply(self.block[block], self.algebra.p - 1)
+        return Span(self.algebra, self.others, self.pivots, negated.T)
 
     def on(self, columns: Array) -> "Span":
-        """The space cut down to some columns, which ascend."""
+        """The space punctured to some columns, given in ascending order."""
         if not np.isin(self.pivots, columns).all():
-            return self.algebra.span(self.rows()[:, columns])
+            return self.algebra.span(self.algebra.columns(self.rows(), columns))
         kept = np.isin(self.others, columns)
         pivots, others = np.searchsorted(columns, self.pivots), np.searchsorted(columns, self.others[kept])
-        return Span(self.algebra, pivots, others, self.block[:, kept])
+        return Span(self.algebra, pivots, others, self.algebra.columns(self.block, np.flatnonzero(kept)))
 
     def summand(self, columns: Array) -> "Span":
-        """The space on some columns, which ascend, where no row of the basis leaves them."""
+        """A direct summand: each row of the basis lies wholly inside these ascending columns, or wholly outside."""
         rows, kept = np.isin(self.pivots, columns), np.isin(self.others, columns)
         pivots, others = np.searchsorted(columns, self.pivots[rows]), np.searchsorted(columns, self.others[kept])
-        return Span(self.algebra, pivots, others, self.block[rows][:, kept])
+        return Span(self.algebra, pivots, others, self.algebra.columns(self.block[rows], np.flatnonzero(kept)))
 
     def rank_on(self, columns: Any) -> int:
         self.algebra.findings.tick()
         chosen = np.zeros(self.length, bool)
         chosen[columns] = True
         missing = ~chosen[self.pivots]
-        return self.rank - int(missing.sum()) + self.algebra.rank(self.block[missing][:, chosen[self.others]])
+        # A chosen pivot column adds 1 to the rank and eliminates its row, so only the other rows need reducing.
+        rest = self.algebra.columns(self.block[missing], np.flatnonzero(chosen[self.others]))
+        return self.rank - int(missing.sum()) + self.algebra.rank(rest)
 
     def holds(self, words: Array) -> bool:
         """Whether each row of `words` lies in the space."""
-        algebra, rest = self.algebra, np.zeros((len(words), len(self.others)), self.algebra.dtype)
-        for scalars, row in zip(words[:, self.pivots].T, self.block, strict=True):
-            algebra.findings.tick()
-            (hit,) = scalars.nonzero()
-            rest[hit] = algebra.add(rest[hit], algebra.multiply(scalars[hit, None], row))
-        return np.array_equal(rest, words[:, self.others])
+        algebra = self.algebra
+        for block in algebra.blocks(*words.shape):
+            some = words[block]
+            rest = np.zeros((len(some), len(self.others)), algebra.dtype)  # What the entries at the pivots imply.
+            for scalars, row in zip(some[:, self.pivots].T, self.block, strict=True):
+                algebra.findings.tick()
+                (hit,) = scalars.nonzero()
+                rest[hit] = algebra.add(rest[hit], algebra.multiply(scalars[hit, None], row))
+            if not np.array_equal(rest, some[:, self.others]):
+                return False
+        return True
 
     def contains(self, other: "Span") -> bool:
         if other.rank > self.rank:

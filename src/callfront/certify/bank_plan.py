@@ -18,7 +18,8 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
     caps = {name: cap for name, cap in given.items() if cap is not None}
 
     def most_verifications(t: int, calls: int) -> int:
-        """Negative if the calls alone break a cap."""
+        """The most that the caps allow and that help, with t dimensions resolved. Negative if the calls break a cap."""
+        findings.tick()
         useful = sources.algebra.q ** (target_rank - t) - 1
         allowed = min(useful, caps.get("verifications", useful), caps.get("total", calls + useful) - calls)
         return allowed if calls <= caps.get("calls", calls) else -1
@@ -49,6 +50,7 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
         def cost(b: int, n: int) -> tuple[int, ...]:
             return {"calls": (b,), "verifications": (n,), "total": (b + n, b)}[objective]
 
+        # For each t: the fewest calls b, and the fewest verifications n that then reach the success.
         needs = ((t, b, max(0, -(-wanted // success_of(t, 0)) - 1)) for t, b in fewest)
         least = min((cost(b, n) for t, b, n in needs if n <= most_verifications(t, b)), default=(0,))
         require(integer(claim["upper"], "upper") == cost(calls, verifications)[0], "the upper bound is not the plan's")
@@ -56,5 +58,5 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
         closed = least == cost(calls, verifications) and claim["lower"] == claim["upper"]
     require(closed or claim["status"] == "bounded", "the plan is called optimal, but the states leave a gap")
     findings.proved.append("the plan keeps its budget and has the success claimed")
-    states.replay(findings)
+    states.confirm(findings)
     findings.proved.append("no protocol, however adaptive, does better" + ("" if closed else " than the bound"))

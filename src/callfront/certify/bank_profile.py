@@ -1,4 +1,4 @@
-"""Check a bank's profile."""
+"""Check a bank's profile: the most dimensions of the target that each number of calls resolves."""
 
 from bisect import bisect_right
 from typing import Any
@@ -18,9 +18,11 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
     resolved = integers(claim["resolved"], "resolved", "an entry of resolved", length=budgets)
     previous, attained = None, 0
     for calls, value in enumerate(listed(claim["subsets"], "subsets", budgets)):
+        findings.tick()
         subset = sources.subset(value, f"subset {calls}")
         require(len(subset) <= calls, f"subset {calls} has more than {calls} sources")
-        previous, attained = subset, attained if subset == previous else sources.resolved(subset)
+        if subset != previous:
+            previous, attained = subset, sources.resolved(subset)
         require(attained == resolved[calls], f"subset {calls} resolves {attained}, not {resolved[calls]}")
     findings.proved.append("each subset resolves what is claimed, within its budget")
 
@@ -28,5 +30,5 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
     for calls, value in enumerate(listed(claim.get("upper", resolved), "upper", budgets)):
         allowed = bisect_right(fewest, calls) - 1
         require(allowed <= integer(value, "an upper bound"), f"no state rules out that {calls} calls resolve {allowed}")
-    states.replay(findings)
+    states.confirm(findings)
     findings.proved.append(f"no subset resolves more than {'the upper bounds' if 'upper' in claim else 'is claimed'}")

@@ -58,7 +58,7 @@ class Draws:
     """`replaced` gives constant costs by name in place of the task's. Rows without weight play no part."""
 
     def __init__(self, problem: Any, replaced: Any, least: Any, findings: Findings) -> None:
-        self.task = task = read_task(problem, extra_keys="passes trials cost")
+        self.task = task = read_task(problem, findings, extra_keys="passes trials cost")
         noisy = any(source.kind == "noisy" for source in task.sources.values())
         require(not (noisy or task.false_accept or task.false_reject), "a cascade's task has noise")
         if len(task.weights) * len(task.responses) > _MOST_CELLS:

@@ -50,12 +50,12 @@ def _check_by_weight(code: ErrorModel | StabilizerCode, claim: dict[str, Any], p
 def _check_by_rank(sides: dict[str, Sources], claim: dict[str, Any], proof: Any, findings: Findings) -> None:
     proof = keyed(proof, "the proof", " ".join(sides))
     proofs = [States(sides[key], keyed(proof[key], "a side's proof", "states")["states"]) for key in sides]
-    logicals = next(iter(sides.values())).top
+    logicals = next(iter(sides.values())).resolvable
     require(integer(claim.pop("logicals"), "logicals") == logicals, f"there are {logicals} logicals")
     if not logicals:
         require(all(value is None for value in claim.values()), "there is no logical, and so no distance")
         for states in proofs:
-            states.replay(findings)
+            states.confirm(findings)
         findings.proved.append("no error passes the checks and flips a logical")
         return
 
@@ -64,7 +64,7 @@ def _check_by_rank(sides: dict[str, Sources], claim: dict[str, Any], proof: Any,
     side, lower, upper = sides[name], integer(claim["lower"], "lower"), integer(claim["upper"], "upper")
     witness = side.algebra.matrix([claim["witness"]], "the witness", side.count)
     assert side.full is not None
-    require(side.images.dual().holds(witness), "the witness fails a check")
+    require(side.syndromes.dual().holds(witness), "the witness fails a check")
     require(not side.full.dual().holds(witness), "the witness flips no logical")
     require(np.count_nonzero(witness) == upper, f"the witness does not weigh {upper}")
     distance = claim["distance"]
@@ -73,11 +73,12 @@ def _check_by_rank(sides: dict[str, Sources], claim: dict[str, Any], proof: Any,
         require(lower <= states.fewest_calls()[1], f"no state rules out a weight of {states.fewest_calls()[1]}")
     findings.proved.append(f"the witness is a logical operator of weight {upper}")
     for states in proofs:
-        states.replay(findings)
+        states.confirm(findings)
     findings.proved.append(f"no logical operator weighs less than {lower}")
 
 
 def _sides(problem: dict[str, Any], findings: Findings) -> dict[str, Sources]:
+    """The positions as sources, for each type of logical. A set that resolves a dimension supports a logical."""
     roles = ("hx", "hz") if "hx" in problem else ("checks", "logicals")
     given = keyed(problem, "the problem", "field length " + " ".join(roles))
     algebra, length = Algebra(given["field"], findings), integer(given["length"], "the length", 1, 2**20)

@@ -13,9 +13,9 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
     proof = keyed(proof, "the proof", "states up_to")
     dimension = sources.count - sources.nuisance
     require(integer(claim["dimension"], "dimension") == dimension, f"the code's dimension is {dimension}")
-    inner = dimension - sources.top
+    inner = dimension - sources.resolvable
     require(integer(claim["subcode_dimension"], "subcode_dimension") == inner, f"the subcode's dimension is {inner}")
-    states, up_to = States(sources, proof["states"]), integer(proof["up_to"], "up_to", 0, sources.top)
+    states, up_to = States(sources, proof["states"]), integer(proof["up_to"], "up_to", 0, sources.resolvable)
     fewest = states.fewest_calls()
     columns = (listed(claim[name], name, up_to) for name in ("weights", "lower", "upper", "supports"))
     for r, (weight, lower, upper, value) in enumerate(zip(*columns, strict=True), 1):
@@ -25,7 +25,7 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
         require(integer(lower, "a lower bound") <= fewest[r], f"no state rules out that d_{r} is {fewest[r]}")
         require(weight is None or integer(weight, "a weight") == lower == upper, f"d_{r} differs from its bounds")
     findings.proved.append(f"the {up_to} supports hold subcodes of the dimensions claimed")
-    states.replay(findings)
+    states.confirm(findings)
     findings.proved.append("no subcode has a smaller support than its lower bound")
 
 
@@ -34,6 +34,7 @@ def _sources(problem: Any, findings: Findings) -> Sources:
     algebra, length = Algebra(given["field"], findings), integer(given["length"], "the length", 1, 2**20)
 
     def checks(generator: str, parity_check: str) -> tuple[Span | None, Array | None]:
+        """The span of a code's parity checks, and their matrix if the problem gives it."""
         require(generator not in given or parity_check not in given, f"there is both {generator} and {parity_check}")
         if generator in given:
             return algebra.span(algebra.matrix(given[generator], generator, length)).dual(), None

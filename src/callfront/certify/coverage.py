@@ -1,4 +1,8 @@
-"""Prove, in integers, that no list of responses covers more than a given weight."""
+"""Prove that no list of responses covers more than a given weight: branch and bound for maximum coverage, in integers.
+
+`accept` has a row for each world and a column for each response. A list covers the worlds that accept one of its
+responses.
+"""
 
 from collections.abc import Iterator
 from typing import Any
@@ -11,17 +15,17 @@ _BATCH_CELLS = 2**17
 
 
 def undominated(accept: Any, findings: Findings) -> Any:
-    """`accept` without the columns that lie inside a kept one; no list needs them."""
+    """`accept` without each column whose worlds are a subset of another's. A best list never needs such a column."""
     ordered = accept[:, np.argsort(-accept.sum(axis=0), kind="stable")]
-    holders = [int.from_bytes(row.tobytes(), "little") for row in np.packbits(ordered, axis=1, bitorder="little")]
+    columns_of = [int.from_bytes(row.tobytes(), "little") for row in np.packbits(ordered, axis=1, bitorder="little")]
     kept: list[int] = []
     for place, column in enumerate(ordered.T):
         findings.tick()
-        rivals = (1 << place) - 1  # The earlier columns that hold all of its worlds so far.
+        supersets = (1 << place) - 1  # A bit for each earlier column that covers all of its worlds so far.
         for world in column.nonzero()[0]:
-            if not (rivals := rivals & holders[world]):
+            if not (supersets := supersets & columns_of[world]):
                 break
-        if not rivals:
+        if not supersets:
             kept.append(place)
     return ordered[:, kept]
 
@@ -32,14 +36,15 @@ def none_covers_more(accept: Any, weights: Any, size: int, most: int, findings: 
 
 
 def better_covers(accept: Any, weights: Any, size: int, most: int, findings: Findings) -> Iterator[int]:
-    """Rising weights above `most` that `size` columns cover. The last is the greatest.
+    """Yield ever larger weights above `most` that `size` columns cover. The last is the maximum.
 
-    A node is a partial list, as the worlds that it leaves open, with the responses that may still join it.
-    Its child takes one of these and bars those of larger gain. A response gains no more later than now, so
-    a child is dropped if the node's weight and the next `left` gains together do not pass `most`.
+    A node is a partial list, held as the worlds that it leaves open (uncovered) and the responses that may still join
+    it. A response's gain is the open weight that it covers. A child adds one response, and excludes those of larger
+    gain, which earlier children cover. Gains only fall as a list grows, so a child is dropped if the node's weight and
+    the next `left` gains together do not pass `most`.
 
-    A world is *vital* if a list without it cannot pass `most`. While one is open, a node's children take only
-    the responses of that world, and bar only these.
+    A world is *required* if no list that leaves it open can pass `most`. While one is open, a node branches only on
+    the responses that cover it, and excludes only those.
     """
     worlds, width = accept.shape
     total = int(weights.sum())
@@ -55,8 +60,8 @@ def better_covers(accept: Any, weights: Any, size: int, most: int, findings: Fin
     cells = np.flatnonzero(~leaves_open)
     starts, members = np.searchsorted(cells, np.arange(width + 1) * worlds), cells % worlds
     gains_of = sparse.csr_array((weights[members], members, starts), (width, worlds))
-    vital = np.flatnonzero(weights >= total - most)
-    vital_rows = accept[vital]
+    required = np.flatnonzero(weights >= total - most)
+    required_rows = accept[required]
     batch = max(1, _BATCH_CELLS // max(worlds, width))
     stack: list[Any] = []
     open_worlds, allowed = np.ones((1, worlds), dtype=bool), np.ones((1, width), dtype=bool)
@@ -70,12 +75,12 @@ def better_covers(accept: Any, weights: Any, size: int, most: int, findings: Fin
             order = np.argsort(-gains, axis=1)
             ranked = np.take_along_axis(gains, order, axis=1)
             bounds = covered[:, None] + ranked
-            for ahead in range(1, left):  # Capped at each step, so that the sum cannot overflow.
+            for ahead in range(1, left):  # Clipped to the total at each step, so that the sum cannot overflow.
                 findings.tick()
                 bounds[:, :-ahead] = np.minimum(bounds[:, :-ahead] + ranked[:, ahead:], total)
             branches = ranked > 0
-            if len(vital) and left > 2:
-                nodes, rows = _narrowest(vital_rows, open_worlds[:, vital], allowed)
+            if len(required) and left > 2:
+                nodes, rows = _most_constrained(required_rows, open_worlds[:, required], allowed)
                 branches[nodes] &= np.take_along_axis(rows, order[nodes], axis=1)
                 bounds[nodes] = bounds[nodes, :1]  # Responses of larger gain may still join.
             children = np.argwhere((bounds > most) & branches)
@@ -88,11 +93,11 @@ def better_covers(accept: Any, weights: Any, size: int, most: int, findings: Fin
         open_worlds = open_worlds[node] & leaves_open[order[node, place]]
         covered, left = covered[node] + ranked[node, place], left - 1
         allowed = np.zeros((len(node), width), dtype=bool)
-        barred = branches[node] & (np.arange(width) <= place[:, None])
-        np.put_along_axis(allowed, order[node], (ranked[node] > 0) & ~barred, axis=1)
+        excluded = branches[node] & (np.arange(width) <= place[:, None])
+        np.put_along_axis(allowed, order[node], (ranked[node] > 0) & ~excluded, axis=1)
 
 
-def _narrowest(rows: Any, still_open: Any, allowed: Any) -> tuple[Any, Any]:
+def _most_constrained(rows: Any, still_open: Any, allowed: Any) -> tuple[Any, Any]:
     """The nodes that leave one of `rows` open, and for each the open row with the fewest allowed responses."""
     nodes = np.flatnonzero(still_open.any(axis=1))
     counts = allowed[nodes].astype(np.float32) @ rows.T.astype(np.float32)  # Any open row is a sound choice.

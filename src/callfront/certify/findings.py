@@ -40,10 +40,10 @@ class Findings:
         if self._should_stop is not None and self._should_stop():
             raise Stopped
 
-    def each(self, items: Iterable[Item]) -> Iterator[Item]:
-        """`items`, with a `tick` now and then, for a loop whose steps are too quick to tick in every one."""
+    def each(self, items: Iterable[Item], period: int = 256) -> Iterator[Item]:
+        """`items`, with a `tick` before every `period`-th of them."""
         for count, item in enumerate(items, 1):
-            if not count % 256:
+            if not count % period:
                 self.tick()
             yield item
 

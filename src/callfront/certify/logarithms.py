@@ -1,4 +1,4 @@
-"""Long weighted sums of logarithms, in integers, with a proved error."""
+"""Long weighted sums of logarithms, in 60-bit fixed point, with a proved bound on the error."""
 
 from functools import cache
 from typing import Any
@@ -11,7 +11,7 @@ _ERROR = 32  # Units by which one logarithm can be off; the roundings below add 
 
 
 def weighted_logs(weights: Any, values: Any) -> arb:
-    """A ball around Σ weight · ln value, for object arrays of integers: weights from 0, values from 1.
+    """An interval around Σ weight · ln value, for object arrays of integers: weights from 0, values from 1.
 
     A value is 2^k · h · (1 + t), where h is its first 15 bits and so t < 2^-14. Three terms of the series
     leave less than t⁴ / 4 = 4 units of ln(1 + t). Every product below stays under 2^62.

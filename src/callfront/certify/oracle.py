@@ -1,4 +1,9 @@
-"""An oracle as a certificate states it, and its probabilities straight from their definitions."""
+"""An oracle as a certificate states it, and its probabilities straight from their definitions.
+
+Each pair of tokens matches or mismatches. Under the teacher, pairs mismatch independently with probability `tau`. Under
+the oracle they do so with one of the `probs`, drawn once by the `weights`. A *head* is the oracle's probability that
+the next pair mismatches, given that `wrong` of the `done` finished pairs did.
+"""
 
 from functools import lru_cache
 from math import comb
@@ -48,7 +53,7 @@ class Oracle:
         return self.tau**wrong * (1 - self.tau) ** (done - wrong)
 
     def teacher(self, done: int) -> list[Number]:
-        """The teacher's law of the mismatches in `done` pairs."""
+        """The teacher's distribution of the number of mismatches in `done` pairs."""
         return [comb(done, wrong) * self.teacher_string(done, wrong) for wrong in range(done + 1)]
 
     def _head(self, done: int, wrong: int) -> Number:

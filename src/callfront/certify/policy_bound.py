@@ -1,7 +1,11 @@
-"""Check an all-policy bound: one backward pass for the lower end, and a forward pass per policy for the upper.
+"""Check bounds on the least total variation distance that any unmasking policy reaches in a number of rounds.
 
-Both passes hold multiples of 2^-128 as integers and only round down, so they can only weaken what they
-prove. A state is (u, h, m): untouched pairs, half-revealed pairs, and mismatches among the finished ones.
+The upper bound is a mixture of policies, whose distribution of mismatches a forward pass computes. The lower bound is a
+test function, whose worst case over all policies one backward pass of dynamic programming computes. Both passes hold
+multiples of 2^-128 as integers and only round down, so they can only weaken what they prove.
+
+A state is (u, h, m): untouched pairs, half-revealed pairs, and mismatches among the finished ones. An action is
+(finish, opened, whole): the half-revealed pairs to finish, and the untouched pairs to reveal by half and in full.
 """
 
 from collections import defaultdict
@@ -38,7 +42,7 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
     test = unit_test(proof["test"], oracle.pairs)
     parts = [keyed(part, "a part of the mixture", "weight actions") for part in listed(proof["mixture"], "the mixture")]
     weights = mixture_weights(parts)
-    policies = [_policy(part["actions"], oracle.pairs, rounds) for part in parts]
+    policies = [_policy(part["actions"], oracle.pairs, rounds, findings) for part in parts]
     if oracle.pairs > _MOST_PAIRS:
         findings.unproved.append(f"the whole claim: the checker takes up to {_MOST_PAIRS} pairs")
         return
@@ -61,9 +65,9 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
     )
 
 
-def _policy(actions: Any, pairs: int, rounds: int) -> Policy:
+def _policy(actions: Any, pairs: int, rounds: int, findings: Findings) -> Policy:
     policy: Policy = {}
-    for row in listed(actions, "a policy's actions"):
+    for row in findings.each(listed(actions, "a policy's actions")):
         step, u, h, m, finish, opened, whole = (
             integer(item, "an action's entry") for item in listed(row, "an action", 7)
         )
@@ -80,21 +84,23 @@ def _binomial(size: int, hit: int, miss: int) -> list[int]:
 
 
 def _partners(oracle: Oracle, done: int, wrong: int, size: int) -> list[int]:
+    """The distribution of the mismatches when the second tokens of `size` half-revealed pairs are drawn."""
     head = oracle.head(done, wrong)
     return _binomial(size, int(head * ONE), int((1 - head) * ONE))
 
 
 def _count_law(oracle: Oracle, rounds: int, policy: Policy, findings: Findings) -> dict[State, int]:
+    """The probability of each final state under a policy. The last round reveals all that is left."""
     masses = {(oracle.pairs, 0, 0): ONE}
     for step in range(1, rounds + 1):
         later: dict[State, int] = defaultdict(int)
         for (u, h, m), mass in masses.items():
             findings.tick()
             finish, opened, whole = (h, 0, u) if step == rounds else policy.get((step, u, h, m), (0, 0, 0))
-            coins = _binomial(whole, ONE // 2, ONE // 2)
+            coins = _binomial(whole, ONE // 2, ONE // 2)  # A pair revealed at once mismatches half of the time.
             for z, chance in enumerate(_partners(oracle, oracle.pairs - u - h, m, finish)):
-                for total, luck in enumerate(coins, m + z):
-                    later[u - opened - whole, h - finish + opened, total] += mass * chance * luck >> 2 * BITS
+                for total, coin in enumerate(coins, m + z):
+                    later[u - opened - whole, h - finish + opened, total] += mass * chance * coin >> 2 * BITS
         masses = later
     return masses
 
@@ -109,6 +115,7 @@ def _least_mean(oracle: Oracle, rounds: int, costs: list[Number], findings: Find
         # `done` pairs are finished once the round's partners are drawn. Opening pairs leaves x untouched, and
         # w of those are revealed whole: means[x, w][m] is the value that then follows from m mismatches.
         for done in range(n, -1, -1):
+            findings.tick()
             rest = n - done
             options = [(rest, rest)] if step == rounds else [(x, w) for x in range(rest + 1) for w in range(x + 1)]
             means = {
@@ -117,7 +124,9 @@ def _least_mean(oracle: Oracle, rounds: int, costs: list[Number], findings: Find
                 else [values[x, rest - x, m] for m in range(done + 1)]
                 for x, w in options
             }
-            for before in range(done + 1 if step > 1 or done == 0 else 0):
+            if step == 1 and done > 0:  # The first round has no half-revealed pair to finish.
+                continue
+            for before in range(done + 1):
                 for m in range(before + 1):
                     findings.tick()
                     row, least = _partners(oracle, before, m, done - before), ONE
@@ -131,11 +140,13 @@ def _least_mean(oracle: Oracle, rounds: int, costs: list[Number], findings: Find
 
 
 def _check_measures(oracle: Oracle, claim: dict[str, Any], findings: Findings) -> None:
+    """Confirm what the claim says about how far the oracle is from the teacher."""
     n, tau = oracle.pairs, oracle.tau
     worst = max(abs(oracle.head(done, m) - tau) for done in range(n) for m in range(done + 1))
     ratios = (oracle.teacher_string(n, m) / oracle.string(n, m) for m in range(n + 1))
     kl, means = _mean_log(zip(oracle.teacher(n), ratios, strict=True)), []
     for done in range(n):
+        findings.tick()
         heads = [(mass, oracle.head(done, m)) for m, mass in enumerate(oracle.teacher(done))]
         terms = [(mass * tau, tau / p) for mass, p in heads]
         means.append(_mean_log(terms + [(mass * (1 - tau), (1 - tau) / (1 - p)) for mass, p in heads]))
@@ -161,7 +172,7 @@ def _require_within(interval: Any, ends: tuple[Number, Number], name: str) -> No
 
 
 def _mean_log(terms: Iterable[tuple[Number, Number]]) -> tuple[Number, Number]:
-    """Rational ends of Σ mass × ln(ratio), a divergence and so never negative, by Arb's ball arithmetic."""
+    """Rational ends of Σ mass × ln(ratio), a divergence and so never negative, by Arb's interval arithmetic."""
 
     def ball(value: Number) -> Any:
         return flint.arb(int(value.numerator)) / int(value.denominator)

@@ -1,4 +1,8 @@
-"""What sets of sources resolve, and the proof that none resolves more: shared by banks and codes."""
+"""What a set of sources resolves, and the upper bounds on that profile which a proof states, for banks and codes.
+
+docs/formats/linear-certificates.md defines the two matrices: N is `syndromes` here, and B is `full`. For a code, a
+source is a position, and a set resolves the dimension of the subcode that it supports.
+"""
 
 from bisect import bisect_left
 from collections import defaultdict
@@ -29,15 +33,16 @@ METHODS = (
 
 
 class Sources:
-    """A source is a column. A set resolves its rank in `full` less its rank in `images`.
+    """A source is a column. A set of sources resolves its rank in `full` less its rank in `syndromes`.
 
-    With no `full`, each source counts as independent. `checks` spans `images`, as the problem gave it: maybe sparse.
+    `full` is None for the identity matrix. `checks` is the matrix that the problem gave for `syndromes`, kept because
+    it may be sparse. `nuisance` is the rank of all the syndromes, and `resolvable` is what all the sources resolve.
     """
 
-    def __init__(self, images: Span, full: Span | None, checks: Array | None = None) -> None:
-        self.algebra, self.images, self.full, self.checks = images.algebra, images, full, checks
-        self.count, self.nuisance = images.length, images.rank
-        self.top = (self.count if full is None else full.rank) - self.nuisance
+    def __init__(self, syndromes: Span, full: Span | None, checks: Array | None = None) -> None:
+        self.algebra, self.syndromes, self.full, self.checks = syndromes.algebra, syndromes, full, checks
+        self.count, self.nuisance = syndromes.length, syndromes.rank
+        self.resolvable = (self.count if full is None else full.rank) - self.nuisance
 
     @classmethod
     def of_bank(cls, problem: Any, findings: Findings) -> tuple[Self, int]:
@@ -54,47 +59,51 @@ class Sources:
         return indices
 
     def resolved(self, subset: Any) -> int:
-        return (len(subset) if self.full is None else self.full.rank_on(subset)) - self.images.rank_on(subset)
+        return (len(subset) if self.full is None else self.full.rank_on(subset)) - self.syndromes.rank_on(subset)
 
     @cached_property
     def essential(self) -> tuple[Array, Array]:
-        """The sources with no image, and enough of the rest.
+        """The free sources, whose syndrome is zero, and those of the rest that a search has to consider.
 
-        Sources with parallel images lie in the same flats, so a basis of each such class is enough.
+        Sources with parallel syndromes lie in the same flats, so a basis of each such class is enough.
         """
-        free = self.images.others[~self.images.block.any(axis=0)]
+        free = self.syndromes.others[~self.syndromes.block.any(axis=0)]
         rest = np.delete(np.arange(self.count), free)
         if self.full is None or not self.full.fits:
             return free, rest
         classes = defaultdict(list)
-        for place, image in enumerate(self.algebra.normalised(self.images.rows().T[rest])):
-            classes[image.tobytes()].append(place)
+        columns = self.algebra.normalised(self.algebra.columns(self.syndromes.rows(), rest).T)
+        for place, syndrome in enumerate(self.algebra.findings.each(columns)):
+            classes[syndrome.tobytes()].append(place)
         modulo_free = _modulo(self.full, free, rest)
-        bases = (  # A source with an image is a basis of itself.
-            [members[i] for i in self.algebra.echelon(modulo_free[:, members])[1]] if members[1:] else members
-            for members in classes.values()
-        )
-        return free, rest[sorted(place for basis in bases for place in basis)]
+        kept = []
+        for members in classes.values():
+            if len(members) == 1:
+                kept += members
+            else:
+                _, basis = self.algebra.echelon(self.algebra.columns(modulo_free, np.array(members)))
+                kept += [members[i] for i in basis]
+        return free, rest[sorted(kept)]
 
     @cached_property
-    def parts(self) -> list["Sources"]:
-        """The essential sources, modulo those with no image, in groups over which both ranks add up."""
+    def summands(self) -> list["Sources"]:
+        """The direct summands of the essential sources, modulo the free ones: both ranks add up over them."""
         free, kept = self.essential
-        images, full = self.images.on(kept), self.full
+        syndromes, full = self.syndromes.on(kept), self.full
         if full is not None:
             full = self.algebra.span(_modulo(full, free, kept)) if len(free) else full.on(kept)
         labels = np.arange(len(kept))
-        for span in filter(None, (images, full)):
+        for span in filter(None, (syndromes, full)):
             for pivot, row in zip(span.pivots, span.block, strict=True):
                 self.algebra.findings.tick()
                 labels[np.isin(labels, labels[span.others[row != 0]])] = labels[pivot]
         groups = (np.flatnonzero(labels == label) for label in np.flatnonzero(np.bincount(labels) > 1))
-        return [Sources(images.summand(group), full and full.summand(group)) for group in groups]
+        return [Sources(syndromes.summand(group), full and full.summand(group)) for group in groups]
 
 
 def _modulo(span: Span, free: Array, rest: Array) -> Array:
     """The columns `rest`, modulo the columns `free`."""
-    rows, pivots = span.algebra.echelon(span.rows()[:, np.r_[free, rest]])
+    rows, pivots = span.algebra.echelon(span.algebra.columns(span.rows(), np.r_[free, rest]))
     return rows[bisect_left(pivots, len(free)) :, len(free) :]
 
 
@@ -126,95 +135,108 @@ def read_states(given: Any, largest_dimension: int) -> list[tuple[int, int, str]
 
 
 class States:
-    """The proof's states. Each says: sources whose images lie in one space of this dimension have at most this rank."""
+    """A proof's states. Each says that sources whose syndromes span at most `dimension` have at most `rank`."""
 
     def __init__(self, sources: Sources, states: Any) -> None:
         self._sources = sources
         self._states = read_states(states, sources.nuisance)
-        self._costs, self._paid = [0], 0
+        # For a direct summand: the least nuisance with which it resolves 0, 1, 2, ... dimensions, as far as that has
+        # been searched, and the least that is not yet ruled out for the next dimension.
+        self._least_nuisance, self._next_nuisance = [0], 0
 
     def fewest_calls(self) -> list[int]:
         """For each t up to all that can be resolved, the calls that it takes if the states are true (Theorem 10)."""
-        paid = [0] * (self._sources.top + 2)
+        nuisance = [0] * (self._sources.resolvable + 2)
         for dimension, rank, _ in self._states:
-            first = min(rank - dimension + 1, len(paid) - 1)
-            paid[first] = max(paid[first], dimension + 1)
-        return [t + int(extra) for t, extra in enumerate(np.maximum.accumulate(paid[:-1]))]
+            first = min(rank - dimension + 1, len(nuisance) - 1)
+            nuisance[first] = max(nuisance[first], dimension + 1)
+        return [t + int(extra) for t, extra in enumerate(np.maximum.accumulate(nuisance[:-1]))]
 
-    def replay(self, findings: Findings) -> None:
+    def confirm(self, findings: Findings) -> None:
+        """Prove each state by an exhaustive search for a counterexample."""
         for dimension, rank, method in self._states:
+            findings.tick()
             broken = f"a state is false: some sources within {dimension} dimensions have a rank above {rank}"
             require(not self._exceeded(dimension, rank - dimension + 1, method, findings), broken)
 
-    def _exceeded(self, paid: int, resolved: int, favourite: str, findings: Findings) -> bool:
-        """Whether some `paid` + `resolved` sources resolve that many dimensions."""
+    def _exceeded(self, nuisance: int, resolved: int, hint: str, findings: Findings) -> bool:
+        """Whether some sources, whose syndromes span at most `nuisance` dimensions, resolve `resolved` or more."""
         sources = self._sources
         free, kept = sources.essential
-        gain = resolved - sources.resolved(free)
-        if gain <= 0 or resolved > sources.top or paid in (0, sources.nuisance):
-            return gain <= 0 or (paid > 0 and resolved <= sources.top)
+        gain = resolved - sources.resolved(free)  # What the other sources have to add to the free ones.
+        if gain <= 0:
+            return True
+        if resolved > sources.resolvable or nuisance == 0:
+            return False
+        if nuisance == sources.nuisance:  # All the sources together are such a set.
+            return True
+        if hint == "direct sum":
+            return self._exceeded_by_summands(nuisance, gain, findings)
 
-        if favourite == "direct sum":
-            return self._shared_out(paid, gain, findings)
-
-        def judged(search: replays.Replay) -> Decision:
+        def judged(search: replays.Supports) -> Decision:
             for subset in search:
                 yield subset is not None and sources.resolved(np.r_[free, kept[subset]]) >= resolved
 
-        searches = self._searches(kept, paid, gain)
-        return decide({name: judged(search) for name, search in searches.items()}, findings, favourite)
+        searches = self._searches(kept, nuisance, gain)
+        return decide({name: judged(search) for name, search in searches.items()}, findings, hint)
 
     @cached_property
-    def _parts(self) -> list["States"]:
-        return [States(part, []) for part in self._sources.parts]
+    def _summands(self) -> list["States"]:
+        return [States(summand, []) for summand in self._sources.summands]
 
-    def _shared_out(self, paid: int, gain: int, findings: Findings) -> bool:
-        """Whether the parts together gain that much for no more than `paid`."""
-        if len(self._parts) == 1:
-            return self._parts[0]._exceeded(min(paid, self._sources.parts[0].nuisance), gain, "", findings)
-        totals = np.r_[0, np.full(gain, paid + 1)]
-        for part in self._parts:
+    def _exceeded_by_summands(self, nuisance: int, gain: int, findings: Findings) -> bool:
+        """Whether the summands together resolve `gain` within this `nuisance`, by a knapsack over their profiles."""
+        if len(self._summands) == 1:
+            return self._summands[0]._exceeded(min(nuisance, self._sources.summands[0].nuisance), gain, "", findings)
+        totals = np.r_[0, np.full(gain, nuisance + 1)]  # The least nuisance for each gain, from the summands so far.
+        for summand in self._summands:
             before = totals.copy()
-            for share, cost in enumerate(part._costs_within(paid, gain, findings)[1 : gain + 1], 1):
+            for share, cost in enumerate(summand._profile_within(nuisance, gain, findings)[1 : gain + 1], 1):
                 findings.tick()
                 totals[share:] = np.minimum(totals[share:], before[:-share] + cost)
-        return bool(totals[gain] <= paid)
+        return bool(totals[gain] <= nuisance)
 
-    def _costs_within(self, paid: int, gain: int, findings: Findings) -> list[int]:
-        """Climb the staircase until it passes `paid` or reaches `gain`."""
-        while self._paid <= paid and len(self._costs) <= min(gain, self._sources.top):
-            if self._exceeded(self._paid, len(self._costs), "", findings):
-                self._costs.append(self._paid)
+    def _profile_within(self, nuisance: int, gain: int, findings: Findings) -> list[int]:
+        """The least nuisance for each gain, until it passes `nuisance` or the gain reaches `gain`."""
+        while self._next_nuisance <= nuisance and len(self._least_nuisance) <= min(gain, self._sources.resolvable):
+            if self._exceeded(self._next_nuisance, len(self._least_nuisance), "", findings):
+                self._least_nuisance.append(self._next_nuisance)
             else:
-                self._paid += 1
-        return self._costs
+                self._next_nuisance += 1
+        return self._least_nuisance
 
-    def _searches(self, kept: Array, paid: int, gain: int) -> dict[str, replays.Replay]:
-        """Searches that yield sets of the kept sources, among them a witness if there is one."""
-        sources, n, size = self._sources, len(kept), paid + gain
-        algebra, h, code = sources.algebra, sources.nuisance, sources.images.on(kept)
-        single = algebra.q == 2 and gain == 1
-        if single and code.holds(np.ones((1, n), algebra.dtype)):
+    def _searches(self, kept: Array, nuisance: int, gain: int) -> dict[str, replays.Supports]:
+        """Searches that yield sets of the kept sources, among them a counterexample if there is one.
+
+        Such a set is the complement of the support of a subcode of the syndromes' row space (the primal searches),
+        and it is the support of a subcode of their null space (the dual searches).
+        """
+        sources, n, size = self._sources, len(kept), nuisance + gain
+        algebra, checks_rank, code = sources.algebra, sources.nuisance, sources.syndromes.on(kept)
+        one_binary_word = algebra.q == 2 and gain == 1
+        if one_binary_word and code.holds(np.ones((1, n), algebra.dtype)):
             size -= size % 2  # Every word that passes the checks has even weight.
 
-        def off_support(search: Callable[..., replays.Replay]) -> replays.Replay:
-            for support in search(algebra, code.rows(), h - paid, n - paid - gain):
+        def off_support(search: Callable[..., replays.Supports]) -> replays.Supports:
+            for support in search(algebra, code.rows(), checks_rank - nuisance, n - nuisance - gain):
                 yield None if support is None else ~support
 
-        def on_support(search: Callable[..., replays.Replay], *dimension: int) -> replays.Replay:
+        def on_support(search: Callable[..., replays.Supports], *dimension: int) -> replays.Supports:
             yield from search(algebra, code.dual().rows(), *dimension, size)
 
         primal, dual = {"flats": off_support(replays.flats)}, {"dual flats": on_support(replays.flats, gain)}
-        if algebra.q ** min(h, 64) <= replays.LARGEST_TABLE:
+        if algebra.q ** min(checks_rank, 64) <= replays.LARGEST_TABLE:
             primal["chains"] = off_support(replays.chains)
-        if single:
+        if one_binary_word:
             dual["dual chains, parity"] = on_support(replays.information_sets)
-        elif algebra.q ** min(n - h, 64) <= replays.LARGEST_TABLE:
+        elif algebra.q ** min(n - checks_rank, 64) <= replays.LARGEST_TABLE:
             dual["dual chains"] = on_support(replays.chains, gain)
-        searches = primal | dual if 2 * h <= n else dual | primal
-        if single and code.fits:
-            checks, full = code.rows() if sources.checks is None else sources.checks[:, kept], sources.full
+        searches = primal | dual if 2 * checks_rank <= n else dual | primal
+        if one_binary_word and code.fits:
+            checks = code.rows() if sources.checks is None else algebra.columns(sources.checks, kept)
             if checks.sum(axis=0).max() <= 2:
-                return {"cycles": replays.cycles(checks, full.rows()[:, kept] if full and full.fits else None, size)}
+                full = sources.full
+                labels = algebra.columns(full.rows(), kept) if full and full.fits else None
+                return {"cycles": replays.cycles(checks, labels, size)}
             searches["clusters, parity"] = replays.clusters(checks, size)
         return searches

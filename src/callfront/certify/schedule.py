@@ -1,11 +1,15 @@
-"""Check the distances of schedules, and that the best are best, by computing them again.
+"""Check the total variation distances (TV) of schedules, and that the best schedules are best, by recomputing them.
 
-Schedules that doubles cannot rule out are tried in 192-bit floats that round down. An overlap
-Σ min(P, Q) = 1 - TV is a sum of products of positive numbers with under 2^24 roundings, so the truth is within a
-factor 1 + 2^-160 above it. Whatever that cannot rule out is computed in rationals.
+A schedule is a tuple of batch sizes. Its *overlap* is Σ min(P, Q) = 1 - TV, between the teacher's distribution P and
+the generated one Q. With fixed labels these are over the vector of each batch's mismatches (`vector_overlap`), and with
+permuted labels over their total (`count_overlap`).
+
+A rival to the best schedule is first tried in doubles, and if those cannot rule it out, in 192-bit floats that round
+down. An overlap is a sum of products of positive numbers with under 2^24 roundings, so the true value is at most
+1 + 2^-160 times the rounded one. Whatever that cannot rule out is computed in rationals.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, lru_cache
 from itertools import accumulate, combinations, pairwise
 from math import comb, prod
@@ -53,7 +57,7 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
 
 
 class _Laws:
-    """A schedule's laws in one kind of number."""
+    """A schedule's distributions of mismatches, in the type `number`: exact rationals, or floats that round down."""
 
     def __init__(self, oracle: Oracle, number: Callable[[Number], Number], findings: Findings) -> None:
         self._oracle, self._number, self._findings = oracle, number, findings
@@ -65,20 +69,21 @@ class _Laws:
             longer = [0] * (len(law) + size)
             for wrong, mass in enumerate(law):
                 self._findings.tick()
-                for total, chance in enumerate(self._row(size, self._oracle.head(len(law) - 1, wrong)), wrong):
+                row = self._row(size, self._oracle.head(len(law) - 1, wrong))
+                for total, chance in enumerate(self._stoppable(row), wrong):
                     longer[total] += mass * chance
             law = longer
         return law
 
     def count_overlap(self, batches: Batches) -> Number:
-        return sum(map(min, self._row(self._oracle.pairs, self._oracle.tau), self.count_law(batches)))
+        return sum(map(min, self._row(self._oracle.pairs, self._oracle.tau), self._stoppable(self.count_law(batches))))
 
     def vector_overlap(self, batches: Batches, done: int = 0, wrong: int = 0, p: Number = 1, q: Number = 1) -> Number:
         """Σ min(P, Q) over the vectors of counts that follow a prefix of masses p and q."""
         self._findings.tick()
         size, rest = batches[0], batches[1:]
         rows = self._row(size, self._oracle.tau), self._row(size, self._oracle.head(done, wrong))
-        masses = [(p * teacher, q * generated) for teacher, generated in zip(*rows, strict=True)]
+        masses = ((p * teacher, q * generated) for teacher, generated in self._stoppable(zip(*rows, strict=True)))
         if not rest:
             return sum(map(min, masses))
         return sum(self.vector_overlap(rest, done + size, wrong + z, *both) for z, both in enumerate(masses))
@@ -86,11 +91,13 @@ class _Laws:
     def _binomial(self, size: int, rate: Number) -> list[Number]:
         hit, miss = self._number(rate), self._number(1 - rate)
         row = []
-        for z in range(size + 1):
-            if isinstance(hit, mpq):  # One exact term can have millions of digits.
-                self._findings.tick()
+        for z in self._stoppable(range(size + 1)):
             row.append(gmpy2.comb(size, z) * hit**z * miss ** (size - z))
         return row
+
+    def _stoppable(self, terms: Iterable[Any]) -> Iterable[Any]:
+        """One exact term can have millions of digits, so the check may stop before each."""
+        return self._findings.each(terms, 1) if self._number is mpq else terms
 
 
 class _Checker:
@@ -99,7 +106,7 @@ class _Checker:
         self.all_tie = len(set(oracle.probs)) == 1  # The head is constant, so all schedules have one law.
         self.floats, self.rounded = FloatLaws(oracle, findings), _Laws(oracle, mpfr, findings)
         self.count_overlap = cache(self.floats.count_overlap)
-        self.count_ceiling = cache(lambda sizes: mpq(self.rounded.count_overlap(sizes)) * _ABOVE)
+        self.count_overlap_bound = cache(lambda sizes: mpq(self.rounded.count_overlap(sizes)) * _ABOVE)
 
     def score(self, name: str, claim: Any) -> None:
         claim = keyed(claim, f"the {name} schedule", "batches", "fixed_tv permuted_tv")
@@ -155,7 +162,7 @@ class _Checker:
         return batches
 
     def _schedules(self) -> Iterator[Batches]:
-        """Every schedule without empty groups, which change no law."""
+        """Every schedule without its empty batches, which change no distribution."""
         n, cuts = self.oracle.pairs, range(min(self.groups, self.oracle.pairs))
         too_long = n * n * self.oracle.bits > _MOST_BITS or (self.groups > 1 and n > _MOST_SEARCHED_PAIRS)
         if too_long or sum(comb(n - 1, count) for count in cuts) > _MOST_SCHEDULES:
@@ -164,21 +171,24 @@ class _Checker:
         return (tuple(end - start for start, end in pairwise((0, *inner, n))) for inner in every)
 
     def _contenders(self, tv: Number, fixed: bool) -> Iterator[Batches]:
+        """The schedules that doubles cannot show to be worse than `tv`."""
         needed = float(1 - tv) - MARGIN
         for sizes in self._schedules():
             if len(sizes) == 1 or (
                 self.count_overlap(sizes) >= needed and (not fixed or self.floats.vector_overlap(sizes) >= needed)
-            ):  # A lone group may have too many pairs for doubles.
+            ):  # A single batch is always kept, since it may have too many pairs for doubles.
                 yield sizes
 
     def _ties(self, sizes: Batches, tv: Number, fixed: bool) -> bool:
-        # Summing the counts, or dropping the last groups, can only raise an overlap.
-        if self.count_ceiling(sizes) < 1 - tv:
+        """Whether a schedule's distance is exactly `tv`. If it is less, the certificate is invalid."""
+        # Summing the counts, or dropping the last batches, can only raise an overlap.
+        if self.count_overlap_bound(sizes) < 1 - tv:
             return False
-        for length in range(1, len(sizes) + 1 if fixed else 0):
-            _require_few_paths(sizes[:length])
-            if mpq(self.rounded.vector_overlap(sizes[:length])) * _ABOVE < 1 - tv:
-                return False
+        if fixed:
+            for length in range(1, len(sizes) + 1):
+                _require_few_paths(sizes[:length])
+                if mpq(self.rounded.vector_overlap(sizes[:length])) * _ABOVE < 1 - tv:
+                    return False
         distance = self._distance(sizes, fixed)
         require(distance >= tv, f"the batches {list(sizes)[:12]} are better than the best")
         return bool(distance == tv)

@@ -7,7 +7,7 @@ from typing import Any
 
 from gmpy2 import mpq
 
-from callfront.certify.findings import Number, integer, keyed, listed, require, shown
+from callfront.certify.findings import Findings, Number, integer, keyed, listed, require, shown
 
 _OVERFLOW = 2**1024 - 2**970  # The least integer that rounds to no float.
 _OPTIONAL = "worlds accept answers responses sources kinds repeat false_accept false_reject group"
@@ -35,7 +35,7 @@ class Task:
     false_reject: Number
 
 
-def read_task(problem: Any, extra_keys: str = "") -> Task:
+def read_task(problem: Any, findings: Findings, extra_keys: str = "") -> Task:
     """The task of a certificate. Its `group` only says how rows were held out, which no certificate claims.
 
     Pass counts and costs change what a policy achieves. So a task may have those keys only if the caller lists them in
@@ -46,9 +46,9 @@ def read_task(problem: Any, extra_keys: str = "") -> Task:
         require(False, f"the task has {min(unread)}, of which this kind of certificate takes no account")
     require(parts["format"] == "callfront-task", "the problem is not a callfront-task")
     integer(parts["version"], "the task's version", 1, 1)
-    ratios = [weight.as_integer_ratio() for weight in reals(parts["prior"], "the prior", "a weight", 0)]
+    ratios = [weight.as_integer_ratio() for weight in findings.each(reals(parts["prior"], "the prior", "a weight", 0))]
     scale = max((bottom for _, bottom in ratios), default=1)  # A float's denominator is a power of two.
-    weights = [top * (scale // bottom) for top, bottom in ratios]
+    weights = [top * (scale // bottom) for top, bottom in findings.each(ratios)]
     require(any(weights), "no world has any weight")
     size = len(weights)
     for key in ("worlds", "group"):
@@ -60,8 +60,8 @@ def read_task(problem: Any, extra_keys: str = "") -> Task:
     require(type(parts.get("repeat", True)) is bool, "repeat is not true or false")
     return Task(
         weights,
-        *_acceptance(parts, size),
-        {name: _source(name, kinds[name], cells, size) for name, cells in sources.items()},
+        *_acceptance(parts, size, findings),
+        {name: _source(name, kinds[name], cells, size, findings) for name, cells in sources.items()},
         parts.get("repeat", True),
         mpq(real(parts.get("false_accept", 0), "false_accept", 0, 1)),
         mpq(real(parts.get("false_reject", 0), "false_reject", 0, 1)),
@@ -84,7 +84,9 @@ def reals(value: Any, name: str, entry: str, least: float = -math.inf, most: flo
     return items
 
 
-def _acceptance(parts: dict[str, Any], size: int) -> tuple[list[Any], list[str] | None, list[int] | None]:
+def _acceptance(
+    parts: dict[str, Any], size: int, findings: Findings
+) -> tuple[list[Any], list[str] | None, list[int] | None]:
     stated = parts.keys() & {"accept", "answers", "passes", "responses"}
     require(("passes" in parts) == ("trials" in parts), "a task has both passes and trials, or neither")
     if not stated:
@@ -92,20 +94,20 @@ def _acceptance(parts: dict[str, Any], size: int) -> tuple[list[Any], list[str] 
         return list(range(size)), None, list(range(size))
     require(len(stated) == 2 and "responses" in stated, "a task has responses and one of accept and answers")
     responses = _labels(parts["responses"], "responses")
-    places = {name: place for place, name in enumerate(responses)}
+    places = {name: place for place, name in enumerate(findings.each(responses))}
     require(0 < len(places) == len(responses), "the responses are not one or more distinct names")
     if "passes" in parts:
         return responses, None, None
     if "accept" in parts:
         rows = listed(parts["accept"], "accept", size)
         require(
-            all(type(row) is str and len(row) == len(responses) and not row.strip("01") for row in rows),
+            all(type(row) is str and len(row) == len(responses) and not row.strip("01") for row in findings.each(rows)),
             f"a row of accept is not {len(responses)} digits 0 and 1",
         )
         return responses, rows, None
     answers = _labels(parts["answers"], "answers", size)
     require(all(answer in places for answer in answers), "an answer is not among the responses")
-    return responses, None, [places[answer] for answer in answers]
+    return responses, None, [places[answer] for answer in findings.each(answers)]
 
 
 def _labels(value: Any, name: str, length: int | None = None) -> list[Any]:
@@ -114,7 +116,8 @@ def _labels(value: Any, name: str, length: int | None = None) -> list[Any]:
     return labels
 
 
-def _source(name: str, kind: Any, given: Any, size: int) -> Source:
+def _source(name: str, kind: Any, given: Any, size: int, findings: Findings) -> Source:
+    findings.tick()
     name = f"the source {shown(name)}"
     if kind == "categorical":
         return Source(kind, _labels(given, name, size), [])
@@ -127,11 +130,11 @@ def _source(name: str, kind: Any, given: Any, size: int) -> Source:
         replies = list(given)
         rows = [list(row) for row in zip(*(listed(part, name, size) for part in given.values()), strict=True)]
     else:
-        rows = [listed(row, f"a row of {name}") for row in listed(given, name, size)]
+        rows = [listed(row, f"a row of {name}") for row in findings.each(listed(given, name, size))]
         replies = list(range(len(rows[0])))
     require(replies and all(len(row) == len(replies) for row in rows), f"{name} has rows of unequal length")
     cells = []
-    for row in rows:
+    for row in findings.each(rows):
         chances = list(map(mpq, reals(row, name, f"a probability of {name}", 0, 2)))
         total = sum(chances, mpq(0))
         require(abs(total - 1) < 1e-12, f"the probabilities of {name} do not sum to 1")

@@ -58,7 +58,7 @@ class _NoisyOptimum:
 
 
 def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
-    task = read_task(problem)
+    task = read_task(problem, findings)
     noisy_verifier = bool(task.false_accept or task.false_reject)
     keys = "status budget success calls verifications total lower upper thresholds"
     claim = keyed(claim, "the claim", f"{keys} order" if noisy_verifier else keys)

@@ -68,8 +68,10 @@ def follow(task: Task, policy: Any, findings: Findings, designed: bool = False) 
     given = listed(parts["nodes"], "nodes")
     require(given, "the policy has no nodes")
     responses = {name: place for place, name in enumerate(task.responses)}
-    nodes = [_node(task, known, scales, responses, node, f"node {index}") for index, node in enumerate(given)]
-    for index, node in enumerate(nodes):
+    nodes = [
+        _node(task, known, scales, responses, node, f"node {index}") for index, node in enumerate(findings.each(given))
+    ]
+    for index, node in enumerate(findings.each(nodes)):
         for child in node["next"]:
             integer(child, f"a node that node {index} leads to", 0, len(nodes) - 1)
     try:

@@ -40,7 +40,7 @@ class Costs:
 def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
     bank = isinstance(problem, dict) and problem.get("format") == "callfront-bank"
     problem, targets = _bank_as_task(problem, findings) if bank else (problem, None)
-    task = read_task(problem)
+    task = read_task(problem, findings)
     task = replace(task, responses=targets or task.responses)
     keys = f"status verifications calls order designed costs reachable thresholds {POINT}"
     claim = keyed(claim, "the claim", keys, "curve")

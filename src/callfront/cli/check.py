@@ -20,11 +20,13 @@ def command(
             metavar="FILE",
             help="Also confirm that the certificate is about this problem, given as to its verb; "
             "twice for two matrices.",
+            rich_help_panel="Input",
         ),
     ] = None,
     pairs: Pairs = None,
     time_limit: Annotated[
-        float, typer.Option(metavar="SECONDS", help="Give the verdict `partial` after this long.")
+        float,
+        typer.Option(metavar="SECONDS", help="Give the verdict `partial` after this long.", rich_help_panel="Search"),
     ] = 120,
     *,
     reading: Reading,
