@@ -160,3 +160,66 @@ def test_the_command(command, tmp_path):
     assert "no distance" in command("distance", full, full).out
     assert command("distance", full, full, "--json").json["distance"] is None
     assert command("distance", hx).refused("hx and hz")
+
+
+def qudit_toric(size, q):
+    """hx and hz of the toric code over a prime field."""
+    step = (np.eye(size, dtype=int) - np.roll(np.eye(size, dtype=int), 1, axis=1)) % q
+    across, down = np.kron(np.eye(size, dtype=int), step), np.kron(step, np.eye(size, dtype=int))
+    return np.hstack((across, down)), np.hstack((down.T, -across.T % q))
+
+
+@pytest.mark.parametrize(("size", "q"), [(10, 3), (21, 3), (12, 7)])
+def test_a_qudit_toric_code(size, q):
+    hx, hz = qudit_toric(size, q)
+    result = cf.distance(hx, hz, field=q)
+    assert (result.distance, result.logicals) == (size, 2)
+    assert not ((hz if result.side == "x" else hx) @ result.witness % q).any()
+
+
+def test_clusters_reach_a_qutrit_toric_code(monkeypatch):
+    force(monkeypatch, "clusters")
+    assert cf.distance(*qudit_toric(7, 3), field=3).distance == 7
+
+
+def test_the_largest_published_bicycle_code():
+    result = cf.distance(cf.generate("bivariate-bicycle", length=288, shuffle=True), threads=1)
+    assert (result.distance, result.logicals) == (18, 12)
+    assert result == cf.distance(cf.generate("bivariate-bicycle", length=288, shuffle=True), threads=3)
+
+
+@pytest.mark.parametrize(("name", "expected"), [("LP_714", 16), ("LP_1054", 20), ("TN_144_2_13", 13)])
+def test_published_distances(shared, name, expected):
+    assert cf.distance(cf.load(shared / "data" / "codes" / f"{name}.npz")).distance == expected
+
+
+def test_counts_of_lightest_words():
+    steane = ["1101100", "1011010", "0111001"]
+    listed = cf.distance(steane, steane, list_up_to=7)
+    assert (cf.distance(steane, steane, count=True).count, listed.count, listed.all_listed) == (14, 14, True)
+    assert [word.weight for word in listed.words] == [3] * 14 + [7] * 2
+    cut = cf.distance(steane, steane, list_up_to=7, most_listed=9)
+    assert [word.weight for word in cut.words] == [3] * 9 and cut.all_listed is False and cut.count == 14
+    assert cf.weights(cf.generate("golay"), count=True).count == 759
+    # Each X error of weight 1 is a logical, and the only Z logical has weight 4.
+    assert cf.distance(["1100", "0110", "0011"], np.zeros((0, 4)), count=True).count == 4
+    assert cf.distance(*qudit_toric(4, 3), field=3, count=True).count == 2 * 2 * 4 * 2
+
+
+def test_only_a_witness():
+    hx, hz = checks_of("bb_144_12_12")
+    result = cf.distance(hx, hz, upper_only=True, seed=5, at_least=13)
+    assert (result.upper, result.holds, result.status) == (12, False, "bounded")
+    assert not ((hz if result.side == "x" else hx) @ result.witness % 2).any()
+    result = cf.weights(cf.generate("golay"), upper_only=True, time_limit=0.1)
+    assert (result.upper, result.status, result.stopped) == ((8,), "bounded", "only a witness was asked for")
+
+
+@pytest.mark.parametrize(("asked", "holds"), [(7, True), (8, True), (9, False)])
+def test_at_least_for_a_classical_code(asked, holds):
+    assert cf.weights(cf.generate("golay"), at_least=asked).holds is holds
+
+
+def test_a_long_bch_code_meets_its_bound():
+    result = cf.weights(cf.generate("bch", length=255, distance=9), up_to=1)
+    assert (result.dimension, result.weights) == (223, (9,)) and "bch bound" in result.methods

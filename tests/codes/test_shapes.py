@@ -126,3 +126,44 @@ def test_the_wrong_file_or_option_is_named(command, tmp_path):
     assert command("schedule", "stradling", "--rounds", 3).refused("straddling")
     for verb in ("weights", "spectra"):
         assert command(verb, code, "--up-to", 0).refused("up_to is 0")
+
+
+@pytest.mark.parametrize("q", [3, 4, 9, 25, 127, 131, 243, 256])
+def test_packed_digits_reduce_as_single_entries_do(monkeypatch, q):
+    field = field_of(q)
+    rows = np.random.default_rng(q).integers(q, size=(80, 131)).astype(field.dtype)
+    rows[5], rows[:, 7], rows[:20, :30] = rows[2], 0, 0
+    expected = reduced(rows, field)
+    monkeypatch.setattr(elimination, "_MANY_OPERATIONS", 0)
+    assert all(map(np.array_equal, reduced(rows, field), expected))
+
+
+@pytest.mark.parametrize("q", [2, 3, 4])
+def test_a_large_pair_gives_the_weights_of_a_small_one(monkeypatch, q):
+    cases = [(*nested(np.random.default_rng([seed, q]), q, 7, 15), q) for seed in range(40)]
+    cases += [(code, None, q) for code, _, _ in cases]
+    expected = [cf.weights(*case).weights for case in cases]
+    monkeypatch.setattr(pair, "LONGEST_STEP", -1)
+    results = [cf.weights(*case, certificate=True) for case in cases]
+    assert [result.weights for result in results] == expected
+    assert all(cf.check(result.certificate).valid for result in results)
+
+
+def test_a_stop_ends_a_row_reduction_within_a_few_steps(monkeypatch):
+    steps, step = [], elimination.eliminate_from
+    monkeypatch.setattr(elimination, "eliminate_from", lambda *given: steps.append(1) or step(*given))
+    monkeypatch.setattr(elimination, "_GRACE_SECONDS", 0)
+    matrix = np.random.default_rng(0).integers(65521, size=(700, 1400))
+    result = cf.weights(matrix, field=65521, time_limit=0)
+    assert (result.status, result.lower, result.upper, result.dimension) == ("bounded", (1,), (1400,), None)
+    result = cf.distance(checks=matrix[1:], logicals=matrix[:1], field=65521, time_limit=0)
+    assert (result.status, result.lower, result.upper, result.logicals) == ("bounded", 1, None, None)
+    assert len(steps) == 2 and "time limit" in result.to_html()
+
+
+def test_a_method_that_does_not_fit_is_skipped(monkeypatch):
+    generator = np.random.default_rng(0).integers(2, size=(70, 140))
+    monkeypatch.setattr("callfront.core.memory.fits", lambda _: False)
+    result = cf.weights(generator, up_to=1)
+    assert (result.status, result.stopped) == ("bounded", "no exact method fits in memory")
+    assert result.lower[0] < result.upper[0] == sum(result.subcodes[0][0])

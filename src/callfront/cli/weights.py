@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 import callfront as cf
+from callfront.cli.code_options import CodeOptions
 from callfront.cli.searching import Spread
 from callfront.cli.shared import Certificate, Field, Output, answer
 
@@ -14,8 +15,9 @@ ParityCheck = Annotated[
     bool | None,
     typer.Option(
         "--parity-check/--generator",
-        help="What FILE's rows are. [default: what its titles or its name say, else a generator]",
+        help="What a matrix's rows are. [default: what its titles or its file's name say, else a generator]",
         show_default=False,
+        rich_help_panel="Input",
     ),
 ]
 
@@ -29,6 +31,7 @@ def command(
     field: Field = None,
     certificate: Certificate = None,
     *,
+    lightest: CodeOptions,
     search: Spread,
     output: Output,
 ) -> None:
@@ -45,6 +48,7 @@ def command(
             parity_check=parity_check,
             sharing=sharing,
             certificate=certificate is not None,
+            **lightest.keywords(),
             **search.keywords(),
         ),
         output,

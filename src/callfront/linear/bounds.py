@@ -64,7 +64,7 @@ class ProfileBounds:
         return tuple(sorted(self.ordered(t)))
 
     def subsets(self) -> tuple[tuple[int, ...], ...]:
-        """`subset(t)` for each t from 1. One that extends the last is sorted from it, which is quick for a large code."""
+        """`subset(t)` for each t from 1. Each is sorted starting from the last, which is nearly in order."""
         subsets, last = [], list[int]()
         for t in range(1, self.top + 1):
             order = self.ordered(t)

@@ -26,6 +26,7 @@ class LongPair:
         self.field, self.tables = field, tables_of(field)
         self._generator = generator
         subcode = generator[:0] if subcode is None else subcode
+        self.whole_codes = generator, subcode  # On all positions, for listing every word.
         self.nuisance = generator.shape[1] - len(generator)
         self.most_resolved = len(generator) - len(subcode)
         is_unit = np.count_nonzero(generator, axis=1) == 1
