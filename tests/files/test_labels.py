@@ -8,7 +8,7 @@ import pytest
 
 import callfront as cf
 from callfront.policies.replies import SourceType, Unseen
-from callfront.show.cells import sheet_cell
+from callfront.show.sheet import sheet_cell
 
 NFC, NFD = "Bogot\xe1", "Bogota\u0301"
 

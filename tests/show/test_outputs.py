@@ -19,8 +19,9 @@ from matplotlib.figure import Figure
 
 import callfront as cf
 from callfront.show import page as pages
-from callfront.show.cells import down, sheet_cell, up
+from callfront.show.cells import down, up
 from callfront.show.marks import label
+from callfront.show.sheet import sheet_cell
 from callfront.show.view import Table, View, finish_status
 from callfront.tables.plan import planning
 

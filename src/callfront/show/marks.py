@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from callfront.report.text import shown
-from callfront.show.cells import cut, down, number, up
-from callfront.show.view import USUAL_SIZE, Figure
+from callfront.show.cells import cut, down, number, shown, up
+from callfront.show.view import USUAL_SIZE, Figure, thinned
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -56,14 +55,9 @@ def legend(ax: "Axes", place: Any = None, columns: int = 2) -> None:
         ax.legend(loc="lower left", bbox_to_anchor=(0, 1.02), ncols=columns, borderaxespad=0, borderpad=0)
 
 
-def thinned(length: int, most: int = _MOST_POINTS) -> Sequence[int]:
-    """At most `most` evenly spaced indices, with both ends."""
-    return range(length) if length <= most else [i * (length - 1) // (most - 1) for i in range(most)]
-
-
 def line(ax: "Axes", xs: Sequence[Any], ys: Sequence[Any], colour: str, name: str | None = None, **style: Any) -> None:
     """A curve, with its points marked while they are few. None leaves a gap."""
-    kept = thinned(len(xs))
+    kept = thinned(len(xs), _MOST_POINTS)
     if len(xs) > _MOST_MARKED and style.get("linestyle") != "":
         style["marker"] = ""
     heights = [float("nan" if ys[i] is None else ys[i]) for i in kept]
@@ -73,7 +67,7 @@ def line(ax: "Axes", xs: Sequence[Any], ys: Sequence[Any], colour: str, name: st
 def band(
     ax: "Axes", xs: Sequence[Any], lows: Sequence[Any], highs: Sequence[Any], colour: str, name: str | None = None
 ) -> None:
-    kept = thinned(len(xs))
+    kept = thinned(len(xs), _MOST_POINTS)
     x, low, high = ([float(values[i]) for i in kept] for values in (xs, lows, highs))
     ax.fill_between(x, low, high, color=colour, alpha=0.16, linewidth=0, label=name)
 

@@ -1,4 +1,4 @@
-"""The forms in which a result is shown or stored: the one door into this folder."""
+"""The pages, figures and CSV files that a result's methods ask for."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -41,7 +41,7 @@ def to_html(result: Any, path: PathLike | None, command: Sequence[str] | None = 
 
 
 def to_csv(result: Any, path: PathLike | None, name: str | None) -> str | None:
-    from callfront.show.cells import csv_text
+    from callfront.show.sheet import csv_text
 
     text = csv_text(_picked(view_of(result).tables, name, "table"))
     # Without a byte-order mark, Excel reads a file in the machine's old code page.

@@ -9,8 +9,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from callfront.report.text import shown
-from callfront.show.cells import cut, is_number, page_cell
+from callfront.show.cells import columns_of, cut, shown
 from callfront.show.marks import DARK, GREEN, GREY, INK, ORANGE, PAPER, RED, RULE
 from callfront.show.view import Figure, Table, View
 
@@ -41,8 +40,9 @@ def _render(name: str, view: View, figures: Sequence[Figure], tables: Sequence[T
         .get_template(name)
         .render(
             answer=cut(shown(view.answer), 1000),
+            summary=[cut(shown(line), 2000) for line in view.summary],
             status=view.status,
-            detail=cut(shown(view.status.detail), 2000),
+            detail=cut(shown(f"{view.status.shortfall}." if view.status.reason else view.status.detail), 2000),
             figures=[_figure(figure) for figure in figures],
             tables=[shaped for table in tables if (shaped := _table(table, most))["rows"]],
             notes=notes,
@@ -76,21 +76,19 @@ def _figure(figure: Figure) -> dict[str, Any]:
 
 
 def _table(table: Table, most: int) -> dict[str, Any]:
-    rows = [row[:_MOST_COLUMNS] for row in islice(table.rows(), most + 1)]
-    header = table.header[:_MOST_COLUMNS]
-    filled = [[row[column] for row in rows if row[column] is not None] for column in range(len(header))]
-    kept = [column for column, cells in enumerate(filled) if cells]
+    rows = list(islice(table.rows(), most + 1))
+    columns = columns_of(table.header[:_MOST_COLUMNS], rows[:most], table.csv_only)
     left_out = []
     if len(rows) > most:
         left_out.append(f"{most} rows" if table.length is None else f"{most} of {table.length:,} rows")
-    if len(table.header) > len(header):
-        left_out.append(f"{len(header)} of {len(table.header):,} columns")
+    if len(table.header) > _MOST_COLUMNS:
+        left_out.append(f"{_MOST_COLUMNS} of {len(table.header):,} columns")
     return {
         "name": table.name,
         "title": shown(table.title),
-        "header": [cut(shown(header[column]), 200) for column in kept],
-        "numeric": [all(map(is_number, filled[column])) for column in kept],
-        "rows": [[page_cell(row[column], header[column]) for column in kept] for row in rows[:most]],
+        "header": [column.header for column in columns],
+        "numeric": [column.numeric for column in columns],
+        "rows": list(zip(*(column.cells for column in columns), strict=True)),
         "left_out": " and ".join(left_out),
     }
 

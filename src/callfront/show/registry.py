@@ -1,5 +1,6 @@
 """Which view shows which result. Both are named as text, so that showing one kind imports no other."""
 
+from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
 
@@ -13,7 +14,7 @@ _VIEWS = {
     "decoders.training.TrainingRun": "show.views.ruler.training_view",
     "decoders.scoring.Pool": "show.views.ruler.pool_view",
     "decoders.scoring.Score": "show.views.ruler.score_view",
-    "codes.results.Distance": "show.views.codes.distance_view",
+    "codes.results.Distance": "show.views.distance.distance_view",
     "banks.learning.learned.Learned": "show.views.banks.learned_view",
     "banks.learning.planning.LearnedPlan": "show.views.banks.learned_plan_view",
     "banks.planning.BankPlan": "show.views.banks.plan_view",
@@ -45,11 +46,13 @@ def has_view(result: Any) -> bool:
     return _maker(result) is not None
 
 
-def view_of(result: Any) -> View:
+def view_of(result: Any, names: Sequence[Any] | None = None) -> View:
+    """`names` are the files or worlds that a command knows, and that the result refers to only by position."""
     if (maker := _maker(result)) is None:
         raise TypeError(f"a {type(result).__name__} is a part of a result; show the result that holds it")
     module, _, function = maker.rpartition(".")
-    return getattr(import_module(f"callfront.{module}"), function)(result)
+    make = getattr(import_module(f"callfront.{module}"), function)
+    return make(result) if names is None else make(result, names)
 
 
 def _maker(result: Any) -> str | None:

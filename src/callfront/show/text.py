@@ -40,6 +40,14 @@ _DESCRIBERS = {
 
 def as_text(result: Any, names: Sequence[Any] | None = None) -> str:
     """`names` are the files or worlds that the result refers to by position."""
+    if type(result).__name__ not in _DESCRIBERS.keys() - {"Weights", "Distance", "Spectra"} | {
+        "Check",
+        "SamplerScore",
+        "ScoredSamplers",
+    }:
+        from callfront.show.terminal import as_text
+
+        return as_text(result)
     if type(result).__name__ == "Check":
         lines = [f"{result.verdict}: {result.reason}"]
         lines += [f"  proved: {item}" for item in result.proved]

@@ -1,33 +1,37 @@
-"""Views of a code's weights, spectra and distance."""
+"""Views of a code's weights and spectra."""
 
 import math
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
+from itertools import islice
+from typing import TYPE_CHECKING, Any
 
-from callfront.report.codes import reading
-from callfront.report.text import counted
-from callfront.show.cells import between, names, number
-from callfront.show.marks import BLUE, GREY, MARKERS, SERIES, band, bars, frame, legend, line, thinned
-from callfront.show.view import USUAL_SIZE, Figure, Table, View, search_status
+from callfront.show.cells import counted, listed, number
+from callfront.show.marks import BLUE, GREY, MARKERS, SERIES, band, frame, legend, line
+from callfront.show.view import Figure, Row, Table, View, methods_note, search_status, thinned
+from callfront.show.views.distance import count_sentences, parameters, span, with_verdict, words_tables
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from callfront.codes.results import Distance
     from callfront.codes.spectra.counting import Spectra
     from callfront.codes.weights import Weights
+
+_MOST_ROWS = 60
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def weights_view(result: "Weights") -> View:
     ranks = range(1, len(result.lower) + 1)
-    columns = {"r": ranks, "weight": result.weights}
+    columns: dict[str, Any] = {"r": ranks, "weight": result.weights}
     if result.status != "optimal":
         columns |= {"lower": result.lower, "upper": result.upper}
     if result.leaks is not None and result.recovers is not None:
         columns |= {"shares that can leak": result.leaks, "shares that suffice": result.recovers}
 
     def draw(ax: "Axes") -> None:
-        singleton = [result.length - result.dimension + r for r in ranks]
-        line(ax, ranks, singleton, GREY, "Singleton bound", marker="", linestyle="--", linewidth=1.1)
+        if result.dimension is not None:
+            singleton = [result.length - result.dimension + r for r in ranks]
+            line(ax, ranks, singleton, GREY, "Singleton bound", marker="", linestyle="--", linewidth=1.1)
         if result.status == "optimal":
             line(ax, ranks, result.upper, BLUE, "weight")
         else:
@@ -38,17 +42,38 @@ def weights_view(result: "Weights") -> View:
         ax.set_ylim(bottom=0)
         legend(ax, columns=3)
 
-    values = [low if low == high else f"{low} to {high}" for low, high in zip(result.lower, result.upper, strict=True)]
-    relative = f", relative to a subcode of dimension {result.subcode_dimension}," if result.subcode_dimension else ""
-    dual = [f"The dual code's weights are {names(result.dual_weights, 48)}."] if result.dual_weights else []
-    weights = f"the generalized weight{'s' if len(values) > 1 else ''} {names(values, 12)}" if values else "no weights"
-    rows = zip(*columns.values(), result.supports, strict=False)
+    values = list(map(span, result.lower, result.upper))
+    answer = parameters(result.length, result.dimension, field=result.field)
+    summary = []
+    if result.dimension is None:
+        summary.append("The search stopped before the matrix's rank was known; allow more time.")
+    elif result.dimension == result.subcode_dimension:
+        answer += f" {'equals its subcode' if result.dimension else 'is the zero code'}, so its hierarchy is empty."
+    elif result.subcode_dimension:
+        answer += f", relative to a subcode of dimension {result.subcode_dimension}: weights {listed(values, 12)}"
+    elif values:
+        answer = parameters(result.length, result.dimension, values[0], field=result.field)
+        if len(values) > 1:
+            summary.append(f"Generalized Hamming weights: {listed(values)}")
+    summary += count_sentences(result, "codeword")
+    notes = [f"The dual code's weights: {listed(result.dual_weights, 48)}"] if result.dual_weights else []
+    if result.leaks is not None:
+        notes.append("Row r has the fewest shares that can leak r secret symbols, and how many always suffice.")
+    supports = result.supports
+    table = Table(
+        "weights",
+        "The weights, with positions from 0",
+        (*columns, "support"),
+        lambda: zip(*columns.values(), supports, strict=False),
+        len(ranks),
+    )
     return View(
-        answer=f"The [{result.length}, {result.dimension}] code{relative} has {weights}.",
+        answer=with_verdict(result, answer),
+        summary=summary,
         status=search_status(result, "each weight lies between its bounds, and its support attains the upper one"),
         figures=[Figure("weights", "The fewest positions that support a subcode of each dimension.", draw)],
-        tables=[Table.of("weights", "The weights, with positions from 0", (*columns, "support"), rows)],
-        notes=[*dual, reading(result)],
+        tables=[table.printed(most=_MOST_ROWS), *words_tables(result, result.field)],
+        notes=[*notes, _reading(result), *methods_note(result.methods)],
     )
 
 
@@ -68,70 +93,44 @@ def spectra_view(result: "Spectra") -> View:
         legend(ax, columns=3)
         return f"{len(drawn)} of the {len(ranks):,} dimensions are drawn." if len(drawn) < len(ranks) else None
 
+    def rows(r: int) -> Iterator[Row]:
+        return ((r, support, count) for support, count in enumerate(finished[r]) if count)
+
+    length = sum(sum(map(bool, spectrum)) for spectrum in finished.values())
+
+    def smallest() -> Iterator[Row]:
+        """If not all rows fit, each dimension gets an equal share of them."""
+        each = length if length <= _MOST_ROWS else max(1, _MOST_ROWS // len(finished))
+        return (row for r in finished for row in islice(rows(r), each))
+
     known = [weight for weight in result.weights if weight is not None]
-    code = f"The [{result.length}, {result.dimension}] code over GF({result.field})"
-    relative = "" if result.subcode_dimension is None else " that meet the given subcode only in zero"
-    total = number(sum(sum(spectrum) for r, spectrum in finished.items() if r))
+    relative = result.subcode_dimension is not None
+    distance = [] if relative else known[:1]
+    bounds = f"no spectrum past dimension {len(known)} was finished"
+    if result.dimension is None:
+        bounds = "the matrix's rank is not known, so nothing was counted"
+    summary = ["No nonzero subcode is counted."]
+    if known:
+        total = number(sum(sum(spectrum) for r, spectrum in finished.items() if r))
+        which = f" that meet its subcode of dimension {result.subcode_dimension} only in zero" if relative else ""
+        summary = [
+            f"Nonzero subcodes of up to {counted(len(known), 'dimension')}{which}: {total}.",
+            f"Their least supports: {listed(known)}",
+        ]
+    header = ("dimension", "support", "subcodes")
+    table = Table("spectra", "The spectra", header, lambda: (row for r in finished for row in rows(r)), length)
     return View(
-        answer=f"{code} has {total} nonzero subcodes of dimension up to {len(known)}{relative}, "
-        f"whose least supports are {names(known, 12)}."
-        if known
-        else f"{code} has no nonzero subcode counted.",
-        status=search_status(result, f"no spectrum past dimension {len(known)} was finished"),
+        answer=parameters(result.length, result.dimension, *distance, field=result.field),
+        summary=summary,
+        status=search_status(result, bounds),
         figures=[Figure("spectra", "How many subcodes have each support size.", draw)],
-        tables=[
-            Table(
-                "spectra",
-                "The spectra",
-                ("dimension", "support", "subcodes"),
-                lambda: ((r, w, n) for r, spectrum in finished.items() for w, n in enumerate(spectrum) if n),
-                sum(sum(map(bool, spectrum)) for spectrum in finished.values()),
-            )
-        ],
-        notes=[reading(result)],
+        tables=[table.printed(bool(known), most=_MOST_ROWS, rows=smallest)],
+        notes=[_reading(result), *([f"Counted by: {result.method}."] if known else [])],
     )
 
 
-_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
-
-
-def distance_view(result: "Distance") -> View:
-    support, witness = result.support or (), result.witness or ()
-    sizes = f"{counted(result.length, 'position')} and {counted(result.logicals, 'logical')}"
-    known = None if result.upper is None else between(result.lower, result.upper)
-    verdict = "" if result.holds is None else f", so it is {'at least' if result.holds else 'below'} {result.at_least}"
-    kind = f"{result.side.upper()} logical" if result.side else "undetected error"
-
-    def draw(ax: "Axes") -> None:
-        ax.vlines(support, 0, 1, color=BLUE, linewidth=1.2)
-        ax.plot(support, [1] * len(support), "o", color=BLUE)
-        frame(ax, "position", "", whole="x")
-        ax.set(xlim=(-0.5 - result.length / 100, result.length * 1.01 - 0.5), ylim=(0, 1.3), yticks=[])
-        ax.spines["left"].set_visible(False)
-
-    sides = [(f"{side} distance", value) for side, value in (("X", result.x), ("Z", result.z)) if value]
-    positions = Figure("witness", f"The lightest {kind} found, of weight {result.upper}.", draw, (USUAL_SIZE[0], 1.4))
-    value = None if known is None else (result.lower, result.upper)
-    return View(
-        answer=f"The distance is {known}{verdict}, with {sizes}."
-        if known
-        else "There is no logical, and so no distance.",
-        status=search_status(result, f"the distance is {known}"),
-        figures=[
-            *([positions] if support else []),
-            bars(
-                "distance",
-                "The distance: the least weight of an error that passes the checks.",
-                "weight",
-                [("distance", value), *sides],
-            ),
-        ],
-        tables=[
-            Table.of_fields(
-                "distance", "The code", [result], "length", "logicals", "distance", "lower", "upper", "x", "z"
-            ),
-            Table.of(
-                "witness", f"The lightest {kind} found", ("position", "entry"), ((at, witness[at]) for at in support)
-            ),
-        ],
-    )
+def _reading(result: "Weights | Spectra") -> str:
+    """How the matrices were read, so that a user can see a wrong role or field."""
+    roles = {"generator": "a generator matrix", "parity_check": "a parity-check matrix"}
+    subcode = "" if result.subcode_read_as is None else f", and the subcode as {roles[result.subcode_read_as]}"
+    return f"Read as {roles[result.read_as]} over GF({result.field}){subcode}."
