@@ -38,7 +38,7 @@ class WordSearch:
     identity: tuple[Any, ...]  # Tells it from other searches for the same weights.
 
     def __init__(self, low: int, high: int, wanted: int, counting: bool) -> None:
-        """Find the `wanted` lightest words of weight `low` to `high`, and if `counting`, count those of weight `low`."""
+        """Find the `wanted` lightest words of weight `low` to `high`; if `counting`, count those of weight `low`."""
         self.low, self.high, self.wanted, self.counting = low, high, wanted, counting
         self.count = self.spent = 0
         self.words: list[Word] = []

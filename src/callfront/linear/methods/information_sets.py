@@ -157,7 +157,7 @@ def choose_sets(
 
 @inner
 def plan_listing(F: Tables, code: Array, length: int, heaviest: int) -> tuple[Workspace, Array, int, float]:
-    """Set up to list a whole code. Return the workspace, the mask of all coordinates, the number of sets and the work."""
+    """Set up to list a whole code. Return the workspace, a mask of all coordinates, the sets to use and the work."""
     (limbs, k), zero = code.shape, np.int64(0)
     space, scan_work = workspace(code, float(field_size(F)) ** min(k, 40)), np.empty(HEAVIEST_MESSAGE + 1)
     everywhere = np.empty(limbs, np.uint64)
