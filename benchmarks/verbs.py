@@ -76,7 +76,12 @@ def measure(index, folder, helper, options):
         figures = process.submit(library.stages, index, given, folder, options.clock).result()
     for name, row in figures.items():
         row["command"], row["peak"] = run_command(command_of(job, name, given[name]), folder, options)
-        row["bytes"] = sum(path.stat().st_size for path in given[name] if isinstance(path, Path))
+        row["bytes"] = sum(
+            file.stat().st_size
+            for path in given[name]
+            if isinstance(path, Path)
+            for file in (path.iterdir() if path.is_dir() else [path])
+        )
         if name == "small":
             everything = command_of(job, name, given[name], everything=True)
             row["everything"] = run_command(everything, folder, options)[0]

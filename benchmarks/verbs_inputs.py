@@ -71,6 +71,11 @@ def surface_code(size, seed):
     return [cf.generate("surface", rows=5, columns=round(size**0.5 / 5), shuffle=True, seed=seed)]
 
 
+def surface_codes(size, seed):
+    """`size` shuffled surface codes, of distances 3 to 6."""
+    return [[cf.generate("surface", distance=3 + index % 4, shuffle=True, seed=seed + index) for index in range(size)]]
+
+
 portfolio = family("portfolio", "worlds", responses=12, sources=12)
 evaluation = family("evaluation", "worlds", responses=6, sources=8)
 bank = family("independent", "sources", target=16, nuisance=6)

@@ -79,6 +79,7 @@ JOBS = [
     Job("spectra", family("random", "length", dimension=7), 16, 200),
     Job("distance: surface code", inputs.surface_code, 625, 100_000, certified=True),
     Job("distance: bicycle code", BICYCLE, 144),
+    Job("screen", inputs.surface_codes, 4, 100, {"at_least": 5}),
     Job("schedule", inputs.oracle, 12, 24, {"rounds": 4}, certified=True, large=52),
     Job("policy-bound", inputs.oracle, 8, 16, {"rounds": 4}, certified=True, large=28),
     Job("schedule-table", inputs.oracle, 8, 16, large=28),

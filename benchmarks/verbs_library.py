@@ -22,7 +22,12 @@ def write_inputs(index, size, seed, folder):
 
     arguments = []
     for place, problem in enumerate(JOBS[index].make(size, seed)):
-        if not isinstance(problem, str):
+        if isinstance(problem, list):  # A folder of codes.
+            codes, problem = problem, folder / f"{index}-{size}-{place}"
+            problem.mkdir()
+            for number, code in enumerate(codes):
+                code.save(problem / f"{number}.json")
+        elif not isinstance(problem, str):
             tabular = isinstance(problem, Labelled) or (isinstance(problem, cf.Task) and not problem.noisy_verifier)
             path = folder / f"{index}-{size}-{place}.{'csv' if tabular else 'json'}"
             path.write_text(json.dumps(problem) if isinstance(problem, dict) else file_text(problem, not tabular))
@@ -67,7 +72,7 @@ def _stages(job, arguments, options, folder, clock, starting):
     def solve(**more):
         return function_of(job.verb)(*arguments, **options, **more)
 
-    if job.verb != "learn" and isinstance(arguments[0], Path):  # `learn` reads its own file.
+    if job.verb not in ("learn", "screen") and isinstance(arguments[0], Path):  # These read their own files.
         arguments = stage("read", lambda paths=arguments: [cf.load(path) for path in paths])
     result = stage("solve", solve)
     if job.certified:

@@ -28,6 +28,7 @@ from callfront.api.train import train as train
 from callfront.api.weights import weights as weights
 from callfront.banks.bank import Bank as Bank
 from callfront.codes.css import CssCode as CssCode
+from callfront.codes.stabilizers.code import StabilizerCode as StabilizerCode
 from callfront.core.errors import InputError as InputError
 from callfront.core.errors import Interrupted as Interrupted
 from callfront.core.matrices import Matrix as Matrix

@@ -1,5 +1,6 @@
 """The same fault gets the same answer from every verb, through the command and through the library."""
 
+import contextlib
 import inspect
 import json
 import multiprocessing
@@ -15,35 +16,31 @@ from pathlib import Path
 import pytest
 
 import callfront as cf
+from callfront.cli.app import main
 from callfront.search.driver import Driver
 from callfront.verbs import VERBS
 
-# For each verb that reads a file: that file, and whatever else a small job needs.
-JOBS = {
+ROOT = Path(__file__).parents[2]
+WITHOUT_A_FILE = ("separation", "experiment", "generate", "reproduce")
+EXAMPLES = {name: [line.split() for line in verb.example.splitlines()] for name, verb in VERBS.items()}
+# For each verb that reads a file: that file, and the options of a small job. The default is the file of its example.
+JOBS = {name: (Path(lines[-1][1]).name, {}) for name, lines in EXAMPLES.items() if name not in WITHOUT_A_FILE} | {
     "plan": ("portfolio.csv", {"calls": 1}),
     "run": ("plan.json", {"call": "echo", "verify": "true"}),
-    "profile": ("bank.json", {}),
     "frontier": ("portfolio.csv", {"success": 0.8}),
     "price": ("portfolio.csv", {"calls": 1}),
     "audit": ("portfolio.csv", {"policy": "plan.json"}),
     "pass-rates": ("portfolio.csv", {}),
     "source-first": ("portfolio.csv", {"policy": "plan.json"}),
     "converse": ("portfolio.csv", {"success": 0.8}),
-    "graph-entropy": ("pentagon.txt", {}),
-    "learn": ("labels.csv", {}),
-    "weights": ("code.json", {}),
-    "spectra": ("code.json", {}),
-    "distance": ("css.json", {}),
     "schedule": ("oracle.json", {"rounds": 3}),
     "policy-bound": ("oracle.json", {"rounds": 3}),
     "schedule-table": ("oracle.json", {"rounds": 3}),
-    "self-test": ("oracle.json", {}),
     "ruler": ("bank.json", {"learner": "exact"}),
     "train": ("bank.json", {"out": "model.safetensors"}),
-    "environment": ("bank.json", {}),
     "check": ("certificate.json", {}),
 }
-TAKE_PATHS = ("learn", "check")
+TAKE_PATHS = ("learn", "check", "screen")
 COUNTS = ("calls", "verifications", "total", "rounds", "up_to", "at_least", "nuisance", "steps", "size", "threads")
 FUNCTIONS = {verb: getattr(cf, verb.replace("-", "_")) for verb in JOBS if verb != "run"}
 
@@ -55,14 +52,23 @@ def taking(option):
 SEARCHES = [verb for verb in taking("time_limit") if verb != "train"]  # Training has tests of its own, and is slow.
 
 
+@pytest.fixture(scope="module")
+def inputs(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("inputs")
+    shutil.copytree(ROOT / "examples", folder, dirs_exist_ok=True)
+    shutil.copy(ROOT / "tests/stored/v1/certificate-bank-profile.json", folder / "certificate.json")
+    with contextlib.chdir(folder):
+        cf.plan(cf.load("portfolio.csv"), total=0).save("plan.json")
+        for line in (line for lines in EXAMPLES.values() for line in lines if line[0] == "generate"):
+            with pytest.raises(SystemExit, match="^0$"):
+                main(line)
+    return folder
+
+
 @pytest.fixture(autouse=True)
-def files(tmp_path, monkeypatch):
-    shutil.copytree(Path(__file__).parents[2] / "examples", tmp_path, dirs_exist_ok=True)
+def files(inputs, tmp_path, monkeypatch):
+    shutil.copytree(inputs, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
-    cf.generate("hamming").save("code.json")
-    cf.generate("surface").save("css.json")
-    cf.plan(cf.load("portfolio.csv"), total=0).save("plan.json")
-    shutil.copy(Path(__file__).parents[1] / "stored" / "v1" / "certificate-bank-profile.json", "certificate.json")
 
 
 def words(verb, file=None, **changes):
@@ -82,11 +88,7 @@ def status_of(verb, result):
     return 4 if verb == "check" else 3 if result.stopped else 0
 
 
-def test_every_verb_that_reads_a_file_is_here():
-    assert set(VERBS) - set(JOBS) == {"separation", "experiment", "generate", "reproduce"}
-
-
-@pytest.mark.parametrize("verb", JOBS)
+@pytest.mark.parametrize("verb", [verb for verb in JOBS if verb != "screen"])  # It takes a folder.
 def test_a_missing_file_and_one_of_another_kind(command, verb):
     assert command(*words(verb, "absent.json")).refused("absent.json: No such file", "check the path")
     other, what = ("bank.json", "a bank") if JOBS[verb][0] == "oracle.json" else ("oracle.json", "an oracle")
@@ -142,6 +144,8 @@ def test_ctrl_c_gives_what_is_known(command, verb, monkeypatch):
 @pytest.mark.parametrize("verb", JOBS)
 def test_no_output_replaces_an_input(command, verb):
     file = JOBS[verb][0]
+    if Path(file).is_dir():
+        file = str(min(Path(file).iterdir()))
     before, usage = Path(file).read_bytes(), command(verb, "--help").out
     options = [
         name for name in ("report", "csv", "out", "certificate", "checkpoint", "table", "log") if f"--{name} " in usage

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from fractions import Fraction
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack, overload
 
 from callfront.api.budget import FORMS, ORDERS, is_word, read_budget, task_options
@@ -131,11 +132,11 @@ def plan(
         if isinstance(problem, Bank):
             from callfront.banks.planning import plan_bank
 
-            solve, noisy = plan_bank, False
+            solve, noisy = partial(plan_bank, problem), False
         elif isinstance(problem, Learned):
             from callfront.banks.learning.planning import plan_learned
 
-            solve, noisy = plan_learned, problem.learner != "span"
+            solve, noisy = partial(plan_learned, problem), problem.learner != "span"
         else:
             raise wrong_type("plan", problem, "a Bank or a Task")
         if given:
@@ -145,4 +146,4 @@ def plan(
         if noisy:
             refuse_spreading("the plan for a noisy bank", executor, checkpoint)
         driver.spread(executor, checkpoint, "plan", problem, budget=budget)
-        return driver.deliver(solve(problem, budget, method, driver, certificate))
+        return driver.deliver(solve(budget, method, driver, certificate))
