@@ -67,10 +67,9 @@ def test_a_search_in_small_slices_misses_no_heavy_list(monkeypatch, cells):
 def test_reduction_merges_worlds_and_drops_responses():
     accept = ["1100", "0111", "0100", "0000", "0011", "0011", "0100"]
     task = cf.Task([1, 2, 4, 8, 16, 32, 0], accept, sources={"s": list("xxxxxyx")})
-    small = reduced(task, sources=False)
+    small = reduced(task)
     assert (small.responses.tolist(), small.rows.tolist(), small.weights.tolist()) == ([1, 2], [0, 1, 4], [5, 2, 48])
-    assert reduced(task, sources=True).weights.tolist() == [5, 2, 16, 32]
-    unique = reduced(cf.Task([1, 2, 0, 4], answers=list("abca")), sources=False)
+    unique = reduced(cf.Task([1, 2, 0, 4], answers=list("abca")))
     assert (unique.responses.tolist(), unique.weights.tolist()) == ([0, 1], [5, 2])
 
 

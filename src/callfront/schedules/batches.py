@@ -49,7 +49,7 @@ def count_compositions(pairs: int, groups: int) -> int:
 
 
 def cuts_by_last(pairs: int, groups: int) -> Iterator[Batches]:
-    """The cuts of every schedule of exactly `groups` non-empty groups; those with one last group adjoin."""
+    """The cuts of every schedule of exactly `groups` non-empty groups; ordered by the last cut."""
     if groups == 1:
         yield ()
         return

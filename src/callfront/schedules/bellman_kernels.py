@@ -3,7 +3,8 @@
 Numbers are in units of 2^-62. A state is (c, m, u): c finished pairs with m mismatches, u untouched pairs, and
 so n - c - u half-revealed ones. An action finishes `a` half-revealed pairs, opens untouched ones until `x` are
 left, and reveals `w` of those whole. `rows[_triangle(c) + m, _triangle(a) + z]` is Bin(a, p(c, m)) at z, and
-the last entry of `rows` has the fair coin's.
+the last entry of `rows` has the fair coin's. Values, masses and choices are indexed by [_triangle(c) + m, u]. A choice
+is packed as a << 16 | x << 8 | w.
 """
 
 from typing import Any
@@ -16,7 +17,7 @@ from callfront.jit.kernel import inner, kernel
 Array = Any
 
 ONE = 2**FRACTION_BITS
-FIRST, LAST = 1, 2
+FIRST, LAST = 1, 2  # Flags of a round. The first has only one state, and the last must reveal everything.
 
 
 @inner
@@ -43,9 +44,9 @@ def binomial_rows(heads: Array, pairs: int) -> Array:
 def backward(later: Array, now: Array, means: Array, rows: Array, choices: Array, done: int, role: int) -> None:
     """One part of a round of the Bellman pass: the actions after which `done` = c + a pairs are finished.
 
-    Called for `done` from n down to 0, it fills `now` with each state's least mean of the values in `later`,
-    rounded down, and `choices` with the best actions. `means[done % 2, x, w, mismatches before the whole pairs]`
-    carries over from call to call. `role` holds the round's flags, FIRST and LAST.
+    Called for `done` from n down to 0, it fills `now` with each state's least mean of the values in `later`, rounded
+    down, and `choices` with the best actions. `role` holds the round's flags. `means[done % 2, x, w, m]` is the mean
+    of `later` once w more pairs are revealed whole from the state (done, m, x); each call builds on the one before.
 
     Once c + a is fixed, what follows depends on the state only through the law of the mismatches, and the
     options for u include those for u - 1. A running minimum over x therefore makes a round O(n^6), not O(n^7).

@@ -25,7 +25,7 @@ from callfront.schedules.results import (
 from callfront.schedules.sampler import Sampler
 from callfront.schedules.scorer import Scorer
 from callfront.schedules.search import bracketed, compare, score
-from callfront.schedules.stopping import Stopped
+from callfront.schedules.stopping import Stopped, WorkMeter
 from callfront.search.driver import Driver
 
 
@@ -75,9 +75,9 @@ def score_samplers(scorer: Scorer, samplers: list[Sampler], rounds: int | None, 
 
     pairs = scorer.model.pairs
     scores: list[SamplerScore] = []
-    stopped = None
+    stopped, meter = None, WorkMeter(driver, "scoring samplers exactly")
     for sampler in samplers:
-        scored, why = score_sampler(scorer.model, sampler, rounds, driver)
+        scored, why = score_sampler(scorer.model, sampler, rounds, meter)
         if scored.in_class and scored.tv is not None and below(scored.tv, scorer.bound):
             raise ArithmeticError(f"the distance of {sampler.name} is below the certified bound")
         scores.append(scored)

@@ -35,7 +35,7 @@ def bound_policies(
     teacher = [as_fraction(mass) for mass in model.teacher]
     solution = nearest_mixture(np.array(teacher, float), passes.price, passes.plain_policies(), driver)
 
-    # Each end gives away one more unit, so that a checker that rounds more finely always confirms it.
+    # Each bound is loosened by one more unit of 2^-62, so that a checker that rounds more finely always confirms it.
     test = [Fraction(int(value), 2**TEST_BITS) for value in solution.test]
     mean = sum(math.ceil(mass * value * ONE) for mass, value in zip(teacher, test, strict=True))
     lower = Fraction(max(0, passes.least_mean(solution.test) - mean - 1), ONE)
@@ -88,7 +88,7 @@ def _measure(model: Model, budgets: dict[str, Fraction]) -> dict[str, Any]:
 
 
 class _Passes:
-    """The kernels' tables for one oracle."""
+    """The Bellman passes on one oracle, with the tables that their kernels need."""
 
     def __init__(self, model: Model, rounds: int, meter: Meter) -> None:
         n = model.pairs
@@ -111,6 +111,7 @@ class _Passes:
         return self._least_means[test.tobytes()]
 
     def price(self, test: Array) -> Column:
+        """The pricing step of column generation: the policy whose count law has the least mean of `test`."""
         n, rounds = self._pairs, len(self._choices)
         later, now = np.zeros((2, *self._choices.shape[1:]), np.int64)
         later[-n - 1 :, 0] = test << (FRACTION_BITS - TEST_BITS)
@@ -125,7 +126,7 @@ class _Passes:
         return self._follow(self._choices, self._meter)
 
     def plain_policies(self) -> list[Column]:
-        """Every A and then every B, and everything at once. Where one is perfect, pricing is slow to find it."""
+        """The first two columns: every A and then every B; and everything at once. Pricing is slow to find them."""
         n, columns = self._pairs, []
         for step, untouched, action in ((1, 0, n << 16), (0, n, n << 8 | n)):
             choices = np.zeros((2, *self._choices.shape[1:]), np.int32)
@@ -134,6 +135,7 @@ class _Passes:
         return columns
 
     def _follow(self, policy: Array, meter: Meter) -> Column:
+        """Run `policy` forward, for its count law and the actions that it takes."""
         n, taken = self._pairs, []
         now, later = np.zeros((2, *policy.shape[1:]), np.int64)
         now[0, n] = ONE

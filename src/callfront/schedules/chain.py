@@ -1,4 +1,4 @@
-"""The exact distance of a sampler, by a forward pass over (untouched, half-revealed, mismatches).
+"""A sampler's exact distance, by a forward pass over (u, h, m): untouched pairs, half-revealed pairs, mismatches.
 
 A sampler that treats positions alike generates a law that is uniform given the number of mismatches, so the
 distance between count laws is the distance between full outputs. A round is taken in three stages, merging
@@ -19,13 +19,10 @@ from callfront.schedules.model import Model, binomial_terms
 from callfront.schedules.ratios import Big, as_fraction
 from callfront.schedules.results import SamplerScore
 from callfront.schedules.sampler import HALF, Position, Round, Sampler
-from callfront.schedules.stopping import Stopped, WorkMeter
-from callfront.search.driver import Driver
+from callfront.schedules.stopping import Meter, Stopped
 
 
-def score_sampler(
-    model: Model, sampler: Sampler, allowed: int | None, driver: Driver
-) -> tuple[SamplerScore, str | None]:
+def score_sampler(model: Model, sampler: Sampler, allowed: int | None, meter: Meter) -> tuple[SamplerScore, str | None]:
     """The score, and why its distance is missing if it is.
 
     A rounded pass finds the counts on which the teacher may outweigh the sampler. The exact pass then follows
@@ -33,7 +30,6 @@ def score_sampler(
     outside their class if it can take more.
     """
     rounds = 2 * model.pairs if allowed is None or sampler.until_done else allowed
-    meter = WorkMeter(driver, f"scoring {sampler.name} exactly")
     rounded = RoundedMasses((model.pairs, 0, 0), meter)
     chain = _Chain(model, sampler, rounds, rounded)
     tv = expected = stopped = None
@@ -45,16 +41,16 @@ def score_sampler(
         tv = as_fraction(exact.shortfall({(0, 0, m): model.teacher[m] for m in needed}))
     except Stopped as stop:
         stopped = str(stop)
-    steady = expected is not None and all(len(counts) == 1 and None not in counts for counts in chain.counts)
+    fixed_counts = expected is not None and all(len(counts) == 1 and None not in counts for counts in chain.counts)
     if expected is None:  # The run was cut short, so only the rule itself can tell.
-        in_class = not (chain.peeked or callable(sampler.order) or sampler.until_done)
+        in_class = not (chain.saw_values or callable(sampler.order) or sampler.until_done)
     else:
-        in_class = not chain.peeked and len(chain.counts) <= (allowed or rounds)
+        in_class = not chain.saw_values and len(chain.counts) <= (allowed or rounds)
     score = SamplerScore(
         sampler=sampler.name,
         tv=tv,
         in_class=in_class,
-        tokens_per_step=tuple(min(counts) for counts in chain.counts) if steady else None,
+        tokens_per_step=tuple(min(counts) for counts in chain.counts) if fixed_counts else None,
         expected_rounds=expected,
     )
     return score, stopped
@@ -63,28 +59,28 @@ def score_sampler(
 class _Chain:
     def __init__(self, model: Model, sampler: Sampler, rounds: int, masses: RoundedMasses | ExactMasses) -> None:
         self.model, self.sampler, self.rounds, self.masses = model, sampler, rounds, masses
-        self.peeked = sampler.order == "confidence"
+        self.saw_values = sampler.order == "confidence"  # Whether it chose positions by their drawn values.
         self.counts: list[set[Any]] = []  # The tokens of each round so far; None stands for a random number.
 
     def run(self) -> float:
         """Take every round. Returns the mean number of them that begin with a position masked."""
         expected, masses = 0.0, self.masses
-        timed = None if self.sampler.rate is None else self.sampler.listed
+        rates = None if self.sampler.rate is None else self.sampler.listed
         for _ in range(self.rounds):
             waiting = masses.begin_round()
             if waiting is None and self.sampler.until_done:
                 break
             expected += waiting or 0.0
             self.counts.append(set())
-            if timed is None:
+            if rates is None:
                 masses.push(self._partners)
                 masses.push(_untouched)
             else:
-                self._timed_round(timed)
+                self._independent_round(rates)
             masses.push(_whole)
         return expected
 
-    def _timed_round(self, rates: tuple[Fraction, ...]) -> None:
+    def _independent_round(self, rates: tuple[Fraction, ...]) -> None:
         """The first two stages where rates depend on the round alone.
 
         Unfinished pairs are then half-revealed independently of everything else, so the state need not say
@@ -101,13 +97,13 @@ class _Chain:
                 yield from (((left - a, 0, m + z), picked * chance) for z, chance in _binomial(a, head))
 
         def wholes(left: int, _: int, m: int) -> Moves:
-            return (((left - w, 0, m, w), p) for w, p in _binomial(left, whole and whole / (1 - partner)))
+            return (((left - w, 0, m, w), p) for w, p in _binomial(left, whole / (1 - partner) if whole else whole))
 
         self.masses.push(partners)
         self.masses.push(wholes)
 
     def _partners(self, u: int, h: int, m: int) -> Moves:
-        """On to (u, h, m, how many untouched positions go, the rate at which they go instead)."""
+        """Stage 1. The next state is (u, h, m, untouched positions to reveal, or else the rate at which to)."""
         n, sampler, step = self.model.pairs, self.sampler, len(self.counts)
         head = self.model.head(n - u - h, m)
         round = Round(step, self.rounds, 2 * n, 2 * u + h, u, h, n - u - h, m, as_fraction(head))
@@ -132,7 +128,7 @@ class _Chain:
             for (a, i), picked in _highest((h, 2 * u), ranks[1:], tokens):
                 yield from (((u, h - a, m + z, i, None), picked * chance) for z, chance in _binomial(a, head))
             return
-        self.peeked = True
+        self.saw_values = True
         for drawn, chance in _binomial(h, head):
             sizes = drawn, h - drawn, 2 * u
             if sampler.threshold is not None:
@@ -143,14 +139,15 @@ class _Chain:
 
 
 def _untouched(u: int, h: int, m: int, tokens: int, rate: Big) -> Moves:
-    """On to (u, h, m, pairs revealed whole)."""
+    """Stage 2. The next state is (u, h, m, pairs whose two bits are revealed together)."""
     for i, chance in [(tokens, 1)] if rate is None else _binomial(2 * u, rate):
         for w, split in _whole_pairs(u, i):
             yield (u - i + w, h + i - 2 * w, m, w), chance * split
 
 
 def _whole(u: int, h: int, m: int, w: int) -> Moves:
-    return (((u, h, m + z), chance) for z, chance in _coins(w))
+    """Stage 3. Two bits drawn together are independent and fair, so they mismatch with chance 1/2."""
+    return (((u, h, m + z), chance) for z, chance in _fair_binomial(w))
 
 
 @cache
@@ -161,7 +158,7 @@ def _whole_pairs(u: int, i: int) -> list[tuple[int, Big]]:
 
 
 @cache
-def _coins(size: int) -> list[tuple[int, Big]]:
+def _fair_binomial(size: int) -> list[tuple[int, Big]]:
     return _binomial(size, mpq(1, 2))
 
 

@@ -23,8 +23,8 @@ def measures(model: Model) -> tuple[Interval, Fraction, tuple[Interval, ...]]:
         done, terms = len(masses) - 1, []
         if done == n - 1:  # A mismatch raises the head and a match lowers it, so the extremes are at the ends.
             strings, worst = longer, max(abs(mpq(longer[m + 1], masses[m]) - tau) for m in (0, done))
-        for m, top in enumerate(model.teacher_row(done)):
-            chance = mpq(top, tau.denominator**done)
+        for m, num in enumerate(model.teacher_row(done)):
+            chance = mpq(num, tau.denominator**done)
             terms += [
                 (chance * tau, tau, masses[m], longer[m + 1]),
                 (chance * (1 - tau), 1 - tau, masses[m], longer[m]),
@@ -37,13 +37,13 @@ def measures(model: Model) -> tuple[Interval, Fraction, tuple[Interval, ...]]:
 
 
 def _mean_log(terms: Iterable[tuple[Big, Big, Big, Big]]) -> Interval:
-    """Σ chance × ln(factor × top / bottom) over terms in that order, every step rounded outward. It is at least 0."""
+    """Σ chance × ln(factor × num / den) over terms in that order, every step rounded outward. It is at least 0."""
     lower = upper = 0
-    for chance, factor, top, bottom in terms:
+    for chance, factor, num, den in terms:
         # Dividing to 192 bits avoids the gcd that an exact fraction of such long integers would take.
-        top, bottom = top * factor.numerator, bottom * factor.denominator
-        shift = 192 + max(0, bottom.bit_length() - top.bit_length())
-        quotient, rest = divmod(top << shift, bottom)
+        num, den = num * factor.numerator, den * factor.denominator
+        shift = 192 + max(0, den.bit_length() - num.bit_length())
+        quotient, rest = divmod(num << shift, den)
         lower += floor(chance * _log(mpq(quotient, 1 << shift), gmpy2.RoundDown) * _UNIT**2)
         upper += ceil(chance * _log(mpq(quotient + (1 if rest else 0), 1 << shift), gmpy2.RoundUp) * _UNIT**2)
     return Interval(lower=Fraction(max(0, int(lower) // _UNIT), _UNIT), upper=Fraction(-(-int(upper) // _UNIT), _UNIT))

@@ -1,11 +1,12 @@
-"""Bounds on the schedules' overlaps with the teacher, in floats and under a proved margin.
+"""Float bounds on each schedule's overlap Σ min(P, Q) = 1 - TV, with a proved allowance for rounding.
 
-The margin. A float here is a sum of products of non-negative numbers, and `min` keeps a relative error. A
-head is within 2 roundings and a binomial coefficient of b within b, so a group of b adds at most 4b + 4
-roundings to a product and n + 1 to a sum. An overlap adds up at most 2^19 paths a group. With t such
-roundings the relative error is below t 2^-53 / (1 - t 2^-53), and `share` is t 2^-51, which also pays for
-applying it. A product that underflows is off by at most 2^-1074 a step, before coefficients that sum to at
-most 2^n scale it. With up to 2^10 steps, 2^10 counts and 2^6 groups, `slack` = 2^(n - 1040) covers them all.
+Every float here is a sum of products of non-negative numbers, so nothing cancels, and `min` does not increase a
+relative error. A head is within 2 roundings and a binomial coefficient of b within b, so a group of b adds at most
+4b + 4 roundings to a product and n + 1 to a sum. An overlap adds up at most 2^19 paths a group. With t such roundings
+the relative error is below t 2^-53 / (1 - t 2^-53). `error` is t 2^-51, which also covers the roundings in applying it.
+
+A product that underflows is off by at most 2^-1074 a step, before coefficients that sum to at most 2^n scale it. With
+up to 2^10 steps, 2^10 counts and 2^6 groups, the absolute allowance `underflow` = 2^(n - 1040) covers them all.
 """
 
 from collections.abc import Iterable, Iterator
@@ -22,16 +23,17 @@ from callfront.schedules.screen_kernels import MOST_PATHS, count_laws, vector_ov
 from callfront.schedules.stopping import Meter
 
 Array = Any
-Stretch = tuple[int, int, int]  # A number of groups, the rank of the first schedule among those, and a count.
+# Consecutive schedules: their number of groups, the rank of the first among all with that many, and how many follow.
+Stretch = tuple[int, int, int]
 Bounded = tuple[Array, Array, Array]  # Cuts, with a lower and an upper bound on each overlap.
-Findings = tuple[int, Bounded, Bounded]
+Screened = tuple[int, Bounded, Bounded]  # How many schedules were seen; those kept with fixed and permuted labels.
 
 _SLICE_WORK = 2**26
 _MOST_RANK = 2**52
 
 
 class Floats:
-    """The oracle in floats, as the kernels take it."""
+    """The oracle's tables in floats. `screen_kernels` describes their layout."""
 
     def __init__(self, model: Model, groups: int, meter: Meter) -> None:
         self.pairs = n = model.pairs
@@ -48,12 +50,12 @@ class Floats:
         self.teacher[1, :, 1:] = np.cumsum(self.teacher[0, :, :-1], axis=1)
         self.teacher[2] = np.cumsum(self.teacher[0, :, ::-1], axis=1)[:, ::-1]
         self.logs = np.log(self.heads + 1e-300) - np.log(rates + 1e-300)[:, None, None]
-        self.share = (4 * n + self.groups * (n + 8)) * 2.0**-51
-        self.path_share = self.share + self.groups * min(MOST_PATHS, (n + 1) ** (self.groups - 1)) * 2.0**-51
-        self.slack = 2.0 ** (n - 1040)
+        self.error = (4 * n + self.groups * (n + 8)) * 2.0**-51
+        self.path_error = self.error + self.groups * min(MOST_PATHS, (n + 1) ** (self.groups - 1)) * 2.0**-51
+        self.underflow = 2.0 ** (n - 1040)
         paths = min(MOST_PATHS, (n // self.groups + 2) ** (self.groups - 1))
         self.slice_length = max(1, min(2048, _SLICE_WORK // max(paths * self.groups, 4 * n * n)))
-        self._counts = np.zeros((self.groups, n), np.int64)  # C(m, k) at [k, m], as far as any screen can get.
+        self._counts = np.zeros((self.groups, n), np.int64)  # C(m, k) at [k, m], clipped at a rank never reached.
         self._counts[0] = 1
         for k in range(1, self.groups):
             self._counts[k, 1:] = np.minimum(self._counts[k - 1, :-1].cumsum(), _MOST_RANK)
@@ -67,7 +69,9 @@ class Floats:
             return np.maximum(0, 1 - np.minimum(self.laws(cuts), self.teacher[0, -1, :-1]).sum(axis=1))
         tables = self.heads, self.ways, self.teacher, self.logs
         # One at a time, since the kernel skips a schedule that is worse than an earlier one.
-        ends = [vector_overlaps(one[None], tables, 0.0, self.path_share, self.slack, lambda _: None)[0] for one in cuts]
+        ends = [
+            vector_overlaps(one[None], tables, 0.0, self.path_error, self.underflow, lambda _: None)[0] for one in cuts
+        ]
         lower, upper = np.transpose(ends)
         return np.where(upper - lower < 1e-6, np.maximum(0, 1 - upper), np.nan)
 
@@ -91,7 +95,8 @@ class Floats:
         if used > 1:
             last = self._counts[used - 1].searchsorted(ranks, "right") - 1
             cuts[:, used - 1] = last + 1
-            # Counted from the end, the lexicographic order is the number system's order of the mirror images.
+            # The other cuts are in lexicographic order, but the number system is colexicographic. Reversing the
+            # ranks and mirroring each cut about the last turns one into the other.
             ranks = self._counts[used - 1, last + 1] - 1 - ranks
             for place in range(1, used - 1):
                 counts = self._counts[used - 1 - place]
@@ -100,29 +105,33 @@ class Floats:
         return cuts
 
     def overlaps(self, cuts: Array, best: float, meter: Meter) -> tuple[Array, ...]:
-        """Bounds on each overlap with permuted labels; then the cuts that may reach `best`, with their fixed ones."""
+        """(lower, upper, promising, bounds). The first two bound each overlap with permuted labels.
+
+        The overlap with fixed labels is never larger, so only the `promising` cuts can reach `best` there. `bounds`
+        has a lower and an upper bound for each of those.
+        """
         laws = self.laws(cuts)
         overlap = np.minimum(laws, self.teacher[0, -1, :-1], out=laws).sum(axis=1)
-        lower, upper = overlap * (1 - self.share) - self.slack, overlap * (1 + self.share) + self.slack
-        hopeful, bounds = cuts[upper >= best], np.zeros((0, 2))
-        if len(hopeful):
+        lower, upper = overlap * (1 - self.error) - self.underflow, overlap * (1 + self.error) + self.underflow
+        promising, bounds = cuts[upper >= best], np.zeros((0, 2))
+        if len(promising):
             tables = self.heads, self.ways, self.teacher, self.logs
-            bounds = vector_overlaps(hopeful, tables, best, self.path_share, self.slack, meter)
-        return lower, upper, hopeful, bounds
+            bounds = vector_overlaps(promising, tables, best, self.path_error, self.underflow, meter)
+        return lower, upper, promising, bounds
 
-    def advance(self, state: tuple[Stretch, float, float], meter: Meter = lambda _: None) -> Findings:
+    def advance(self, state: tuple[Stretch, float, float], meter: Meter = lambda _: None) -> Screened:
         """The schedules of a stretch that may reach the best overlaps so far, with fixed and with permuted labels."""
         stretch, fixed, permuted = state
-        return stretch[2], *self.contenders(self.cuts_in(stretch), fixed, permuted, meter)
+        return stretch[2], *self.candidates(self.cuts_in(stretch), fixed, permuted, meter)
 
-    def contenders(self, cuts: Array, fixed: float, permuted: float, meter: Meter) -> tuple[Bounded, Bounded]:
-        lower, upper, hopeful, bounds = self.overlaps(cuts, fixed, meter)
+    def candidates(self, cuts: Array, fixed: float, permuted: float, meter: Meter) -> tuple[Bounded, Bounded]:
+        lower, upper, promising, bounds = self.overlaps(cuts, fixed, meter)
         one, other = bounds[:, 1] >= fixed, upper >= permuted
-        return (hopeful[one], bounds[one, 0], bounds[one, 1]), (cuts[other], lower[other], upper[other])
+        return (promising[one], bounds[one, 0], bounds[one, 1]), (cuts[other], lower[other], upper[other])
 
 
 def _heads(model: Model, meter: Meter) -> Array:
-    """p and 1 - p from the strings' probabilities, which add up from the longest without cancelling."""
+    """Each p and 1 - p as a ratio of strings' probabilities: `Model.string_masses`, rounded to 128 bits."""
     n, oracle = model.pairs, model.oracle
     heads = np.zeros((2, n + 1, n + 1))
     with rounding_down():
@@ -133,8 +142,8 @@ def _heads(model: Model, meter: Meter) -> Array:
             meter(2**10 * n)
         for done in range(n - 1, -1, -1):
             strings = [match + mismatch for match, mismatch in pairwise(longer)]
-            heads[0, done, : done + 1] = [float(top / total) for top, total in zip(longer[1:], strings, strict=True)]
-            heads[1, done, : done + 1] = [float(top / total) for top, total in zip(longer, strings, strict=False)]
+            heads[0, done, : done + 1] = [float(num / total) for num, total in zip(longer[1:], strings, strict=True)]
+            heads[1, done, : done + 1] = [float(num / total) for num, total in zip(longer, strings, strict=False)]
             longer = strings
             meter(2**7 * done)
     return heads

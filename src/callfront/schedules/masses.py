@@ -1,4 +1,4 @@
-"""A law over the states of a chain, moved on a stage at a time: rounded, or exact.
+"""The distribution over a sampler's states, in rounded or in exact numbers. `push` applies one transition.
 
 A state starts (untouched, half-revealed, mismatches); between the stages of a round it has more entries.
 """
@@ -15,7 +15,7 @@ from callfront.schedules.ratios import Big
 from callfront.schedules.stopping import MOST_BITS, SIZE_LIMIT, Meter, Stopped, require_bits
 
 State = tuple[Any, ...]
-Moves = Iterator[tuple[State, Big]]
+Moves = Iterator[tuple[State, Big]]  # The next states, with their probabilities.
 
 _MOVE_BITS = 2048  # What Python keeps for a move besides its digits.
 
@@ -54,49 +54,49 @@ class ExactMasses:
     """
 
     def __init__(self, start: State, meter: Meter, needed: list[int]) -> None:
-        self._tops, self._bottom, self._meter = {start: mpz(1)}, mpz(1), meter
+        self._nums, self._den, self._meter = {start: mpz(1)}, mpz(1), meter
         self._fewest, self._most = min(needed, default=0), max(needed, default=-1)
 
     def begin_round(self) -> float | None:
-        """Also cancels the needless powers of heads, which recur from round to round."""
-        self._tops = {state: top for state, top in self._tops.items() if sum(state) >= self._fewest}
-        shared = gmpy2.gcd(self._bottom, sum(self._tops.values()))
-        for top in self._tops.values():
-            shared = gmpy2.gcd(shared, top)
-            self._meter(top.bit_length())
-        self._bottom = gmpy2.divexact(self._bottom, shared)
-        for state, top in self._tops.items():
-            self._tops[state] = gmpy2.divexact(top, shared)
-            self._meter(top.bit_length())
-        waiting = sum(top for (u, h, _), top in self._tops.items() if u or h)
-        return int(waiting) / int(self._bottom) if waiting else None
+        """As for `RoundedMasses`. It also divides out the common factor, since the same heads recur in each round."""
+        self._nums = {state: num for state, num in self._nums.items() if sum(state) >= self._fewest}
+        shared = gmpy2.gcd(self._den, sum(self._nums.values()))
+        for num in self._nums.values():
+            shared = gmpy2.gcd(shared, num)
+            self._meter(num.bit_length())
+        self._den = gmpy2.divexact(self._den, shared)
+        for state, num in self._nums.items():
+            self._nums[state] = gmpy2.divexact(num, shared)
+            self._meter(num.bit_length())
+        waiting = sum(num for (u, h, _), num in self._nums.items() if u or h)
+        return int(waiting) / int(self._den) if waiting else None
 
     def push(self, moves_of: Callable[..., Moves]) -> None:
-        moves, bottoms, held = {}, {}, 0
-        for state in self._tops:
+        moves, dens, held = {}, {}, 0
+        for state in self._nums:
             moves[state] = kept = [move for move in moves_of(*state) if move[0][2] <= self._most and move[1]]
-            bottoms[state] = gmpy2.lcm(*(chance.denominator for _, chance in kept))
-            held += len(kept) * (_MOVE_BITS + 2 * bottoms[state].bit_length())
+            dens[state] = gmpy2.lcm(*(chance.denominator for _, chance in kept))
+            held += len(kept) * (_MOVE_BITS + 2 * dens[state].bit_length())
             self._meter(_MOVE_BITS * len(kept))
             if held > MOST_BITS // 2:
                 raise Stopped(SIZE_LIMIT)
-        common = _lcm(sorted({mpz(1), *bottoms.values()}), self._meter)
-        self._bottom *= common
+        common = _lcm(sorted({mpz(1), *dens.values()}), self._meter)
+        self._den *= common
         targets = {after for kept in moves.values() for after, _ in kept}
-        require_bits((len(targets) + len(moves)) * self._bottom.bit_length())
+        require_bits((len(targets) + len(moves)) * self._den.bit_length())
         later: dict[State, Big] = defaultdict(mpz)
-        while self._tops:
-            state, top = self._tops.popitem()
-            top *= gmpy2.divexact(common, bottoms[state])
+        while self._nums:
+            state, num = self._nums.popitem()
+            num *= gmpy2.divexact(common, dens[state])
             for after, chance in moves[state]:
-                later[after] += top * (chance * bottoms[state]).numerator
-            self._meter(len(moves[state]) * top.bit_length())
-        self._tops = later
+                later[after] += num * (chance * dens[state]).numerator
+            self._meter(len(moves[state]) * num.bit_length())
+        self._nums = later
 
     def shortfall(self, other: dict[State, Big]) -> Big:
         """Σ max(0, other - mass) over the states of `other`."""
-        excess = (mass * self._bottom - self._tops.get(state, 0) for state, mass in other.items())
-        return mpq(sum(max(0, part) for part in excess)) / self._bottom
+        excess = (mass * self._den - self._nums.get(state, 0) for state, mass in other.items())
+        return mpq(sum(max(0, part) for part in excess)) / self._den
 
 
 def _lcm(values: list[Big], meter: Meter) -> Big:

@@ -1,7 +1,8 @@
-"""Column generation: the mixture of count laws that is nearest to the teacher's.
+"""The master problem of column generation: the mixture of count laws that is nearest to the teacher's.
 
-For every test g in [0, 1]^(n+1), min over laws of Q·g - P·g is a lower bound on any mixture's distance. The
-linear program only proposes tests and mixtures; callers prove both ends by themselves.
+A *test* is a function g from mismatch counts to [0, 1]. For every test, min over laws of Q·g - P·g is a lower bound
+on any mixture's distance. The linear program's primal proposes a mixture and its dual a test, both in floats. The
+callers then prove the two bounds in exact numbers.
 """
 
 from collections.abc import Callable
@@ -26,15 +27,16 @@ STALLED = "the linear program's precision"
 
 # HiGHS runs a few pivots at a time and resumes from its basis, so that the driver can stop it in between.
 _PIVOTS_PER_RUN, _MOST_RUNS = 250, 400
-_GOAL = 1e-11
-_ZERO = 2e-10  # An optimum of 0 is neared only slowly.
-_PATIENCE = 64  # Columns without a positive lower bound, after which the optimum is likely to be 0.
+_GAP = 1e-11  # The search ends once its float bounds are this close.
+_GAP_AT_ZERO = 2e-10  # A looser goal while the lower bound is 0, since convergence to 0 is slow.
+_COLUMNS_BEFORE_WOLFE = 64  # With so many columns and no positive lower bound, the optimum is likely to be 0.
 _SCALE = 2.0**10  # HiGHS accepts no tolerance below 1e-10, so the masses are magnified.
-_PULL = 0.8  # Towards the best test so far: raw duals jump between corners and take far more rounds.
-# Among nearly equal columns the dual simplex (1) can lose its way; it or the primal (4) then starts afresh.
+_SMOOTHING = 0.8  # The weight of the best test so far in the next one. Unsmoothed duals oscillate and converge slowly.
+# With nearly equal columns the warm-started dual simplex (1) can fail. It is then retried from scratch, then the
+# primal simplex (4) is tried, then a looser tolerance.
 _ATTEMPTS = [
-    {"simplex_strategy": method, "primal_feasibility_tolerance": slack, "dual_feasibility_tolerance": slack}
-    for method, slack in ((1, 1e-10), (1, 1e-10), (4, 1e-10), (1, 1e-8))
+    {"simplex_strategy": method, "primal_feasibility_tolerance": tolerance, "dual_feasibility_tolerance": tolerance}
+    for method, tolerance in ((1, 1e-10), (1, 1e-10), (4, 1e-10), (1, 1e-8))
 ]
 
 
@@ -54,27 +56,32 @@ def nearest_mixture(
     program = _Program(teacher, driver)
     labels, seen = [label for _, label in first], {law.tobytes() for law, _ in first}
     dual, upper = [program.solve_with(law) for law, _ in first][-1]
-    best, lower, pull = np.zeros(len(teacher)), 0.0, 0.0
-    laws, stuck = [law for law, _ in first], False
-    while upper - lower > (_GOAL if lower else _ZERO) and not driver.should_stop(partial(_progress, lower, upper)):
-        aimed = None if lower or stuck or len(laws) < _PATIENCE else _least_squares_test(teacher, laws)
-        test = np.rint((pull * best + (1 - pull) * dual if aimed is None else aimed) * 2**TEST_BITS) / 2**TEST_BITS
+    best, lower, smoothing = np.zeros(len(teacher)), 0.0, 0.0
+    laws, repeated = [law for law, _ in first], False
+    while upper - lower > (_GAP if lower else _GAP_AT_ZERO) and not driver.should_stop(
+        partial(_progress, lower, upper)
+    ):
+        steered = None if lower or repeated or len(laws) < _COLUMNS_BEFORE_WOLFE else _least_squares_test(teacher, laws)
+        test = (
+            np.rint((smoothing * best + (1 - smoothing) * dual if steered is None else steered) * 2**TEST_BITS)
+            / 2**TEST_BITS
+        )
         try:
             law, label = price((test * 2**TEST_BITS).astype(np.int64))
         except Stopped:
             break
         if (value := (law - teacher) @ test) > lower:
             best, lower = test, value
-        stuck = law.tobytes() in seen
-        if not stuck and (aimed is not None or (law - teacher) @ dual < upper - _GOAL / 4):
+        repeated = law.tobytes() in seen
+        if not repeated and (steered is not None or (law - teacher) @ dual < upper - _GAP / 4):
             seen.add(law.tobytes())
             laws.append(law)
             labels.append(label)
             dual, upper = program.solve_with(law)
-            pull = _PULL if lower > 0 else 0.0
-        elif pull > 0:
-            pull = max(0.0, pull - 0.4)
-        elif aimed is None:
+            smoothing = _SMOOTHING if lower > 0 else 0.0
+        elif smoothing > 0:
+            smoothing = max(0.0, smoothing - 0.4)
+        elif steered is None:
             break
     units = [max(0, round(weight * 2**WEIGHT_BITS)) for weight in program.weights]
     units[units.index(max(units))] += 2**WEIGHT_BITS - sum(units)
@@ -85,7 +92,7 @@ def nearest_mixture(
 def _least_squares_test(teacher: Array, laws: list[Array]) -> Array | None:
     """A test that is high where the mixture nearest in χ² is too heavy; None if rounding hides where that is.
 
-    Near an optimum of 0 the program's duals jump between corners. This is Wolfe's step, and takes far fewer columns.
+    Near an optimum of 0 the duals oscillate. A step of Wolfe's nearest-point algorithm needs far fewer columns.
     """
     from scipy.optimize import nnls
 
@@ -95,9 +102,10 @@ def _least_squares_test(teacher: Array, laws: list[Array]) -> Array | None:
         weights, _ = nnls(np.r_[errors.T, np.ones((1, len(laws)))], np.r_[np.zeros(len(teacher)), 1])
     except (RuntimeError, np.linalg.LinAlgError):  # It did not converge.
         return None
-    used, residue = errors[weights > 0], weights @ errors
-    face = np.linalg.qr((used[1:] - used[0]).T)[0]  # The residue is tiny, and rounding tilts it along the face.
-    test = (residue - face @ (face.T @ residue)) * scale
+    used, residual = errors[weights > 0], weights @ errors
+    # The residual should be orthogonal to the face of the laws in use. It is tiny, so project out the rounding error.
+    face = np.linalg.qr((used[1:] - used[0]).T)[0]
+    test = (residual - face @ (face.T @ residual)) * scale
     return (test - test.min()) / np.ptp(test) if np.ptp(test) else None
 
 

@@ -66,7 +66,7 @@ def _solve(model: Model, groups: int, driver: Driver) -> tuple[Fraction, Fractio
     if solution.test.any():
         # Floats discard the schedules whose mean is provably not the least.
         means = laws @ (solution.test / 2**TEST_BITS)
-        near = cuts[means <= means.min() * (1 + 4 * floats.share) + 4 * floats.slack]
+        near = cuts[means <= means.min() * (1 + 4 * floats.error) + 4 * floats.underflow]
         least = min(sum(q * g for q, g in zip(law_of(sizes_of(row)), test, strict=True)) for row in near)
     mixed = [(mpq(weight), law_of(batches)) for weight, batches in solution.mixture]
     shortfall = sum(max(0, mass - sum(x * law[m] for x, law in mixed)) for m, mass in enumerate(model.teacher))
@@ -74,7 +74,7 @@ def _solve(model: Model, groups: int, driver: Driver) -> tuple[Fraction, Fractio
         Share(weight=weight, **tokens((0,) * (groups - len(batches)) + batches))
         for weight, batches in sorted(solution.mixture, reverse=True)
     )
-    # As in the all-policy bound, each end gives away one unit to a checker's own rounding.
+    # As in the all-policy bound, each bound is loosened by one unit to allow for a checker's own rounding.
     lower = Fraction(max(0, int((least - mean) * _UNIT) - 1), _UNIT)
     upper = Fraction(int(shortfall * _UNIT) + 2, _UNIT)
     return lower, upper, parts, [1 - Fraction(int(value), 2**TEST_BITS) for value in solution.test]

@@ -1,4 +1,4 @@
-"""The oracle's heads and binomial rows: exactly, and rounded down at a precision that decides most signs."""
+"""The oracle's heads and binomial rows: exact, or rounded down to 128 bits, which decides most comparisons."""
 
 from collections.abc import Iterator
 from fractions import Fraction
@@ -16,7 +16,7 @@ from callfront.schedules.stopping import Meter, WorkMeter, require_bits
 from callfront.search.driver import Driver
 
 # A rounded value is a sum of products of positive numbers with under 2^24 roundings of 2^-127 each, so it
-# is below the truth by less than this share. MPFR's exponents reach 2^30: nothing underflows.
+# is below the truth by less than this relative error. MPFR's exponents reach 2^30: nothing underflows.
 ROUNDING = Fraction(1, 2**100)
 
 _CACHED_ROW_BITS = 2**17
@@ -40,7 +40,7 @@ def binomial_terms(size: int, rate: Big, driver: Driver | None = None) -> list[B
 
 
 class Model:
-    """What every computation on one oracle shares. `done` pairs are finished, `wrong` of them mismatched."""
+    """What every computation on one oracle shares."""
 
     def __init__(self, oracle: Oracle, driver: Driver | None = None) -> None:
         """With a `driver`, a head or a row that takes long can raise `Stopped`."""
@@ -54,21 +54,21 @@ class Model:
             for weight, rate in zip(oracle.weights, oracle.probs, strict=True)
         ]
         head_bits = self.pairs * self._scale.bit_length() + whole.bit_length()
-        self.head_work = len(self._components) * (2**9 + head_bits)  # What to tell a `Meter`.
+        self.head_work = len(self._components) * (2**9 + head_bits)  # The work of computing one head.
         self.head = lru_cache(min(2**14, 2**28 // head_bits))(self._head)
         self.teacher_row = lru_cache(2**7)(self._teacher_row)
         self._short_row = lru_cache(2**12)(self._row)
 
-    def row(self, done: int, wrong: int, size: int) -> list[Big]:
+    def row(self, done: int, mismatches: int, size: int) -> list[Big]:
         """The law of a group's mismatches, times the head's denominator to the power `size`."""
-        short = size * size * self.head(done, wrong).denominator.bit_length() < _CACHED_ROW_BITS
-        return (self._short_row if short else self._row)(done, wrong, size)
+        short = size * size * self.head(done, mismatches).denominator.bit_length() < _CACHED_ROW_BITS
+        return (self._short_row if short else self._row)(done, mismatches, size)
 
     def heads(self, done: int, meter: Meter) -> list[Big]:
         """The head after each number of mismatches."""
         heads = []
-        for wrong in range(done + 1):
-            heads.append(self.head(done, wrong))
+        for mismatches in range(done + 1):
+            heads.append(self.head(done, mismatches))
             meter(self.head_work)
         return heads
 
@@ -91,14 +91,18 @@ class Model:
 
     @cached_property
     def _longest_strings(self) -> list[Big]:
-        masses = [mpz(0)] * (self.pairs + 1)
-        for weight, rate in self._components:
-            mass, odds = weight * (self._scale - rate) ** self.pairs, mpq(rate, self._scale - rate)
-            masses[0] += mass
-            for wrong in range(1, self.pairs + 1):
-                mass = gmpy2.divexact(mass, odds.denominator) * odds.numerator
-                masses[wrong] += mass
-        return masses
+        def mixed(components: list[tuple[Big, Big]]) -> tuple[list[Big], Big]:
+            """The masses and their rates' common denominator; by halves, so that long numbers rarely meet."""
+            if middle := len(components) // 2:
+                (left, one), (right, other) = mixed(components[:middle]), mixed(components[middle:])
+                scale = gmpy2.lcm(one, other)
+                one, other = (scale // one) ** n, (scale // other) ** n
+                return [a * one + b * other for a, b in zip(left, right, strict=True)], scale
+            weight, (hit, scale) = components[0][0], mpq(components[0][1], self._scale).as_integer_ratio()
+            return [weight * hit**m * (scale - hit) ** (n - m) for m in range(n + 1)], scale
+
+        n = self.pairs
+        return mixed(self._components)[0]
 
     def rounded_law(self, batches: Batches, meter: Meter) -> list[Big]:
         """A schedule's law of the number of mismatches, rounded down. Call it within `rounding_down`."""
@@ -115,23 +119,23 @@ class Model:
                 meter(128 * done)
         return law
 
-    def rounded_ratios(self, done: int, wrong: int, size: int) -> list[Big]:
+    def rounded_ratios(self, done: int, mismatches: int, size: int) -> list[Big]:
         """Generated over teacher's mass for each count of a group, rounded down; monotone in the count."""
-        head = self.head(done, wrong)
+        head = self.head(done, mismatches)
         match = (1 - head) / (1 - self.tau)
         return list(accumulate([mpfr(head / self.tau / match)] * size, mul, initial=mpfr(match) ** size))
 
-    def _head(self, done: int, wrong: int) -> Big:
+    def _head(self, done: int, mismatches: int) -> Big:
         """p(c, m) = Σ w p^(m+1) (1-p)^(c-m) / Σ w p^m (1-p)^(c-m)."""
-        top, bottom, meter = mpz(0), mpz(0), WorkMeter(self._driver)
+        num, den, meter = mpz(0), mpz(0), WorkMeter(self._driver)
         for weight, rate in self._components:
-            posterior = weight * rate**wrong * (self._scale - rate) ** (done - wrong)
-            top, bottom = top + posterior * rate, bottom + posterior
+            posterior = weight * rate**mismatches * (self._scale - rate) ** (done - mismatches)
+            num, den = num + posterior * rate, den + posterior
             meter(posterior.bit_length())
-        return mpq(top, bottom * self._scale)
+        return mpq(num, den * self._scale)
 
-    def _row(self, done: int, wrong: int, size: int) -> list[Big]:
-        return binomial_terms(size, self.head(done, wrong), self._driver)
+    def _row(self, done: int, mismatches: int, size: int) -> list[Big]:
+        return binomial_terms(size, self.head(done, mismatches), self._driver)
 
     def _teacher_row(self, size: int) -> list[Big]:
         return binomial_terms(size, self.tau, self._driver)

@@ -57,16 +57,16 @@ def as_fraction(value: Big) -> Fraction:
     return LongFraction(terms) if terms.denominator.bit_length() > _SHORT_BITS else Fraction(terms)
 
 
-def reduced(top: Big, bottom: Big, bases: Iterable[Big], meter: Meter) -> Fraction:
-    """top / bottom, where every prime of `bottom` divides one of the much shorter `bases`."""
-    if bottom.bit_length() < _PLAIN_GCD_BITS or not top:
-        return as_fraction(gmpy2.mpq(top, bottom))
+def reduced(num: Big, den: Big, bases: Iterable[Big], meter: Meter) -> Fraction:
+    """num / den, where every prime of `den` divides one of the much shorter `bases`."""
+    if den.bit_length() < _PLAIN_GCD_BITS or not num:
+        return as_fraction(gmpy2.mpq(num, den))
     shared = gmpy2.lcm(*bases)
-    while (shared := gmpy2.gcd(gmpy2.gcd(top, shared), bottom)) > 1:
-        top, bottom = gmpy2.divexact(top, shared), gmpy2.divexact(bottom, shared)
+    while (shared := gmpy2.gcd(gmpy2.gcd(num, shared), den)) > 1:
+        num, den = gmpy2.divexact(num, shared), gmpy2.divexact(den, shared)
         shared **= 4
-        meter(bottom.bit_length())
-    return as_fraction(_LowestTerms(top, bottom))
+        meter(den.bit_length())
+    return as_fraction(_LowestTerms(num, den))
 
 
 def below(left: Fraction, right: Fraction) -> bool:
@@ -77,13 +77,13 @@ def below(left: Fraction, right: Fraction) -> bool:
 
 
 def grid_sum(terms: dict[tuple[int, ...], Big], axes: list[dict[int, Big]], meter: Meter) -> tuple[Big, Big]:
-    """Σ terms[key] / Π_j axes[j][key[j]] as a numerator and a denominator. It uses up `terms`.
+    """Σ terms[key] / Π_j axes[j][key[j]] as a numerator and a denominator. It empties `terms`.
 
-    Neighbours merge along whichever axis has the shortest denominators. The total length then shrinks
-    geometrically, where finishing one axis at a time would keep it constant over log(size) passes.
+    The terms form a grid, and each pass adds neighbours along the axis with the shortest denominators. The total
+    number of digits then shrinks geometrically, where finishing one axis at a time would keep it constant.
     """
     places = [{index: place for place, index in enumerate(sorted(axis))} for axis in axes]
-    bottoms = [[axis[index] for index in sorted(axis)] for axis in axes]
+    dens = [[axis[index] for index in sorted(axis)] for axis in axes]
     # A key becomes one integer with a bit field for each axis, so merging two neighbours clears one bit.
     shifts, width = [], 0
     for axis in axes:
@@ -92,24 +92,24 @@ def grid_sum(terms: dict[tuple[int, ...], Big], axes: list[dict[int, Big]], mete
     masks = [(1 << len(axis).bit_length()) - 1 for axis in axes]
     cells = {}
     while terms:
-        key, top = terms.popitem()
-        cells[sum([at[index] << shift for at, index, shift in zip(places, key, shifts, strict=True)])] = top
-    while unmerged := [j for j, row in enumerate(bottoms) if len(row) > 1]:
-        j = min(unmerged, key=lambda j: bottoms[j][0].bit_length())
-        row = bottoms[j] + [mpz(1)] * (len(bottoms[j]) % 2)
+        key, num = terms.popitem()
+        cells[sum([at[index] << shift for at, index, shift in zip(places, key, shifts, strict=True)])] = num
+    while unmerged := [j for j, row in enumerate(dens) if len(row) > 1]:
+        j = min(unmerged, key=lambda j: dens[j][0].bit_length())
+        row = dens[j] + [mpz(1)] * (len(dens[j]) % 2)
         shift, mask, size = shifts[j], masks[j], row[0].bit_length()
         merged: dict[int, Big] = {}
         while cells:
-            cell, top = cells.popitem()
+            cell, num = cells.popitem()
             place = cell >> shift & mask
             cell &= ~(1 << shift)
-            top *= row[place ^ 1]
-            merged[cell] = merged[cell] + top if cell in merged else top
+            num *= row[place ^ 1]
+            merged[cell] = merged[cell] + num if cell in merged else num
             meter(size)
         cells, shifts[j], masks[j] = merged, shift + 1, mask >> 1
-        bottoms[j] = [left * right for left, right in zip(row[::2], row[1::2], strict=True)]
-    bottom = mpz(1)
-    for row in bottoms:
-        bottom *= row[0] if row else 1
-        meter(bottom.bit_length())
-    return cells.get(0, mpz(0)), bottom
+        dens[j] = [left * right for left, right in zip(row[::2], row[1::2], strict=True)]
+    den = mpz(1)
+    for row in dens:
+        den *= row[0] if row else 1
+        meter(den.bit_length())
+    return cells.get(0, mpz(0)), den

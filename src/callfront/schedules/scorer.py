@@ -1,4 +1,4 @@
-"""Both distances of schedules, checked against each other, and kept for a second look or a checkpoint."""
+"""Both distances of schedules, checked against each other, cached, and saved in checkpoints."""
 
 from collections.abc import Callable
 from fractions import Fraction
@@ -34,12 +34,12 @@ class Scorer:
         self.model, self.bound = model, bound
         self.stopped: str | None = None
         self.driver = driver
-        self._remembered = lru_cache(2**10)(self._score)
+        self._cached = lru_cache(2**10)(self._score)
         self._stored: dict[Batches, Distances] = {}
         driver.keep(self, "distances", model.oracle)
 
     def __call__(self, batches: Batches) -> Distances:
-        return self._remembered((self.model.pairs,) if self.model.oracle.constant_head else nonempty(batches))
+        return self._cached((self.model.pairs,) if self.model.oracle.constant_head else nonempty(batches))
 
     def saved(self) -> Any:
         return list(self._stored.items())
@@ -50,15 +50,15 @@ class Scorer:
     def _score(self, batches: Batches) -> Distances:
         if batches in self._stored:
             return self._stored[batches]
-        doing = f"scoring the batches {batches[:8]} exactly"
+        progress = f"scoring the batches {batches[:8]} exactly"
         if self.driver.threads > 1 and self.model.pairs >= _PAIRS_FOR_TWO_THREADS:
             fixed, permuted = self.driver.both(
-                partial(self._attempt, fixed_distance, batches, doing, True),
+                partial(self._attempt, fixed_distance, batches, progress, True),
                 partial(self._attempt, permuted_distance, batches, None, True),
             )
         else:
-            permuted = self._attempt(permuted_distance, batches, doing, False)
-            fixed = self._attempt(fixed_distance, batches, doing, False)
+            permuted = self._attempt(permuted_distance, batches, progress, False)
+            fixed = self._attempt(fixed_distance, batches, progress, False)
         if fixed is not None and permuted is not None and below(fixed, permuted):
             raise ArithmeticError(f"the count distance of {batches} exceeds its vector distance")
         if any(value is not None and below(value, self.bound) for value in (fixed, permuted)):
@@ -68,12 +68,16 @@ class Scorer:
         return Distances(fixed, permuted)
 
     def _attempt(
-        self, distance: Callable[[Model, Batches, Meter], Fraction], sizes: Batches, doing: str | None, shared: bool
+        self,
+        distance: Callable[[Model, Batches, Meter], Fraction],
+        sizes: Batches,
+        progress: str | None,
+        threaded: bool,
     ) -> Fraction | None:
         try:
             with rounding_down() as context:
-                context.allow_release_gil = shared
-                return distance(self.model, sizes, WorkMeter(self.driver, doing))
+                context.allow_release_gil = threaded
+                return distance(self.model, sizes, WorkMeter(self.driver, progress))
         except Stopped as stop:
             self.stopped = str(stop)
             return None

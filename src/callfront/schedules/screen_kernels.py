@@ -1,8 +1,8 @@
 """Float kernels that bound the overlap Σ min(P, Q) = 1 - TV of many schedules.
 
-Every number is a sum of products of non-negative floats, so its relative error is proved: see `screen`.
-`heads[0, c, m]` is p(c, m) and `heads[1, c, m]` is 1 - p(c, m), each rounded from the exact value. A row of
-`cuts` runs from 0 to the number of pairs, and may repeat that number where a schedule has fewer groups.
+Every number is a sum of products of non-negative floats, so its relative error is proved: see `floats`.
+`heads[0, c, m]` is p(c, m) and `heads[1, c, m]` is 1 - p(c, m), each rounded from the exact value. `ways[b, z]` is
+C(b, z). A row of `cuts` runs from 0 to the number of pairs, and repeats that number where a schedule has fewer groups.
 """
 
 from typing import Any
@@ -14,7 +14,8 @@ from callfront.schedules.stopping import Meter
 
 Array = Any
 
-# Passes of rising cost: each drops the paths below this share of the best overlap.
+# A schedule goes through passes of rising cost until one rules it out. A pass does not extend a path whose overlap
+# is below this fraction of the best overlap; it adds that overlap to the upper bound instead.
 FLOORS = (1e-3, 3e-5, 1e-6, 1e-9, 1e-18)
 MOST_PATHS = 2**19
 
@@ -72,7 +73,7 @@ def _fill_row(row: Array, size: int, hit: float, miss: float, ways: Array) -> No
 
 
 def vector_overlaps(
-    cuts: Array, tables: tuple[Array, ...], best: float, share: float, slack: float, meter: Meter
+    cuts: Array, tables: tuple[Array, ...], best: float, error: float, underflow: float, meter: Meter
 ) -> Array:
     """Proved (lower, upper) bounds on each schedule's overlap with fixed labels, or (0, 0) if below `best`.
 
@@ -87,10 +88,11 @@ def vector_overlaps(
     rows, sums = np.empty((pairs + 1, offsets[-1])), np.empty((pairs + 1, pairs + 2))
     filled = np.zeros((groups + 1, pairs + 1), np.int64)  # Which (done, size) each row was made for.
     paths = np.empty((2, min(MOST_PATHS, (pairs + 1) ** (groups - 1)), 4))  # Mismatches, P, Q, log(Q/P).
+    # `place` and `totals` are where `_resume` starts. It describes their slots.
     place, totals = np.array([0, 0, 0, 0, groups + 1]), np.array([best, 0.0])
     bounds = np.zeros((len(cuts), 2))
     while not _resume(
-        cuts, tables, (offsets, rows, sums, filled, paths), place, totals, share, slack, _STEPS_PER_CALL, bounds
+        cuts, tables, (offsets, rows, sums, filled, paths), place, totals, error, underflow, _STEPS_PER_CALL, bounds
     ):
         meter(_STEPS_PER_CALL)
     return bounds
@@ -103,26 +105,31 @@ def _resume(
     scratch: Any,
     place: Array,
     totals: Array,
-    share: float,
-    slack: float,
+    error: float,
+    underflow: float,
     most: int,
     bounds: Array,
 ) -> bool:
     """Go on from `place` and `totals`, a group at a time, for about `most` steps. True once all is done."""
     (heads, ways, teacher, logs), (offsets, rows, sums, filled, paths) = tables, scratch
     groups, pairs = cuts.shape[1] - 1, cuts[0, -1]
-    i, tried, j, live = place[0], place[1], place[2], place[3]  # Schedule, floor, group, paths that reach it.
-    hopeless = place[4]  # The previous schedule lost on its cuts up to this one alone.
-    best, dropped, steps = totals[0], totals[1], 0
+    i = place[0]  # The schedule in hand.
+    tried = place[1]  # Its pass, as an index into FLOORS.
+    j = place[2]  # Its next group.
+    live = place[3]  # The number of paths that reach that group.
+    failed_prefix = place[4]  # So many first cuts ruled out the last schedule, and so any that shares them.
+    best = totals[0]  # The greatest lower bound on an overlap so far.
+    dropped = totals[1]  # The overlap of the paths that this pass did not extend.
+    steps = 0
     while i < len(cuts) and steps < most:
         if tried == 0 and j == 0:
             same = 0
             while i > 0 and same < groups and cuts[i, same + 1] == cuts[i - 1, same + 1]:
                 same += 1
-            if same >= hopeless:
+            if same >= failed_prefix:
                 i += 1
                 continue
-            hopeless = groups + 1
+            failed_prefix = groups + 1
             if best <= 0:  # Every floor is 0, so the earlier passes would be no cheaper.
                 tried = len(FLOORS) - 1
         if j == 0:
@@ -131,7 +138,7 @@ def _resume(
         final, least = tried == len(FLOORS) - 1, FLOORS[tried] * best
         done, size = cuts[i, j], cuts[i, j + 1] - cuts[i, j]
         last, stamp = done + size == pairs, done * (pairs + 1) + size
-        old, new, truth = paths[j % 2], paths[1 - j % 2], teacher[0, size]
+        old, new, teacher_row = paths[j % 2], paths[1 - j % 2], teacher[0, size]
         grown, kept, offset = 0, 0.0, np.uint64(offsets[j])
         for k in range(live):
             m, p, q = int(old[k, 0]), old[k, 1], old[k, 2]
@@ -143,7 +150,7 @@ def _resume(
             part = 0.0
             if last and final:
                 for z in range(size + 1):
-                    part += min(p * truth[z], q * rows[m, offset + np.uint64(z)])
+                    part += min(p * teacher_row[z], q * rows[m, offset + np.uint64(z)])
             elif last:
                 if filled[groups, m] != stamp:
                     filled[groups, m] = stamp
@@ -155,7 +162,7 @@ def _resume(
             else:
                 lost = 0.0
                 for z in range(size + 1):
-                    next_p, next_q = p * truth[z], q * rows[m, offset + np.uint64(z)]
+                    next_p, next_q = p * teacher_row[z], q * rows[m, offset + np.uint64(z)]
                     overlap = min(next_p, next_q)
                     if overlap > least and grown < MOST_PATHS:
                         new[grown, 0], new[grown, 1], new[grown, 2] = m + z, next_p, next_q
@@ -168,17 +175,17 @@ def _resume(
             kept += part
         steps += (live if last and not final else live * size) + min(live, done + 1) * size
         live = grown
-        if (kept + dropped) * (1 + share) + slack < best:
-            i, tried, j, hopeless = i + 1, 0, 0, j + 1
+        if (kept + dropped) * (1 + error) + underflow < best:
+            i, tried, j, failed_prefix = i + 1, 0, 0, j + 1
         elif not last:
             j += 1
         elif not final:
             tried, j = tried + 1, 0
         else:
-            bounds[i, 0] = kept * (1 - share) - slack
-            bounds[i, 1] = (kept + dropped) * (1 + share) + slack
+            bounds[i, 0] = kept * (1 - error) - underflow
+            bounds[i, 1] = (kept + dropped) * (1 + error) + underflow
             i, tried, j, best = i + 1, 0, 0, max(best, bounds[i, 0])
-    place[0], place[1], place[2], place[3], place[4] = i, tried, j, live, hopeless
+    place[0], place[1], place[2], place[3], place[4] = i, tried, j, live, failed_prefix
     totals[0], totals[1] = best, dropped
     return bool(i == len(cuts))
 

@@ -15,13 +15,13 @@ from callfront.schedules.scorer import Scorer
 from callfront.search.driver import Driver
 
 if TYPE_CHECKING:
-    from callfront.schedules.screen import Contenders
+    from callfront.schedules.screen import Candidates
 
 MOST_PAIRS = 1000  # Past 1,020, binomial coefficients overflow a float.
 MOST_GROUPS = 64
 MOST_TIE_ENTRIES, _TIE_ENTRIES_PER_CHECK = 3_000_000, 30_000
 
-# So few schedules of so few pairs are scored sooner than Numba loads.
+# Up to these sizes, scoring every schedule exactly takes less time than loading Numba for the screen.
 _FEW_SCHEDULES, _FEW_PAIRS = 128, 40
 
 
@@ -41,8 +41,8 @@ def bracketed(scorer: Scorer, batches: Batches) -> Score:
     screen = Screen(model, len(sized), [sized], scorer.driver)
     if not screen.seed():
         return scored
-    permuted = Interval(lower=screen.permuted.least_distance, upper=screen.permuted.leaders_distance)
-    fixed = Interval(lower=max(permuted.lower, screen.fixed.least_distance), upper=screen.fixed.leaders_distance)
+    permuted = Interval(lower=screen.permuted.least_distance, upper=screen.permuted.incumbent_distance)
+    fixed = Interval(lower=max(permuted.lower, screen.fixed.least_distance), upper=screen.fixed.incumbent_distance)
     return replace(
         scored,
         fixed_bounds=fixed if scored.fixed_tv is None else None,
@@ -73,10 +73,10 @@ def compare(scorer: Scorer, groups: int, driver: Driver) -> BestSchedules:
         from callfront.schedules.screen import Screen
 
         screen = Screen(scorer.model, groups, [*named, (pairs,)], driver)
-        whole = screen.run()
+        complete = screen.run()
         best = [
-            _from_screen(scorer, groups, objective, contenders, whole, driver)
-            for objective, contenders in enumerate((screen.fixed, screen.permuted))
+            _from_screen(scorer, groups, objective, candidates, complete, driver)
+            for objective, candidates in enumerate((screen.fixed, screen.permuted))
         ]
     geometric, equal = (bracketed(scorer, batches) for batches in named)
     values = [best[0].tv, best[1].tv, geometric.fixed_tv, geometric.permuted_tv, equal.fixed_tv, equal.permuted_tv]
@@ -97,16 +97,16 @@ def compare(scorer: Scorer, groups: int, driver: Driver) -> BestSchedules:
 
 
 def _from_screen(
-    scorer: Scorer, groups: int, objective: int, contenders: "Contenders", whole: bool, driver: Driver
+    scorer: Scorer, groups: int, objective: int, candidates: "Candidates", complete: bool, driver: Driver
 ) -> Best:
-    if whole and (best := _winners(scorer, groups, objective, contenders.survivors(), driver)):
+    if complete and (best := _winners(scorer, groups, objective, candidates.survivors(), driver)):
         return best
-    lower = contenders.least_distance if whole else Fraction(0)
-    return _unproved(scorer, groups, objective, contenders.leader, lower, contenders.leaders_distance)
+    lower = candidates.least_distance if complete else Fraction(0)
+    return _unproved(scorer, groups, objective, candidates.incumbent, lower, candidates.incumbent_distance)
 
 
 def _winners(scorer: Scorer, groups: int, objective: int, candidates: Iterable[Batches], driver: Driver) -> Best | None:
-    """The exact best of `candidates`, or None if one of them could not be scored."""
+    """The exact best of `candidates`, or None if one could not be scored. `objective` indexes `Distances`."""
     least, winners = Fraction(2), set()
     for scored, batches in enumerate(candidates):
         if scored > _FEW_SCHEDULES and driver.should_stop(lambda: "scoring near ties exactly"):
@@ -147,14 +147,14 @@ def _unproved(
     scorer: Scorer,
     groups: int,
     objective: int,
-    leader: Batches,
+    incumbent: Batches,
     lower: Fraction = Fraction(0),
     upper: Fraction = Fraction(1),
 ) -> Best:
-    value = scorer(leader)[objective]
+    value = scorer(incumbent)[objective]
     return Best(
         tv=None,
-        **tokens((0,) * (groups - len(leader)) + leader),
+        **tokens((0,) * (groups - len(incumbent)) + incumbent),
         tie_count=None,
         ties=(),
         lower=max(lower, scorer.bound),

@@ -27,9 +27,9 @@ class WorkMeter:
     def __call__(self, bits: int) -> None:
         self._work += bits + STEP
         if self._work > _WORK_BETWEEN_CHECKS and self._driver is not None:
-            self._work = 0
             if self._driver.should_stop(None if self._progress is None else partial(str, self._progress)):
                 raise Stopped(self._driver.stopped)
+            self._work = 0
 
 
 def require_bits(bits: int, limited: bool = True) -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,6 @@ from numpy.typing import NDArray
 from callfront.core.bitsets import bitsets
 from callfront.search.driver import Driver
 from callfront.tables.columns import Codes, Flags, Floats, Indices
-from callfront.tables.sources import Categorical, Numeric, Source
 from callfront.tables.stopping import SetupMeter
 from callfront.tables.task import Task
 
@@ -32,19 +30,17 @@ class Reduced:
     answers: Codes | None  # Otherwise each merged world's index into `responses`.
 
 
-def reduced(task: Task, *, sources: bool = False, driver: Driver | None = None) -> Reduced:
+def reduced(task: Task, *, driver: Driver | None = None) -> Reduced:
     """`task` without weightless or unsolved worlds, dominated responses or repeated worlds.
 
-    With `sources`, worlds merge only if every source also treats them alike. No optimum changes, under any
-    prior on the worlds kept: a list loses nothing when a response gives way to one that dominates it.
-    It raises `SetupStopped` if `driver` stops while much is left to do.
+    Sources are ignored. No optimum changes, under any prior on the worlds kept: a list loses nothing when a
+    response gives way to one that dominates it. It raises `SetupStopped` if `driver` stops while much is left to do.
     """
     meter = SetupMeter(driver)
 
     def merge(outcomes: Iterable[NDArray[Any]], rows: Indices, weights: Floats) -> tuple[Indices, Floats]:
         """The place in `rows` of the first of each group of equal rows, rising, and the group's weight."""
-        replies = (key for source in (task.sources if sources else ()) for key in reply_keys(source, rows))
-        first, group = group_rows(chain(outcomes, replies), len(rows), meter)
+        first, group = group_rows(outcomes, len(rows), meter)
         order = np.argsort(first)
         return first[order], np.bincount(group, weights, len(first))[order].astype(np.float64)
 
@@ -129,10 +125,3 @@ def group_rows(keys: Iterable[NDArray[Any]], count: int, meter: SetupMeter) -> t
 def word_keys(words: NDArray[Any]) -> Iterator[NDArray[Any]]:
     """The keys that group the rows of a matrix of 64-bit values: each column's two halves."""
     return iter(np.ascontiguousarray(words).view(np.uint32).T)
-
-
-def reply_keys(source: Source, rows: Indices) -> Iterator[NDArray[Any]]:
-    """The keys that tell apart those of `rows` that `source` treats differently."""
-    if isinstance(source, Categorical):
-        return iter([source.codes[rows]])
-    return word_keys(source.values[rows, None] if isinstance(source, Numeric) else source.probabilities[rows])

@@ -30,11 +30,11 @@ class Channel(Record):
 
         `seed` is a whole number or a NumPy generator.
         """
-        coins = seed if isinstance(seed, np.random.Generator) else None
-        coins = coins or np.random.default_rng(None if seed is None else count("seed", seed))
-        return names_of(self._task, self._draw(row_of(self._task, world, row), coins))
+        random = seed if isinstance(seed, np.random.Generator) else None
+        random = random or np.random.default_rng(None if seed is None else count("seed", seed))
+        return names_of(self._task, self._draw(row_of(self._task, world, row), random))
 
-    def _draw(self, row: int, coins: np.random.Generator) -> Members:
+    def _draw(self, row: int, random: np.random.Generator) -> Members:
         raise NotImplementedError
 
 
@@ -53,15 +53,15 @@ class ListChannel(Channel):
         chances = np.array(self.probabilities) * (np.where(covers, 1, self.miss_factor) if covers.any() else 1)
         return chances / chances.sum()
 
-    def _draw(self, row: int, coins: np.random.Generator) -> Members:
-        return self._members[coins.choice(len(self._members), p=self.given(row=row))]
+    def _draw(self, row: int, random: np.random.Generator) -> Members:
+        return self._members[random.choice(len(self._members), p=self.given(row=row))]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class InclusionChannel(Channel):
     """For unique answers: μ includes response i with chance `inclusion[i]`, by systematic sampling.
 
-    The chances lie end to end, and a comb with teeth 1 apart and a uniform offset picks the list.
+    The chances lie end to end as intervals, and points 1 apart from a uniform offset pick the list.
     """
 
     inclusion: Floats = field(repr=False)
@@ -71,20 +71,20 @@ class InclusionChannel(Channel):
     def _ends(self) -> Floats:
         return np.cumsum(self.inclusion)
 
-    def _draw(self, row: int, coins: np.random.Generator) -> Members:
+    def _draw(self, row: int, random: np.random.Generator) -> Members:
         answer = int(np.asarray(self._task.answers)[row])
         chance = float(self.inclusion[answer])
-        inside = coins.random() * (chance + self.miss_factor * (1 - chance)) < chance
-        offset = coins.random() * chance if inside else chance + coins.random() * (1 - chance)
-        tooth = max(0.0, self._ends[answer] - chance + offset)
-        picked = comb(self._ends, tooth % 1)
-        if inside and answer not in picked:  # Its stretch may be too short for floats to resolve.
-            picked[min(int(tooth), len(picked) - 1)] = answer
+        inside = random.random() * (chance + self.miss_factor * (1 - chance)) < chance
+        offset = random.random() * chance if inside else chance + random.random() * (1 - chance)
+        point = max(0.0, self._ends[answer] - chance + offset)
+        picked = systematic_sample(self._ends, point % 1)
+        if inside and answer not in picked:  # Its interval may be too short for floats to resolve.
+            picked[min(int(point), len(picked) - 1)] = answer
         return tuple(np.unique(picked).tolist())
 
 
-def comb(ends: Floats, offset: float) -> Indices:
-    """The stretches, given by their `ends`, that the teeth at `offset`, `offset` + 1 and so on fall in."""
+def systematic_sample(ends: Floats, offset: float) -> Indices:
+    """The intervals, given by their `ends`, that the points `offset`, `offset` + 1 and so on fall in."""
     return np.minimum(np.searchsorted(ends, offset + np.arange(round(ends[-1])), "right"), len(ends) - 1)
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from callfront.search.driver import Driver
 from callfront.tables.columns import Floats, Indices, frozen
 from callfront.tables.coverage.best_list import heaviest
-from callfront.tables.frontier.channel import Channel, InclusionChannel, comb, list_channel
+from callfront.tables.frontier.channel import Channel, InclusionChannel, list_channel, systematic_sample
 from callfront.tables.frontier.solution import SUCCESS_TOLERANCE, Reference, Solution, bits_of, thinned_curve
 from callfront.tables.task import Task
 
@@ -37,7 +37,7 @@ class Answers:
         rising = np.sort(self.masses)
         rising = rising[np.searchsorted(rising, 0, "right") :]
         self.falling, self.tails = rising[::-1], np.cumsum(rising)[::-1]
-        self.terms = np.log(rising)[::-1]  # q ln q, made in place as all long arrays here are.
+        self.terms = np.log(rising)[::-1]  # q ln q. Long arrays are updated in place, to save memory.
         self.terms *= self.falling
 
 
@@ -63,7 +63,7 @@ class ClosedForm:
             return Solution(success, 0.0, 0.0, 0.0, self._constant, reference)
 
         def miss_at(place: int) -> float:
-            """The chance of failure at which this answer meets the clip."""
+            """The chance of failure at which this answer's mass equals an end of the clip."""
             return float(tails[place] + (place - size) * masses[place])
 
         top = bisect_left(range(size - 1), True, key=lambda place: miss_at(place) >= miss)
@@ -75,13 +75,13 @@ class ClosedForm:
         low = min(low, high * (1 - 1e-15))
         entropy = -float(self._answers.terms[top:end].sum())
         nats = entropy + (middle - spare) * math.log(high) + (spare * math.log(low) if low else 0)
-        # r = q / clip(q), scaled; `head` and `foot` are its sums above and below the clip.
-        head, foot = (1 - middle - bottom) / high, bottom / low if low else 0.0
-        scale = head + (end - top) + foot
+        # r = q / clip(q), scaled; `above` and `below` are its sums above and below the clip.
+        above, below = (1 - middle - bottom) / high, bottom / low if low else 0.0
+        scale = above + (end - top) + below
         log_clip = (1 - middle - bottom) * math.log(high) - entropy + (bottom * math.log(low) if low else 0)
         reference = Reference(
             reachable,
-            (head + size - top) / scale,
+            (above + size - top) / scale,
             log_clip + math.log(scale),
             partial(self._reference, low, high),
         )
@@ -119,7 +119,7 @@ class ClosedForm:
         inclusion = np.clip(self._answers.masses, low, high)
         inclusion -= low
         inclusion /= high - low
-        # Where the clip is narrow the division loses digits, so the open chances are made to fill the list.
+        # Where the clip is narrow the division loses digits, so the chances below 1 are rescaled to fill the list.
         certain = np.flatnonzero(inclusion == 1)
         inclusion[certain] = 0
         room, used = self._size - len(certain), float(inclusion.sum())
@@ -134,9 +134,10 @@ class ClosedForm:
             return InclusionChannel(
                 miss_factor=miss_factor, responses=names, inclusion=frozen(inclusion), _task=self._task
             )
-        # The comb picks one list between any two ends. Least chances come first, where floats resolve them.
+        # Systematic sampling picks the same list for all offsets between two neighbouring ends, taken modulo 1. The
+        # least chances come first, since floats are finest near 0.
         order = np.argsort(inclusion, kind="stable")[np.count_nonzero(inclusion == 0) :]
         ends = np.cumsum(inclusion[order])
         cuts = np.unique(np.concatenate([[0, 1], ends[:-1] % 1]))
-        lists = [order[comb(ends, offset)] for offset in (cuts[:-1] + cuts[1:]) / 2]
+        lists = [order[systematic_sample(ends, offset)] for offset in (cuts[:-1] + cuts[1:]) / 2]
         return list_channel(self._task, lists, np.diff(cuts), miss_factor)

@@ -20,7 +20,7 @@ from callfront.tables.frontier.pricing import Pricing
 MOST_LISTS = 4000  # A Newton step holds a few square matrices of this order.
 _BYTES_PER_ENTRY = 40  # Of all those matrices together.
 _MOST_STEPS = 1000
-_EXTRAPOLATION = ([1], [2, -1], [3, -3, 1])
+_EXTRAPOLATION = ([1], [2, -1], [3, -3, 1])  # Constant, linear and quadratic; the latest point comes first.
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +42,7 @@ class Generation:
         self.pricing = Pricing(table, driver)
         self._table, self._gap, self._scale, self._driver = table, gap, scale, driver
         self._earlier: list[Mixture] = []
-        self._spare: Codes | None = None  # Lists that fell just short at the last point.
+        self._runners_up: Codes | None = None  # Lists that were almost heavy enough at the last point.
 
     def start(self, problem: Problem, lists: Codes) -> Mixture:
         """A first mixture: even over `lists`, or else a guess from the points before."""
@@ -65,14 +65,15 @@ class Generation:
     def optimised(self, mixture: Mixture) -> tuple[Mixture, Bound | None]:
         """The best mixture, or the best so far when stopped, and the best bound that came up."""
         bound, model, guess = None, None, mixture.shares
+        # While pricing finds many useful lists it runs at every step; otherwise only once the mixture has converged.
         exploring, before = True, math.inf
         warm = bool(self._earlier)
         if warm and self._driver.stopped:
             return mixture, None
-        if self.pricing.recalling:
+        if self.pricing.caching:
             exploring = False
-            if self._spare is not None:
-                mixture, guess, _ = self._enlarged(mixture, guess, self._spare, warm)
+            if self._runners_up is not None:
+                mixture, guess, _ = self._enlarged(mixture, guess, self._runners_up, warm)
         for _ in range(_MOST_STEPS):
             if mixture.factor == 1:  # It reaches the success without looking at the world.
                 break
@@ -81,7 +82,7 @@ class Generation:
             settled = stopped or excess <= self._gap / 2
             if settled or exploring:
                 offer = self.pricing.offer(mixture, self._gap if settled else None)
-                self._spare = offer.lists if offer.searched else None
+                self._runners_up = offer.lists if offer.searched else None
                 if offer.upper is not None and (bound is None or Bound(mixture, offer.upper).nats > bound.nats):
                     bound = Bound(mixture, offer.upper)
                 if bound is not None and mixture.cost - bound.nats <= self._gap:
@@ -93,7 +94,7 @@ class Generation:
                 if settled and excess <= self._gap / 2:
                     break
                 model, exploring = None, added > 0.1 * len(mixture.lists)
-            if model is None or excess > 0.1 * before:  # A model serves on while each step gains a digit.
+            if model is None or excess > 0.1 * before:  # Reuse the model while each step gains a digit.
                 if not fits(_BYTES_PER_ENTRY * len(mixture.lists) ** 2):
                     break
                 model = QuadraticModel.around(mixture, guess, self._driver)
@@ -113,7 +114,7 @@ class Generation:
         return np.array([known.get(key, 0.0) for key in self._table.keys(lists)])
 
     def _enlarged(self, mixture: Mixture, guess: Floats, new: Codes, warm: bool) -> tuple[Mixture, Floats, int]:
-        """The lists in use with the heaviest idle and new ones, and how many new ones would lower the cost."""
+        """The lists in use and the heaviest others; `guess` on them; and how many new ones would lower the cost."""
         old = len(mixture.lists)
         lists = np.concatenate([mixture.lists, new])
         values = np.concatenate([mixture.values, mixture.weights_of(new)])

@@ -1,6 +1,7 @@
 """Kernels for a mixture of lists. A list's worlds are never stored: they are an OR of a few bitsets.
 
-Arrays over worlds are padded to a multiple of 64, with prior 0.
+Arrays over worlds are padded to a multiple of 64, with prior 0. `columns[response]` is the bitset of the worlds that
+accept a response, `lists[index]` holds a list's responses, and `shares` is μ. The module `mixture` has the notation.
 """
 
 import math
@@ -12,8 +13,8 @@ from callfront.jit.arithmetic import plus
 from callfront.jit.kernel import inner, kernel
 
 _ONE = np.uint64(1)
-_RIDGE = 1e-11  # Lists are often linearly dependent.
-_OVERSHOOT = 1.25  # A plain round always falls short.
+_RIDGE = 1e-11  # Keeps the Hessian positive definite, since lists are often linearly dependent.
+_OVER_RELAXATION = 1.25  # Lengthens each Blahut–Arimoto update, since the plain one always undershoots.
 
 
 @inner
@@ -30,7 +31,9 @@ def coverage(columns: Any, lists: Any, shares: Any) -> Any:
     covered = np.zeros(64 * columns.shape[1])
     for index in range(len(lists)):
         share = shares[index]
-        for word in range(columns.shape[1] if share else 0):
+        if not share:
+            continue
+        for word in range(columns.shape[1]):
             bits = worlds_of(columns, lists, index, word)
             for bit in range(np.uint64(64)):
                 covered[np.uint64(64 * word) + bit] += share if bits >> bit & _ONE else 0.0
@@ -39,24 +42,25 @@ def coverage(columns: Any, lists: Any, shares: Any) -> Any:
 
 @kernel
 def list_weights(columns: Any, lists: Any, weights: Any) -> Any:
-    totals, lanes = np.empty(len(lists)), np.empty(64)
+    """The weight that each list covers. There is a running sum for each bit position, so that the loop vectorises."""
+    totals, sums = np.empty(len(lists)), np.empty(64)
     for index in range(len(lists)):
         for bit in range(np.uint64(64)):
-            lanes[bit] = 0.0
+            sums[bit] = 0.0
         for word in range(columns.shape[1]):
             bits = worlds_of(columns, lists, index, word)
             for bit in range(np.uint64(64)):
                 weight = weights[np.uint64(64 * word) + bit]
-                lanes[bit] += weight if bits >> bit & _ONE else 0.0
+                sums[bit] += weight if bits >> bit & _ONE else 0.0
         total = 0.0
         for bit in range(np.uint64(64)):
-            total = plus(total, lanes[bit])
+            total = plus(total, sums[bit])
         totals[index] = total
     return totals
 
 
 @kernel
-def balance(columns: Any, lists: Any, prior: Any, shares: Any, gap: float, rounds: int) -> Any:
+def blahut_arimoto(columns: Any, lists: Any, prior: Any, shares: Any, gap: float, rounds: int) -> Any:
     """Blahut and Arimoto's rounds on `shares`, at zero error, until no list weighs over 1 + `gap`.
 
     Returns each world's chance of cover (1 where it has no weight) and the most that a list weighs under
@@ -75,10 +79,11 @@ def balance(columns: Any, lists: Any, prior: Any, shares: Any, gap: float, round
             settled &= values[index] <= 1 + gap and (values[index] > 0.99 or not shares[index])
         if settled:
             return covered, top
-        for index in range(len(lists)):  # A list that fades is dropped, so that the channel holds no dust.
+        # A share that is tiny and still shrinking is set to 0, so that the channel names no useless list.
+        for index in range(len(lists)):
             value = values[index]
-            fading = value <= 0.99 and shares[index] < 1e-6
-            shares[index] *= 0.0 if fading else max(value / 2, 1 + _OVERSHOOT * (value - 1))
+            negligible = value <= 0.99 and shares[index] < 1e-6
+            shares[index] *= 0.0 if negligible else max(value / 2, 1 + _OVER_RELAXATION * (value - 1))
             total += shares[index]
         for index in range(len(lists)):
             shares[index] /= total
@@ -100,8 +105,10 @@ def centred_block(columns: Any, lists: Any, covered: Any, scales: Any, first: in
 @inner
 def _miss_factor(prior: Any, covered: Any, miss: float, guess: float, least: float) -> float:
     """The ε from `least` to 1 at which a channel that scales uncovering lists by ε fails with chance `miss`."""
+    if miss <= 0:
+        return least
     low, high, factor = least, 1.0, max(least, guess)
-    for _ in range(200 if miss > 0 else 0):
+    for _ in range(200):
         failing, slope = 0.0, 0.0
         for world in range(len(prior)):
             outside = factor * max(0.0, 1 - covered[world])
@@ -114,16 +121,17 @@ def _miss_factor(prior: Any, covered: Any, miss: float, guess: float, least: flo
             low = factor
         if abs(failing - miss) <= 2e-15 * miss or high <= low * (1 + 4e-16):
             return factor
-        # Newton's step on the logarithms, where the curve is nearly a line; an end is tried before it is neared.
+        # Newton's step on a log-log scale, where the curve is nearly a line. If it leaves the bracket, bisect instead,
+        # unless it lands on `least` or 1: the answer can be exactly there, which bisection would never reach.
         factor = max(least, min(1.0, factor * math.exp(math.log(miss / failing) * failing / slope)))
         if not (low < factor < high or factor == low == least or factor == high == 1):
             factor = math.sqrt(low * high)
-    return factor if miss > 0 else least
+    return factor
 
 
 @kernel
-def weighed(columns: Any, lists: Any, prior: Any, shares: Any, miss: float, guess: float, least: float) -> Any:
-    """Scale `shares` to sum to 1, and return what `Mixture` keeps of them."""
+def evaluate_mixture(columns: Any, lists: Any, prior: Any, shares: Any, miss: float, guess: float, least: float) -> Any:
+    """Scale `shares` to sum to 1, and return `Mixture`'s covered, factor, norms, weights, mean, values and top."""
     total = 0.0
     for share in shares:
         total += share
@@ -148,11 +156,11 @@ def finish_hessian(
 
     A `factor` of 0 stands for an ε that does not move.
     """
-    pull, spread, penalty = np.empty(len(weights)), 1e-300, 1e-30
+    scaled, spread, penalty = np.empty(len(weights)), 1e-300, 1e-30
     for world in range(len(weights)):
-        pull[world] = factor * weights[world] / norms[world]
-        spread = plus(spread, pull[world] * covered[world] * max(0.0, 1 - covered[world]))
-    drifts, centre = list_weights(columns, lists, pull), _dot(pull, covered, np.int64(0), len(pull))
+        scaled[world] = factor * weights[world] / norms[world]
+        spread = plus(spread, scaled[world] * covered[world] * max(0.0, 1 - covered[world]))
+    drifts, centre = list_weights(columns, lists, scaled), _dot(scaled, covered, np.int64(0), len(scaled))
     for index in range(len(lists)):
         drifts[index] = (drifts[index] - centre) / math.sqrt(spread) if spread > 1e-300 else 0.0
         penalty += hessian[index, index] * shares[index]
@@ -176,7 +184,7 @@ def _append(hessian: Any, upper: Any, free: Any, count: int, work: Any) -> None:
     entering = free[count]
     for row in range(count):
         work[row] = hessian[entering, free[row]]
-    _forward(upper, count, work)
+    _forward_substitute(upper, count, work)
     for row in range(count):
         upper[row, count] = work[row]
     rest = hessian[entering, entering] - _dot(work, work, np.int64(0), count)
@@ -191,7 +199,7 @@ def factorise(hessian: Any, upper: Any, free: Any, count: int) -> None:
 
 
 @inner
-def _forward(upper: Any, count: int, work: Any) -> None:
+def _forward_substitute(upper: Any, count: int, work: Any) -> None:
     for row in range(count):
         work[row] /= upper[row, row]
         value = work[row]
@@ -201,11 +209,11 @@ def _forward(upper: Any, count: int, work: Any) -> None:
 
 @inner
 def _remove(upper: Any, free: Any, count: int, leaving: int, half: Any) -> None:
-    """Take a column out of the factor, and restore its shape by Givens rotations, which `half` follows."""
+    """Delete a column of the factor, and make it triangular again by Givens rotations, applied to `half` too."""
     for row in range(count):
-        line = upper[row]
+        entries = upper[row]
         for place in range(np.uint64(max(leaving, row - 1)), np.uint64(count - 1)):
-            line[place] = line[place + _ONE]
+            entries[place] = entries[place + _ONE]
     for row in range(leaving, count - 1):
         free[row] = free[row + 1]
         one, other = upper[row], upper[row + 1]
@@ -219,17 +227,18 @@ def _remove(upper: Any, free: Any, count: int, leaving: int, half: Any) -> None:
 
 
 @kernel
-def least_on_orthant(hessian: Any, linear: Any, point: Any, upper: Any, free: Any, count: int, most: int) -> Any:
+def nonnegative_minimum(hessian: Any, linear: Any, point: Any, upper: Any, free: Any, count: int, most: int) -> Any:
     """Move `point` towards the x ≥ 0 that minimises x·Hx/2 − linear·x, by Lawson and Hanson's active sets.
 
     `point` is positive on the first `count` of `free`, and `upper` is the Cholesky factor there. All three
     are kept up to date. Returns the new count, and whether the minimum was reached within `most` changes.
     """
     size = len(point)
+    # `half` solves upperᵀ · half = linear on the free lists, and `target` is the unconstrained minimum on them.
     half, target, work = np.empty(size), np.empty(size), np.empty(size)
     for row in range(count):
         half[row] = linear[free[row]]
-    _forward(upper, count, half)
+    _forward_substitute(upper, count, half)
     for _ in range(most):
         step, leaving = 1.0, -1
         for row in range(count - 1, -1, -1):
@@ -243,7 +252,7 @@ def least_on_orthant(hessian: Any, linear: Any, point: Any, upper: Any, free: An
             point[free[leaving]] = 0.0
             _remove(upper, free, count, leaving, half)
             count -= 1
-            if not step:  # The list that has just entered cannot rise: its gain was rounding.
+            if not step:  # The list that has just entered leaves at once, so its gain was only rounding error.
                 return count, True
             continue
         best, entering = 0.0, -1

@@ -19,9 +19,9 @@ from callfront.tables.frontier import kernels, sparse
 LEAST_FACTOR = 1e-12
 _BLOCK_CELLS, _SPARSE_BLOCK = 2**21, 2**27  # The work on a Hessian between two checks of the driver.
 _CHOLESKY_ROWS = 1024  # A larger matrix is factorised this many rows at a time, for the same reason.
-_LARGE_FACTOR = 100  # From this order on, LAPACK is worth its call.
+_LARGE_FACTOR = 100  # From this order on, LAPACK factorises faster than the kernel.
 _SPARSE_LISTS, _SPARSE_COVER = 20, 0.12
-_NOISE = 1e-14
+_NOISE = 1e-14  # A rise in the cost up to this is taken for rounding error.
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,15 +37,15 @@ class Mixture:
     norms: Floats  # Z
     weights: Floats  # q / Z: the reference prior before scaling.
     values: Floats  # What each list weighs under it.
-    mean: float  # Their mean under μ. The cost falls along any list above it.
+    mean: float  # Their mean under μ. Moving share to a heavier list lowers the cost.
     top: float  # The largest of them.
 
     def __init__(
         self, problem: Problem, lists: Codes, shares: Floats, guess: float, least: float = LEAST_FACTOR
     ) -> None:
         self.problem, self.lists, self.shares = problem, lists, shares.copy()
-        self.covered, self.factor, self.norms, self.weights, self.mean, self.values, self.top = kernels.weighed(
-            problem.columns, lists, problem.prior, self.shares, problem.miss, guess, least
+        self.covered, self.factor, self.norms, self.weights, self.mean, self.values, self.top = (
+            kernels.evaluate_mixture(problem.columns, lists, problem.prior, self.shares, problem.miss, guess, least)
         )
         self.log_norm = float(problem.prior.dot(np.log(self.norms)))
         self.cost = problem.miss * math.log(self.factor) - self.log_norm
@@ -56,7 +56,7 @@ class Mixture:
         return len(self.lists) >= _SPARSE_LISTS and self.covered.sum() < _SPARSE_COVER * len(self.covered)
 
     def relisted(self, lists: Codes, shares: Floats, values: Floats) -> "Mixture":
-        """The same mixture among other idle lists."""
+        """The same mixture, with a different set of lists at share 0."""
         same = copy.copy(self)
         same.lists, same.shares, same.values, same.top = lists, shares, values, float(values.max())
         return same
@@ -70,11 +70,11 @@ class Mixture:
 
 
 class QuadraticModel:
-    """The cost's quadratic model around a mixture. It also serves the next, shorter steps."""
+    """The cost's quadratic model around a mixture. It is reused while the steps converge quickly."""
 
     @classmethod
     def around(cls, mixture: Mixture, start: Floats, driver: Driver) -> "QuadraticModel | None":
-        """None if the driver stops first. `start` is a guess at the least point, with few lists in use."""
+        """None if the driver stops first. `start` is a guess at the minimiser, with few lists in use."""
         hessian = _sparse_hessian(mixture, driver) if mixture.sparse else _hessian(mixture, driver)
         if hessian is None:
             return None
@@ -118,7 +118,7 @@ class QuadraticModel:
         linear = slopes + self.hessian.dot(mixture.shares)
         changes = max(8, 2**26 // len(linear) ** 2)
         for _ in range(1 + 20 * len(linear) // changes):
-            self.count, ended = kernels.least_on_orthant(
+            self.count, ended = kernels.nonnegative_minimum(
                 self.hessian, linear, self.point, self.upper, self.free, self.count, changes
             )
             if ended or driver.should_stop():
@@ -127,7 +127,8 @@ class QuadraticModel:
             return None
         target = self.point / self.point.sum()
         descent = max(0.0, float(slopes.dot(target)))
-        # A model of the logarithm does not see its pole. A world that loses its cover regains it only slowly.
+        # The quadratic model misses that −ln Z is infinite at 0, and Newton steps recover slowly from a tiny Z. So the
+        # backtracking line search also refuses a step that shrinks any Z too far.
         safe = np.minimum(0.09 * mixture.norms, 10 * mixture.problem.prior)
         length = 1.0
         while length > 1e-9:

@@ -31,9 +31,9 @@ from callfront.tables.reduction import Reduced
 from callfront.tables.stopping import SetupMeter, SetupStopped
 from callfront.tables.task import Task
 
-_FIRST_SLICES = 4  # How long V_n may hold up the bounds on a point.
+_FIRST_SLICES = 4  # Slices of the search for V_n before a point is solved. `unaided` finishes it afterwards.
 _STRIDE = 8  # Points of a curve between two costly searches.
-_BACKGROUND = 1e-11
+_LEAST_SHARE = 1e-11  # The least total share for the lists that are added to cover every world.
 _CELLS_PER_WORLD = 200  # Evaluating a mixture takes as long for each world as this many more lists would.
 
 
@@ -47,8 +47,8 @@ class Overlap:
         self._prior = np.zeros(64 * self._table.columns.shape[1])
         self._prior[: len(small.weights)] = small.weights / self._total
         self._best: Coverage = best_coverage(self._table, small.weights, driver, _FIRST_SLICES)
-        self._latest: list[Reference] = []
-        self._anchors: list[Mixture] = []  # Unproved points of a curve, rising.
+        self._latest: list[Reference] = []  # The last proved reference prior. It bounds the other points too.
+        self._anchors: list[Mixture] = []  # Every few points of a curve, solved by heuristics only, in rising order.
         self._gap = (gap - 3 * MARGIN) * math.log(2)
 
     def unaided(self) -> tuple[float, tuple[int, ...], bool]:
@@ -84,10 +84,11 @@ class Overlap:
             self._anchors.append(self._generation.optimised(self._start(successes[0]))[0])
             if pricing.costly:
                 return self._anchored(successes)
-            pricing.proving = pricing.recalling = True
+            pricing.proving = pricing.caching = True
         return map(self.solve, successes)
 
     def _anchored(self, successes: Sequence[float]) -> Iterator[Solution]:
+        """Search exactly at the anchors alone, and prove the points between by interpolating their shortlists."""
         generation, pricing, anchors = self._generation, self._generation.pricing, self._anchors
         marks = np.linspace(0, len(successes) - 1, len(successes) // _STRIDE + 1).round().astype(int).tolist()
         for mark in marks[1:]:
@@ -113,6 +114,7 @@ class Overlap:
         return Problem(self._table.columns, self._prior, 1 - success / self._task.reachable)
 
     def _is_free(self, success: float) -> bool:
+        """Whether the best single list reaches `success`, at no bits."""
         return success <= (self._best.weight / self._total + SUCCESS_TOLERANCE / 2) * self._task.reachable
 
     @cached_property
@@ -147,7 +149,7 @@ class Overlap:
         floored = mixture.factor == LEAST_FACTOR
         if neglected or (floored and mixture.covered[: len(self._accept)].min() < LEAST_FACTOR):
             lists = np.concatenate([lists, self._cover])
-            each = max(neglected, _BACKGROUND) / len(self._cover)
+            each = max(neglected, _LEAST_SHARE) / len(self._cover)
             shares = np.concatenate([shares, np.full(len(self._cover), each)])
         if neglected or floored:
             mixture = Mixture(problem, lists, shares, LEAST_FACTOR, 1e-100)

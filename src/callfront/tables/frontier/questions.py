@@ -27,10 +27,10 @@ _BYTES_PER_NUMBER = 80  # Of a certificate, as a Python integer and then as text
 @dataclass(frozen=True)
 class _Found:
     verifications: int
-    unaided: tuple[float, tuple[int, ...], bool]
+    unaided: tuple[float, tuple[int, ...], bool]  # As `Solver.unaided` gives it.
     solutions: list[Solution]  # The last is the answer.
     fields: dict[str, Any] = field(default_factory=dict)
-    beyond: Reference | None = None
+    beyond: Reference | None = None  # The prior that rules out a better answer to an inverse question.
     settled: bool = True  # Whether an inverse has ruled out every better answer.
 
 
@@ -82,11 +82,11 @@ class Questions:
                 success = within.success + max(share, 0.5) * (over.success - within.success)
             tried.append(latest := solver.solve(success))
             within, over = (latest, over) if latest.bits + MARGIN <= budget or not latest.bits else (within, latest)
-        ceilings = [(_ceiling(one.reference, budget, within.success), one.reference) for one in tried]
-        ceiling, beyond = min(ceilings, key=lambda pair: pair[0])
-        fields = {"budget": budget, "success_upper": ceiling}
-        settled = within.lower >= budget - 2 * self._gap and (ceiling - within.success) ** 2 <= self._gap
-        needed = beyond if ceiling < self._task.reachable else None
+        upper_bounds = [(_success_upper_bound(one.reference, budget, within.success), one.reference) for one in tried]
+        success_upper, beyond = min(upper_bounds, key=lambda pair: pair[0])
+        fields = {"budget": budget, "success_upper": success_upper}
+        settled = within.lower >= budget - 2 * self._gap and (success_upper - within.success) ** 2 <= self._gap
+        needed = beyond if success_upper < self._task.reachable else None
         return self._result(_Found(verifications, solver.unaided(), [within], fields, needed, settled))
 
     def fewest_verifications(self, success: float, budget: float) -> Frontier:
@@ -95,7 +95,8 @@ class Questions:
         found = None
         closed = self._answers is not None
         while found is None or (low < high and (closed or not self._driver.stopped)):
-            # Searches grow costly with the list, so they climb, and a stop goes straight to the top.
+            # The closed form bisects. A search costs far more for longer lists, so it tries sizes from the smallest
+            # up. After a stop it jumps to `high`, which is known to be enough.
             searched = max(low, high) if self._driver.stopped else low
             trial = (low + high) // 2 if closed else searched
             solver = self._solver(trial)
@@ -182,8 +183,8 @@ def _overlaps(task: Task) -> bool:
     return task.accept is not None and bool(np.count_nonzero(task.accept) > np.count_nonzero(task.solvable))
 
 
-def _ceiling(reference: Reference, budget: float, low: float) -> float:
-    """The least success from `low` up that `reference` prices over the budget; else the highest reachable."""
+def _success_upper_bound(reference: Reference, budget: float, low: float) -> float:
+    """The least success from `low` up that `reference` proves to be over budget; else the highest reachable."""
     high = reference.reachable
     if reference.bound(high) > budget:
         while low < (middle := (low + high) / 2) < high:

@@ -1,4 +1,4 @@
-"""The zero-error price with no verification, where it comes at once.
+"""A shortcut for the zero-error price with no verification, by the Blahut–Arimoto algorithm.
 
 Each list is then one response, so there is none to search for. If few worlds accept several, a dozen
 multiplicative rounds close the gap in less time than it takes to prepare column generation.
@@ -17,7 +17,7 @@ from callfront.tables.frontier.solution import MARGIN, SUCCESS_TOLERANCE, Refere
 from callfront.tables.task import Task
 
 _ROUNDS, _SMALL_CELLS = 40, 2**21  # A small table gets as many more rounds as fit in these cells.
-_MOST_CELLS = 2**24  # The rounds do not look at the clock.
+_MOST_CELLS = 2**24  # The rounds cannot be stopped, so larger tables do not use them.
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def settled_singles(task: Task, gap: float) -> Singles | None:
     prior /= total
     shares = masses / masses.sum()
     rounds = _ROUNDS + _SMALL_CELLS // (len(lists) * max(len(prior), 512))
-    covered, top = kernels.balance(columns, lists, prior, shares, (gap - 3 * MARGIN) * math.log(2), rounds)
+    covered, top = kernels.blahut_arimoto(columns, lists, prior, shares, (gap - 3 * MARGIN) * math.log(2), rounds)
     if not top:
         return None
     weights = prior / covered

@@ -1,6 +1,6 @@
 """Kernels for wide tables on which a list covers few worlds, so that a mixture needs hundreds of lists.
 
-A `table` is that of `coverage_search`. Only such tables compile these.
+A `table` is `Table.arrays`. They have a module of their own so that other tables never compile them.
 """
 
 from typing import Any
@@ -12,7 +12,7 @@ from callfront.tables.coverage.search import add_row
 from callfront.tables.frontier.kernels import worlds_of
 
 _ONE = np.uint64(1)
-_DAMPING = 0.35  # Of Newton's step along one list. A whole step leaves too few lists worth offering.
+_DAMPING = 0.35  # The fraction of a Newton step that a list is assumed to get. A whole step yields too few lists.
 
 
 @kernel
@@ -44,8 +44,8 @@ def add_shared_weights(columns: Any, lists: Any, weights: Any, first: int, end: 
 def varied_lists(table: Any, weights: Any, norms: Any, mean: float, lists: Any) -> int:
     """Fill `lists` with greedy ones while they weigh over `mean`, and return how many.
 
-    The heaviest lists all hold the same few responses, and one of them does the work of all. So after each
-    list its worlds are made as light as they would be if the mixture had taken it up.
+    The heaviest lists all hold the same few responses, so adding many helps no more than adding one. After each list,
+    its worlds are therefore made as light as they would be if the mixture had given it a share.
     """
     columns, worlds = table[0], len(table[1]) - 1
     weights, norms = weights.copy(), norms.copy()
@@ -53,7 +53,7 @@ def varied_lists(table: Any, weights: Any, norms: Any, mean: float, lists: Any) 
     for world in range(worlds):
         add_row(table, world, weights[world], gains)
     for index in range(len(lists)):
-        count, value, bend = 0, 0.0, 0.0
+        count, value, curvature = 0, 0.0, 0.0
         for word in range(len(covered)):
             covered[word] = 0
         for slot in range(lists.shape[1]):
@@ -69,10 +69,10 @@ def varied_lists(table: Any, weights: Any, norms: Any, mean: float, lists: Any) 
                     held[count] = world = 64 * word + lowest_bit(bits)
                     bits, count = bits & bits - _ONE, count + 1
                     add_row(table, world, -weights[world], gains)
-                    value, bend = value + weights[world], bend + weights[world] / norms[world]
+                    value, curvature = value + weights[world], curvature + weights[world] / norms[world]
         if not value > mean:
             return index
-        share = _DAMPING * (value - mean) / bend
+        share = _DAMPING * (value - mean) / curvature
         for place in range(count):
             world = held[place]
             weights[world] *= norms[world] / (norms[world] + share)
