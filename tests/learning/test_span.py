@@ -8,7 +8,7 @@ import callfront as cf
 from benchmarks.learn_trials import Trial
 from callfront.banks.learning import examples
 from callfront.banks.learning.evidence import examples_needed, missed_dimensions, recovery_chance
-from callfront.report.learning import describe_learned
+from callfront.show.text import as_text
 
 
 def closure(rows):
@@ -85,7 +85,7 @@ def test_the_doubt_about_uneven_examples_has_a_cause_and_is_saved(tmp_path):
     labels[[3, 20, 40], [0, 1, 2]] ^= 1
     learned = cf.learn(targets, labels, noise=0)
     assert (learned.evidence.certainty, learned.evidence.coverage) == (0, pytest.approx(1 - 4 / 50))
-    assert "labels are flipped" in describe_learned(learned) and "settle" not in describe_learned(learned)
+    assert "labels are flipped" in as_text(learned) and "settle" not in as_text(learned)
     learned.save(tmp_path / "learned.json")
     with pytest.raises(cf.InputError, match="allow for noise"):
         cf.plan(cf.load(tmp_path / "learned.json"), success=0.99)

@@ -20,7 +20,7 @@ from callfront.cli.decoding import (
     read_prompt,
 )
 from callfront.cli.searching import Search
-from callfront.cli.shared import STOPPED_EARLY, as_far_as_it_gets, guard_outputs
+from callfront.cli.shared import STOPPED_EARLY, as_far_as_it_gets
 from callfront.cli.tasks import load_bank
 from callfront.core.arguments import choice
 
@@ -29,24 +29,27 @@ FORMS = ("trl", "trl-chat", "reasoning-gym")
 
 def command(
     file: BankFile,
-    form: Annotated[str, typer.Option(metavar="NAME", help="trl, trl-chat or reasoning-gym.")] = "trl",
+    form: Annotated[
+        str, typer.Option(metavar="NAME", help="trl, trl-chat or reasoning-gym.", rich_help_panel="Output")
+    ] = "trl",
     size: Annotated[int, typer.Option(metavar="N", help="Problems to write.")] = 500,
     seed: Seed = 0,
     sources: Sources = None,
     curriculum: Curriculum = None,
     calls: Calls = None,
     prompt: PromptFile = None,
-    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write here, not to standard output.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", readable=False, help="Write here, not to standard output.")
+    ] = None,
     *,
     search: Search,
 ) -> None:
     """Write seeded training problems about a bank, as JSON Lines."""
     from callfront.core.documents import writing
     from callfront.core.numbers import readable
-    from callfront.report.text import counted, stop_lines
+    from callfront.show.cells import counted
 
     form = choice("form", form, FORMS)
-    guard_outputs([out], [file, prompt])
     bank, template = load_bank(file), read_prompt(prompt)
     problems = as_far_as_it_gets(
         lambda: cf.environment(
@@ -66,5 +69,5 @@ def command(
     if out is not None:
         print(f"Wrote {counted(size, 'problem')}. No policy's expected reward is above {readable(problems.optimum)}.")
     if problems.stopped is not None:
-        print(*stop_lines(problems.stopped, "the sources are the best found by then"), file=sys.stderr)
+        print(f"Stopped early ({problems.stopped}); the sources are the best found by then.", file=sys.stderr)
         raise typer.Exit(STOPPED_EARLY)

@@ -13,19 +13,20 @@ import typer
 from callfront.core.errors import InputError, Interrupted
 
 INVALID, BAD_INPUT, STOPPED_EARLY, PARTIAL = 1, 2, 3, 4
-# The options that name a file to write, on any verb. Every other path of a command is an input.
-_WRITTEN = ("checkpoint", "log", "table", "out", "certificate", "report", "plot", "csv")
 
 Certificate = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="Write a proof that `callfront check` confirms.")
+    Path | None, typer.Option(metavar="FILE", readable=False, help="Write a proof that `callfront check` confirms.")
 ]
 PolicyOut = Annotated[
-    Path | None, typer.Option("--out", "--save", metavar="FILE", help="Save the plan for `callfront run`.")
+    Path | None,
+    typer.Option("--out", "--save", metavar="FILE", readable=False, help="Save the plan for `callfront run`."),
 ]
 Success = Annotated[str | None, typer.Option(metavar="P", help="The success to reach, such as 0.9, 7/8 or max.")]
 Field = Annotated[
     int | None,
-    typer.Option(metavar="Q", help="The field's size. [default: the one the file declares, else 2]"),
+    typer.Option(
+        metavar="Q", rich_help_panel="Input", help="The field's size. [default: the one the file declares, else 2]"
+    ),
 ]
 
 
@@ -34,12 +35,18 @@ class Output:
     """The forms in which a result is wanted."""
 
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")] = False
-    report: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the result as one HTML page.")] = None
-    plot: Annotated[Path | None, typer.Option(metavar="FILE", help="Write its figure: .svg, .png or .pdf.")] = None
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE", readable=False, help="Write the result as one HTML page.")
+    ] = None
+    plot: Annotated[
+        Path | None, typer.Option(metavar="FILE", readable=False, help="Write its figure: .svg, .png or .pdf.")
+    ] = None
     plot_figure: Annotated[
         str | None, typer.Option(metavar="NAME", help="Which figure to write. [default: the page's first]")
     ] = None
-    csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Write its table, whole, as CSV.")] = None
+    csv: Annotated[
+        Path | None, typer.Option(metavar="FILE", readable=False, help="Write its table, whole, as CSV.")
+    ] = None
     csv_table: Annotated[
         str | None, typer.Option(metavar="NAME", help="Which table to write. [default: the page's first]")
     ] = None
@@ -55,9 +62,6 @@ class Output:
             from callfront.show.outputs import plot_format
 
             plot_format(self.plot)
-        paths = {name: given if isinstance(given, list) else [given] for name, given in self.context.params.items()}
-        written = [path for name in _WRITTEN for path in paths.pop(name, ())]
-        guard_outputs(written, (one for given in paths.values() for one in given if isinstance(one, Path)))
 
     def writers(self, result: Any) -> Iterator[Callable[[], object]]:
         if self.csv is not None:

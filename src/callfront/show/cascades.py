@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from callfront.show.cells import number
-from callfront.show.marks import BLUE, GREEN, GREY, ORANGE, frame, label, legend, line, thinned
-from callfront.show.view import USUAL_SIZE, Figure
+from callfront.show.marks import BLUE, GREEN, GREY, ORANGE, frame, label, legend, line
+from callfront.show.view import USUAL_SIZE, Figure, thinned
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from callfront.tables.price.results import Price
 
 _LOG_FROM = 20  # The ratio of costs past which the cheap ones would be indistinguishable on a linear axis.
-_MOST_NAMED, _MOST_INTERVALS, _NAME_TYPE = 30, 24, 7.5
+_MOST_NAMED, _MOST_INTERVALS, _NAME_FONT = 30, 24, 7.5
 
 
 def cascade_figure(result: "Price") -> Figure:
@@ -61,7 +61,7 @@ def _draw_held_out(ax: "Axes", points: Sequence[Any]) -> str:
         return ""
     costs, successes = [one.expected_cost for one in held], [one.success for one in held]
     ax.vlines(costs, *zip(*(one.success_interval for one in held), strict=True), color=GREEN, alpha=0.45, linewidth=1)
-    line(ax, costs, successes, GREEN, "on rows held out", marker="s", linestyle="", markersize=3.5)
+    line(ax, costs, successes, GREEN, "on held-out rows", marker="s", linestyle="", markersize=3.5)
     return "Vertical lines are intervals for the held-out success. "
 
 
@@ -81,12 +81,12 @@ def _name_singles(ax: "Axes", singles: Sequence[Any]) -> str:
     named = 0
     for place in sorted(range(len(singles)), key=lambda place: -singles[place].success)[:_MOST_NAMED]:
         one, text = singles[place], label(singles[place].responses[0], 24)
-        wide = _NAME_TYPE * width(text)
+        wide = _NAME_FONT * width(text)
         for dx, dy in ((5, -4), (3, -12), (-wide / 2, -13), (-wide - 3, -12), (3, 3), (-wide - 5, -4), (-wide - 3, 3)):
-            box = Bbox.from_bounds(spots[place][0] + dx, spots[place][1] + dy, wide, _NAME_TYPE + 1)
+            box = Bbox.from_bounds(spots[place][0] + dx, spots[place][1] + dy, wide, _NAME_FONT + 1)
             if room.contains(*box.p0) and room.contains(*box.p1) and not box.count_overlaps(taken):
                 spot = one.expected_cost, one.success
-                ax.annotate(text, spot, (dx, dy + 1.5), textcoords="offset points", size=_NAME_TYPE, color=GREY)
+                ax.annotate(text, spot, (dx, dy + 1.5), textcoords="offset points", size=_NAME_FONT, color=GREY)
                 taken.append(box)
                 named += 1
                 break

@@ -106,16 +106,9 @@ def listed(items: Sequence[Any], most: int | None = 24) -> str:
     return ", ".join(cut(shown(item), 200) for item in items[:most]) + more
 
 
-names = listed
-
-
 def note(clause: str) -> str:
     """One of a result's `notes` as a sentence. It may start with a user's name, whose case must stay."""
     return f"Note: {clause.rstrip('.')}."
-
-
-def sentence(note: str) -> str:
-    return f"{note[:1].upper()}{note[1:].rstrip('.')}."
 
 
 class Column(NamedTuple):

@@ -89,6 +89,7 @@ def _table(table: Table, most: int) -> dict[str, Any]:
         "header": [column.header for column in columns],
         "numeric": [column.numeric for column in columns],
         "rows": list(zip(*(column.cells for column in columns), strict=True)),
+        "notes": [cut(shown(note), 2000) for note in table.notes],
         "left_out": " and ".join(left_out),
     }
 

@@ -1,70 +1,74 @@
-"""A result as text for the terminal."""
+"""A view as plain text for the terminal: the answer first, then tables, notes and the status."""
 
-from collections.abc import Sequence
-from importlib import import_module
+import textwrap
+import unicodedata
+from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import Any
 
-_DESCRIBERS = {
-    "Audit": "report.audit.describe_audit",
-    "Reordered": "report.audit.describe_reordered",
-    "Profile": "report.bank.describe_profile",
-    "BankPlan": "report.bank.describe_plan",
-    "LearnedPlan": "report.bank.describe_plan",
-    "Weights": "report.codes.describe_weights",
-    "Distance": "report.codes.describe_distance",
-    "Frontier": "report.frontier.describe_frontier",
-    "Learned": "report.learning.describe_learned",
-    "NoisyPlan": "report.noisy.describe_noisy_plan",
-    "Converse": "report.noisy.describe_converse",
-    "Separation": "report.noisy.describe_separation",
-    "PassRates": "report.pass_rates.describe_pass_rates",
-    "Price": "report.price.describe_price",
-    "GraphEntropy": "report.price.describe_graph",
-    "Score": "report.ruler.describe_score",
-    "Pool": "report.ruler.describe_pool",
-    "TrainingRun": "report.ruler.describe_training",
-    "Experiment": "report.ruler.describe_experiment",
-    "Run": "report.run.describe_run",
-    "Route": "report.run.describe_route",
-    "SamplerReport": "report.schedules.describe_schedule",
-    "BestSchedules": "report.schedules.describe_schedule",
-    "ScoredSchedule": "report.schedules.describe_schedule",
-    "PolicyBound": "report.schedules.describe_bound",
-    "ScheduleTable": "report.schedules.describe_table",
-    "SelfTest": "report.schedules.describe_self_test",
-    "Spectra": "report.spectra.describe_spectra",
-    "TaskPlan": "report.task_plan.describe_task_plan",
-    "Reproduction": "paper.text.describe",
-}
+from callfront.show.cells import Column, columns_of, counted, shown
+from callfront.show.registry import view_of
+from callfront.show.view import Excerpt, Table, View
+
+_MOST_NOTES = 16
+_LONGEST_NOTE, _WRAPPED = 160, 116  # In characters: a longer note is a paragraph, and is wrapped.
 
 
 def as_text(result: Any, names: Sequence[Any] | None = None) -> str:
-    """`names` are the files or worlds that the result refers to by position."""
-    if type(result).__name__ not in _DESCRIBERS.keys() - {"Weights", "Distance", "Spectra"} | {
-        "Check",
-        "SamplerScore",
-        "ScoredSamplers",
-    }:
-        from callfront.show.terminal import as_text
+    """What the command prints. `names` are the files or worlds that the result refers to by position."""
+    return view_text(view_of(result, names))
 
-        return as_text(result)
-    if type(result).__name__ == "Check":
-        lines = [f"{result.verdict}: {result.reason}"]
-        lines += [f"  proved: {item}" for item in result.proved]
-        return "\n".join(lines + [f"  not proved: {item}" for item in result.unproved])
-    kind = next(base.__name__ for base in type(result).__mro__ if base.__name__ in _DESCRIBERS)
-    module, _, function = _DESCRIBERS[kind].rpartition(".")
-    describe = getattr(import_module(f"callfront.{module}"), function)
-    if kind in ("Profile", "Frontier"):
-        return describe(result, result._problem)
-    if kind in ("TaskPlan", "NoisyPlan"):
-        return describe(result, result._problem[0])
-    if kind == "Price":
-        return describe(result, getattr(result._problem, "worlds", None))
-    if kind == "Reordered":
-        return describe(result, names)
-    if kind == "Pool":
-        return describe(result, (names or ())[: len(result.scores)])
-    if kind == "TrainingRun":
-        return describe(result, (names or [None])[0])
-    return describe(result)
+
+def view_text(view: View) -> str:
+    if view.bare is not None:
+        return "\n".join(map(shown, view.bare))
+    tables = [lines for table in view.tables if table.excerpt and (lines := _table_lines(table, table.excerpt))]
+    start, end = [view.answer, *view.summary], _note_lines(view.notes)
+    if view.status.printed:
+        end.append(f"Status: {view.status.word} {view.status.shortfall}".rstrip() + ".")
+    paragraphs = [start, *tables, end] if tables else [start + end]
+    return "\n\n".join("\n".join(map(shown, lines)) for lines in paragraphs if lines)
+
+
+def _note_lines(notes: Sequence[str]) -> list[str]:
+    lines = []
+    for note in map(shown, notes[:_MOST_NOTES]):
+        lines += textwrap.wrap(note, _WRAPPED, break_on_hyphens=False) if len(note) > _LONGEST_NOTE else [note]
+    if len(notes) > _MOST_NOTES:
+        lines.append(f"... and {counted(len(notes) - _MOST_NOTES, 'more note')}; --json has all.")
+    return lines
+
+
+def _table_lines(table: Table, excerpt: Excerpt) -> list[str]:
+    if excerpt.lines is not None:
+        return list(excerpt.lines())
+    rows = list(islice((excerpt.rows or table.rows)(), excerpt.most + 1))
+    kept = rows[: excerpt.most]
+    columns = columns_of(table.header, kept, {*table.csv_only, *excerpt.without}, excerpt.places)
+    if not columns:
+        return []
+    lines = [
+        f"{excerpt.title or table.title}:",
+        *("  ".join(row).rstrip() for row in zip(*map(_aligned, columns), strict=True)),
+    ]
+    if len(kept) < (table.length or len(rows)):
+        whole = "the" if table.length is None else f"{table.length:,}"
+        lines.append(f"These are {len(kept)} of {whole} rows; --csv FILE --csv-table {table.name} writes all.")
+    return lines + _note_lines(table.notes)
+
+
+def _aligned(column: Column) -> list[str]:
+    """The header and the cells at one width: names to the left, and numbers to the right with their points in line."""
+    cells: Iterable[str] = column.cells
+    if column.numeric and not any("/" in cell for cell in cells):
+        tails = [len(cell) - len(cell.partition(".")[0]) for cell in cells]
+        cells = [cell + " " * (max(tails) - tail) for cell, tail in zip(cells, tails, strict=True)]
+    texts = [column.header, *cells]
+    width = max(map(_width, texts))
+    gaps = (" " * (width - _width(text)) for text in texts)
+    return [gap + text if column.numeric else text + gap for text, gap in zip(texts, gaps, strict=True)]
+
+
+def _width(text: str) -> int:
+    """East Asian characters take two columns of a terminal."""
+    return len(text) if text.isascii() else sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in text)

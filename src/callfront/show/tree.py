@@ -6,22 +6,23 @@ from statistics import median
 from typing import TYPE_CHECKING, Any
 
 from callfront.policies.tree import TreePolicy
+from callfront.show.boxes import Box, boxes_of
 from callfront.show.marks import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, label
-from callfront.show.outline import Box, boxes_of
 from callfront.show.view import Figure, Size
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 # Lengths are in points.
-_TYPE, _REPLY_TYPE, _LEADING, _PAD, _GAP, _STEM, _MARGIN = 9, 8, 12, 6, 6, 9, 3
-_MOST_CENTRED = 40  # Boxes.
+_FONT, _REPLY_FONT, _LINE_HEIGHT = 9, 8, 12
+_PAD, _GAP, _STEM, _MARGIN = 6, 6, 9, 3  # Inside a box, between boxes, from a box to its fork, and around the figure.
+_MOST_CENTRED = 40  # In a tree of more boxes, a parent is level with its first child.
 _COLOURS = {"call": BLUE, "verify": ORANGE, "toss": PURPLE, "list": GREEN, "link": GREY, "more": GREY}
 
 
 def tree_figure(policy: TreePolicy, worlds: Sequence[Any] | None = None, what: str = "The plan") -> Figure:
     layout = cache(lambda: Layout(boxes_of(policy, worlds)))
-    caption = f"{what}, from left to right. Each branch bears the reply or verdict that leads to it."
+    caption = f"{what}, from left to right. Each branch is labelled with the reply or verdict that leads to it."
     return Figure("tree", caption, lambda ax: layout().draw(ax), lambda: layout().inches, diagram=True)
 
 
@@ -37,12 +38,12 @@ class Layout:
 
     def _place(self, box: Box, left: float, top: float) -> float:
         """Lay out a subtree below `top`, and return its bottom."""
-        width = max(_width(line, _TYPE) for line in box.lines) + 2 * _PAD
-        height = len(box.lines) * _LEADING + _PAD
+        width = max(_width(line, _FONT) for line in box.lines) + 2 * _PAD
+        height = len(box.lines) * _LINE_HEIGHT + _PAD
         bottom, middle = top + height, top + height / 2
         if box.children:
-            start = left + width + 2 * _STEM + max(_width(child.reply, _REPLY_TYPE) for child in box.children) + _PAD
-            below = top + max(0, height / 2 - _LEADING)
+            start = left + width + 2 * _STEM + max(_width(child.reply, _REPLY_FONT) for child in box.children) + _PAD
+            below = top + max(0, height / 2 - _LINE_HEIGHT)
             for child in box.children:
                 below = self._place(child, start, below + 2) + _GAP - 2
             # A tall tree is read from the top, where its root must be. In a small one a fork is level with its middle.
@@ -66,14 +67,14 @@ class Layout:
             left, middle, width, height = self._places[id(box)]
             outlines.append(FancyBboxPatch((left, middle - height / 2), width, height, "round,pad=0,rounding_size=4"))
             for row, line in enumerate(box.lines):
-                base = middle + (row - (len(box.lines) - 1) / 2) * _LEADING + _TYPE / 3
-                ax.text(left + _PAD, base, label(line, 200), size=_TYPE * scale, color=INK, in_layout=False)
+                base = middle + (row - (len(box.lines) - 1) / 2) * _LINE_HEIGHT + _FONT / 3
+                ax.text(left + _PAD, base, label(line, 200), size=_FONT * scale, color=INK, in_layout=False)
             stem = left + width + _STEM
             for child in box.children:
                 end, level = self._places[id(child)][:2]
                 edges.append([(left + width, middle), (stem, middle), (stem, level), (end, level)])
                 ax.text(
-                    stem + 5, level - 3, label(child.reply, 200), size=_REPLY_TYPE * scale, color=GREY, in_layout=False
+                    stem + 5, level - 3, label(child.reply, 200), size=_REPLY_FONT * scale, color=GREY, in_layout=False
                 )
         colours = [_COLOURS[box.kind] for box in self._boxes]
         ax.add_collection(LineCollection(edges, colors=GREY, linewidths=0.7 * scale, clip_on=False), autolim=False)

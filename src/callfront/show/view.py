@@ -20,6 +20,7 @@ class Excerpt:
 
     most: int = 20  # Rows.
     rows: Callable[[], Iterable[Row]] | None = None  # The rows to show, where the first ones would not be typical.
+    title: str | None = None  # If the table's own would not describe those rows.
     without: Collection[str] = ()  # The headers of columns to leave out.
     places: int | None = None  # Decimal places, for measurements. Otherwise numbers have six digits.
     lines: Callable[[], Iterable[str]] | None = None  # Shown in place of the columns, such as a tree's branches.
@@ -40,6 +41,7 @@ class Table:
     length: int | None = None  # The number of rows, where it is known without making them.
     on_page: bool = True  # False for one that only rearranges the others.
     csv_only: Collection[str] = ()  # The headers of columns that repeat an Estimate's interval.
+    notes: Sequence[str] = ()  # Sentences shown right under it.
     excerpt: Excerpt | None = None  # None keeps the table out of the terminal.
 
     @classmethod

@@ -1,22 +1,18 @@
-"""Views of a bank's profile and plans, and of a learned bank."""
+"""Views of a bank's profile and plans."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
 from callfront.core.numbers import readable
-from callfront.report.bank import UNREDUCED, unreduced_bounds
-from callfront.report.learning import chance_text, evidence_lines, source_lines
-from callfront.report.text import counted
-from callfront.show.cells import number
-from callfront.show.marks import BLUE, GREY, MARKERS, ORANGE, SERIES, band, bars, frame, legend, line
-from callfront.show.view import Figure, Status, Table, View, finish_status, search_status
-from callfront.show.views.plans import plan_sentence, plan_status
+from callfront.show.cells import counted, listed, number
+from callfront.show.marks import BLUE, GREY, MARKERS, ORANGE, SERIES, band, frame, legend, line
+from callfront.show.view import Figure, Row, Table, View, methods_note, search_status
+from callfront.show.views.plans import plan_headline, plan_status
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from callfront.banks.learning.learned import Learned
     from callfront.banks.learning.planning import LearnedPlan
     from callfront.banks.planning import BankPlan
     from callfront.banks.profile import Profile
@@ -34,6 +30,20 @@ def profile_view(result: "Profile") -> View:
         bounds = () if result.status == "optimal" else (low, high)
         return b, low if low == high else None, *bounds, tuple(map(bank.name, result.subsets[b]))
 
+    def step(resolved: int) -> Row:
+        calls, fewest = result.resolved.index(resolved), result.upper.index(resolved)
+        bound = None if result.status == "optimal" else fewest
+        return resolved, calls, bound, calls - resolved, tuple(map(bank.name, result.subsets[calls]))
+
+    numbered = numbering([bank.name(0)]) if top else ""
+    steps = Table(
+        "steps",
+        f"The sources{numbered} that resolve each number of dimensions",
+        ("resolved", "calls", "lower bound", "for nuisance", "sources"),
+        lambda: map(step, range(1, top + 1)),
+        top,
+        on_page=False,
+    )
     header = ("calls", "resolved", *(() if result.status == "optimal" else ("lower", "upper")), "sources")
     budgets = range(len(result.resolved))
     # Past the last step nothing changes, and with thousands of sources it would be all that one saw.
@@ -41,16 +51,33 @@ def profile_view(result: "Profile") -> View:
     return View(
         answer=f"It takes {calls} to resolve {top:,} of {counted(result.target_rank, 'target dimension')}, "
         f"from {counted(len(budgets) - 1, 'source')} with {counted(result.nuisance, 'dimension')} of nuisance.",
-        status=search_status(result, "the sources listed attain each lower bound"),
+        status=search_status(result, "the sources listed resolve what is shown, and fewer may do as well"),
         figures=[_profile_figure(result, drawn), _success_figure(result, drawn, bank.field, result.target_rank)],
-        tables=[Table("profile", "The best sources for each budget", header, lambda: map(row, budgets), len(budgets))],
-        notes=["Sources are numbered from 0."] if bank.names is None else [],
+        tables=[
+            Table(
+                "profile",
+                f"The best sources{numbered} for each budget",
+                header,
+                lambda: map(row, budgets),
+                len(budgets),
+            ),
+            steps.sampled(40),
+        ],
+        notes=methods_note(result.methods),
     )
 
 
 def _unreduced_view(result: "Profile | BankPlan | LearnedPlan", bounds: str) -> View:
     table = Table.of_fields("status", "Why the search ended", [result], "status", "stopped")
-    return View(answer=UNREDUCED, status=search_status(result, bounds), figures=[], tables=[table])
+    answer = "The search stopped before the bank was row reduced; allow more time."
+    return View(answer=answer, status=search_status(result, bounds), tables=[table])
+
+
+def unreduced_plan_view(result: "BankPlan | LearnedPlan") -> View:
+    if result.upper is None:
+        return _unreduced_view(result, "no plan that meets the budget was found, and this one only guesses")
+    chance = readable(Fraction(result.success))
+    return _unreduced_view(result, f"this plan only guesses, and succeeds with chance at least {chance}")
 
 
 def _profile_figure(result: "Profile", budgets: range) -> Figure:
@@ -93,10 +120,11 @@ def _success_figure(result: "Profile", budgets: range, field: int, rank: int) ->
 
 def plan_view(result: "BankPlan") -> View:
     if result.target_rank is None:
-        return _unreduced_view(result, unreduced_bounds(result))
+        return unreduced_plan_view(result)
     policy: Any = result.policy
     size = policy.field.size
     left, all_answers = size ** (result.target_rank - result.resolved), size**result.target_rank
+    # The axis counts in a power of ten, since a total may be past the range of floats.
     unit = 10 ** max(0, int(result.total.bit_length() * 0.30103) - 2) if result.total > 10**6 else 1
 
     def draw(ax: "Axes") -> None:
@@ -115,66 +143,37 @@ def plan_view(result: "BankPlan") -> View:
         legend(ax, columns=3)
 
     return View(
-        answer=plan_sentence(result, readable(result.success)),
+        answer=plan_headline(result, readable(result.success)),
+        summary=_steps(result, left),
         status=plan_status(result),
         figures=[
             Figure("budgets", "Success as the plan spends its budget: first the calls, then the verifications.", draw)
         ],
-        tables=[_calls_table(policy.sources, [1] * result.calls)],
-        notes=[
-            f"Of the calls, {result.resolved:,} resolve a target dimension each and {result.nuisance_calls:,} pay for "
-            f"nuisance. They leave {counted(left, 'candidate')}."
-        ],
+        tables=[calls_table(policy.sources, [1] * result.calls)],
+        notes=methods_note(result.methods),
     )
 
 
-def learned_plan_view(result: "LearnedPlan") -> View:
-    if result.upper is None:
-        return _unreduced_view(result, unreduced_bounds(result))
+def _steps(result: "BankPlan", candidates: int) -> list[str]:
     policy: Any = result.policy
-    repeats = policy.channel.repeats.tolist() if hasattr(policy, "channel") else result.repeats
-    calls = [
-        (f"source {name}" if isinstance(name, int) else name, n)
-        for name, n in zip(policy.sources, repeats, strict=True)
-    ]
-    chances = [("given the evidence", result.success), (f"in {result.holds_for}", result.fitted_success)]
-    figures = [bars("success", "The plan's success.", "success", chances, {0})]
-    if calls:
-        figures.insert(0, bars("calls", "How often the plan calls each source.", "calls", calls))
-    return View(
-        answer=plan_sentence(result, chance_text(result.success)),
-        status=plan_status(result),
-        figures=figures,
-        tables=[_calls_table(policy.sources, repeats)],
-        notes=[f"The status holds for {result.holds_for}.", *evidence_lines(result.evidence)],
-    )
+    lines = ["Call no source."]
+    if result.calls:
+        target = counted(result.target_rank or 0, "target bit" if policy.field.size == 2 else "target symbol")
+        lines = [
+            f"Call {counted(result.calls, 'source')}{numbering(policy.sources)}: {listed(policy.sources, None)}",
+            f"That is {result.resolved} to resolve {result.resolved} of {target}, "
+            f"and {result.nuisance_calls} to pay for nuisance.",
+        ]
+    left = f"{counted(candidates, 'candidate')} left"
+    if result.verifications:
+        return [*lines, f"Of the {left}, verify up to {number(result.verifications)}; failing that, output the next."]
+    return [*lines, f"Output {'the' if result.success == 1 else 'one of the'} {left}, with no verification."]
 
 
-def _calls_table(sources: Sequence[Any], repeats: Sequence[int]) -> Table:
+def calls_table(sources: Sequence[Any], repeats: Sequence[int]) -> Table:
     return Table.of("sources", "The sources to call", ("source", "calls"), zip(sources, repeats, strict=True))
 
 
-def learned_view(result: "Learned") -> View:
-    bank, evidence = result.bank, result.evidence
-    counts = [("given", evidence.examples), (f"needed for rank {evidence.rank}", evidence.examples_needed)]
-    caption = f"The examples given, and those that span such a bank at confidence {evidence.confidence:g}."
-    examples = bars("examples", caption, "examples", counts, {0})
-    fields = ("examples", "repeats", "rank", "examples_needed", "recovery", "certainty", "coverage", "more_examples")
-    table = Table.of_fields("evidence", "The evidence", [evidence], *fields)
-    if bank is None:
-        answer = f"No bank was learned: {result.reason}."
-        return View(answer=answer, status=Status("abstained", "open"), figures=[examples], tables=[table])
-    rates = zip(result.reliability, result.flip_rates, result.row_doubts, strict=True)
-    rows = [(bank.name(source), *own) for source, own in enumerate(rates)]
-    worst = sorted(rows, key=lambda row: row[1])
-    errors = [(f"source {name}" if bank.names is None else name, 1 - reliability) for name, reliability, *_ in worst]
-    noisy = bars("sources", "The least reliable sources first.", "chance that a call misleads", errors)
-    return View(
-        answer=f"The examples fit a bank of {counted(len(bank.target), 'target bit')} and "
-        f"{counted(len(bank.sources), 'source')}, with {counted(result.nuisance or 0, 'dimension')} of nuisance and "
-        f"{f'a noise of {result.noise:.3g}' if result.noise else 'no noise'}.",
-        status=finish_status(result.stopped),
-        figures=[noisy, examples] if result.noise else [examples],
-        tables=[Table.of("sources", "The sources", ("source", "reliability", "flip rate", "row doubt"), rows), table],
-        notes=[*source_lines(result), *evidence_lines(evidence)],
-    )
+def numbering(sources: Iterable[object]) -> str:
+    """What to say before a list of sources that have indices for names."""
+    return " (numbered from 0)" if any(isinstance(source, int) for source in sources) else ""

@@ -1,54 +1,55 @@
 """The view of the information frontier, with the price of the same success in yes/no calls."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-import callfront as cf
 from callfront.core.information import binary_entropy
-from callfront.report.text import counted
-from callfront.show.cells import between, names, number
+from callfront.show.cells import between, counted, down, listed, number, up
 from callfront.show.marks import BLUE, GREY, INK, ORANGE, RED, band, frame, legend, line
 from callfront.show.view import Figure, Row, Table, View, search_status
+from callfront.show.views.plans import unsolved_sentence
 from callfront.tables.frontier.channel import InclusionChannel, ListChannel
 from callfront.tables.frontier.result import Frontier
-from callfront.tables.task import Task
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-# What a figure adds to the result is computed for tasks on which that takes a moment, and dropped if it does not.
-_MOST_PRICED, _MOST_ANSWERS, _MOST_CELLS, _MOST_LISTED = 12, 2_000_000, 20_000, 4
-_PRICE_SECONDS, _CURVE_SECONDS = 30.0, 3.0  # The first allows for compiling what the frontier itself did not need.
+    from callfront.tables.price.results import Price
+
+_FIGURES = 7  # Significant digits of a bound: the default gap between the bounds is below the sixth.
+_FIRST_ROWS = 256
 
 
 def frontier_view(result: Frontier) -> View:
-    notes = ["The bits price an ideal source, not the task's own."]
-    if result.unaided is not None:
-        notes.append(f"Without a source, success is {number(result.unaided)}: {names(result.best_list, 12)}.")
-    if result.unsolved:
-        notes.append(
-            f"No response solves {counted(result.unsolved, 'row')}, so success stops at {number(result.reachable)}."
-        )
-    if result.sample is not None:
-        notes.append(f"The sampled list: {names(result.sample)}.")
-    points = result.curve or (result,)
     checks = counted(result.verifications, "verification")
+    summary = []
+    if result.curve is not None:
+        summary.append("That is the end of the curve below.")
+    elif result.bits:
+        summary.append(f"The least information is proved to be {between(result.lower, result.upper, _FIGURES)} bits.")
+    if result.sample is not None:
+        summary.append(f"Sampled list: {listed(result.sample, None)}")
+    unaided = "the best list found so far is" if result.unaided is None else f"success is {number(result.unaided)}"
+    notes = [f"Without a source, {unaided}: {listed(result.best_list, 12)}"]
+    if result.unsolved:
+        notes.append(unsolved_sentence(result))
+    rows = (
+        (point.success, point.bits if point.upper - point.lower <= result.gap else None, point.lower, point.upper)
+        for point in result.curve or (result,)
+    )
+    table = Table.of("frontier", "The least information", ("success", "bits", "lower", "upper"), rows)
     return View(
         answer=_answer(result, checks),
+        summary=summary,
         status=search_status(result, _bounds(result)),
         figures=[Figure("frontier", f"What each success costs with {checks}.", lambda ax: _draw(ax, result))],
         tables=[
-            Table.of(
-                "frontier",
-                "The least information",
-                ("success", "bits", "lower", "upper"),
-                ((p.success, p.bits if p.upper - p.lower <= result.gap else None, p.lower, p.upper) for p in points),
-            ),
-            _channel_table(result),
+            table.sampled() if result.curve else table,
+            _channel_table(result).printed(result.curve is None and result.bits > 0, most=5),
         ],
-        notes=notes,
+        notes=[*notes, "These bits price an ideal source, not the task's own."],
     )
 
 
@@ -65,8 +66,13 @@ def _answer(result: Frontier, checks: str) -> str:
 
 
 def _bounds(result: Frontier) -> str:
-    bits = f"success {number(result.success)} needs {between(result.lower, result.upper)} bits"
-    return bits + ", and each other point lies between its bounds" * (result.curve is not None)
+    if result.success_upper is not None:
+        return f"the highest success is from {down(result.success, _FIGURES)} to {up(result.success_upper, _FIGURES)}"
+    if result.verifications_lower is not None:
+        return f"the fewest verifications are from {result.verifications_lower:,} to {result.verifications:,}"
+    if result.curve is not None:
+        return "each point lies between its bounds"
+    return f"the least information is {between(result.lower, result.upper, _FIGURES)} bits"
 
 
 def _channel_table(result: Frontier) -> Table:
@@ -79,16 +85,23 @@ def _channel_table(result: Frontier) -> Table:
     count = int(np.count_nonzero(channel.inclusion))
 
     def rows() -> Iterator[Row]:
-        for answer in map(int, np.argsort(-channel.inclusion, kind="stable")[:count]):
-            yield float(channel.inclusion[answer]), result._problem.responses[answer]
+        # There may be millions of answers, so all are sorted only for a reader who gets past the first rows.
+        chances = channel.inclusion
+        least = np.partition(chances, -first)[-first] if (first := min(count, _FIRST_ROWS)) else np.inf
+        for chosen in (chances > least, chances == least, (chances > 0) & (chances < least)):
+            answers = np.flatnonzero(chosen)
+            for answer in map(int, answers[np.argsort(-chances[answers], kind="stable")]):
+                yield float(chances[answer]), result._problem.responses[answer]
 
     return Table("source", f"{title}: how often its list holds each answer", ("chance", "answer"), rows, count)
 
 
 def _draw(ax: "Axes", result: Frontier) -> str:
+    from callfront.api import frontier_context as context
+
     task = result._problem
-    remark = _draw_call_prices(ax, task, result.verifications)
-    whole = result if result.curve else _whole_curve(task, result.verifications)
+    remark = _draw_call_prices(ax, context.call_prices(task, result.verifications))
+    whole = result if result.curve else context.whole_curve(task, result.verifications)
     if whole is not None and whole.curve:
         successes, lows, highs = ([getattr(p, name) for p in whole.curve] for name in ("success", "lower", "upper"))
         if not remark and task.accept is None:
@@ -113,7 +126,7 @@ def _draw(ax: "Axes", result: Frontier) -> str:
         remark = "Leave out the success and the bits for the whole curve."
     if result.curve is None:
         ends = [result.upper] if result.status == "optimal" else [result.lower, result.upper]
-        name = "this result" + ": its bounds" * (len(ends) - 1)
+        name = "this result" if len(ends) == 1 else "this result: its bounds"
         line(
             ax,
             [result.success] * len(ends),
@@ -131,37 +144,14 @@ def _draw(ax: "Axes", result: Frontier) -> str:
     return remark or "No protocol makes fewer expected yes/no calls than the bits."
 
 
-def _draw_call_prices(ax: "Axes", task: Task, verifications: int) -> str:
-    if len(task) > _MOST_PRICED or len(task.responses) > 2 * _MOST_PRICED:
-        return ""
-    prices = [
-        cf.price(task, verifications=verifications, designed=True, order=order, time_limit=_PRICE_SECONDS)
-        for order in ("source-first", "interleaved")
-    ]
-    if any(price.status != "optimal" for price in prices):
+def _draw_call_prices(ax: "Axes", prices: Sequence["Price"]) -> str:
+    if not prices:
         return ""
     for price, colour, marker, dashes in zip(prices, (ORANGE, BLUE), "so", ("--", "-"), strict=True):
         corners = price.curve or ()
         successes, calls = [p.success for p in corners], [p.expected_calls for p in corners]
         line(ax, successes, calls, colour, f"calls, {price.order}", marker=marker, linestyle=dashes, markersize=4)
     return "The calls are the fewest expected with the best yes/no sources; between two corners, toss a coin."
-
-
-def _whole_curve(task: Task, verifications: int) -> Frontier | None:
-    """The curve around a single point."""
-    if task.accept is None:
-        cheap = len(task) <= _MOST_ANSWERS
-    else:
-        cheap = (
-            task.accept.size <= _MOST_CELLS
-            and (verifications < _MOST_LISTED or len(task.responses) <= 12)
-            and len(task.responses) <= 40
-        )
-    return (
-        cf.frontier(task, verifications=verifications, points=30, gap=1e-4, time_limit=_CURVE_SECONDS)
-        if cheap
-        else None
-    )
 
 
 def _slack(success: float) -> float:

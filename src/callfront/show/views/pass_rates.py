@@ -1,13 +1,13 @@
 """The view of pass rates."""
 
+from collections.abc import Iterator
 from functools import partial
 from itertools import groupby
 from typing import TYPE_CHECKING
 
-from callfront.report.text import counted, shown
-from callfront.show.cells import number
+from callfront.show.cells import Estimate, counted, note, shown
 from callfront.show.marks import MARKERS, SERIES, bars, frame, label, legend, line
-from callfront.show.view import Figure, Table, View, finish_status
+from callfront.show.view import Figure, Row, Table, View, finish_status
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -25,7 +25,11 @@ _CURVES = (
 def pass_rates_view(result: "PassRates") -> View:
     best = max((rate for rate in result.rates if rate.size == result.sizes[-1]), key=lambda rate: rate.pass_at_k)
     figures = [Figure(name, caption, partial(_curves, result, field, x, y)) for name, field, x, y, caption in _CURVES]
-    tables = [Table.of_fields("rates", "All prompts", result.rates, *_COLUMNS)]
+    tables = [
+        Table.of_fields("rates", "Groups of k draws, by their size k", result.rates, *_COLUMNS).printed(
+            most=60, places=3
+        )
+    ]
     if result.by_source:
         rows = [
             (f"{rate.source}: {'(missing)' if rate.reply is None else rate.reply}", rate.no_reward)
@@ -35,14 +39,32 @@ def pass_rates_view(result: "PassRates") -> View:
         caption = f"Where {shown(best.response)} earns no reward in {counted(best.size, 'rollout')}."
         figures.append(bars("sources", caption, "share with no reward", rows))
         tables.append(Table.of_fields("sources", "By source", result.by_source, "source", "reply", "share", *_COLUMNS))
+        tables.append(_no_reward_table(result))
+    # A share of n prompts has a 95% interval of width about 1/√n, which sets how many digits it has.
+    percent = Estimate(0, (0, result.prompts**-0.5), percent=True).alike
     return View(
         answer=f"On {counted(result.prompts, 'prompt')}, {shown(best.response)} has the highest pass@{best.size}, "
-        f"{number(best.pass_at_k)}, and {number(best.no_signal)} of its groups of that size give no learning signal.",
+        f"{percent(best.pass_at_k)}, and {percent(best.no_signal)} of its groups of that size give no learning signal.",
         status=finish_status(),
         figures=figures,
         tables=tables,
-        notes=result.notes,
+        notes=list(map(note, result.notes)),
     )
+
+
+def _no_reward_table(result: "PassRates") -> Table:
+    """One column of the table "sources", with the sizes side by side, which is easier to read in a terminal."""
+
+    def rows() -> Iterator[Row]:
+        groups = groupby(result.by_source, lambda rate: (rate.source, rate.reply, rate.share, rate.response))
+        for (source, reply, share, response), rates in groups:
+            cells = {rate.size: rate.no_reward for rate in rates}
+            yield source, "(missing)" if reply is None else reply, share, response, *map(cells.get, result.sizes)
+
+    sizes = [f"G={size}" for size in result.sizes]
+    header = ("source", "reply", "share", "response", *sizes)
+    table = Table("reward", "No reward, by source", header, rows, on_page=False)
+    return table.printed(most=60, places=3, without=sizes[:-10])
 
 
 def _curves(result: "PassRates", field: str, x: str, y: str, ax: "Axes") -> str | None:

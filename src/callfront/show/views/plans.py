@@ -1,91 +1,152 @@
 """Views of a task's plan, with an exact verifier or a noisy one."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from callfront.report.bank import BEST
-from callfront.report.text import counted
-from callfront.show.cells import between, number, sentence
-from callfront.show.marks import BLUE, MARKERS, ORANGE, SERIES, band, bars, frame, legend, line, thinned
+from callfront.show.cells import Estimate, between, counted, listed, note, number
+from callfront.show.marks import BLUE, MARKERS, ORANGE, SERIES, band, bars, frame, legend, line
 from callfront.show.outline import policy_table
 from callfront.show.tree import tree_figure
-from callfront.show.view import Figure, Status, Table, View, search_status
+from callfront.show.view import Figure, Status, Table, View, search_status, thinned
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from callfront.tables.noisy.planning import NoisyPlan
     from callfront.tables.plan.planning import Grid
-    from callfront.tables.results import HeldOut, TaskPlan
+    from callfront.tables.results import HeldOut, TaskPlan, Thresholds
+
+_OBJECTIVES = {
+    "success": "highest success is",
+    "total": "least total is",
+    "calls": "fewest calls are",
+    "verifications": "fewest verifications are",
+}
+_MOST_COLUMNS, _MOST_NAMES = 12, 8
+Compared = tuple[str, float | None, str | None]  # A simpler plan's name, its success, and what it uses.
 
 
-def plan_sentence(result: Any, success: str) -> str:
+def plan_headline(result: Any, success: str) -> str:
     """For a bank's plan too."""
-    which = "The best plan" if result.status == "optimal" else "The best plan found"
-    return (
-        f"{which} succeeds with chance {success}, in at most {counted(result.calls, 'call')} "
-        f"and {counted(result.verifications, 'verification')}."
-    )
+    steps = f"{counted(result.calls, 'call')} and {counted(result.verifications, 'verification')}"
+    return f"Success {success}, with at most {steps} ({number(result.total)} in all)."
 
 
 def plan_status(result: Any) -> Status:
-    return search_status(result, f"the {BEST[result.budget.objective]} is {between(result.lower, result.upper)}")
+    return search_status(result, f"the {_OBJECTIVES[result.budget.objective]} {between(result.lower, result.upper)}")
 
 
 def task_plan_view(result: "TaskPlan") -> View:
-    fixed = (
-        "best fixed subset" if result.fixed is None or result.fixed.status == "optimal" else "best fixed subset found"
-    )
-    others = {"greedy tree": result.greedy, fixed: result.fixed}
-    listed = {"greedy list": result.greedy_list} if result.greedy_list else {"no sources": result.no_sources}
-    compared = [(name, other.success) for name, other in (others | listed).items() if other is not None]
+    others: list[Compared] = []
+    if result.greedy is not None:
+        others.append(("greedy tree", result.greedy.success, None))
+    notes = list(map(note, result.notes))
+    if (fixed := result.fixed) is not None:
+        pairs = zip(fixed.sources, fixed.thresholds, strict=True)
+        called = [source if threshold is None else f"{source} at {threshold:g}" for source, threshold in pairs]
+        name = "best fixed subset" if fixed.status == "optimal" else "best fixed subset found"
+        others.append((name, fixed.success, listed(called, _MOST_NAMES) or None))
+        if fixed.status != "optimal":
+            notes.append("A better fixed subset may exist; --thorough tries all.")
+    name, plain = ("greedy list", result.greedy_list) if result.greedy_list else ("no sources", result.no_sources)
+    if plain is not None:
+        others.append((name, plain.success, listed(plain.responses, _MOST_NAMES)))
+    if result.expected_cost is not None:
+        notes.insert(0, f"Its responses cost {number(result.expected_cost)} on average; price finds the cheapest plan.")
     sources = sorted(result.source_values, key=lambda one: -(one.value or 0))
-    cost = [] if result.expected_cost is None else [f"the responses' expected cost is {number(result.expected_cost)}"]
-    notes = [*cost, *result.notes]
     header = ("source", "kind", "threshold", "bits", "success after it alone")
     rows = [(one.source, one.kind, one.threshold, one.information, one.value) for one in sources]
-    return _view(result, compared, [Table.of("sources", "Each source alone", header, rows)] if rows else [], notes)
+    tables = [Table.of("sources", "Each source alone", header, rows).printed(most=10, places=3)] if rows else []
+    return _view(result, others, tables, notes)
 
 
 def noisy_plan_view(result: "NoisyPlan") -> View:
-    return _view(result, [("source-first", result.source_first), ("no sources", result.unaided)], [], ())
+    task = result._problem[0]
+    noise = f"The verifier's false accepts are {task.false_accept:g}, and its false rejects {task.false_reject:g}."
+    others: list[Compared] = [("source-first", result.source_first, None), ("no sources", result.unaided, None)]
+    return _view(result, others, [], [noise])
 
 
-def _view(
-    result: "TaskPlan | NoisyPlan", others: list[tuple[str, Any]], more: list[Table], remarks: Sequence[str]
-) -> View:
-    compared = [("this plan", result.success), *others]
-    figures = [tree_figure(result.policy)]
-    tables = [policy_table(result.policy)]
-    notes = ["Success is measured on the table's own rows.", *map(sentence, remarks)]
+def _view(result: "TaskPlan | NoisyPlan", others: list[Compared], more: list[Table], notes: Sequence[str]) -> View:
+    figures, tables = [tree_figure(result.policy)], [policy_table(result.policy)]
     if result.grid is not None or (result.status == "optimal" and result.total):
         grid = cache(lambda: result.grid or result._problem.quick_grid(result))
         figures.append(_grid_figure(grid, result.budget.total))
         tables.append(_grid_table(grid))
+    if result.grid is not None:
+        tables.append(_grid_matrix(result.grid))
+    own_rows = f"the table's own {counted(len(result._problem[0]), 'row')}"
     if result.held_out:
+        last = result.held_out[-1]  # It has the highest caps, which are this plan's.
+        estimate = Estimate(last.held_out, last.interval, percent=True)
+        answer = plan_headline(result, f"{estimate} on held-out rows")
+        summary = [f"On {own_rows}, from which the plan was made, success is {number(result.success)}."]
+        if simpler := next((one for one in result.held_out if one.as_good and one.calls < result.calls), None):
+            caps = f"{counted(simpler.calls, 'call')} and {counted(simpler.verifications, 'verification')}"
+            summary.append(f"On held-out rows a simpler plan, with {caps}, does as well within the error.")
         figures.append(_held_out_figure(result.held_out))
-        header = (
-            "calls",
-            "verifications",
-            "own rows",
-            "held out",
-            "lower (95%)",
-            "upper (95%)",
-            "as good as the largest",
-        )
-        rows = [(p.calls, p.verifications, p.success, p.held_out, *p.interval, p.as_good) for p in result.held_out]
-        tables.append(Table.of("held-out", "Success on rows held out", header, rows))
-    figures.append(bars("comparison", "Simpler plans, under the same caps.", "success", compared, {0}))
-    tables += [Table.of("comparison", "Under the same caps", ("plan", "success"), compared), *more]
+        tables.append(_held_out_table(result.held_out))
+    else:
+        answer, summary = plan_headline(result, f"{number(result.success)} on {own_rows}"), []
     if result.unsolved:
-        notes.append(
-            f"No response solves {counted(result.unsolved, 'row')}, so success stops at {number(result.reachable)}."
-        )
-    if any(len(one.candidates) < one.possible for one in result.thresholds):
-        notes.append("Only some thresholds of the numeric sources were searched; --thresholds N allows more.")
-    answer = plan_sentence(result, number(result.success))
-    return View(answer=answer, status=plan_status(result), figures=figures, tables=tables, notes=notes)
+        summary.append(unsolved_sentence(result))
+    compared = [("this plan", result.success, None), *others]
+    caption = "Simpler plans, under the same caps."
+    figures.append(bars("comparison", caption, "success", [row[:2] for row in compared], {0}))
+    comparison = Table.of("comparison", "Under the same caps", ("plan", "success", "uses"), compared)
+    return View(
+        answer=answer,
+        summary=summary,
+        status=plan_status(result),
+        figures=figures,
+        tables=[*tables, comparison.printed(), *more, *threshold_tables(result.thresholds)],
+        notes=[*notes, *threshold_notes(result.thresholds)],
+    )
+
+
+def unsolved_sentence(result: Any) -> str:
+    return f"No response solves {counted(result.unsolved, 'row')}, so success stops at {number(result.reachable)}."
+
+
+def threshold_tables(thresholds: Sequence["Thresholds"]) -> list[Table]:
+    table = Table.of_fields("thresholds", "The thresholds searched", thresholds, "source", "possible", "candidates")
+    return [replace(table, on_page=False)] if thresholds else []
+
+
+def threshold_notes(thresholds: Sequence["Thresholds"]) -> list[str]:
+    """One sentence for all the numeric sources."""
+    if not thresholds:
+        return []
+    searched, possible = sum(len(one.candidates) for one in thresholds), sum(one.possible for one in thresholds)
+    sources = listed([one.source for one in thresholds], 4)
+    if searched == possible:
+        return [f"Every threshold of {sources} was a candidate."]
+    return [f"The search is over {searched:,} of the {possible:,} thresholds of {sources}; --thresholds N allows more."]
+
+
+def _held_out_table(points: Sequence["HeldOut"]) -> Table:
+    interval = ("lower (95%)", "upper (95%)")
+    header = ("calls", "verifications", "own rows", "held out", *interval, "as good as the largest")
+    rows = (
+        (p.calls, p.verifications, p.success, Estimate(p.held_out, p.interval, percent=True), *p.interval, p.as_good)
+        for p in points
+    )
+    title = "Success on held-out rows, with 95% intervals"
+    return Table.of("held-out", title, header, rows, csv_only=interval).sampled(16)
+
+
+def _grid_matrix(grid: "Grid") -> Table:
+    """The table "budgets" with a column for each cap on verifications, which is easier to read in a terminal."""
+    caps = range(len(grid[0]))
+    header = ("calls", *map(str, caps))
+    rows = ((calls, *row) for calls, row in enumerate(grid))
+    kept = set(thinned(len(caps), _MOST_COLUMNS))
+    some = [f"These are {len(kept)} of {len(caps):,} columns."] if len(kept) < len(caps) else []
+    title = "Success by calls (down) and verifications (across)"
+    table = Table.of("grid", title, header, rows, on_page=False, notes=some)
+    return table.sampled(16, without=[str(cap) for cap in caps if cap not in kept])
 
 
 def _grid_table(grid: Callable[[], "Grid"]) -> Table:
@@ -131,7 +192,7 @@ def _held_out_figure(points: Sequence["HeldOut"]) -> Figure:
         lows, highs = zip(*(point.interval for point in kept), strict=True)
         band(ax, caps, lows, highs, ORANGE)
         line(ax, caps, [point.success for point in kept], BLUE, "own rows")
-        line(ax, caps, [point.held_out for point in kept], ORANGE, "rows held out", marker="s", linestyle="--")
+        line(ax, caps, [point.held_out for point in kept], ORANGE, "held-out rows", marker="s", linestyle="--")
         frame(ax, f"cap on {along}", "success", whole="x")
         legend(ax)
 

@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from callfront.report.price import counts_calls, held_out_lines
-from callfront.report.text import counted
 from callfront.show.cascades import cascade_figure
-from callfront.show.cells import between, number, sentence
+from callfront.show.cells import Estimate, between, counted, down, listed, note, number
 from callfront.show.marks import BLUE, GREEN, GREY, frame, legend, line
 from callfront.show.outline import policy_table
 from callfront.show.tree import tree_figure
-from callfront.show.view import Figure, Table, View, search_status
+from callfront.show.view import Figure, Row, Table, View, search_status
+from callfront.show.views.plans import threshold_notes, threshold_tables
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -21,42 +20,85 @@ _OWN_ROWS = "Success is measured on the table's own rows; --folds K adds it on o
 
 
 def price_view(result: "Price") -> View:
-    calls = counts_calls(result)
-    quantity = "expected calls" if calls else "expected cost"
-    least = number(result.expected_cost) if result.status == "optimal" else between(result.lower, result.upper)
-    cost = f"{least} expected calls" if calls else f"an expected cost of {least}"
+    quantity = "expected calls" if _counts_calls(result) else "expected cost"
     worlds = getattr(result._problem, "worlds", None)
     tree = tree_figure(result.policy, worlds, f"The plan for success {number(result.success)}")
-    sources = "designed yes/no sources" if result.designed else "the task's own sources"
-    cap = "" if result.calls is None else f", and at most {counted(result.calls, 'call')}"
-    bounds = f"the least {quantity} at success {number(result.success)} is {between(result.lower, result.upper)}"
-    if result.reachable is None:
-        bounds += "; a higher success may be reachable"
-    goal = f"Success {number(result.success)}"
-    if result.budget is not None:
-        found = "" if result.status == "optimal" else " found"
-        goal += f", the highest{found} on a budget of {number(result.budget)},"
     if result.singles:
         figures = [cascade_figure(result), tree]
     else:
         figures = [_curve_figure(result, quantity), tree] if result.curve else [tree]
+    least = "fewest expected calls are" if _counts_calls(result) else "least expected cost is"
+    bounds = f"at success {number(result.success)} the {least} {between(result.lower, result.upper)}"
+    if result.curve and len(result.curve) > 1:
+        bounds += ", and each other corner lies between its bounds"
+    if result.reachable is None:
+        bounds += "; a higher success may be reachable"
+    answer, *summary = _sentences(result)
+    notes = [*map(note, result.notes), *threshold_notes(result.thresholds)]
+    if result.held_out is None and result.singles:
+        notes.append(_OWN_ROWS)
+    plan = policy_table(result.policy, worlds, printed=not result.curve)
     return View(
-        answer=f"{goal} within {counted(result.verifications, 'verification')} takes {cost}.",
+        answer=answer,
+        summary=summary,
         status=search_status(result, bounds),
         figures=figures,
-        tables=[_curve_table(result), *_marked_tables(result), policy_table(result.policy, worlds)],
-        notes=[
-            f"The policy is {result.order}, with {sources}{cap}.",
-            *held_out_lines(result),
-            *([_OWN_ROWS] if result.held_out is None and result.singles else []),
-            *map(sentence, result.notes),
-        ],
+        tables=[_curve_table(result), plan, *_simple_tables(result), *threshold_tables(result.thresholds)],
+        notes=notes,
     )
+
+
+def _counts_calls(result: "Price") -> bool:
+    return result.costs.counts_calls and not result.singles
+
+
+def _sentences(result: "Price") -> list[str]:
+    """The headline, which has the held-out figures if there are any, and the sentences under it."""
+
+    def cost(amount: object) -> str:
+        return f"{amount} expected calls" if _counts_calls(result) else f"an expected cost of {amount}"
+
+    goal = number(result.success)
+    if result.budget is not None:
+        found = "" if result.status == "optimal" else " found"
+        goal += f", the highest{found} on a budget of {number(result.budget)},"
+    least = number(result.expected_cost) if result.status == "optimal" else between(result.lower, result.upper)
+    own = f"{goal} takes {cost(least)}."
+    lines = [f"Success {own}"]
+    if (held := result.held_out) is not None:
+        success = Estimate(held.success, held.success_interval, percent=True)
+        spent = Estimate(held.expected_cost, held.cost_interval)
+        lines = [
+            f"Success {success} at {cost(spent)}, on held-out rows.",
+            f"Held out in {held.folds} folds, with 95% intervals. On the table's own rows, success {own}",
+        ]
+        if (simpler := result.simpler) is not None:
+            lines.append(
+                f"A simpler policy does as well within the error: {simpler.name} has success "
+                f"{success.alike(simpler.success)} at {cost(spent.alike(simpler.expected_cost))}."
+            )
+    if result.curve and len(result.curve) > 1:
+        lines.append("That is the end of the curve below. Between two of its corners, toss a coin.")
+    elif not result.curve:
+        lines.append(expectations(result))
+        if result.information_bound is not None:
+            replies = f"from sources of at most {result.replies} replies"
+            bits = "" if result.bits is None else f": {number(result.bits)} bits, {replies}"
+            lines.append(f"The information bound is {down(result.information_bound)} calls{bits}.")
+    sources = "designed yes/no sources" if result.designed else "the task's own sources"
+    calls = "" if result.calls is None else f"{counted(result.calls, 'call')} and "
+    caps = f"at most {calls}{counted(result.verifications, 'verification')}"
+    return [*lines, f"The policy is {result.order}, with {sources} and {caps}."]
+
+
+def expectations(result: Any) -> str:
+    calls, verifications = number(result.expected_calls), number(result.expected_verifications)
+    return f"Expected calls: {calls}. Expected verifications: {verifications}."
 
 
 def _curve_table(result: "Price") -> Table:
     fields = ["success", "expected_calls", "expected_verifications"]
-    if not counts_calls(result):
+    if not _counts_calls(result):
         fields.append("expected_cost")
     if result.status != "optimal":
         fields += ["lower", "upper"]
@@ -64,22 +106,44 @@ def _curve_table(result: "Price") -> Table:
         fields += ["bits", "information_bound"]
     title = "The corners of the curve" if result.curve else "The price"
     points: Sequence[Any] = result.curve or [result]
-    table = Table.of_fields("price", title, points, *fields)
-    if result.held_out is None:
-        return table
-    more = ("held-out success", "lower success (95%)", "upper success (95%)", "held-out cost")
-    rows = (
-        (*row, *((held.success, *held.success_interval, held.expected_cost) if held else [None] * len(more)))
-        for row, held in zip(table.rows(), (point.held_out for point in points), strict=True)
-    )
-    return Table.of("price", title, (*table.header, *more), rows)
+    interval = ("lower success (95%)", "upper success (95%)")
+    more = () if result.held_out is None else ("held-out success", *interval, "held-out cost")
+
+    def row(point: Any) -> Row:
+        cells = [getattr(point, field) for field in fields]
+        if (held := point.held_out) is None or not more:
+            return cells + [None] * len(more)
+        success = Estimate(held.success, held.success_interval, percent=True)
+        return [*cells, success, *held.success_interval, Estimate(held.expected_cost, held.cost_interval)]
+
+    header = (*(field.replace("_", " ") for field in fields), *more)
+    table = Table("price", title, header, lambda: map(row, points), len(points), csv_only=interval)
+    # The terminal is narrow, and with held-out columns it has no room for the parts of the cost.
+    minor = ["bits", "upper"]
+    if _counts_calls(result) or more:
+        minor.append("expected verifications")
+    if more and not _counts_calls(result):
+        minor.append("expected calls")
+    return table.sampled(without=minor) if result.curve else table
 
 
-def _marked_tables(result: "Price") -> list[Table]:
-    marked = [(one.responses[0], one) for one in result.singles]
-    marked += [("cheapest first", result.cheapest_first)] if result.cheapest_first else []
-    rows = [(name, one.success, one.expected_cost) for name, one in marked]
-    return [Table.of("simple", "Simple policies", ("policy", "success", "expected cost"), rows)] if rows else []
+def _simple_tables(result: "Price") -> list[Table]:
+    simple = [(one.responses[0], one) for one in result.singles]
+    notes = []
+    if (first := result.cheapest_first) is not None:
+        simple.append(("cheapest first", first))
+        notes.append(f"Cheapest first tries {listed(first.responses, 6)}.")
+    if not simple:
+        return []
+    header = ["policy", "success", "expected cost"]
+    rows = [[name, one.success, one.expected_cost] for name, one in simple]
+    if result.curve:
+        header.append("the curve's cost")
+        for row in rows:
+            row.append(result.at(row[1]) if row[1] <= result.success + 1e-12 else None)
+    table = Table.of("simple", "Each response alone, and the cheapest first", header, rows, notes=notes)
+    singles = len(result.singles)
+    return [table.printed(rows=lambda: sorted(rows[:singles], key=lambda row: row[2])[:12] + rows[singles:])]
 
 
 def _curve_figure(result: "Price", quantity: str) -> Figure:
@@ -97,8 +161,8 @@ def _curve_figure(result: "Price", quantity: str) -> Figure:
         if result.held_out is not None:
             held = [point.held_out for point in corners if point.held_out is not None]
             xs, ys = [one.success for one in held], [one.expected_cost for one in held]
-            line(ax, xs, ys, GREEN, "on rows held out", marker="s", linestyle="")
-        if counts_calls(result) and result.information_bound is not None:
+            line(ax, xs, ys, GREEN, "on held-out rows", marker="s", linestyle="")
+        if _counts_calls(result) and result.information_bound is not None:
             line(ax, successes, bounds, GREY, "information bound", marker="_", markersize=9, mew=1.6, linestyle="")
         frame(ax, "success", quantity)
         legend(ax)

@@ -2,13 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
-from callfront.report.ruler import prediction_lines, share_text
-from callfront.report.text import counted
-from callfront.show.cells import cut, number
+from callfront.show.cells import Estimate, counted, cut, fixed, number
 from callfront.show.marks import GREY, MARKERS, SERIES, bars, frame, label, legend, line
-from callfront.show.view import Figure, Table, View, finish_status
+from callfront.show.view import Figure, Status, Table, View, finish_status
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -40,108 +39,152 @@ _RUNS = (
     "samples",
     "target_rollouts",
     "undiscovered",
+    "locked_in_share",
 )
+_SCORED_SO_FAR, _RESUME = "this is what was scored by then", "run the same command to resume"
 
 
-def score_view(result: "Score") -> View:
+def score_view(result: "Score", _files: Sequence[object] = ()) -> View:
+    learner = cut(result.learner, 80)
     degrees = [None if degree is None or degree < 0 else degree for degree in result.degrees]
     bits = [(f"a{bit}", use, degree) for bit, (use, degree) in enumerate(zip(result.bit_use, degrees, strict=True))]
+    unknown = [f"a{bit}" for bit, degree in enumerate(result.degrees) if degree is not None and degree < 0]
+    notes = [f"The XOR degree of {', '.join(unknown)} is not known."] if unknown else []
+    per_bit = Table.of("bits", "Each target bit", ("bit", "use", "XOR degree"), bits, notes=notes)
     trained = [(one.curriculum or "given", one.runs) for one in result.curricula or [result] if one.runs]
-    scored = "all secrets" if result.exhaustive else f"a sample of {counted(result.secrets, 'secret')}"
-    notes = [f"It was scored on {scored}."]
-    if result.outside_mass is not None:
-        notes.append(f"At each bit, {result.outside_mass:.1%} of the probability fell outside the two answers.")
+    tables = [_measures_table([(learner, result), *_extras(result)]), per_bit.printed(places=2), *_runs_tables(trained)]
+    if result.secrets:
+        origins = {"planner": " from the planner", "greedy": " chosen greedily", "random": " of a random basis"}
+        sources = counted(len(result.sources), "source") + origins.get(result.curriculum or "", "")
+        answer, summary = f"{learner} uses {_share(result)} by {sources}.", _score_sentences(result)
+    else:
+        answer, summary = f"{learner} was not scored on any secret.", []
+        tables = [replace(table, excerpt=None) for table in tables]
     return View(
-        answer=f"The learner “{cut(result.learner, 80)}” uses {share_text(result)} "
-        f"by {counted(len(result.sources), 'source')}."
-        if result.secrets
-        else f"The learner “{cut(result.learner, 80)}” was not scored on any secret.",
-        status=finish_status(result.stopped),
+        answer=answer,
+        summary=summary,
+        status=finish_status(result.stopped, _SCORED_SO_FAR if result.secrets else "allow more time"),
         figures=[
             _use_figure(_series(result, "this score")),
             bars("bits", "What the learner uses of each target bit.", "bits used", [row[:2] for row in bits]),
         ],
-        tables=[
-            _measures_table([(result.learner, result), *_extras(result)]),
-            Table.of("bits", "Each target bit", ("bit", "use", "XOR degree"), bits),
-            *_runs_tables(trained),
-        ],
-        notes=notes,
+        tables=tables,
     )
 
 
-def pool_view(result: "Pool") -> View:
-    banks = [(f"bank {place}", score) for place, score in enumerate(result.scores, 1)]
+def _score_sentences(result: "Score") -> list[str]:
+    if result.interval is None:
+        lines = [f"Scored on all secrets ({counted(result.secrets, 'pattern')} of labels)."]
+    else:
+        lines = [f"Scored on a sample of {counted(result.secrets, 'secret')}, with a 95% interval."]
+    if result.outside_mass is not None:
+        lines.append(f"At each bit, {result.outside_mass:.1%} of the probability fell outside the two answers.")
+        if result.outside_mass > 0.5:
+            lines.append("So the score shows which bit it prefers, not what it would write; try another --prompt.")
+    if result.bayes_loss is not None:
+        lines.append(f"The Bayes-optimal loss of in-context training is {result.bayes_loss:.3f} nats.")
+    return lines
+
+
+def pool_view(result: "Pool", files: Sequence[object] = ()) -> View:
+    names = files or [f"bank {place}" for place in range(1, len(result.scores) + 1)]
+    banks = list(zip(map(str, names), result.scores, strict=False))  # A stop leaves the last files unscored.
     return View(
-        answer=f"Pooled over {counted(len(banks), 'bank')}, the learners use {share_text(result)}.",
-        status=finish_status(result.stopped),
+        answer=f"Pooled over {counted(len(banks), 'bank')}, the learners use {_share(result)}.",
+        summary=[] if result.interval is None else ["Some secrets were sampled, so there is a 95% interval."],
+        status=finish_status(result.stopped, _SCORED_SO_FAR),
         figures=[_use_figure({"each bank": list(result.scores), **_series(result, "pooled")})],
         tables=[_measures_table([("pooled", result), *banks, *_extras(result)])],
     )
 
 
-def training_view(result: "TrainingRun") -> View:
+def training_view(result: "TrainingRun", folders: Sequence[object] = ()) -> View:
     losses = [("this learner", result.loss), ("exact posterior", result.bayes_loss)]
     fields = ("steps", "parameters", "loss", "bayes_loss", "held_out_accuracy", "device", "precision")
+    resumed = f", resumed at {result.resumed_at:,}" if result.resumed_at else ""
+    saved = f"; saved in {folders[0]}" if folders else ""
+    lines = [
+        f"Loss: {result.loss:.3f} nats, where the exact posterior has {result.bayes_loss:.3f}.",
+        f"Trained the {result.recipe.learner} learner ({result.parameters:,} parameters) for "
+        f"{result.steps:,} of {counted(result.recipe.steps, 'step')}{resumed}{saved}.",
+    ]
+    if (accuracy := result.held_out_accuracy) is not None:
+        lines.insert(0, f"The learner decodes the target in {accuracy:.0%} of the contexts that never showed it.")
     return View(
-        answer=f"After {result.steps:,} of {counted(result.recipe.steps, 'step')}, the {result.recipe.learner} "
-        f"learner's loss is {result.loss:.3f} nats, where the exact posterior has {result.bayes_loss:.3f}.",
-        status=finish_status(result.stopped),
+        answer=lines[0],
+        summary=lines[1:],
+        status=finish_status(result.stopped, _RESUME),
         figures=[bars("loss", "The loss beside the least possible.", "loss in nats", losses, {0})],
         tables=[Table.of_fields("training", "The run", [result], *fields)],
     )
 
 
 def experiment_view(result: "Experiment") -> View:
-    done = {one.name for one in result.trials} | {one.name for one in result.channels}
+    done = len(result.trials) + len(result.channels)
     figures, tables = [], []
     if result.trials:
         figures.append(_use_figure({"each run": [trial.score for trial in result.trials]}))
-        header = ("job", "loss", "Bayes loss", "held-out accuracy", "bits delivered", "bits used")
-        rows = [
-            (
-                t.name,
-                t.training.loss,
-                t.training.bayes_loss,
-                t.training.held_out_accuracy,
-                t.score.bits_delivered,
-                t.score.bits_used,
-            )
-            for t in result.trials
-        ]
-        tables.append(Table.of("trials", "The runs", header, rows))
+        header = ("job", "loss", "Bayes loss", "held-out accuracy", "bits delivered", "bits used", "XOR degrees")
+        rows = []
+        for trial in result.trials:
+            run, score = trial.training, trial.score
+            degrees = tuple(degree or "-" for degree in score.degrees)
+            measures = run.loss, run.bayes_loss, run.held_out_accuracy, score.bits_delivered, score.bits_used
+            rows.append((trial.name, *measures, degrees))
+        tables.append(Table.of("trials", "The runs", header, rows).printed(most=100, places=3))
     if result.groups:
-        pooled = [
-            (f"{g.name}, {one.curriculum or 'given'}", one)
-            for g in result.groups
-            for one in g.pool.curricula or [g.pool]
-        ]
-        runs = [
-            (f"{g.name}, {one.curriculum}", own)
-            for g in result.groups
-            for one, own in zip(g.pool.curricula, g.runs, strict=False)
-        ]
+        pooled: list[tuple[str, Measures]] = []
+        runs = []
+        for group in result.groups:
+            curricula = group.pool.curricula
+            pooled += [(f"{group.name}, {one.curriculum or 'given'}", one) for one in curricula or [group.pool]]
+            runs += [(f"{group.name}, {one.curriculum}", own) for one, own in zip(curricula, group.runs, strict=False)]
         tables += [_measures_table(pooled), *_runs_tables(runs)]
     if result.channels:
         spans = [(one.name, (min(one.accuracies), max(one.accuracies))) for one in result.channels]
         figures.append(bars("sources", "The least and the most that was learned from each source.", "accuracy", spans))
+        columns = ("name", "information", "oracle accuracy", "accuracies", "least learned", "most learned")
+        cells = [
+            (one.name, one.information, one.oracle_accuracy, one.accuracies, *ends)
+            for one, (_, ends) in zip(result.channels, spans, strict=True)
+        ]
         tables.append(
-            Table.of_fields(
-                "sources", "The sources", result.channels, "name", "information", "oracle_accuracy", "accuracies"
-            )
+            Table.of("sources", "The sources", columns, cells, csv_only=["accuracies"]).printed(most=100, places=6)
         )
     progress = bars(
-        "jobs", "The experiment's jobs.", "jobs", [("asked for", len(result.jobs)), ("finished", len(done))], {1}
+        "jobs", "The experiment's jobs.", "jobs", [("asked for", len(result.jobs)), ("finished", done)], {1}
     )
     used = [trial.score.fraction_used for trial in result.trials if trial.score.fraction_used is not None]
     found = f", whose learners use from {min(used):z.0%} to {max(used):z.0%} of the bits delivered" if used else ""
+    summary = [
+        f"{group.name}, pooled over {counted(len(group.pool.scores), 'run')}: {_share(group.pool)}."
+        for group in result.groups
+    ]
+    for verb, held in (("decides", result.degree_decides_use), ("bounds", result.degree_bounds_use)):
+        if held is not None:
+            summary.append(f"The prediction that degree {verb} use {'held' if held else 'failed'}.")
+    only_listed = not done and not result.stopped
     return View(
-        answer=f"The experiment {result.name} has finished {len(done):,} of {counted(len(result.jobs), 'job')}{found}.",
-        status=finish_status(result.stopped or (None if done else "the jobs were only listed")),
+        answer=f"The experiment {result.name} has finished {done:,} of {counted(len(result.jobs), 'job')}{found}.",
+        summary=summary,
+        status=Status("not run", "open", "The jobs were only listed.")
+        if only_listed
+        else finish_status(result.stopped, _RESUME),
         figures=figures or [progress],
         tables=tables or [Table.of("jobs", "The jobs", ("job",), zip(result.jobs))],
-        notes=prediction_lines(result),
+        bare=result.jobs if only_listed else None,
     )
+
+
+def _bits_used(result: "Measures") -> float | Estimate:
+    return result.bits_used if result.interval is None else Estimate(result.bits_used, result.interval)
+
+
+def _share(result: "Measures") -> str:
+    used = fixed(result.bits_used, 2) if result.interval is None else _bits_used(result)
+    percent = "" if result.fraction_used is None else f" ({result.fraction_used:z.0%})"
+    unit = "bit" if result.bits_delivered == 1 else "bits"
+    return f"{used} of the {round(result.bits_delivered, 2):g} {unit}{percent} delivered"
 
 
 def _series(result: "Measures", name: str) -> dict[str, list["Measures"]]:
@@ -188,12 +231,17 @@ def _extras(result: "Measures") -> Named:
 
 
 def _measures_table(named: Named) -> Table:
-    header = [name.replace("_", " ") for name in _MEASURES]
-    rows = [(name, *(getattr(one, key) for key in _MEASURES), *(one.interval or (None, None))) for name, one in named]
-    return Table.of("scores", "The scores", ("score", *header, "lower bits (95%)", "upper bits (95%)"), rows)
+    def cell(one: "Measures", key: str) -> Any:
+        return _bits_used(one) if key == "bits_used" else getattr(one, key)
+
+    interval = ("lower bits (95%)", "upper bits (95%)")
+    header = ("score", *(name.replace("_", " ") for name in _MEASURES), *interval)
+    rows = [(name, *(cell(one, key) for key in _MEASURES), *(one.interval or (None, None))) for name, one in named]
+    return Table.of("scores", "The scores", header, rows, csv_only=interval).printed(most=100, places=2)
 
 
 def _runs_tables(named: Sequence[tuple[object, "Runs"]]) -> list[Table]:
     header = ("curriculum", "runs", *(name.replace("_", " ") for name in _RUNS))
     rows = [(name, len(runs.each), *(getattr(runs, key) for key in _RUNS)) for name, runs in named]
-    return [Table.of("runs", "After training on the verifier", header, rows)] if rows else []
+    table = Table.of("runs", "After training on the verifier", header, rows)
+    return [table.printed(most=100, places=2, without=["locked in share"])] if rows else []

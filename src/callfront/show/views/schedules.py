@@ -3,9 +3,11 @@
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
-from callfront.report.schedules import error_rows
-from callfront.report.text import counted
+from callfront.schedules.batches import count_compositions
 from callfront.schedules.results import (
+    POLICY_CLASS,
+    POLICY_CLASS_COVERS,
+    SAMPLER_ASSUMPTIONS,
     SCHEDULE_CLASS,
     BestSchedules,
     PolicyBound,
@@ -15,7 +17,7 @@ from callfront.schedules.results import (
     ScoredSchedule,
     TableRow,
 )
-from callfront.show.cells import between, down, names, number, up
+from callfront.show.cells import between, counted, down, listed, number, up
 from callfront.show.landscape import landscape_figures
 from callfront.show.marks import MARKERS, MOST_BARS, SERIES, bars, label, legend
 from callfront.show.view import USUAL_SIZE, Figure, Row, Table, View, search_status
@@ -26,6 +28,10 @@ if TYPE_CHECKING:
 _DISTANCE = "total variation from the teacher"
 _PROVED = "only what is shown is proved"
 _HEADER = ("schedule", "labels", "tokens per step", "distance", "lower", "upper")
+_SCHEDULES = f"Schedules: {SCHEDULE_CLASS}"
+_POLICIES = f"Policy class {POLICY_CLASS}. {POLICY_CLASS_COVERS}"
+_MOST_TIES = 6
+_MET = Fraction(1, 10**7)  # Bounds this close agree in all the digits shown.
 
 
 def best_view(result: BestSchedules) -> View:
@@ -36,21 +42,37 @@ def best_view(result: BestSchedules) -> View:
     rows += [*_scored("geometric", result.geometric), *_scored("equal", result.equal)]
     if (mixture := result.best_mixture) is not None:
         rows.append(("best mixture", "permuted", None, None, mixture.lower, mixture.upper))
-    tables = [Table.of("schedules", "The schedules", _HEADER, rows)]
+    tables = [Table.of("schedules", "Total variation from the teacher", _HEADER, rows).printed()]
     if mixture is not None:
-        tables.append(Table.of_fields("mixture", "The best mixture", mixture.parts, "weight", "tokens_per_step"))
+        title = f"The best mixture of permuted schedules, whose distance is {between(mixture.lower, mixture.upper, 9)}"
+        parts = Table.of_fields("mixture", title, mixture.parts, "weight", "tokens_per_step")
+        tables.append(parts.printed(most=6, places=6))
     best = result.best_fixed
-    tied = [(rows[place][1], one.tie_count) for place, one in enumerate((best, result.best_permuted))]
+    written = [] if result.table is None else [f"Every schedule is in {result.table}."]
     found = f"is {between(best.lower, best.upper)} from the teacher"
-    sizes = f"batches {names(best.batches, 12)}"
+    sizes = f"batches {listed(best.batches, 12)}"
     return View(
         answer=f"For {_setting(result)}, the best schedule "
         + (f"{found}; the best found has {sizes}." if best.tv is None else f"has {sizes}, and {found}."),
         status=search_status(result, "a best schedule with bounds is only the best found"),
         figures=[*landscape_figures(result), _compared(rows)],
         tables=tables,
-        notes=[*(f"{n:,} schedules tie with {labels} labels." for labels, n in tied if (n or 0) > 1), *_notes(result)],
+        notes=[*_ties(result), *written, *_notes(result, _SCHEDULES)],
     )
+
+
+def _ties(result: BestSchedules) -> list[str]:
+    bests = {"fixed": result.best_fixed, "permuted": result.best_permuted}
+    total = count_compositions(result.pairs, len(result.equal.batches))
+    if total > 1 and all(best.tie_count == total for best in bests.values()):
+        return [f"All {total:,} schedules tie."]
+    lines = []
+    for labels, best in bests.items():
+        if (count := best.tie_count or 0) > 1:
+            batches = "; ".join(listed(tie) for tie in best.ties[:_MOST_TIES])
+            end = "; ..." if count > _MOST_TIES else "."
+            lines.append(f"{count:,} schedules tie with {labels} labels. Their batches: {batches}{end}")
+    return lines
 
 
 def score_view(result: ScoredSchedule) -> View:
@@ -61,8 +83,8 @@ def score_view(result: ScoredSchedule) -> View:
         f"and {permuted} with permuted ones.",
         status=search_status(result, f"both distances are {between(result.lower, result.upper)}"),
         figures=[_compared(rows)],
-        tables=[Table.of("schedules", "The schedule", _HEADER, rows)],
-        notes=_notes(result),
+        tables=[Table.of("schedules", "Total variation from the teacher", _HEADER, rows).printed()],
+        notes=_notes(result, _SCHEDULES),
     )
 
 
@@ -76,9 +98,9 @@ def samplers_view(result: Any) -> View:
     )
     rows = [(one.sampler, one.tv, one.in_class, one.tokens_per_step, one.expected_rounds) for one in scores]
     inside = {place for place, one in enumerate(ranked) if one.in_class}
-    caption = "Each sampler's distance." + " Grey ones are outside the class that the all-policy bound covers." * (
-        len(inside) < len(ranked)
-    )
+    caption = "Each sampler's distance."
+    if len(inside) < len(ranked):
+        caption += " Grey ones are outside the class that the all-policy bound covers."
     return View(
         answer=f"For {_setting(result)}, {outcome}.",
         status=search_status(result, _PROVED),
@@ -86,29 +108,38 @@ def samplers_view(result: Any) -> View:
         tables=[
             Table.of(
                 "samplers",
-                "The samplers",
+                "Total variation from the teacher",
                 ("sampler", "distance", "in class", "tokens per step", "expected rounds"),
                 rows,
-            )
+            ).printed(places=6)
         ],
-        notes=[result.assumptions, *_notes(result)],
+        notes=_notes(result, SAMPLER_ASSUMPTIONS),
     )
 
 
 def bound_view(result: PolicyBound) -> View:
     ends = [("best policy", (result.lower, result.upper))]
+    policies = "1 policy" if result.policies == 1 else f"a mixture of {result.policies} policies"
+    errors = [
+        ("KL divergence, in nats", result.kl.upper, result.kl_budget),
+        ("worst head error", result.head_error, result.head_error_budget),
+        ("largest mean head error", max(e.upper for e in result.mean_head_errors), result.mean_head_error_budget),
+    ]
     return View(
         answer=f"For {_setting(result)}, the best policy is at least {down(result.lower)} and at most "
         f"{up(result.upper)} from the teacher.",
+        summary=[
+            f"Its total variation is {between(result.lower, result.upper, 12)}, and {policies} attains the upper end."
+        ],
         status=search_status(result, "both ends are proved"),
         figures=[
             bars("bound", "No policy of the class is below the lower end, and one attains the upper.", _DISTANCE, ends)
         ],
         tables=[
             Table.of_fields("bound", "The bound", [result], "pairs", "rounds", "lower", "upper", "policies"),
-            Table.of("errors", "The oracle's errors", ("error", "upper bound", "budget"), error_rows(result)),
+            Table.of("errors", "The oracle's errors", ("error", "upper bound", "budget"), errors).printed(),
         ],
-        notes=[result.covers],
+        notes=[_POLICIES],
     )
 
 
@@ -132,6 +163,18 @@ def table_view(result: ScheduleTable) -> View:
     compared = [row for row in rows if None not in (row["best fixed"], row["geometric"], row["equal"])]
     better = sum(row["best fixed"] < min(row["geometric"], row["equal"]) for row in compared)
     sampled = [(row.name, row.rounds, one.sampler, one.tv, one.in_class) for row in result.rows for one in row.samplers]
+    title = "Total variation from the teacher; geometric and equal have fixed labels"
+    # Where the bounds of a mixture or of any policy have met, the terminal shows only the upper one.
+    ends = [(f"{name} lower", f"{name} upper") for name in ("mixture", "any policy")]
+    met = [low for low, high in ends if all(row[low] is None or row[high] - row[low] < _MET for row in rows)]
+    table = Table.of("schedules", title, header, (list(row.values()) for row in rows))
+    tables, notes = [table.printed(most=len(rows), places=6, without=met)], [_SCHEDULES]
+    if sampled:
+        table = Table.of("samplers", "The samplers", ("oracle", "rounds", "sampler", "distance", "in class"), sampled)
+        tables.append(table.printed(most=40, places=6))
+        notes.append(f"Some samplers take as many rounds as they need. {SAMPLER_ASSUMPTIONS}")
+    if sampled or any(row.policy_bound for row in result.rows):
+        notes.append(_POLICIES)
     size = USUAL_SIZE[0], 1.3 + 0.22 * min(len(rows), MOST_BARS)
     return View(
         answer=f"The best schedule beats both the geometric and the equal one in {better:,} of "
@@ -140,12 +183,8 @@ def table_view(result: ScheduleTable) -> View:
         figures=[
             Figure("schedules", "Each setting's proved distances; geometric and equal have fixed labels.", draw, size)
         ],
-        tables=[
-            Table.of("schedules", "Distances from the teacher", header, (list(row.values()) for row in rows)),
-            *[Table.of("samplers", "The samplers", ("oracle", "rounds", "sampler", "distance", "in class"), sampled)]
-            * bool(sampled),
-        ],
-        notes=[SCHEDULE_CLASS],
+        tables=tables,
+        notes=notes,
     )
 
 
@@ -184,8 +223,10 @@ def _setting(result: Any) -> str:
     return counted(result.pairs, "pair") + ("" if result.rounds is None else f" in {counted(result.rounds, 'round')}")
 
 
-def _notes(result: Any) -> list[str]:
-    certified = (
-        [] if result.bound is None else [f"By the certificate, no policy of its class is below {down(result.bound)}."]
-    )
-    return ["Distances are total variation.", result.covers, *certified]
+def _notes(result: Any, assumptions: str) -> list[str]:
+    notes = [assumptions]
+    if result.bound is not None:
+        notes.append(f"The supplied certificate is valid: no policy of its class is below {down(result.bound)}.")
+    if result.bound is not None or assumptions != _SCHEDULES:
+        notes.append(_POLICIES)
+    return notes

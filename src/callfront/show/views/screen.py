@@ -28,8 +28,8 @@ def screening_view(result: "Screening") -> View:
         summary.append(f"With k = 0, and so no distance: {len(rows) - len(encoding):,}.")
 
     def draw(ax: "Axes") -> None:
-        counts = Counter(row.lower for row in encoding)
-        ax.bar(list(counts), list(counts.values()))  # type: ignore[arg-type]
+        counts = Counter(row.lower or 0 for row in encoding)
+        ax.bar(list(counts), list(counts.values()))
         ax.set(xlabel="proved lower bound on the distance", ylabel="codes")
         ax.locator_params(integer=True)
 
