@@ -89,7 +89,7 @@ JOBS: dict[str, Callable[[], Callable[..., object]]] = {
     "check, bank of 200,000 sources": lambda: bank(200_000, 200, 2),
     "check, wide bank over GF(7)": lambda: bank(4000, 3000, 7),
     "check, schedule of 120 pairs": lambda: schedules(120, 7),
-    "check, one batch of 4,096 pairs": lambda: schedules(4096, 2),
+    "check, schedule of 200 pairs": lambda: schedules(200, 3),
     "check, policy bound": lambda: policy_bound(96, 8),
     "check, frontier of a million worlds": lambda: frontier(10**6),
     "check, frontier of a table": lambda: solved(cf.frontier, table(20_000, 200, 0, 0.02), verifications=4, points=3),
