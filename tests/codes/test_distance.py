@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import callfront as cf
-from callfront.codes import distance
+from callfront.codes import lightest
 from callfront.core.fields import field_of
 from callfront.linear import symmetry
 from callfront.linear.algebra import basis
@@ -47,7 +47,7 @@ def test_orbits_and_mirrored_sides_keep_the_answer(monkeypatch, name):
     look = symmetry.SymmetryFinder.step
     monkeypatch.setattr(symmetry.SymmetryFinder, "step", lambda self, _: look(self, 2e7) or look(self, 2e7))
     monkeypatch.setattr("callfront.linear.selection.NEGLIGIBLE_WORK", 0)
-    monkeypatch.setattr(distance, "_MIRROR_PRICE", 0)
+    monkeypatch.setattr(lightest, "_MIRROR_PRICE", 0)
     hx, hz = checks_of(name, 1)
     result = cf.distance(hx, hz, sides=True)
     assert result.distance == CASES[name]["d"] and max(result.x, result.z) == (7 if "by" in name else result.distance)

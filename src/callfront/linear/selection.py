@@ -15,6 +15,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from callfront.core.fields import Array
+from callfront.linear.bch import bch_bound
 from callfront.linear.bounds import ProfileBounds, StoredBounds
 from callfront.linear.elimination import ReductionStopped
 from callfront.linear.methods.shared import SHARE
@@ -23,12 +24,6 @@ from callfront.linear.symmetry import SymmetryFinder
 from callfront.search.driver import Driver
 
 BCH_BOUND = "bch bound"
-
-
-def bch_bound(*_):  # PENDING
-    return 1
-
-
 TOO_LARGE = "no exact method fits in memory"
 
 # All work is in estimated processor cycles.
