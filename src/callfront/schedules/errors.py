@@ -8,7 +8,7 @@ from math import ceil, floor
 import gmpy2
 from gmpy2 import mpfr, mpq
 
-from callfront.schedules.model import Model
+from callfront.schedules.model import Model, rounding_down
 from callfront.schedules.ratios import Big, as_fraction
 from callfront.schedules.results import Interval
 
@@ -37,18 +37,16 @@ def measures(model: Model) -> tuple[Interval, Fraction, tuple[Interval, ...]]:
 
 
 def _mean_log(terms: Iterable[tuple[Big, Big, Big, Big]]) -> Interval:
-    """Σ chance × ln(factor × num / den) over terms in that order, every step rounded outward. It is at least 0."""
+    """Σ chance × ln(factor × num / den) over terms in that order, with an allowance for rounding. It is at least 0."""
     lower = upper = 0
-    for chance, factor, num, den in terms:
-        # Dividing to 192 bits avoids the gcd that an exact fraction of such long integers would take.
-        num, den = num * factor.numerator, den * factor.denominator
-        shift = 192 + max(0, den.bit_length() - num.bit_length())
-        quotient, rest = divmod(num << shift, den)
-        lower += floor(chance * _log(mpq(quotient, 1 << shift), gmpy2.RoundDown) * _UNIT**2)
-        upper += ceil(chance * _log(mpq(quotient + (1 if rest else 0), 1 << shift), gmpy2.RoundUp) * _UNIT**2)
+    with rounding_down():
+        for chance, factor, num, den in terms:
+            num, den = num * factor.numerator, den * factor.denominator
+            if num == den:  # So that an oracle that equals its teacher gets exactly 0.
+                continue
+            # Each of these four operations is within a relative 2^-127. That moves the logarithm by less than
+            # (1 + |log|) 2^-124, and needs no gcd of the long integers, as an exact fraction would.
+            log = mpq(gmpy2.log(mpfr(num) / mpfr(den)))
+            value, error = chance * log * _UNIT**2, chance * (1 + abs(log)) * 2**4
+            lower, upper = lower + floor(value) - ceil(error), upper + ceil(value) + ceil(error)
     return Interval(lower=Fraction(max(0, int(lower) // _UNIT), _UNIT), upper=Fraction(-(-int(upper) // _UNIT), _UNIT))
-
-
-def _log(ratio: Big, rounding: int) -> Big:
-    with gmpy2.context(precision=128, round=rounding):
-        return mpq(gmpy2.log(mpfr(ratio)))
