@@ -270,3 +270,24 @@ def test_the_first_ctrl_c_is_heard_while_a_table_checks_its_bound(monkeypatch):
     with pytest.raises(Interrupted) as stop:
         cf.schedule_table(cf.Oracle.named("straddling", 4), 3)
     assert not finished and stop.value.result.rows[0].schedules.bound is None
+
+
+@pytest.mark.parametrize("q", [2, 3, 4])
+def test_blocks_of_one_row_give_the_same_algebra_and_a_stop_after_each(q, monkeypatch):
+    rows, ticks = oracle.random_matrix(np.random.default_rng(q), 9, 20, q), []
+    whole = Algebra(q, Findings(None))
+    rows = rows.astype(whole.dtype)
+    expected, scaled = whole.span(rows).dual().rows(), whole.normalised(rows)
+    monkeypatch.setattr("callfront.certify.algebra._BLOCK_ENTRIES", 1)
+    cut = Algebra(q, Findings(lambda: ticks.append(1)))
+    dual = cut.span(rows).dual()
+    assert np.array_equal(dual.rows(), expected) and np.array_equal(cut.normalised(rows), scaled)
+    assert dual.holds(expected) and not dual.holds(np.vstack((expected, np.eye(20, dtype=cut.dtype))))
+    ticks.clear()
+    cut.columns(rows, np.arange(5))
+    assert len(ticks) == len(rows)
+
+
+def test_a_matrix_past_the_memory_limit_gives_a_partial_verdict(monkeypatch):
+    monkeypatch.setattr("callfront.certify.algebra._MOST_BYTES", 8)
+    assert "size limit" in cf.check(kept("code-weights")).unproved[0]

@@ -1,5 +1,7 @@
 """Certificates for the distance of an error model, and of a stabilizer or subsystem code."""
 
+import json
+
 import numpy as np
 import pytest
 
@@ -177,3 +179,27 @@ def test_a_model_out_of_reach_has_its_witness_proved():
     with pytest.raises(Stopped):
         check_certificate(certificate(problem, 1, [0] * 400 + [1] * 30, 30), findings)
     assert findings.proved == ["the witness is a logical operator of weight 30"]
+
+
+def test_the_problem_may_be_an_error_model_in_any_form(command, tmp_path):
+    stim = pytest.importorskip("stim")
+    text = "error(0.1) D0 L0\nerror(0.1) D0 D1\nerror(0.1) D1\nerror(0.1) D0 D1\n"
+    matrices = ([[1, 1, 0, 1], [0, 1, 1, 1]], [[1, 0, 0, 0]])
+    for problem in (stim.DetectorErrorModel(text), matrices):
+        assert "taken as an error model" in cf.check(REPETITION, problem).proved[0]
+    for other in (stim.DetectorErrorModel(text + "error(0.1) D0\n"), matrices[::-1], ["XX", "ZZ"], 5):
+        assert "another problem" in cf.check(REPETITION, other).reason
+    (model := tmp_path / "model.dem").write_text(text)
+    for stated, status in ((REPETITION, 0), (NONE, 1)):
+        (file := tmp_path / "proof.json").write_text(json.dumps(stated))
+        assert command("check", file, "--problem", model).status == status
+
+
+def test_the_problem_may_be_pauli_strings(command, tmp_path):
+    five = changed(FIVE, {"problem.symplectic": lambda rows: ["".join(map(str, row)) for row in rows]})
+    generators = ["XZZXI", "IXZZX", "XIXZZ", "ZXIXZ"]
+    assert "taken as a stabilizer code" in cf.check(five, generators).proved[0]
+    assert "another problem" in cf.check(five, generators[:3]).reason
+    (paulis := tmp_path / "five.txt").write_text("\n".join(generators))
+    (file := tmp_path / "proof.json").write_text(json.dumps(five))
+    assert command("check", file, "--problem", paulis).status == 0

@@ -89,7 +89,8 @@ class Algebra:
     def echelon(self, matrix: Array) -> tuple[Array, list[int]]:
         """The nonzero rows of the reduced echelon form, and their pivot columns."""
         binary, width, pivots = self.q == 2, matrix.shape[1], list[int]()
-        rows = np.empty((len(matrix), -(-width // 8) if binary else width), self.dtype)  # Binary rows are packed.
+        # Binary rows are packed, eight entries to a byte.
+        rows: Array = np.empty((len(matrix), -(-width // 8) if binary else width), self.dtype)
         nonzero = np.zeros(width, bool)
         for block in self.blocks(*matrix.shape):
             rows[block] = np.packbits(matrix[block], axis=1) if binary else matrix[block]
