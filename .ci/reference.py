@@ -29,7 +29,7 @@ throughout. Where the command reads a file, the function takes what the file hol
 of a prompt. Where the command takes a list such as `2,4,6`, or pairs such as `a=1,b=2`, the function takes a list or a
 dict.
 """
-# For each dataclass of shared options: its name on the page, and what Python has in its place if not the same keywords.
+# The dataclasses of options that get a section of their own: its name, and what Python has if not the same keywords.
 SHARED = {
     "Reading": ("reading", "In Python these are keywords of `cf.load`."),
     "Overfitting": ("held-out", None),
@@ -90,14 +90,20 @@ def as_typed(value):
         return text
 
 
-def differing_names(verb):
-    """The options and keywords that only the command or only the function has, or whose defaults differ."""
+def parameters_of(verb, leaving_out):
+    """The command's parameters, with each dataclass replaced by its fields unless it is named in `leaving_out`."""
     parameters = []
     for one in inspect.signature(command_of(verb)).parameters.values():
         if not is_dataclass(one.annotation):
             parameters.append(one)
-        elif SHARED[one.annotation.__name__][1] is None:
+        elif one.annotation.__name__ not in leaving_out:
             parameters += inspect.signature(one.annotation).parameters.values()
+    return parameters
+
+
+def differing_names(verb):
+    """The options and keywords that only the command or only the function has, or whose defaults differ."""
+    parameters = parameters_of(verb, leaving_out=[name for name, (_, in_python) in SHARED.items() if in_python])
     options = {keyword(one): one.default for one in parameters if isinstance(declaration(one), typer.models.OptionInfo)}
     arguments = len(parameters) - len(options)  # They stand for the function's first parameters, whatever their names.
     own = list(inspect.signature(functions(verb)[0]).parameters.values())[arguments:]
@@ -170,11 +176,13 @@ def description(command):
 
 def verb_section(verb, shared):
     command = command_of(verb)
-    parameters = inspect.signature(command).parameters.values()
-    groups = [group for one in parameters if is_dataclass(one.annotation) for group in one.annotation.__mro__[-2::-1]]
+    kinds = [one.annotation for one in inspect.signature(command).parameters.values()]
+    groups = [
+        group for kind in kinds if is_dataclass(kind) and kind.__name__ in SHARED for group in kind.__mro__[-2::-1]
+    ]
     shared.update(dict.fromkeys(groups))
     example = "".join(f"callfront {line}\n" for line in verb.example.splitlines())
-    parts = [f"## {verb.name}", *description(command), f"```sh\n{example}```", table(parameters)]
+    parts = [f"## {verb.name}", *description(command), f"```sh\n{example}```", table(parameters_of(verb, SHARED))]
     if titles := [SHARED[group.__name__][0] for group in groups]:
         parts.append(f"Also the options for {', '.join(f'[{title}](#{title}-options)' for title in titles)}.")
     parts.append(call(f"{'policy' if verb.function is None else 'cf'}.{verb.python_name}", functions(verb)[0]))

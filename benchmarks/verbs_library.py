@@ -9,6 +9,7 @@ from pathlib import Path
 import callfront as cf
 from benchmarks.timing import seconds
 from benchmarks.verbs_jobs import JOBS, SEARCHES
+from callfront.core.clock import compile_seconds
 
 STAGES = ("read", "solve", "certify", "check", "JSON", "page")
 _BUDGET = 0.05
@@ -63,9 +64,9 @@ def _stages(job, arguments, options, folder, clock, starting):
         def keeping():
             results[name] = work()
 
-        compiling = clock.compile_seconds()
+        compiling = compile_seconds()
         times[name] = times[f"first {name}"] = seconds(keeping, most=1, clock=clock)
-        if starting or times[name] < _LONG or clock.compile_seconds() > compiling:
+        if starting or times[name] < _LONG or compile_seconds() > compiling:
             times[name] = seconds(keeping, _BUDGET, clock=clock)
         return results[name]
 

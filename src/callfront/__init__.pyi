@@ -22,11 +22,13 @@ from callfront.api.ruler import pool as pool
 from callfront.api.ruler import ruler as ruler
 from callfront.api.schedule import schedule as schedule
 from callfront.api.schedule_table import schedule_table as schedule_table
+from callfront.api.screen import screen as screen
 from callfront.api.self_test import self_test as self_test
 from callfront.api.spectra import spectra as spectra
 from callfront.api.train import train as train
 from callfront.api.weights import weights as weights
 from callfront.banks.bank import Bank as Bank
+from callfront.codes.circuits.model import ErrorModel as ErrorModel
 from callfront.codes.css import CssCode as CssCode
 from callfront.codes.stabilizers.code import StabilizerCode as StabilizerCode
 from callfront.core.errors import InputError as InputError

@@ -148,7 +148,9 @@ def test_no_output_replaces_an_input(command, verb):
         file = str(min(Path(file).iterdir()))
     before, usage = Path(file).read_bytes(), command(verb, "--help").out
     options = [
-        name for name in ("report", "csv", "out", "certificate", "checkpoint", "table", "log") if f"--{name} " in usage
+        name
+        for name in ("report", "csv", "out", "certificate", "checkpoint", "table", "log")
+        if re.search(rf"^  --{name}[ ,]", usage, re.MULTILINE)
     ]
     assert options
     for name in options:
