@@ -7,8 +7,8 @@ import pytest
 
 import callfront as cf
 from benchmarks.frontier_baselines import blahut_arimoto
-from callfront.report.frontier import describe_frontier
 from callfront.search.driver import Driver
+from callfront.show.text import as_text
 from callfront.tables.coverage import table as coverage_table
 from callfront.tables.coverage.table import Table
 from callfront.tables.frontier import mixture, overlap, pricing, solution
@@ -146,4 +146,4 @@ def test_a_stopped_search_for_verifications_tries_one_more_size(monkeypatch):
     monkeypatch.setattr(overlap, "Table", lambda accept, size: sizes.append(size) or Table(accept, size))
     cut = cf.frontier(task, bits=0.5, time_limit=0, certificate=True)
     assert len(sizes) <= 2 and cut.verifications_lower <= fewest <= cut.verifications and cf.check(cut, task).valid
-    assert f"takes at most {cut.verifications} verifications" in describe_frontier(cut, task)
+    assert f"takes {cut.verifications_lower} to {cut.verifications} verifications" in as_text(cut)

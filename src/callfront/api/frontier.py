@@ -27,7 +27,7 @@ def frontier(
     success: float | Fraction | str | None = None,
     bits: float | Fraction | str | None = None,
     points: int | None = None,
-    gap: float = USUAL_GAP,
+    gap: float | Fraction | str = USUAL_GAP,
     sample: Any = None,
     seed: int | None = None,
     time_limit: float | None = None,
