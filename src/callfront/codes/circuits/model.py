@@ -122,7 +122,9 @@ def _analysed(circuit: Any) -> Any:
             place = "".join(f"instruction {number}: " for number in where)
             raise InputError(f"{place}{first_line(error)}; correct the circuit") from None
         named = re.search(r"^\s+([DL])(\d+)", str(error), re.MULTILINE)
-        what = "a detector" if named is None else f"{'detector' if named[1] == 'D' else 'observable'} {named[0].strip()}"
+        what = (
+            "a detector" if named is None else f"{'detector' if named[1] == 'D' else 'observable'} {named[0].strip()}"
+        )
         raise InputError(
             f"{what} is non-deterministic: it is random even without noise; check the measurements that it includes"
         ) from None

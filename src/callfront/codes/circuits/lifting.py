@@ -1,0 +1,142 @@
+"""Lift the logical words of a model whose time is collapsed to the fine model that it came from.
+
+Every logical word of the fine model maps to a collapsed one that is no heavier. So if no collapsed word up to weight w
+is the image of a fine word up to weight w, the fine model has none. With its image given, a fine word is quickly found
+or ruled out, since nearly every one of its columns must be a preimage of one of the image's.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from callfront.codes.circuits.columns import Columns
+from callfront.codes.circuits.words import Clusters, Found
+from callfront.core.fields import Array
+from callfront.jit.kernel import kernel, lean
+from callfront.linear.symmetry import group_elements
+
+_LISTING_SLICE = 2_000_000  # Cycles. It is short, since each word listed takes further work.
+_MOST_WORK = 1_000_000_000  # For the lifts of one slice.
+
+
+@dataclass
+class Lifts:
+    """Lists the collapsed words up to `weight`, and returns their lightest lift, which may be heavier than that.
+
+    Its `total` is the number of slices that gave up. Unless that is 0, the search proves nothing.
+    """
+
+    fine: Columns
+    images: Array  # For each fine column, its collapsed one, or -1.
+    listing: Clusters
+    weight: int
+
+    def root(self, limit: int) -> Array:
+        return self.listing.root(self.weight)
+
+    def advance(self, state: tuple[Array, int]) -> Found:
+        nodes, limit = state
+        listed = self.listing.search(nodes, self.weight, _LISTING_SLICE)
+        word, work = self.lightest(listed.words, max(limit, self.weight))
+        words = word.reshape(min(1, len(word)), len(word))
+        return Found(listed.nodes, listed.work + work, words, int(work >= _MOST_WORK))
+
+    def lightest(self, words: Array, limit: int) -> tuple[Array, int]:
+        """The lightest lift, up to `limit`, of any word in the orbits of these (empty if none), and the work done."""
+        group = self.listing.group
+        if group is None:
+            group = np.arange(self.listing.columns.length, dtype=np.uint32)[None]
+        word, work = _lightest_lift(*self._lists, self.images, words, group, self.weight, limit)
+        return word, work
+
+    @cached_property
+    def _lists(self) -> tuple[Array, ...]:
+        """The detectors of each column, the columns of each detector, and the preimages of each collapsed column."""
+        syndromes, checks = self.fine.without_observables(), self.fine.checks()
+        row_starts, order = np.searchsorted(checks.rows, np.arange(checks.height + 1)), np.argsort(self.images)
+        preimage_starts = np.searchsorted(self.images[order], np.arange(self.listing.columns.length + 1))
+        return syndromes.starts, syndromes.targets, row_starts, checks.columns, preimage_starts, order
+
+
+def whole_group(generators: tuple[Array, ...], length: int) -> Array | None:
+    """All the permutations that these generate; None if there are none, or too many to hold."""
+    group = group_elements(generators, length)
+    elements = {element.tobytes() for element in group}
+    closed = all(element.tobytes() in elements for generator in generators for element in group[:, generator])
+    return group if generators and closed else None
+
+
+@kernel
+def _lightest_lift(
+    starts: Array,
+    detectors: Array,
+    row_starts: Array,
+    rows: Array,
+    preimage_starts: Array,
+    preimages: Array,
+    images: Array,
+    words: Array,
+    group: Array,
+    least: int,
+    limit: int,
+) -> tuple[Array, int]:
+    """A depth-first search that starts at a preimage of a word's first column, and adds columns of failing detectors.
+
+    So it misses only lifts of which a proper part flips no detector, and a lightest logical word is not one of those.
+    """
+    failing = np.zeros(len(row_starts) - 1, np.bool_)
+    owed = np.zeros(len(preimage_starts), np.bool_)  # Where the lift's image differs from the word. The last is zero's.
+    # For each depth: the column chosen, and the place of the next option and of the last in `preimages` or `rows`.
+    chosen, nexts, stops = np.empty(limit + 1, np.int64), np.empty(limit + 1, np.int64), np.empty(limit + 1, np.int64)
+    best, found, work = np.empty(limit, np.int64), 0, 0
+    for word in words:
+        for permutation in group:
+            missing = 0  # The entries of `owed` that are set. Each needs one more column.
+            for column in word:
+                if column >= 0:
+                    owed[permutation[column]], missing = True, missing + 1
+            first, depth = np.int64(permutation[word[0]]), 0
+            nexts[0], stops[0] = preimage_starts[first], preimage_starts[first + 1]
+            while depth or nexts[0] < stops[0]:
+                if limit < least or work >= _MOST_WORK:
+                    return best[:found], work
+                if nexts[depth] == stops[depth]:
+                    depth -= 1
+                    missing += _toggle(starts, detectors, images, chosen[depth], failing, owed)
+                    continue
+                column = rows[nexts[depth]] if depth else preimages[nexts[0]]
+                nexts[depth], image, work = nexts[depth] + 1, images[column], work + 8
+                usable = depth + missing + (0 if owed[image] else 1 if image < 0 else 2) <= limit
+                for i in range(depth if usable else 0):
+                    usable &= chosen[i] != column
+                if not usable:
+                    continue
+                missing += _toggle(starts, detectors, images, column, failing, owed)
+                chosen[depth], depth, detector, work = column, depth + 1, -1, work + 100
+                for i in range(depth):
+                    for at in range(starts[chosen[i]], starts[chosen[i] + 1]):
+                        if detector < 0 and failing[detectors[at]]:
+                            detector = np.int64(detectors[at])
+                nexts[depth] = stops[depth] = 0
+                if detector >= 0:
+                    nexts[depth], stops[depth] = row_starts[detector], row_starts[detector + 1]
+                elif not missing:
+                    for i in range(depth):
+                        best[i] = chosen[i]
+                    found, limit = depth, depth - 1
+            for column in word:
+                if column >= 0:
+                    owed[permutation[column]] = False
+    return best[:found], work
+
+
+@lean
+def _toggle(starts: Array, detectors: Array, images: Array, column: int, failing: Array, owed: Array) -> int:
+    """Add a column to the lift or take it out, and return the change in the number of columns owed."""
+    for at in range(starts[column], starts[column + 1]):
+        failing[detectors[at]] ^= True
+    if images[column] < 0:
+        return 0
+    owed[images[column]] ^= True
+    return 1 if owed[images[column]] else -1
