@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from callfront.codes.circuits.columns import Columns
-from callfront.codes.circuits.lifting import Lifts, whole_group
+from callfront.codes.circuits.lifting import Lifts, shared_symmetries
 from callfront.codes.circuits.reductions import collapsed_time, one_basis
 from callfront.codes.circuits.solver import SHORTEST_TURN, Solver
 from callfront.codes.circuits.words import Clusters, WordSearch
@@ -24,7 +24,8 @@ _COLLAPSED_SHARE = 4  # Work on the collapsed model, while that can help, for ea
 _WITNESS_SHARE, _FIRST_WITNESS = 1 / 16, 1e8  # The same for witnesses, and the work after which they get any.
 _EXACT_TRIAL = 2e9  # The exact searches get this much even if only a witness is wanted, since they often find one.
 _LEAST_GAIN = 2  # Time is collapsed only if that divides the number of columns by this.
-_MOST_SPARE = 2  # Lifting refutes weights up to this far above the collapsed distance.
+_MOST_SPARE = 2  # Lifting refutes weights up to this far above the collapsed distance, and a third of it at most.
+_SYMMETRY_WORK, _MOST_EDGES = 2000, 300_000  # Finding symmetries takes this for each edge, and cannot be stopped.
 _WINDOW_ENTRIES = 2**24
 
 
@@ -42,6 +43,7 @@ class ModelBounds:
         self._collapsed: Solver | None = None
         self._lifting: WordSearch | None = None
         self._lifting_spent = 0.0
+        self._generators: tuple[Array, ...] | None = None  # Of symmetries for the lifting, once they were sought.
         self._witness_spent = 0.0
         self._unlifted: Array | None = None  # The last collapsed witness of which a lift was tried.
 
@@ -101,7 +103,8 @@ class ModelBounds:
         """Take over the fine model's bounds. Its lower bound may rely on further `reductions`."""
         fine, origins = self._fine, self._origins
         if fine.lower > self.lower:
-            self.lower, self._lifting = fine.lower, self._released(self._lifting)
+            self.lower = fine.lower
+            self._end_lifting()
             self.methods = [method for method in self.methods if method != fine.method] + [fine.method]
             # Each refutation takes the lower bound before it for granted.
             self.reductions = list(dict.fromkeys([*self.reductions, *([] if origins is None else [ONE_BASIS])]))
@@ -123,7 +126,7 @@ class ModelBounds:
         if not collapsed.solved:
             collapsed.prove(self._enough())
             fine.raise_to(collapsed.lower, collapsed.method)
-        elif fine.lower > collapsed.lower + _MOST_SPARE:
+        elif fine.lower > collapsed.lower + min(_MOST_SPARE, collapsed.lower // 3):
             self._collapsed = None
         else:
             self._lift(collapsed)
@@ -136,10 +139,15 @@ class ModelBounds:
 
     def _lift(self, collapsed: Solver) -> None:
         fine, weight = self._fine, int(self._fine.lower)
+        edges = len(fine.columns.targets)
+        if self._generators is None and self._collapsed_spent > _SYMMETRY_WORK * edges:
+            small = edges <= _MOST_EDGES and collapsed.small
+            self._generators = shared_symmetries(fine.columns, collapsed.columns, self._images) if small else ()
+            if self._generators:
+                self._end_lifting()
         if self._lifting is None:
-            generators = collapsed.symmetries(64 * collapsed.spent) if collapsed.has_matrices else ()
-            group = whole_group(generators, collapsed.columns.length)
-            lifts = Lifts(fine.columns, self._images, Clusters(collapsed.columns, ALL_WORDS, group), weight)
+            generators = self._generators or ()
+            lifts = Lifts(fine.columns, self._images, Clusters(collapsed.columns, ALL_WORDS, generators), weight)
             # The lightest collapsed words are few, and a lift of one that is a little too heavy is a good witness.
             limit = weight + 1 if weight == collapsed.lower and weight + 1 < self.upper else weight
             self._lifting = WordSearch(lifts, limit, weight)
@@ -152,13 +160,14 @@ class ModelBounds:
         for word in search.words:
             fine.offer(np.array(word))
         if search.total:
-            self._collapsed, self._lifting = None, self._released(search)
+            self._collapsed = None
         elif finished and not fine.solved:
             fine.raise_to(weight + 1, LIFTING)
 
-    def _released(self, search: WordSearch | None) -> None:
-        if search is not None:
-            self._driver.release(search)
+    def _end_lifting(self) -> None:
+        if self._lifting is not None:
+            self._driver.release(self._lifting)
+            self._lifting = None
 
     def _witness_is_due(self) -> bool:
         fine, spent = self._fine, self._fine.spent + self._collapsed_spent

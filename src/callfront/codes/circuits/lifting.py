@@ -12,12 +12,13 @@ import numpy as np
 
 from callfront.codes.circuits.columns import Columns
 from callfront.codes.circuits.words import Clusters, Found
-from callfront.core.fields import Array
+from callfront.core.fields import Array, field_of
 from callfront.jit.kernel import kernel, lean
-from callfront.linear.symmetry import group_elements
+from callfront.linear.algebra import basis, beyond
 
 _LISTING_SLICE = 2_000_000  # Cycles. It is short, since each word listed takes further work.
-_MOST_WORK = 1_000_000_000  # For the lifts of one slice.
+_MOST_WORK = 500_000_000  # For the lifts of one slice.
+_MOST_GENERATORS = 16
 
 
 @dataclass
@@ -43,11 +44,8 @@ class Lifts:
         return Found(listed.nodes, listed.work + work, words, int(work >= _MOST_WORK))
 
     def lightest(self, words: Array, limit: int) -> tuple[Array, int]:
-        """The lightest lift, up to `limit`, of any word in the orbits of these (empty if none), and the work done."""
-        group = self.listing.group
-        if group is None:
-            group = np.arange(self.listing.columns.length, dtype=np.uint32)[None]
-        word, work = _lightest_lift(*self._lists, self.images, words, group, self.weight, limit)
+        """The lightest lift, up to `limit`, of any of these words (empty if none), and the work done."""
+        word, work = _lightest_lift(*self._lists, self.images, words, self.weight, limit)
         return word, work
 
     @cached_property
@@ -59,12 +57,23 @@ class Lifts:
         return syndromes.starts, syndromes.targets, row_starts, checks.columns, preimage_starts, order
 
 
-def whole_group(generators: tuple[Array, ...], length: int) -> Array | None:
-    """All the permutations that these generate; None if there are none, or too many to hold."""
-    group = group_elements(generators, length)
-    elements = {element.tobytes() for element in group}
-    closed = all(element.tobytes() in elements for generator in generators for element in group[:, generator])
-    return group if generators and closed else None
+def shared_symmetries(fine: Columns, collapsed: Columns, images: Array) -> tuple[Array, ...]:
+    """Permutations of the collapsed columns that come from symmetries of the fine model, and so preserve lifts."""
+    import igraph
+
+    n, checks, field = fine.length, fine.checks(), field_of(2)
+    edges = zip(checks.columns.tolist(), (checks.rows + n).tolist(), strict=True)
+    graph = igraph.Graph(n + checks.height, list(edges))
+    rows = np.concatenate(collapsed.dense())
+    spaces, found = (rows[: collapsed.detectors], rows), []
+    for generator in graph.automorphism_group(color=[0] * n + [1] * checks.height, sh="fsm")[:_MOST_GENERATORS]:
+        moved, permutation = images[generator[:n]], np.full(collapsed.length + 1, -1)  # The last entry is zero's.
+        permutation[images] = moved
+        if permutation[-1] == -1 and np.array_equal(permutation[images], moved):
+            permutation = permutation[:-1]
+            if not any(len(beyond(basis(space, field), space[:, permutation], field)[0]) for space in spaces):
+                found.append(permutation)
+    return tuple(found)
 
 
 @kernel
@@ -77,7 +86,6 @@ def _lightest_lift(
     preimages: Array,
     images: Array,
     words: Array,
-    group: Array,
     least: int,
     limit: int,
 ) -> tuple[Array, int]:
@@ -91,43 +99,42 @@ def _lightest_lift(
     chosen, nexts, stops = np.empty(limit + 1, np.int64), np.empty(limit + 1, np.int64), np.empty(limit + 1, np.int64)
     best, found, work = np.empty(limit, np.int64), 0, 0
     for word in words:
-        for permutation in group:
-            missing = 0  # The entries of `owed` that are set. Each needs one more column.
-            for column in word:
-                if column >= 0:
-                    owed[permutation[column]], missing = True, missing + 1
-            first, depth = np.int64(permutation[word[0]]), 0
-            nexts[0], stops[0] = preimage_starts[first], preimage_starts[first + 1]
-            while depth or nexts[0] < stops[0]:
-                if limit < least or work >= _MOST_WORK:
-                    return best[:found], work
-                if nexts[depth] == stops[depth]:
-                    depth -= 1
-                    missing += _toggle(starts, detectors, images, chosen[depth], failing, owed)
-                    continue
-                column = rows[nexts[depth]] if depth else preimages[nexts[0]]
-                nexts[depth], image, work = nexts[depth] + 1, images[column], work + 8
-                usable = depth + missing + (0 if owed[image] else 1 if image < 0 else 2) <= limit
-                for i in range(depth if usable else 0):
-                    usable &= chosen[i] != column
-                if not usable:
-                    continue
-                missing += _toggle(starts, detectors, images, column, failing, owed)
-                chosen[depth], depth, detector, work = column, depth + 1, -1, work + 100
+        missing = 0  # The entries of `owed` that are set. Each needs one more column.
+        for column in word:
+            if column >= 0:
+                owed[column], missing = True, missing + 1
+        first, depth = word[0], 0
+        nexts[0], stops[0] = preimage_starts[first], preimage_starts[first + 1]
+        while depth or nexts[0] < stops[0]:
+            if limit < least or work >= _MOST_WORK:
+                return best[:found], work
+            if nexts[depth] == stops[depth]:
+                depth -= 1
+                missing += _toggle(starts, detectors, images, chosen[depth], failing, owed)
+                continue
+            column = rows[nexts[depth]] if depth else preimages[nexts[0]]
+            nexts[depth], image, work = nexts[depth] + 1, images[column], work + 8
+            usable = depth + missing + (0 if owed[image] else 1 if image < 0 else 2) <= limit
+            for i in range(depth if usable else 0):
+                usable &= chosen[i] != column
+            if not usable:
+                continue
+            missing += _toggle(starts, detectors, images, column, failing, owed)
+            chosen[depth], depth, detector, work = column, depth + 1, -1, work + 100
+            for i in range(depth):
+                for at in range(starts[chosen[i]], starts[chosen[i] + 1]):
+                    if detector < 0 and failing[detectors[at]]:
+                        detector = np.int64(detectors[at])
+            nexts[depth] = stops[depth] = 0
+            if detector >= 0:
+                nexts[depth], stops[depth] = row_starts[detector], row_starts[detector + 1]
+            elif not missing:
                 for i in range(depth):
-                    for at in range(starts[chosen[i]], starts[chosen[i] + 1]):
-                        if detector < 0 and failing[detectors[at]]:
-                            detector = np.int64(detectors[at])
-                nexts[depth] = stops[depth] = 0
-                if detector >= 0:
-                    nexts[depth], stops[depth] = row_starts[detector], row_starts[detector + 1]
-                elif not missing:
-                    for i in range(depth):
-                        best[i] = chosen[i]
-                    found, limit = depth, depth - 1
-            for column in word:
-                if column >= 0:
-                    owed[permutation[column]] = False
+                    best[i] = chosen[i]
+                found, limit = depth, depth - 1
+        for column in word:
+            if column >= 0:
+                owed[column] = False
     return best[:found], work
 
 

@@ -49,7 +49,7 @@ def collapsed_time(fine: Columns) -> tuple[Columns, Array]:
     image, or -1 if that is zero.
     """
     links = fine.starts[:-1][(fine.sizes() == 2) & (fine.degrees() == 2)]
-    image = _linked(fine.height, fine.targets[links], fine.targets[links + 1])
+    image = linked(fine.height, fine.targets[links], fine.targets[links + 1])
     columns, _, images = fine.mapped(image, fine.detectors, fine.observables).merged()
     return columns, images
 
@@ -69,7 +69,7 @@ def _join(parents: Array, one: int, other: int) -> None:
 
 
 @kernel
-def _linked(count: int, ones: Array, others: Array) -> Array:
+def linked(count: int, ones: Array, others: Array) -> Array:
     """The least item of each item's connected component."""
     parents = np.arange(count)
     for i in range(len(ones)):

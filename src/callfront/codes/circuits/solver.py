@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from callfront.codes.circuits.columns import Columns
-from callfront.codes.circuits.words import Clusters, Cycles, WordSearch
+from callfront.codes.circuits.lookups import MOST_OBSERVABLES, Lookups
+from callfront.codes.circuits.words import Clusters, Cycles, Task, WordSearch
 from callfront.codes.lightest import Side
 from callfront.core import memory
 from callfront.core.fields import Array, field_of
@@ -18,9 +19,10 @@ from callfront.linear.runs import CLUSTERS, CYCLES
 from callfront.linear.selection import TOO_LARGE
 from callfront.search.driver import Driver
 
-REDUCTIONS = "reductions"
+REDUCTIONS, LOOKUPS = "reductions", "lookups"
 SHORTEST_TURN = 2e7  # Cycles.
 MOST_ENTRIES = 2**26  # Of a model that may also be held as matrices.
+_LEAD = 32  # The search that seems quicker gets at most this many times the work of the other.
 BYTES_PER_ENTRY = 8  # For those matrices and the copies that reducing them takes.
 
 
@@ -36,9 +38,12 @@ class Solver:
         self.word: Array | None = None  # The lightest logical word known.
         self.spent = 0.0  # Estimated cycles.
         self._seed, self._driver, self._progress = seed, driver, progress
-        self._search: WordSearch | None = None
+        self._searches: dict[str, WordSearch] = {}  # By method, on the weight `lower`.
+        self._spent_before = 0.0  # The work before `lower` last rose.
         self._side: Side | None = None
         self._clusters = Clusters(columns)
+        self._lookups = Lookups(self._clusters)
+        self._cycles = Cycles(columns)
         degrees = columns.degrees()
         self._most_degree = int(degrees.max(initial=0))
         self.graphlike = self._most_degree <= 2
@@ -70,17 +75,12 @@ class Solver:
     def name(self) -> str:
         return f"model {self.columns.digest()}"
 
-    def symmetries(self, worth: float) -> tuple[Array, ...]:
-        """Generators of those that `worth` cycles of search justify looking for."""
-        if not self.small or self._with_matrices() is None or self._side is None:
-            return ()
-        self._side.find_symmetries(worth)
-        return self._side.symmetries.generators
-
     def raise_to(self, lower: float, method: str) -> None:
         if lower > self.lower:
             self.lower, self.method = lower, method
-            self._end_search()
+            for search in self._searches.values():
+                self._driver.release(search)
+            self._searches, self._spent_before = {}, self.spent
             if self._side is not None and lower < math.inf:
                 self._side.known.refute(int(lower) - 2, 1, method)
 
@@ -90,12 +90,14 @@ class Solver:
 
     def prove(self, enough: float) -> None:
         """Take a turn at finding the lightest word, or at proving that none is lighter than `enough`."""
-        n, height, turn = self.columns.length, self.columns.height, max(SHORTEST_TURN, self.spent / 8)
-        price = SHORTEST_TURN + n * height * (20 + height / 200)
-        too_dense = self._most_degree > MOST_DEGREE
+        n, height, too_dense = self.columns.length, self.columns.height, self._most_degree > MOST_DEGREE
+        price_of_matrices = SHORTEST_TURN + n * height * (20 + height / 200)
         if self.graphlike:
-            self._by_cycles(turn)
-        elif (too_dense or self.spent > price) and self.small:
+            if self._turn(CYCLES, self._cycles, self.columns.detectors + 1):
+                self.raise_to(self.upper, CYCLES)
+        elif not too_dense and self._lookups_are_next():
+            self._refute(LOOKUPS, self._lookups)
+        elif (too_dense or self.spent > price_of_matrices) and self.small:
             if side := self._with_matrices():
                 before = side.spent
                 side.prove(int(min(enough, side.upper)), self._driver, self._progress)
@@ -104,7 +106,7 @@ class Solver:
         elif too_dense:
             self._driver.stopped = TOO_LARGE
         else:
-            self._by_clusters(turn)
+            self._refute(CLUSTERS, self._clusters)
 
     def look_for_witness(self, work: float, to_beat: float) -> None:
         """Take a turn at the randomised search. The model must be `small`."""
@@ -113,41 +115,41 @@ class Solver:
             side.look_for_witness(work, int(min(to_beat, side.upper)), self._driver, self._progress)
             self._learn(side)
 
-    def _by_cycles(self, turn: float) -> None:
-        if self._search is None:
-            self._start(WordSearch(Cycles(self.columns), self.columns.detectors + 1, int(self.lower)), CYCLES)
-        if self._run(turn):
-            self.raise_to(self.upper, CYCLES)
+    def _lookups_are_next(self) -> bool:
+        """Whether the search by lookups seems to have less work left than the other one."""
+        if self.columns.observables > MOST_OBSERVABLES or self.spent < self._lookups.setup_work + SHORTEST_TURN / 4:
+            return False
+        lookups = self._searches.get(LOOKUPS)
+        if lookups is None:
+            return True
+        # The other search's own estimate counts only once it has had a share of the work on this weight.
+        other = self.spent - self._spent_before - lookups.spent
+        if other < lookups.spent / _LEAD:
+            return False
+        clusters = self._searches.get(CLUSTERS)
+        ahead = self._side.work_ahead if self._side is not None else 0 if clusters is None else clusters.remaining()
+        return lookups.remaining() < ahead or lookups.spent < other / _LEAD
 
-    def _by_clusters(self, turn: float) -> None:
+    def _refute(self, method: str, task: Task) -> None:
         weight = int(self.lower)
-        if self._search is None:
-            self._start(WordSearch(self._clusters, weight, weight), f"weight {weight}")
-        if self._run(turn) and not self.solved:
+        if self._turn(method, task, weight) and not self.solved:
             # The syndromes of a lightest word have only one dependency.
             self.raise_to(math.inf if weight > self.columns.detectors else weight + 1, CLUSTERS)
 
-    def _start(self, search: WordSearch, what: str) -> None:
-        self._search = search
-        if self._driver.saving:
-            self._driver.keep(search, f"{what} of {self.name}")
-            self.spent += search.spent
-
-    def _run(self, turn: float) -> bool:
-        search = self._search
-        assert search is not None
-        before, finished = search.spent, search.run(self._driver, self._progress, turn)
+    def _turn(self, method: str, task: Task, limit: int) -> bool:
+        """Go on with a method's search for words up to `limit`; True if it has finished."""
+        search, before = self._searches.get(method), 0
+        if search is None:
+            search = self._searches[method] = WordSearch(task, limit, int(self.lower))
+            if self._driver.saving:
+                self._driver.keep(search, f"{method} up to weight {limit} in {self.name}")
+        else:
+            before = search.spent
+        finished = search.run(self._driver, self._progress, max(SHORTEST_TURN, search.spent / 8))
         self.spent += search.spent - before
         for word in search.words:
             self.offer(np.array(word))
-        if finished:
-            self._end_search()
         return finished
-
-    def _end_search(self) -> None:
-        if self._search is not None:
-            self._driver.release(self._search)
-            self._search = None
 
     def _with_matrices(self) -> Side | None:
         """The search on matrices; None if building them showed that there is no logical word."""

@@ -10,14 +10,16 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 import numpy as np
 
 from callfront.codes.circuits.columns import Columns
+from callfront.codes.circuits.reductions import linked
 from callfront.core.fields import Array
 from callfront.linear.methods.clusters import ALL_WORDS, ANY_WORD, search_clusters, symmetries_of
 from callfront.linear.methods.cycles import graph_of, search_cycles
-from callfront.linear.methods.shared import path_root
+from callfront.linear.methods.shared import SHARE, WHOLE_TREE, path_root
 from callfront.linear.methods.tanner_graph import tanner_graph
+from callfront.linear.symmetry import group_elements
 from callfront.search.driver import Driver
 
-_SLICE = 10_000_000  # Cycles.
+SLICE = 10_000_000  # Cycles.
 _MOST_BLOCKS = 256
 _MOST_PAIRS = 6e7  # Conflicts are sought only among this many pairs of columns, since they take time and memory.
 
@@ -50,7 +52,7 @@ class Cycles:
         return path_root(0)
 
     def advance(self, state: tuple[Array, int]) -> Found:
-        nodes, word, _, work = search_cycles(None, self._graph, *state, _SLICE)
+        nodes, word, _, work = search_cycles(None, self._graph, *state, SLICE)
         return Found(nodes, work, word.reshape(min(1, len(word)), len(word)))
 
     @cached_property
@@ -61,35 +63,36 @@ class Cycles:
 
 @dataclass
 class Clusters:
-    """Finds one logical word, or all, as `wanted` says. With a `group` of symmetries, it finds one of each orbit."""
+    """Finds one logical word, or all, as `wanted` says. With `generators` of symmetries, it finds one of each orbit."""
 
     columns: Columns
     wanted: int = ANY_WORD
-    group: Array | None = None
+    generators: tuple[Array, ...] = ()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_arguments"}
+        return {name: value for name, value in vars(self).items() if name != "arguments"}
 
     def root(self, limit: int) -> Array:
         return path_root(limit)
 
     def advance(self, state: tuple[Array, int]) -> Found:
-        return self.search(*state, _SLICE)
+        return self.search(*state, SLICE)
 
     def search(self, nodes: Array, limit: int, work_limit: int) -> Found:
         # Each slice starts by setting up a counter for every column, which must not take most of its time.
         work_limit = max(work_limit, 100 * self.columns.length)
-        nodes, words, _, work = search_clusters(None, *self._arguments, 0, self.wanted, nodes, limit, work_limit)
+        nodes, words, _, work = search_clusters(None, *self.arguments, 0, self.wanted, nodes, limit, work_limit)
         return Found(nodes, work, words.reshape(-1, len(words) if self.wanted == ANY_WORD and len(words) else limit))
 
     @cached_property
-    def _arguments(self) -> tuple[Any, ...]:
+    def arguments(self) -> tuple[Any, ...]:
         n, checks, flips = self.columns.length, self.columns.checks(), self.columns.flips()
         # Conflicts rule out only words that are not the lightest.
         conflicts = self.wanted != ALL_WORDS and np.square(np.bincount(checks.rows), dtype=float).sum() <= _MOST_PAIRS
         graph = tanner_graph(2, n, checks, None, flips if conflicts else None)
-        group = np.zeros((0, n), np.uint32) if self.group is None else self.group
-        orbits = group.min(axis=0).astype(np.int64) if len(group) else None
+        group, orbits = group_elements(self.generators, n), None
+        if self.generators:
+            orbits = linked(n, np.tile(np.arange(n), len(self.generators)), np.concatenate(self.generators))
         return graph, symmetries_of(graph, flips.any(axis=0), orbits, group), flips
 
 
@@ -115,6 +118,11 @@ class WordSearch:
     def finished(self) -> bool:
         return self._satisfied or not (self._blocks or self._in_flight)
 
+    def remaining(self) -> float:
+        """The work left, extrapolated from the share of the tree that is done."""
+        left = sum(int(block[:, SHARE].sum()) for block in self._blocks)
+        return self.spent * left / max(1, WHOLE_TREE - left)
+
     def run(self, driver: Driver, progress: Callable[[], str], allowance: float = math.inf) -> bool:
         """Search for about `allowance` more cycles; True if the search has finished."""
         self.progress, self._allowed = progress, self.spent + allowance
@@ -122,7 +130,7 @@ class WordSearch:
         return self.finished
 
     def split(self) -> tuple[Array, int] | None:
-        ahead = len(self._in_flight) * _SLICE
+        ahead = len(self._in_flight) * SLICE
         if not self._blocks or self._satisfied or 2 * ahead > self.spent or self.spent + ahead >= self._allowed:
             return None
         self._in_flight.append(self._blocks.pop())
