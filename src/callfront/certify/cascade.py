@@ -65,8 +65,8 @@ class Draws:
             raise TooLarge
         self._findings, self._work = findings, _MOST_WORK
         self._least = 1 if least is None else integer(least, "least_leaf", 1)
-        self._passes, self._trials = (np.array(rows, np.int64).T for rows in _counts(task, problem))
-        self._cost = _cost(task, problem.get("cost", {}), "cost" in problem, replaced)
+        self._passes, self._trials = (np.array(rows, np.int64).T for rows in _counts(task, problem, findings))
+        self._cost = _cost(task, problem.get("cost", {}), "cost" in problem, replaced, findings)
         self._rows = tuple(row for row, weight in enumerate(task.weights) if weight)
         self._most = self._trials[:, self._rows].min(axis=1).tolist()
         weights = np.array(task.weights, object) // math.gcd(*task.weights)
@@ -169,7 +169,7 @@ class Draws:
     def _split(self, rows: Rows, test: tuple[str, Any]) -> dict[Any, Rows]:
         self._spend(4 * len(rows))
         parts = defaultdict(list)
-        for row in rows:
+        for row in self._findings.each(rows):
             parts[replies_in(self.task, *test, row)[0][0]].append(row)
         return {reply: tuple(part) for reply, part in parts.items()}
 
@@ -210,24 +210,25 @@ class Draws:
             raise TooLarge
 
 
-def _counts(task: Task, problem: dict[str, Any]) -> tuple[list[list[int]], list[list[int]]]:
+def _counts(task: Task, problem: dict[str, Any], findings: Findings) -> tuple[list[list[int]], list[list[int]]]:
     size, width = len(task.weights), len(task.responses)
     if "passes" not in problem:
-        return [[int(accepts(task, row, j)) for j in range(width)] for row in range(size)], [[1] * width] * size
+        worlds = findings.each(range(size))
+        return [[int(accepts(task, row, j)) for j in range(width)] for row in worlds], [[1] * width] * size
     given = problem["trials"]
     passes, trials = (
-        [integers(row, f"a row of {name}", "a count", 10**9, width) for row in listed(rows, name, size)]
+        [integers(row, f"a row of {name}", "a count", 10**9, width) for row in findings.each(listed(rows, name, size))]
         for name, rows in (
             ("passes", problem["passes"]),
             ("trials", [[given] * width] * size if type(given) is int else given),
         )
     )
-    pairs = (pair for rows in zip(passes, trials, strict=True) for pair in zip(*rows, strict=True))
+    pairs = (pair for rows in findings.each(zip(passes, trials, strict=True)) for pair in zip(*rows, strict=True))
     require(all(max(1, passed) <= tried for passed, tried in pairs), "a response has no trials, or more passes")
     return passes, trials
 
 
-def _cost(task: Task, own: Any, stated: bool, replaced: Any) -> list[Column | Number]:
+def _cost(task: Task, own: Any, stated: bool, replaced: Any, findings: Findings) -> list[Column | Number]:
     """The cost of a draw of each response: a column with one for each row, or one number for all rows."""
     require(isinstance(own, dict) and isinstance(replaced, dict), "the responses' costs are not an object")
     names, size = list(map(str, task.responses)), len(task.weights)
@@ -238,6 +239,7 @@ def _cost(task: Task, own: Any, stated: bool, replaced: Any) -> list[Column | Nu
     def column(given: Any) -> Column | Number:
         if not isinstance(given, list):
             return mpq(real(given, "a cost", 0))
+        findings.tick()
         ratios = [cost.as_integer_ratio() for cost in reals(listed(given, "a cost", size), "a cost", "a cost", 0)]
         scale = max(denominator for _, denominator in ratios)  # A float's denominator is a power of two.
         return Column(

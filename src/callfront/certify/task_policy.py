@@ -197,7 +197,7 @@ def _expectations(
 ) -> tuple[Number, dict[Any, Number], Number]:
     """The success, the calls to each source, and the verifications."""
     arriving: dict[int, Masses] = defaultdict(lambda: defaultdict(int))
-    arriving[0].update((world, weight) for world, weight in enumerate(task.weights) if weight)
+    arriving[0].update((world, weight) for world, weight in enumerate(findings.each(task.weights)) if weight)
     # Each world has its own denominators, so the worlds are added up only at the end.
     calls: dict[Any, Masses] = defaultdict(lambda: defaultdict(int))
     covered: Masses = defaultdict(int)
@@ -209,13 +209,13 @@ def _expectations(
         node, masses = nodes[index], arriving.pop(index, {})
         waiting -= room.pop(index, 0)
         if "output" in node:
-            for world, mass in masses.items():
+            for world, mass in findings.each(masses.items()):
                 if accepts(task, world, node["response"]):
                     covered[world] += mass
             continue
         spent = calls[node["call"]] if "call" in node else verifications if "verify" in node else None
         exits = _list_exits(task, nodes, index, masses)
-        for world, mass in masses.items():
+        for world, mass in findings.each(masses.items()):
             steps, ways = exits[world] if exits else (1, _next_nodes(task, node, world))
             if spent is not None:
                 spent[world] += mass * steps
@@ -233,7 +233,7 @@ def _expectations(
         terms = list(masses.values())
         while len(terms) > 1:  # In pairs, so that few sums are long.
             findings.tick()
-            terms = [sum(terms[at : at + 2]) for at in range(0, len(terms), 2)]
+            terms = [sum(terms[at : at + 2]) for at in findings.each(range(0, len(terms), 2))]
         return sum(terms) / mpq(sum(task.weights))
 
     return mean(covered), {name: mean(masses) for name, masses in calls.items()}, mean(verifications)
