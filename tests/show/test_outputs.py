@@ -116,14 +116,14 @@ def test_a_cascades_figure_marks_each_model_and_the_cheapest_first():
 
 
 def test_a_chance_short_of_one_is_not_shown_as_one():
-    assert "chance 0.9999999," in cf.plan(cf.Task([9_999_999, 1]), calls=0).to_html()
+    assert "Success 0.9999999 " in cf.plan(cf.Task([9_999_999, 1]), calls=0).to_html()
 
 
 def test_a_bound_never_poses_as_the_value():
     proved = cf.weights(["1000111", "0100110", "0010101", "0001011"])
     result = replace(proved, status="bounded", stopped="time limit", weights=(3, None, 6, 7), lower=(3, 4, 6, 7))
     page = result.to_html()
-    assert "3, 4 to 5, 6, 7" in page and ">bounded<" in page and "time limit" in page
+    assert "3, 4–5, 6, 7" in page and ">bounded<" in page and "time limit" in page
     assert [rows_of(result.to_csv())[1][key] for key in ("weight", "lower", "upper")] == ["", "4", "5"]
     assert {"lower bound", "upper bound, attained"} <= lines_of(result).keys() - {"weight"}
 

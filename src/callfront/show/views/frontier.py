@@ -46,7 +46,7 @@ def frontier_view(result: Frontier) -> View:
         status=search_status(result, _bounds(result)),
         figures=[Figure("frontier", f"What each success costs with {checks}.", lambda ax: _draw(ax, result))],
         tables=[
-            table.sampled() if result.curve else table,
+            table.sampled(without=["lower", "upper"] if result.status == "optimal" else []) if result.curve else table,
             _channel_table(result).printed(result.curve is None and result.bits > 0, most=5),
         ],
         notes=[*notes, "These bits price an ideal source, not the task's own."],

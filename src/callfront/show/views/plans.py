@@ -31,7 +31,8 @@ Compared = tuple[str, float | None, str | None]  # A simpler plan's name, its su
 def plan_headline(result: Any, success: str) -> str:
     """For a bank's plan too."""
     steps = f"{counted(result.calls, 'call')} and {counted(result.verifications, 'verification')}"
-    return f"Success {success}, with at most {steps} ({number(result.total)} in all)."
+    total = f" ({number(result.total)} in all)" if result.calls and result.verifications else ""
+    return f"Success {success}, with at most {steps}{total}."
 
 
 def plan_status(result: Any) -> Status:
@@ -58,7 +59,7 @@ def task_plan_view(result: "TaskPlan") -> View:
     sources = sorted(result.source_values, key=lambda one: -(one.value or 0))
     header = ("source", "kind", "threshold", "bits", "success after it alone")
     rows = [(one.source, one.kind, one.threshold, one.information, one.value) for one in sources]
-    tables = [Table.of("sources", "Each source alone", header, rows).printed(most=10, places=3)] if rows else []
+    tables = [Table.of("sources", "Each source alone", header, rows).printed(most=10)] if rows else []
     return _view(result, others, tables, notes)
 
 
@@ -78,18 +79,19 @@ def _view(result: "TaskPlan | NoisyPlan", others: list[Compared], more: list[Tab
     if result.grid is not None:
         tables.append(_grid_matrix(result.grid))
     own_rows = f"the table's own {counted(len(result._problem[0]), 'row')}"
-    if result.held_out:
-        last = result.held_out[-1]  # It has the highest caps, which are this plan's.
+    last = result.held_out[-1] if result.held_out else None  # It has the highest caps that were cross-validated.
+    if result.held_out and last and last.calls >= result.calls and last.verifications >= result.verifications:
         estimate = Estimate(last.held_out, last.interval, percent=True)
         answer = plan_headline(result, f"{estimate} on held-out rows")
         summary = [f"On {own_rows}, from which the plan was made, success is {number(result.success)}."]
         if simpler := next((one for one in result.held_out if one.as_good and one.calls < result.calls), None):
             caps = f"{counted(simpler.calls, 'call')} and {counted(simpler.verifications, 'verification')}"
             summary.append(f"On held-out rows a simpler plan, with {caps}, does as well within the error.")
-        figures.append(_held_out_figure(result.held_out))
-        tables.append(_held_out_table(result.held_out))
     else:
         answer, summary = plan_headline(result, f"{number(result.success)} on {own_rows}"), []
+    if result.held_out:
+        figures.append(_held_out_figure(result.held_out))
+        tables.append(_held_out_table(result.held_out))
     if result.unsolved:
         summary.append(unsolved_sentence(result))
     compared = [("this plan", result.success, None), *others]

@@ -80,10 +80,11 @@ def _sentences(result: "Price") -> list[str]:
     if result.curve and len(result.curve) > 1:
         lines.append("That is the end of the curve below. Between two of its corners, toss a coin.")
     elif not result.curve:
-        lines.append(expectations(result))
+        verifications = f"Expected verifications: {number(result.expected_verifications)}."
+        lines.append(verifications if _counts_calls(result) else expectations(result))
         if result.information_bound is not None:
             replies = f"from sources of at most {result.replies} replies"
-            bits = "" if result.bits is None else f": {number(result.bits)} bits, {replies}"
+            bits = "" if result.bits is None else f": {down(result.bits)} bits, {replies}"
             lines.append(f"The information bound is {down(result.information_bound)} calls{bits}.")
     sources = "designed yes/no sources" if result.designed else "the task's own sources"
     calls = "" if result.calls is None else f"{counted(result.calls, 'call')} and "
