@@ -45,7 +45,7 @@ def test_each_side():
 def test_orbits_and_mirrored_sides_keep_the_answer(monkeypatch, name):
     force(monkeypatch, "clusters")
     look = symmetry.SymmetryFinder.step
-    monkeypatch.setattr(symmetry.SymmetryFinder, "step", lambda self, _: look(self, 2e7) or look(self, 2e7))
+    monkeypatch.setattr(symmetry.SymmetryFinder, "step", lambda self, _: look(self, 2e7))
     monkeypatch.setattr("callfront.linear.selection.NEGLIGIBLE_WORK", 0)
     monkeypatch.setattr(lightest, "_MIRROR_PRICE", 0)
     hx, hz = checks_of(name, 1)

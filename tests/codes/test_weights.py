@@ -84,7 +84,7 @@ def test_symmetries_in_any_column_order_keep_the_answer(monkeypatch, name, metho
     order = np.random.default_rng(1).permutation(len(case["generator"][0]))
     look = symmetry.SymmetryFinder.step
     monkeypatch.setattr(
-        symmetry.SymmetryFinder, "step", lambda self, _: found.append(self) or any(look(self, 1e12) for _ in range(40))
+        symmetry.SymmetryFinder, "step", lambda self, _: found.append(self) or [look(self, 1e12) for _ in range(40)][-1]
     )
     monkeypatch.setattr(runs.Methods, "estimates", lambda *_: {method: 2e5})
     monkeypatch.setattr(selection, "_EXACT_PER_RANDOM", 1e9)

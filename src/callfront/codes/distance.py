@@ -4,15 +4,16 @@ from collections.abc import Callable
 from contextvars import Context
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
-from callfront.codes.lightest import Counted, Side, count_words, take_turns, why_bounded
+from callfront.codes.lightest import Side, count_words, take_turns, why_bounded
 from callfront.codes.results import Distance, Request
 from callfront.core.documents import certificate_of
 from callfront.core.errors import InputError
 from callfront.core.fields import Array, Field
-from callfront.linear.algebra import basis, null_space
+from callfront.linear.algebra import basis, basis_and_null_space
 from callfront.linear.codes import code_problem, first_outside
 from callfront.linear.elimination import ReductionStopped, stoppable
 from callfront.linear.pair import Pair
@@ -20,36 +21,33 @@ from callfront.linear.symmetry import exchangeable
 from callfront.search.driver import Driver
 
 PairMaker = Callable[..., Pair]  # Takes `keep_all`.
+_NO_WITNESS = {"distance": None, "upper": None, "witness": None, "support": None, "holds": None, "methods": ()}
 
 
 def distance_of(field: Field, given: dict[str, Array], request: Request, driver: Driver) -> Distance:
     """`given` holds hx and hz, or checks and logicals. With those, `stabilizers` may span the trivial words."""
-    unknown = Distance(
-        status="bounded",
-        distance=None,
-        lower=1,
-        upper=None,
-        witness=None,
-        support=None,
+    result_with = partial(
+        Distance,
         length=next(iter(given.values())).shape[1],
-        logicals=None,
         at_least=request.at_least,
-        holds=None,
-        methods=(),
         kind="css" if "hx" in given else "checks",
         field_size=field.size,
     )
+    found: dict[str, Any]
     with stoppable(driver):
         try:
-            makers = _pair_makers(field, given)
-            made = {make: Side(make(), request.seed) for make in dict.fromkeys(makers.values())}
-            sides = {key: made[make] for key, make in makers.items()}
+            sides, makers = (_css_sides if "hx" in given else _single_side)(field, request.seed, **given)
         except ReductionStopped:
-            return replace(unknown, stopped=driver.stopped)
+            found = {"status": "bounded", "stopped": driver.stopped, "lower": 1, **_NO_WITNESS}
+            return result_with(logicals=None, **found)
         logicals = next(iter(sides.values())).known.pair.most_resolved
-        result = replace(unknown, status="optimal", lower=None, logicals=logicals, count=0 if request.count else None)
         if logicals:
-            result = _searched(result, field, given, sides, makers, request, driver)
+            two_binary = field.size == 2 and len(set(sides.values())) == 2
+            mirrored = partial(exchangeable, *given.values()) if two_binary else None
+            found = _search(sides, makers, mirrored, request, driver)
+        else:
+            found = {"status": "optimal", "lower": None, "count": 0 if request.count else None, **_NO_WITNESS}
+    result = result_with(logicals=logicals, **found)
     if not request.certify:
         return result
     claim = result.claim("distance", "lower", "upper", "witness", "side", "logicals")
@@ -57,66 +55,73 @@ def distance_of(field: Field, given: dict[str, Array], request: Request, driver:
     return replace(result, certificate=certificate_of("code_distance", code_problem(field, given), claim, proof))
 
 
-def _searched(
-    result: Distance,
-    field: Field,
-    given: dict[str, Array],
+def _search(
     sides: dict[str, Side],
     makers: dict[str, PairMaker],
+    mirrored: Callable[[], bool] | None,
     request: Request,
     driver: Driver,
-) -> Distance:
+) -> dict[str, Any]:
+    """The fields of the result that the search decides."""
     for side, key in {side: key for key, side in sides.items()}.items():  # Two keys may share a side.
         side.resume(driver, key or "the distance")
-    if any(side.known.pair.large for side in sides.values()):
+    if side.known.pair.large:
         driver.reserve(driver.elapsed / 8)  # For the last reduction, which is far smaller than those so far.
-    two_binary = len(set(sides.values())) == 2 and field.size == 2
-    take_turns(sides, request, driver, partial(exchangeable, *given.values()) if two_binary else None)
+    take_turns(sides, request, driver, mirrored)
     name, best = min(sides.items(), key=lambda item: item[1].upper)
     # A fresh context has no `stoppable` block, so a stop cannot discard the witness.
     witness = Context().run(best.known.subcodes)[0][0]
     support = tuple(np.flatnonzero(witness).tolist())
     lower, upper = min(side.lower for side in sides.values()), len(support)
     each = {key: side.upper if side.lower == side.upper else None for key, side in sides.items() if key}
-    holds, counted = request.holds(lower, upper), Counted()
+    holds = request.holds(lower, upper)
+    found: dict[str, Any] = {"stopped": None, **each}
     proved = lower == upper and not (request.each_side and None in each.values())
-    if proved and (request.count or request.list_up_to is not None):
-        counted = count_words(
-            {key: partial(make, keep_all=True) for key, make in makers.items()}, lower, request, driver
-        )
-    return replace(
-        result,
-        status="optimal" if proved and counted.stopped is None else "bounded",
-        stopped=counted.stopped if proved else why_bounded(request, holds, driver),
-        distance=upper if lower == upper else None,
-        lower=lower,
-        upper=upper,
-        witness=witness,
-        support=support,
-        side=name or None,
-        x=each.get("x"),
-        z=each.get("z"),
-        holds=holds,
-        methods=tuple(dict.fromkeys(method for side in sides.values() for method in side.methods)),
-        count=counted.count,
-        words=counted.words,
-        all_listed=counted.all_listed,
+    if not proved:
+        found["stopped"] = why_bounded(request, holds, driver)
+    elif request.count:
+        pairs = {key: partial(make, keep_all=True) for key, make in makers.items()}
+        found |= vars(count_words(pairs, lower, request, driver))
+    return found | {
+        "status": "optimal" if proved and found["stopped"] is None else "bounded",
+        "distance": upper if lower == upper else None,
+        "lower": lower,
+        "upper": upper,
+        "witness": witness,
+        "support": support,
+        "side": name or None,
+        "holds": holds,
+        "methods": tuple(dict.fromkeys(method for side in sides.values() for method in side.methods)),
+    }
+
+
+def _single_side(
+    field: Field, seed: int, checks: Array, logicals: Array, stabilizers: Array | None = None
+) -> tuple[dict[str, Side], dict[str, PairMaker]]:
+    make = partial(Pair, field, basis(checks, field), logicals, checks, stabilizers)
+    return {"": Side(make(), seed)}, {"": make}
+
+
+def _css_sides(field: Field, seed: int, hx: Array, hz: Array) -> tuple[dict[str, Side], dict[str, PairMaker]]:
+    """An X error must pass hz. It is logical if it fails to commute with some word that passes hx."""
+    same = np.array_equal(hx, hz)
+    x_checks, passing_x = basis_and_null_space(hx, field)
+    z_checks, passing_z = (x_checks, passing_x) if same else basis_and_null_space(hz, field)
+    make_x, make_z = (
+        partial(Pair, field, z_checks, passing_x, hz, hx),
+        partial(Pair, field, x_checks, passing_z, hx, hz),
     )
-
-
-def _pair_makers(field: Field, given: dict[str, Array]) -> dict[str, PairMaker]:
-    if "hx" not in given:
-        checks = given["checks"]
-        return {"": partial(Pair, field, basis(checks, field), given["logicals"], checks, given.get("stabilizers"))}
-    hx, hz = given["hx"], given["hz"]
-    x_checks, passing_x = basis(hx, field), null_space(hx, field)
-    if (row := first_outside(passing_x, hz, field)) >= 0:
+    pair = make_x()
+    if pair.nuisance + pair.most_resolved > len(passing_x):  # Then hz adds to the words that pass hx.
+        row = first_outside(passing_x, hz, field)
         other = field.product(hx, hz[row, :, None]).nonzero()[0][0]
         raise InputError(
             f"hx row {other + 1} and hz row {row + 1} do not commute; a CSS code needs hx · hzᵀ = 0. If these are the "
             "X and Z halves of a code that is not CSS, give them side by side with --symplectic (symplectic=)"
         )
-    # An X error must pass hz. It is logical if it fails to commute with some word that passes hx.
-    x = partial(Pair, field, basis(hz, field), passing_x, hz, hx)
-    same = np.array_equal(hx, hz)
-    return {"x": x, "z": x if same else partial(Pair, field, x_checks, null_space(hz, field), hx, hz)}
+    x = z = Side(pair, seed)
+    if pair.most_resolved and not same:
+        z = Side(z_pair := make_z(), seed)
+        if pair.all_stabilizers and z_pair.all_stabilizers:  # Neither side has dropped a column.
+            z.symmetries = x.symmetries
+    return {"x": x, "z": z}, {"x": make_x, "z": make_z}

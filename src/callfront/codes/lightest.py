@@ -4,7 +4,7 @@ It alternates between the exact search, which raises the lower bound, and the se
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -29,7 +29,8 @@ _SHORTEST_TURN = 3e7  # Of either search. A proof that takes no longer than this
 _WITNESS_TURN = 2e8  # For each side in turn, when only a witness is wanted.
 _HOPELESS = 3e11  # With this much of a proof ahead, most of the work goes to witnesses.
 _PATIENCE = 3e10  # That lasts for this long after the last lighter witness, or ten times the work that it took.
-_USUAL_SHARE, _HOPELESS_SHARE = 1 / 16, 2  # Work on witnesses for each unit of exact work.
+# Work on witnesses for each unit of exact work: when the proof is nearly done, when it is not, and when it is hopeless.
+_LATE_SHARE, _EARLY_SHARE, _HOPELESS_SHARE = 1 / 16, 1 / 2, 2
 _GROWTH = 2.5  # About how much longer a refutation takes for each unit of weight.
 
 
@@ -70,9 +71,11 @@ class Side(ProfileSearch):
             return not driver.should_stop()
         spent = 0 if self._witnesses is None else self._witnesses.spent
         ahead = math.log(self.spent + self.work_ahead) + (enough - 2 - self.nuisance_asked) * math.log(_GROWTH)
-        hopeless = ahead > math.log(_HOPELESS) and spent < max(self._improved_at + _PATIENCE, 10 * self._improved_at)
-        owed = self.spent * (_HOPELESS_SHARE if hopeless else _USUAL_SHARE) - spent
-        return owed <= 0 or self.look_for_witness(min(owed, _HOPELESS_SHARE * turn), enough, driver, progress)
+        share = _LATE_SHARE
+        if ahead > math.log(16 * self.spent) and spent < max(self._improved_at + _PATIENCE, 10 * self._improved_at):
+            share = _HOPELESS_SHARE if ahead > math.log(_HOPELESS) else _EARLY_SHARE
+        owed = self.spent * share - spent
+        return owed < _SHORTEST_TURN / 2 or self.look_for_witness(min(owed, _HOPELESS_SHARE * turn), enough, driver, progress)
 
     def look_for_witness(self, work: float, to_beat: int, driver: Driver, progress: Callable[[], str]) -> bool:
         """Take a turn at finding a word lighter than `to_beat`; False if stopped."""
@@ -157,7 +160,7 @@ class Counted:
     stopped: str | None = None  # Why something that was asked for is missing.
 
 
-def count_words(pairs: dict[str, Callable[[], AnyPair]], least: int, request: Request, driver: Driver) -> Counted:
+def count_words(pairs: Mapping[str, Callable[[], AnyPair]], least: int, request: Request, driver: Driver) -> Counted:
     """Count and list the words of each side, whose pair keeps every column. None is lighter than `least`."""
     from callfront.linear.listing import list_words
 

@@ -49,11 +49,21 @@ def beyond(known: Array, rows: Array, field: Field) -> tuple[Array, Array]:
 
 def null_space(rows: Array, field: Field) -> Array:
     """A basis of the vectors orthogonal to every row: one for each column that depends on those before it."""
-    F, pivots = tables_of(field), eliminate(field, block := pack(rows, field))
-    rank = len(rows) - pivots.tolist().count(-1)
-    refuse_if_large("the dual code's matrix", rows.shape[1] - rank, rows.shape[1])
-    dual = np.zeros((rows.shape[1] - rank, rows.shape[1]), np.uint8 if F is None else np.uint16)
-    fill_dual(F, block, pivots, dual, np.zeros(rows.shape[1], np.bool_))
+    pivots = eliminate(field, block := pack(rows, field))
+    return _dual(block, pivots, rows.shape[1], field)
+
+
+def basis_and_null_space(rows: Array, field: Field) -> tuple[Array, Array]:
+    """Both from a single row reduction."""
+    pivots, width = eliminate(field, block := pack(rows, field)), rows.shape[1]
+    return unpack(block.compress(pivots >= 0, axis=1), width, field), _dual(block, pivots, width, field)
+
+
+def _dual(block: Array, pivots: Array, width: int, field: Field) -> Array:
+    F, rank = tables_of(field), len(pivots) - pivots.tolist().count(-1)
+    refuse_if_large("the dual code's matrix", width - rank, width)
+    dual = np.zeros((width - rank, width), np.uint8 if F is None else np.uint16)
+    fill_dual(F, block, pivots, dual, np.zeros(width, np.bool_))
     return dual.astype(field.dtype, copy=False)
 
 

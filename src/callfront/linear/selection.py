@@ -15,7 +15,6 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from callfront.core.fields import Array
-from callfront.linear.bch import bch_bound
 from callfront.linear.bounds import ProfileBounds, StoredBounds
 from callfront.linear.elimination import ReductionStopped
 from callfront.linear.methods.shared import SHARE
@@ -31,6 +30,7 @@ _FIRST_SLICE, _LONGEST_SLICE = 120_000, 20_000_000
 _FIRST_RANDOM_WORK = 8_000
 _EXACT_PER_RANDOM = 8  # Exact work for each unit of the randomised search for witnesses.
 _SYMMETRY_STEPS = 8  # Steps of the search for symmetries between two slices.
+_BCH_PRICE = 5e7  # The search that justifies computing the BCH bound.
 _MOST_BLOCKS = 256
 
 
@@ -87,7 +87,7 @@ class ProfileSearch:
         self._runs: dict[tuple[str, int, int], MethodRun] = {}
         self._candidates: list[_Candidate] | None = None  # None once the bounds have moved.
         self._resumed_candidates: list[_Candidate] | None = None
-        self._unanswerable = False
+        self._unanswerable = self._maybe_cyclic = False
         self._random_work = self._random_rounds = 0
         self._in_flight: deque[tuple[MethodRun | None, Array, int]] = deque()  # Each slice's run, nodes and work limit.
         self._stored_bounds: StoredBounds | None = None
@@ -137,9 +137,10 @@ class ProfileSearch:
 
     def restore(self, saved: Any) -> None:
         self.spent, self._random_work, self._random_rounds, self._methods.started, steps = saved["counts"]
-        for _ in range(steps):
-            self.symmetries.step(math.inf)
+        while self.symmetries.steps < steps and self.symmetries.step(math.inf):
+            pass
         self._use_symmetries()
+        self._maybe_cyclic = bool(self.symmetries.generators)
         # A cluster run that was stored without generators has the nodes of another tree, so its question starts again.
         runs = (run for run in saved["racers"] if run.method != CLUSTERS or run.setup.generators is not None)
         self._runs = {(run.method, run.nuisance, run.gain): run for run in runs}
@@ -169,6 +170,9 @@ class ProfileSearch:
                     return None
                 return self._random_slice(min(_LONGEST_SLICE, _FIRST_SLICE + wanted - self._random_work))
             if self.find_symmetries(min(work, 8 * self.spent + _LONGEST_SLICE)):
+                return self.split()
+            if self._maybe_cyclic and work + self.spent > _BCH_PRICE:
+                self._apply_bch_bound()
                 return self.split()
         key = best[1:4]
         if key not in self._runs:
@@ -212,16 +216,24 @@ class ProfileSearch:
 
     def find_symmetries(self, worth: float) -> bool:
         """Look for symmetries as far as `worth` cycles of search justify; True if there are new ones."""
-        if not any(self.symmetries.step(worth) for _ in range(_SYMMETRY_STEPS)):
+        for _ in range(_SYMMETRY_STEPS):
+            if self.symmetries.generators is not self._methods.generators or not self.symmetries.step(worth):
+                break
+        if self.symmetries.generators is self._methods.generators:
             return False
         self._use_symmetries()
-        self._candidates = None
-        if self.known.top > self.known.base and (bound := bch_bound(self.known.pair, self.symmetries.generators)) > 1:
-            if bound - 1 > self.known.lower[self.known.base + 1]:
-                self.methods[BCH_BOUND] = None
-            self.known.refute(bound - 2, self.known.base + 1, BCH_BOUND)
+        self._candidates, self._maybe_cyclic = None, True
         self._retire(lambda run: run.spent < run.remaining())  # They start again, with the symmetries.
         return True
+
+    def _apply_bch_bound(self) -> None:
+        from callfront.linear.bch import bch_bound
+
+        first, self._maybe_cyclic = self.known.base + 1, False
+        nuisance = bch_bound(self.known.pair, self.symmetries.generators) - 2
+        if nuisance >= self.known.lower[first]:
+            self.known.refute(nuisance, first, BCH_BOUND)
+            self.methods[BCH_BOUND] = self._candidates = None
 
     def _use_symmetries(self) -> None:
         self._methods.orbits, self._methods.generators = self.symmetries.orbits, self.symmetries.generators

@@ -50,8 +50,8 @@ class SymmetryFinder:
         return self._next is None or (self.orbits is not None and not self.orbits.any())
 
     def step(self, worth: float) -> bool:
-        """Try the next stage if `worth` cycles of search justify it; True if it found new symmetries."""
-        known, stage = len(self.generators), self._next
+        """Try the next stage if `worth` cycles of search justify it; False if they do not."""
+        stage = self._next
         if stage is None or worth < stage.price or self.exhausted:
             return False
         self.steps += 1
@@ -64,7 +64,7 @@ class SymmetryFinder:
                 self.orbits = self.orbits if orbits is None else orbits
                 self.generators += (permutation,)
         self._next = next(self._stages, None)
-        return len(self.generators) > known
+        return True
 
     def _all_stages(self) -> Iterator[_Stage]:
         pair, n, price = self._pair, self._pair.length, self._verifying
