@@ -58,7 +58,12 @@ def _outcome(arguments: list[str]) -> tuple[int, str | None]:
 
 @refusing_when_out_of_memory
 def _run(arguments: list[str]) -> int:
-    app = build(arguments[:1] if arguments[0] in VERBS else VERBS)
+    if arguments[0] in VERBS:
+        app = build(arguments[:1])
+    elif arguments[0] in ("-h", "--help") and "_CALLFRONT_COMPLETE" not in os.environ:
+        app = build(())  # The list of verbs needs none of their options.
+    else:
+        app = build(VERBS)
     status = app(arguments, prog_name="callfront", obj=arguments, standalone_mode=False)
     if sys.stdout is not None:
         sys.stdout.flush()

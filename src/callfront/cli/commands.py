@@ -29,7 +29,7 @@ _LAST_HEADINGS = ("Search", "Output", "Help")
 
 
 def build(names: Iterable[str]) -> typer.Typer:
-    """The `callfront` command with only these verbs, since importing the others would take time."""
+    """The `callfront` command with only these verbs, since building the others would take time."""
     app = typer.Typer(
         cls=_GroupedVerbs,
         rich_markup_mode=None,  # Importing Rich would more than double the time of `--help`.
@@ -114,7 +114,7 @@ class _GroupedVerbs(TyperGroup):
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         width = max(map(len, VERBS))
         for heading, verbs in GROUPS.items():
-            summaries = {verb.name: str(self.commands[verb.name].help).partition("\n")[0] for verb in verbs}
+            summaries = {verb.name: str(command_of(verb).__doc__).partition("\n")[0] for verb in verbs}
             with formatter.section(heading):
                 formatter.write_dl([(name.ljust(width), summary) for name, summary in summaries.items()])
 

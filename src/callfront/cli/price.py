@@ -37,7 +37,7 @@ def command(
 ) -> None:
     """Find the fewest expected calls, or the least expected cost, for a success.
 
-    Without --success or --budget it prints the whole curve, and --out saves the policy of its last vertex.
+    Without --success or --budget it prints the whole curve, and --out saves the policy of its last corner.
     """
 
     problem = reading.load(file, "Task", "Bank")
