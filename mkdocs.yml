@@ -24,6 +24,9 @@ nav:
       - Learning a bank: learning.md
       - The ruler: ruler.md
       - Codes: codes.md
+      - Circuits: circuits.md
+      - Stabilizer codes: stabilizer-codes.md
+      - How banks and codes are searched: code-search.md
       - Unmasking schedules: schedules.md
   - For every job:
       - Example problems: generate.md

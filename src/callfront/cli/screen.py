@@ -7,7 +7,7 @@ import typer
 
 import callfront as cf
 from callfront.cli.searching import Search
-from callfront.cli.shared import Field, Output, answer
+from callfront.cli.shared import Field, Output, answer, guard_outputs
 from callfront.cli.weights import ParityCheck
 
 
@@ -27,6 +27,7 @@ def command(
     output: Output,
 ) -> None:
     """Find the distances of many codes."""
+    guard_outputs((output.report, output.plot, output.csv), codes.iterdir() if codes.is_dir() else ())
     answer(
         lambda: cf.screen(
             codes,

@@ -87,7 +87,7 @@ class ProfileSearch:
         self._runs: dict[tuple[str, int, int], MethodRun] = {}
         self._candidates: list[_Candidate] | None = None  # None once the bounds have moved.
         self._resumed_candidates: list[_Candidate] | None = None
-        self._unanswerable = self._maybe_cyclic = False
+        self._unanswerable, self._maybe_cyclic = False, True
         self._random_work = self._random_rounds = 0
         self._in_flight: deque[tuple[MethodRun | None, Array, int]] = deque()  # Each slice's run, nodes and work limit.
         self._stored_bounds: StoredBounds | None = None
@@ -140,7 +140,6 @@ class ProfileSearch:
         while self.symmetries.steps < steps and self.symmetries.step(math.inf):
             pass
         self._use_symmetries()
-        self._maybe_cyclic = bool(self.symmetries.generators)
         # A cluster run that was stored without generators has the nodes of another tree, so its question starts again.
         runs = (run for run in saved["racers"] if run.method != CLUSTERS or run.setup.generators is not None)
         self._runs = {(run.method, run.nuisance, run.gain): run for run in runs}
