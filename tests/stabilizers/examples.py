@@ -1,5 +1,7 @@
 """Published stabilizer and subsystem codes."""
 
+import numpy as np
+
 FIVE = ["XZZXI", "IXZZX", "XIXZZ", "ZXIXZ"]
 EIGHT = ["XXXXXXXX", "ZZZZZZZZ", "IXIXYZYZ", "IXZYIXZY", "IYXZXZIY"]
 STEANE = [row.replace("1", letter) for letter in "XZ" for row in ("11I11II", "1I11I1I", "I111II1")]
@@ -29,3 +31,11 @@ def listed_codes(path):
     """The parameters and the rows of each code in a file of blocks, each a line n,k,d and then digit strings."""
     blocks = [block.split() for block in path.read_text().split("\n\n") if block.strip()]
     return [(tuple(map(int, block[0].split(","))), block[1:]) for block in blocks]
+
+
+def random_code(random, n, count, q=2, steps=None):
+    """Commuting rows [X|Z] over a prime field: Z on the first qudits, after random symplectic transvections."""
+    rows = np.eye(count, 2 * n, n, dtype=np.int64)
+    for vector in random.integers(q, size=(steps or 3 * n, 2 * n)):
+        rows = (rows + np.outer(rows[:, :n] @ vector[n:] - rows[:, n:] @ vector[:n], vector)) % q
+    return rows

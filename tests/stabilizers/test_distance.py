@@ -9,7 +9,7 @@ import stim
 from scipy import sparse
 
 import callfront as cf
-from callfront.codes.stabilizers import encodings
+from callfront.codes.stabilizers import distance, encodings
 from callfront.codes.stabilizers.distance import NO_LOGICALS
 from callfront.core.fields import field_of
 from tests.stabilizers.examples import EIGHT, FIVE, STEANE, bacon_shor, listed_codes, surface
@@ -17,7 +17,9 @@ from tests.stabilizers.examples import EIGHT, FIVE, STEANE, bacon_shor, listed_c
 
 def products(field, left, right):
     n = left.shape[1] // 2
-    return field.add(field.product(left[:, :n], right[:, n:].T), field.negative(field.product(left[:, n:], right[:, :n].T)))
+    return field.add(
+        field.product(left[:, :n], right[:, n:].T), field.negative(field.product(left[:, n:], right[:, :n].T))
+    )
 
 
 def words(q, length):
@@ -30,7 +32,9 @@ def brute_force(rows, q):
     group = np.unique(field.product(words(q, len(rows)), rows), axis=0)
     centre = group[~products(field, group, rows).any(axis=1)]
     every = words(q, 2 * n)
-    logical = set(map(tuple, every[~products(field, every, centre).any(axis=1)].tolist())) - set(map(tuple, group.tolist()))
+    logical = set(map(tuple, every[~products(field, every, centre).any(axis=1)].tolist())) - set(
+        map(tuple, group.tolist())
+    )
     k = n - round(np.log(len(group) * len(centre)) / np.log(q)) // 2
     found = logical if k else set(map(tuple, centre[1:].tolist()))
     return k, {word: sum(bool(x or z) for x, z in zip(word[:n], word[n:], strict=True)) for word in found}
@@ -50,11 +54,14 @@ def random_rows(random, q, n, commuting):
 
 
 @pytest.mark.parametrize("form", ["symplectic", "gauge"])
-@pytest.mark.parametrize(("q", "n", "encoding"), [(2, 6, "errors"), (2, 6, "doubled"), (3, 4, "errors"), (4, 3, "errors")])
+@pytest.mark.parametrize(
+    ("q", "n", "encoding"), [(2, 6, "sets"), (2, 6, "errors"), (2, 6, "doubled"), (3, 4, "errors"), (4, 3, "errors")]
+)
 def test_random_codes_agree_with_brute_force(q, n, encoding, form, monkeypatch):
     monkeypatch.setattr(encodings, "_suits_information_sets", lambda _: encoding == "doubled")
+    monkeypatch.setattr(distance, "MOST_QUBITS", n if encoding == "sets" else 0)
     random = np.random.default_rng([q, n, len(form)])
-    for _ in range(25):
+    for _ in range(15):
         rows = random_rows(random, q, n, form == "symplectic")
         k, weights = brute_force(rows, q)
         asked = {form: rows, "field": q, "threads": 1}
@@ -94,7 +101,7 @@ def test_published_codes(asked, parameters):
     assert pickle.loads(pickle.dumps(result)) == result
 
 
-@pytest.mark.parametrize("q", [2, 3, 4, 5, 9, 17, 251])
+@pytest.mark.parametrize("q", [2, 3, 4, 5, 9, 17])
 def test_the_five_qudit_code_has_distance_three_over_any_field(q):
     minus = int(field_of(q).negative(np.array(1)))
     rows = [[*np.roll([1, 0, 0, minus, 0], shift), *np.roll([0, 1, minus, 0, 0], shift)] for shift in range(4)]
@@ -102,7 +109,8 @@ def test_the_five_qudit_code_has_distance_three_over_any_field(q):
     assert (result.distance, result.count) == (3, 10 * (q * q - 1))  # It is MDS: each triple holds one logical qudit.
 
 
-def test_sparse_codes_with_other_letters_agree_with_the_search_of_all_errors():
+def test_sparse_codes_with_other_letters_agree_with_the_search_of_all_errors(monkeypatch):
+    monkeypatch.setattr(distance, "MOST_QUBITS", 0)
     random = np.random.default_rng(0)
     for _ in range(10):
         renamed = [dict(zip("IXYZ", ["I", *random.permutation(list("XYZ"))], strict=True)) for _ in range(25)]

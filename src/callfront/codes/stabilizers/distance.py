@@ -1,4 +1,8 @@
-"""The distance of a stabilizer or subsystem code: encode it as a linear code, search that, and map the result back."""
+"""The distance of a stabilizer or subsystem code.
+
+A CSS code is searched by its two sides, and a dense code on qubits by information sets. Any other is encoded as a
+linear code, whose lightest word is mapped back to an operator.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -7,11 +11,13 @@ from itertools import islice
 import numpy as np
 
 from callfront.codes.distance import distance_of
+from callfront.codes.lightest import why_bounded
 from callfront.codes.results import Distance, ListedWord, Request
 from callfront.codes.stabilizers.code import StabilizerCode
-from callfront.codes.stabilizers.encodings import Encoding, encoding_of
+from callfront.codes.stabilizers.encodings import Encoding, encoding_of, suits_columns
 from callfront.codes.stabilizers.group import Group, group_of
 from callfront.codes.stabilizers.paulis import pauli_text
+from callfront.codes.stabilizers.qubit_sets import METHOD, MOST_QUBITS, QubitSets
 from callfront.core.documents import certificate_of
 from callfront.core.errors import InputError
 from callfront.core.fields import Array
@@ -21,6 +27,7 @@ from callfront.search.driver import Driver
 NO_LOGICALS = "With no logical qubit, the distance is the least weight of a stabilizer, as in the tables of codes."
 # Above the distance, an operator has several words that take two columns of one qudit. They are listed and dropped.
 _SPARE_WORDS = 16
+_LITTLE_WORK = 10_000_000  # Operators that take no longer to try than another method takes to set up.
 
 
 def stabilizer_distance(code: StabilizerCode, request: Request, driver: Driver) -> Distance:
@@ -44,7 +51,7 @@ def stabilizer_distance(code: StabilizerCode, request: Request, driver: Driver) 
             group = group_of(code)
             gauge_qubits = group.gauge_qubits if code.form == "gauge" else None
             known = replace(known, logicals=group.logical_qubits, gauge_qubits=gauge_qubits)
-            found = _searched(group, replace(request, certify=False), driver)
+            found = _searched(known, group, replace(request, certify=False), driver)
     except ReductionStopped:
         return replace(known, stopped=driver.stopped, notes=code.notes)
     result = replace(
@@ -68,11 +75,12 @@ def stabilizer_distance(code: StabilizerCode, request: Request, driver: Driver) 
     return replace(result, certificate=certificate_of("code_distance", code.to_problem(), claim, proof))
 
 
-def _searched(group: Group, request: Request, driver: Driver) -> Distance:
+def _searched(known: Distance, group: Group, request: Request, driver: Driver) -> Distance:
     if not (group.css and group.logical_qubits and not group.gauge_qubits):
         if request.each_side:
             raise InputError("sides needs a CSS code with logical qubits and no gauge qubits; leave it out")
-        return _encoded(encoding_of(group, request.count), request, driver)
+        found = _by_qubit_sets(known, group, request, driver)
+        return found or _encoded(encoding_of(group, request.count), request, driver)
     x, z = np.split(group.checks, 2, axis=1)
     sides = {"hx": x[x.any(axis=1)], "hz": z[z.any(axis=1)]}
     found = distance_of(group.field, sides, replace(request, count=False, list_up_to=None), driver)
@@ -85,6 +93,30 @@ def _searched(group: Group, request: Request, driver: Driver) -> Distance:
     counted = _encoded(encoding_of(group, True), replace(request, each_side=False), driver)
     kept = {name: getattr(counted, name) for name in ("status", "stopped", "count", "words", "all_listed")}
     return replace(found, **kept)
+
+
+def _by_qubit_sets(known: Distance, group: Group, request: Request, driver: Driver) -> Distance | None:
+    """None if this method does not apply, or if another should be quicker."""
+    if group.field.size > 2 or group.length > MOST_QUBITS or request.count or request.upper_only:
+        return None
+    if group.gauge_qubits and not group.logical_qubits:  # There may be nothing to find.
+        return None
+    search = QubitSets(group, request.at_least, request.seed)
+    work = search.work_ahead
+    if work > _LITTLE_WORK and (
+        group.css or suits_columns(group, min(search.upper, request.at_least or group.length) - 1, work)
+    ):
+        return None
+    driver.run_kept(search, METHOD)
+    proved = search.lower == search.upper
+    return replace(
+        _with_witness(known, search.witness),
+        status="optimal" if proved else "bounded",
+        stopped=None if proved else why_bounded(request, request.holds(search.lower, search.upper), driver),
+        distance=search.upper if proved else None,
+        lower=search.lower,
+        methods=(METHOD,),
+    )
 
 
 def _encoded(encoding: Encoding, request: Request, driver: Driver) -> Distance:

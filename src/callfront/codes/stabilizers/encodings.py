@@ -11,9 +11,9 @@ from callfront.codes.stabilizers.group import Group
 from callfront.core.fields import Array, Field
 from callfront.core.matrices import MOST_ENTRIES, refuse_if_large
 from callfront.linear.elimination import in_steps
+from callfront.linear.methods.flats import flats_estimate
 
 _ENTRIES_AT_ONCE = 2**18
-_SPARSE_SHARE = 0.25  # Generators that act on no more than this share of the qudits are searched along their supports.
 
 
 @dataclass(frozen=True)
@@ -32,25 +32,27 @@ class Encoding:
 
 def encoding_of(group: Group, every_operator: bool) -> Encoding:
     """The encoding that suits the group. With `every_operator`, each lightest operator must have a lightest word."""
-    field, n = group.field, group.checks.shape[1] // 2
+    field, n = group.field, group.length
     if not every_operator:
         if group.css:
             return _by_errors(group, *_errors(field, n, 2))
-        if field.size == 2 and _is_sparse(group) and (letters := _css_letters(group)) is not None:
+        if field.size == 2 and group.sparse and (letters := _css_letters(group)) is not None:
             return _by_errors(group, letters & 1, letters >> 1)
     refuse_if_large("the table of single-qudit errors", len(group.checks) + len(group.logicals), n * (field.size + 1))
-    if field.size == 2 and not _is_sparse(group) and _suits_information_sets(group):
+    if field.size == 2 and _suits_information_sets(group):
         return _doubled(group)
     return _by_errors(group, *_errors(field, n, field.size + 1))
 
 
-def _is_sparse(group: Group) -> bool:
-    x, z = np.split(group.checks, 2, axis=1)
-    return bool(np.count_nonzero(x | z) <= _SPARSE_SHARE * x.size)
+def suits_columns(group: Group, weight: int, work: float) -> bool:
+    """Whether ruling out `weight` with a column for each error may take less than `work` cycles."""
+    rank = group.length - group.logical_qubits - group.gauge_qubits
+    return group.sparse or flats_estimate(2, 3 * group.length, rank, max(0, weight - 1)) < work
 
 
 def _suits_information_sets(group: Group) -> bool:
-    return True
+    """A dense code of high rate has a small distance, which a search of its errors reaches sooner."""
+    return not group.sparse and 2 * (group.logical_qubits + group.gauge_qubits) < group.length
 
 
 def _errors(field: Field, n: int, count: int) -> tuple[Array, Array]:
@@ -96,7 +98,7 @@ def _doubled(group: Group) -> Encoding:
 
     This code has length 3n and dimension n + k, so it has several disjoint information sets.
     """
-    field, n = group.field, group.checks.shape[1] // 2
+    field, n = group.field, group.length
     x, z = _errors(field, n, 3)
     x[2] = z[2] = 0
     checks = np.concatenate((_triples(n), _syndromes(field, group.checks, x, z)))

@@ -26,10 +26,20 @@ class Group:
     gauge_qubits: int
     css: bool  # Whether each row of `checks` and `trivial` is all X or all Z.
 
+    @property
+    def length(self) -> int:
+        return int(self.checks.shape[1]) // 2
+
+    @property
+    def sparse(self) -> bool:
+        """Whether the checks are light enough to search along their supports."""
+        x, z = self.checks[:, : self.length], self.checks[:, self.length :]
+        return bool(4 * np.count_nonzero(x | z) <= x.size)
+
 
 def group_of(code: StabilizerCode) -> Group:
     field, n, rows = field_of(code.field), code.length, code.rows
-    commuting = _centralizer(rows, field)
+    commuting = centralizer(rows, field)
     rank = 2 * n - len(commuting)
     outside = beyond(commuting, rows, field)[1]
     if len(outside) and code.form != "gauge":
@@ -59,7 +69,8 @@ def _dual(rows: Array, field: Field) -> Array:
     return np.concatenate((field.negative(rows[:, n:]), rows[:, :n]), axis=1)
 
 
-def _centralizer(rows: Array, field: Field) -> Array:
+def centralizer(rows: Array, field: Field) -> Array:
+    """A basis of the operators that commute with every row."""
     return null_space(_dual(rows, field), field)
 
 

@@ -1,0 +1,171 @@
+"""Stabilizer codes as people, files and other libraries write them."""
+
+import json
+import pickle
+
+import numpy as np
+import pytest
+import stim
+from scipy import io, sparse
+
+import callfront as cf
+from callfront.cli.app import main
+from callfront.codes.stabilizers.code import stabilizer_code_of
+from callfront.codes.stabilizers.paulis import FROM_ONE
+from tests.stabilizers.examples import EIGHT, FIVE, bacon_shor
+
+ROWS = [[int(bit) for bit in row] for row in ("1001001100", "0100100110", "1010000011", "0101010001")]
+BARRED = [f"{' '.join(map(str, row[:5]))}|{' '.join(map(str, row[5:]))}" for row in ROWS]
+SPARSE = ["X0*Z1*Z2*X3", "X1*Z2*Z3*X4", "X0*X2*Z3*Z4", "Z0*X1*X3*Z4"]
+TABLES = """Construction of a [[5,1,3]] quantum code:
+[1]:  [5, 3, 3] Cyclic Linear Code over GF(2^2)
+[2]:  [[5, 1, 3]] quantum code over GF(2^2)
+     QuantumCode from [1]
+
+    stabilizer matrix:
+
+{}
+
+last modified: 2005-06-24
+"""
+MTXE = "%%MatrixMarket matrix coordinate complex general\n{}4 5 16\n{}"
+
+
+def pairs(one, zero):
+    cells = ((i, j, row[j], row[5 + j]) for i, row in enumerate(ROWS) for j in range(5))
+    return "".join(f"{i + 1} {j + 1} {one if x else zero} {one if z else zero}\n" for i, j, x, z in cells if x or z)
+
+
+def loaded(tmp_path, text, **options):
+    (tmp_path / "code.txt").write_text(text)
+    return cf.load(tmp_path / "code.txt", **options)
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        ["+XZZX_", "-_XZZX", "iXIXZZ", "-iZXIXZ"],
+        [row.lower() for row in FIVE],
+        [" ".join(row) for row in FIVE],
+        [" ⊗ ".join(row) for row in FIVE],
+        ["i" + row for row in FIVE],
+        np.array(FIVE),
+        SPARSE,
+        [row.replace("*", " ") for row in SPARSE[:2]] + FIVE[2:],
+        [-1j * stim.PauliString(row) for row in SPARSE],
+        BARRED,
+        [row.replace(" ", "") for row in BARRED],
+        sparse.csr_array(ROWS),
+    ],
+)
+def test_python_forms(value):
+    assert stabilizer_code_of(value).rows.tolist() == ROWS
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\n".join(FIVE),
+        "The five-qubit code\n[[5, 1, 3]]\n\n" + "\n".join(f"{row}  # generator" for row in FIVE),
+        "\n".join(f"g{at} = +{' '.join(row)}" for at, row in enumerate(FIVE)),
+        "\n".join(f"{at + 1}. {row.lower()}" for at, row in enumerate(FIVE)),
+        "q0,q1,q2,q3,q4\n" + "\n".join(",".join(row) for row in FIVE),
+        "name,stabilizer\n" + "\n".join(f"S{at},{row}" for at, row in enumerate(FIVE)),
+        ", ".join(FIVE),
+        f"stabilizers = {FIVE}",
+        repr([stim.PauliString(row) for row in FIVE]),
+        "\n".join(SPARSE),
+        json.dumps({"stabilizers": FIVE}),
+        "\n".join(BARRED),
+        "\n".join(row.replace(" ", "") for row in BARRED),
+        TABLES.format("\n".join(f"      [{row}]" for row in BARRED)),
+        MTXE.format("", pairs(1, 0)),
+    ],
+)
+def test_file_forms(text, tmp_path):
+    code = loaded(tmp_path, text)
+    assert (code.rows.tolist(), code.field, code.form) == (ROWS, 2, "symplectic")
+    assert pickle.loads(pickle.dumps(code)).to_problem() == code.to_problem()
+
+
+def test_files_of_qudits_declare_their_field(tmp_path):
+    assert loaded(tmp_path, "[[2, 1]] quantum code over GF(3^2)\n[1 2|0 1]").field == 3
+    assert loaded(tmp_path, "# field: 5\n1 -1|0 1").rows.tolist() == [[1, 4, 0, 1]]
+    code = loaded(tmp_path, MTXE.format("% Field: GF(4)\n", pairs(0, -1)))
+    assert (code.rows.tolist(), code.field) == (ROWS, 4)
+
+
+def test_qubits_that_count_from_one_or_are_left_out_are_noted():
+    result = cf.distance(["X1 Z2 Z3 X4", "X2 Z3 Z4 X5", "X_1 X_3 Z_4 Z_5", "Z1X2X4Z5"], threads=1)
+    assert (result.length, result.distance, result.notes) == (5, 3, (FROM_ONE,))
+    assert cf.distance(["X0*X2", "Z0*Z2"], threads=1).notes == ("No generator acts on qubit 1.",)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("XZZXL\nIXZZX\nXIXZZ", "line 1: 'XZZXL' is no Pauli string"),
+        ("XZZXI\nIXZZ\nXIXZZ", "line 2 has 4 qubits but line 1 has 5"),
+        ("XZZXI\nIXZZX\nand also\nXIXZZ", "line 3"),
+        ("XZZXI\nIXZZX\n# logical operators\nZZZZZ", "line 4 seems to hold a logical"),
+        ("XZZXI\nIXZZX\nZ_L = ZZZZZ", "line 3 seems to hold a logical"),
+        (" ".join(FIVE), "one generator or several"),
+        ("XZZXI\nX0*Z7", "acts on qubit 7"),
+        ("X0*Z999999999", "past the limit"),
+        ("1 0 1|0 1\n1 1|0 1 1", "line 1.*both sides of one bar"),
+        ("1 0 0 1\n1 1|0 1\n1 1|1 1", "line 1.*is no row"),
+    ],
+)
+def test_doubtful_files_are_refused(text, message, tmp_path):
+    with pytest.raises(cf.InputError, match=message):
+        loaded(tmp_path, text)
+
+
+def test_letters_above_numbers_stay_a_title(tmp_path):
+    assert loaded(tmp_path, "X1,X2,Z1,Z2\n1,0,0,1").tolist() == [[1, 0, 0, 1]]
+    assert loaded(tmp_path, "1|0\n0|1").tolist() == [[1, 0], [0, 1]]
+
+
+def test_qldpc_codes():
+    codes = pytest.importorskip("qldpc.codes")
+    cases = [
+        (codes.FiveQubitCode(), "stabilizer", (5, 1, 3)),
+        (codes.SurfaceCode(3, field=3), "stabilizer", (9, 1, 3)),
+        (codes.ToricCode(4), "stabilizer", (16, 2, 4)),
+        (codes.BaconShorCode(3, 4), "subsystem", (12, 1, 3)),
+        (codes.BaconShorCode(3, field=4), "subsystem", (9, 1, 3)),
+        (codes.HammingCode(3), "classical", (7, 4, 3)),
+        (codes.HammingCode(2, field=4), "classical", (5, 3, 3)),
+    ]
+    for code, kind, parameters in cases:
+        result = cf.distance(code, threads=1, certificate=True)
+        assert (result.kind, (result.length, result.logicals, result.distance)) == (kind, parameters)
+        assert cf.check(result).valid
+    assert cf.distance(codes.HammingCode(3), count=True).count == 7
+
+
+def answer(capsys, *arguments):
+    with pytest.raises(SystemExit) as end:
+        main([*map(str, arguments), "--json"])
+    assert end.value.code == 0, capsys.readouterr().err
+    return json.loads(capsys.readouterr().out)
+
+
+def test_the_command_takes_every_form(tmp_path, capsys):
+    for name, lines in {"eight": EIGHT, "gauge": bacon_shor(3, 3), "plain": map(str, ROWS)}.items():
+        (tmp_path / name).write_text("\n".join(lines))
+    assert answer(capsys, "distance", tmp_path / "eight", "--count")["count"] == 28
+    assert len(answer(capsys, "distance", "--symplectic", tmp_path / "plain", "--list-up-to", 3)["words"]) == 30
+    result = answer(capsys, "distance", "--gauge", tmp_path / "gauge", "--certificate", tmp_path / "proof")
+    assert (result["distance"], result["gauge_qubits"]) == (3, 4)
+    assert answer(capsys, "check", tmp_path / "proof", "--problem", tmp_path / "gauge")["valid"]
+
+
+@pytest.mark.parametrize(("suffix", "save"), [(".npz", sparse.save_npz), (".mtx", io.mmwrite)])
+def test_sparse_files_may_be_too_large_to_be_dense(suffix, save, tmp_path, capsys):
+    n = 20_000
+    checks = (sparse.eye_array(n - 1, n, dtype=int) + sparse.eye_array(n - 1, n, k=1, dtype=int)).tocsr()
+    save(tmp_path / f"checks{suffix}", checks[np.arange(n - 1) % 50 != 49])
+    save(tmp_path / f"logicals{suffix}", sparse.eye_array(1, n, dtype=int).tocsr())
+    files = "--checks", tmp_path / f"checks{suffix}", "--logicals", tmp_path / f"logicals{suffix}"
+    assert answer(capsys, "distance", *files, "--threads", 1)["distance"] == 50
