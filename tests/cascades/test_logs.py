@@ -264,7 +264,7 @@ def test_the_commands_add_held_out_figures_unasked(command, tmp_path, monkeypatc
     log, policy = tmp_path / "log.json", tmp_path / "policy.json"
     log.write_text(json.dumps(sampled_log(telling=False).to_json()))
     text = command("price", log, "--calls", 2, "--budget", 5, "--least-leaf", 10, "--out", policy).out
-    assert all(words in text for words in ("Held out, in 5 folds", "A simpler policy", "cheap alone", "optimal"))
+    assert all(words in text for words in ("Held out in 5 folds", "A simpler policy", "Each response alone", "optimal"))
     assert "Expected cost: 5." in command("audit", log, policy).out
     assert "Held out" not in command("price", log, "--calls", 1, "--folds", 0).out
     assert "a simpler plan, with 0 calls" in command("plan", log, "--calls", 3, "--verifications", 1).out

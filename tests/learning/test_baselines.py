@@ -123,7 +123,7 @@ def test_the_text_names_the_search_and_says_how_sources_are_numbered(command, tm
         assert f"Searched by: {result.methods[0]}" in text and "sources (numbered from 0)" in text
     cf.Bank(["1"], {"only": "1"}).save(path)
     text = command("profile", path).out
-    assert "1 source can resolve 1 of 1 target dimension, with 0 dimensions" in text and "numbered" not in text
+    assert "resolve 1 of 1 target dimension, from 1 source with 0 dimensions" in text and "numbered" not in text
 
 
 def test_a_baseline_stops_at_the_time_limit():

@@ -33,7 +33,8 @@ def test_a_listing_runs_nothing(command):
     listing = command("reproduce", "--list", "--json").json["items"]
     assert [item["name"] for item in listing] == NAMES and len(set(NAMES)) == len(NAMES)
     assert not any(item["rows"] for item in listing)
-    assert "In-weight acquisition (--neural)" in command("reproduce", "tables", "--list").out
+    listing = command("reproduce", "tables", "--list").out
+    assert re.search("In-weight acquisition +yes", listing) and "only with --neural" in listing
 
 
 @pytest.mark.parametrize(

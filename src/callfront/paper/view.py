@@ -29,7 +29,10 @@ def reproduction_view(result: Reproduction) -> View:
     if result.listed:
         listing = Table.of_fields("items", "What can be rebuilt", result.items, "name", "title", "neural")
         answer = f"{counted(len(result.items), 'item')} can be rebuilt."
-        return View(answer=answer, status=finish_status(), tables=[listing.printed(most=len(result.items))])
+        notes = ["The neural ones run only with --neural."] if any(item.neural for item in result.items) else []
+        return View(
+            answer=answer, status=finish_status(), tables=[listing.printed(most=len(result.items))], notes=notes
+        )
     values = [
         (
             item.name,

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
 from fractions import Fraction
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from callfront.core.numbers import readable
@@ -129,6 +130,12 @@ def columns_of(
     return columns
 
 
+def _collapsed(items: Sequence[Any]) -> list[str]:
+    """A list with each run of equal items written once, such as "1 ×24"."""
+    runs = ((item, len(list(run))) for item, run in groupby(items))
+    return [f"{item} ×{times}" if times > 1 else str(item) for item, times in runs]
+
+
 def _is_number(cell: Any) -> bool:
     return isinstance(cell, int | float | Fraction) and not isinstance(cell, bool)
 
@@ -139,7 +146,7 @@ def _cell(cell: Any, header: str, places: int | None) -> str:
     if isinstance(cell, bool):
         return "yes" if cell else "no"
     if isinstance(cell, tuple | list):
-        return listed(cell)
+        return listed(_collapsed(cell) if len(cell) > 12 and cell[0] == cell[1] else cell)
     if not _is_number(cell):
         return cut(shown(cell), 1000)
     words = header.split()

@@ -80,7 +80,7 @@ def _channel_table(result: Frontier) -> Table:
     title = f"The source for success {number(result.success)}"
     if isinstance(channel, ListChannel):
         pairs = zip(channel.probabilities, channel.lists, strict=True)
-        return Table.of("source", f"{title}: its lists", ("chance", "list"), pairs)
+        return Table.of("source", f"{title} replies with one of these lists", ("chance", "list"), pairs)
     assert isinstance(channel, InclusionChannel)
     count = int(np.count_nonzero(channel.inclusion))
 
@@ -93,7 +93,7 @@ def _channel_table(result: Frontier) -> Table:
             for answer in map(int, answers[np.argsort(-chances[answers], kind="stable")]):
                 yield float(chances[answer]), result._problem.responses[answer]
 
-    return Table("source", f"{title}: how often its list holds each answer", ("chance", "answer"), rows, count)
+    return Table("source", f"{title} lists each answer with this chance", ("chance", "answer"), rows, count)
 
 
 def _draw(ax: "Axes", result: Frontier) -> str:

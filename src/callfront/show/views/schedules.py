@@ -49,7 +49,7 @@ def best_view(result: BestSchedules) -> View:
         tables.append(parts.printed(most=6, places=6))
     best = result.best_fixed
     written = [] if result.table is None else [f"Every schedule is in {result.table}."]
-    found = f"is {between(best.lower, best.upper)} from the teacher"
+    found = f"is {between(best.lower, best.upper)} from the teacher with fixed labels"
     sizes = f"batches {listed(best.batches, 12)}"
     return View(
         answer=f"For {_setting(result)}, the best schedule "
@@ -103,6 +103,7 @@ def samplers_view(result: Any) -> View:
         caption += " Grey ones are outside the class that the all-policy bound covers."
     return View(
         answer=f"For {_setting(result)}, {outcome}.",
+        summary=[f"{first.sampler} is {'inside' if first.in_class else 'outside'} the policy class {POLICY_CLASS}."],
         status=search_status(result, _PROVED),
         figures=[bars("samplers", caption, _DISTANCE, [(one.sampler, one.tv) for one in ranked], inside)],
         tables=[
@@ -111,7 +112,7 @@ def samplers_view(result: Any) -> View:
                 "Total variation from the teacher",
                 ("sampler", "distance", "in class", "tokens per step", "expected rounds"),
                 rows,
-            ).printed(places=6)
+            ).printed()
         ],
         notes=_notes(result, SAMPLER_ASSUMPTIONS),
     )
