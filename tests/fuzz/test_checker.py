@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 
 import callfront as cf
-from callfront.certify import policy_bound, replays, task_beliefs, task_policy
+from callfront.certify import policy_bound, task_beliefs, task_policy
+from callfront.certify import subcode_searches as replays
 from callfront.certify.algebra import Algebra
 from callfront.certify.coverage import undominated
 from callfront.certify.findings import Findings, Invalid, TooLarge

@@ -70,7 +70,7 @@ def _read(code: Any, field: int | None) -> Any:
 
         return read_code(code, field)
     if isinstance(code, tuple | list) and len(code) == 2 and all(map(_is_matrix, code)):
-        return CssCode(*code, field=field)
+        return CssCode(code[0], code[1], field)
     return code
 
 

@@ -12,7 +12,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from callfront.certify import replays
+from callfront.certify import subcode_searches as replays
 from callfront.certify.algebra import Algebra, Array, Span
 from callfront.certify.findings import Decision, Findings, decide, integer, integers, keyed, listed, require
 

@@ -8,7 +8,7 @@ import numpy as np
 from callfront.certify.algebra import Algebra, Array
 from callfront.certify.findings import Decision, Findings, decide, integer, keyed, require
 from callfront.certify.light_errors import Column, light_logical
-from callfront.certify.replays import as_integer, information_sets
+from callfront.certify.subcode_searches import as_integer, information_sets
 
 
 class StabilizerCode:
