@@ -12,7 +12,7 @@ import numpy as np
 from callfront.core import memory
 from callfront.core.fields import Array, Field
 from callfront.jit.kernel import kernel
-from callfront.linear.algebra import null_space, pack, unpack
+from callfront.linear.algebra import null_space, pack, reduced, unpack
 from callfront.linear.methods import information_sets
 from callfront.linear.methods.clusters import ALL_WORDS, LIGHTEST_WORDS, search_clusters, symmetries_of
 from callfront.linear.methods.information_sets import BLOCK, Workspace, count_positions, plan_listing
@@ -26,6 +26,7 @@ from callfront.search.driver import Driver
 Word = tuple[tuple[int, ...], tuple[int, ...]]  # A support in ascending order, and the entries on it.
 
 _SLICE = 10_000_000  # Cycles.
+_LARGE_TABLE = 2**20  # Limbs.
 _MOST_BLOCKS = 256
 _MOST_SEEN = 2**22  # Supports kept to tell orbits apart.
 
@@ -87,10 +88,22 @@ class ByInformationSets(WordSearch):
     ) -> None:
         super().__init__(low, high, wanted, counting)
         F, n = tables_of(field), generator.shape[1]
-        space, everywhere, sets, self.estimate, positions = _plan(F, pack(generator, field), n, high)
-        self.advance = partial(_scan_range, field, space, everywhere, sets, n, logicals, low, high)
+        # A scan skips the limbs that lie within its information set, so the first set gets limbs of its own.
+        echelon, pivots = reduced(generator, field)
+        gap = -len(pivots) % 64 if field.size == 2 and -len(pivots) % 64 <= -n % 64 else 0
+        places = np.argsort(np.r_[pivots, np.delete(np.arange(n), pivots)])
+        places[places >= len(pivots)] += gap
+        code = np.zeros((len(pivots), n + gap), echelon.dtype)
+        code[:, places] = echelon
+        space, everywhere, sets, self.estimate = _plan(F, pack(code, field), n, high)
+        slice_work = 2 * _SLICE
+        if self.estimate > 100 * _SLICE:  # A larger table makes scans longer, but each slice must fill it again.
+            table = np.empty((len(everywhere), 1 + _LARGE_TABLE // len(everywhere)), space.table.dtype)
+            space, slice_work = space._replace(table=table), 4 * _SLICE
+        positions = _positions(F, space, sets)
+        self.advance = partial(_scan_range, field, space, everywhere, sets, places, logicals, low, high)
         self.identity, self.pending = ("information sets",), [(0, 0, positions, 0)]
-        self._step = int(min(2**14, max(64, 2 * _SLICE * positions / self.estimate)))
+        self._step = int(min(2**14, max(16, slice_work * positions / self.estimate)))
 
     def next_job(self) -> tuple[int, int, int, int]:
         first, skip, last, _ = self.pending.pop()
@@ -113,20 +126,20 @@ def _scan_range(
     space: Workspace,
     everywhere: Array,
     sets: int,
-    length: int,
+    places: Array,
     logicals: Array | None,
     low: int,
     high: int,
     job: tuple[int, int, int, int],
 ) -> tuple[int, int, int, list[Word], int]:
     """Return where to go on, the number of words of weight `low`, the lightest words, and the work done."""
-    first, skip, last, wanted = job
+    (first, skip, last, wanted), length = job, len(places)
     scratch = {name: np.empty_like(getattr(space, name)) for name in ("table", "ends", "picks", "distances", "vector")}
     found = np.empty((BLOCK + max(1, min(8192, 2**20 // length)), len(everywhere)), np.uint64)
     count, reached, skip, scanned = _scan(
         tables_of(field), space._replace(**scratch), sets, everywhere, low, high, first, skip, last, found
     )
-    rows = unpack(np.ascontiguousarray(found[:count].T, space.table.dtype), length, field)
+    rows = unpack(np.ascontiguousarray(found[:count].T, space.table.dtype), int(places.max()) + 1, field)[:, places]
     if logicals is not None and count:
         used = logicals.any(axis=0)
         rows = rows[field.product(logicals[:, used], rows[:, used].T).any(axis=0)]
@@ -138,9 +151,14 @@ def _scan_range(
 
 
 @kernel
-def _plan(F: Tables, code: Array, length: int, heaviest: int) -> tuple[Workspace, Array, int, float, int]:
+def _plan(F: Tables, code: Array, length: int, heaviest: int) -> tuple[Workspace, Array, int, float]:
     space, everywhere, sets, work = plan_listing(F, code, length, heaviest)
-    return space, everywhere, sets, work, count_positions(F, space, sets, code.shape[1])
+    return space, everywhere, sets, work
+
+
+@kernel
+def _positions(F: Tables, space: Workspace, sets: int) -> int:
+    return int(count_positions(F, space, sets, space.bases.shape[2]))
 
 
 @kernel

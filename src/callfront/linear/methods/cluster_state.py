@@ -120,7 +120,7 @@ def _row_maximum(graph: TannerGraph, state: State, check: int, bits: int) -> int
         two = max(counters[rows[at]] & bits, counters[rows[at + U(1)]] & bits)
         largest = max(two, max(largest, counters[rows[at + U(2)]] & bits))
         if not rows[at + U(3)]:
-            return largest
+            return largest  # type: ignore[return-value]
         at += U(4)
 
 
@@ -172,7 +172,7 @@ def choose(
     for at in range(U(0), U(state.nogood_counts[j]), U(2)):
         if state.chosen[state.nogoods[j, at]]:
             top = bar(state, state.nogoods[j, at + U(1)], top)
-    return np.int64(end), top
+    return np.int64(end), top  # type: ignore[return-value]
 
 
 @inlined
@@ -257,7 +257,7 @@ def add_nogoods(state: State, group: Array, word: Array, size: int, top: int, st
         for i in range(size):
             trigger = permutation[word[i]]
             if not state.chosen[trigger]:
-                missing, last_missing = missing + 1, np.int64(trigger)
+                missing, last_missing = missing + 1, np.int64(trigger)  # type: ignore[assignment]
             for barred in range(size):
                 at = state.nogood_counts[trigger]
                 if barred == i or at == state.nogoods.shape[1]:

@@ -13,7 +13,7 @@ thread or worker can search any node. They are valid because the answer is "none
 Coefficients are never enumerated: over a field other than GF(2), a support that fails no check is row reduced.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -97,7 +97,8 @@ def search_clusters(
         options[i] = symmetries.roots[i]
     option_starts[1] = len(symmetries.roots)
     row_work = 3 + len(graph.rows) // max(1, len(graph.row_starts))
-    depth = top = stored = np.int64(0)
+    zero: Any = np.int64(0)  # Not a literal, for which Numba would compile each callee a second time.
+    depth = top = stored = zero
     work = 4 * n
 
     while size:

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from callfront.core.fields import Array
-from callfront.jit.kernel import inner, lean
+from callfront.jit.kernel import inlined, inner, lean
 from callfront.linear.vectors import (
     Tables,
     U,
@@ -230,28 +230,31 @@ def _fill_table(F: Tables, base: Array, k: int, layers: int, table: Array, ends:
             ends[layer, row + 1] = size
 
 
-@lean
-def _any_near(
-    F: Tables, table: Array, start: int, size: int, centre: Array, unused: Array, radius: int, distances: Array
-) -> bool:
-    """Whether a block of the table comes within `radius` of `centre`. Nearly all of the time goes here."""
-    last = len(table) - 1
-    part, mask, nearest = centre[last], unused[last], radius + 1
-    if last == 0:
+@inlined
+def _any_near(F: Tables, space: Workspace, index: int, start: int, size: int, unused: Array, radius: int) -> bool:
+    """Whether a block of the table comes within `radius` of the vector, off one set. Nearly all the time goes here."""
+    table, centre, distances, on_set = space.table, space.vector, space.distances, space.masks[index]
+    first, last, signs = 0, len(unused) - 1, 0  # An OR of sign bits vectorises better than a minimum.
+    while last and not unused[last] & ~on_set[last]:
+        last -= 1
+    while first < last and not unused[first] & ~on_set[first]:
+        first += 1
+    part, mask = centre[last], unused[last] & ~on_set[last]
+    if first == last:
         for j in range(U(size)):
-            nearest = min(nearest, weight(F, (U(table[0, U(start) + j]) ^ part) & mask))
-        return nearest <= radius
+            signs |= weight(F, (U(table[last, U(start) + j]) ^ part) & mask) - (radius + 1)
+        return signs < 0
     for j in range(U(size)):
         distances[j] = weight(F, (U(table[last, U(start) + j]) ^ part) & mask)
-    for limb in range(1, last):
-        part, mask = centre[limb], unused[limb]
+    for limb in range(first + 1, last):
+        part, mask = centre[limb], unused[limb] & ~on_set[limb]
         if mask:
             for j in range(U(size)):
                 distances[j] += weight(F, (U(table[limb, U(start) + j]) ^ part) & mask)
-    part, mask = centre[0], unused[0]
+    part, mask = centre[first], unused[first] & ~on_set[first]
     for j in range(U(size)):
-        nearest = min(nearest, distances[j] + weight(F, (U(table[0, U(start) + j]) ^ part) & mask))
-    return nearest <= radius
+        signs |= distances[j] + weight(F, (U(table[first, U(start) + j]) ^ part) & mask) - (radius + 1)
+    return signs < 0
 
 
 @lean
@@ -339,7 +342,7 @@ def list_words(
                             return count, first, at - start, scanned
                         size = min(BLOCK, stop - at)
                         scanned += size + 40
-                        if _any_near(F, space.table, at, size, centre, unused, heaviest, space.distances):
+                        if _any_near(F, space, index, at, size, unused, heaviest - w):  # Each weighs w on the set.
                             count = _collect(F, space, index, at, size, unused, lightest, heaviest, found, count)
                             scanned += 4 * size
                     first, skip, scalar_choice = first + 1, 0, scalar_choice + 1
