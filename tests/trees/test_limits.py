@@ -105,8 +105,8 @@ def test_a_plan_without_any_search_is_bounded_and_checks(outcome, budget, monkey
 def test_few_sources_are_sorted_after_a_stop(monkeypatch):
     rng = np.random.default_rng(0)
     task = cf.Task(answers=rng.integers(0, 2, 200_000), sources={index: rng.random(200_000) for index in range(20)})
-    sorted_sources, count = set(), candidates._possible_thresholds
-    monkeypatch.setattr(candidates, "_possible_thresholds", lambda s, *rest: sorted_sources.add(s) or count(s, *rest))
+    sorted_sources, count = set(), candidates.possible_thresholds
+    monkeypatch.setattr(candidates, "possible_thresholds", lambda s, *rest: sorted_sources.add(s) or count(s, *rest))
     result = cf.plan(task, calls=3, time_limit=0)
     assert len(sorted_sources) <= 4 and (result.status, result.upper) == ("bounded", 1)
     assert result.success == np.bincount(task.answers).max() / len(task)

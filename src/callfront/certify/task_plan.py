@@ -1,5 +1,6 @@
 """Check a task's plan: its success on the table, and that no plan does better where the task is small."""
 
+from bisect import bisect_right
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -94,7 +95,7 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
     else:
         optimum = Optimum(task, thresholds, findings)
     case = Case(claim, caps, plan, optimum, slack)
-    among = " at the candidate thresholds" if thresholds else ""
+    among = among_candidates(claim["thresholds"])
     bound = "that the plan is optimal" if claim["status"] == "optimal" else "the bounds on the best plan"
     try:
         if objective == "success":
@@ -118,16 +119,27 @@ def read_tests(task: Task, given: Any) -> list[tuple[str, Any]]:
     return [(name, cut) for name in task.sources for cut in thresholds.get(name, [None])]
 
 
+def among_candidates(given: Any) -> str:
+    """The words that limit a finding to the candidates, if an entry that `read_thresholds` has read is narrowed."""
+    return " at the candidate thresholds" if any(entry.get("narrowed", True) for entry in given) else ""
+
+
 def read_thresholds(task: Task, given: Any, no_calls: bool) -> dict[str, list[Any]]:
+    """The thresholds that a claim is about: the candidates, and unless it is narrowed, one in every other gap too."""
     thresholds = {}
     for entry in listed(given, "thresholds"):
-        entry = keyed(entry, "an entry of thresholds", "source candidates possible")
+        entry = keyed(entry, "an entry of thresholds", "source candidates possible", "narrowed")
         source = task.sources.get(name := str(read_name(entry["source"], "an entry of thresholds")))
         require(source and source.kind == "numeric" and name not in thresholds, "thresholds name a wrong source")
         thresholds[name] = [real(cut, "a threshold") for cut in listed(entry["candidates"], "candidates")]
         cells = set(task.sources[name].cells)
         possible = max(len(cells - {None}) - 1, min(1, len(cells) - 1))
         require(integer(entry["possible"], "possible") == possible, "the number of possible thresholds is wrong")
+        require(type(entry.get("narrowed", True)) is bool, "narrowed is not true or false")
+        if not entry.get("narrowed", True):
+            values = sorted(cells - {None})
+            split = {bisect_right(values, cut) for cut in thresholds[name]}
+            thresholds[name] += [cut for below, cut in enumerate(values[:possible], 1) if below not in split]
     numeric = sum(source.kind == "numeric" for source in task.sources.values())
     require(no_calls or len(thresholds) == numeric, "a numeric source has no entry in thresholds")
     return thresholds

@@ -71,10 +71,8 @@ def candidate_tests(task: Task, calls: int | None, thresholds: int | None, drive
 
     It raises `SetupStopped` if `driver` stops while much is left to do.
     """
-    numeric = sum(isinstance(source, Numeric) for source in task.sources)
-    if thresholds is None and numeric:
-        shared = _SHARED_THRESHOLDS[-1 if calls is None else min(max(calls, 1), len(_SHARED_THRESHOLDS)) - 1]
-        thresholds = max(_FEWEST_THRESHOLDS, min(shared, _MOST_CELLS // len(task)) // numeric)
+    if thresholds is None:
+        thresholds = default_thresholds(task, calls)
     tests, chooser = [], _ThresholdChooser(task, SetupMeter(driver))
     for source in task.sources:
         if isinstance(source, Categorical | Noisy):
@@ -85,23 +83,42 @@ def candidate_tests(task: Task, calls: int | None, thresholds: int | None, drive
     return tests
 
 
-def thresholds_of(task: Task, tests: list[Test], driver: Driver | None = None) -> tuple[Thresholds, ...]:
-    """The candidates of each numeric source, as a result reports them.
+def default_thresholds(task: Task, calls: int | None) -> int:
+    """How many candidates each numeric source gets where the user gives no number."""
+    numeric = sum(isinstance(source, Numeric) for source in task.sources)
+    shared = _SHARED_THRESHOLDS[-1 if calls is None else min(max(calls, 1), len(_SHARED_THRESHOLDS)) - 1]
+    return max(_FEWEST_THRESHOLDS, min(shared, _MOST_CELLS // len(task)) // max(1, numeric))
+
+
+def thinned(task: Task, tests: list[Test]) -> bool:
+    """Whether `tests`, which `candidate_tests` chose, lack some threshold. A search of them then bounds nothing."""
+    return any(entry.narrowed for entry in thresholds_of(task, tests))
+
+
+def thresholds_of(
+    task: Task, tests: list[Test], driver: Driver | None = None, narrowed: bool = True
+) -> tuple[Thresholds, ...]:
+    """The candidates of each numeric source, as a result reports them. `narrowed` says that its bounds need them.
 
     After `driver` has stopped, it leaves out the sources that `candidate_tests` never reached.
     """
-    cuts: dict[Any, list[float]] = {source.name: [] for source in task.sources if isinstance(source, Numeric)}
+    cuts: dict[Any, set[float]] = {source.name: set() for source in task.sources if isinstance(source, Numeric)}
     for test in tests:
         if test.threshold is not None:
-            cuts[test.source.name].append(test.threshold)
+            cuts[test.source.name].add(test.threshold)
     return tuple(
-        Thresholds(source=source.name, candidates=tuple(cuts[source.name]), possible=_possible_thresholds(source))
+        Thresholds(
+            source=source.name,
+            candidates=tuple(sorted(cuts[source.name])),
+            possible=possible_thresholds(source),
+            narrowed=narrowed and len(cuts[source.name]) < possible_thresholds(source),
+        )
         for source in task.sources
         if isinstance(source, Numeric) and (source in _POSSIBLE or driver is None or not driver.stopped)
     )
 
 
-def _possible_thresholds(source: Numeric, rising: Floats | None = None) -> int:
+def possible_thresholds(source: Numeric, rising: Floats | None = None) -> int:
     """How many thresholds split a source differently. `rising` is its known values in order, if they are at hand.
 
     A source with one value and some missing ones still makes one test.
@@ -131,7 +148,7 @@ def _is_identifier(source: Source) -> bool:
     head = source.values[:4096]  # Most sources show a fraction or a repeat at once, which saves sorting them.
     if not np.all(head == np.floor(head)) or len(np.unique(head)) < len(head):
         return False
-    return bool(np.all(source.values == np.floor(source.values))) and _possible_thresholds(source) == len(source) - 1
+    return bool(np.all(source.values == np.floor(source.values))) and possible_thresholds(source) == len(source) - 1
 
 
 class _ThresholdChooser:
@@ -148,7 +165,7 @@ class _ThresholdChooser:
         # The order of equal values matters only to the rounding of sums, and a stable sort is several times slower.
         rows = known[np.argsort(values[known], kind=None if task.integral and task.trials is None else "stable")]
         rising = values[rows]
-        possible, gaps = _possible_thresholds(source, rising), np.flatnonzero(rising[1:] > rising[:-1])
+        possible, gaps = possible_thresholds(source, rising), np.flatnonzero(rising[1:] > rising[:-1])
         if not len(gaps):
             return rising[:possible].tolist()
         if len(gaps) > most:
@@ -157,7 +174,7 @@ class _ThresholdChooser:
             quantiles = np.arange(1, spare + 1) * len(rows) // (spare + 1) - 1
             even = np.searchsorted(gaps, quantiles).clip(max=len(gaps) - 1)
             gaps = gaps[np.union1d(informative, even)]
-        return list(map(_between, rising[gaps].tolist(), rising[gaps + 1].tolist()))
+        return list(map(between, rising[gaps].tolist(), rising[gaps + 1].tolist()))
 
     def _informative_gaps(self, rows: Indices, gaps: Indices, most: int) -> Indices:
         """The places in `gaps` of the class boundaries if there are at most `most`; else of the best single split.
@@ -197,10 +214,10 @@ class _ThresholdChooser:
         return counts if self._task.trials is None else counts / self._task.trials
 
 
-def _between(low: float, high: float) -> float:
+def between(low: float, high: float) -> float:
     """A short number near the middle, which is at least `low` and below `high`.
 
-    >>> _between(0.1, 0.2), _between(3.0, 4.0), _between(0.61234, 0.69876)
+    >>> between(0.1, 0.2), between(3.0, 4.0), between(0.61234, 0.69876)
     (0.15, 3.5, 0.656)
     """
     middle = low / 2 + high / 2

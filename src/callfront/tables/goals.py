@@ -1,10 +1,11 @@
 """What the planners of a task share: their options, caps and solutions, and the search for a least count."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import NamedTuple
 
+from callfront.core.budget import Budget
 from callfront.core.errors import InputError
 from callfront.policies.tree import TreePolicy
 from callfront.tables.task import Task
@@ -49,6 +50,19 @@ class Solution:
     upper: float
     proved: bool
     caps: Caps  # Those given, with the count that was minimised filled in.
+
+
+def for_every_threshold(solution: Solution, task: Task, budget: Budget) -> Solution:
+    """A solution among some of the thresholds, with only the bounds that hold for all of them."""
+    if budget.objective == "success":
+        if solution.caps.calls == 0 or solution.success >= task.reachable - TOLERANCE:
+            return solution
+        return replace(solution, upper=task.reachable, proved=False)
+    # That a plan needs a first call, or a first step, does not depend on the thresholds.
+    lower = 0 if budget.objective == "verifications" else min(solution.lower, 1)
+    if budget.objective == "calls" and budget.success is None and solution.success < task.reachable - TOLERANCE:
+        return replace(solution, lower=lower, upper=max(lower, len(task) - 1), proved=False)
+    return replace(solution, lower=lower, proved=solution.proved and lower == solution.upper)
 
 
 def tightest(*caps: int | None) -> int:

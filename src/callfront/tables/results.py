@@ -47,11 +47,12 @@ class SourceValue(Record):
 
 @dataclass(frozen=True, kw_only=True)
 class Thresholds(Record):
-    """The thresholds of a numeric source that the search could choose from."""
+    """Which thresholds of a numeric source a result is about."""
 
     source: Any
-    candidates: tuple[float, ...] = field(repr=False)
+    candidates: tuple[float, ...] = field(repr=False)  # Those chosen before a search, and those that the plan tests.
     possible: int  # How many would split the rows in every way that a threshold can.
+    narrowed: bool  # Whether the status and the bounds are about the candidates alone, and not every threshold.
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from callfront.tables.candidates import id_notes, thresholds_of
 from callfront.tables.cascades.planning import CascadePlanner
-from callfront.tables.goals import Caps
+from callfront.tables.goals import Caps, Options
 from callfront.tables.plan.listing import ListPlanner
 from callfront.tables.results import Greedy, Listed
 from callfront.tables.stopping import SetupStopped
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from callfront.tables.trees.planner import TreePlanner
 
 
-def comparisons(planner: "ListPlanner | TreePlanner | CascadePlanner", caps: Caps, thorough: bool) -> dict[str, Any]:
+def comparisons(planner: "ListPlanner | TreePlanner | CascadePlanner", caps: Caps, options: Options) -> dict[str, Any]:
     """Those that a stop leaves unproved are None."""
     if isinstance(planner, ListPlanner):
         found = planner.coverage(caps)
@@ -22,10 +22,11 @@ def comparisons(planner: "ListPlanner | TreePlanner | CascadePlanner", caps: Cap
             "greedy_list": planner.listed(found.greedy, found.greedy_weight) if found.greedy else None,
         }
     if isinstance(planner, CascadePlanner):
-        fields, tests = {"no_sources": _without_calls(planner, caps)}, planner.tests
+        fields = {"no_sources": _without_calls(planner, caps)}
     else:
-        fields, tests = _beside_a_tree(planner, caps, thorough), planner.layout.candidates
-    return {**fields, "thresholds": thresholds_of(planner.task, tests), "notes": id_notes(planner.task)}
+        fields = _beside_a_tree(planner, caps, options.thorough)
+    thresholds = thresholds_of(planner.task, planner.tests, narrowed=options.thresholds is not None)
+    return {**fields, "thresholds": thresholds, "notes": id_notes(planner.task)}
 
 
 def _without_calls(planner: CascadePlanner, caps: Caps) -> Listed | None:

@@ -13,13 +13,22 @@ from callfront.core.documents import PathLike, certificate_of
 from callfront.core.errors import InputError, quoted
 from callfront.policies.tree import TreePolicy
 from callfront.search.driver import AnyExecutor, Driver, refuse_spreading
-from callfront.tables.candidates import thresholds_of
+from callfront.tables.candidates import thinned, thresholds_of
 from callfront.tables.cascades.draws import most_draws, refuse_noise, short_row_notes
 from callfront.tables.cascades.planning import CascadePlanner
 from callfront.tables.cascades.rules import Rules
 from callfront.tables.coverage.best_list import list_search_bytes
 from callfront.tables.evaluation.flow import flow_of
-from callfront.tables.goals import SIZE_LIMIT, TOLERANCE, Caps, Options, Solution, tightest, unreachable
+from callfront.tables.goals import (
+    SIZE_LIMIT,
+    TOLERANCE,
+    Caps,
+    Options,
+    Solution,
+    for_every_threshold,
+    tightest,
+    unreachable,
+)
 from callfront.tables.held_out import Units, fold_count, held_out_success
 from callfront.tables.plan.comparisons import comparisons
 from callfront.tables.plan.listing import ListPlanner, unsearched
@@ -147,11 +156,14 @@ def _search(question: Question, driver: Driver) -> tuple[Solution, dict[str, Any
         solution = planner.solve(budget)
     except SetupStopped as stop:
         # A certificate must name every numeric source, at the cost of sorting each.
-        thresholds = thresholds_of(task, []) if options.certificate else ()
+        thresholds = thresholds_of(task, [], narrowed=options.thresholds is not None) if options.certificate else ()
         notes = [stop.note] if stop.note else []
         return unsearched(task, budget), {"stopped": stop.reason, "thresholds": thresholds, "notes": notes}
+    partial = options.thresholds is None and not isinstance(planner, ListPlanner) and thinned(task, planner.tests)
+    if partial:
+        solution = for_every_threshold(solution, task, budget)
     fields: dict[str, Any] = {"stopped": None if solution.proved else driver.stopped or SIZE_LIMIT}
-    fields |= comparisons(planner, solution.caps, options.thorough)
+    fields |= comparisons(planner, solution.caps, options)
     folds = fold_count(task, options.folds, driver, planner.work if isinstance(planner, CascadePlanner) else 0)
     if not (options.grid or folds):
         return solution, fields

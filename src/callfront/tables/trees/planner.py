@@ -39,7 +39,8 @@ class TreePlanner:
     def __init__(self, task: Task, budget: Budget, thresholds: int | None, memory: int, driver: Driver) -> None:
         self.task, self.driver = task, driver
         cap = min((cap for cap in (budget.calls, budget.total) if cap is not None), default=None)
-        layout = self.layout = Layout(task, candidate_tests(task, cap, thresholds, driver), memory, driver)
+        self.tests = candidate_tests(task, cap, thresholds, driver)
+        layout = self.layout = Layout(task, self.tests, memory, driver)
         if cap is not None and layout.noisy and task.repeat:
             self.most_calls = cap  # Every repeat of a noisy source can help.
         else:
