@@ -1,4 +1,5 @@
 import math
+from concurrent.futures import ProcessPoolExecutor
 from itertools import product
 
 import numpy as np
@@ -14,9 +15,9 @@ from callfront.linear.pair import Pair
 from callfront.search.driver import Driver
 
 
-def listed(pair, lightest, up_to=0, most=0, threads=1, checkpoint=None, **options):
+def listed(pair, lightest, up_to=0, most=0, threads=1, executor=None, **options):
     with Driver(threads=threads, **options) as driver:
-        driver.spread(None, checkpoint, "distance", "a code")
+        driver.spread(executor, None, "distance", "a code")
         return list_words(pair, lightest, up_to, most, driver, "x")
 
 
@@ -132,6 +133,14 @@ def test_the_gross_code_on_any_threads_and_when_orbits_overflow(monkeypatch):
     assert one.count == 1884 and one == listed(pair, 12, 12, 50, threads=2)
     monkeypatch.setattr(listing_searches, "_MOST_SEEN", 10)
     assert listed(pair, 12).count == 1884
+
+
+def test_workers_give_the_same_words():
+    sparse, dense = of_css(quantum.bivariate_bicycle(288)), of_generator(classical.reed_muller(2, 7))
+    alone = listed(sparse, 18, 18, 5), listed(dense, 32, 32, 5)
+    with ProcessPoolExecutor(1) as executor:
+        assert alone == (listed(sparse, 18, 18, 5, executor=executor), listed(dense, 32, 32, 5, executor=executor))
+    assert alone[1].count == 10668
 
 
 def test_a_hopeless_count_does_no_work(monkeypatch):

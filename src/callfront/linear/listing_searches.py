@@ -2,9 +2,9 @@
 
 from collections import deque
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from itertools import islice, product
-from types import SimpleNamespace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -31,6 +31,13 @@ _MOST_BLOCKS = 256
 _MOST_SEEN = 2**22  # Supports kept to tell orbits apart.
 
 
+@dataclass(eq=False)
+class _Portable:
+    """All that a worker needs of a search."""
+
+    advance: Callable[[Any], Any]
+
+
 class WordSearch:
     """What the two searches share. Each is a `Search` for the driver, and a `Part` for a checkpoint."""
 
@@ -53,7 +60,7 @@ class WordSearch:
 
     def run(self, driver: Driver, name: str, allowance: float) -> bool:
         """Search until it has spent `allowance` cycles in all; True if it is finished."""
-        self.allowance, self.portable = allowance, SimpleNamespace(advance=self.advance)
+        self.allowance, self.portable = allowance, _Portable(self.advance)
         driver.run_kept(self, f"words of {name}", self.low, self.high, self.wanted, self.counting, *self.identity)
         return self.finished
 
