@@ -146,3 +146,16 @@ def test_no_view_needs_a_heavy_library_to_be_printed():
         "print(*{'matplotlib', 'jinja2', 'numba'} & sys.modules.keys())"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "\n"
+
+
+def test_weights_stopped_before_the_rank_is_known_have_a_text_and_a_page():
+    unknown = dict.fromkeys(("weights", "lower", "upper", "supports"), ()) | {"dual_weights": None}
+    result = replace(
+        cf.weights(["110", "011"]),
+        status="bounded",
+        stopped="time limit",
+        dimension=None,
+        subcode_dimension=None,
+        **unknown,
+    )
+    assert as_text(result).startswith("[3, ?]\n") and "allow more time" in result.to_html()

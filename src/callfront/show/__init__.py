@@ -1,1 +1,1 @@
-"""Results as pages, figures and spreadsheets, all made from one view of each."""
+"""How results are shown. Each has one view, of which its text, page, figures and CSV tables are renderings."""

@@ -1,4 +1,4 @@
-"""The colours and marks that figures share. A page maps exactly these colours to its dark theme."""
+"""The colours, lines and bars that figures share. A page maps exactly these colours to its dark theme."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -37,7 +37,7 @@ def label(name: object, most: int = 32) -> str:
 
 
 def frame(ax: "Axes", x: str, y: str, whole: str = "") -> None:
-    """Name the axes. `whole` holds "x" or "y" for each that counts things."""
+    """Label the axes. `whole` holds "x" or "y" for each that counts things."""
     from matplotlib.ticker import MaxNLocator
 
     ax.set(xlabel=x, ylabel=y)

@@ -62,7 +62,7 @@ def _templates() -> Environment:
 def _figure(figure: Figure) -> dict[str, Any]:
     from callfront.show.drawing import rendered
 
-    data, caption = rendered(figure, "svg", clear=True)
+    data, caption = rendered(figure, "svg", transparent=True)
     svg = data.decode()
     # Matplotlib has escaped the text. Its style sheet would reach the whole of a page, so ours holds those rules.
     start, rule, end = svg.index("<svg"), svg.index("<style"), svg.index("</style>") + len("</style>")

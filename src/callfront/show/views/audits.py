@@ -9,7 +9,7 @@ from callfront.show.marks import BLUE, ORANGE, frame, legend, line
 from callfront.show.outline import policy_table
 from callfront.show.tree import tree_figure
 from callfront.show.view import Figure, Table, View, finish_status
-from callfront.show.views.prices import expectations
+from callfront.show.views.sentences import expectations
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -8,7 +8,7 @@ from callfront.core.numbers import readable
 from callfront.show.cells import counted, listed, number
 from callfront.show.marks import BLUE, GREY, MARKERS, ORANGE, SERIES, band, frame, legend, line
 from callfront.show.view import Figure, Row, Table, View, methods_note, search_status
-from callfront.show.views.plans import plan_headline, plan_status
+from callfront.show.views.sentences import plan_headline, plan_status
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

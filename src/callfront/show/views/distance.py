@@ -116,7 +116,9 @@ def distance_view(result: Distance) -> View:
         figures=[*figures, bars("distance", caption, "weight", [("distance", bounds), *sides])],
         tables=[
             Table.of_fields("distance", "The code", [result], *fields),
-            Table.of("witness", title, ("position", "entry"), zip(support, entries, strict=True)),
+            Table.of(
+                "witness", title, ("position", "entry"), zip(support, entries, strict=True), on_page=not result.faults
+            ),
             *_fault_tables(result),
             *words_tables(result, result.field_size),
         ],

@@ -9,7 +9,7 @@ from callfront.core.information import binary_entropy
 from callfront.show.cells import between, counted, down, listed, number, up
 from callfront.show.marks import BLUE, GREY, INK, ORANGE, RED, band, frame, legend, line
 from callfront.show.view import Figure, Row, Table, View, search_status
-from callfront.show.views.plans import unsolved_sentence
+from callfront.show.views.sentences import unsolved_sentence
 from callfront.tables.frontier.channel import InclusionChannel, ListChannel
 from callfront.tables.frontier.result import Frontier
 

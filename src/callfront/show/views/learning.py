@@ -7,7 +7,7 @@ from callfront.show.cells import counted, listed, number
 from callfront.show.marks import bars
 from callfront.show.view import Status, Table, View, finish_status
 from callfront.show.views.banks import calls_table, numbering, unreduced_plan_view
-from callfront.show.views.plans import plan_headline, plan_status
+from callfront.show.views.sentences import plan_headline, plan_status
 
 if TYPE_CHECKING:
     from callfront.banks.learning.evidence import Evidence

@@ -3,13 +3,14 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from callfront.show.cells import Estimate, between, counted, listed, note, number
+from callfront.show.cells import Estimate, counted, listed, note, number
 from callfront.show.marks import BLUE, MARKERS, ORANGE, SERIES, band, bars, frame, legend, line
 from callfront.show.outline import policy_table
 from callfront.show.tree import tree_figure
-from callfront.show.view import Figure, Status, Table, View, search_status, thinned
+from callfront.show.view import Figure, Table, View, thinned
+from callfront.show.views.sentences import plan_headline, plan_status, unsolved_sentence
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -18,25 +19,8 @@ if TYPE_CHECKING:
     from callfront.tables.plan.planning import Grid
     from callfront.tables.results import HeldOut, TaskPlan, Thresholds
 
-_OBJECTIVES = {
-    "success": "highest success is",
-    "total": "least total is",
-    "calls": "fewest calls are",
-    "verifications": "fewest verifications are",
-}
 _MOST_COLUMNS, _MOST_NAMES = 12, 8
 Compared = tuple[str, float | None, str | None]  # A simpler plan's name, its success, and what it uses.
-
-
-def plan_headline(result: Any, success: str) -> str:
-    """For a bank's plan too."""
-    steps = f"{counted(result.calls, 'call')} and {counted(result.verifications, 'verification')}"
-    total = f" ({number(result.total)} in all)" if result.calls and result.verifications else ""
-    return f"Success {success}, with at most {steps}{total}."
-
-
-def plan_status(result: Any) -> Status:
-    return search_status(result, f"the {_OBJECTIVES[result.budget.objective]} {between(result.lower, result.upper)}")
 
 
 def task_plan_view(result: "TaskPlan") -> View:
@@ -106,10 +90,6 @@ def _view(result: "TaskPlan | NoisyPlan", others: list[Compared], more: list[Tab
         tables=[*tables, comparison.printed(), *more, *threshold_tables(result.thresholds)],
         notes=[*notes, *threshold_notes(result.thresholds)],
     )
-
-
-def unsolved_sentence(result: Any) -> str:
-    return f"No response solves {counted(result.unsolved, 'row')}, so success stops at {number(result.reachable)}."
 
 
 def threshold_tables(thresholds: Sequence["Thresholds"]) -> list[Table]:

@@ -10,6 +10,7 @@ from callfront.show.outline import policy_table
 from callfront.show.tree import tree_figure
 from callfront.show.view import Figure, Row, Table, View, search_status
 from callfront.show.views.plans import threshold_notes, threshold_tables
+from callfront.show.views.sentences import expectations
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -90,11 +91,6 @@ def _sentences(result: "Price") -> list[str]:
     calls = "" if result.calls is None else f"{counted(result.calls, 'call')} and "
     caps = f"at most {calls}{counted(result.verifications, 'verification')}"
     return [*lines, f"The policy is {result.order}, with {sources} and {caps}."]
-
-
-def expectations(result: Any) -> str:
-    calls, verifications = number(result.expected_calls), number(result.expected_verifications)
-    return f"Expected calls: {calls}. Expected verifications: {verifications}."
 
 
 def _curve_table(result: "Price") -> Table:

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _DISTANCE = "total variation from the teacher"
-_PROVED = "only what is shown is proved"
+_PROVED = "the values shown are proved, and the others were not reached"
 _HEADER = ("schedule", "labels", "tokens per step", "distance", "lower", "upper")
 _SCHEDULES = f"Schedules: {SCHEDULE_CLASS}"
 _POLICIES = f"Policy class {POLICY_CLASS}. {POLICY_CLASS_COVERS}"
@@ -97,13 +97,14 @@ def samplers_view(result: Any) -> View:
         "no sampler was scored in time" if first.tv is None else f"{nearest} is {number(first.tv)} from the teacher"
     )
     rows = [(one.sampler, one.tv, one.in_class, one.tokens_per_step, one.expected_rounds) for one in scores]
+    where = "inside" if first.in_class else "outside"
     inside = {place for place, one in enumerate(ranked) if one.in_class}
     caption = "Each sampler's distance."
     if len(inside) < len(ranked):
         caption += " Grey ones are outside the class that the all-policy bound covers."
     return View(
         answer=f"For {_setting(result)}, {outcome}.",
-        summary=[f"{first.sampler} is {'inside' if first.in_class else 'outside'} the policy class {POLICY_CLASS}."],
+        summary=[] if first.tv is None else [f"{first.sampler} is {where} the policy class {POLICY_CLASS}."],
         status=search_status(result, _PROVED),
         figures=[bars("samplers", caption, _DISTANCE, [(one.sampler, one.tv) for one in ranked], inside)],
         tables=[
