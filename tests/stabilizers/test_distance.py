@@ -55,13 +55,24 @@ def random_rows(random, q, n, commuting):
 
 @pytest.mark.parametrize("form", ["symplectic", "gauge"])
 @pytest.mark.parametrize(
-    ("q", "n", "encoding"), [(2, 6, "sets"), (2, 6, "errors"), (2, 6, "doubled"), (3, 4, "errors"), (4, 3, "errors")]
+    ("q", "n", "encoding"),
+    [
+        (2, 6, "sets"),
+        (2, 6, "errors"),
+        (2, 6, "simplex"),
+        (3, 4, "errors"),
+        (3, 4, "simplex"),
+        (3, 4, "supports"),
+        (4, 3, "errors"),
+        (4, 3, "simplex"),
+    ],
 )
 def test_random_codes_agree_with_brute_force(q, n, encoding, form, monkeypatch):
-    monkeypatch.setattr(encodings, "_suits_information_sets", lambda _: encoding == "doubled")
-    monkeypatch.setattr(distance, "MOST_QUBITS", n if encoding == "sets" else 0)
-    random = np.random.default_rng([q, n, len(form)])
-    for _ in range(15):
+    monkeypatch.setattr(encodings, "_suits_information_sets", lambda _: encoding == "simplex")
+    monkeypatch.setattr(distance, "MOST_QUBITS", 512 if encoding == "sets" else 0)
+    monkeypatch.setattr(distance, "_SMALL_FIELD", 2 if encoding == "supports" else q)
+    random = np.random.default_rng([q, n, len(form), len(encoding)])
+    for _ in range(20 if q == 2 else 8):
         rows = random_rows(random, q, n, form == "symplectic")
         k, weights = brute_force(rows, q)
         asked = {form: rows, "field": q, "threads": 1}
@@ -74,6 +85,7 @@ def test_random_codes_agree_with_brute_force(q, n, encoding, form, monkeypatch):
         assert weights[result.witness] == len(result.support) == d
         assert [cf.distance(**asked, at_least=bound).holds for bound in (d, d + 1)] == [True, False]
         listed = cf.distance(**asked, list_up_to=d + 1)
+        assert cf.distance(**asked, count=True).count == listed.count
         assert listed.count == list(weights.values()).count(d) and listed.all_listed
         operators = np.zeros((len(listed.words), 2, n), int)
         for operator, word in zip(operators, listed.words, strict=True):
@@ -101,7 +113,7 @@ def test_published_codes(asked, parameters):
     assert pickle.loads(pickle.dumps(result)) == result
 
 
-@pytest.mark.parametrize("q", [2, 3, 4, 5, 9, 17])
+@pytest.mark.parametrize("q", [2, 3, 4, 5, 9, 17, 256, 65521])
 def test_the_five_qudit_code_has_distance_three_over_any_field(q):
     minus = int(field_of(q).negative(np.array(1)))
     rows = [[*np.roll([1, 0, 0, minus, 0], shift), *np.roll([0, 1, minus, 0, 0], shift)] for shift in range(4)]
@@ -147,9 +159,9 @@ def test_a_stabilizer_state_follows_the_tables():
 
 def test_every_code_of_the_tables_has_its_listed_distance(shared):
     for path in sorted((shared / "data" / "codes").glob("grassl_*.txt")):
-        for parameters, rows in listed_codes(path):
+        for (n, _, d), rows in listed_codes(path):
             result = cf.distance(symplectic=rows, threads=1)
-            assert (result.length, result.logicals, result.distance) == parameters
+            assert (result.length, result.logicals, result.distance) == (n, n - len(rows), d)
 
 
 def test_a_stopped_search_gives_bounds_and_resumes(tmp_path):

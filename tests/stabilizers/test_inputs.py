@@ -110,6 +110,7 @@ def test_qubits_that_count_from_one_or_are_left_out_are_noted():
         ("XZZXI\nIXZZX\n# logical operators\nZZZZZ", "line 4 seems to hold a logical"),
         ("XZZXI\nIXZZX\nZ_L = ZZZZZ", "line 3 seems to hold a logical"),
         (" ".join(FIVE), "one generator or several"),
+        ("X,X,\n,Z,Z", "line 2 fills other columns than line 1"),
         ("XZZXI\nX0*Z7", "acts on qubit 7"),
         ("X0*Z999999999", "past the limit"),
         ("1 0 1|0 1\n1 1|0 1 1", "line 1.*both sides of one bar"),
@@ -154,7 +155,7 @@ def answer(capsys, *arguments):
 def test_the_command_takes_every_form(tmp_path, capsys):
     for name, lines in {"eight": EIGHT, "gauge": bacon_shor(3, 3), "plain": map(str, ROWS)}.items():
         (tmp_path / name).write_text("\n".join(lines))
-    assert answer(capsys, "distance", tmp_path / "eight", "--count")["count"] == 28
+    assert answer(capsys, "distance", tmp_path / "eight", "--count")["count"] == 56
     assert len(answer(capsys, "distance", "--symplectic", tmp_path / "plain", "--list-up-to", 3)["words"]) == 30
     result = answer(capsys, "distance", "--gauge", tmp_path / "gauge", "--certificate", tmp_path / "proof")
     assert (result["distance"], result["gauge_qubits"]) == (3, 4)

@@ -66,7 +66,7 @@ def test_the_slices_of_a_depth_cover_it_exactly(small_slices, monkeypatch):
 def test_threads_workers_and_a_checkpoint_change_nothing(small_slices, monkeypatch, tmp_path):
     rows = random_code(np.random.default_rng(1), 40, 38)
     whole = cf.distance(symplectic=rows, threads=1)
-    assert whole.methods == (qubit_sets.METHOD,) and cf.distance(symplectic=rows, threads=3) == whole
+    assert whole.methods == (qubit_sets.QubitSets.METHOD,) and cf.distance(symplectic=rows, threads=3) == whole
     with ProcessPoolExecutor(1, get_context("fork")) as pool:
         assert cf.distance(symplectic=rows, executor=pool, threads=1) == whole
     should_stop, lowers = Driver.should_stop, []

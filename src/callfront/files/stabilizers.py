@@ -13,7 +13,7 @@ from callfront.files.matrix_titles import declared_field
 from callfront.files.text import decode
 
 _TAIL = 2**18  # The bytes at a file's end that tell what it holds.
-_COMMENT = re.compile(r"#|%|//")
+_COMMENT = re.compile(r"#|%|//|```")
 _LABEL = re.compile(r"[\s\"]*(?:([^\W\d][\w {}\[\]()]{0,30}?)\s*(?::=|[:=])|[0-9]{1,6}[.):]|[gsmGSM]_?[0-9]+[\s,;\"])")
 _LOGICAL = re.compile(r"logical|bar\b|^(?:[xyz]_?l|l_?[xyz]?)_?[0-9]*$", re.IGNORECASE)
 _PUNCTUATION = re.compile(r"(?:stim\.)?PauliString|[\"'\[\]<>⟨⟩“”‘’]|(?<![IXYZ_])[({]|(?<![0-9])[)}]")
@@ -47,6 +47,7 @@ def read_stabilizers(content: bytes, field: int | None) -> StabilizerCode:
         raise InputError(f"Pauli strings are on qubits, but field is {field}; give qudits as a matrix [X|Z]")
     strings: list[str] = []
     places: list[str] = []
+    filled = None  # In a table with a cell for each qubit, the columns that hold letters.
     heading = None  # A comment that announces logical operators.
     for number, line in enumerate(lines, 1):
         text = _uncommented(line)
@@ -56,6 +57,10 @@ def read_stabilizers(content: bytes, field: int | None) -> StabilizerCode:
         elif strings or all(map(is_pauli, found)) or _looks_like_paulis(found):
             if heading or (label and _LOGICAL.search(label[1] or "")):
                 raise InputError(f"line {number} seems to hold a logical operator; keep only the generators")
+            columns = [at for at, cell in enumerate(_cells(text)) if cell.strip("+-− ")]
+            by_qubit = len(found) == 1 and len(columns) > 1 and not re.search("[0-9]", found[0])
+            if by_qubit and columns != (filled := filled or columns):
+                raise InputError(f"line {number} fills other columns than {places[0]}; write I in each empty cell")
             strings += found
             places += [f"line {number}"] * len(found)
     if len(strings) == 1 and len(groups := strings[0].split()) > 1 and min(map(len, groups)) > 1:
@@ -71,11 +76,15 @@ def _uncommented(line: str) -> str:
     return _COMMENT.split(line, maxsplit=1)[0]
 
 
+def _cells(line: str) -> list[str]:
+    """What stands between a line's separators, without its label, quotes and brackets."""
+    label = _LABEL.match(line)
+    return [cell.strip() for cell in re.split(r"[,;|\t]", _PUNCTUATION.sub("", line[label.end() if label else 0 :]))]
+
+
 def _strings(line: str) -> list[str]:
     """The generators on a line. Commas separate generators, unless each cell holds one qubit's letter."""
-    label = _LABEL.match(line)
-    cells = [cell.strip() for cell in re.split(r"[,;|\t]", _PUNCTUATION.sub("", line[label.end() if label else 0 :]))]
-    cells = [cell for cell in cells if cell]
+    cells = [cell for cell in _cells(line) if cell]
     return [" ".join(cells)] if cells and all(map(_ONE_FACTOR.fullmatch, cells)) else cells
 
 

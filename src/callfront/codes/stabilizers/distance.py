@@ -1,7 +1,7 @@
 """The distance of a stabilizer or subsystem code.
 
-A CSS code is searched by its two sides, and a dense code on qubits by information sets. Any other is encoded as a
-linear code, whose lightest word is mapped back to an operator.
+A CSS code is searched by its two sides, a dense code on qubits by information sets, and a code over a large field by
+supports. Any other is encoded as a linear code, whose lightest word is mapped back to an operator.
 """
 
 from collections.abc import Iterator
@@ -17,16 +17,21 @@ from callfront.codes.stabilizers.code import StabilizerCode
 from callfront.codes.stabilizers.encodings import Encoding, encoding_of, suits_columns
 from callfront.codes.stabilizers.group import Group, group_of
 from callfront.codes.stabilizers.paulis import pauli_text
-from callfront.codes.stabilizers.qubit_sets import METHOD, MOST_QUBITS, QubitSets
+from callfront.codes.stabilizers.qubit_sets import MOST_QUBITS, QubitSets
+from callfront.codes.stabilizers.supports import Supports
 from callfront.core.documents import certificate_of
 from callfront.core.errors import InputError
 from callfront.core.fields import Array
 from callfront.linear.elimination import ReductionStopped, stoppable
+from callfront.linear.runs import DUAL_CHAINS, FLATS
 from callfront.search.driver import Driver
 
 NO_LOGICALS = "With no logical qubit, the distance is the least weight of a stabilizer, as in the tables of codes."
 # Above the distance, an operator has several words that take two columns of one qudit. They are listed and dropped.
 _SPARE_WORDS = 16
+# A certificate's method is only a hint to the checker, and must be one of those for linear codes.
+_HINTS = {QubitSets.METHOD: DUAL_CHAINS, Supports.METHOD: FLATS}
+_SMALL_FIELD = 16  # Past this size, or its square for a sparse code, a column for each error costs too much.
 _LITTLE_WORK = 10_000_000  # Operators that take no longer to try than another method takes to set up.
 
 
@@ -68,7 +73,8 @@ def stabilizer_distance(code: StabilizerCode, request: Request, driver: Driver) 
         return result
     states = []
     if result.lower is not None and result.lower > 1:
-        method = result.methods[-1] if result.methods else "parity"
+        method = result.methods[-1] if result.methods else FLATS
+        method = _HINTS.get(method, method)
         states.append({"dimension": result.lower - 2, "rank": result.lower - 2, "method": method})
     claim = result.claim("distance", "lower", "upper", "witness", "logicals") | {"side": None}
     proof = {"only": {"states": states}}
@@ -79,8 +85,7 @@ def _searched(known: Distance, group: Group, request: Request, driver: Driver) -
     if not (group.css and group.logical_qubits and not group.gauge_qubits):
         if request.each_side:
             raise InputError("sides needs a CSS code with logical qubits and no gauge qubits; leave it out")
-        found = _by_qubit_sets(known, group, request, driver)
-        return found or _encoded(encoding_of(group, request.count), request, driver)
+        return _one_sided(known, group, request, driver)
     x, z = np.split(group.checks, 2, axis=1)
     sides = {"hx": x[x.any(axis=1)], "hz": z[z.any(axis=1)]}
     found = distance_of(group.field, sides, replace(request, count=False, list_up_to=None), driver)
@@ -90,32 +95,40 @@ def _searched(known: Distance, group: Group, request: Request, driver: Driver) -
     if not request.count or found.status != "optimal":
         return found
     # The two sides miss the operators that mix X and Z.
-    counted = _encoded(encoding_of(group, True), replace(request, each_side=False), driver)
+    counted = _one_sided(known, group, replace(request, each_side=False), driver)
     kept = {name: getattr(counted, name) for name in ("status", "stopped", "count", "words", "all_listed")}
     return replace(found, **kept)
 
 
-def _by_qubit_sets(known: Distance, group: Group, request: Request, driver: Driver) -> Distance | None:
-    """None if this method does not apply, or if another should be quicker."""
-    if group.field.size > 2 or group.length > MOST_QUBITS or request.count or request.upper_only:
+def _direct_search(group: Group, request: Request) -> QubitSets | Supports | None:
+    """A search of the operators themselves, unless none applies or an encoding should be quicker."""
+    if request.list_up_to or (group.gauge_qubits and not group.logical_qubits):  # The latter may have nothing to find.
         return None
-    if group.gauge_qubits and not group.logical_qubits:  # There may be nothing to find.
+    q, n = group.field.size, group.length
+    if q > (_SMALL_FIELD**2 if group.sparse else _SMALL_FIELD) and (request.count or not group.css):
+        return Supports(group, request.at_least, request.count)
+    if q > 2 or n > (MOST_QUBITS // 8 if group.sparse else MOST_QUBITS) or request.count or request.upper_only:
         return None
     search = QubitSets(group, request.at_least, request.seed)
-    work = search.work_ahead
-    if work > _LITTLE_WORK and (
-        group.css or suits_columns(group, min(search.upper, request.at_least or group.length) - 1, work)
-    ):
-        return None
-    driver.run_kept(search, METHOD)
+    work, heaviest = search.work_ahead, min(search.upper, request.at_least or search.upper) - 1
+    return None if work > _LITTLE_WORK and (group.css or suits_columns(group, heaviest, work)) else search
+
+
+def _one_sided(known: Distance, group: Group, request: Request, driver: Driver) -> Distance:
+    search = _direct_search(group, request)
+    if search is None:
+        return _encoded(encoding_of(group, request.count), request, driver)
+    driver.run_kept(search, search.METHOD)
     proved = search.lower == search.upper
+    complete = proved and not (request.count and search.count is None)
     return replace(
         _with_witness(known, search.witness),
-        status="optimal" if proved else "bounded",
-        stopped=None if proved else why_bounded(request, request.holds(search.lower, search.upper), driver),
+        status="optimal" if complete else "bounded",
+        stopped=None if complete else why_bounded(request, request.holds(search.lower, search.upper), driver),
         distance=search.upper if proved else None,
         lower=search.lower,
-        methods=(METHOD,),
+        methods=(search.METHOD,),
+        count=search.count,
     )
 
 

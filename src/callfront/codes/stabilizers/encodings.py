@@ -14,6 +14,7 @@ from callfront.linear.elimination import in_steps
 from callfront.linear.methods.flats import flats_estimate
 
 _ENTRIES_AT_ONCE = 2**18
+_LARGEST_SIMPLEX = 4  # Over larger fields, information sets have too many messages of each weight.
 
 
 @dataclass(frozen=True)
@@ -39,8 +40,8 @@ def encoding_of(group: Group, every_operator: bool) -> Encoding:
         if field.size == 2 and group.sparse and (letters := _css_letters(group)) is not None:
             return _by_errors(group, letters & 1, letters >> 1)
     refuse_if_large("the table of single-qudit errors", len(group.checks) + len(group.logicals), n * (field.size + 1))
-    if field.size == 2 and _suits_information_sets(group):
-        return _doubled(group)
+    if _suits_information_sets(group):
+        return _by_coordinates(group)
     return _by_errors(group, *_errors(field, n, field.size + 1))
 
 
@@ -52,7 +53,9 @@ def suits_columns(group: Group, weight: int, work: float) -> bool:
 
 def _suits_information_sets(group: Group) -> bool:
     """A dense code of high rate has a small distance, which a search of its errors reaches sooner."""
-    return not group.sparse and 2 * (group.logical_qubits + group.gauge_qubits) < group.length
+    q, n = group.field.size, group.length
+    small = q <= _LARGEST_SIMPLEX and (q * n) ** 2 <= MOST_ENTRIES // 8
+    return small and not group.sparse and 2 * (group.logical_qubits + group.gauge_qubits) < n
 
 
 def _errors(field: Field, n: int, count: int) -> tuple[Array, Array]:
@@ -89,24 +92,27 @@ def _by_errors(group: Group, x: Array, z: Array) -> Encoding:
     if field.size == 2 and (len(group.trivial) + n) * x.size <= MOST_ENTRIES:
         letters = group.trivial[:, None, :n] + 2 * group.trivial[:, None, n:]
         trivial = (letters == x + 2 * z).reshape(len(letters), x.size).view(np.uint8)
-        given["stabilizers"] = np.concatenate((trivial, _triples(n))) if blocks == 3 else trivial
+        given["stabilizers"] = np.concatenate((trivial, _relations(field, n))) if blocks == 3 else trivial
     return Encoding(field, given, x, z)
 
 
-def _doubled(group: Group) -> Encoding:
-    """The words (x, z, x + z), in which each qubit of an operator has two ones.
+def _by_coordinates(group: Group) -> Encoding:
+    """Each qudit's pair (x, z) as a word of the simplex code, which has weight q. For qubits that is (x, z, x + z).
 
-    This code has length 3n and dimension n + k, so it has several disjoint information sets.
+    The result has length (q + 1) n and dimension n + k, so it has several disjoint information sets.
     """
     field, n = group.field, group.length
-    x, z = _errors(field, n, 3)
-    x[2] = z[2] = 0
-    checks = np.concatenate((_triples(n), _syndromes(field, group.checks, x, z)))
-    return Encoding(field, {"checks": checks, "logicals": _syndromes(field, group.logicals, x, z)}, x, z, scale=2)
+    x, z = _errors(field, n, field.size + 1)
+    x[2:] = z[2:] = 0
+    checks = np.concatenate((_relations(field, n), _syndromes(field, group.checks, x, z)))
+    return Encoding(field, {"checks": checks, "logicals": _syndromes(field, group.logicals, x, z)}, x, z, field.size)
 
 
-def _triples(n: int) -> Array:
-    return np.tile(np.eye(n, dtype=np.uint8), 3)
+def _relations(field: Field, n: int) -> Array:
+    """For each qudit and each nonzero t: its first column, plus t times its second, minus the column for t."""
+    minus = field.negative(np.eye(field.size - 1, dtype=field.dtype))
+    on_one = np.column_stack((np.ones(field.size - 1), np.arange(1, field.size), minus)).astype(field.dtype)
+    return np.kron(on_one, np.eye(n, dtype=field.dtype))
 
 
 def _css_letters(group: Group) -> Array | None:

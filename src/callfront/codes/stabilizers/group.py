@@ -44,7 +44,7 @@ def group_of(code: StabilizerCode) -> Group:
     outside = beyond(commuting, rows, field)[1]
     if len(outside) and code.form != "gauge":
         first = outside[0]
-        second = field.product(_dual(rows, field), rows[first, :, None]).nonzero()[0][0]
+        second = field.product(dual(rows, field), rows[first, :, None]).nonzero()[0][0]
         raise InputError(
             f"generators {first + 1} and {second + 1} do not commute; correct one, "
             "or give a subsystem code's generators with --gauge (gauge=)"
@@ -63,7 +63,7 @@ def group_of(code: StabilizerCode) -> Group:
     return Group(field, rows, np.eye(2 * n, dtype=field.dtype), rows[:0], 0, gauge_qubits, css)
 
 
-def _dual(rows: Array, field: Field) -> Array:
+def dual(rows: Array, field: Field) -> Array:
     """The rows whose ordinary product with an operator is the symplectic product of `rows` with it."""
     n = rows.shape[1] // 2
     return np.concatenate((field.negative(rows[:, n:]), rows[:, :n]), axis=1)
@@ -71,7 +71,7 @@ def _dual(rows: Array, field: Field) -> Array:
 
 def centralizer(rows: Array, field: Field) -> Array:
     """A basis of the operators that commute with every row."""
-    return null_space(_dual(rows, field), field)
+    return null_space(dual(rows, field), field)
 
 
 def _centre(rows: Array, commuting: Array, field: Field) -> Array:

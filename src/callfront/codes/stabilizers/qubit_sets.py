@@ -18,7 +18,6 @@ from callfront.codes.stabilizers.group import Group, centralizer
 from callfront.codes.stabilizers.qubit_kernels import choose_sets, scan
 from callfront.core.fields import Array
 
-METHOD = "qubit information sets"
 MOST_QUBITS = 512  # Setting up the sets is a single step.
 _SETS = 8
 # Work is counted in operators tried.
@@ -68,6 +67,8 @@ class QubitSets:
     """Tightens `lower` and `upper`. It is a `Search` for the driver, and a `Part` for a checkpoint."""
 
     REVISION: ClassVar[int] = 1
+    METHOD = "qubit information sets"
+    count = None
 
     def __init__(self, group: Group, at_least: int | None, seed: int) -> None:
         n, code = group.length, _packed(centralizer(group.checks, group.field))
