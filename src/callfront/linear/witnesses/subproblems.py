@@ -57,7 +57,7 @@ class Matrix(NamedTuple):
 def random_below(state: Array, bound: int) -> int:
     """The next number from a linear congruential generator, whose state is one uint64."""
     state[0] = state[0] * U(6364136223846793005) + U(1442695040888963407)
-    return np.int64((state[0] >> U(32)) * U(bound) >> U(32))
+    return int(np.int64((state[0] >> U(32)) * U(bound) >> U(32)))
 
 
 @kernel
@@ -190,7 +190,7 @@ def systematic_form(
                 counts |= i >= limbs and vector[limbs + i] != 0
             free[found], found = orbit, found + 1
             if counts and not enough:
-                enough = np.int64(min(growth * (rank + found), count))
+                enough = int(min(growth * (rank + found), count))
             continue
         bit = first_bit(F, U(vector[limb]))
         vector[limbs + rank // per_limb(F)] |= U(1) << U(rank % per_limb(F))

@@ -60,7 +60,7 @@ def walk(
     best[0], work = _NO_WORD - 1, 0
     weights, chosen = np.empty(count, np.int64), np.empty(4, np.int64)
     half = min(_MOST_HALF, count // 2)
-    bits = max(1, np.int64(np.log2(half * half + 1.0)))
+    bits = max(1, int(np.log2(half * half + 1.0)))
     table, lists = np.zeros(1 << bits, np.uint16), np.empty((3, 2 * half + 2), np.int64)
     rows = np.empty((2 * half + 2, len(block)), np.uint64)
     step_work = 250 + count * (len(block) + 1) * (3 if F is None else 6) // 2
@@ -158,15 +158,16 @@ def _try_collisions(at: _Walk, largest: int, bits: int, table: Array, lists: Arr
             keys[i] = 2 * keys[i] + np.int64(rows[i, coordinate >> 6] >> U(coordinate & 63) & U(1))
     for i in range(len(table)):
         table[i] = 0
-    for a in range(U(half)):  # Of two pairs with the same key the table keeps one, which costs less than keeping both.
-        for b in range(a + U(1), U(half)):
-            table[U(keys[a] ^ keys[b])] = a << U(8) | b
+    # Of two pairs with the same key the table keeps one, which costs less than keeping both.
+    for first in range(U(half)):
+        for second in range(first + U(1), U(half)):
+            table[U(keys[first] ^ keys[second])] = first << U(8) | second
     work, most = len(rows) * (4 * bits + 3 * len(block)) + 4 * half * half, at.best[0] // largest
     for c in range(U(half), U(2 * half)):
         count = U(0)
-        for d in range(c + U(1), U(2 * half)):  # Listing the matches first avoids a branch that cannot be predicted.
-            stored = U(table[U(keys[c] ^ keys[d])])
-            matches[count] = stored << U(16) | d
+        for last in range(c + U(1), U(2 * half)):  # Listing the matches first avoids an unpredictable branch.
+            stored = U(table[U(keys[c] ^ keys[last])])
+            matches[count] = stored << U(16) | U(last)
             count += U(stored != 0)
         for match in matches[:count]:
             a, b, d = U(match >> 24), U(match >> 16 & 255), U(match & 0xFFFF)
@@ -174,7 +175,7 @@ def _try_collisions(at: _Walk, largest: int, bits: int, table: Array, lists: Arr
             while part < U(limbs) and total <= most:
                 total += weight(None, (rows[a, part] ^ rows[b, part] ^ rows[c, part] ^ rows[d, part]) & at.heavy[part])
                 part += U(1)
-            work += 10 + 4 * np.int64(part)
+            work += 10 + 4 * int(np.int64(part))
             if total > most:
                 continue
             counts, size = limbs == len(block), 0
