@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import callfront as cf
-from callfront.certify import replays
+from callfront.certify import subcode_searches
 from callfront.certify.algebra import Algebra
 from callfront.certify.findings import Findings
 from tests.banks import oracle
@@ -133,10 +133,13 @@ def test_each_replay_finds_the_smallest_subcodes_and_no_smaller(q):
     for seed in range(12):
         code, _ = algebra.echelon(oracle.random_matrix(np.random.default_rng(seed), 4, 9, q).astype(algebra.dtype))
         for dimension, weight in enumerate(oracle.weights(code, code[:0], q), 1):
-            searches = [lambda limit, s=s: s(algebra, code, dimension, limit) for s in (replays.flats, replays.chains)]  # noqa: B023
+            searches = [
+                lambda limit, s=s: s(algebra, code, dimension, limit)
+                for s in (subcode_searches.flats, subcode_searches.chains)
+            ]
             if (q, dimension) == (2, 1) and weight > 1:
-                searches.append(lambda limit: replays.information_sets(algebra, code, limit))  # noqa: B023
-                searches.append(lambda limit: replays.clusters(algebra.span(code).dual().rows(), limit))  # noqa: B023
+                searches.append(lambda limit: subcode_searches.information_sets(algebra, code, limit))  # noqa: B023
+                searches.append(lambda limit: subcode_searches.clusters(algebra.span(code).dual().rows(), limit))  # noqa: B023
             for search in searches:
                 assert {int(found.sum()) for found in search(weight) if found is not None} == {weight}
                 assert all(found is None for found in search(weight - 1))

@@ -10,8 +10,7 @@ import numpy as np
 import pytest
 
 import callfront as cf
-from callfront.certify import policy_bound, task_beliefs, task_policy
-from callfront.certify import subcode_searches as replays
+from callfront.certify import policy_bound, subcode_searches, task_beliefs, task_policy
 from callfront.certify.algebra import Algebra
 from callfront.certify.coverage import undominated
 from callfront.certify.findings import Findings, Invalid, TooLarge
@@ -153,10 +152,10 @@ def test_past_a_limit_on_memory_the_verdict_is_partial(monkeypatch):
 
 
 def test_a_search_that_outgrows_its_memory_leaves_the_others_to_decide(monkeypatch):
-    monkeypatch.setattr(replays, "_MOST_BYTES", 0)
+    monkeypatch.setattr(subcode_searches, "_MOST_BYTES", 0)
     assert cf.check(kept("bank-profile")).valid
     assert "a state is false" in cf.check(changed(kept("bank-profile"), {"proof.states.1.rank": 3})).reason
-    monkeypatch.setattr(replays, "LARGEST_TABLE", 0)
+    monkeypatch.setattr(subcode_searches, "LARGEST_TABLE", 0)
     assert cf.check(kept("bank-profile")).verdict == "partial"
 
 

@@ -12,7 +12,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from callfront.certify import subcode_searches as replays
+from callfront.certify import subcode_searches
 from callfront.certify.algebra import Algebra, Array, Span
 from callfront.certify.findings import Decision, Findings, decide, integer, integers, keyed, listed, require
 
@@ -173,7 +173,7 @@ class States:
         if hint == "direct sum":
             return self._exceeded_by_summands(nuisance, gain, findings)
 
-        def judged(search: replays.Supports) -> Decision:
+        def judged(search: subcode_searches.Supports) -> Decision:
             for subset in search:
                 yield subset is not None and sources.resolved(np.r_[free, kept[subset]]) >= resolved
 
@@ -205,7 +205,7 @@ class States:
                 self._next_nuisance += 1
         return self._least_nuisance
 
-    def _searches(self, kept: Array, nuisance: int, gain: int) -> dict[str, replays.Supports]:
+    def _searches(self, kept: Array, nuisance: int, gain: int) -> dict[str, subcode_searches.Supports]:
         """Searches that yield sets of the kept sources, among them a counterexample if there is one.
 
         Such a set is the complement of the support of a subcode of the syndromes' row space (the primal searches),
@@ -217,26 +217,29 @@ class States:
         if one_binary_word and code.holds(np.ones((1, n), algebra.dtype)):
             size -= size % 2  # Every word that passes the checks has even weight.
 
-        def off_support(search: Callable[..., replays.Supports]) -> replays.Supports:
+        def off_support(search: Callable[..., subcode_searches.Supports]) -> subcode_searches.Supports:
             for support in search(algebra, code.rows(), checks_rank - nuisance, n - nuisance - gain):
                 yield None if support is None else ~support
 
-        def on_support(search: Callable[..., replays.Supports], *dimension: int) -> replays.Supports:
+        def on_support(search: Callable[..., subcode_searches.Supports], *dimension: int) -> subcode_searches.Supports:
             yield from search(algebra, code.dual().rows(), *dimension, size)
 
-        primal, dual = {"flats": off_support(replays.flats)}, {"dual flats": on_support(replays.flats, gain)}
-        if algebra.q ** min(checks_rank, 64) <= replays.LARGEST_TABLE:
-            primal["chains"] = off_support(replays.chains)
+        primal, dual = (
+            {"flats": off_support(subcode_searches.flats)},
+            {"dual flats": on_support(subcode_searches.flats, gain)},
+        )
+        if algebra.q ** min(checks_rank, 64) <= subcode_searches.LARGEST_TABLE:
+            primal["chains"] = off_support(subcode_searches.chains)
         if one_binary_word:
-            dual["dual chains, parity"] = on_support(replays.information_sets)
-        elif algebra.q ** min(n - checks_rank, 64) <= replays.LARGEST_TABLE:
-            dual["dual chains"] = on_support(replays.chains, gain)
+            dual["dual chains, parity"] = on_support(subcode_searches.information_sets)
+        elif algebra.q ** min(n - checks_rank, 64) <= subcode_searches.LARGEST_TABLE:
+            dual["dual chains"] = on_support(subcode_searches.chains, gain)
         searches = primal | dual if 2 * checks_rank <= n else dual | primal
         if one_binary_word and code.fits:
             checks = code.rows() if sources.checks is None else algebra.columns(sources.checks, kept)
             if checks.sum(axis=0).max() <= 2:
                 full = sources.full
                 labels = algebra.columns(full.rows(), kept) if full and full.fits else None
-                return {"cycles": replays.cycles(checks, labels, size)}
-            searches["clusters, parity"] = replays.clusters(checks, size)
+                return {"cycles": subcode_searches.cycles(checks, labels, size)}
+            searches["clusters, parity"] = subcode_searches.clusters(checks, size)
         return searches
