@@ -134,7 +134,7 @@ def test_each_replay_finds_the_smallest_subcodes_and_no_smaller(q):
         code, _ = algebra.echelon(oracle.random_matrix(np.random.default_rng(seed), 4, 9, q).astype(algebra.dtype))
         for dimension, weight in enumerate(oracle.weights(code, code[:0], q), 1):
             searches = [
-                lambda limit, s=s: s(algebra, code, dimension, limit)
+                lambda limit, s=s: s(algebra, code, dimension, limit)  # noqa: B023
                 for s in (subcode_searches.flats, subcode_searches.chains)
             ]
             if (q, dimension) == (2, 1) and weight > 1:

@@ -168,8 +168,8 @@ def _by_multiples(
     done: int,
 ) -> int:
     """Tabulate every multiple of the pivot row, and then clear its pivot from each other row with one addition."""
-    (count, words), q, p, bits = rows.shape, np.int64(F[0]), np.int64(F[1]), digit_bits * degree
-    mask, ones, work = U(len(decode) - 1), U(0), np.int64(0)
+    (count, words), q, p, bits = rows.shape, int(F[0]), int(F[1]), digit_bits * degree
+    mask, ones, work = U(len(decode) - 1), U(0), 0
     for digit in range(64 // bits * degree):
         ones |= U(1) << U(digit * digit_bits)
     while done < count and work < STEP:

@@ -82,8 +82,10 @@ class MethodRun:
 
         Early extrapolations can be far too high, and the run would never get another turn. So the result is held
         to a multiple of the work spent. The multiple grows, so that a long search spends little on the slower methods.
+        It stays low for clusters, whose first branches are by far their largest.
         """
-        multiple = min(4 + min(28, self.spent / 2e6), WHOLE_TREE / max(1, self.finished_share) - 1)
+        most = 4 if self.method == CLUSTERS else 4 + min(28, self.spent / 2e6)
+        multiple = min(most, WHOLE_TREE / max(1, self.finished_share) - 1)
         return max(self.estimate - self.spent, self.spent * multiple)
 
 
