@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -29,7 +29,7 @@ class WitnessSearch:
     A checkpoint keeps its counters, so that a resumed search makes new trials.
     """
 
-    REVISION = 1
+    REVISION: ClassVar[int] = 1
 
     def __init__(self, pair: Pair, seed: int) -> None:
         self.spent = 0  # Estimated cycles.
