@@ -129,12 +129,13 @@ def test_letters_above_numbers_stay_a_title(tmp_path):
 
 def test_qldpc_codes():
     codes = pytest.importorskip("qldpc.codes")
+    pairs_of_three, one = [[1, 1, 0], [0, 1, 1]], np.eye(3, dtype=int)
     cases = [
         (codes.FiveQubitCode(), "stabilizer", (5, 1, 3)),
         (codes.SurfaceCode(3, field=3), "stabilizer", (9, 1, 3)),
         (codes.ToricCode(4), "stabilizer", (16, 2, 4)),
-        (codes.BaconShorCode(3, 4), "subsystem", (12, 1, 3)),
-        (codes.BaconShorCode(3, field=4), "subsystem", (9, 1, 3)),
+        (codes.QuditCode(stabilizer_code_of(bacon_shor(3, 4)).rows), "subsystem", (12, 1, 3)),
+        (codes.CSSCode(np.kron(pairs_of_three, one), np.kron(one, pairs_of_three), field=4), "subsystem", (9, 1, 3)),
         (codes.HammingCode(3), "classical", (7, 4, 3)),
         (codes.HammingCode(2, field=4), "classical", (5, 3, 3)),
     ]
@@ -170,3 +171,9 @@ def test_sparse_files_may_be_too_large_to_be_dense(suffix, save, tmp_path, capsy
     save(tmp_path / f"logicals{suffix}", sparse.eye_array(1, n, dtype=int).tocsr())
     files = "--checks", tmp_path / f"checks{suffix}", "--logicals", tmp_path / f"logicals{suffix}"
     assert answer(capsys, "distance", *files, "--threads", 1)["distance"] == 50
+
+
+def test_an_error_model_is_searched_as_one_even_as_dense_matrices(shared):
+    checks, logicals = (cf.load(shared / "faults" / f"surface_d5_r25_{name}.npz") for name in ("checks", "logicals"))
+    result = cf.distance(checks=checks, logicals=logicals, threads=1, certificate=True)
+    assert result.distance == 5 and result.reductions and cf.check(result, (checks, logicals)).valid

@@ -22,13 +22,14 @@ from callfront.codes.stabilizers.code import (
 from callfront.codes.stabilizers.distance import stabilizer_distance
 from callfront.core.errors import InputError
 from callfront.core.fields import Array, Field, field_of
-from callfront.core.matrices import MOST_ENTRIES, read_matrices
+from callfront.core.matrices import MOST_ENTRIES, Matrix, read_matrices
 from callfront.core.wrong_type import wrong_type
 from callfront.linear.algebra import reduced
 from callfront.linear.codes import code_problem
 from callfront.search.driver import Driver
 
 _FEW_ENTRIES = 2**16  # Sparse checks and logicals with no more than this are searched as dense ones.
+_MANY_ENTRIES = 2**22
 _CIRCUITS = ("Circuit", "DetectorErrorModel", "ErrorModel")
 
 
@@ -108,6 +109,8 @@ def _matrices(given: dict[str, Any], field: int | None) -> CodeSearch:
 def _checks_and_logicals(checks: Any, logicals: Any, field: int | None) -> CodeSearch:
     dense = partial(_matrices, {"checks": checks, "logicals": logicals}, field)
     sparse = [matrix for matrix in (checks, logicals) if hasattr(matrix, "tocoo") and matrix.ndim == 2]
+    if _looks_like_error_model(checks):
+        sparse.append(checks)
     entries = max((math.prod(matrix.shape) for matrix in sparse), default=0)
     if entries <= _FEW_ENTRIES or field not in (None, 2):
         return dense()
@@ -123,6 +126,14 @@ def _checks_and_logicals(checks: Any, logicals: Any, field: int | None) -> CodeS
                 return dense()
         matrices.append(coo_array(matrix))
     return replace(_error_model(sparse_model(*matrices)), as_dense=dense if entries <= MOST_ENTRIES else None)
+
+
+def _looks_like_error_model(checks: Any) -> bool:
+    """Whether an array, such as `load` makes of a sparse file, is large, nearly empty and far wider than high."""
+    entries = checks.entries if isinstance(checks, Matrix) else checks
+    if not isinstance(entries, np.ndarray) or entries.ndim != 2 or entries.size < _MANY_ENTRIES:
+        return False
+    return bool(entries.shape[1] >= 4 * len(entries) and 50 * np.count_nonzero(entries) <= entries.size)
 
 
 def _error_model(model: Any) -> CodeSearch:
