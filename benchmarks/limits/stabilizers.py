@@ -10,9 +10,12 @@ from tests.stabilizers.examples import bacon_shor
 
 
 def _graph_code(n: int, k: int, field: int = 2) -> Callable[..., object]:
-    """The state of a random graph, less k of its generators."""
-    edges = np.triu(np.random.default_rng(0).integers(field, size=(n, n), dtype=np.uint8), 1)
-    return partial(cf.distance, symplectic=np.hstack((np.eye(n, dtype=np.uint8), edges + edges.T))[k:], field=field)
+    """A random subgroup, of n − k generators, of the stabilizers of a random graph state."""
+    random = np.random.default_rng(0)
+    edges = np.triu(random.integers(field, size=(n, n)), 1)
+    rows = np.hstack((np.eye(n), edges + edges.T))
+    rows = (rows[k:] + random.integers(field, size=(n - k, k)) @ rows[:k]) % field
+    return partial(cf.distance, symplectic=rows.astype(np.uint8), field=field)
 
 
 JOBS: dict[str, Callable[[], Callable[..., object]]] = {

@@ -50,8 +50,8 @@ def test_the_slices_of_a_depth_cover_it_exactly(small_slices, monkeypatch):
 
     def counting(self, state):
         node = state[0]
-        if node.index >= 0:
-            tried.setdefault((node.index, len(node.chosen) + node.weight), []).append(node)
+        if node.basis >= 0:
+            tried.setdefault((node.basis, len(node.chosen) + node.weight), []).append(node)
         return advance(self, state)
 
     monkeypatch.setattr(qubit_sets._Scanner, "advance", counting)

@@ -184,7 +184,7 @@ def _operators(encoding: Encoding, words: tuple[ListedWord, ...]) -> Iterator[Li
 def _notes(code: StabilizerCode, group: Group) -> Iterator[str]:
     if not group.logical_qubits:
         yield NO_LOGICALS
-    (idle,) = (~code.rows.reshape(-1, code.length).any(axis=0)).nonzero()
+    idle = np.flatnonzero(~code.rows.reshape(-1, code.length).any(axis=0))
     if len(idle):
         others = f", nor on {len(idle) - 1:,} more" if len(idle) > 1 else ""
         yield f"No generator acts on qubit {idle[0]}{others}."

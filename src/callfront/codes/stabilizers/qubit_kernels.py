@@ -209,7 +209,7 @@ def _scan(base: Array, chosen: Array, qubits: int, weight: int, logicals: Array,
 @lean
 def _least_weight(table: Array, start: int, size: int, products: Array, at: int, weights: Array) -> int:
     """The least weight of `products[at]` times an operator in a block of the table. Nearly all time is spent here."""
-    half, least, first = len(table) // 2, np.int64(2**30), U(start)
+    half, least, first = len(table) // 2, 2**30, U(start)
     x, z = products[at, 0], products[at, half]
     if half == 1:
         for j in range(U(size)):

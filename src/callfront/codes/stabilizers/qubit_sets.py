@@ -28,7 +28,7 @@ _EXACT_PER_RANDOM = 16  # Work on the proof for each unit on fresh random sets, 
 class Node(NamedTuple):
     """The operators on a set that are the product of its rows `chosen` and of `weight` rows on its first `qubits`."""
 
-    index: int  # Of the set; -1 for fresh random sets, and then `weight` is their seed.
+    basis: int  # The set's number; -1 for `qubits` rounds of fresh random sets, with seeds from `weight` on.
     chosen: tuple[int, ...]
     qubits: int
     weight: int
@@ -54,9 +54,9 @@ class _Scanner:
 
     def advance(self, state: tuple[Node, int]) -> tuple[Array, int]:
         (node, upper), best = state, np.zeros(self.code.shape[1], np.uint64)
-        if node.index >= 0:
+        if node.basis >= 0:
             chosen = np.array(node.chosen, np.int64)
-            return best, scan(self.bases[node.index], chosen, node.qubits, node.weight, self.logicals, best, upper)
+            return best, scan(self.bases[node.basis], chosen, node.qubits, node.weight, self.logicals, best, upper)
         bases = np.empty_like(self.bases)
         for seed in range(node.weight, node.weight + node.qubits):
             upper = self.sets(seed, bases, best, upper)[2]
@@ -110,7 +110,7 @@ class QubitSets:
             while (work := _count(node.qubits, node.weight)) > _SLICE_WORK:  # The last qubit is left alone, or not.
                 last = node.qubits - 1
                 rows = range(3 * last, 3 * last + 3)
-                self._nodes += [Node(node.index, (*node.chosen, row), last, node.weight - 1) for row in rows]
+                self._nodes += [Node(node.basis, (*node.chosen, row), last, node.weight - 1) for row in rows]
                 node = node._replace(qubits=last)
             self._work += work
         else:
@@ -122,8 +122,8 @@ class QubitSets:
         node = self._in_flight.popleft()
         if found[1] < self.upper:
             self._best, self.upper = found
-        if node.index >= 0 and not self._nodes and all(other.index < 0 for other in self._in_flight):
-            self._depths[node.index] += 1
+        if node.basis >= 0 and not self._nodes and all(other.basis < 0 for other in self._in_flight):
+            self._depths[node.basis] += 1
             self.lower = self._proved()
         self.lower = min(self.lower, self.upper)
 
@@ -131,7 +131,7 @@ class QubitSets:
         return f"distance is {self.lower} to {self.upper}"
 
     def saved(self) -> Any:
-        nodes = [*self._nodes, *(node for node in reversed(self._in_flight) if node.index >= 0)]
+        nodes = [*self._nodes, *(node for node in reversed(self._in_flight) if node.basis >= 0)]
         return [self._best, self.upper, [*self._depths], list(map(tuple, nodes)), self._work, self._random_work]
 
     def restore(self, saved: Any) -> None:

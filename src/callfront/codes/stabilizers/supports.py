@@ -44,6 +44,7 @@ class Supports:
 
     REVISION: ClassVar[int] = 1
     METHOD = "supports"
+    witness: Array
 
     def __init__(self, group: Group, at_least: int | None, counting: bool) -> None:
         field, self._length, self._at_least, self._counting = group.field, group.length, at_least, counting
@@ -92,7 +93,7 @@ class Supports:
         self.lower: int = saved[0]
         self._tried: int = saved[1]
         self._count: int = saved[2]
-        self.witness: Array = saved[3]
+        self.witness = saved[3]
         self._all = math.comb(self._length, self.lower)
         self._untried = islice(combinations(range(self._length), self.lower), self._tried, None)
 
