@@ -8,11 +8,11 @@ from callfront.banks.as_task import tabled
 from callfront.banks.bank import Bank
 from callfront.core.errors import InputError
 from callfront.core.numbers import count
-from callfront.policies.tree import TreePolicy
+from callfront.policies.tree import TreePolicy, VerifyNode
 from callfront.search.driver import Driver
 from callfront.tables.audit.auditing import Audit, audit_of
 from callfront.tables.audit.transform import Reordered, reordered
-from callfront.tables.costs import read_all_costs, read_costs
+from callfront.tables.costs import read_all_costs, read_costs, wrong_answer_costs
 from callfront.tables.task import Task
 
 
@@ -56,6 +56,8 @@ def audit(
     cap = None if verifications is None else count("verifications", verifications)
     reweighted = (under_reference(table.task, reference) or table.task) if slack else None
     tree = table.as_tree(policy)
+    if wrong_answer_costs(costs, table.task) and any(isinstance(node, VerifyNode) for node in tree.nodes):
+        raise InputError("costs of wrong answers are for policies that verify nothing; leave them out")
     priced, prices, _ = read_all_costs(costs, table.task)
     with Driver(time_limit, threads) as driver:
         return driver.deliver(audit_of(priced, tree, prices, cap, reweighted, driver))

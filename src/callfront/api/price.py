@@ -1,6 +1,7 @@
 """The verb `price`."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
@@ -13,7 +14,7 @@ from callfront.core.errors import InputError, quoted
 from callfront.core.numbers import count, rational
 from callfront.search.driver import AnyExecutor, Driver, refuse_spreading
 from callfront.search.threads import matrix_threads
-from callfront.tables.costs import read_all_costs
+from callfront.tables.costs import read_all_costs, wrong_answer_costs
 from callfront.tables.held_out import AUTO
 from callfront.tables.price.pricing import Pricing
 from callfront.tables.price.question import Question, refuse_unpriceable, with_defaults
@@ -49,12 +50,15 @@ def price(
 
     `designed` replaces the task's sources by the best yes/no ones: exactly up to 18 distinct worlds, in time 3^M,
     and by near-optimal codes beyond. `costs` maps a source's name, `"call"` or `"verification"` to a cost, and the
-    expected cost is then minimised. `calls` caps the calls on every branch, as a noisy source requires. The search
-    over the task's sources is exponential at worst; without `time_limit` it gives bounds within about a minute.
+    expected cost is then minimised. A branch pays a cost that you give once, however many thresholds of the source it
+    tests. `"a+b"` is a cost that sources share, and `"wrong"`, `"wrong:ANSWER"` and `"wrong:ANSWER:TRUTH"` are costs of
+    errors. `calls` caps the calls on every branch, as a noisy source requires. The search over the task's sources is
+    exponential at worst; without `time_limit` it gives bounds within about a minute. They hold for every threshold,
+    unless `thresholds` narrows the question to so many for each numeric source.
 
     With pass counts a policy may draw a response again. Where responses have costs, from the task or by name in
     `costs`, every draw that is reached is paid for, the unverified last one too, and calls are free by default.
-    Free calls would memorise a sample of cases, so there `calls` is 2 by default, or 1 if 2 would be slow.
+    Free calls would memorise a sample of cases, so there `calls` has a default of 1 to 4, which a note gives.
     `budget` asks for the highest success at that expected cost. `least_leaf` is the fewest rows that a leaf may
     hold. `folds` adds `held_out` figures; `"auto"` does so for a sample of cases whose search was quick.
     `executor` distributes a given number of folds over a cluster, and `checkpoint` keeps those that are finished.
@@ -79,6 +83,12 @@ def price(
     given = {"thresholds": thresholds, "memory": memory, "least_leaf": least_leaf, "folds": folds}
     options = task_options({name: value for name, value in given.items() if value is not None}, certificate)
     priced, prices, response_costs = read_all_costs(costs, table.task)
+    if wrong := wrong_answer_costs(costs, table.task):
+        if verifications is not None and count("verifications", verifications):
+            raise InputError("costs of wrong answers are for policies that verify nothing; leave verifications out")
+        verifications = 0
+        if success is None and budget is None:
+            success = 0  # Errors are paid for, so the answer is the cheapest policy of all.
     question = Question(
         verifications=count("verifications", 0 if verifications is None else verifications),
         calls=None if calls is None else count("calls", calls),
@@ -87,7 +97,7 @@ def price(
         budget=None if budget is None else _read_budget(budget),
         order=choice("order", order, ORDERS),
         designed=designed,
-        costs=prices,
+        costs=replace(prices, once=()) if designed else prices.for_search(priced),
         response_costs=response_costs,
         least_leaf=options.least_leaf,
         folds=None if (designed or is_bank) and options.folds == AUTO else options.folds,
@@ -104,7 +114,8 @@ def price(
         refuse_spreading("without a number of folds, a price", executor, checkpoint)
     with Driver(time_limit, threads) as driver, matrix_threads(threads if question.is_cascade(priced) else None):
         driver.spread(executor, checkpoint, "price", priced, **question.options())
-        return driver.deliver(Pricing(priced, question, driver).result(table.for_user, table.problem.to_json))
+        problem = priced if wrong else table.problem  # A certificate has the costs of errors as its task's own.
+        return driver.deliver(Pricing(priced, question, driver).result(table.for_user, problem.to_json))
 
 
 def _read_budget(budget: Any) -> float:

@@ -2,7 +2,6 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +10,7 @@ from gmpy2 import mpq
 
 from callfront.certify.findings import Findings, Number, TooLarge, integer, integers, listed, require
 from callfront.certify.task import Task, read_task, real, reals
+from callfront.certify.task_beliefs import Charge
 from callfront.certify.task_policy import accepts, replies_in
 
 Rows = tuple[int, ...]
@@ -31,6 +31,7 @@ class Outcome:
     drawn: Number  # The expected cost of the responses.
     verifications: Number
     calls: dict[str, Number]
+    calling: Number  # The expected cost of the calls.
 
 
 @dataclass(frozen=True)
@@ -79,29 +80,31 @@ class Draws:
     def usual_costs(self) -> list[Number]:
         return [self._summed(0, ())[1][j] for j in range(len(self._most))]
 
-    def follow(self, nodes: list[Any]) -> Outcome:
+    def follow(self, nodes: list[Any], charge: Charge | None = None) -> Outcome:
         """What a policy achieves, if it is a cascade. The form of its `nodes` is already checked."""
         places = {name: place for place, name in enumerate(self.task.responses)}
-        outcome = Outcome(mpq(1), mpq(0), mpq(0), defaultdict(mpq))
-        stack: list[tuple[int, Rows, Multiset, Number]] = [(0, self._rows, (), mpq(1))]
+        outcome = Outcome(mpq(1), mpq(0), mpq(0), defaultdict(mpq), mpq(0))
+        stack: list[tuple[int, Rows, Multiset, Number, frozenset[Any]]] = [(0, self._rows, (), mpq(1), frozenset())]
         while stack:
-            index, rows, multiset, chance = stack.pop()
+            index, rows, multiset, chance, fees = stack.pop()
             self._spend(16 + len(rows) + len(multiset))
             node, failing, among = nodes[index], self._failed(multiset), np.array(rows, np.intp)
             mass = chance * failing.sum(among)
             if "toss" in node:
                 require(index == 0, "a coin is tossed after the first step")
                 total = sum(mpq(share) for share, _ in node["toss"])
-                stack += [(child, rows, multiset, mpq(share) / total) for share, child in node["toss"]]
+                stack += [(child, rows, multiset, mpq(share) / total, fees) for share, child in node["toss"]]
             elif "call" in node:
                 parts = self._split(rows, (str(node["call"]), node.get("threshold")))
                 require(all(len(part) >= self._least for part in parts.values()), "a reply leads to too few rows")
                 outcome.calls[str(node["call"])] += mass
+                cost, fees = charge(str(node["call"]), fees) if charge else (mpq(0), fees)
+                outcome.calling += cost * mass
                 branches = dict(map(tuple, node["branches"]))
                 otherwise = node["otherwise"]
                 ways = [(branches.pop(reply, otherwise), part) for reply, part in parts.items()]
                 ways += [(child, ()) for child in {*branches.values(), otherwise}]
-                stack += [(child, part, multiset, chance) for child, part in ways]
+                stack += [(child, part, multiset, chance, fees) for child, part in ways]
             else:
                 name = node["verify"] if "verify" in node else node["output"]
                 response = places[name]
@@ -113,7 +116,7 @@ class Draws:
                 if "verify" in node:
                     require(nodes[node["accepted"]] == {"output": name}, "an accepted draw is not the output")
                     outcome.verifications += mass
-                    stack.append((node["rejected"], rows, larger, chance))
+                    stack.append((node["rejected"], rows, larger, chance, fees))
                 else:
                     outcome.success -= chance * self._failed(larger).sum(among)
         return outcome
@@ -124,13 +127,13 @@ class Draws:
         caps: Caps,
         interleaved: bool,
         rate: Number,
-        costs: tuple[Callable[[str], Number], Number] | None,
+        costs: tuple[Charge, Number] | None,
     ) -> Number:
         """The least cost + `rate` · failure. `costs` are those of a source and a verification; None makes all free."""
         known: dict[Any, Number] = {}
 
-        def value(cell: int, multiset: Multiset, calls: int, depth: int) -> Number:
-            key = cell, multiset, calls if caps.calls is not None or caps.total is not None else 0
+        def value(cell: int, multiset: Multiset, calls: int, fees: frozenset[Any], depth: int) -> Number:
+            key = cell, multiset, fees, calls if caps.calls is not None or caps.total is not None else 0
             if key in known:
                 return known[key]
             self._spend(4 * (len(self._most) + len(tests)) + len(multiset))
@@ -144,16 +147,18 @@ class Draws:
                 price = paid[response] if costs else 0
                 options.append(price + rate * left)
                 if verifying:
-                    later = value(cell, tuple(sorted((*multiset, response))), calls, depth + 1)
+                    later = value(cell, tuple(sorted((*multiset, response))), calls, fees, depth + 1)
                     options.append(price + (costs[1] * mass if costs else 0) + later)
             for test in tests if stepping and calls != caps.calls and (interleaved or not multiset) else ():
                 if parts := self._cells_after(cell, test):
-                    later = sum(value(part, multiset, calls + 1, depth + 1) for part in parts)
-                    options.append((costs[0](test[0]) * mass if costs else 0) + later)
+                    cost, now = costs[0](test[0], fees) if costs else (mpq(0), fees)
+                    options.append(
+                        cost * mass + sum(value(part, multiset, calls + 1, now, depth + 1) for part in parts)
+                    )
             known[key] = min(options)
             return known[key]
 
-        return value(0, (), 0, 0)
+        return value(0, (), 0, frozenset(), 0)
 
     def _cells_after(self, cell: int, test: Any) -> list[int] | None:
         """None for a call that tells nothing, or leaves too few rows."""

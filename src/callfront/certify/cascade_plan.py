@@ -9,7 +9,15 @@ from callfront.certify.budget import COUNTS, read_budget
 from callfront.certify.cascade import Caps, Draws
 from callfront.certify.findings import Findings, Number, TooLarge, integer, keyed, require
 from callfront.certify.task import Task, real
-from callfront.certify.task_plan import CAPS, TOLERANCE, Case, check_highest, check_least, read_thresholds
+from callfront.certify.task_plan import (
+    CAPS,
+    TOLERANCE,
+    Case,
+    among_candidates,
+    check_highest,
+    check_least,
+    read_thresholds,
+)
 from callfront.certify.task_policy import follow
 
 _COST_TOLERANCE = mpq(1, 10**8)
@@ -64,7 +72,7 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
             check_highest(case)
         elif not check_least(case, objective, wanted):
             findings.unproved.append("the upper bound, since the plan falls short of the success asked for")
-        among = " at the candidate thresholds" if cuts else ""
+        among = among_candidates(claim["thresholds"])
         findings.proved.append(f"no plan{among} beats the bounds")
     except TooLarge:
         findings.unproved.append("the bounds on the best plan: the task is too large for the plain recursion")

@@ -10,7 +10,7 @@ from gmpy2 import mpq
 from callfront.certify.cascade import Caps, Draws
 from callfront.certify.findings import Findings, Number, TooLarge, integer, keyed, listed, require
 from callfront.certify.task import real
-from callfront.certify.task_plan import TOLERANCE, read_order, read_tests
+from callfront.certify.task_plan import TOLERANCE, among_candidates, read_order, read_tests
 from callfront.certify.task_policy import follow
 from callfront.certify.task_price import POINT, read_costs, slack_of, with_exact_slopes
 
@@ -24,14 +24,13 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
     draws = Draws(problem, claim["response_costs"], claim["least_leaf"], findings)
     tests, costs, interleaved = (
         read_tests(draws.task, claim["thresholds"]),
-        read_costs(claim["costs"]),
+        read_costs(claim["costs"], draws.task),
         read_order(claim["order"]),
     )
-    require(costs.sources.keys() <= draws.task.sources.keys(), "a cost is for a source that the task lacks")
     most_calls = None if claim["calls"] is None else integer(claim["calls"], "calls")
     caps = Caps(most_calls, most := integer(claim["verifications"], "verifications"))
-    steps = [costs.verification, *(costs.of(name) for name, _ in tests), *draws.usual_costs()]
-    cheapest_step, optimal = min(filter(None, steps), default=mpq(1)), claim["status"] == "optimal"
+    cheapest_step = costs.cheapest_step([name for name, _ in tests], draws.usual_costs())
+    optimal = claim["status"] == "optimal"
     points = [{key: real(claim[key], key) for key in POINT.split()}]
     if "curve" in claim:
         curve = [keyed(point, "a point", POINT) for point in listed(claim["curve"], "the curve")]
@@ -48,8 +47,8 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
             form.limits[1] <= most and (most_calls is None or form.limits[0] <= most_calls), "a policy breaks a cap"
         )
         require(interleaved or not form.interleaved, "a source-first policy calls after it verifies")
-        run = draws.follow(witness["policy"]["nodes"])
-        cost = run.drawn + costs.total(run.calls, run.verifications)
+        run = draws.follow(witness["policy"]["nodes"], costs.charge)
+        cost = run.drawn + run.calling + costs.verification * run.verifications
         claimed = {key: mpq(real(value, key, 0)) for key, value in point.items()}
         for key, value, slack in (
             ("success", run.success, TOLERANCE),
@@ -72,15 +71,15 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
 
     @cache
     def least(slope: Number) -> Number:
-        return draws.least(tests, caps, interleaved, slope, (costs.of, costs.verification))
+        return draws.least(tests, caps, interleaved, slope, (costs.charge, costs.verification))
 
     def bound(slope: Number, success: Number) -> Number:
         """No policy with this success costs less."""
         return least(slope) - slope * (1 - success)
 
     def evaluate(policy: Any) -> tuple[Number, Number]:
-        run = draws.follow(policy["nodes"])
-        return run.success, run.drawn + costs.total(run.calls, run.verifications)
+        run = draws.follow(policy["nodes"], costs.charge)
+        return run.success, run.drawn + run.calling + costs.verification * run.verifications
 
     def rates_at(place: int) -> Iterator[Number]:
         return with_exact_slopes(slopes[place], pairs, place, witnesses[place]["policy"], evaluate)
@@ -98,7 +97,7 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
                 dearer, cheapest_step
             )
             require(straight, "a policy lies below the curve")
-        among = " at the candidate thresholds" if claim["thresholds"] else ""
+        among = among_candidates(claim["thresholds"])
         findings.proved.append(f"no policy{among} with the success claimed costs less than the lower bound")
         success = exact[-1][0]
         if reachable is not None:

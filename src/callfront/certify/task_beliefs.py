@@ -14,6 +14,8 @@ from callfront.certify.task import Task
 from callfront.certify.task_policy import accepted_in, replies_in
 
 Belief = tuple[tuple[int, Any], ...]  # Each world that is still possible, with its mass.
+# From a source and the fees paid so far: what a call to it costs, and the fees that are paid after it.
+Charge = Callable[[Any, frozenset[Any]], tuple[Number, frozenset[Any]]]
 _MOST_WORK = 5 * 10**7
 _MOST_KEPT = 5 * 10**6  # Masses in the memo; a long one counts as several.
 _DEEPEST = 200
@@ -43,15 +45,18 @@ class Recursion:
         self._prior = _merged(task)
 
     def highest(self, rules: Rules) -> Number:
-        return -self.least(rules, mpq(1), lambda _: mpq(0), mpq(0))
+        return -self.least(rules, mpq(1), lambda _, paid: (mpq(0), paid), mpq(0))
 
-    def least(self, rules: Rules, rate: Number, cost_of: Callable[[Any], Number], verifying: Number) -> Number:
-        """The least cost − `rate` · success. `cost_of` a source and `verifying` are the costs of the steps."""
+    def least(self, rules: Rules, rate: Number, charge: Charge, verifying: Number) -> Number:
+        """The least cost − `rate` · success. `charge` and `verifying` give the costs of the steps."""
         task, memo = self._task, dict[Any, Any]()
         kept = 0
 
-        def value(belief: Belief, used: frozenset[str], calls: Any, left: int, total: Any, depth: int) -> Any:
-            """From this belief, with the noisy sources `used` up and these caps left. A cap of None does not bind."""
+        def value(belief: Belief, used: frozenset[Any], calls: Any, left: int, total: Any, depth: int) -> Any:
+            """From this belief, with these caps left; None does not bind.
+
+            `used` has the names of the noisy sources that are used up, and the numbers of the fees that are paid.
+            """
             nonlocal kept
             self._spend(len(belief))
             if (key := (belief, used, calls, left, total)) in memo:
@@ -71,8 +76,9 @@ class Recursion:
                     following = sum(value(part, used, *after) for part in self._verdicts(belief, response))
                     best = min(best, verifying * mass + mpq(following) / self._unit)
                 for source, parts, now in self._calls(rules, belief, used) if calls != 0 else ():
+                    cost, now = charge(source, now)
                     following = sum(value(part, now, calls and calls - 1, left, rest, depth + 1) for part in parts)
-                    best = min(best, cost_of(source) * mass + following)
+                    best = min(best, cost * mass + following)
                 memo[key] = best
             return best
 
@@ -103,7 +109,7 @@ class Recursion:
         rejected = tuple((world, mass * (self._unit - c)) for world, mass, c in chances if c != self._unit)
         return [part for part in (accepted, rejected) if part]
 
-    def _calls(self, rules: Rules, belief: Belief, used: frozenset[str]) -> Iterator[Any]:
+    def _calls(self, rules: Rules, belief: Belief, used: frozenset[Any]) -> Iterator[Any]:
         """Each call that can tell something: its source, the beliefs after it, and the sources then used up."""
         if rules.tests is None:
             if len(belief) > 20:

@@ -1,7 +1,7 @@
 """Check a price: each policy's cost and success, and the lower bounds where the task is small or R_n gives them."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import pairwise, product
@@ -15,7 +15,7 @@ from callfront.certify.findings import Findings, Number, TooLarge, integer, keye
 from callfront.certify.profile_bounds import read_bank
 from callfront.certify.task import Task, read_task, real
 from callfront.certify.task_beliefs import Recursion, Rules
-from callfront.certify.task_plan import TOLERANCE, read_order, read_tests
+from callfront.certify.task_plan import TOLERANCE, among_candidates, read_order, read_tests
 from callfront.certify.task_policy import Followed, follow
 
 POINT = "success expected_calls expected_verifications expected_cost lower upper"
@@ -27,13 +27,22 @@ _MOST_LATENT_VECTORS, _MOST_CELLS = 2**16, 2**24
 class Costs:
     call: Number
     verification: Number
-    sources: dict[str, Number]
+    sources: dict[str, Number]  # What each call to a source pays, in place of `call`.
+    fees: list[tuple[frozenset[str], Number]]  # Each is paid once on a branch, at the first call to one of its sources.
 
     def of(self, source: Any) -> Number:
         return self.sources.get(source, self.call)
 
+    def charge(self, source: Any, paid: frozenset[Any]) -> tuple[Number, frozenset[Any]]:
+        due = {place for place, (members, _) in enumerate(self.fees) if source in members and place not in paid}
+        return self.of(source) + sum(self.fees[place][1] for place in due), paid | due if due else paid
+
+    def cheapest_step(self, sources: list[Any], draws: Iterable[Number] = ()) -> Number:
+        steps = [self.verification, *map(self.of, sources), *(cost for _, cost in self.fees), *draws]
+        return min(filter(None, steps), default=mpq(1))
+
     def total(self, calls: dict[Any, Number], verifications: Number) -> Number:
-        """The cost of so many calls to each source, and so many verifications."""
+        """The cost of so many calls to each source, and so many verifications, without the fees."""
         return self.verification * verifications + sum(self.of(name) * count for name, count in calls.items())
 
 
@@ -45,10 +54,8 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
     keys = f"status verifications calls order designed costs reachable thresholds {POINT}"
     claim = keyed(claim, "the claim", keys, "curve")
     require(claim["status"] in ("optimal", "bounded"), "the status is neither optimal nor bounded")
-    rules, costs = _rules(task, claim), read_costs(claim["costs"])
-    require(costs.sources.keys() <= task.sources.keys(), "a cost is for a source that the task lacks")
-    steps = [costs.call] if rules.tests is None else [costs.of(name) for name, _ in rules.tests]
-    cheapest_step = min(filter(None, [costs.verification, *steps]), default=mpq(1))
+    rules, costs = _rules(task, claim), read_costs(claim["costs"], task)
+    cheapest_step = costs.cheapest_step([None] if rules.tests is None else [name for name, _ in rules.tests])
     points = [{key: real(claim[key], key) for key in POINT.split()}]
     if "curve" in claim:
         curve = [keyed(point, "a point", POINT) for point in listed(claim["curve"], "the curve")]
@@ -71,7 +78,7 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
     findings.proved.append("each policy keeps the rules, and has the success and expected cost claimed")
 
     recursion = Recursion(task, findings)
-    least = cache(lambda slope: recursion.least(rules, slope, costs.of, costs.verification))
+    least = cache(lambda slope: recursion.least(rules, slope, costs.charge, costs.verification))
     try:
         for place, ((point, witness), (success, cost)) in enumerate(zip(pairs, exact, strict=True)):
             needed = mpq(point["lower"]) - slack_of(cost, cheapest_step)
@@ -92,7 +99,7 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
             slope = max(mpq(0), (dearer - cost) / (end - start))
             straight = least(slope) + slope * end >= dearer - slack_of(dearer, cheapest_step)
             require(straight, "a policy lies below the curve, between two corners")
-        among = " at the candidate thresholds" if claim["thresholds"] else ""
+        among = among_candidates(claim["thresholds"])
         findings.proved.append(f"no policy{among} with the success claimed costs less than the lower bound")
         if claim["reachable"] is not None:
             highest = mpq(real(claim["reachable"], "reachable", 0, 1))
@@ -115,12 +122,25 @@ def _rules(task: Task, claim: dict[str, Any]) -> Rules:
     return Rules(tests, read_order(claim["order"]), calls, integer(claim["verifications"], "verifications"))
 
 
-def read_costs(given: Any) -> Costs:
-    costs = keyed(given, "costs", "call verification sources")
+def read_costs(given: Any, task: Task) -> Costs:
+    """A claim without `once` and `shared` charges every call in full."""
+    costs = keyed(given, "costs", "call verification sources", "once shared")
     require(isinstance(costs["sources"], dict), "the sources' costs are not an object")
     sources = {name: mpq(real(cost, "a source's cost", 0)) for name, cost in costs["sources"].items()}
     call, verification = (mpq(real(costs[name], f"a {name}'s cost", 0)) for name in ("call", "verification"))
-    return Costs(call, verification, sources)
+
+    def names(items: Any) -> list[str]:
+        known = all(isinstance(name, str) and name in task.sources for name in listed(items, "a cost's sources"))
+        require(known, "a cost is for a source that the task lacks")
+        return list(dict.fromkeys(items))
+
+    names(list(sources))
+    once = names(costs.get("once", []))
+    fees = [(frozenset([name]), sources.get(name, call)) for name in once]
+    for entry in listed(costs.get("shared", []), "the shared costs"):
+        fee = keyed(entry, "a shared cost", "sources cost")
+        fees.append((frozenset(names(fee["sources"])), mpq(real(fee["cost"], "a shared cost", 0))))
+    return Costs(call, verification, sources | dict.fromkeys(once, mpq(0)), [fee for fee in fees if fee[1]])
 
 
 def slack_of(cost: Number, cheapest_step: Number) -> Number:
@@ -154,7 +174,23 @@ def with_exact_slopes(
 
 def _follow(task: Task, rules: Rules, costs: Costs, findings: Findings, policy: Any) -> tuple[Number, Number, Followed]:
     run = follow(task, policy, findings, designed=rules.tests is None)
-    return run.success, costs.total(run.calls, run.verifications), run
+    cost = costs.total(run.calls, run.verifications)
+    for members, fee in costs.fees:
+        if members & run.calls.keys():
+            # If a run ends at its first call to a member, the expected calls to them are the chance of paying the fee.
+            calls = follow(task, _ending_at(policy, members), findings).calls
+            cost += fee * sum(calls.get(name, 0) for name in members)
+    return run.success, cost, run
+
+
+def _ending_at(policy: Any, sources: frozenset[str]) -> Any:
+    """A checked policy, with every call to one of `sources` leading straight to an output."""
+    end = next(index for index, node in enumerate(policy["nodes"]) if "output" in node)
+    nodes = [
+        node | {"branches": [], "otherwise": end} if "call" in node and str(node["call"]) in sources else node
+        for node in policy["nodes"]
+    ]
+    return policy | {"nodes": nodes}
 
 
 def _measure(

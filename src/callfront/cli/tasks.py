@@ -65,8 +65,8 @@ CostPairs = Annotated[
     typer.Option(
         "--costs",
         metavar="NAME=COST,...",
-        help="NAME is a source, a response, call (any other source; 1 by default) or verification (0 by default). "
-        "May be repeated.",
+        help="NAME is a source (paid once on a branch), A+B (a cost that sources share), a response, call (any other "
+        "source), verification, or wrong[:ANSWER[:TRUTH]]. By default each test costs 1. May be repeated.",
     ),
 ]
 Reference = Annotated[

@@ -21,7 +21,7 @@ from callfront.tables.columns import CellError, Indices
 from callfront.tables.spellings import letter_case_of, merge_spellings
 from callfront.tables.task import Task
 
-OPTIONS = ("kinds", "repeat", "false_accept", "false_reject", "least_trials", "letter_case")
+OPTIONS = ("kinds", "repeat", "false_accept", "false_reject", "least_trials", "letter_case", "shared_costs")
 _KEYS = ("prior", "accept", "answers", "passes", "trials", "cost", "group", "sources", "worlds", "responses", *OPTIONS)
 _GOES_WITH = {"trials": ("passes",), "cost": ("accept", "outcome", "passes"), "passing": ("accept", "outcome")}
 _TOTALS = ("total", "totals", "sum", "grand total")

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,7 @@ from callfront.tables.columns import (
     number,
 )
 from callfront.tables.responses import (
+    DEAREST,
     common_length,
     read_accept,
     read_answers,
@@ -55,6 +57,7 @@ class Task:
     `passes` and `trials` stand in place of `accept` where a response was drawn several times; `trials` may be
     one number. With c passes in m trials, r draws all fail with chance C(m − c, r) / C(m, r). `cost` maps each
     response to the cost of one draw, a number or M numbers. Rows of one `group` are held out together.
+    `shared_costs` maps a name to `{"sources": [...], "cost": c}`, which a branch pays at its first call to any of them.
     `least_trials` leaves out the rows that have fewer trials of some response, and fewer than it usually has.
     Labels that differ only in letter case are refused, unless `letter_case` is `"merge"` or `"keep"`.
 
@@ -73,6 +76,7 @@ class Task:
     cost: Floats | None
     group: tuple[Label, ...] | None
     sources: tuple[Source, ...]
+    shared_costs: Mapping[str, Json] = MappingProxyType({})
 
     def __init__(
         self,
@@ -86,6 +90,7 @@ class Task:
         passes: Any = None,
         trials: Any = None,
         cost: Any = None,
+        shared_costs: Any = None,
         group: Any = None,
         least_trials: int | None = None,
         repeat: bool = True,
@@ -108,6 +113,8 @@ class Task:
         by_response = [column for part in (passes, trials, cost) for column in _columns_of(part)]
         index = _shared_index([prior, accept, answers, group, *by_response, *columns.values()], prior)
         self.sources = _read_sources(columns, {} if kinds is None else kinds, letter_case)
+        if shared_costs is not None:
+            self.shared_costs = _read_shared_costs(shared_costs, self.sources)
         names = index if worlds is None else tuple(map(label, as_column(worlds, "worlds")))
         given = None if responses is None else distinct_names(as_column(responses, "responses"), "responses")
         if isinstance(prior, Mapping):
@@ -294,7 +301,7 @@ class Task:
             # A kind in the file counts as declared, which would stop unseen numbers from following the nearest one.
             if isinstance(source, Categorical) and source.nearest and all(map(_is_whole, source.replies)):
                 del data["kinds"][str(source.name)]
-        write_json(path, data)
+        write_json(path, data | ({"shared_costs": dict(self.shared_costs)} if self.shared_costs else {}))
 
 
 def _is_whole(reply: Label) -> bool:
@@ -324,6 +331,25 @@ def _read_sources(columns: dict[Any, Any], kinds: Any, letter_case: str | None) 
         raise InputError(f"kinds names {quoted(unknown[0])}, which is no source; use one of {quoted(list(columns))}")
     stated = {meant[name]: kind for name, kind in kinds.items()}
     return tuple(read_source(name, column, stated.get(name), letter_case) for name, column in columns.items())
+
+
+def _read_shared_costs(given: Any, sources: tuple[Source, ...]) -> dict[str, Json]:
+    form, names = 'give a mapping such as {"panel": {"sources": ["a", "b"], "cost": 5}}', {str(s.name) for s in sources}
+    if not isinstance(given, Mapping):
+        raise InputError(f"shared_costs is {quoted(given)}; {form}")
+    shared = {}
+    for name, entry in given.items():
+        keys = entry.keys() if isinstance(entry, Mapping) else None
+        if keys != {"sources", "cost"} or not isinstance(entry["sources"], list | tuple):
+            raise InputError(f"the shared cost {quoted(name)} is {quoted(entry)}; {form}")
+        members, cost = list(map(str, entry["sources"])), rational(f"the shared cost {quoted(name)}", entry["cost"])
+        if not members or not names.issuperset(members) or not (cost == 0 or 1 / DEAREST <= cost <= DEAREST):
+            raise InputError(
+                f"the shared cost {quoted(name)} is {quoted(entry)}; name sources of the task, and give a cost of 0 "
+                "or from 1e-30 to 1e30"
+            )
+        shared[str(name)] = {"sources": members, "cost": float(cost)}
+    return shared
 
 
 def _columns_of(part: Any) -> list[Any]:

@@ -67,7 +67,7 @@ def audit_of(
     task: Task, policy: TreePolicy, costs: Costs, cap: int | None, reference: Task | None, driver: Driver
 ) -> Audit:
     """`reference` is the task under Lemma 3's prior r; without it there is no slack."""
-    flow = flow_of(task, policy, meter=SetupMeter(driver))
+    flow = flow_of(task, policy, costs=None if costs.counts_calls else costs, meter=SetupMeter(driver))
     law = tuple(
         Outcome(
             calls=calls, verifications=count, probability=float(mass / task.total), success=float(solved / task.total)

@@ -10,9 +10,10 @@ import numpy as np
 from callfront.core.memory import fits
 from callfront.search.driver import Driver
 from callfront.tables.candidates import Test
-from callfront.tables.columns import Indices, distinct_rows
+from callfront.tables.columns import Flags, Floats, Indices, distinct_rows
+from callfront.tables.costs import FREE, Costs
 
-_MOST_LINKS = 2**22
+MOST_LINKS = 2**22
 _MOST_BYTES = 2**28  # Of the bitsets of all cells, and of those that one level tries.
 _BATCH = 2**22  # Array entries between two looks at the driver.
 _BATCH_LINKS = 2**16
@@ -27,7 +28,7 @@ class Cells:
     """
 
     atom_of: Indices  # For each row.
-    members: Any  # Cells × atoms, as packed bits.
+    members: Any  # Cells × atoms, as packed bits. From the next whole byte on, a bit for each fee not yet paid.
     depths: Indices  # The calls that lead to each cell.
     parents: Indices  # Each split's cell.
     tests: Indices  # Each split's test.
@@ -39,6 +40,15 @@ class Cells:
     @cached_property
     def atoms(self) -> int:
         return int(self.atom_of.max()) + 1
+
+    def charges(self, tests: list[Test], costs: Costs) -> Floats:
+        """What each split's call costs, given the fees that were paid on the way to its cell."""
+        charges = np.array([costs.each(test.source.name) for test in tests], dtype=np.float64)[self.tests]
+        for place, needed in enumerate(_needed_fees(tests, costs).T if len(self.tests) else ()):
+            splits = np.flatnonzero(needed[self.tests])
+            unpaid = self.members[self.parents[splits], (self.atoms + 7) // 8 + place // 8] >> (7 - place % 8) & 1
+            charges[splits] += costs.fees[place].cost * unpaid
+        return charges
 
     def first(self, count: int) -> "Cells":
         """The first `count` cells, with the splits that stay among them."""
@@ -66,11 +76,13 @@ def cells_of(
     most: Callable[[int], int],
     cell_bytes: int,
     driver: Driver,
+    costs: Costs = FREE,
 ) -> Cells:
     """Every cell within `calls` calls that leave `least` rows on each side, or as many levels as fit.
 
     `most(atoms)` is the number of cells allowed, and each will take `cell_bytes` in the table. Under a cap on calls,
-    a set of rows that is reached at several depths is a cell at each.
+    a set of rows that is reached at several depths is a cell at each. So is one that is reached with different fees of
+    `costs` paid.
     """
     complete, columns = True, list[Any]()
     for test in tests:
@@ -80,14 +92,15 @@ def cells_of(
         columns.append(test.codes()[rows])
     codes = np.array(columns or np.zeros((1, len(rows))), dtype=np.int32).T.copy()
     first, atom_of = distinct_rows(codes)
-    level = np.packbits(np.ones((1, len(first)), dtype=bool), axis=1)
+    unpaid = np.packbits(~_needed_fees(tests, costs), axis=1)
+    level = np.hstack([np.packbits(np.ones((1, count), dtype=bool), axis=1) for count in (len(first), len(costs.fees))])
     room = min(most(len(first)), _MOST_BYTES // level.size)
     levels, links = [level], [np.zeros((4, 0), dtype=np.int64)]
     sizes, known = [np.array([len(rows)])], dict[bytes, int]()
-    splitter = _Splitter(codes[first, : len(tests)], np.bincount(atom_of), least)
+    splitter = _Splitter(codes[first, : len(tests)], np.bincount(atom_of), least, unpaid)
     while len(level) and tests and (calls is None or len(levels) <= calls):
         count = sum(map(len, levels))
-        found = splitter.links(level, _MOST_LINKS - sum(part.shape[1] for part in links), driver)
+        found = splitter.links(level, MOST_LINKS - sum(part.shape[1] for part in links), driver)
         if found is None:
             complete = False
             break
@@ -118,6 +131,13 @@ def cells_of(
     )
 
 
+def _needed_fees(tests: list[Test], costs: Costs) -> Flags:
+    """Tests × fees: whether the test needs the fee."""
+    masks = [costs.fees_of(test.source.name) for test in tests]
+    bits = {mask: [mask >> place & 1 for place in range(len(costs.fees))] for mask in set(masks)}
+    return np.array([bits[mask] for mask in masks], dtype=bool).reshape(len(tests), len(costs.fees))
+
+
 def _numbered(
     level: Any, bitsets: Any, parents: Indices, outcomes: Indices, known: dict[bytes, int], free: range, driver: Driver
 ) -> tuple[Indices, list[int]] | None:
@@ -142,14 +162,16 @@ def _numbered(
 class _Splitter:
     """Finds the tests that split each cell. An *outcome* is a test with one of its replies.
 
-    `names` has each outcome's test and reply, and `outcomes` its atoms as packed bits.
+    `names` has each outcome's test and reply, and `outcomes` its atoms and the fees that it leaves `unpaid`, as
+    packed bits.
     """
 
-    def __init__(self, codes: Any, sizes: Indices, least: int) -> None:
+    def __init__(self, codes: Any, sizes: Indices, least: int, unpaid: Any) -> None:
         pairs = [(test, reply) for test, column in enumerate(codes.T) for reply in np.unique(column).tolist()]
         self.names = np.array(pairs, dtype=np.int64).reshape(-1, 2).T
         self._codes, self._sizes, self._least = codes, sizes.astype(np.float64), least
         self._starts = np.flatnonzero(np.diff(self.names[0], prepend=-1))
+        self._unpaid = unpaid
         self.outcomes: Any = None
 
     def links(self, level: Any, most: int, driver: Driver) -> tuple[Indices, Indices, Indices] | None:
@@ -158,7 +180,8 @@ class _Splitter:
         if 8 * atoms * len(tests) > 2 * _MOST_BYTES or not fits(14 * atoms * len(tests)) or driver.should_stop():
             return None
         flags = self._codes[:, tests] == replies
-        self.outcomes, weighted = np.packbits(flags.T, axis=1), flags * self._sizes[:, None]
+        self.outcomes = np.hstack([np.packbits(flags.T, axis=1), self._unpaid[tests]])
+        weighted = flags * self._sizes[:, None]
         most, step, found = min(most, _MOST_BYTES // level.shape[1]), max(1, _BATCH // max(atoms, len(tests))), []
         for start in range(0, len(level), step):
             counts = (np.unpackbits(level[start : start + step], axis=1, count=atoms) @ weighted).astype(np.int64)

@@ -32,7 +32,7 @@ class Cascades:
         self._layers, self._prices = np.zeros(len(task.responses), dtype=np.int64), draws.cost[0].copy()
         self._layers[draws.varying] = len(multisets.sizes) + len(multisets.following) * np.arange(len(draws.varying))
         self._prices[draws.varying] = 1.0
-        self._call_costs = np.array([costs.of(test.source.name) for test in table.tests])[cells.tests].astype(float)
+        self._call_costs = cells.charges(table.tests, costs)
         self._values = np.empty((len(multisets.following), len(cells.depths)))
         firsts = np.flatnonzero(np.diff(cells.parents, prepend=-1, append=-1))
         self._splits = np.zeros((len(cells.depths), 2), dtype=np.int64)

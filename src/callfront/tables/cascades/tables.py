@@ -12,6 +12,7 @@ from callfront.tables.cascades.multisets import Multisets, count_multisets, mult
 from callfront.tables.cascades.rules import Rules, quick_cells
 from callfront.tables.cascades.sums import layer_count, summed
 from callfront.tables.columns import Floats
+from callfront.tables.costs import FREE, Costs
 from callfront.tables.stopping import SetupMeter
 from callfront.tables.task import Task
 
@@ -41,7 +42,7 @@ class Table:
         return replace(self, cells=self.cells.first(count), entries=self.entries[:, :count].copy())
 
 
-def table_of(task: Task, tests: list[Test], rules: Rules, driver: Driver) -> Table:
+def table_of(task: Task, tests: list[Test], rules: Rules, driver: Driver, costs: Costs = FREE) -> Table:
     """The whole table if it fits, else one for fewer calls or fewer multisets. A stop leaves a small one."""
     draws = Draws(task)
     size = min(rules.size, MOST_DRAWS, max(1, _MOST_STEPS // len(rules.draws)))
@@ -71,7 +72,8 @@ def table_of(task: Task, tests: list[Test], rules: Rules, driver: Driver) -> Tab
 
     def made(multisets: Multisets, most: Callable[[int], int], summing: Driver) -> Table | None:
         cell_bytes = 9 * (layer_count(draws, multisets) + len(multisets.following))
-        cells = cells_of([] if calls == 0 else tests, draws.rows, calls, rules.least_leaf, most, cell_bytes, driver)
+        usable = [] if calls == 0 else tests
+        cells = cells_of(usable, draws.rows, calls, rules.least_leaf, most, cell_bytes, driver, costs)
         sums = summed(draws, multisets, cells, tests, summing)
         return None if sums is None else Table(draws, tests, multisets, cells, *sums)
 

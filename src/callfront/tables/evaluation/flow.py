@@ -41,6 +41,7 @@ class Flow:
     fallback: float = 0.0  # The expected number of replies that have no branch.
     absent: tuple[Any, ...] = ()  # The policy's answers that no row has.
     drawn: float = 0.0  # The expected cost of the responses.
+    calling: float = 0.0  # If costs were given: the expected cost of the calls.
     paid: Floats | None = None  # If costs were given: each row's mass times all that it pays.
     unfinished: float = 0.0  # The chance of the runs that a stop cut off. They count as failures, as far as they got.
 
@@ -57,10 +58,10 @@ class Flow:
         return float(sum(count * masses[0] for (_, count), masses in self.law.items())) / self.total
 
     def cost(self, costs: Costs) -> float:
+        """The expected cost. `costs` must be those that `flow_of` was given."""
         if costs.counts_calls:
             return self.expected_calls + self.drawn
-        paid = sum(costs.of(source) * count for source, count in self.calls.items())
-        return paid + costs.verification * self.expected_verifications + self.drawn
+        return self.calling + costs.verification * self.expected_verifications + self.drawn
 
 
 class _Runs(NamedTuple):
@@ -88,14 +89,13 @@ def flow_of(
         raise InputError("pass counts and costs of responses need an exact verifier; set its error rates to 0")
     flow, meter = Flow(task.total, np.zeros(len(task))), meter or SetupMeter()
     try:
-        arrays = PolicyArrays(task, policy, meter)
+        arrays = PolicyArrays(task, policy, meter, costs)
     except SetupStopped:
         flow.unfinished, flow.law[0, 0] = 1.0, np.array([task.total, 0.0])
         return flow
     lists = _long_lists(task, policy, arrays) if watch is None else None
     if costs is not None:
-        fees = np.where(arrays.kinds == CALL, list(map(costs.of, arrays.called)), 0.0)
-        fees[arrays.kinds == VERIFY], flow.paid = costs.verification, np.zeros(len(task))
+        fees, flow.paid = np.where(arrays.kinds == VERIFY, costs.verification, arrays.charges), np.zeros(len(task))
     rows = np.flatnonzero(task.weights)
     runs = _Runs(np.zeros((1, 3), dtype=np.int64), np.zeros_like(rows), rows, task.weights[rows])
     visits, pooled = np.zeros(len(arrays.kinds)), False
@@ -132,6 +132,8 @@ def flow_of(
     calls: Any = Counter()
     for index in np.flatnonzero((arrays.kinds == CALL) & (visits > 0)).tolist():
         calls[arrays.called[index]] += float(visits[index]) / task.total
+    if costs is not None:
+        flow.calling = float(visits / task.total @ arrays.charges)
     flow.absent = tuple(arrays.absent)
     flow.calls, flow.information = dict(calls), max(0.0, flow.information)
     return flow

@@ -13,7 +13,9 @@ from callfront.policies.replies import SourceType, Unseen
 from callfront.policies.tree import CallNode, OutputNode, TreePolicy, VerifyNode
 from callfront.tables.candidates import THRESHOLD_REPLIES
 from callfront.tables.columns import Flags, Floats, Indices
+from callfront.tables.costs import Costs
 from callfront.tables.evaluation.draws import unrolled
+from callfront.tables.evaluation.fees import with_fees
 from callfront.tables.sources import Categorical, Noisy, Numeric, Source
 from callfront.tables.stopping import SetupMeter
 from callfront.tables.task import Task
@@ -28,18 +30,23 @@ class PolicyArrays:
     """Node i is of `kinds[i]`, and verifies or outputs `response[i]` or else calls the source `called[i]`.
 
     `readers[reader[i]]` gives the codes of its replies, all below `width`, and `following` the nodes that they lead to.
-    `absent` has the policy's answers that the task lacks.
+    `absent` has the policy's answers that the task lacks. Under `costs`, node i pays `charges[i]` for its call.
     """
 
-    def __init__(self, task: Task, policy: TreePolicy, meter: SetupMeter) -> None:
-        counts = None
+    def __init__(self, task: Task, policy: TreePolicy, meter: SetupMeter, costs: Costs | None = None) -> None:
+        self._sources = {str(source.name): source for source in task.sources}
+        self._source_names = match_names(policy.sources, self._sources)
+        origins: Any = range(len(policy.nodes))
+        fees: Any = 0.0
+        if costs is not None and any(map(costs.fees_of, self._source_names.values())):
+            policy, origins, fees = with_fees(policy, costs, self._source_names, meter)
+        fees = np.broadcast_to(fees, len(origins))
         if task.passes is not None or task.cost is not None:
             policy, counts = unrolled(policy)
-            _, self._draws, self._passes, self._held = np.array(counts, dtype=np.int64).T
+            copied, self._draws, self._passes, self._held = np.array(counts, dtype=np.int64).T
+            origins, fees = np.asarray(origins)[copied], fees[copied]
         self._task, self.policy = task, policy
-        self._sources = {str(source.name): source for source in task.sources}
         self._responses = {name: place for place, name in enumerate(task.responses)}
-        self._source_names = match_names(policy.sources, self._sources)
         given = list(_metered(policy.nodes, meter))
         used = dict.fromkeys(node.response for node in given if isinstance(node, OutputNode | VerifyNode))
         if not used.keys() <= self._responses.keys():
@@ -56,11 +63,15 @@ class PolicyArrays:
             try:
                 rows += self._node_row(index, node)
             except InputError as error:
-                raise InputError(f"node {counts[index].origin if counts else index}: {error}") from None
+                raise InputError(f"node {origins[index]}: {error}") from None
             self.called.append(getattr(node, "source", None))
         table = np.array(rows, dtype=np.float64).reshape(-1, 6).T
         self.kinds, self.reader, self.response, self._otherwise = table[:4].astype(np.int64)
         self._low, self._high = table[4:]
+        if costs is not None:
+            each = {name: costs.each(own) for name, own in self._source_names.items()}
+            calling = [each[name] if name in each else costs.of(name) for name in self.called]
+            self.charges = np.where(self.kinds == CALL, fees + calling, 0.0)
         nodes, codes, children = np.array([*self._links, len(self.kinds), 0, 0]).reshape(-1, 3).T
         self.width = max([int(codes.max()) + 1, *self._widths])
         order = np.argsort(nodes * self.width + codes, kind="stable")

@@ -54,10 +54,11 @@ class _History(NamedTuple):
     draws: tuple[tuple[int, int], ...]  # The noisy tests made and their replies, sorted.
     worlds: Indices
     masses: Floats
+    paid: int = 0  # The fees paid so far, as a bit mask.
 
     @property
     def key(self) -> Hashable:
-        return self.calls, self.draws, self.worlds.tobytes()
+        return self.calls, self.draws, self.worlds.tobytes(), self.paid
 
 
 class Beliefs:
@@ -86,7 +87,8 @@ class Beliefs:
     def solve(self, slope: float = 1.0, costs: Costs = FREE) -> tuple[TreePolicy, float]:
         """The policy of the highest `slope` · success − cost, and that value; after a stop, only a good one."""
         self._slope, self._verifying = slope, costs.verification
-        self._calling = [costs.of(test.source.name) for test in self._tests]
+        self._costs, self._calling = costs, [costs.each(test.source.name) for test in self._tests]
+        self._fees = [costs.fees_of(test.source.name) for test in self._tests]
         self._leaf_values: dict[Hashable, Floats] = {}  # The value of each leaf before any verification.
         return self._search({})
 
@@ -144,7 +146,7 @@ class Beliefs:
 
     def _replies(self, history: _History, test: int) -> Iterator[tuple[int, _History]]:
         """The histories that a test leads to; none if it can tell nothing, or may not be made again."""
-        kernel = self._kernels[test]
+        kernel, paid = self._kernels[test], history.paid | self._fees[test]
         if kernel.ndim == 1:
             codes = kernel[history.worlds]
             seen = np.flatnonzero(np.bincount(codes)).tolist()
@@ -152,7 +154,11 @@ class Beliefs:
                 yield (
                     code,
                     _History(
-                        history.calls + 1, history.draws, history.worlds[codes == code], history.masses[codes == code]
+                        history.calls + 1,
+                        history.draws,
+                        history.worlds[codes == code],
+                        history.masses[codes == code],
+                        paid,
                     ),
                 )
         elif self._task.repeat or all(test != made for made, _ in history.draws):
@@ -165,6 +171,7 @@ class Beliefs:
                             tuple(sorted([*history.draws, (test, code)])),
                             history.worlds[live],
                             masses[live],
+                            paid,
                         ),
                     )
 
@@ -195,7 +202,7 @@ class Beliefs:
             np.bincount(self._pattern[history.worlds], history.masses, len(verdicts.accept)), dtype=np.float64
         )
         values = self._slope * verdicts.best_outputs(masses, width, self._meter)
-        paying = self._verifying or (history.calls < self._calls and any(self._calling))
+        paying = self._verifying or (history.calls < self._calls and (any(self._calling) or any(self._fees)))
         chances = masses @ verdicts.chances[:, :width] if paying else np.zeros(width)
 
         def offer(part: slice, offered: Floats, step: Any) -> None:
@@ -211,7 +218,8 @@ class Beliefs:
             children = [child for _, child in self._replies(history, test)]
             if children and self._may_open(children):
                 following = sum(self._values(child)[part] for child in children)
-                offer(part, following - self._calling[test] * chances[part], lambda: -2 - test)  # noqa: B023
+                charge = self._calling[test] + self._costs.amount(self._fees[test] & ~history.paid)
+                offer(part, following - charge * chances[part], lambda: -2 - test)  # noqa: B023
         for level in reversed(range(self._levels(history.calls))):
             part, (rejected, accepted) = slice(*verdicts.ends[level : level + 2]), verdicts.after[level]
             both = values.take(rejected) + values.take(accepted)

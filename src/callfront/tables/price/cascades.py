@@ -37,8 +37,8 @@ class CascadeSolver(RateSolver):
             timed=question.timed,
         )
         if tests is None:
-            tests = candidate_tests(task, question.calls, threshold_count(task, self._rules), driver)
-        table = table_of(task, tests, self._rules, driver)
+            tests = candidate_tests(task, question.calls, threshold_count(task, self._rules, question.brief), driver)
+        table = table_of(task, tests, self._rules, driver, question.costs)
         self.tests, self.work, self._draws = table.tests, table.work, table.draws
         self._cascades = Cascades(task, table, self._rules, question.costs, question.interleaved, driver)
         self._small = table.entries.size <= _SMALL_TABLE
@@ -49,6 +49,10 @@ class CascadeSolver(RateSolver):
         self.searched_calls = int(table.cells.depths[-1]) if every_list else None
         usual = (table.draws.weights @ table.draws.cost / table.draws.total).tolist()
         self.paid = question.costs.paid((test.source.name for test in table.tests), usual)
+        # The least that a policy pays if it calls at all. After a verification only some runs would pay it.
+        costs, at_once = question.costs, not (question.interleaved and question.verifications)
+        firsts = (costs.each(source.name) + costs.amount(costs.fees_of(source.name)) for source in task.sources)
+        self._first_call = min(firsts, default=0.0) if at_once and every_list else 0.0
         super().__init__(top, self.paid)
 
     @property
@@ -59,14 +63,21 @@ class CascadeSolver(RateSolver):
     def resolution(self, success: float) -> float:
         return TIE * (1 - success)  # This search adds up the mass that fails.
 
-    def relaxed(self, slopes: list[float]) -> list[Line]:
-        """Lines under every policy of the whole problem, at some of these slopes."""
-        chosen = [0.0, *sorted(slopes)[:: max(1, math.ceil(len(slopes) / _RELAXED_LINES))]]
+    def relaxed(self, slopes: list[float], highest: float) -> list[Line]:
+        """Lines under every policy of the whole problem, at some of these slopes. They count losses from `highest`.
+
+        A policy either makes no call, or pays for one and then at best knows the row.
+        """
+        chosen = [0.0, *sorted(slopes)[:: -max(1, math.ceil(len(slopes) / _RELAXED_LINES))]]
         lines, meter = [Line(0.0, 0.0)], SetupMeter(self._driver)
         with suppress(SetupStopped):
             for slope in chosen:
                 least = self._draws.relaxed(slope, self._rules.size - 1, self._rules.draws, meter)
-                lines.append(Line(slope, least * (1 - 1e-13) - slope * (1 - self._top.success)))
+                if self._first_call and not self._driver.should_stop():
+                    alone, swept = self._cascades.best(slope, calls=0)
+                    if swept:
+                        least = min(least + self._first_call, alone.cost + slope * (1 - alone.success))
+                lines.append(Line(slope, least * (1 - 1e-13) - slope * (1 - highest)))
         return lines
 
     def _best(self, slope: float) -> tuple[Point, bool]:

@@ -19,6 +19,7 @@ from callfront.tables.hull import COST_TOLERANCE, NO_LOSS, Line, Point
 from callfront.tables.merging import MOST_CELLS, merged
 from callfront.tables.price import descent
 from callfront.tables.price.expansion import CHEAPEST_STEP, GREEDY, RATE, SLACK, USUAL_STEP
+from callfront.tables.price.measurements import Bisection, with_measurements
 from callfront.tables.price.question import Question
 from callfront.tables.price.rates import measured
 from callfront.tables.stopping import SetupMeter
@@ -40,9 +41,13 @@ _LOSSLESS = math.sqrt(NO_LOSS)  # At the rate NO_LOSS, only a policy that loses 
 
 
 class OwnSolver:
-    """Searches one rate at a time, and keeps that rate's memo for when it is asked for more effort."""
+    """Searches one rate at a time, and keeps that rate's memo for when it is asked for more effort.
+
+    No cost may be shared between sources, since a state does not record what has been paid.
+    """
 
     def __init__(self, task: Task, tests: list[Test], question: Question, driver: Driver) -> None:
+        tests, self._measurements = with_measurements(tests, question.costs)
         self._task, self._tests, self._question, self._driver = task, tests, question, driver
         self._small = small = merged(task, tests, driver=driver)
         worlds, responses = small.accept.shape
@@ -202,7 +207,7 @@ class OwnSolver:
 
     def _policy(self) -> TreePolicy:
         """The best policy in the memo. After a stop a very large one is cut short, which sets `_truncated`."""
-        small, called = self._small, []
+        small, called = self._small, list[Test]()
         spare_nodes, self._truncated = _NODES_AFTER_STOP, False
 
         def name_of(response: int) -> Any:
@@ -221,16 +226,19 @@ class OwnSolver:
                 return best_list(rows, left + 1)
             return best_list(rows, 1) if step == descent.STOP else (rows, left, step)
 
-        def node(given: tuple[Any, int, int], place: Place) -> Node:
+        def node(given: Any, place: Place) -> Node:
+            if isinstance(given, Bisection):
+                return given.node(place, called.append)
             rows, left, step = given
             if (response := step - len(self._tests)) >= 0:
                 name, rest = name_of(response), rows[~small.accept[rows, response]]
                 return VerifyNode(name, place(Listing([name])), place(state(rest, left - 1)))
-            called.append(test := self._tests[step])
             codes = self._codes[rows, step] - self._starts[step]
-            branches = tuple(
-                (test.replies[code], place(state(rows[codes == code], left))) for code in sorted(set(codes.tolist()))
-            )
+            following = {code: state(rows[codes == code], left) for code in sorted(set(codes.tolist()))}
+            if step in self._measurements:
+                return node(self._measurements[step].bisection(following, best_list(rows, left + 1)), place)
+            called.append(test := self._tests[step])
+            branches = tuple((test.replies[code], place(after)) for code, after in following.items())
             return CallNode(test.source.name, branches, place(best_list(rows, left + 1)), test.threshold)
 
         nodes = grown(state(np.arange(len(self._words), dtype=np.int32), self._most), node, id)

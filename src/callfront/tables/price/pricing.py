@@ -28,6 +28,10 @@ _STEEPEST_SAFE = 1e7  # In costs: the highest rate at which rounding a success s
 _FRONTIER_WORK = 2**17  # Of a point of the frontier, in cells, besides those of the task.
 _POINT = ("success", "expected_calls", "expected_verifications", "expected_cost", "lower", "upper")
 _CLAIMED = ("status", "verifications", "calls", "order", "designed", "costs", "reachable", "thresholds", *_POINT)
+_THINNED = (
+    "the thresholds are too many to try, so the lower bound, which holds for all of them, is weak; give fewer calls, "
+    "or give thresholds to ask only about so many"
+)
 
 
 class Pricing:
@@ -41,7 +45,7 @@ class Pricing:
             self._ideal = cache(lambda success: frontier.point(question.verifications, min(success, task.reachable)))
         self._solving = Solving(task, question, driver, ideal=self._ideal)
         self._hull = self._solving.hull
-        steps = [(question.costs.of(test.source.name), max(2, len(test.replies))) for test in self._solving.tests]
+        steps = [(question.costs.each(test.source.name), max(2, len(test.replies))) for test in self._solving.tests]
         steps = steps or [(question.costs.call, 2)]
         self._replies = max(replies for _, replies in steps)
         self._per_bit = min(cost / math.log2(replies) for cost, replies in steps)
@@ -58,7 +62,11 @@ class Pricing:
         if not question.designed and question.calls != 0 and not self._driver.stopped and Units(task).sampled:
             notes += id_notes(task)
         if stopped == SIZE_LIMIT:
-            notes.append(_size_note(solving.searched_calls))
+            notes.append(_THINNED if solving.thinned else _size_note(solving.searched_calls))
+        if question.success is not None and found[-1].success < question.success - SUCCESS_TOLERANCE:
+            notes.append(
+                f"no policy with success {question.success:.15g} was found, so this is the most successful one"
+            )
         simpler = None
         if folds := fold_count(task, question.folds, self._driver, solving.work):
             figures: list[HeldOutPrice]
@@ -87,7 +95,12 @@ class Pricing:
             reachable=self._hull.highest if solving.knows_highest else None,
             thresholds=()
             if question.designed
-            else thresholds_of(task, solving.tests, None if question.certificate else self._driver),
+            else thresholds_of(
+                task,
+                solving.tests,
+                None if question.certificate else self._driver,
+                narrowed=question.thresholds is not None,
+            ),
             curve=tuple(points) if question.curve else None,
             singles=singles(task),
             cheapest_first=cheapest_first(task, question),

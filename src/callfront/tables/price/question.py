@@ -11,6 +11,7 @@ from callfront.tables.held_out import Units
 from callfront.tables.task import Task
 
 _FREE_TO_CHANGE = ("memory", "timed", "certificate", "notes", "brief")
+_MOST_USUAL_CALLS = 4
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,7 +40,8 @@ class Question:
 
     def options(self) -> dict[str, Any]:
         """The fields that a checkpoint must have been made for."""
-        return {name: value for name, value in vars(self).items() if name not in _FREE_TO_CHANGE}
+        options = {name: value for name, value in vars(self).items() if name not in _FREE_TO_CHANGE}
+        return options | {"costs": {key: value for key, value in self.costs.to_json().items() if value != []}}
 
     def is_cascade(self, task: Task) -> bool:
         """Whether only the search for cascades can answer it."""
@@ -53,12 +55,14 @@ def with_defaults(task: Task, question: Question, verifications_given: bool) -> 
         notes.append("without a verification a policy makes one draw; give verifications to sample again or escalate")
     if task.passes is not None and task.cost is None:
         notes.append("the responses have no costs, so every draw is free; give costs by response for a cheaper cascade")
-    free = task.cost is not None and not any(question.costs.of(source.name) for source in task.sources)
-    if calls is None and free and Units(task).sampled:
-        usual = usual_calls(task, question.verifications)
+    costs, exact = question.costs, not task.noisy_verifier and "noisy" not in task.kinds.values()
+    free = task.cost is not None and not any(costs.of(source.name) for source in task.sources)
+    if calls is None and exact and (free or costs.fees) and Units(task).sampled:
+        usual = usual_calls(task, question.verifications, 2 if free else _MOST_USUAL_CALLS)
         if usual < len(task.sources) or "numeric" in task.kinds.values():
             calls = usual
-            notes.append(f"free calls without a cap would memorise the rows, so the cap is {calls}; calls sets another")
+            what = "free tests of what is paid for" if costs.fees else "free calls without a cap"
+            notes.append(f"{what} would memorise the rows, so the cap is {calls}; calls sets another")
     return replace(question, calls=calls, notes=tuple(notes))
 
 
@@ -71,7 +75,7 @@ def refuse_unpriceable(task: Task, question: Question) -> None:
             )
         if task.cost is not None:
             raise InputError("designed sources are found for free responses only; price the task's own sources")
-        if question.calls is not None or question.thresholds or question.costs.sources:
+        if question.calls is not None or question.thresholds or question.costs.sources or question.costs.shared:
             raise InputError(
                 "calls, thresholds and costs of named sources apply to the task's own; leave them out of a design"
             )

@@ -19,7 +19,7 @@ _STEEPEST = _STEEPER**9  # In costs of the dearest step.
 
 def measured(task: Task, policy: TreePolicy, costs: Costs) -> Point:
     """A policy as a point of the hull."""
-    flow = flow_of(task, policy)
+    flow = flow_of(task, policy, costs=None if costs.counts_calls else costs)
     return Point(
         flow.success, flow.cost(costs), flow.expected_calls, flow.expected_verifications, already_built(policy)
     )

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from callfront.core.errors import InputError, quoted
 from callfront.policies.building import listing
 from callfront.search.driver import Driver
-from callfront.tables.candidates import Test, candidate_tests
+from callfront.tables.candidates import Test, candidate_tests, thinned
 from callfront.tables.cascades.draws import short_row_notes
 from callfront.tables.cascades.rules import is_quick
 from callfront.tables.frontier.result import Frontier
@@ -27,7 +28,9 @@ _ROUNDING = "rounding"
 _SAMPLED_POINTS = 4  # The successes of a curve at which codes are sampled from the ideal channel.
 BUDGET_TOLERANCE = 5e-10  # Of success.
 _LIGHTEST = 1e-9  # A row with less of the prior is near the rounding of a success.
-_LONG_TABLE = 200  # Rows.
+_SHORT_TABLE, _LONG_TABLE = 12, 200  # Rows.
+_DEEPEST_TABLE = 8  # Calls.
+_MOST_WIDENED = 2**22  # Rows × thresholds of an uncapped search over every threshold.
 
 
 class Solving:
@@ -35,6 +38,7 @@ class Solving:
 
     `hull` holds the answer, `knows_highest` says whether its highest success is proved the highest, and `reason` is
     why a gap may be left. `tests` are the calls considered, and `paid` the costs of the steps that are not free.
+    `thinned` says that `tests` leave out thresholds which the question allows.
     """
 
     def __init__(
@@ -50,29 +54,75 @@ class Solving:
         self.work = 0
         self.searched_calls: int | None = None
         self.tests: list[Test] = []
+        self.thinned = False
         try:
-            if question.is_cascade(task):
+            if question.is_cascade(task) or self._needs_table():
                 self._solve_cascade(whole or task)
             else:
                 self._solve_table(ideal)
         except SetupStopped as stop:
             self._answer_at_once(stop.reason or SIZE_LIMIT)
 
-    def _solve_table(self, ideal: Callable[[float], Frontier] | None) -> None:
+    def _needs_table(self) -> bool:
+        """Whether a cascade's table is the best search for costs that sources share, or for thresholds under a cap."""
+        task, question, kinds = self._task, self._question, self._task.kinds.values()
+        if question.designed or task.noisy_verifier or "noisy" in kinds:
+            return False
+        if question.costs.shared:
+            return True
+        shallow = "numeric" in kinds and 0 < (question.calls or 0) <= _DEEPEST_TABLE
+        return shallow and len(task) > _SHORT_TABLE and len(task) * len(task.responses) <= MOST_CELLS // 8
+
+    def _use(self, tests: list[Test]) -> None:
         question = self._question
+        self.tests = tests
+        self.thinned = question.thresholds is None and question.calls != 0 and thinned(self._task, tests)
+
+    def _solve_table(self, ideal: Callable[[float], Frontier] | None) -> None:
+        task, question = self._task, self._question
         if not question.designed:
-            self.tests = candidate_tests(self._task, question.calls, question.thresholds, self._driver)
+            self._use(candidate_tests(task, question.calls, question.thresholds, self._driver))
         self.paid = question.costs.paid([None] if question.designed else (test.source.name for test in self.tests))
         solver = self._solver()
         if solver is None:
             self.hull, self.reason, self.knows_highest = self._constructed(ideal), _NO_DESIGN, True
             self._check_target()
-        else:
-            hull = Hull(solver.ends(), self.paid[0])
-            self.knows_highest = solver.knows_highest
-            self._refine(solver, hull)
-            prior = self._task.prior
-            hull.unresolved = min(SUCCESS_TOLERANCE, float(prior[prior < SUCCESS_TOLERANCE].sum()))
+            return
+        hull = Hull(solver.ends(), self.paid[0])
+        if self.thinned and question.calls is None and not question.brief and not isinstance(solver, RateSolver):
+            solver, hull = self._widened(solver, hull)
+        self.knows_highest = solver.knows_highest and not self.thinned
+        self._refine(solver, hull)
+        hull.unresolved = min(SUCCESS_TOLERANCE, float(task.prior[task.prior < SUCCESS_TOLERANCE].sum()))
+        if self.thinned:
+            self._weaken([Line(0.0, 0.0)], solver.stopped)
+
+    def _widened(self, solver: Solver, hull: Hull) -> tuple[Solver, Hull]:
+        """A solver over every threshold, or as many as fit, and a hull that starts with the best of the fewer ones.
+
+        If the fewer ones can reach the success asked for, they get the usual work and the others only a little.
+        """
+        from callfront.tables.price.own import OwnSolver
+
+        task, question, driver = self._task, self._question, self._driver
+        most = _MOST_WIDENED // (len(task) * list(task.kinds.values()).count("numeric"))
+        wanted = task.reachable if question.success is None else question.success
+        enough = question.curve or question.budget is not None or wanted <= hull.highest + SUCCESS_TOLERANCE
+        with suppress(SetupStopped, InputError):  # The error says that the larger search would not fit.
+            tests = _joined(task, self.tests, candidate_tests(task, None, max(1, most), driver))
+            if len(tests) > len(self.tests) and not (enough and thinned(task, tests)):
+                if enough:
+                    self.knows_highest = False
+                    self._refine(solver, hull)
+                wider = OwnSolver(task, tests, replace(question, brief=enough and not question.timed), driver)
+                self._use(tests)
+                return wider, Hull([*hull.corners, *wider.ends()], self.paid[0])
+        return solver, hull
+
+    def _weaken(self, lines: list[Line], stopped: str | None, highest: float | None = None) -> None:
+        """The search left out some policies, so keep only these `lines`, which hold for all. None passes `highest`."""
+        self.hull.lines, self.reason = lines, stopped or SIZE_LIMIT
+        self.knows_highest = self.hull.highest >= (highest or self._task.reachable) - SUCCESS_TOLERANCE / 2
 
     def _answer_at_once(self, reason: str) -> None:
         """After a stop before any search could begin: one draw of the most successful response, or of the cheapest."""
@@ -123,7 +173,8 @@ class Solving:
         from callfront.tables.price.cascades import CascadeSolver
 
         solver = CascadeSolver(self._task, whole, self._question, self._driver)
-        self.tests, self.paid, self.knows_highest = solver.tests, solver.paid, solver.knows_highest
+        self._use(solver.tests)
+        self.paid, self.knows_highest = solver.paid, solver.knows_highest and not self.thinned
         self.work, self.searched_calls = solver.work, solver.searched_calls
         hull = Hull(solver.ends(), self.paid[0])
         hull.lines.append(solver.solve(0.0, 0)[1])
@@ -131,8 +182,7 @@ class Solving:
         if self._has_light_rows():
             hull.lines = [Line(slope, least - slope * SUCCESS_TOLERANCE) for slope, least in hull.lines]
         if not self.knows_highest:
-            hull.lines, self.reason = solver.relaxed([line.slope for line in hull.lines]), SIZE_LIMIT
-            self.knows_highest = hull.highest >= self._task.reachable - SUCCESS_TOLERANCE / 2
+            self._weaken(solver.relaxed([line.slope for line in hull.lines], hull.highest), None)
 
     def _has_light_rows(self) -> bool:
         """Whether some row weighs so little that what it adds to a success may be lost in rounding."""
@@ -149,7 +199,8 @@ class Solving:
     def _check_target(self) -> None:
         wanted, budget, hull = self._question.success, self._question.budget, self.hull
         if self._may_refuse and self.knows_highest and wanted is not None and wanted > hull.highest + SUCCESS_TOLERANCE:
-            notes = short_row_notes(self._task, self._question.verifications + 1)
+            capped = [note for note in self._question.notes if note.endswith("calls sets another")]
+            notes = *capped, *short_row_notes(self._task, self._question.verifications + 1)
             raise unreachable(wanted, hull.highest, "with these sources and caps", *notes)
         if self._may_refuse and budget is not None and budget < (least := hull.corners[0].cost) - hull.tolerance(least):
             found = "" if self.knows_highest else " found"
@@ -217,3 +268,10 @@ class Solving:
                 if not self._driver.should_stop():
                     add_sampled_codes(hull, task, question, ideal(success), self._driver)
         return hull
+
+
+def _joined(task: Task, *lists: list[Test]) -> list[Test]:
+    """The tests of all the lists, by source and then by threshold."""
+    places = {source.name: place for place, source in enumerate(task.sources)}
+    tests = {(places[test.source.name], test.threshold or 0.0): test for own in lists for test in own}
+    return [tests[key] for key in sorted(tests)]
