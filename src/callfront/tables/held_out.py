@@ -53,10 +53,10 @@ class Units:
         """For each fold: the task without it, the task on it, and its rows."""
         return ((self.without(rows), self.task.subset(rows), rows) for rows in self.fold_rows(count))
 
-    def fold_rows(self, count: int) -> list[Indices]:
-        """The rows of each fold, rising. The units are shuffled with a fixed seed and cut into equal parts."""
+    def fold_rows(self, count: int, seed: int | Sequence[int] = 0) -> list[Indices]:
+        """The rows of each fold, rising. The units are shuffled by `seed` and cut into equal parts."""
         fold_of = np.empty(len(self), dtype=np.min_scalar_type(count))
-        for fold, units in enumerate(np.array_split(np.random.default_rng(0).permutation(len(self)), count)):
+        for fold, units in enumerate(np.array_split(np.random.default_rng(seed).permutation(len(self)), count)):
             fold_of[units] = fold
         folds = fold_of[self._unit_of]
         return np.split(self._rows[np.argsort(folds, kind="stable")], np.cumsum(np.bincount(folds, None, count))[:-1])
