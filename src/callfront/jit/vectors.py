@@ -113,6 +113,16 @@ def smaller(_: Any, a: Any, b: Any) -> Any:
 
 
 @intrinsic
+def by_sign(_: Any, signs: Any, negative: Any, other: Any) -> Any:
+    """`negative` in the lanes where `signs` is below 0, and `other` elsewhere."""
+
+    def build(_: Any, builder: Any, __: Any, given: Any) -> Any:
+        return builder.select(builder.icmp_signed("<", given[0], given[0].type(None)), given[1], given[2])
+
+    return signs(signs, negative, other), build
+
+
+@intrinsic
 def largest(_: Any, vector: Any) -> Any:
     """The largest lane, as an int64."""
 
