@@ -12,7 +12,7 @@ import callfront as cf
 from callfront.codes.stabilizers import distance, encodings
 from callfront.codes.stabilizers.distance import NO_LOGICALS
 from callfront.core.fields import field_of
-from tests.stabilizers.examples import EIGHT, FIVE, STEANE, bacon_shor, listed_codes, surface
+from tests.stabilizers.examples import EIGHT, FIVE, STEANE, bacon_shor, listed_codes, random_code, surface
 
 
 def products(field, left, right):
@@ -182,6 +182,14 @@ def test_upper_only_gives_a_logical_operator():
     assert witness.weight == result.upper >= 3 and all(witness.commutes(stim.PauliString(row)) for row in EIGHT)
 
 
+def test_upper_only_reaches_the_distance_of_a_dense_code_and_proves_no_more_than_it_searched():
+    rows = random_code(np.random.default_rng(0), 32, 30)
+    d = cf.distance(symplectic=rows, threads=1).distance
+    result = cf.distance(symplectic=rows, upper_only=True, at_least=d + 1, time_limit=60, threads=1, certificate=True)
+    assert (result.upper, result.holds) == (d, False) and result.lower < d
+    assert cf.check(result, rows).valid
+
+
 def test_large_sparse_matrices_resume_a_checkpoint_of_dense_ones(tmp_path):
     checks, logicals = np.eye(299, 300, dtype=int) + np.eye(299, 300, 1, dtype=int), np.eye(1, 300, dtype=int)
     cf.distance(checks=checks, logicals=logicals, checkpoint=tmp_path / "saved", threads=1)
@@ -193,10 +201,13 @@ def test_large_sparse_matrices_resume_a_checkpoint_of_dense_ones(tmp_path):
 @pytest.mark.parametrize(
     ("asked", "message"),
     [
-        ({"hx": ["XXI", "IXX", "IIZ"]}, "generators 2 and 3 do not commute.*gauge"),
+        ({"hx": ["XXI", "IXX", "IIZ"]}, "generators 2 and 3 do not commute: 'IXX' and 'IIZ'.*gauge"),
         ({"symplectic": [[1, 0, 1, 0], [1, 0, 2, 0]], "field": 3}, "generators 1 and 2 do not commute"),
         ({"symplectic": ["101"]}, "3 entries"),
         ({"hx": FIVE, "field": 3}, "on qubits"),
+        ({"hx": ["X(1) X(1) X(1)", "X(1) X(2) I"]}, "generator 1.*powers on qudits.*field"),
+        ({"hx": ["X(1) X(2)", "Z(1) Z(1) I"], "field": 3}, "generator 2 has 3 qudits but generator 1 has 2"),
+        ({"hx": ["X(1) X(3)"], "field": 3}, "3 is not in GF"),
         ({"hx": FIVE, "gauge": FIVE}, "got hx and gauge"),
         ({"hx": ["1100", "0011"]}, "one matrix.*symplectic"),
         ({"hx": FIVE, "sides": True}, "sides needs a CSS code"),

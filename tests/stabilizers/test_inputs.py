@@ -51,6 +51,7 @@ def loaded(tmp_path, text, **options):
         ["i" + row for row in FIVE],
         np.array(FIVE),
         SPARSE,
+        ["X(0)*Z(1)*Z(2)*X(3)", "X(1) Z(2) Z(3) X(4)", *SPARSE[2:]],
         [row.replace("*", " ") for row in SPARSE[:2]] + FIVE[2:],
         [-1j * stim.PauliString(row) for row in SPARSE],
         BARRED,
@@ -95,6 +96,17 @@ def test_files_of_qudits_declare_their_field(tmp_path):
     assert (code.rows.tolist(), code.field) == (ROWS, 4)
 
 
+def test_strings_on_qudits(tmp_path):
+    strings, rows = ["X(1) Y(2) I", "_ X(2)*Z(1) Z(-1)"], [[1, 2, 0, 0, 2, 0], [0, 2, 0, 0, 1, 2]]
+    assert stabilizer_code_of(strings, field=3).rows.tolist() == rows
+    assert loaded(tmp_path, "\n".join(strings).replace(" ", ",").replace("*", ""), field=3).rows.tolist() == rows
+    code = loaded(tmp_path, "\n".join(["# field: 3", *strings]))
+    assert (code.rows.tolist(), code.field) == (rows, 3)
+    result = cf.distance(["X(1) X(1) X(1)", "Z(1) Z(1) Z(1)"], field=3, threads=1)
+    assert (result.length, result.logicals, result.distance) == (3, 1, 2)
+    assert tuple(stabilizer_code_of([result.pauli], field=3).rows[0]) == result.witness
+
+
 def test_qubits_that_count_from_one_or_are_left_out_are_noted():
     result = cf.distance(["X1 Z2 Z3 X4", "X2 Z3 Z4 X5", "X_1 X_3 Z_4 Z_5", "Z1X2X4Z5"], threads=1)
     assert (result.length, result.distance, result.notes) == (5, 3, (FROM_ONE,))
@@ -112,6 +124,7 @@ def test_qubits_that_count_from_one_or_are_left_out_are_noted():
         (" ".join(FIVE), "one generator or several"),
         ("X,X,\n,Z,Z", "line 2 fills other columns than line 1"),
         ("XZZXI\nX0*Z7", "acts on qubit 7"),
+        ("X(1) X(1) X(1)\nZ(1) Z(2) I", "line 1.*powers on qudits"),
         ("X0*Z999999999", "past the limit"),
         ("1 0 1|0 1\n1 1|0 1 1", "line 1.*both sides of one bar"),
         ("1 0 0 1\n1 1|0 1\n1 1|1 1", "line 1.*is no row"),
@@ -142,8 +155,15 @@ def test_qldpc_codes():
     for code, kind, parameters in cases:
         result = cf.distance(code, threads=1, certificate=True)
         assert (result.kind, (result.length, result.logicals, result.distance)) == (kind, parameters)
-        assert cf.check(result).valid
-    assert cf.distance(codes.HammingCode(3), count=True).count == 7
+        assert cf.check(result, code).valid
+    hamming = codes.HammingCode(3)
+    assert cf.distance(hamming, count=True).count == 7
+    assert not cf.check(cf.distance(hamming, certificate=True), hamming.dual()).valid
+    assert cf.check(cf.distance(hamming, hamming, certificate=True), (hamming, hamming)).valid
+    hierarchy = cf.weights(hamming, certificate=True)
+    assert hierarchy.weights == (3, 5, 6, 7) and cf.check(hierarchy, hamming).valid
+    assert not cf.check(cf.weights(hamming.matrix, certificate=True), hamming).valid
+    assert cf.distance(codes.FiveQuditCode(3).get_strings(), field=3).distance == 3
 
 
 def answer(capsys, *arguments):

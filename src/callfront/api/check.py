@@ -142,11 +142,15 @@ def _is_stabilizer_code(stated: Any, problem: Any) -> bool:
 
 
 def _has_matrices(stated: Any, problem: Any) -> bool:
-    """`problem` is one matrix, a `CssCode`, or a tuple of the two matrices that the verb was given."""
+    """`problem` is one matrix, a `CssCode`, one of qLDPC's classical codes, or the verb's two matrices."""
+    from callfront.api.code_inputs import by_parity_checks, classical_matrices
     from callfront.codes.css import CssCode
+    from callfront.codes.stabilizers.code import is_qldpc
     from callfront.core.matrices import Matrix, read_matrices, stored_rows
 
     roles = [role for role in _ROLES if isinstance(stated, dict) and role in stated]
+    if is_qldpc(problem, "ClassicalCode") and roles == ["checks", "logicals"]:
+        problem = problem.matrix, classical_matrices(problem, None)[1]["logicals"]
     given = [problem] if isinstance(problem, Matrix) or len(roles) == 1 else problem
     if isinstance(problem, CssCode) and roles != ["hx", "hz"]:
         return False
@@ -156,7 +160,7 @@ def _has_matrices(stated: Any, problem: Any) -> bool:
         if role in ("generator", "subcode") and isinstance(matrix, Matrix) and matrix.parity_check:
             return False
     try:
-        field, *matrices = read_matrices(dict(zip(roles, given, strict=True)), stated.get("field"))
+        field, *matrices = read_matrices(by_parity_checks(dict(zip(roles, given, strict=True))), stated.get("field"))
     except InputError:
         return False
     same = [stored_rows(matrix, field) for matrix in matrices] == [stated[role] for role in roles]

@@ -79,7 +79,8 @@ def _lone_code(code: Any, field: int | None) -> CodeSearch:
     if isinstance(code, CssCode) or (isinstance(code, tuple) and len(code) == 2):
         return _matrices(dict(zip(("hx", "hz"), code, strict=True)), field)
     if is_qldpc(code, "ClassicalCode"):
-        return _classical(*read_matrices({"checks": code.matrix}, field))
+        arithmetic, given = classical_matrices(code, field)
+        return CodeSearch(partial(_classical_distance, arithmetic, given), partial(code_problem, arithmetic, given))
     if any(
         kind.__name__ in _CIRCUITS and kind.__module__.startswith(("stim", "callfront")) for kind in type(code).__mro__
     ):
@@ -97,7 +98,7 @@ def _lone_code(code: Any, field: int | None) -> CodeSearch:
 
 
 def _matrices(given: dict[str, Any], field: int | None) -> CodeSearch:
-    arithmetic, *matrices = read_matrices(given, field)
+    arithmetic, *matrices = read_matrices(by_parity_checks(given), field)
     if not matrices[0].shape[1]:
         raise InputError('both matrices are empty, so the code has no length; give a row, such as ["000"]')
     arrays = dict(zip(given, matrices, strict=True))
@@ -147,12 +148,24 @@ def _generators(value: Any, form: Form | None, field: int | None) -> CodeSearch:
     return CodeSearch(partial(stabilizer_distance, code), code.to_problem, two_sided=True)
 
 
-def _classical(field: Field, checks: Array) -> CodeSearch:
-    """Every nonzero codeword is nonzero on an information set, so those positions serve as the logicals."""
+def by_parity_checks(given: dict[str, Any]) -> dict[str, Any]:
+    """The named matrices, where one of qLDPC's classical codes may stand for a parity-check matrix."""
+    return {
+        name: value.matrix if name in ("hx", "hz", "parity_check") and is_qldpc(value, "ClassicalCode") else value
+        for name, value in given.items()
+    }
+
+
+def classical_matrices(code: Any, size: int | None) -> tuple[Field, dict[str, Array]]:
+    """The field, checks and logicals of one of qLDPC's classical codes.
+
+    Every nonzero codeword is nonzero on an information set, so those positions serve as the logicals.
+    """
+    field, checks = read_matrices({"checks": code.matrix}, size)
     pivots = reduced(checks, field)[1]
     positions = np.delete(np.arange(checks.shape[1]), pivots[pivots >= 0])
-    given = {"checks": checks, "logicals": (positions[:, None] == np.arange(checks.shape[1])).astype(field.dtype)}
-    return CodeSearch(partial(_classical_distance, field, given), partial(code_problem, field, given))
+    logicals = (positions[:, None] == np.arange(checks.shape[1])).astype(field.dtype)
+    return field, {"checks": checks, "logicals": logicals}
 
 
 def _classical_distance(field: Field, given: dict[str, Array], request: Request, driver: Driver) -> Distance:

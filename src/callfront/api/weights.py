@@ -4,6 +4,7 @@ from typing import Any
 
 from callfront.api.code_options import question_of, request_of, time_limit_of
 from callfront.codes.results import MOST_LISTED
+from callfront.codes.stabilizers.code import is_qldpc
 from callfront.codes.weights import Weights, code_weights, unreduced_weights
 from callfront.core import numbers
 from callfront.core.documents import PathLike
@@ -63,6 +64,8 @@ def weights(
         up_to = 1
     if sharing and (subcode is None or up_to is not None):
         raise InputError("sharing needs the whole hierarchy of a nested pair; give a subcode and no up_to")
+    if is_qldpc(generator, "ClassicalCode"):
+        generator, parity_check = generator.matrix, True
     with Driver(time_limit_of(request, time_limit), threads) as driver:
         try:
             with stoppable(driver):

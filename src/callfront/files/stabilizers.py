@@ -4,9 +4,10 @@ As with other matrices, only what is plainly a title is skipped, since a dropped
 """
 
 import re
+from dataclasses import replace
 
 from callfront.codes.stabilizers.code import StabilizerCode, stabilizer_code_of
-from callfront.codes.stabilizers.paulis import is_pauli, pauli_rows
+from callfront.codes.stabilizers.paulis import QUDIT, has_powers, is_pauli, pauli_rows
 from callfront.core.errors import InputError, quoted
 from callfront.files.matrix_text import read_text
 from callfront.files.matrix_titles import declared_field
@@ -17,7 +18,7 @@ _COMMENT = re.compile(r"#|%|//|```")
 _LABEL = re.compile(r"[\s\"]*(?:([^\W\d][\w {}\[\]()]{0,30}?)\s*(?::=|[:=])|[0-9]{1,6}[.):]|[gsmGSM]_?[0-9]+[\s,;\"])")
 _LOGICAL = re.compile(r"logical|bar\b|^(?:[xyz]_?l|l_?[xyz]?)_?[0-9]*$", re.IGNORECASE)
 _PUNCTUATION = re.compile(r"(?:stim\.)?PauliString|[\"'\[\]<>⟨⟩“”‘’]|(?<![IXYZ_])[({]|(?<![0-9])[)}]")
-_ONE_FACTOR = re.compile(r"[+\-−]?\s*(?:[IXYZ_.]?|[IXYZ]_?[0-9]+)", re.IGNORECASE)
+_ONE_FACTOR = re.compile(rf"[+\-−]?\s*(?:[IXYZ_.]?|[IXYZ]_?[0-9]+|{QUDIT.pattern})", re.IGNORECASE)
 _NUMBERS = re.compile(r"[\s,;|\"\[\]()]*+[-+]?[0-9][-+0-9.e\s,;|\"\[\]()]*")
 _HALF = r"([-0-9. \t,;]*[0-9.][ \t,;]*)"
 _BARRED = re.compile(rf"[\s\"]*(?:\w+ *:?= *)?[\[( ]*{_HALF}\|{_HALF}[\])\s,;\"]*")
@@ -43,11 +44,10 @@ def read_stabilizers(content: bytes, field: int | None) -> StabilizerCode:
     lines = decode(content).replace("\xa0", " ").splitlines()
     if any(_halves(_uncommented(line)) for line in lines):
         return _read_barred(lines, field)
-    if field not in (None, 2):
-        raise InputError(f"Pauli strings are on qubits, but field is {field}; give qudits as a matrix [X|Z]")
     strings: list[str] = []
     places: list[str] = []
     filled = None  # In a table with a cell for each qubit, the columns that hold letters.
+    titles: list[str] = []
     heading = None  # A comment that announces logical operators.
     for number, line in enumerate(lines, 1):
         text = _uncommented(line)
@@ -63,13 +63,16 @@ def read_stabilizers(content: bytes, field: int | None) -> StabilizerCode:
                 raise InputError(f"line {number} fills other columns than {places[0]}; write I in each empty cell")
             strings += found
             places += [f"line {number}"] * len(found)
+        if not strings:
+            titles.append(line)
+    if any(map(has_powers, strings)):
+        field = _declared_field(titles, field)
     if len(strings) == 1 and len(groups := strings[0].split()) > 1 and min(map(len, groups)) > 1:
         raise InputError(
             f"{places[0]} may hold one generator or several; put each on a line of its own, with no spaces"
         )
-    rows, notes = pauli_rows(strings, places)
-    rows.flags.writeable = False
-    return StabilizerCode(rows, notes=notes)
+    rows, notes = pauli_rows(strings, places, field)
+    return replace(stabilizer_code_of(rows, None, field), notes=notes)
 
 
 def _uncommented(line: str) -> str:
@@ -118,11 +121,14 @@ def _read_barred(lines: list[str], field: int | None) -> StabilizerCode:
                 f"line {at + 1}: {quoted(line.strip())} is no row [X|Z]; "
                 "give each row equally many numbers on both sides of one bar, and start other text with #"
             )
-    titles = [_ADDITIVE_FIELD.sub(_qudit_field, line.lower()) for line in lines[:first]]
+    return stabilizer_code_of(read_text("\n".join(plain).encode(), _declared_field(lines[:first], field), ()))
+
+
+def _declared_field(lines: list[str], field: int | None) -> int | None:
+    titles = [_ADDITIVE_FIELD.sub(_qudit_field, line.lower()) for line in lines]
     # Only the last step of a construction on codetables.de is about the code itself.
     start = max((at for at, title in enumerate(titles) if re.match(r"\s*\[[0-9]+\]:", title)), default=0)
-    field = declared_field(titles[start:], field)
-    return stabilizer_code_of(read_text("\n".join(plain).encode(), field, ()))
+    return declared_field(titles[start:], field)
 
 
 def _qudit_field(found: re.Match[str]) -> str:

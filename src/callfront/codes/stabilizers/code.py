@@ -58,9 +58,7 @@ def stabilizer_code_of(value: Any, form: Form | None = None, field: int | None =
         hx, hz = value.hx.entries, value.hz.entries
         value = Matrix(np.block([[hx, np.zeros_like(hx)], [np.zeros_like(hz), hz]]), value.field)
     elif holds_paulis(value):
-        if field is not None and field_of(field).size != 2:
-            raise InputError(f"Pauli strings are on qubits, but field is {field}; give qudits as a matrix [X|Z]")
-        value, notes = pauli_rows(list(value), [f"generator {row + 1}" for row in range(len(value))])
+        value, notes = pauli_rows(list(value), [f"generator {row + 1}" for row in range(len(value))], field)
     elif holds_bars(value):
         value = [_without_bar(f"{name} row {number}", row) for number, row in enumerate(value, 1)]
     arithmetic, rows = read_matrices({name: value}, field)

@@ -107,8 +107,10 @@ def _direct_search(group: Group, request: Request) -> QubitSets | Supports | Non
     q, n = group.field.size, group.length
     if q > (_SMALL_FIELD**2 if group.sparse else _SMALL_FIELD) and (request.count or not group.css):
         return Supports(group, request.at_least, request.count)
-    if q > 2 or n > (MOST_QUBITS // 8 if group.sparse else MOST_QUBITS) or request.count or request.upper_only:
+    if q > 2 or n > (MOST_QUBITS // 8 if group.sparse else MOST_QUBITS) or request.count:
         return None
+    if request.upper_only:
+        return None if group.sparse or group.css else QubitSets(group, request.at_least, request.seed, upper_only=True)
     search = QubitSets(group, request.at_least, request.seed)
     work, heaviest = search.work_ahead, min(search.upper, request.at_least or search.upper) - 1
     return None if work > _LITTLE_WORK and (group.css or suits_columns(group, heaviest, work)) else search

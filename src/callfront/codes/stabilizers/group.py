@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from callfront.codes.stabilizers.code import StabilizerCode
-from callfront.core.errors import InputError
+from callfront.codes.stabilizers.paulis import pauli_text
+from callfront.core.errors import InputError, quoted
 from callfront.core.fields import Array, Field, field_of
 from callfront.linear.algebra import basis, beyond, null_space
 from callfront.linear.elimination import in_steps
@@ -45,8 +46,9 @@ def group_of(code: StabilizerCode) -> Group:
     if len(outside) and code.form != "gauge":
         first = outside[0]
         second = field.product(dual(rows, field), rows[first, :, None]).nonzero()[0][0]
+        pair = " and ".join(quoted(pauli_text(rows[row, :n], rows[row, n:], field.size)) for row in (first, second))
         raise InputError(
-            f"generators {first + 1} and {second + 1} do not commute; correct one, "
+            f"generators {first + 1} and {second + 1} do not commute: {pair}; correct one, "
             "or give a subsystem code's generators with --gauge (gauge=)"
         )
     x, z = rows[:, :n], rows[:, n:]

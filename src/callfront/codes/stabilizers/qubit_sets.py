@@ -70,12 +70,13 @@ class QubitSets:
     METHOD = "qubit information sets"
     count = None
 
-    def __init__(self, group: Group, at_least: int | None, seed: int) -> None:
+    def __init__(self, group: Group, at_least: int | None, seed: int, upper_only: bool = False) -> None:
         n, code = group.length, _packed(centralizer(group.checks, group.field))
         logicals = np.ascontiguousarray(np.roll(_packed(group.logicals), code.shape[1] // 2, axis=1))
         self.portable = _Scanner(code, logicals, np.empty((_SETS, 3 * n, code.shape[1]), np.uint64), n)
         self.advance = self.portable.advance
         self._at_least, self._seed = at_least, 1 + seed % 2**31 * 2**31
+        self._upper_only = upper_only
         self._best = np.zeros(code.shape[1], np.uint64)
         sizes, covers, self.upper = self.portable.sets(0, self.portable.bases, self._best, n + 1)
         self._sizes: list[int] = sizes.tolist()
@@ -101,7 +102,7 @@ class QubitSets:
     def split(self) -> tuple[Node, int] | None:
         if self.lower > self._heaviest:
             return None
-        if self._work > _SLICE_WORK + _EXACT_PER_RANDOM * self._random_work:
+        if self._upper_only or self._work > _SLICE_WORK + _EXACT_PER_RANDOM * self._random_work:
             each = _SETS * (_count(self._sizes[0], self.portable.first_depth) + 8 * self.portable.code.shape[0] ** 2)
             node = Node(-1, (), 1 + _SLICE_WORK // 4 // each, self._seed + self._random_work)
             self._random_work += node.qubits * each
