@@ -84,7 +84,7 @@ class MethodRun:
         to a multiple of the work spent. The multiple grows, so that a long search spends little on the slower methods.
         It stays low for clusters, whose first branches are by far their largest.
         """
-        most = 4 if self.method == CLUSTERS else 4 + min(28, self.spent / 2e6)
+        most = 2 if self.method == CLUSTERS else 4 + min(28, self.spent / 2e6)
         multiple = min(most, WHOLE_TREE / max(1, self.finished_share) - 1)
         return max(self.estimate - self.spent, self.spent * multiple)
 
