@@ -25,7 +25,8 @@ from callfront.linear.witnesses.subproblems import (
 )
 from callfront.linear.witnesses.walk import walk
 
-# The kinds of trial. The first three take a random subgroup, and the others start from known words.
+# The kinds of trial. The first takes no subgroup, the next three a random one, and the others start from known words.
+_PLAIN = "all columns, with no symmetry and no descent"
 _WHOLE = "all columns"
 _BALL = "a region around a random column"
 _BLOCKS = "a few neighbouring orbits of a larger subgroup"
@@ -34,6 +35,7 @@ _NEAR = "a region around a known word"
 _PART = "a region around a part of a known word"
 _SUM = "a region around the sum of two known words, one moved by a symmetry so that much of it cancels"
 _SPARSE_MIX = (_WHOLE, _BLOCKS, _BLOCKS, _AGAIN, _NEAR) + (_BALL,) * 5 + (_PART,) * 2 + (_SUM,) * 6
+_WIDE_MIX = _SPARSE_MIX + (_PLAIN,) * 24  # For sparse checks so wide that a small region already touches most of them.
 _DENSE_MIX = (_WHOLE, _WHOLE, _AGAIN)
 
 _PATIENCE = 3  # Regions in a row that may fail to give a lighter word before a descent ends.
@@ -68,6 +70,7 @@ class Trials:
             Lists(np.searchsorted(rows, np.arange(height + 1)), columns),
             pair.flips.take(self.columns, axis=1),
         )
+        self._mix = _mix_for(self._matrix) if self._sparse else _DENSE_MIX
         self._generator_count = 0
         self._elements = np.arange(n)[None]  # Of the group of symmetries, the identity first.
         self._no_symmetry = self._elements[:0]
@@ -81,12 +84,13 @@ class Trials:
 
     def attempt(self, words: list[Word], work_limit: int, rng: np.random.Generator) -> tuple[Word | None, int]:
         """A light word, if the trial finds any, and the work done. `words` are the lightest known, in order."""
-        mix, n = _SPARSE_MIX if self._sparse else _DENSE_MIX, len(self.columns)
-        kind = mix[rng.integers(len(mix))]
+        kind, n = self._mix[rng.integers(len(self._mix))], len(self.columns)
         if not words and kind not in (_WHOLE, _BALL, _BLOCKS):
             kind = _BALL if self._sparse else _WHOLE
         start, size, growth, walk_work = rng.integers(n, size=1), n, np.inf, 0
-        if kind in (_WHOLE, _BALL, _BLOCKS):
+        if kind == _PLAIN:
+            subgroup = self._no_symmetry
+        elif kind in (_WHOLE, _BALL, _BLOCKS):
             subgroup = self._random_subgroup(rng)
         else:
             word, other = (words[int(len(words) * rng.random() ** 2)] for _ in range(2))
@@ -99,7 +103,7 @@ class Trials:
                 if kind == _SUM and word.orbit_count != other.orbit_count:
                     subgroup = self._no_symmetry
         orbits = groups = Orbits(*orbits_of(subgroup)) if len(subgroup) else self._singletons
-        if kind in (_WHOLE, _AGAIN):
+        if kind in (_PLAIN, _WHOLE, _AGAIN):
             start, walk_work = self._all_columns(rng), work_limit
         elif kind in (_BALL, _BLOCKS, _PART):
             growth = rng.uniform(1, 2)
@@ -107,7 +111,7 @@ class Trials:
             more = self._elements[rng.integers(len(self._elements), size=rng.integers(1, 3))]
             groups, walk_work = Orbits(*orbits_of(np.concatenate((subgroup, more)))), work_limit // 4
         problem, state = (self._pair.tables, self._matrix), rng.integers(2**63, size=1, dtype=np.uint64)
-        limits = _PATIENCE if self._sparse else 0, work_limit + walk_work, state
+        limits = _PATIENCE if self._sparse and kind != _PLAIN else 0, work_limit + walk_work, state
         support, work = _descend(*problem, orbits, groups, start, size, growth, walk_work, *limits)
         if not len(support):
             return None, work
@@ -148,6 +152,12 @@ class Trials:
         image = images[np.argmax(overlaps * rng.uniform(0.7, 1, len(overlaps)))]
         held[image] ^= True
         return np.flatnonzero(held) if held.any() else support
+
+
+def _mix_for(matrix: Matrix) -> tuple[str, ...]:
+    """Sparse checks count as wide if a typical column shares a check with about a quarter of all columns."""
+    degrees, widths = np.diff(matrix.columns.starts), np.diff(matrix.rows.starts)
+    return _WIDE_MIX if len(widths) and 4 * np.median(degrees) * np.median(widths) > len(degrees) else _SPARSE_MIX
 
 
 def _smaller_subgroup(subgroup: Array, rng: np.random.Generator) -> Array:
