@@ -3,6 +3,7 @@
 from typing import Any
 
 from callfront.core.errors import InputError
+from callfront.files.arff import is_arff, read_arff
 from callfront.files.delimited import read_delimited
 from callfront.files.excel import is_workbook, read_sheet, read_workbook
 from callfront.files.frames import is_parquet, read_parquet
@@ -20,6 +21,8 @@ def read_table(content: bytes, suffix: str, known: Known, sheet: Any = None, opt
         raise InputError(f"this is no Excel workbook, so it has no sheets; leave {option} out")
     if is_parquet(content):
         return read_parquet(content)
+    if is_arff(content, suffix):
+        return read_arff(content, declared=True)
     return read_records(content) if holds_records(content, suffix) else read_delimited(content, known)
 
 

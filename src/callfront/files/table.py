@@ -50,6 +50,7 @@ class Column:
     nested: bool = False  # It holds lists or the like, which no role can use.
     rows: Array | None = None  # Each cell's row in the file, once some have been picked.
     typed: Any = None  # A series that marks a workbook's true numbers, whose point is never in doubt.
+    kind: str | None = None  # Its kind as a source, where the file declares one.
 
     def take(self, rows: Array) -> "Column":
         typed = None if self.typed is None else self.typed.gather(rows)

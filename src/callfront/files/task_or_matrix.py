@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from callfront.core.results import Json
 from callfront.files import forms
+from callfront.files.arff import is_arff, with_class
 from callfront.files.delimited import HEAD, find_header
 from callfront.files.forking import uses_polars
 from callfront.files.frames import read_frame
@@ -28,7 +29,10 @@ def task_from_frame(frame: Any, roles: Roles, options: Json) -> "Task":
 
 @uses_polars
 def task_from_file(content: bytes, suffix: str, roles: Roles, options: Json) -> "Task":
-    return _task(forms.read_table(content, suffix, roles.known, roles.sheet), roles, options)
+    table = forms.read_table(content, suffix, roles.known, roles.sheet)
+    if is_arff(content, suffix):  # Its header declares the labels, so two that differ in case are meant to.
+        roles, options = with_class(table, roles), {"letter_case": "keep"} | options
+    return _task(table, roles, options)
 
 
 def _task(table: Table, roles: Roles, options: Json) -> "Task":
@@ -42,6 +46,8 @@ def task_or_matrix(content: bytes, path: Path, roles: Roles, options: Json, task
     from callfront.files.matrix import named_reader, read_matrix
 
     suffix = suffix_of(path)
+    if is_arff(content, suffix):
+        return task_from_file(content, suffix, roles, options)
     if forms.is_parquet(content) or forms.is_workbook(content, suffix):
         return _from_typed_file(content, path, roles, options, tasks)
     if roles.sheet is None and (tasks is False or named_reader(content, suffix) or not _is_task(content, tasks)):
