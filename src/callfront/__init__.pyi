@@ -1,6 +1,7 @@
 # `make reference` writes this file from verbs.py.
 from callfront.api.audit import audit as audit
 from callfront.api.audit import source_first as source_first
+from callfront.api.cascade import cascade as cascade
 from callfront.api.check import check as check
 from callfront.api.converse import converse as converse
 from callfront.api.converse import separation as separation

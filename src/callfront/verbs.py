@@ -27,6 +27,7 @@ _SAVE_CODE = "generate hamming --out code.json\n"
 # The keys are the headings of `callfront --help`.
 GROUPS = {
     "Choose what to call and what to verify": (
+        Verb("cascade", "cascade examples/models.csv --success 0.9 --attempts 4 --out cascade.json"),
         Verb("plan", "plan examples/portfolio.csv --calls 1 --verifications 1"),
         Verb("price", "price examples/portfolio.csv --verifications 1 --success max"),
         Verb("run", _SAVE_PLAN + "run policy.json --feature integer=yes --feature density=0.02 --route", function=None),

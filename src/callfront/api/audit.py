@@ -8,8 +8,10 @@ from callfront.banks.as_task import tabled
 from callfront.banks.bank import Bank
 from callfront.core.errors import InputError
 from callfront.core.numbers import count
+from callfront.policies.cascade import CascadePolicy
 from callfront.policies.tree import TreePolicy, VerifyNode
 from callfront.search.driver import Driver
+from callfront.selection.cascade.audit import audit_cascade
 from callfront.tables.audit.auditing import Audit, audit_of
 from callfront.tables.audit.transform import Reordered, reordered
 from callfront.tables.costs import read_all_costs, read_costs, wrong_answer_costs
@@ -45,6 +47,12 @@ def audit(
     >>> report.success, report.information, report.expected_calls, report.success_within
     (1.0, 1.0, 1.0, (0.0, 1.0))
     """
+    if isinstance(cascade := getattr(policy, "policy", policy), CascadePolicy) and isinstance(task, Task):
+        if verifications is not None or reference is not None or wrong_answer_costs(costs, task):
+            raise InputError("verifications, reference and costs of wrong answers do not apply here; leave them out")
+        priced, prices, _ = read_all_costs(costs, task)
+        with Driver(time_limit, threads) as driver:
+            return driver.deliver(audit_cascade(priced, cascade, prices, driver))
     table = tabled(task, "audit")
     if not slack and (verifications is not None or reference is not None):
         raise InputError("verifications and reference apply only to the slack; leave them out, or ask for it")

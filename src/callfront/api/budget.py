@@ -56,6 +56,13 @@ def read_success(success: Any) -> Fraction | None:
     return value
 
 
+def read_budget(budget: Any) -> float:
+    amount = rational("budget", budget)
+    if not 0 <= amount <= 10**100:
+        raise InputError(f"budget is {quoted(budget)}; give an expected cost from 0 to 1e100")
+    return float(amount)
+
+
 def reachable_success(task: Task, success: Any) -> float:
     """`success` as a float. A value that differs from the highest reachable only by rounding counts as the highest."""
     wanted, most = read_success(success), task.reachable

@@ -5,13 +5,13 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
-from callfront.api.budget import ORDERS, reachable_success, read_success, task_options
+from callfront.api.budget import ORDERS, reachable_success, read_budget, read_success, task_options
 from callfront.banks.as_task import tabled
 from callfront.banks.bank import Bank
 from callfront.core.arguments import choice
 from callfront.core.documents import PathLike
 from callfront.core.errors import InputError, quoted
-from callfront.core.numbers import count, rational
+from callfront.core.numbers import count
 from callfront.search.driver import AnyExecutor, Driver, refuse_spreading
 from callfront.search.threads import matrix_threads
 from callfront.tables.costs import read_all_costs, wrong_answer_costs
@@ -94,7 +94,7 @@ def price(
         calls=None if calls is None else count("calls", calls),
         success=None if success is None or read_success(success) is None else reachable_success(table.task, success),
         curve=success is None and budget is None,
-        budget=None if budget is None else _read_budget(budget),
+        budget=None if budget is None else read_budget(budget),
         order=choice("order", order, ORDERS),
         designed=designed,
         costs=replace(prices, once=()) if designed else prices.for_search(priced),
@@ -116,10 +116,3 @@ def price(
         driver.spread(executor, checkpoint, "price", priced, **question.options())
         problem = priced if wrong else table.problem  # A certificate has the costs of errors as its task's own.
         return driver.deliver(Pricing(priced, question, driver).result(table.for_user, problem.to_json))
-
-
-def _read_budget(budget: Any) -> float:
-    amount = rational("budget", budget)
-    if not 0 <= amount <= 10**100:
-        raise InputError(f"budget is {quoted(budget)}; give an expected cost from 0 to 1e100")
-    return float(amount)

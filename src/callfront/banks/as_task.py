@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from callfront.banks.bank import Bank
-from callfront.core.errors import InputError, quoted
+from callfront.core.errors import InputError, quoted, warn
 from callfront.core.fields import field_of
 from callfront.core.wrong_type import wrong_type
 from callfront.policies.building import Listing, Place, grown, renamed
@@ -37,6 +37,8 @@ class Tabled:
             raise wrong_type("the argument policy", policy, "a plan, a price or a saved policy")
         if isinstance(policy, TreePolicy):
             return policy if self.problem is self.task else renamed(policy, _as_text)
+        if policy.kind == "cascade":
+            raise InputError("a cascade with thresholds or a forest is no tree; audit it on a log, or run it")
         if self.problem is self.task:
             raise InputError(f"this {policy.kind} policy is for a bank; give that bank in place of the task")
         return _unrolled(self.task, policy)
@@ -45,6 +47,8 @@ class Tabled:
 def tabled(problem: Any, verb: str) -> Tabled:
     """A task as it is, or a bank as the task with one world of equal weight for each latent vector."""
     if isinstance(problem, Task):
+        if problem.checker is not None:
+            warn(f"Here {verb} takes the verifier to be exact, and ignores the log's checker, which cascade uses.")
         return Tabled(problem, problem)
     if not isinstance(problem, Bank):
         raise wrong_type(verb, problem, "a Task or a small Bank")

@@ -97,6 +97,7 @@ class Reading:
     passes: Annotated[list[str] | None, _columns("Counts of passes.")] = None
     trials: Annotated[list[str] | None, _columns("Counts of trials, or one number for all.")] = None
     cost: Annotated[list[str] | None, _columns("The cost of one draw of a response.")] = None
+    checker: Annotated[list[str] | None, _columns("For cascade: a checker's verdict or score of each draw.")] = None
     weight: Annotated[str | None, _column("The worlds' weights.")] = None
     group: Annotated[str | None, _column("Worlds of one group are held out together.")] = None
     passing: Annotated[

@@ -122,6 +122,17 @@ def scores(column: Column) -> Floats:
     return numbers(replace(column, cells=column.cells.set(unfinished(column), None)), "score", infinite=True)
 
 
+def checker_scores(column: Column) -> Floats:
+    """A checker's scores, or its verdicts as 1 and 0. NaN where it gave neither."""
+    codes, _, distinct = _coded(column.cells)
+    verdicts = []
+    for word in distinct:
+        if (verdict := outcome_of(word or "")) is None:
+            return numbers(replace(column, cells=column.cells.set(unfinished(column), None)), "checker's score")
+        verdicts.append(verdict)
+    return np.array(verdicts, dtype=np.float64)[codes]
+
+
 def outcomes(column: Column, passing: str | None) -> tuple[Flags, Flags]:
     """Which cells are passes, and which are filled. `passing` lists the words that pass, or is a bound."""
     if passing is not None and (bound := _BOUND.fullmatch(passing)):

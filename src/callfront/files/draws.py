@@ -26,6 +26,7 @@ class Draws:
     trials: Indices | Flags  # 0 where the pair is missing.
     cost: Floats | None  # Of one draw; NaN where it is unknown.
     counted: bool  # Whether the task keeps counts, or only pass and fail.
+    checker: Floats | None = None  # Worlds × responses × draws, as a task holds it.
 
     def complete(self, missing: str | None) -> tuple["Draws", Indices | None]:
         """These draws without a missing pair, and the worlds that stay if some go."""
@@ -36,7 +37,8 @@ class Draws:
                 raise InputError("every world lacks some response, so --missing drop leaves none; give --missing fail")
             warn(f"Left out {len(absent) - len(kept):,} of {len(absent):,} worlds, which lack an outcome.")
             cost = None if self.cost is None else self.cost[kept]
-            return replace(self, passes=self.passes[kept], trials=self.trials[kept], cost=cost), kept
+            checker = None if self.checker is None else self.checker[kept]
+            return replace(self, passes=self.passes[kept], trials=self.trials[kept], cost=cost, checker=checker), kept
         # A missing pair counts as failed. It gets its response's most trials, since the fewest limit
         # how often a plan may draw, and its response's mean cost, since 0 would make the response look cheap.
         trials = np.where(absent, np.maximum(self.trials.max(axis=0), 1), self.trials) if self.counted else self.trials
@@ -52,7 +54,8 @@ class Draws:
         """As `Task` takes them."""
         forms = {"passes": self.passes, "trials": self.trials} if self.counted else {"accept": self.passes > 0}
         cost = None if self.cost is None else dict(zip(self.responses, self.cost.T, strict=True))
-        return {**forms, "responses": self.responses, "cost": cost}
+        checker = None if self.checker is None else dict(zip(self.responses, self.checker.swapaxes(0, 1), strict=True))
+        return {**forms, "responses": self.responses, "cost": cost, "checker": checker}
 
 
 def wide_draws(assigned: Assignment, roles: Roles) -> Draws:
@@ -75,7 +78,11 @@ def wide_draws(assigned: Assignment, roles: Roles) -> Draws:
     if assigned.picks.get("cost"):
         columns = _columns_for(picks, assigned, "cost")
         cost = np.array([cells.amounts(column, "cost", trials[:, at] > 0) for at, column in enumerate(columns)]).T
-    return Draws([pick.name for pick in picks], passes, trials, cost, counted)
+    checker = None
+    if assigned.picks.get("checker"):
+        checker = np.array(list(map(cells.checker_scores, _columns_for(picks, assigned, "checker")))).T
+        checker = np.where(trials > 0, checker, np.nan)[:, :, None]
+    return Draws([pick.name for pick in picks], passes, trials, cost, counted, checker)
 
 
 def _columns_for(responses: list[Pick], assigned: Assignment, role: str) -> list[Column]:
@@ -159,7 +166,20 @@ def long_draws(
             base = np.zeros(drawn.size)
             base[pair[priced > 0]] = each[priced > 0]
             mean = base.reshape(shape) + total(np.where(priced, (each - base[pair]) * priced, 0)) / total(priced)
-    return Draws(names, total(passes).astype(np.int64), drawn, mean, outcome is None or bool(drawn.max() > 1))
+    checker = None
+    if (checked := assigned.one("checker")) is not None:
+        kept = trials > 0
+        checker = _by_draw(cells.checker_scores(checked)[kept], pair[kept], passes[kept], drawn)
+    return Draws(names, total(passes).astype(np.int64), drawn, mean, outcome is None or bool(drawn.max() > 1), checker)
+
+
+def _by_draw(scores: Floats, pair: Indices, passed: Flags, drawn: Indices) -> Floats:
+    """The scores of a log's rows as worlds × responses × draws, with the draws that passed first."""
+    memory.require(8 * drawn.size * int(drawn.max()), "the checker's scores", "give fewer draws")
+    order, starts = np.lexsort((~passed, pair)), np.cumsum(drawn) - drawn.ravel()
+    table = np.full((drawn.size, max(1, int(drawn.max()))), np.nan)
+    table[pair[order], np.arange(len(order)) - starts[pair[order]]] = scores[order]
+    return table.reshape(*drawn.shape, -1)
 
 
 def _refuse_misspelt(responses: list[str]) -> None:

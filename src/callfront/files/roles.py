@@ -16,14 +16,14 @@ from callfront.files.table import Column, Table
 # The roles that one column fills.
 SINGLE = ("world", "weight", "group", "answer", "response", "outcome")
 # The roles that many columns may fill, in the order in which their patterns take columns.
-SEVERAL = ("passes", "trials", "cost", "accept", "sources")
+SEVERAL = ("passes", "trials", "cost", "checker", "accept", "sources")
 SETTINGS = ("passing", "missing", "sources_file", "sheet", "sources_sheet")
 KEYWORDS = (*SINGLE, *SEVERAL, *SETTINGS)
-_PREFIXED = re.compile(r"(accept|source|passes|trials|cost)\s*:\s*(.+)", re.IGNORECASE | re.DOTALL)
+_PREFIXED = re.compile(r"(accept|source|passes|trials|cost|checker)\s*:\s*(.+)", re.IGNORECASE | re.DOTALL)
 # The role that each header has by itself, in a table with a row for each world (wide) or for each draw (long).
 _WIDE = {word: word for word in ("world", "weight", "group", "answer", "trials")}
 _LONG = {word: word for word in ("world", "weight", "group", "response", "outcome", "passes", "trials", "cost")}
-_LONG["case"] = "world"
+_LONG |= {"case": "world", "checker": "checker"}
 _INDEX = ("", "unnamed: 0")  # As pandas writes an index, and as it writes one that it read back.
 _COLUMNS = "world, weight, group, answer, accept:NAME, passes:NAME, trials:NAME, cost:NAME or source:NAME"
 

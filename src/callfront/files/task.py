@@ -23,7 +23,9 @@ from callfront.tables.task import Task
 
 OPTIONS = ("kinds", "repeat", "false_accept", "false_reject", "least_trials", "letter_case", "shared_costs")
 _KEYS = ("prior", "accept", "answers", "passes", "trials", "cost", "group", "sources", "worlds", "responses", *OPTIONS)
+_KEYS += ("checker",)
 _GOES_WITH = {"trials": ("passes",), "cost": ("accept", "outcome", "passes"), "passing": ("accept", "outcome")}
+_GOES_WITH["checker"] = ("accept", "outcome")
 _TOTALS = ("total", "totals", "sum", "grand total")
 _SUMMARIES = (*_TOTALS, "mean", "average", "avg", "median", "std", "overall")
 
@@ -96,6 +98,9 @@ def _task(assigned: Assignment, worlds: Column | None, draws: Draws | None, opti
     sources = {pick.name: pick.column for pick in picks}
     stated = options["kinds"] if isinstance(options.get("kinds"), Mapping) else {}
     kinds = {source: str(stated[name]).strip().lower() for name, source in match_names(stated, sources).items()}
+    if declared := {name: column.kind for name, column in sources.items() if column.kind and name not in kinds}:
+        given = options.get("kinds", {})
+        kinds, options = kinds | declared, options | {"kinds": declared | dict(stated) if given == stated else given}
     try:
         return Task(
             prior=weight and cells.amounts(weight, "weight"),
@@ -140,7 +145,7 @@ def _require_responses(table: Table, assigned: Assignment, roles: Roles) -> None
         if role in stated and ways[0] not in companions:
             raise InputError(f"{role} is given, but the table's {ways[0]} has no use for it; leave it out")
     own = set(table)
-    for role in ("world", "response", "outcome", "accept", "passes", "trials", "cost"):
+    for role in ("world", "response", "outcome", "accept", "passes", "trials", "cost", "checker"):
         for pick in assigned.picks.get(role, []):
             if pick.column not in own:
                 raise pick.column.header_fault(f"{quoted(pick.column.name)} must be in the first file; move it there")

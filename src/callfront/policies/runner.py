@@ -10,7 +10,7 @@ from callfront.core.documents import PathLike
 from callfront.core.errors import InputError, quoted
 from callfront.core.results import Json, Record
 from callfront.policies.replies import Features, replying
-from callfront.policies.steps import Call, Output, Produce, Stepper
+from callfront.policies.steps import Call, Output, Produce, Stepper, Verify, verdict_of
 
 Action = Literal["call", "produce", "verify"]
 OLD_LOG = "the log does not name its case, so its verdicts were checked again; its calls were taken on trust"
@@ -112,8 +112,9 @@ class Runner:
 
     def tell(self, reply: Any) -> None:
         action, subject, _ = self._pending()
+        step = self._stepper.step
         self._stepper.tell(reply)  # Before logging: a reply that the policy refuses must not be replayed.
-        reply = bool(reply) if action == "verify" else reply
+        reply = verdict_of(reply, step) if isinstance(step, Verify) else reply
         if self._log is not None and len(self._trace) >= self._logged:
             self._log.append(action, subject, reply)
         elif self._log is not None and action == "verify" and reply != self._recalled(action, subject):

@@ -23,6 +23,7 @@ class Produce:
 class Verify:
     response: Any
     artefact: Any = field(default=None, repr=False)
+    threshold: float | None = field(default=None, repr=False)  # If set, the reply may be a score; this much accepts.
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Output:
     verified: bool  # Whether the verifier accepted this response during the run.
     notes: tuple[str, ...] = ()  # What the user should know, such as a reply that the plan never saw.
     artefact: Any = field(default=None, repr=False)
+    threshold: float | None = field(default=None, repr=False)  # For a verification of an output that has had none.
 
 
 Steps = Generator[Call | Produce | Verify, Any, Output]
@@ -50,7 +52,7 @@ class Stepper:
             refuse_awaitable(reply, step)
         if isinstance(step, Produce) and reply is None:
             raise InputError(f"produce({quoted(step.response)}) returned None; return the artefact")
-        self._send(_verdict(reply, step) if isinstance(step, Verify) else reply)
+        self._send(verdict_of(reply, step) if isinstance(step, Verify) else reply)
 
     def _send(self, reply: Any) -> None:
         try:
@@ -66,7 +68,7 @@ def verifying_last(steps: Steps) -> Steps:
     output = yield from steps
     if output.verified:
         return output
-    if (yield Verify(output.response)):
+    if (yield Verify(output.response, threshold=output.threshold)):
         return replace(output, verified=True)
     return replace(output, notes=(*output.notes, LAST_REJECTED))
 
@@ -87,7 +89,7 @@ def producing(steps: Steps, only_verified: bool) -> Steps:
             break
         if isinstance(step, Verify):
             artefact = passed.pop(step.response) if step.response in passed else (yield Produce(step.response))
-            if reply := (yield Verify(step.response, artefact)):
+            if reply := (yield replace(step, artefact=artefact)):
                 passed[step.response] = artefact
         else:
             reply = yield step
@@ -103,9 +105,14 @@ def refuse_awaitable(reply: Any, step: Call | Produce | Verify) -> Any:
     return reply
 
 
-def _verdict(reply: Any, step: Verify) -> bool:
+def verdict_of(reply: Any, step: Verify) -> bool:
+    """Whether a verifier's reply accepts. True and False are verdicts even where a score is expected."""
     # A forgotten `return`, or the string "False", must not pass for a verdict.
     verdict = reply.item() if getattr(reply, "ndim", None) == 0 else reply
+    if step.threshold is not None and not isinstance(verdict, bool):
+        if not isinstance(verdict, int | float):
+            raise InputError(f"verify({quoted(step.response)}) returned {quoted(reply)}; return the checker's score")
+        return verdict >= step.threshold
     if not isinstance(verdict, int) or verdict not in (0, 1):
         raise InputError(f"verify({quoted(step.response)}) returned {quoted(reply)}; return True or False")
     return bool(verdict)

@@ -29,10 +29,7 @@ def _draw(ax: "Axes", result: "Price") -> str:
     points: Sequence[Any] = result.curve or [result]
     marked = [*result.singles, *filter(None, [result.cheapest_first])]
     costs, successes = [p.expected_cost for p in points], [p.success for p in points]
-    every = [*costs, *(one.expected_cost for one in marked)]
-    if min(every) > 0 and max(every) > _LOG_FROM * min(every):
-        ax.set_xscale("log")
-        ax.xaxis.set_major_formatter(lambda cost, _: number(float(cost)))
+    cost_axis(ax, [*costs, *(one.expected_cost for one in marked)])
     name = "best policy" if result.status == "optimal" else "best found"
     if len(points) > 1:
         # A coin toss is a straight line in cost, and so a bent one on a logarithmic axis.
@@ -51,7 +48,14 @@ def _draw(ax: "Axes", result: "Price") -> str:
         line(ax, [first.expected_cost], [first.success], ORANGE, "cheapest first", marker="D", linestyle="", ms=6)
     frame(ax, "expected cost", "success")
     legend(ax)
-    return remark + _name_singles(ax, singles)
+    return remark + name_singles(ax, singles, [one.responses[0] for one in singles])
+
+
+def cost_axis(ax: "Axes", costs: Sequence[float]) -> None:
+    """Make the horizontal axis logarithmic if these costs need it."""
+    if min(costs) > 0 and max(costs) > _LOG_FROM * min(costs):
+        ax.set_xscale("log")
+        ax.xaxis.set_major_formatter(lambda cost, _: number(float(cost)))
 
 
 def _draw_held_out(ax: "Axes", points: Sequence[Any]) -> str:
@@ -65,7 +69,7 @@ def _draw_held_out(ax: "Axes", points: Sequence[Any]) -> str:
     return "Vertical lines are intervals for the held-out success. "
 
 
-def _name_singles(ax: "Axes", singles: Sequence[Any]) -> str:
+def name_singles(ax: "Axes", singles: Sequence[Any], names: Sequence[Any]) -> str:
     """Put each name in the first place beside its point that is free, the most successful first."""
     from matplotlib.transforms import Bbox
 
@@ -80,7 +84,7 @@ def _name_singles(ax: "Axes", singles: Sequence[Any]) -> str:
     taken = [Bbox.from_bounds(x - 2, y - 2, 4, 4) for x, y in marks]
     named = 0
     for place in sorted(range(len(singles)), key=lambda place: -singles[place].success)[:_MOST_NAMED]:
-        one, text = singles[place], label(singles[place].responses[0], 24)
+        one, text = singles[place], label(names[place], 24)
         wide = _NAME_FONT * width(text)
         for dx, dy in ((5, -4), (3, -12), (-wide / 2, -13), (-wide - 3, -12), (3, 3), (-wide - 5, -4), (-wide - 3, 3)):
             box = Bbox.from_bounds(spots[place][0] + dx, spots[place][1] + dy, wide, _NAME_FONT + 1)

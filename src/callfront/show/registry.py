@@ -30,6 +30,7 @@ _VIEWS = {
     "schedules.results.BestSchedules": "show.views.schedules.best_view",
     "schedules.results.ScoredSchedule": "show.views.schedules.score_view",
     "schedules.results.ScheduleTable": "show.views.schedules.table_view",
+    "selection.cascade.results.Cascade": "show.views.cascade.cascade_view",
     "tables.audit.auditing.Audit": "show.views.audits.audit_view",
     "tables.audit.transform.Reordered": "show.views.audits.reordered_view",
     "tables.frontier.result.Frontier": "show.views.frontier.frontier_view",

@@ -5,6 +5,7 @@ Rows of one group are held out together, and groups, not rows, count as independ
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from statistics import NormalDist
 
 import numpy as np
 
@@ -21,13 +22,16 @@ AUTO = "auto"
 _AUTO_FOLDS, _AUTO_UNITS = 5, 30  # The folds that AUTO uses, and the fewest units for which it does.
 _QUICK_SECONDS = 2.0  # AUTO adds no folds after a longer search.
 _QUICK_WORK = 10**10  # Nor after more multiplications in a cascade's table, which every fold would repeat.
-_Z = 1.959963984540054  # For 95% intervals.
 
 
 class Units:
-    """The independent sampling units: the task's groups, or else its rows, less those without weight."""
+    """The independent sampling units: the task's groups, or else its rows, less those without weight.
 
-    def __init__(self, task: Task) -> None:
+    Intervals are two-sided, and hold with the chance `level`.
+    """
+
+    def __init__(self, task: Task, level: float = 0.95) -> None:
+        self._level = level
         self.task, self._rows = task, np.flatnonzero(task.weights)
         self._unit_of = np.arange(len(self._rows))
         if task.group is not None:
@@ -92,10 +96,12 @@ class Units:
         return mean - half > 1e-12 * float(masses.sum()) / self.task.total
 
     def _quantile(self) -> float:
-        """The 97.5% quantile of Student's t: a series in the degrees of freedom, or tabulated for one and two."""
-        freedom = max(1, len(self) - 1)
-        terms = _Z + (_Z**3 + _Z) / (4 * freedom) + (5 * _Z**5 + 16 * _Z**3 + 3 * _Z) / (96 * freedom**2)
-        return {1: 12.706, 2: 4.303}.get(freedom, terms)
+        """The quantile of Student's t: a series in the degrees of freedom, or the closed form for one and two."""
+        freedom, level = max(1, len(self) - 1), self._level
+        if freedom <= 2:
+            return math.tan(math.pi * level / 2) if freedom == 1 else level * math.sqrt(2 / (1 - level**2))
+        z = NormalDist().inv_cdf((1 + level) / 2)
+        return z + (z**3 + z) / (4 * freedom) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * freedom**2)
 
 
 def fold_count(task: Task, folds: int | str | None, driver: Driver, work: int = 0) -> int | None:

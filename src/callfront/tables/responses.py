@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from callfront.core.errors import InputError, quoted
+from callfront.core.memory import require
 from callfront.core.spelling import match_names
 from callfront.tables.columns import (
     CellError,
@@ -157,6 +158,31 @@ def read_cost(cost: Any, names: Sequence[Label], size: int) -> Floats:
             raise InputError(f"{quoted(where)}: {error.fault}") from None
         columns.append(values[:1] if (values == values[0]).all() else values)
     return np.broadcast_to(np.column_stack(np.broadcast_arrays(*columns)), (size, len(names)))
+
+
+def read_checker(checker: Any, names: Sequence[Label], size: int, trials: Indices | None) -> Floats:
+    """A checker's score of each draw, as worlds × responses × draws. A verdict is 1 or 0, and NaN is no score."""
+    drawn = np.ones((size, len(names)), dtype=np.int64) if trials is None else trials
+    require(16 * drawn.size * int(drawn.max()), "the checker's scores", "give fewer draws")
+    table = np.full((*drawn.shape, int(drawn.max())), np.nan)
+    for place, (name, given) in enumerate(zip(names, _by_response(checker, "checker", names), strict=True)):
+        where, needed = f"checker:{name}", drawn[:, place]
+        try:
+            scores = np.array(given, dtype=np.float64).reshape(len(given), -1)
+        except (TypeError, ValueError):
+            raise InputError(
+                f"{quoted(where)} is {quoted(given)}; give each row a number, true, false or None, or a list of "
+                "them with one for each draw, filled up with None to one length"
+            ) from None
+        common_length({"the task": needed, where: scores})
+        spare = ~np.isnan(scores) & (np.arange(scores.shape[1]) >= needed[:, None])
+        if (wrong := spare.any(axis=1) | (needed > scores.shape[1])).any():
+            row = int(wrong.argmax())
+            raise CellError(row, where, f"there are {needed[row]} draws; give one verdict or score for each")
+        if (infinite := np.isinf(scores).any(axis=1)).any():
+            raise CellError(int(infinite.argmax()), where, "the score is infinite; give a finite number, or None")
+        table[:, place, : scores.shape[1]] = scores[:, : table.shape[2]]
+    return frozen(table)
 
 
 def read_group(group: Any, letter_case: str | None) -> tuple[Label, ...]:

@@ -33,6 +33,7 @@ from callfront.tables.responses import (
     common_length,
     read_accept,
     read_answers,
+    read_checker,
     read_cost,
     read_counts,
     read_group,
@@ -57,6 +58,8 @@ class Task:
     `passes` and `trials` stand in place of `accept` where a response was drawn several times; `trials` may be
     one number. With c passes in m trials, r draws all fail with chance C(m − c, r) / C(m, r). `cost` maps each
     response to the cost of one draw, a number or M numbers. Rows of one `group` are held out together.
+    `checker`, for `cascade`, maps each response to a checker's M verdicts or scores, of which higher is better. With
+    several trials a row has a list of them, those of the draws that passed first.
     `shared_costs` maps a name to `{"sources": [...], "cost": c}`, which a branch pays at its first call to any of them.
     `least_trials` leaves out the rows that have fewer trials of some response, and fewer than it usually has.
     Labels that differ only in letter case are refused, unless `letter_case` is `"merge"` or `"keep"`.
@@ -74,6 +77,7 @@ class Task:
     passes: Indices | None  # Worlds × responses, like the next two.
     trials: Indices | None
     cost: Floats | None
+    checker: Floats | None = None  # Worlds × responses × draws, the passes first. NaN where there is no score.
     group: tuple[Label, ...] | None
     sources: tuple[Source, ...]
     shared_costs: Mapping[str, Json] = MappingProxyType({})
@@ -90,6 +94,7 @@ class Task:
         passes: Any = None,
         trials: Any = None,
         cost: Any = None,
+        checker: Any = None,
         shared_costs: Any = None,
         group: Any = None,
         least_trials: int | None = None,
@@ -110,7 +115,7 @@ class Task:
         self.false_accept = _rate("false_accept", false_accept)
         self.false_reject = _rate("false_reject", false_reject)
         columns = _source_columns(sources)
-        by_response = [column for part in (passes, trials, cost) for column in _columns_of(part)]
+        by_response = [column for part in (passes, trials, cost, checker) for column in _columns_of(part)]
         index = _shared_index([prior, accept, answers, group, *by_response, *columns.values()], prior)
         self.sources = _read_sources(columns, {} if kinds is None else kinds, letter_case)
         if shared_costs is not None:
@@ -138,6 +143,8 @@ class Task:
             self.responses = given or (range(size) if names is None else distinct_names(names, "world"))
             common_length({"prior": self.weights, "responses": self.responses})
         self.cost = None if cost is None else read_cost(cost, self.responses, size)
+        if checker is not None:
+            self.checker = read_checker(checker, self.responses, size, self.trials)
         if least_trials is not None:
             self._leave_out_short_rows(count("least_trials", least_trials, 1))
 
@@ -226,7 +233,7 @@ class Task:
         part = self._copy()
         part.worlds = tuple(self.worlds[row] for row in rows.tolist())
         part.weights = _checked_weights(self.weights[rows])
-        for name in ("accept", "answers", "passes", "trials", "cost"):
+        for name in ("accept", "answers", "passes", "trials", "cost", "checker"):
             if (whole := getattr(self, name)) is not None:
                 constant = not whole.strides[0]  # One row, broadcast to all.
                 setattr(
@@ -283,6 +290,9 @@ class Task:
                 str(name): (column[0] if not column.strides[0] or (column == column[0]).all() else column).tolist()
                 for name, column in zip(self.responses, self.cost.T, strict=True)
             }
+        if self.checker is not None:
+            scores = np.where(np.isnan(self.checker), np.array(None), self.checker).swapaxes(0, 1)
+            data["checker"] = dict(zip(map(str, self.responses), scores.tolist(), strict=True))
         if self.group is not None:
             data["group"] = list(self.group)
         if self.sources:

@@ -1,0 +1,116 @@
+"""A forest as a learned source: each problem gets the list that did best on the logged problems that are like it."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from callfront.policies.cascade import Branch, CascadePolicy
+from callfront.policies.forest import Integers
+from callfront.policies.policy import Policy
+from callfront.selection.cascade.attempts import NONE, padded
+from callfront.selection.cascade.fronts import Mix, Setting, corners, feature_cost, greedy_front
+from callfront.selection.cascade.greedy import Greedy
+from callfront.selection.cascade.trees import least_leaf
+from callfront.selection.forest import fit_forest, leaves_of
+from callfront.tables.columns import Floats, Indices
+
+_TREES = 40
+_EXAMPLES, _RATES_EACH = 24, 6  # The problems whose own best lists join the choice, and the rates for each.
+_MOST_LISTS = 160
+_LOSS_UNITS = 10**6  # A stored loss is a whole number up to this.
+
+
+class ForestFront:
+    """A policy for each rate. Its figures on the forest's own rows are those that the forest predicts."""
+
+    def __init__(self, setting: Setting, rows: Indices) -> None:
+        self._setting, task, weights = setting, setting.task, setting.weights(rows)
+        self._forest = forest = fit_forest(
+            [source.take(rows) for source in task.sources],
+            _targets(setting, rows),
+            weights=weights,
+            trees=_TREES,
+            least_leaf=least_leaf(len(rows)),
+            tries=max(4, len(task.sources)),
+            seed=setting.seed,
+            should_stop=setting.driver.should_stop,
+        ).forest
+        setting.poll()
+        self._lists = self._shortlist(rows, weights)
+        members = self._membership(forest.logged_leaves)
+        mass = np.maximum(members.T @ weights, 1e-300)[:, None]
+        self._success, self._cost = (
+            members.T @ (part * weights).T / mass for part in setting.attempts.outcomes(self._lists, rows)
+        )
+        setting.poll()
+        success, cost = members @ self._success / len(forest.roots), members @ self._cost / len(forest.roots)
+        self._fee = feature_cost(setting.costs, forest.sources)
+        rates, figures, self._used = setting.rates(), [], []
+        for rate in rates:
+            setting.poll()
+            chosen = np.arange(len(rows)), (cost - rate * success).argmin(axis=1)
+            self._used.append(np.unique(chosen[1]))
+            fee = self._fee * (len(self._used[-1]) > 1)
+            figures.append((np.average(success[chosen], None, weights), fee + np.average(cost[chosen], None, weights)))
+        kept = corners(*np.array(figures).T)
+        self.success, self.cost = np.array(figures)[kept].T
+        self._rates, self._used = rates[kept], [self._used[place] for place in kept]
+
+    def _shortlist(self, rows: Indices, weights: Floats) -> Indices:
+        """The best lists for all rows, each model alone, and the best lists for the neighbours of some problems."""
+        setting, singles = self._setting, self._setting.attempts.usual[:, None]
+        lists = [*singles, *greedy_front(setting, rows).lists]
+        if setting.longest != 1:
+            random = np.random.default_rng(setting.seed)
+            examples = self._forest.logged_leaves[random.permutation(len(rows))[:_EXAMPLES]]
+            near = np.array([self._forest.weights(leaves) for leaves in examples]) * weights
+            near *= near.sum(axis=1, keepdims=True) / np.square(near).sum(axis=1, keepdims=True)
+            # Each problem gets other rates, spread over the whole range.
+            rates = setting.rates(len(near) * _RATES_EACH).reshape(_RATES_EACH, -1).T.ravel()
+            greedy = Greedy(setting.attempts, rows, setting.longest, setting.poll)
+            lists += list(random.permutation(greedy.lists(np.repeat(near, _RATES_EACH, axis=0), rates)))
+        distinct = list(dict.fromkeys(tuple(own[own != NONE].tolist()) for own in lists))
+        return padded(distinct[: _MOST_LISTS + len(singles)])
+
+    def _membership(self, leaves: Integers) -> csr_array:
+        """Rows × nodes, with a 1 for each leaf that a row reaches."""
+        starts = np.arange(len(leaves) + 1) * leaves.shape[1]
+        return csr_array((np.ones(leaves.size), leaves.ravel(), starts), (len(leaves), len(self._forest.nodes)))
+
+    def outcomes(self, rows: Indices) -> tuple[Floats, Floats]:
+        sources = [source.take(rows) for source in self._setting.task.sources]
+        members = self._membership(leaves_of(self._forest, sources, len(rows)))
+        success, cost = members @ self._success, members @ self._cost
+        chosen = [
+            used[(cost[:, used] - rate * success[:, used]).argmin(axis=1)]
+            for rate, used in zip(self._rates, self._used, strict=True)
+        ]
+        self._setting.poll()
+        solved, paid = (
+            np.take_along_axis(part, np.array(chosen), 0) for part in self._setting.attempts.outcomes(self._lists, rows)
+        )
+        return solved, paid + self._fee * np.array([[len(used) > 1] for used in self._used])
+
+    def policy(self, mix: Mix) -> Policy:
+        branches = []
+        for place, chance in mix:
+            used = self._used[place]
+            branches.append(Branch(chance, tuple(map(self._setting.attempts.named, self._lists[used]))))
+            if len(used) > 1:
+                losses = self._cost[:, used] - self._rates[place] * self._success[:, used]
+                losses -= losses.min(axis=1, keepdims=True)
+                branches[-1] = replace(
+                    branches[-1], losses=np.rint(losses / losses.max() * _LOSS_UNITS).astype(np.int64)
+                )
+        return CascadePolicy(tuple(branches), self._forest if any(len(one.lists) > 1 for one in branches) else None)
+
+
+def _targets(setting: Setting, rows: Indices) -> Floats:
+    """What the forest learns to predict: each model's pass rate, and how dear the problem is."""
+    attempts = setting.attempts
+    passes = attempts.right[attempts.usual[:, None], rows].T
+    if setting.longest == 1:  # Then only the differences between models matter.
+        passes = passes - passes.mean(axis=1, keepdims=True)
+    cost = attempts.cost[:, rows].sum(axis=0)
+    return np.column_stack([passes, np.log1p(cost / (cost.mean() or 1))])

@@ -1,0 +1,162 @@
+"""The exact search for cascades as a candidate: the best tree of a few features, with short lists at its leaves."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from callfront.policies.building import tossed
+from callfront.policies.policy import Policy
+from callfront.policies.tree import CallNode, TreePolicy
+from callfront.selection.cascade.fronts import Mix, Setting, corners
+from callfront.tables.candidates import Test, candidate_tests
+from callfront.tables.cascades.draws import most_draws
+from callfront.tables.cascades.multisets import count_multisets
+from callfront.tables.cascades.rules import Rules
+from callfront.tables.cascades.search import Cascades
+from callfront.tables.cascades.tables import table_of
+from callfront.tables.columns import Floats, Indices
+from callfront.tables.evaluation.flow import flow_of
+from callfront.tables.hull import Point
+from callfront.tables.sources import Categorical, Noisy, source_type
+from callfront.tables.stopping import SetupStopped
+from callfront.tables.task import Task
+
+_THRESHOLDS = {1: 15, 2: 5}  # For each numeric feature, by depth.
+_MOST_TESTS = {1: 96, 2: 20}
+_MOST_DRAWS = 8
+_MOST_ROW_WORK, _MOST_ENTRIES, _MOST_PRODUCTS = 2**23, 2**21, 2 * 10**9  # Of layers × rows, × cells, and × both.
+_POINTS = 10
+_RARE = "\0rare"  # The reply that stands for all those with too few rows for a leaf.
+
+
+class TreeFront:
+    """The optimal trees of at most `depth` calls on `rows`, with as many attempts as a quick search allows."""
+
+    def __init__(self, setting: Setting, depth: int, rows: Indices) -> None:
+        self._setting, task = setting, setting.task.subset(rows)
+        least = least_leaf(len(rows))
+        tests = _screened(task, depth, least, setting) if depth else []
+        draws = most_draws(setting.task)
+        size = _list_length(setting, depth, sum(len(test.replies) for test in tests))
+        rules = Rules(
+            calls=depth,
+            verifications=size - 1,
+            draws=draws,
+            least_leaf=least,
+            thresholds=None,
+            memory=2**29,
+            timed=False,
+        )
+        table = table_of(task, tests, rules, setting.driver, setting.costs.for_search(task))
+        setting.poll()
+        points = _points(Cascades(task, table, rules, setting.costs.for_search(task), True, setting.driver), setting)
+        success, cost = np.array([(point.success, point.cost) for point in points]).T
+        kept = corners(success, cost)
+        self.success, self.cost = success[kept], cost[kept]
+        self._trees = [_with_own_replies(points[place].build("q"), tests, task) for place in kept]
+
+    def outcomes(self, rows: Indices) -> tuple[Floats, Floats]:
+        task, flows = self._setting.task.subset(rows), []
+        for tree in self._trees:
+            self._setting.poll()
+            flow = flow_of(task, tree, costs=self._setting.costs)
+            flows.append((flow.solved, flow.paid))
+        solved, paid = np.array(flows).swapaxes(0, 1) / task.weights
+        return solved, paid
+
+    def policy(self, mix: Mix) -> Policy:
+        first, *others = (self._trees[place] for place, _ in mix)
+        return tossed(first, others[0], mix[1][1]) if others else first
+
+
+def least_leaf(rows: int) -> int:
+    return max(5, math.isqrt(rows) // 2)
+
+
+def searchable(setting: Setting) -> bool:
+    """Whether the exact search applies, and is quick with one attempt at least."""
+    return setting.attempts.exact and _layers(setting, 1) * len(setting.task) <= _MOST_ROW_WORK
+
+
+def _layers(setting: Setting, size: int) -> int:
+    counts = count_multisets(most_draws(setting.task), size, _MOST_ENTRIES)
+    varying = np.count_nonzero(np.ptp(setting.attempts.cost, axis=1))
+    return int(sum(counts) + sum(counts[:-1]) * varying)
+
+
+def _list_length(setting: Setting, depth: int, replies: int) -> int:
+    cells, rows = sum(math.comb(replies, calls) for calls in range(depth + 1)), len(setting.task)
+    most = min(_MOST_ROW_WORK // rows, _MOST_ENTRIES // cells, _MOST_PRODUCTS // (rows * cells), 2**14)
+    longest = min(setting.longest or _MOST_DRAWS, _MOST_DRAWS, int(most_draws(setting.task).sum()))
+    return next((size for size in range(longest, 1, -1) if _layers(setting, size) <= most), 1)
+
+
+def _points(search: Cascades, setting: Setting) -> list[Point]:
+    """Corners of the hull. Each new rate is the slope of the edge that may hide the most."""
+    rates = setting.rates()
+    points = [search.best(rate)[0] for rate in (rates[0], rates[-1])]
+    edges = [(points[0], points[1])]
+    while edges and len(points) < _POINTS:
+        setting.poll()
+        # The geometric mean of an edge's two sides would starve the cheap end, so success counts for more.
+        edges.sort(key=lambda edge: (edge[1].success - edge[0].success) ** 2 * (edge[1].cost - edge[0].cost))
+        low, high = edges.pop()
+        if high.success > low.success and high.cost > low.cost:
+            middle = search.best((high.cost - low.cost) / (high.success - low.success))[0]
+            if low.success + 1e-12 < middle.success < high.success - 1e-12:
+                points.append(middle)
+                edges += [(low, middle), (middle, high)]
+    if setting.driver.stopped:
+        raise SetupStopped(setting.driver.stopped)
+    return points
+
+
+def _screened(task: Task, depth: int, least: int, setting: Setting) -> list[Test]:
+    """The tests of the features that say most about the pass rates, as many as the search can take."""
+    passes = task.pass_counts(np.arange(len(task))) / (1 if task.trials is None else task.trials)
+    masses = (passes - task.prior @ passes).T * task.prior
+    strengths: dict[object, float] = {}
+    tests = []
+    for test in candidate_tests(task, depth, _THRESHOLDS[depth], setting.driver):
+        setting.poll()
+        if isinstance(test.source, Noisy):
+            continue
+        tests.append(test := _pooled(test, least))
+        codes = test.codes()
+        sizes = np.bincount(codes, task.prior)
+        explained = sum(float(np.sum(np.bincount(codes, own) ** 2 / np.maximum(sizes, 1e-300))) for own in masses)
+        # Each further reply explains this much of pure noise.
+        explained -= (np.count_nonzero(sizes) - 1) * float(np.sum(masses**2))
+        strengths[test.source.name] = max(explained, strengths.get(test.source.name, -np.inf))
+    return sorted(tests, key=lambda test: -strengths[test.source.name])[: _MOST_TESTS[depth]]
+
+
+def _pooled(test: Test, least: int) -> Test:
+    """The test with its rare replies as one, since the search makes no call that has a reply with few rows."""
+    source = test.source
+    if not isinstance(source, Categorical):
+        return test
+    sizes = np.bincount(source.codes, minlength=len(source.replies))
+    order = np.argsort(sizes, kind="stable")
+    rare = np.count_nonzero(sizes < least)
+    if sizes[order[:rare]].any():
+        rare = max(rare, 1 + np.count_nonzero(np.cumsum(sizes[order]) < least))
+    common = np.sort(order[rare:])
+    places = np.full(len(sizes), len(common), dtype=np.int32)
+    places[common] = np.arange(len(common))
+    replies = (*(source.replies[code] for code in common), _RARE)
+    return Test(replace(source, replies=replies, codes=places[source.codes]), replies)
+
+
+def _with_own_replies(tree: TreePolicy, tests: list[Test], task: Task) -> TreePolicy:
+    """`tree` with a branch for each of the replies that `_pooled` took as one."""
+    sources = {source.name: source_type(source) for source in task.sources if source.name in tree.sources}
+    common = {test.source.name: set(test.replies) for test in tests}
+    nodes = list(tree.nodes)
+    for index, node in enumerate(nodes):
+        if isinstance(node, CallNode) and node.threshold is None:
+            child = node.following.get(_RARE, node.otherwise)
+            rare = [(reply, child) for reply in sources[node.source].replies if reply not in common[node.source]]
+            nodes[index] = replace(node, branches=(*(pair for pair in node.branches if pair[0] != _RARE), *rare))
+    return TreePolicy(tuple(nodes), sources)
