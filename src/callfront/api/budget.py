@@ -56,7 +56,7 @@ def read_success(success: Any) -> Fraction | None:
     return value
 
 
-def read_budget(budget: Any) -> float:
+def read_cost_budget(budget: Any) -> float:
     amount = rational("budget", budget)
     if not 0 <= amount <= 10**100:
         raise InputError(f"budget is {quoted(budget)}; give an expected cost from 0 to 1e100")

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from fractions import Fraction
 from typing import Any
 
-from callfront.api.budget import read_budget, read_success
+from callfront.api.budget import read_cost_budget, read_success
 from callfront.core.errors import InputError, quoted
 from callfront.core.numbers import count, rational
 from callfront.core.wrong_type import wrong_type
@@ -54,7 +54,7 @@ def cascade(
     if success is not None and budget is not None:
         raise InputError("both success and budget are given; keep one, and the other is found")
     goal = None if success is None else read_success(success)
-    most = None if budget is None else read_budget(budget)
+    most = None if budget is None else read_cost_budget(budget)
     sure = None if confidence is None else float(rational("confidence", confidence))
     if sure is not None and not 0.5 <= sure <= 0.999999:
         raise InputError(f"confidence is {quoted(confidence)}; give a chance from 0.5 to 0.999999, such as 0.9")

@@ -5,7 +5,7 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
-from callfront.api.budget import ORDERS, reachable_success, read_budget, read_success, task_options
+from callfront.api.budget import ORDERS, reachable_success, read_cost_budget, read_success, task_options
 from callfront.banks.as_task import tabled
 from callfront.banks.bank import Bank
 from callfront.core.arguments import choice
@@ -94,7 +94,7 @@ def price(
         calls=None if calls is None else count("calls", calls),
         success=None if success is None or read_success(success) is None else reachable_success(table.task, success),
         curve=success is None and budget is None,
-        budget=None if budget is None else read_budget(budget),
+        budget=None if budget is None else read_cost_budget(budget),
         order=choice("order", order, ORDERS),
         designed=designed,
         costs=replace(prices, once=()) if designed else prices.for_search(priced),
