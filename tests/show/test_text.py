@@ -45,7 +45,7 @@ def rows_of(text):
         ({}, "[[4, 2, 2]]"),
         ({"field_size": 3}, "[[4, 2, 2]]_3"),
         ({"kind": "classical"}, "[4, 2, 2]"),
-        ({"kind": "subsystem", "logicals": 1, "gauge_qubits": 1}, "[[4, 1, 1, 2]]"),
+        ({"kind": "subsystem", "logicals": 1, "gauge_qubits": 1}, "[[4, 1, 2]] with 1 gauge qubit"),
         ({"kind": "circuit"}, "Circuit distance 2"),
         ({"kind": "checks"}, "Distance 2"),
         (BOUNDED | {"lower": 1}, "[[4, 2, 1–2]]"),

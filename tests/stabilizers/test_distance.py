@@ -182,12 +182,12 @@ def test_upper_only_gives_a_logical_operator():
     assert witness.weight == result.upper >= 3 and all(witness.commutes(stim.PauliString(row)) for row in EIGHT)
 
 
-def test_upper_only_reaches_the_distance_of_a_dense_code_and_proves_no_more_than_it_searched():
-    rows = random_code(np.random.default_rng(0), 32, 30)
-    d = cf.distance(symplectic=rows, threads=1).distance
-    result = cf.distance(symplectic=rows, upper_only=True, at_least=d + 1, time_limit=60, threads=1, certificate=True)
-    assert (result.upper, result.holds) == (d, False) and result.lower < d
-    assert cf.check(result, rows).valid
+def test_upper_only_lightens_the_witness_of_a_dense_code_and_leaves_the_lower_bound():
+    rows = random_code(np.random.default_rng(0), 60, 56)
+    first = cf.distance(symplectic=rows, time_limit=0, threads=1)
+    result = cf.distance(symplectic=rows, upper_only=True, at_least=first.upper, time_limit=60, threads=1)
+    assert result.upper < first.upper and (result.lower, result.holds) == (first.lower, False)
+    assert not products(field_of(2), rows, np.array([result.witness])).any()
 
 
 def test_large_sparse_matrices_resume_a_checkpoint_of_dense_ones(tmp_path):

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 
 import numpy as np
 import pytest
@@ -73,6 +74,7 @@ def test_python_forms(value):
         "q0,q1,q2,q3,q4\n" + "\n".join(",".join(row) for row in FIVE),
         "name,stabilizer\n" + "\n".join(f"S{at},{row}" for at, row in enumerate(FIVE)),
         ", ".join(FIVE),
+        "Table 1: the smallest XZZX code\n" + "\n".join(f"g{at}: {row}" for at, row in enumerate(FIVE)),
         f"stabilizers = {FIVE}",
         repr([stim.PauliString(row) for row in FIVE]),
         "\n".join(SPARSE),
@@ -125,6 +127,9 @@ def test_qubits_that_count_from_one_or_are_left_out_are_noted():
         ("X,X,\n,Z,Z", "line 2 fills other columns than line 1"),
         ("XZZXI\nX0*Z7", "acts on qubit 7"),
         ("X(1) X(1) X(1)\nZ(1) Z(2) I", "line 1.*powers on qudits"),
+        ("XZZXI is the first generator\nIXZZX\nXIXZZ", "line 1.*a generator or a title"),
+        ("X0*X1 on the upper edge\nX1*X2\nZ0*Z1*Z2", "line 1.*a generator or a title"),
+        ("name,stabilizer\ng1,to be added\ng2,IXZZX\ng3,XIXZZ", "line 2.*a generator or a title"),
         ("X0*Z999999999", "past the limit"),
         ("1 0 1|0 1\n1 1|0 1 1", "line 1.*both sides of one bar"),
         ("1 0 0 1\n1 1|0 1\n1 1|1 1", "line 1.*is no row"),
@@ -197,3 +202,14 @@ def test_an_error_model_is_searched_as_one_even_as_dense_matrices(shared):
     checks, logicals = (cf.load(shared / "faults" / f"surface_d5_r25_{name}.npz") for name in ("checks", "logicals"))
     result = cf.distance(checks=checks, logicals=logicals, threads=1, certificate=True)
     assert result.distance == 5 and result.reductions and cf.check(result, (checks, logicals)).valid
+
+
+def test_the_command_prints_the_parameters_and_the_witness(tmp_path, capsys):
+    for option, lines, start in [
+        ("--symplectic", ["XX", "ZZ"], r"\[\[2, 0, 2\]\]\nStabilizer of weight 2: (XX|YY|ZZ)\nWith no logical qubit"),
+        ("--gauge", bacon_shor(3, 3), r"\[\[9, 1, 3\]\] with 4 gauge qubits\nDressed logical .* 3: [IXYZ]{9}\n"),
+    ]:
+        (tmp_path / "code.txt").write_text("\n".join(lines))
+        with pytest.raises(SystemExit):
+            main(["distance", option, str(tmp_path / "code.txt")])
+        assert re.match(start, capsys.readouterr().out)

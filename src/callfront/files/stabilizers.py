@@ -72,7 +72,29 @@ def read_stabilizers(content: bytes, field: int | None) -> StabilizerCode:
             f"{places[0]} may hold one generator or several; put each on a line of its own, with no spaces"
         )
     rows, notes = pauli_rows(strings, places, field)
+    _refuse_generators_among(titles, _uncommented(lines[len(titles)]), rows.shape[1] // 2)
     return replace(stabilizer_code_of(rows, None, field), notes=notes)
+
+
+def _refuse_generators_among(titles: list[str], first: str, length: int) -> None:
+    """A title may not be numbered like the `first` generator, nor hold one among other words."""
+    generator = re.compile(
+        rf"(?<!\w)(?:(?:[IXYZ_][\s,;⊗]*+){{{length - 1}}}[IXYZ_](?!\w)|(?:[XYZ][_(]?[0-9]++[)\s*]*+){{2}})"
+    )
+    for number, text in enumerate(map(_uncommented, titles), 1):
+        found = generator.search(text)
+        if (found and found[0].strip("_ ")) or (_numbering(text) and _numbering(text) == _numbering(first)):
+            raise InputError(
+                f"line {number}: {quoted(text.strip())} may be a generator or a title; "
+                "keep only its Pauli string, or start the line with #"
+            )
+
+
+def _numbering(line: str) -> str:
+    """The line's label with # for its number, as in "g#,"; nothing if it has no numbered label."""
+    label = _LABEL.match(line)
+    pattern, numbers = re.subn("[0-9]+", "#", label[0].strip() if label else "")
+    return pattern if numbers else ""
 
 
 def _uncommented(line: str) -> str:

@@ -76,6 +76,8 @@ def words_tables(result: "Distance | Weights", field: int) -> list[Table]:
 
 def distance_view(result: Distance) -> View:
     noun, position = _WORDS[result.kind]
+    if result.kind in ("stabilizer", "subsystem") and result.logicals == 0:
+        noun = "stabilizer"
     named = f"{result.side.upper()} logical" if result.side else noun
     support, entries = result.support or (), _entries(result)
     sides = [(f"{side} distance", value) for side, value in (("X", result.x), ("Z", result.z)) if value]
@@ -135,9 +137,10 @@ def _headline(result: Distance) -> str:
 
 
 def _code(result: Distance, *distance: str) -> str:
-    gauge = [result.gauge_qubits] if result.kind == "subsystem" else []
     quantum = result.kind != "classical"
-    return parameters(result.length, result.logicals, *gauge, *distance, field=result.field_size, quantum=quantum)
+    code = parameters(result.length, result.logicals, *distance, field=result.field_size, quantum=quantum)
+    gauge = "gauge qubit" if result.field_size == 2 else "gauge qudit"
+    return f"{code} with {counted(result.gauge_qubits, gauge)}" if result.gauge_qubits else code
 
 
 def _no_distance(result: Distance) -> tuple[str, list[str]]:
