@@ -8,6 +8,9 @@ import pytest
 
 import callfront as cf
 from callfront.policies.tree import CallNode, OutputNode, TreePolicy
+from callfront.tables.costs import read_costs
+from callfront.tables.price.greedy import greedy_policy
+from callfront.tables.stopping import SetupMeter
 
 BANDS = cf.Task(answers=["low", "normal", "high"], sources={"blood_test": [0.5, 1.5, 2.5], "scan": list("lnh")})
 
@@ -141,9 +144,23 @@ def test_refusals(options, message):
 
 def test_only_an_explicit_count_of_thresholds_narrows_what_is_reachable():
     stripes = cf.Task(answers=np.arange(140) % 2, sources={"x": np.arange(140) + 0.5})
-    assert cf.price(stripes, success=1, folds=0, time_limit=2).success == 1
+    result = cf.price(stripes, success=1, folds=0, time_limit=0.5)
+    halving = 8 - (256 - 140) / 140  # The mean depth of a balanced tree with 140 leaves.
+    assert (result.success, result.reachable) == (1, 1)
+    assert result.lower <= halving <= result.upper + 1e-9 < halving + 0.5
     with pytest.raises(cf.InputError, match="is reachable"):
         cf.price(stripes, success=1, thresholds=8)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_greedy_policy_tells_apart_all_rows_that_differ(seed):
+    task = random_task(seed, 60)
+    costs = read_costs({"x": 3, "y+z": 2}, task)
+    x, y, z = task.sources
+    alike = np.unique(np.column_stack([x.values, np.nan_to_num(y.values), z.codes]), axis=0, return_inverse=True)[1]
+    best = sum(np.bincount(task.answers[alike == one], task.weights[alike == one]).max() for one in set(alike))
+    policy = greedy_policy(task, costs, SetupMeter())
+    assert cf.audit(task, policy, slack=False).success == pytest.approx(best / task.total)
 
 
 def test_bounds_hold_for_thresholds_that_were_not_searched():

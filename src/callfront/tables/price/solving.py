@@ -17,10 +17,11 @@ from callfront.tables.frontier.result import Frontier
 from callfront.tables.goals import SIZE_LIMIT, unreachable
 from callfront.tables.hull import SUCCESS_TOLERANCE, Hull, Line, Point, Solver
 from callfront.tables.merging import MOST_CELLS, Merged, merged
+from callfront.tables.price.greedy import MOST_GREEDY_CELLS, greedy_policy
 from callfront.tables.price.question import Question
 from callfront.tables.price.rates import CappedSolver, RateSolver, measured
 from callfront.tables.sources import Noisy
-from callfront.tables.stopping import SetupStopped
+from callfront.tables.stopping import SetupMeter, SetupStopped
 from callfront.tables.task import Task
 
 _NO_DESIGN = "too large for an exact design"
@@ -89,18 +90,40 @@ class Solving:
             self._check_target()
             return
         hull = Hull(solver.ends(), self.paid[0])
-        if self.thinned and question.calls is None and not question.brief and not isinstance(solver, RateSolver):
-            solver, hull = self._widened(solver, hull)
+        greedy = None
+        if self.thinned and question.calls is None and not isinstance(solver, RateSolver):
+            greedy = self._greedy()
+            if not question.brief:
+                solver, hull = self._widened(solver, hull, greedy is not None)
         self.knows_highest = solver.knows_highest and not self.thinned
         self._refine(solver, hull)
         hull.unresolved = min(SUCCESS_TOLERANCE, float(task.prior[task.prior < SUCCESS_TOLERANCE].sum()))
         if self.thinned:
             self._weaken([Line(0.0, 0.0)], solver.stopped)
+        if greedy is not None:
+            self._add_greedy(greedy)
 
-    def _widened(self, solver: Solver, hull: Hull) -> tuple[Solver, Hull]:
+    def _greedy(self) -> Point | None:
+        task, costs = self._task, self._question.costs
+        if len(task) * len(task.responses) * len(task.sources) <= MOST_GREEDY_CELLS:
+            with suppress(SetupStopped):
+                return measured(task, greedy_policy(task, costs, SetupMeter(self._driver)), costs)
+        return None
+
+    def _add_greedy(self, point: Point) -> None:
+        if point.success > self.hull.highest + SUCCESS_TOLERANCE / 2:
+            self.hull = Hull([*self.hull.corners, point], self.paid[0])
+        else:
+            self.hull.add([point])
+        solves_all = self.hull.highest >= self._task.reachable - SUCCESS_TOLERANCE / 2
+        self.knows_highest |= solves_all or not self._question.verifications
+        self._check_target()
+
+    def _widened(self, solver: Solver, hull: Hull, has_greedy: bool) -> tuple[Solver, Hull]:
         """A solver over every threshold, or as many as fit, and a hull that starts with the best of the fewer ones.
 
-        If the fewer ones can reach the success asked for, they get the usual work and the others only a little.
+        If the fewer ones can reach the success asked for, they get the usual work. The others get it only if neither
+        those nor a greedy policy give an answer.
         """
         from callfront.tables.price.own import OwnSolver
 
@@ -114,7 +137,8 @@ class Solving:
                 if enough:
                     self.knows_highest = False
                     self._refine(solver, hull)
-                wider = OwnSolver(task, tests, replace(question, brief=enough and not question.timed), driver)
+                brief = (enough or has_greedy) and not question.timed
+                wider = OwnSolver(task, tests, replace(question, brief=brief), driver)
                 self._use(tests)
                 return wider, Hull([*hull.corners, *wider.ends()], self.paid[0])
         return solver, hull
