@@ -13,6 +13,7 @@ nav:
   - Tables and logs:
       - Tasks, tables and logs: tasks.md
       - Plans for a table: plans.md
+      - Optimal trees in scikit-learn: scikit-learn.md
       - Expected calls: price.md
       - Cascades: cascades.md
       - Pass rates: pass-rates.md

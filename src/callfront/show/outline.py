@@ -48,7 +48,7 @@ class Outline:
             replies.setdefault(child, []).append(reply)
         return title, replies
 
-    def lines(self) -> list[str]:
+    def lines(self, most: float = _MOST_LINES) -> list[str]:
         """A line for each fork and each list. Replies that lead to the same place share a line.
 
         A coin toss often picks between nearly equal trees, so a later one shows only where it differs from the first.
@@ -58,7 +58,7 @@ class Outline:
         # Each item: a node (None for a line that is complete), the start of its line, the indent of the lines under
         # it, and the node at the same place in the first tree of a toss.
         stack: list[tuple[int | None, str, str, int | None]] = [(0, "", "", None)]
-        while stack and len(lines) < _MOST_LINES:
+        while stack and len(lines) < most:
             start, head, indent, twin = stack.pop()
             if start is None:
                 lines.append(head)
