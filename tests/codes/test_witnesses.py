@@ -6,6 +6,7 @@ import math
 import numpy as np
 import pytest
 
+import callfront as cf
 from callfront.codes.families.quantum import toric
 from callfront.core.fields import field_of
 from callfront.linear.algebra import basis, null_space
@@ -128,11 +129,32 @@ def test_it_keeps_to_its_work_stops_when_told_and_resumes():
 
 @pytest.mark.parametrize(
     ("name", "weight"),
-    [("BB_756", 34), ("BB_1080", 60), ("BB_2160", 64), ("LP_1428", 24), ("LP_3230", 24), ("CH_390-82-38", 39)],
+    [("BB_756", 34), ("BB_1080", 56), ("BB_2160", 62), ("LP_1428", 24), ("LP_3230", 24), ("CH_390-82-38", 39)],
 )
-def test_it_reaches_published_weights(shared, name, weight):
+def test_it_finds_light_logicals_of_public_codes(shared, name, weight):
     with np.load(shared / "data" / "codes" / f"{name}.npz") as code:
         pair, generators, valid = shuffled_side(code["hx"], code["hz"])
     lightest = words_found(pair, generators, work=6e9, enough=weight)[-1]
     assert len(lightest) <= weight
     assert valid(lightest)
+
+
+def test_a_plain_run_turns_to_witnesses_when_a_proof_is_hopeless(shared):
+    with np.load(shared / "data" / "codes" / "BB_2160.npz") as code:
+        hx, hz = code["hx"], code["hz"]
+    result = cf.distance(hx, hz, at_least=65, time_limit=120, threads=1)
+    assert result.holds is False
+    assert result.lower < result.upper == np.count_nonzero(result.witness) <= 64
+
+
+def test_the_seed_of_weights_decides_the_witness():
+    checks = np.random.default_rng(0).integers(2, size=(120, 240), dtype=np.uint8)
+
+    def witness(seed, threads=1):
+        result = cf.weights(checks, parity_check=True, upper_only=True, seed=seed, at_least=32, threads=threads)
+        word = np.asarray(result.subcodes[0][0])
+        assert 0 < word.sum() < 32
+        assert not (checks @ word % 2).any()
+        return word.tolist()
+
+    assert witness(1) == witness(1, threads=2) != witness(2)
