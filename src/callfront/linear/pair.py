@@ -126,7 +126,8 @@ class Pair:
         rows = self._stabilizers
         if rows is None or self.length == rows.shape[1]:
             return rows
-        return self._on_kept(rows[~np.delete(rows, self.kept, axis=1).any(axis=1)])
+        dropped = np.isin(np.arange(rows.shape[1]), self.kept, invert=True)
+        return self._on_kept(rows[~rows.compress(dropped, axis=1).any(axis=1)])
 
     @cached_property
     def words(self) -> Array:
