@@ -151,9 +151,9 @@ def test_the_seed_of_weights_decides_the_witness():
     checks = np.random.default_rng(0).integers(2, size=(120, 240), dtype=np.uint8)
 
     def witness(seed, threads=1):
-        result = cf.weights(checks, parity_check=True, upper_only=True, seed=seed, at_least=32, threads=threads)
+        result = cf.weights(checks, parity_check=True, upper_only=True, seed=seed, at_least=37, threads=threads)
         word = np.asarray(result.subcodes[0][0])
-        assert 0 < word.sum() < 32
+        assert 0 < word.sum() < 37
         assert not (checks @ word % 2).any()
         return word.tolist()
 
