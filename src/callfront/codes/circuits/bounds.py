@@ -7,13 +7,13 @@ from typing import Any, ClassVar
 import numpy as np
 
 from callfront.codes.circuits.columns import Columns
-from callfront.codes.circuits.lifting import Lifts, shared_symmetries
+from callfront.codes.circuits.lifting import MOST_SPARE, Lifts, shared_symmetries
 from callfront.codes.circuits.reductions import collapsed_time, one_basis
-from callfront.codes.circuits.solver import SHORTEST_TURN, Solver
+from callfront.codes.circuits.solver import LOADING_WORK, SHORTEST_TURN, Solver
 from callfront.codes.circuits.words import Clusters, WordSearch
 from callfront.codes.results import Request
 from callfront.core.fields import Array
-from callfront.linear.methods.clusters import ALL_WORDS
+from callfront.linear.methods.clusters import LIGHTEST_WORDS
 from callfront.search.driver import Driver
 
 EQUAL_COLUMNS, ONE_BASIS, COLLAPSED_TIME = "equal columns", "one basis", "collapsed time"
@@ -21,10 +21,10 @@ LIFTING = "lifting"
 
 # All work is in estimated processor cycles.
 _COLLAPSED_SHARE = 4  # Work on the collapsed model, while that can help, for each unit on the fine one.
-_WITNESS_SHARE, _FIRST_WITNESS = 1 / 16, 1e8  # The same for witnesses, and the work after which they get any.
+_WITNESS_SHARE, _FIRST_WITNESS = 1 / 16, 5e8  # The same for witnesses, and the work after which they get any.
+_GRAPH_SHARE = 1  # The same for the columns that form a graph, until their search ends.
 _EXACT_TRIAL = 2e9  # The exact searches get this much even if only a witness is wanted, since they often find one.
 _LEAST_GAIN = 2  # Time is collapsed only if that divides the number of columns by this.
-_MOST_SPARE = 2  # Lifting refutes weights up to this far above the collapsed distance, and a third of it at most.
 _SYMMETRY_WORK, _MOST_EDGES = 2000, 300_000  # Finding symmetries takes this for each edge, and cannot be stopped.
 _WINDOW_ENTRIES = 2**24
 
@@ -81,6 +81,8 @@ class ModelBounds:
                 may_collapse, (columns, self._images) = False, collapsed_time(fine.columns)
                 if _LEAST_GAIN * columns.length <= fine.columns.length:
                     self._collapsed = self._solver(columns)
+            elif self._graph_is_due():
+                self._search_graph()
             elif self._witness_is_due():
                 self._look_for_witness()
             elif self._collapsed is not None and self._collapsed_spent < _COLLAPSED_SHARE * fine.spent:
@@ -126,31 +128,29 @@ class ModelBounds:
         if not collapsed.solved:
             collapsed.prove(self._enough())
             fine.raise_to(collapsed.lower, collapsed.method)
-        elif fine.lower > collapsed.lower + min(_MOST_SPARE, collapsed.lower // 3):
+        elif fine.lower > collapsed.lower + min(MOST_SPARE, collapsed.lower // 3):
             self._collapsed = None
         else:
             self._lift(collapsed)
         if collapsed.word is not None and collapsed.word is not self._unlifted and fine.lower < math.inf:
             self._unlifted, weight = collapsed.word, len(collapsed.word)
             if collapsed.has_matrices and not collapsed.solved and weight < self.upper:
-                lifts = Lifts(fine.columns, self._images, Clusters(collapsed.columns), weight)
-                fine.offer(lifts.lightest(collapsed.word[None], weight + _MOST_SPARE)[0])
+                lifts = Lifts(fine.columns, self._images, Clusters(collapsed.columns))
+                fine.offer(lifts.lightest([collapsed.word.tolist()], weight, weight + MOST_SPARE)[0])
         self._learn(COLLAPSED_TIME)
 
     def _lift(self, collapsed: Solver) -> None:
         fine, weight = self._fine, int(self._fine.lower)
         edges = len(fine.columns.targets)
-        if self._generators is None and self._collapsed_spent > _SYMMETRY_WORK * edges:
+        if self._generators is None and self._collapsed_spent > LOADING_WORK + _SYMMETRY_WORK * edges:
             small = edges <= _MOST_EDGES and collapsed.small
             self._generators = shared_symmetries(fine.columns, collapsed.columns, self._images) if small else ()
             if self._generators:
                 self._end_lifting()
         if self._lifting is None:
             generators = self._generators or ()
-            lifts = Lifts(fine.columns, self._images, Clusters(collapsed.columns, ALL_WORDS, generators), weight)
-            # The lightest collapsed words are few, and a lift of one that is a little too heavy is a good witness.
-            limit = weight + 1 if weight == collapsed.lower and weight + 1 < self.upper else weight
-            self._lifting = WordSearch(lifts, limit, weight)
+            lifts = Lifts(fine.columns, self._images, Clusters(collapsed.columns, LIGHTEST_WORDS, generators))
+            self._lifting = WordSearch(lifts, weight, weight)
             if self._driver.saving:
                 self._driver.keep(self._lifting, f"lifts of weight {weight} to {fine.name}", generators)
         search = self._lifting
@@ -168,6 +168,29 @@ class ModelBounds:
         if self._lifting is not None:
             self._driver.release(self._lifting)
             self._lifting = None
+
+    def _graph_is_due(self) -> bool:
+        if self._fine.graphlike or self._fine.spent < SHORTEST_TURN / 4:
+            return False
+        graph = self._graph[0]
+        return not graph.solved and graph.spent < _GRAPH_SHARE * self._fine.spent
+
+    def _search_graph(self) -> None:
+        graph, origins = self._graph
+        graph.prove(math.inf)
+        if graph.word is not None:
+            self._offer(origins[graph.word])
+
+    @cached_property
+    def _graph(self) -> tuple[Solver, Array]:
+        """The columns of at most two detectors. Their lightest word takes polynomial time, and is a witness."""
+        chosen = np.flatnonzero(self._whole.degrees() <= 2)
+        return self._part("the graph", self._whole, chosen), chosen
+
+    def _part(self, name: str, columns: Columns, chosen: Array) -> Solver:
+        solver = self._solver(columns.take(chosen).compact())
+        solver.name = name  # It may equal another model, and must not share that one's place in a checkpoint.
+        return solver
 
     def _witness_is_due(self) -> bool:
         fine, spent = self._fine, self._fine.spent + self._collapsed_spent
@@ -200,11 +223,11 @@ class ModelBounds:
         """A part of the whole model that is small enough for matrices, and its columns there."""
         fine = self._fine
         origins = np.arange(self._whole.length) if self._origins is None or not self._exact else self._origins
-        if self._exact and fine.small and self._request.upper_only:
+        if self._exact and fine.small:
             return fine, origins
         columns = fine.columns if self._exact else self._whole
-        chosen = np.arange(columns.length) if self._exact and fine.small else _window(columns)
-        return self._solver(columns.take(chosen).compact()), origins[chosen]
+        chosen = _window(columns)
+        return self._part("the window", columns, chosen), origins[chosen]
 
 
 def _window(columns: Columns) -> Array:

@@ -5,6 +5,7 @@ is the image of a fine word up to weight w, the fine model has none. With its im
 or ruled out, since nearly every one of its columns must be a preimage of one of the image's.
 """
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -16,37 +17,69 @@ from callfront.core.fields import Array, field_of
 from callfront.jit.kernel import kernel, lean
 from callfront.linear.algebra import basis, beyond
 
-_LISTING_SLICE = 2_000_000  # Cycles. It is short, since each word listed takes further work.
-_MOST_WORK = 500_000_000  # For the lifts of one slice.
+MOST_SPARE = 2  # How far above the collapsed distance a weight may be, if that distance is 3 or more.
+_MOST_WORK = 500_000_000  # Cycles for the lifts of one slice.
+_MOST_WORDS, _WORD_WORK = 50_000, 10_000  # The collapsed words of one slice, and the cycles to prepare each.
 _MOST_GENERATORS = 16
 
 
 @dataclass
 class Lifts:
-    """Lists the collapsed words up to `weight`, and returns their lightest lift, which may be heavier than that.
+    """Finds a logical word of the fine model, by lifting every collapsed one up to the same weight.
 
     Its `total` is the number of slices that gave up. Unless that is 0, the search proves nothing.
     """
 
     fine: Columns
     images: Array  # For each fine column, its collapsed one, or -1.
-    listing: Clusters
-    weight: int
+    listing: Clusters  # Of the collapsed model, for `LIGHTEST_WORDS`.
 
     def root(self, limit: int) -> Array:
-        return self.listing.root(self.weight)
+        return self.listing.root(limit)
 
     def advance(self, state: tuple[Array, int]) -> Found:
-        nodes, limit = state
-        listed = self.listing.search(nodes, self.weight, _LISTING_SLICE)
-        word, work = self.lightest(listed.words, max(limit, self.weight))
-        words = word.reshape(min(1, len(word)), len(word))
-        return Found(listed.nodes, listed.work + work, words, int(work >= _MOST_WORK))
+        listed, limit = self.listing.advance(state), state[1]
+        words = self._with_splits([frozenset(word) - {-1} for word in listed.words.tolist()], limit)
+        if len(words) > _MOST_WORDS:
+            return Found(listed.nodes, listed.work + _MOST_WORK, listed.words[:0], 1)
+        word, work = self.lightest(words, limit, limit)
+        spent = listed.work + work + _WORD_WORK * len(words)
+        return Found(listed.nodes, spent, word.reshape(min(1, len(word)), len(word)), int(work >= _MOST_WORK))
 
-    def lightest(self, words: Array, limit: int) -> tuple[Array, int]:
-        """The lightest lift, up to `limit`, of any of these words (empty if none), and the work done."""
-        word, work = _lightest_lift(*self._lists, self.images, words, self.weight, limit)
+    def lightest(self, words: Sequence[Collection[int]], least: int, limit: int) -> tuple[Array, int]:
+        """The lightest lift up to `limit` of any of the words, or the first of weight `least`, and the work done."""
+        padded = np.array([sorted(word) + [-1] * (limit - len(word)) for word in words], np.int64).reshape(-1, limit)
+        word, work = _lightest_lift(*self._lists, self.images, padded, least, limit)
         return word, work
+
+    def _with_splits(self, words: list[frozenset[int]], limit: int) -> list[frozenset[int]]:
+        """Add the words that the listing skips, since it looks for the lightest ones.
+
+        It skips a word of which a proper part flips no detector, but such a word weighs at least 3 more than the
+        distance. It also skips one with two columns whose sum is a third. That comes from a lighter word, which
+        has the third in their place.
+        """
+        seen = set(words)
+        for word in words:  # The list grows during the loop.
+            if len(word) < limit and len(words) <= _MOST_WORDS:
+                split = (word - {column} | pair for column in word for pair in self._splits[column] if not pair & word)
+                new = [longer for longer in dict.fromkeys(split) if longer not in seen]
+                seen.update(new)
+                words += new
+        return words
+
+    @cached_property
+    def _splits(self) -> list[list[frozenset[int]]]:
+        """For each collapsed column, the conflicting pairs of which it is the sum."""
+        collapsed, graph = self.listing.columns, self.listing.arguments[0]
+        targets = [frozenset(collapsed.of(column).tolist()) for column in range(collapsed.length)]
+        columns = {flipped: column for column, flipped in enumerate(targets)}
+        splits: list[list[frozenset[int]]] = [[] for _ in targets]
+        ones = np.repeat(np.arange(collapsed.length), np.diff(graph.conflict_starts))
+        for one, other in zip(ones.tolist(), graph.conflicts.tolist(), strict=True):
+            if one < other:
+                splits[columns[targets[one] ^ targets[other]]].append(frozenset((one, other)))
+        return splits
 
     @cached_property
     def _lists(self) -> tuple[Array, ...]:

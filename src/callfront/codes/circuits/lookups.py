@@ -19,7 +19,7 @@ from callfront.linear.methods.shared import DEPTH, PATH, SHARE, STOP, load, path
 from callfront.linear.vectors import U
 
 MOST_OBSERVABLES = 4  # Every nonzero combination of them is looked up.
-_MOST_PAIRED = 10_000  # Of more columns than this, only the last one is looked up.
+_MOST_PAIRED = 9000  # Of more columns than this, only the last one is looked up.
 
 
 class _Index(NamedTuple):
@@ -58,7 +58,7 @@ class Lookups:
         return path_root(limit)
 
     def advance(self, state: tuple[Array, int]) -> Found:
-        nodes, word, work = _search(self._index, *state, SLICE)
+        nodes, word, work = _search(self._index, *state, SLICE + self.clusters.columns.length)
         return Found(nodes, work, word.reshape(min(1, len(word)), len(word)))
 
     @cached_property

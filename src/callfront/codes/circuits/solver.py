@@ -21,6 +21,7 @@ from callfront.search.driver import Driver
 
 REDUCTIONS, LOOKUPS = "reductions", "lookups"
 SHORTEST_TURN = 2e7  # Cycles.
+LOADING_WORK = 3e8  # To load the kernels for matrices, or the library that finds symmetries.
 MOST_ENTRIES = 2**26  # Of a model that may also be held as matrices.
 _LEAD = 32  # The search that seems quicker gets at most this many times the work of the other.
 BYTES_PER_ENTRY = 8  # For those matrices and the copies that reducing them takes.
@@ -91,14 +92,15 @@ class Solver:
     def prove(self, enough: float) -> None:
         """Take a turn at finding the lightest word, or at proving that none is lighter than `enough`."""
         n, height, too_dense = self.columns.length, self.columns.height, self._most_degree > MOST_DEGREE
-        price_of_matrices = SHORTEST_TURN + n * height * (20 + height / 200)
+        price_of_matrices = LOADING_WORK + n * height * (20 + height / 200)
         if self.graphlike:
             if self._turn(CYCLES, self._cycles, self.columns.detectors + 1):
                 self.raise_to(self.upper, CYCLES)
         elif not too_dense and self._lookups_are_next():
             self._refute(LOOKUPS, self._lookups)
-        elif (too_dense or self.spent > price_of_matrices) and self.small:
-            if side := self._with_matrices():
+        elif (too_dense or self.has_matrices or self.spent > price_of_matrices) and self.small:
+            side = self._with_matrices()  # This finds a first witness, which may settle the question.
+            if side is not None and self.lower < min(enough, self.upper):
                 before = side.spent
                 side.prove(int(min(enough, side.upper)), self._driver, self._progress)
                 self.spent += side.spent - before

@@ -19,7 +19,7 @@ from callfront.linear.methods.tanner_graph import tanner_graph
 from callfront.linear.symmetry import group_elements
 from callfront.search.driver import Driver
 
-SLICE = 10_000_000  # Cycles.
+SLICE = 10_000_000  # Cycles. A kernel counts its set-up too, so that is added, or a large model would never advance.
 _MOST_BLOCKS = 256
 _MOST_PAIRS = 6e7  # Conflicts are sought only among this many pairs of columns, since they take time and memory.
 
@@ -52,7 +52,7 @@ class Cycles:
         return path_root(0)
 
     def advance(self, state: tuple[Array, int]) -> Found:
-        nodes, word, _, work = search_cycles(None, self._graph, *state, SLICE)
+        nodes, word, _, work = search_cycles(None, self._graph, *state, SLICE + self.columns.height + 1)
         return Found(nodes, work, word.reshape(min(1, len(word)), len(word)))
 
     @cached_property
@@ -76,11 +76,9 @@ class Clusters:
         return path_root(limit)
 
     def advance(self, state: tuple[Array, int]) -> Found:
-        return self.search(*state, SLICE)
-
-    def search(self, nodes: Array, limit: int, work_limit: int) -> Found:
+        nodes, limit = state
         # Each slice starts by setting up a counter for every column, which must not take most of its time.
-        work_limit = max(work_limit, 100 * self.columns.length)
+        work_limit = max(SLICE, 100 * self.columns.length)
         nodes, words, _, work = search_clusters(None, *self.arguments, 0, self.wanted, nodes, limit, work_limit)
         return Found(nodes, work, words.reshape(-1, len(words) if self.wanted == ANY_WORD and len(words) else limit))
 
