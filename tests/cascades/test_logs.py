@@ -225,7 +225,7 @@ def test_past_the_size_limit_a_tree_is_repaired_to_its_least_leaf(seed, monkeypa
     task = cf.Task(random.integers(4, size=60), random.random((60, 4)) < 0.3, sources=sources)
     asked = {"calls": 3, "verifications": 1, "total": 3 + seed % 2, "least_leaf": 2 + seed, "thresholds": 2}
     exact = cf.plan(task, **asked)
-    monkeypatch.setattr("callfront.tables.cascades.cells._MOST_LINKS", 20)
+    monkeypatch.setattr("callfront.tables.cascades.cells.MOST_LINKS", 20)
     repaired = cf.plan(task, **asked, certificate=True)
     assert cf.plan(task, **asked | {"calls": 1}).success <= repaired.success <= exact.success <= repaired.upper
     assert repaired.upper <= cf.plan(task, **asked | {"least_leaf": 1}).success
@@ -237,7 +237,7 @@ def test_past_the_size_limit_a_plan_is_the_best_below_its_first_call(seed, monke
     random = np.random.default_rng(seed)
     sources = {name: random.integers(2, size=160) for name in "abcdef"}
     task = cf.Task(accept=random.random((160, 4)) < 0.3, sources=sources)
-    monkeypatch.setattr("callfront.tables.cascades.cells._MOST_LINKS", 200)  # Enough for two calls.
+    monkeypatch.setattr("callfront.tables.cascades.cells.MOST_LINKS", 200)  # Enough for two calls.
     plan = cf.plan(task, calls=3, least_leaf=18)
     first = sources[cf.plan(task, calls=2, least_leaf=18).policy.nodes[0].source]
     sides = [task.subset(first == reply) for reply in (0, 1)]

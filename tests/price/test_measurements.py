@@ -2,6 +2,7 @@
 
 import copy
 import itertools
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -159,7 +160,7 @@ def test_the_greedy_policy_tells_apart_all_rows_that_differ(seed):
     x, y, z = task.sources
     alike = np.unique(np.column_stack([x.values, np.nan_to_num(y.values), z.codes]), axis=0, return_inverse=True)[1]
     best = sum(np.bincount(task.answers[alike == one], task.weights[alike == one]).max() for one in set(alike))
-    policy = greedy_policy(task, costs, SetupMeter())
+    policy = greedy_policy(task, costs, SetupMeter())[0]
     assert cf.audit(task, policy, slack=False).success == pytest.approx(best / task.total)
 
 
@@ -170,3 +171,28 @@ def test_bounds_hold_for_thresholds_that_were_not_searched():
     result = cf.price(task, calls=3, success=0.99, costs=dict.fromkeys("abcd", 2), folds=0)
     assert result.status == "bounded"
     assert result.lower <= 0.99 * 4  # Measuring a and b always succeeds.
+
+
+def test_more_calls_never_score_lower():
+    rng = np.random.default_rng(1)
+    task = cf.Task(answers=rng.integers(2, size=400), sources={"x": np.arange(400) + 0.5})
+    results = [cf.price(task, calls=calls, success="max", folds=0) for calls in (2, 3, 4)]
+    assert [result.success for result in results] == sorted(result.success for result in results)
+
+
+@pytest.mark.parametrize(("bands", "calls"), [(4, 4), (20, None)])
+def test_a_default_cap_gives_way_to_the_success_asked_for(bands, calls):
+    values = np.arange(2 * bands + 40) % bands + 0.5
+    result = cf.price(cf.Task(answers=values // 1 % 2, sources={"x": values}), success=1, costs={"x": 7}, folds=0)
+    assert (result.status, result.calls, result.expected_cost) == ("optimal", calls, pytest.approx(7))
+
+
+def test_heart_disease_with_the_costs_of_its_tests():
+    if not (path := Path(__file__).parents[3] / "shared/data/logs/heart.csv").exists():
+        pytest.skip("needs ../shared")
+    costs = dict.fromkeys(("age", "sex", "cp", "trestbps"), 1) | {"chol": 7.27, "fbs": 5.2, "restecg": 15.5}
+    costs |= {"thalach": 102.9, "thal": 102.9, "ca": 100.9} | dict.fromkeys(("exang", "oldpeak", "slope"), 87.3)
+    task = cf.load(path, answer="num", sources="*")
+    usual = cf.price(task, costs=costs, folds=0)
+    assert (usual.status, usual.calls, usual.success) == ("optimal", 2, pytest.approx(249 / 303))
+    assert cf.price(task, costs=costs, calls=3, success=0.85, folds=0).expected_cost < 25

@@ -105,6 +105,7 @@ def price(
         memory=options.memory,
         timed=time_limit is not None,
         certificate=certificate,
+        notes=("the expected cost includes that of wrong answers",) if wrong else (),
     )
     if is_bank and (question.is_cascade(priced) or question.folds):
         raise InputError("folds, least_leaf and costs of responses apply to a task, not to a bank; leave them out")

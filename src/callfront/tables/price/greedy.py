@@ -1,5 +1,6 @@
 """A greedy policy over every threshold, which calls until each row is solved or no call tells the rows apart."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -17,8 +18,8 @@ MOST_GREEDY_CELLS = 2**22  # Rows × responses × sources.
 _SPLIT_WORK = 2**12  # In array cells: the overhead of trying one source in one node.
 
 
-def greedy_policy(task: Task, costs: Costs, meter: SetupMeter) -> TreePolicy:
-    """The most successful policy without verifications, on noiseless sources. It raises `SetupStopped` at a stop.
+def greedy_policy(task: Task, costs: Costs, meter: SetupMeter) -> tuple[TreePolicy, list[Test]]:
+    """The most successful policy without verifications, and its tests. It raises `SetupStopped` at a stop.
 
     Rows of which the best response misses k are taken to need log2(1 + k) more calls, and each call is the one that
     lowers this estimate most for its cost. Unlike information gain, this halves a source whose answers alternate.
@@ -26,6 +27,7 @@ def greedy_policy(task: Task, costs: Costs, meter: SetupMeter) -> TreePolicy:
     accept = task.pass_counts(np.arange(len(task)))
     sums = np.column_stack([task.weights, task.solvable, accept])
     called: list[Test] = []
+    distinct = cache(lambda source: np.unique(source.values[~np.isnan(source.values)]))
 
     def answer(rows: Indices) -> Listing:
         return Listing([task.responses[int((task.weights[rows] @ accept[rows]).argmax())]])
@@ -41,12 +43,20 @@ def greedy_policy(task: Task, costs: Costs, meter: SetupMeter) -> TreePolicy:
 
     def node(given: tuple[Indices, int, Test], place: Place) -> Node:
         rows, paid, test = given
+        if test.threshold is not None:
+            test.threshold = _threshold_above(test.threshold, distinct(test.source))
         called.append(test)
         codes, paid = Test(test.source.take(rows), (), test.threshold).codes(), paid | costs.fees_of(test.source.name)
         branches = tuple((test.replies[code], place(state(rows[codes == code], paid))) for code in np.unique(codes))
         return CallNode(test.source.name, branches, place(answer(rows)), test.threshold)
 
-    return TreePolicy(tuple(grown(state(np.flatnonzero(task.weights), 0), node, id)), source_types(called))
+    return TreePolicy(tuple(grown(state(np.flatnonzero(task.weights), 0), node, id)), source_types(called)), called
+
+
+def _threshold_above(value: float, distinct: Floats) -> float:
+    """The threshold that `candidate_tests` puts next above a value. The highest value gets the one below it."""
+    gap = min(int(np.searchsorted(distinct, value)), len(distinct) - 2)
+    return between(*distinct[gap : gap + 2].tolist()) if gap >= 0 else value
 
 
 def _calls_needed(sums: Floats) -> Any:
@@ -69,6 +79,6 @@ def _best_split(source: Source, rows: Indices, sums: Floats) -> tuple[float, Tes
         return None
     gaps = gaps if len(gaps) else np.array([known - 1])
     left = _calls_needed(below[gaps]) + _calls_needed(below[known - 1] - below[gaps])
-    gap = int(gaps[left.argmin()])
-    threshold = between(*values[gap : gap + 2].tolist()) if gap + 1 < known else float(values[gap])
-    return float(left.min() + _calls_needed(below[-1] - below[known - 1])), Test(source, THRESHOLD_REPLIES, threshold)
+    threshold = float(values[gaps[left.argmin()]])
+    missing = _calls_needed(below[-1] - below[known - 1])
+    return float(left.min() + missing), Test(source, THRESHOLD_REPLIES[: 2 + (known < len(rows))], threshold)

@@ -38,17 +38,32 @@ class Pricing:
     """Solves on construction. `_ideal` gives R_n at a success, for all but a cascade."""
 
     def __init__(self, task: Task, question: Question, driver: Driver) -> None:
-        self._task, self._question, self._driver = task, question, driver
+        self._task, self._driver = task, driver
         self._ideal: Callable[[float], Frontier] | None = None
         if not question.is_cascade(task):
             frontier = Questions(task, USUAL_GAP, driver, question.certificate)
             self._ideal = cache(lambda success: frontier.point(question.verifications, min(success, task.reachable)))
-        self._solving = Solving(task, question, driver, ideal=self._ideal)
+        self._question, self._solving = self._solved(question)
         self._hull = self._solving.hull
         steps = [(question.costs.each(test.source.name), max(2, len(test.replies))) for test in self._solving.tests]
         steps = steps or [(question.costs.call, 2)]
         self._replies = max(replies for _, replies in steps)
         self._per_bit = min(cost / math.log2(replies) for cost, replies in steps)
+
+    def _solved(self, question: Question) -> tuple[Question, Solving]:
+        """The first cap that reaches the success asked for; failing that, the one that comes nearest."""
+        *capped, last = question, *question.with_higher_caps()
+        tried = []
+        for asked in capped:
+            tried.append((asked, solving := Solving(self._task, asked, self._driver, self._task)))
+            if solving.hull.highest >= (question.success or 0) - SUCCESS_TOLERANCE or self._driver.should_stop():
+                break
+        else:
+            tried.append((last, Solving(self._task, last, self._driver, ideal=self._ideal)))
+        asked, solving = max(tried, key=lambda pair: pair[1].hull.highest)
+        if capped and solving.hull.highest < (question.success or 0) - SUCCESS_TOLERANCE:
+            solving.knows_highest, solving.reason = False, tried[-1][1].reason  # A higher cap may yet reach it.
+        return asked, solving
 
     def result(self, for_user: Callable[[TreePolicy], TreePolicy], problem: Callable[[], Json]) -> Price:
         """`for_user` turns a policy for the task into the one that the user gets, and `problem` is the user's."""

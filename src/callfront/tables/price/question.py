@@ -10,8 +10,12 @@ from callfront.tables.costs import Costs
 from callfront.tables.held_out import Units
 from callfront.tables.task import Task
 
-_FREE_TO_CHANGE = ("memory", "timed", "certificate", "notes", "brief")
+_FREE_TO_CHANGE = ("memory", "timed", "certificate", "notes", "brief", "soft_cap")
 _MOST_USUAL_CALLS = 4
+_PAID_TESTS = "free tests of what is paid for"
+_UNCAPPED = (
+    f"{_MOST_USUAL_CALLS} calls did not reach this success, so there is no cap, and the policy may memorise the rows"
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +37,7 @@ class Question:
     folds: int | str | None = None
     brief: bool = False  # A fold that the user did not ask for settles for the best policy of a short search.
     notes: tuple[str, ...] = ()  # On what was left to a default.
+    soft_cap: bool = False  # Whether `calls` is a default that rises until `success` is reached. Its note is the last.
 
     @property
     def interleaved(self) -> bool:
@@ -43,6 +48,14 @@ class Question:
         options = {name: value for name, value in vars(self).items() if name not in _FREE_TO_CHANGE}
         return options | {"costs": {key: value for key, value in self.costs.to_json().items() if value != []}}
 
+    def with_higher_caps(self) -> list["Question"]:
+        """The questions to try in turn if a soft cap keeps the success out of reach. The last has no cap."""
+        if not self.soft_cap or self.calls is None:
+            return []
+        caps = [*range(self.calls + 1, _MOST_USUAL_CALLS + 1), None]
+        notes = [_cap_note(_PAID_TESTS, cap) if cap else _UNCAPPED for cap in caps]
+        return [replace(self, calls=cap, notes=(*self.notes[:-1], note)) for cap, note in zip(caps, notes, strict=True)]
+
     def is_cascade(self, task: Task) -> bool:
         """Whether only the search for cascades can answer it."""
         return task.passes is not None or task.cost is not None or (self.least_leaf or 1) > 1
@@ -50,7 +63,7 @@ class Question:
 
 def with_defaults(task: Task, question: Question, verifications_given: bool) -> Question:
     """Cap free calls on a sample of cases, and say where a default gives less than a cascade."""
-    notes, calls = [], question.calls
+    notes, calls, soft = list(question.notes), question.calls, False
     if task.cost is not None and not verifications_given:
         notes.append("without a verification a policy makes one draw; give verifications to sample again or escalate")
     if task.passes is not None and task.cost is None:
@@ -60,10 +73,13 @@ def with_defaults(task: Task, question: Question, verifications_given: bool) -> 
     if calls is None and exact and (free or costs.fees) and Units(task).sampled:
         usual = usual_calls(task, question.verifications, 2 if free else _MOST_USUAL_CALLS)
         if usual < len(task.sources) or "numeric" in task.kinds.values():
-            calls = usual
-            what = "free tests of what is paid for" if costs.fees else "free calls without a cap"
-            notes.append(f"{what} would memorise the rows, so the cap is {calls}; calls sets another")
-    return replace(question, calls=calls, notes=tuple(notes))
+            calls, soft = usual, not free and bool(question.success)
+            notes.append(_cap_note(_PAID_TESTS if costs.fees else "free calls without a cap", calls))
+    return replace(question, calls=calls, notes=tuple(notes), soft_cap=soft)
+
+
+def _cap_note(what: str, calls: int) -> str:
+    return f"{what} would memorise the rows, so the cap is {calls}; calls sets another"
 
 
 def refuse_unpriceable(task: Task, question: Question) -> None:

@@ -9,13 +9,14 @@ import numpy as np
 
 from callfront.core.errors import InputError, quoted
 from callfront.policies.building import listing
+from callfront.policies.tree import CallNode
 from callfront.search.driver import Driver
 from callfront.tables.candidates import Test, candidate_tests, thinned
 from callfront.tables.cascades.draws import short_row_notes
 from callfront.tables.cascades.rules import is_quick
 from callfront.tables.frontier.result import Frontier
 from callfront.tables.goals import SIZE_LIMIT, unreachable
-from callfront.tables.hull import SUCCESS_TOLERANCE, Hull, Line, Point, Solver
+from callfront.tables.hull import NO_LOSS, SUCCESS_TOLERANCE, Hull, Line, Point, Solver
 from callfront.tables.merging import MOST_CELLS, Merged, merged
 from callfront.tables.price.greedy import MOST_GREEDY_CELLS, greedy_policy
 from callfront.tables.price.question import Question
@@ -63,6 +64,21 @@ class Solving:
                 self._solve_table(ideal)
         except SetupStopped as stop:
             self._answer_at_once(stop.reason or SIZE_LIMIT)
+        if self.thinned and 1 < (question.calls or 0) <= _DEEPEST_TABLE and not driver.should_stop():
+            self._add_fewer_calls(whole or task)
+
+    def _add_fewer_calls(self, whole: Task) -> None:
+        """Add the policies of a lower cap, which searches more thresholds and so may do better."""
+        question, hull = self._question, self.hull
+        fewer = Solving(self._task, replace(question, calls=(question.calls or 0) - 1), self._driver, whole)
+        self.hull = Hull([*hull.corners, *fewer.hull.corners], self.paid[0])
+        gained = self.hull.highest - hull.highest
+        self.hull.lines = [Line(slope, least + slope * gained) for slope, least in hull.lines if slope < NO_LOSS]
+        self.hull.resolution, self.hull.unresolved = hull.resolution, hull.unresolved
+        nodes = (node for point in fewer.hull.corners for node in point.build("q").nodes)
+        called = {(node.source, node.threshold) for node in nodes if isinstance(node, CallNode)}
+        used = [test for test in fewer.tests if (test.source.name, test.threshold) in called]
+        self.tests, self.work = _joined(self._task, self.tests, used), self.work + fewer.work
 
     def _needs_table(self) -> bool:
         """Whether a cascade's table is the best search for costs that sources share, or for thresholds under a cap."""
@@ -101,20 +117,22 @@ class Solving:
         if self.thinned:
             self._weaken([Line(0.0, 0.0)], solver.stopped)
         if greedy is not None:
-            self._add_greedy(greedy)
+            self._add_greedy(*greedy)
 
-    def _greedy(self) -> Point | None:
+    def _greedy(self) -> tuple[Point, list[Test]] | None:
         task, costs = self._task, self._question.costs
         if len(task) * len(task.responses) * len(task.sources) <= MOST_GREEDY_CELLS:
             with suppress(SetupStopped):
-                return measured(task, greedy_policy(task, costs, SetupMeter(self._driver)), costs)
+                policy, called = greedy_policy(task, costs, SetupMeter(self._driver))
+                return measured(task, policy, costs), called
         return None
 
-    def _add_greedy(self, point: Point) -> None:
+    def _add_greedy(self, point: Point, called: list[Test]) -> None:
         if point.success > self.hull.highest + SUCCESS_TOLERANCE / 2:
             self.hull = Hull([*self.hull.corners, point], self.paid[0])
         else:
             self.hull.add([point])
+        self.tests = _joined(self._task, called, self.tests)
         solves_all = self.hull.highest >= self._task.reachable - SUCCESS_TOLERANCE / 2
         self.knows_highest |= solves_all or not self._question.verifications
         self._check_target()
