@@ -39,6 +39,14 @@ def test_the_last_attribute_is_the_answer_and_each_source_has_its_declared_kind(
     assert cf.load(tmp_path / name).to_json() == expected.to_json()
 
 
+def test_plain_rows_are_read_as_those_that_need_the_full_parser(saved):
+    plain = WEATHER.replace("'hot, dry'", "hot").replace(",1,1,", " , 1,\t1,")
+    assert cf.load(saved(plain, "plain.arff")).to_json() == cf.load(saved(WEATHER, "weather.arff")).to_json()
+    for old, new in (("sunny,85", "foggy,85"), ("85", "hot"), ("hot,no", "no"), ("hot,no", "hot,no,no")):
+        with pytest.raises(cf.InputError, match="line 13 is not valid ARFF"):
+            cf.load(saved(plain.replace(old, new), "plain.arff"))
+
+
 def test_options_name_other_roles_and_kinds(saved):
     path = saved(WEATHER, "weather.arff")
     task = cf.load(path, answer="floor", weight="weight", kinds={"Air Temperature": "categorical"})

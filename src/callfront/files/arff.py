@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from typing import Any
 
 from callfront.core.errors import InputError
 from callfront.files.roles import Roles, folded
@@ -29,36 +30,70 @@ def is_arff(content: bytes, suffix: str) -> bool:
 
 def read_arff(content: bytes, file: str = "", declared: bool = False) -> Table:
     """A column for each attribute. With `declared`, numeric and nominal ones carry their kind of source."""
-    import arff
     import polars as pl
 
-    lines = re.split(r"\r\n?|\n", decode(content))
-    names, kinds = _simplify_header(lines)
+    lines = decode(content).replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    names, kinds, start = _simplify_header(lines)
     refuse_if_large(len(lines), len(names))
     require_memory(len(lines), len(names), len(content) + _BYTES_A_PARSED_CELL * len(lines) * len(names))
+    columns = _plain_rows(lines[start:], [form for _, form in _parsed(lines[:start])["attributes"]])
+    if columns is None:
+        columns = [pl.Series(values, strict=False) for values in zip(*_parsed(lines)["data"], strict=True)]
+    frame = pl.DataFrame({str(at): as_text(cells) for at, cells in enumerate(columns)})
+    table = table_of(names, trimmed(frame), Origin(file=file))
+    return [replace(column, kind=kinds[column.place - 1]) for column in table] if declared else table
+
+
+def _parsed(lines: list[str]) -> Any:
+    import arff
+
     try:
-        rows = arff.load(lines)["data"]
+        return arff.load(lines)
     except arff.ArffException as error:
         fix = _FAULTS.get(type(error).__name__, "correct it")
         raise InputError(f"line {error.line} is not valid ARFF; {fix}") from None
     except (ValueError, LookupError, OverflowError):
         raise InputError("it is not valid ARFF; export it again") from None
-    columns = zip(*rows, strict=True)
-    frame = pl.DataFrame({str(at): as_text(pl.Series(values, strict=False)) for at, values in enumerate(columns)})
-    table = table_of(names, trimmed(frame), Origin(file=file))
-    return [replace(column, kind=kinds[column.place - 1]) for column in table] if declared else table
 
 
-def _simplify_header(lines: list[str]) -> tuple[list[str], list[str | None]]:
-    """Each attribute's name and kind. Its line is rewritten in a form that liac-arff reads rightly.
+def _plain_rows(lines: list[str], forms: list[Any]) -> list[Any] | None:
+    """The columns of valid, dense rows that split at every comma, which Polars reads fast; None for other rows."""
+    import polars as pl
 
-    That parser refuses dates, ranges and a tab after a keyword. It also cuts the fraction off an `integer`.
+    rows = [line for line in map(str.strip, lines) if line and line[0] != "%"]
+    text = "\n".join(rows)
+    if text.count(",") != len(rows) * (len(forms) - 1) or any(mark in text for mark in ('"', "\\", "{", "'?'")):
+        return None
+    try:
+        frame = pl.read_csv(text.encode(), has_header=False, infer_schema=False, quote_char=None)
+    except pl.exceptions.PolarsError:
+        return None
+    columns = []
+    for written, form in zip(trimmed(frame).iter_columns(), forms, strict=False):
+        cells = written.set((written == "?").fill_null(False), None)
+        if form == "NUMERIC":
+            valid = cells.null_count() == (cells := cells.cast(float, strict=False)).null_count()
+        elif form == "STRING":
+            valid = not cells.str.contains("'", literal=True).any()
+        else:
+            valid = set((cells := cells.str.strip_prefix("'").str.strip_suffix("'")).unique()) <= {*form, None}
+        if not valid:
+            return None
+        columns.append(cells)
+    return columns if len(columns) == frame.width == len(forms) else None
+
+
+def _simplify_header(lines: list[str]) -> tuple[list[str], list[str | None], int]:
+    """Each attribute's name and kind, and the index of the line below `@data`.
+
+    The header is rewritten for liac-arff, which refuses dates, ranges and a tab after a keyword, and cuts the fraction
+    off an `integer`.
     """
     names, kinds = list[str](), list[str | None]()
     for index, line in enumerate(map(str.strip, lines)):
         lines[index] = "@relation table" if line.lower().startswith("@relation") else line
         if line.lower().startswith("@data"):
-            break
+            return names, kinds, index + 1
         if found := _ATTRIBUTE.match(line):
             form, word = found[4], found[4].lower()
             names.append(found[3] or re.sub(r"\\(.)", r"\1", found[2]))
@@ -67,7 +102,7 @@ def _simplify_header(lines: list[str]) -> tuple[list[str], list[str | None]]:
             lines[index] = f"@attribute a{index} {form}"
         elif line and not line.lower().startswith(("%", "@relation")):
             raise InputError(f"line {index + 1} is not valid ARFF; write @attribute NAME TYPE, or @data above the rows")
-    return names, kinds
+    return names, kinds, len(lines)
 
 
 def with_class(table: Table, roles: Roles) -> Roles:
