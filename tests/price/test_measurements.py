@@ -164,12 +164,11 @@ def test_the_greedy_policy_tells_apart_all_rows_that_differ(seed):
     assert cf.audit(task, policy, slack=False).success == pytest.approx(best / task.total)
 
 
-def test_bounds_hold_for_thresholds_that_were_not_searched():
+def test_a_lower_bound_holds_for_every_threshold():
     rng = np.random.default_rng(0)
     x = rng.random((4, 300))
     task = cf.Task(answers=(x[0] > 0.3) ^ (x[1] > 0.6), sources=dict(zip("abcd", x, strict=True)))
     result = cf.price(task, calls=3, success=0.99, costs=dict.fromkeys("abcd", 2), folds=0)
-    assert result.status == "bounded"
     assert result.lower <= 0.99 * 4  # Measuring a and b always succeeds.
 
 

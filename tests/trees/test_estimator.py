@@ -82,3 +82,9 @@ def test_the_tree_as_text_and_as_a_figure():
     model = cf.PlanClassifier(calls=1).fit(X[["petal width (cm)"]][:100], y[:100])
     assert model.export_text() == "call petal width (cm)\n├─ ≤ 0.8: answer 0\n└─ > 0.8: answer 1"
     assert "answer 1" in [text.get_text() for text in model.plot(Figure().add_subplot()).texts]
+
+
+@pytest.mark.parametrize(("penalty", "leaves"), [(0, 3), (0.09, 3), (0.11, 2), (0.31, 1)])
+def test_a_leaf_must_gain_its_penalty(penalty, leaves):
+    model = cf.PlanClassifier(calls=2, leaf_penalty=penalty).fit(np.arange(10)[:, None], list("bbbaaaaaab"))
+    assert model.n_leaves_ == leaves

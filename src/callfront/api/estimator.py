@@ -219,7 +219,7 @@ def _holds_numbers(column: Any) -> bool:
     if column.dtype != object:
         return bool(column.dtype.kind in "fiu")
     types = [kind for kind in set(map(type, column)) if kind.__name__ not in ("NoneType", "NAType")]
-    return all(issubclass(kind, Real) and kind is not bool for kind in types)
+    return all(issubclass(kind, Real) and kind.__name__ != "bool" for kind in types)
 
 
 def _least_leaf(given: Any, rows: int) -> int:
