@@ -88,6 +88,13 @@ def task_options(given: dict[str, Any], certificate: bool) -> Options:
     for name in ("thresholds", "least_leaf"):
         if name in given:
             given[name] = count(name, given[name], 1)
+    if "leaf_penalty" in given:
+        penalty = rational("leaf_penalty", given["leaf_penalty"])
+        if penalty < 0:
+            raise InputError(
+                f"leaf_penalty is {quoted(given['leaf_penalty'])}; give a success of 0 or more, such as 0.01"
+            )
+        given["leaf_penalty"] = float(min(1, penalty))  # No leaf can gain more.
     if is_word(given.get("folds"), AUTO):
         given["folds"] = AUTO
     elif "folds" in given:

@@ -45,6 +45,7 @@ class _TaskKeywords(_Keywords, total=False):
     grid: bool
     folds: int | str | None
     least_leaf: int | None
+    leaf_penalty: float | None
     thorough: bool
     memory: float | str | None
 
@@ -68,6 +69,7 @@ def plan(
     grid: bool = False,
     folds: int | str | None = None,
     least_leaf: int | None = None,
+    leaf_penalty: float | None = None,
     thorough: bool = False,
     memory: float | str | None = None,
     time_limit: float | None = None,
@@ -90,10 +92,12 @@ def plan(
     With a noisy one they differ (Proposition 8): the plan needs caps, and is the best one in the `order` given.
     A task's plan is the tree of equation (8), whose cost grows about as (replies of all sources)^calls.
 
-    For a task, `thresholds` caps the candidates of each numeric source, `grid` adds the success under every
-    smaller cap, `folds` adds held-out success (0 for none), and `thorough` proves the best fixed subset however
-    long that takes. `memory` limits the search, in GB (2 by default). `least_leaf` is the fewest rows that a leaf may
-    hold. With pass counts a list may repeat a response. Costs of responses are reported; only `price` minimises them.
+    For a task, the status and bounds are about every threshold of a numeric source, unless `thresholds` narrows the
+    question to so many for each. `grid` adds the success under every smaller cap, `folds` adds held-out success (0 for
+    none), and `thorough` proves the best fixed subset however long that takes. `memory` limits the search, in GB (2 by
+    default). `least_leaf` is the fewest rows that a leaf may hold, and `leaf_penalty` the success that each further
+    leaf must gain.
+    With pass counts a list may repeat a response. Costs of responses are reported; only `price` minimises them.
 
     `executor` distributes the exact search over a cluster, and `checkpoint` names a file from which it resumes.
 
@@ -105,7 +109,9 @@ def plan(
     """
     budget = read_budget(calls, verifications, total, success)
     order = choice("order", order, ORDERS)
+    options: dict[str, Any]
     options = {"thresholds": thresholds, "grid": grid, "thorough": thorough, "memory": memory, "least_leaf": least_leaf}
+    options["leaf_penalty"] = leaf_penalty
     given: dict[str, Any] = {name: value for name, value in options.items() if value is not None and value is not False}
     automatic_folds = is_word(folds, AUTO)  # Unlike a number of folds, this is dropped wherever it does not apply.
     if not automatic_folds and folds not in (None, 0):

@@ -138,8 +138,9 @@ def read_thresholds(task: Task, given: Any, no_calls: bool) -> dict[str, list[An
         require(type(entry.get("narrowed", True)) is bool, "narrowed is not true or false")
         if not entry.get("narrowed", True):
             values = sorted(cells - {None})
+            cuts = values if None in cells else values[:-1]  # The top value tells known values from missing ones.
             split = {bisect_right(values, cut) for cut in thresholds[name]}
-            thresholds[name] += [cut for below, cut in enumerate(values[:possible], 1) if below not in split]
+            thresholds[name] += [cut for below, cut in enumerate(cuts, 1) if below not in split]
     numeric = sum(source.kind == "numeric" for source in task.sources.values())
     require(no_calls or len(thresholds) == numeric, "a numeric source has no entry in thresholds")
     return thresholds

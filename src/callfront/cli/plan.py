@@ -25,6 +25,10 @@ def command(
     order: tasks.Order = "interleaved",
     method: Annotated[str | None, typer.Option(metavar="NAME", help=_METHODS, rich_help_panel="Search")] = None,
     thresholds: tasks.ThresholdCount = None,
+    leaf_penalty: Annotated[
+        float | None,
+        typer.Option(metavar="P", help="The success that each further leaf of a task's plan must gain."),
+    ] = None,
     grid: Annotated[bool, typer.Option("--grid", help="Add a task's success under every smaller cap.")] = False,
     thorough: Annotated[
         bool,
@@ -60,6 +64,7 @@ def command(
             order=order,
             method=method,
             thresholds=thresholds,
+            leaf_penalty=leaf_penalty,
             grid=grid,
             thorough=thorough,
             memory=memory,

@@ -11,7 +11,7 @@ import numpy as np
 from callfront.core.bitsets import bitsets
 from callfront.core.errors import quoted
 from callfront.policies.replies import SourceType
-from callfront.policies.tree import HIGH, LOW
+from callfront.policies.tree import HIGH, LOW, CallNode, TreePolicy
 from callfront.search.driver import Driver
 from callfront.tables.columns import Codes, Flags, Floats, Indices, Label
 from callfront.tables.reduction import SORT_COST, group_rows, word_keys
@@ -23,6 +23,9 @@ from callfront.tables.task import Task
 # How many thresholds all numeric sources share by default, for 1, 2, 3, 4 and more calls.
 _SHARED_THRESHOLDS = (16384, 2048, 768, 256, 128)
 _FEWEST_THRESHOLDS = 8
+# Up to so many thresholds in all, a search with a test for each is as quick as the one over sorted rows.
+_FEW_THRESHOLDS = 128
+_SAMPLE = 256  # Rows. Their distinct values show without a sort that most tables have more.
 _FEWEST_ROWS_FOR_AN_ID = 4
 THRESHOLD_REPLIES = (LOW, HIGH, None)
 _MOST_CELLS = 2**26  # Rows × thresholds, so that a long table gets fewer by default.
@@ -66,7 +69,9 @@ def source_types(tests: Sequence[Test]) -> dict[object, SourceType]:
     return {test.source.name: test.source_type for test in tests}
 
 
-def candidate_tests(task: Task, calls: int | None, thresholds: int | None, driver: Driver | None = None) -> list[Test]:
+def candidate_tests(
+    task: Task, calls: int | None, thresholds: int | None, driver: Driver | None = None, least_leaf: int = 1
+) -> list[Test]:
     """Every test, in the order of the sources. `thresholds` caps the number for each numeric source.
 
     It raises `SetupStopped` if `driver` stops while much is left to do.
@@ -78,8 +83,12 @@ def candidate_tests(task: Task, calls: int | None, thresholds: int | None, drive
         if isinstance(source, Categorical | Noisy):
             tests.append(Test(source, source.replies))
         else:
-            replies = THRESHOLD_REPLIES[: 3 if np.isnan(source.values).any() else 2]
-            tests += [Test(source, replies, cut) for cut in chooser.choose(source, thresholds or 1)]
+            replies = _threshold_replies(source)
+            cuts = chooser.choose(source, thresholds or 1)
+            # A threshold at the top only tells known from missing, which can be best if leaves have a least size.
+            if least_leaf > 1 and len(replies) == 3 and len(cuts) == possible_thresholds(source) > 0:
+                cuts = sorted({*cuts, float(np.nanmax(source.values))})
+            tests += [Test(source, replies, cut) for cut in cuts]
     return tests
 
 
@@ -88,6 +97,17 @@ def default_thresholds(task: Task, calls: int | None) -> int:
     numeric = sum(isinstance(source, Numeric) for source in task.sources)
     shared = _SHARED_THRESHOLDS[-1 if calls is None else min(max(calls, 1), len(_SHARED_THRESHOLDS)) - 1]
     return max(_FEWEST_THRESHOLDS, min(shared, _MOST_CELLS // len(task)) // max(1, numeric))
+
+
+def has_many_thresholds(task: Task, calls: int) -> bool:
+    """Whether the default candidates would leave out a threshold, or be so many that a search of them is slow."""
+    numeric, seen = [source for source in task.sources if isinstance(source, Numeric)], 0
+    for source in numeric:
+        seen += len({value for value in source.values[:_SAMPLE].tolist() if value == value}) - 1
+        if seen > _FEW_THRESHOLDS or len(task) * _FEW_THRESHOLDS > _MOST_CELLS:
+            return True
+    counts = list(map(possible_thresholds, numeric))
+    return bool(counts) and (sum(counts) > _FEW_THRESHOLDS or max(counts) > default_thresholds(task, calls))
 
 
 def thinned(task: Task, tests: list[Test]) -> bool:
@@ -126,8 +146,27 @@ def possible_thresholds(source: Numeric, rising: Floats | None = None) -> int:
     if source not in _POSSIBLE:
         if rising is None:
             rising = np.sort(source.values[~np.isnan(source.values)])
-        _POSSIBLE[source] = int(np.count_nonzero(rising[1:] > rising[:-1])) or int(0 < len(rising) < len(source))
+        distinct = int(np.count_nonzero(rising[1:] > rising[:-1])) + int(len(rising) > 0)
+        note_distinct_values(source, distinct, len(rising) < len(source))
     return _POSSIBLE[source]
+
+
+def note_distinct_values(source: Numeric, distinct: int, missing: bool) -> None:
+    """Keep what a sort of the source has shown, for `possible_thresholds`."""
+    _POSSIBLE[source] = distinct - 1 if distinct > 1 else int(distinct and missing)
+
+
+def tests_of(task: Task, *policies: TreePolicy) -> list[Test]:
+    """The threshold tests that some policies make."""
+    sources = {source.name: source for source in task.sources if isinstance(source, Numeric)}
+    calls = (node for policy in policies for node in policy.nodes if isinstance(node, CallNode))
+    made = dict.fromkeys((node.source, node.threshold) for node in calls if node.threshold is not None)
+    replies = {name: _threshold_replies(sources[name]) for name, _ in made}
+    return [Test(sources[name], replies[name], threshold) for name, threshold in made]
+
+
+def _threshold_replies(source: Numeric) -> tuple[Label, ...]:
+    return THRESHOLD_REPLIES[: 3 if np.isnan(source.values).any() else 2]
 
 
 def id_notes(task: Task) -> tuple[str, ...]:

@@ -24,6 +24,7 @@ class Options:
     grid: bool = False
     folds: int | str | None = None
     least_leaf: int | None = None
+    leaf_penalty: float = 0.0
     thorough: bool = False
     certificate: bool = False
 

@@ -50,7 +50,9 @@ class Thresholds(Record):
     """Which thresholds of a numeric source a result is about."""
 
     source: Any
-    candidates: tuple[float, ...] = field(repr=False)  # Those chosen before a search, and those that the plan tests.
+    candidates: tuple[float, ...] = field(
+        repr=False
+    )  # Those chosen before a search, or else those that the plan tests.
     possible: int  # How many would split the rows in every way that a threshold can.
     narrowed: bool  # Whether the status and the bounds are about the candidates alone, and not every threshold.
 
@@ -83,6 +85,7 @@ class TaskPlan(PolicyResult):
     unsolved: int  # The number of the other rows.
     expected_cost: float | None = None  # Of the responses, where they have costs. A plan does not minimise it.
     least_leaf: int | None = None
+    leaf_penalty: float = 0.0  # If not 0, `lower` and `upper` bound the success less this for each leaf but one.
     no_sources: Listed | None = None
     greedy_list: Listed | None = None  # Only beside a plan that may make no calls.
     greedy: Greedy | None = None

@@ -93,7 +93,7 @@ def _view(result: "TaskPlan | NoisyPlan", others: list[Compared], more: list[Tab
 
 
 def threshold_tables(thresholds: Sequence["Thresholds"]) -> list[Table]:
-    table = Table.of_fields("thresholds", "The thresholds searched", thresholds, "source", "possible", "candidates")
+    table = Table.of_fields("thresholds", "The thresholds", thresholds, "source", "possible", "candidates", "narrowed")
     return [replace(table, on_page=False)] if thresholds else []
 
 
@@ -103,9 +103,14 @@ def threshold_notes(thresholds: Sequence["Thresholds"]) -> list[str]:
         return []
     searched, possible = sum(len(one.candidates) for one in thresholds), sum(one.possible for one in thresholds)
     sources = listed([one.source for one in thresholds], 4)
-    if searched == possible:
+    if all(len(one.candidates) >= one.possible for one in thresholds):
         return [f"Every threshold of {sources} was a candidate."]
-    return [f"The search is over {searched:,} of the {possible:,} thresholds of {sources}; --thresholds N allows more."]
+    if not any(one.narrowed for one in thresholds):
+        return [f"The status and bounds are about all {possible:,} thresholds of {sources}."]
+    return [
+        f"The status and bounds are about only {searched:,} of the {possible:,} thresholds of {sources}; "
+        "leave out --thresholds to ask about all."
+    ]
 
 
 def _held_out_table(points: Sequence["HeldOut"]) -> Table:

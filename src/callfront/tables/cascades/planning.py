@@ -38,7 +38,7 @@ class CascadePlanner:
         usual = next(cap for cap in (budget.verifications, budget.total, _USUAL_VERIFICATIONS) if cap is not None)
         asked = replace(rules, calls=budget.calls, verifications=usual, total=budget.total)
         self._thresholds = threshold_count(task, asked)
-        self.tests = candidate_tests(task, budget.calls, self._thresholds, driver)
+        self.tests = candidate_tests(task, budget.calls, self._thresholds, driver, rules.least_leaf)
         self._caps = Caps(len(self.tests) if budget.calls is None else budget.calls, budget.verifications, budget.total)
         self.work = 0
         self._made: tuple[Caps, Cascades] | None = None

@@ -16,7 +16,6 @@ from callfront.search.driver import AnyExecutor, Driver, refuse_spreading
 from callfront.tables.candidates import thinned, thresholds_of
 from callfront.tables.cascades.draws import most_draws, refuse_noise, short_row_notes
 from callfront.tables.cascades.planning import CascadePlanner
-from callfront.tables.cascades.rules import Rules
 from callfront.tables.coverage.best_list import list_search_bytes
 from callfront.tables.evaluation.flow import flow_of
 from callfront.tables.goals import (
@@ -25,12 +24,12 @@ from callfront.tables.goals import (
     Caps,
     Options,
     Solution,
-    for_every_threshold,
     tightest,
     unreachable,
 )
 from callfront.tables.held_out import Units, fold_count, held_out_success
 from callfront.tables.plan.comparisons import comparisons
+from callfront.tables.plan.engines import over_all_thresholds, over_candidates, widened
 from callfront.tables.plan.listing import ListPlanner, unsearched
 from callfront.tables.results import HeldOut, TaskPlan
 from callfront.tables.sources import Noisy
@@ -39,9 +38,10 @@ from callfront.tables.task import Task
 
 if TYPE_CHECKING:
     from callfront.tables.noisy.planning import NoisyPlan
+    from callfront.tables.thresholds.planner import ThresholdPlanner
     from callfront.tables.trees.planner import TreePlanner
 
-    Planner = ListPlanner | TreePlanner | CascadePlanner
+    Planner = ListPlanner | TreePlanner | CascadePlanner | ThresholdPlanner
 
 Engine = Literal["list", "tree", "cascade", "noisy"]
 Grid = Sequence[Sequence[float | None]]  # The highest success by calls and verifications; None where not proved.
@@ -62,9 +62,13 @@ class Question(NamedTuple):
     options: Options
 
     @property
+    def calls_allowed(self) -> bool:
+        return 0 not in (self.budget.calls, self.budget.total)
+
+    @property
     def engine(self) -> Engine:
         """The search that answers this question."""
-        task, calls_allowed = self.task, 0 not in (self.budget.calls, self.budget.total)
+        task, calls_allowed = self.task, self.calls_allowed
         if task.passes is not None or (calls_allowed and self.options.is_cascade(task)):
             return "cascade"
         if task.noisy_verifier:
@@ -75,6 +79,8 @@ class Question(NamedTuple):
         """Refuse a cluster or a checkpoint that the search could only ignore."""
         if self.options.is_cascade(self.task):
             refuse_spreading("a plan with pass counts or a least leaf", executor, checkpoint)
+        if self.options.leaf_penalty:
+            refuse_spreading("a plan with a penalty for leaves", executor, checkpoint)
         if self.engine == "noisy":
             refuse_spreading("the plan for a noisy verifier", executor, checkpoint)
         if self.options.thorough:
@@ -117,8 +123,12 @@ def plan_task(question: Question, driver: Driver) -> "TaskPlan | NoisyPlan":
     used_up = task.trials is not None and solution.caps.verifications == most_draws(task).sum() - 1
     draws = 1 + min(given, default=math.inf if used_up else verifications)
     notes = [*fields.pop("notes", ()), *short_row_notes(task, draws)]
-    if fields["stopped"] == SIZE_LIMIT and question.engine == "cascade":
+    if fields["stopped"] == SIZE_LIMIT:
         notes.append("the search could not try every plan; lower calls, thresholds or verifications for a proof")
+        if options.thresholds is None and "numeric" in task.kinds.values():
+            notes[-1] += ", or give a time limit to search for longer"
+    if options.leaf_penalty:
+        notes.append(f"the status and bounds are about the success less {options.leaf_penalty:g} for each leaf but one")
     result = TaskPlan(
         status="optimal" if solution.proved else "bounded",
         policy=solution.policy,
@@ -133,6 +143,7 @@ def plan_task(question: Question, driver: Driver) -> "TaskPlan | NoisyPlan":
         unsolved=len(task) - int(np.count_nonzero(task.solvable)),
         expected_cost=None if task.cost is None else flow_of(task, solution.policy).drawn,
         least_leaf=options.least_leaf,
+        leaf_penalty=options.leaf_penalty,
         notes=tuple(notes),
         _problem=question,
         **fields,
@@ -151,7 +162,7 @@ def _search(question: Question, driver: Driver) -> tuple[Solution, dict[str, Any
     task, budget, _, options = question
     try:
         planner = _planner(question, task, driver)
-        if options.grid and not isinstance(planner, ListPlanner | CascadePlanner):
+        if options.grid and hasattr(planner, "start_grid"):
             planner.start_grid(budget)
         solution = planner.solve(budget)
     except SetupStopped as stop:
@@ -159,11 +170,11 @@ def _search(question: Question, driver: Driver) -> tuple[Solution, dict[str, Any
         thresholds = thresholds_of(task, [], narrowed=options.thresholds is not None) if options.certificate else ()
         notes = [stop.note] if stop.note else []
         return unsearched(task, budget), {"stopped": stop.reason, "thresholds": thresholds, "notes": notes}
-    partial = options.thresholds is None and not isinstance(planner, ListPlanner) and thinned(task, planner.tests)
+    partial = options.thresholds is None and hasattr(planner, "tests") and thinned(task, planner.tests)
     if partial:
-        solution = for_every_threshold(solution, task, budget)
+        solution = widened(solution, task, budget, options, most_draws(task), driver)
     fields: dict[str, Any] = {"stopped": None if solution.proved else driver.stopped or SIZE_LIMIT}
-    fields |= comparisons(planner, solution.caps, options)
+    fields |= comparisons(planner, solution, options, partial)
     folds = fold_count(task, options.folds, driver, planner.work if isinstance(planner, CascadePlanner) else 0)
     if not (options.grid or folds):
         return solution, fields
@@ -173,7 +184,9 @@ def _search(question: Question, driver: Driver) -> tuple[Solution, dict[str, Any
         for caps in own:
             own[caps] = planner.success_at(caps, solution.caps.calls)
     if options.grid:
-        fields["grid"] = tuple(tuple(own[caps] for caps in row) for row in rows)
+        # A cell that was searched among fewer thresholds is proved only if it needs none, or loses nothing.
+        proved = {caps: not (partial and caps.calls) or (own[caps] or 0) >= task.reachable - TOLERANCE for caps in own}
+        fields["grid"] = tuple(tuple(own[caps] if proved[caps] else None for caps in row) for row in rows)
     if folds:
         del planner  # Each fold has a layout and a memo of its own, which take the place of these in `memory`.
         with suppress(SetupStopped):
@@ -186,6 +199,14 @@ def _refuse_unplannable(task: Task, budget: Budget, options: Options) -> None:
         refuse_noise(task, sources=options.is_cascade(task) or options.certificate)
     if options.is_cascade(task) and options.thorough:
         raise InputError("no fixed subset is searched with pass counts or a least leaf; leave thorough out")
+    if options.leaf_penalty:
+        task.refuse_counts("leaf_penalty", "its search needs a plain pass or fail")
+        if task.noisy_verifier or "noisy" in task.kinds.values():
+            raise InputError("leaf_penalty needs exact sources and an exact verifier; leave it out")
+        if budget.objective != "success":
+            raise InputError("leaf_penalty lowers the highest success under caps; give calls or total, and no success")
+        if options.certificate or options.grid or options.thorough:
+            raise InputError("a plan with leaf_penalty has no certificate, grid or thorough search; leave one out")
     noisy = next((source for source in task.sources if isinstance(source, Noisy)), None)
     if noisy is not None and budget.calls is None and budget.total is None:
         raise InputError(f"the source {quoted(noisy.name)} is noisy, so the plan needs a cap; give calls or total")
@@ -202,18 +223,9 @@ def _planner(question: Question, training: Task, driver: Driver) -> "Planner":
         if training.accept is not None:
             require_room(list_search_bytes(training.accept), options.memory)
         return ListPlanner(training, driver)
-    if question.engine == "cascade":
-        rules = Rules(
-            draws=most_draws(task),  # Held-out rows must have enough trials for the plan's draws too.
-            least_leaf=options.least_leaf or 1,
-            thresholds=options.thresholds,
-            memory=options.memory,
-            timed=driver.remaining < math.inf,
-        )
-        return CascadePlanner(training, budget, rules, driver)
-    from callfront.tables.trees.planner import TreePlanner  # Deferred: it loads Numba.
-
-    return TreePlanner(training, budget, options.thresholds, options.memory, driver)
+    draws = most_draws(task)  # Held-out rows must have enough trials for the plan's draws too.
+    exact = over_all_thresholds(training, budget, options, draws, driver) if question.calls_allowed else None
+    return exact or over_candidates(training, budget, options, draws, driver)
 
 
 def _cells(task: Task, budget: Budget, caps: Caps, grid: bool) -> list[list[Caps]]:

@@ -37,7 +37,9 @@ class CascadeSolver(RateSolver):
             timed=question.timed,
         )
         if tests is None:
-            tests = candidate_tests(task, question.calls, threshold_count(task, self._rules, question.brief), driver)
+            tests = candidate_tests(
+                task, question.calls, threshold_count(task, self._rules, question.brief), driver, self._rules.least_leaf
+            )
         table = table_of(task, tests, self._rules, driver, question.costs)
         self.tests, self.work, self._draws = table.tests, table.work, table.draws
         self._cascades = Cascades(task, table, self._rules, question.costs, question.interleaved, driver)

@@ -21,6 +21,7 @@ from callfront.tables.merging import MOST_CELLS, Merged, merged
 from callfront.tables.price.greedy import MOST_GREEDY_CELLS, greedy_policy
 from callfront.tables.price.question import Question
 from callfront.tables.price.rates import CappedSolver, RateSolver, measured
+from callfront.tables.price.thresholds import ThresholdSolver, suits
 from callfront.tables.sources import Noisy
 from callfront.tables.stopping import SetupMeter, SetupStopped
 from callfront.tables.task import Task
@@ -57,6 +58,10 @@ class Solving:
         self.searched_calls: int | None = None
         self.tests: list[Test] = []
         self.thinned = False
+        exact = self._over_all_thresholds(whole or task)
+        if exact is not None and exact[0].complete and not exact[0].stopped:
+            self._adopt(*exact)
+            return
         try:
             if question.is_cascade(task) or self._needs_table():
                 self._solve_cascade(whole or task)
@@ -66,6 +71,40 @@ class Solving:
             self._answer_at_once(stop.reason or SIZE_LIMIT)
         if self.thinned and 1 < (question.calls or 0) <= _DEEPEST_TABLE and not driver.should_stop():
             self._add_fewer_calls(whole or task)
+        if exact is not None and (self.thinned or not self.knows_highest or driver.stopped):
+            self._adopt(*exact, beside=self.hull)
+
+    def _over_all_thresholds(self, whole: Task) -> tuple[ThresholdSolver, Hull] | None:
+        """The search over every threshold, as far as it gets. None if it does not apply, or cannot begin."""
+        if not suits(self._task, self._question):
+            return None
+        may_refuse, self._may_refuse = self._may_refuse, False  # Not until it is known what else is searched.
+        try:
+            solver = ThresholdSolver(self._task, whole, self._question, self._driver)
+            self.knows_highest = solver.knows_highest
+            self._refine(solver, Hull(solver.ends(), solver.paid[0]))
+        except SetupStopped:
+            return None
+        finally:
+            self._may_refuse = may_refuse
+        return solver, self.hull
+
+    def _adopt(self, solver: ThresholdSolver, hull: Hull, beside: Hull | None = None) -> None:
+        """Take the answer of the search over every threshold, with what a search among fewer has found `beside` it."""
+        self.tests, self.paid = _joined(self._task, self.tests, solver.tests(hull.corners)), solver.paid
+        self.hull, self.knows_highest = hull, solver.knows_highest or (beside is not None and self.knows_highest)
+        if beside is not None:
+            self.hull = Hull([*hull.corners, *beside.corners], self.paid[0])
+            self.hull.resolution, self.reason = hull.resolution, self._driver.stopped or SIZE_LIMIT
+            for lines, highest in (
+                (hull.lines if solver.complete else [], solver.highest),
+                (beside.lines, beside.highest),
+            ):
+                gained = self.hull.highest - highest
+                self.hull.lines += [Line(slope, least + slope * gained) for slope, least in lines if slope < NO_LOSS]
+        if self._has_light_rows():
+            self.hull.lines = [Line(slope, least - slope * SUCCESS_TOLERANCE) for slope, least in self.hull.lines]
+        self._check_target()
 
     def _add_fewer_calls(self, whole: Task) -> None:
         """Add the policies of a lower cap, which searches more thresholds and so may do better."""
