@@ -195,3 +195,12 @@ def test_heart_disease_with_the_costs_of_its_tests():
     usual = cf.price(task, costs=costs, folds=0)
     assert (usual.status, usual.calls, usual.success) == ("optimal", 2, pytest.approx(249 / 303))
     assert cf.price(task, costs=costs, calls=3, success=0.85, folds=0).expected_cost < 25
+
+
+def test_few_thresholds_under_three_calls_are_all_searched():
+    rng = np.random.default_rng(0)
+    task = cf.Task(answers=rng.integers(2, size=36), sources=dict(zip("abc", rng.random((3, 36)), strict=True)))
+    options = {"calls": 3, "costs": {"a": 1, "b": 7, "c": 30, "a+b": 3}, "folds": 0}
+    usual, tabled = cf.price(task, **options), cf.price(task, thresholds=99, **options)
+    assert usual.status == tabled.status == "optimal"
+    assert [point.expected_cost for point in usual.curve] == pytest.approx([p.expected_cost for p in tabled.curve])

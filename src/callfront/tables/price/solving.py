@@ -11,7 +11,7 @@ from callfront.core.errors import InputError, quoted
 from callfront.policies.building import listing
 from callfront.policies.tree import CallNode
 from callfront.search.driver import Driver
-from callfront.tables.candidates import Test, candidate_tests, thinned
+from callfront.tables.candidates import Test, candidate_tests, has_many_thresholds, thinned
 from callfront.tables.cascades.draws import short_row_notes
 from callfront.tables.cascades.rules import is_quick
 from callfront.tables.frontier.result import Frontier
@@ -58,7 +58,8 @@ class Solving:
         self.searched_calls: int | None = None
         self.tests: list[Test] = []
         self.thinned = False
-        exact = self._over_all_thresholds(whole or task)
+        many = suits(task, question) and has_many_thresholds(task, question.calls or 0)
+        exact = self._over_all_thresholds(whole or task) if many else None
         if exact is not None and exact[0].complete and not exact[0].stopped:
             self._adopt(*exact)
             return
@@ -69,15 +70,21 @@ class Solving:
                 self._solve_table(ideal)
         except SetupStopped as stop:
             self._answer_at_once(stop.reason or SIZE_LIMIT)
+        if self.thinned and not many and suits(task, question):  # Even these few thresholds made too large a table.
+            table = self.hull, self.knows_highest, self.reason
+            exact = self._over_all_thresholds(whole or task)
+            if exact is not None and exact[0].complete and not exact[0].stopped:
+                self.thinned = False
+                self._adopt(*exact)
+                return
+            self.hull, self.knows_highest, self.reason = table
         if self.thinned and 1 < (question.calls or 0) <= _DEEPEST_TABLE and not driver.should_stop():
             self._add_fewer_calls(whole or task)
         if exact is not None and (self.thinned or not self.knows_highest or driver.stopped):
             self._adopt(*exact, beside=self.hull)
 
     def _over_all_thresholds(self, whole: Task) -> tuple[ThresholdSolver, Hull] | None:
-        """The search over every threshold, as far as it gets. None if it does not apply, or cannot begin."""
-        if not suits(self._task, self._question):
-            return None
+        """The search over every threshold, as far as it gets. None if it cannot begin."""
         may_refuse, self._may_refuse = self._may_refuse, False  # Not until it is known what else is searched.
         try:
             solver = ThresholdSolver(self._task, whole, self._question, self._driver)

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from callfront.search.driver import Driver
-from callfront.tables.candidates import Test, candidate_tests, has_many_thresholds, tests_of
+from callfront.tables.candidates import Test, candidate_tests, tests_of
 from callfront.tables.cascades.draws import most_draws
 from callfront.tables.columns import Floats
 from callfront.tables.goals import SIZE_LIMIT
@@ -23,10 +23,10 @@ _MOST_WORK, _BRIEF_WORK = 4 * 10**10, 3 * 10**9  # Of all rates together, withou
 
 
 def suits(task: Task, question: Question) -> bool:
-    """Whether the question is about many thresholds, and of a kind that `ThresholdSolver` takes."""
+    """Whether the question is of a kind that `ThresholdSolver` takes."""
     if question.designed or question.thresholds or not question.calls or len(question.costs.fees) > _MOST_FEES:
         return False
-    return not task.noisy_verifier and "noisy" not in task.kinds.values() and has_many_thresholds(task, question.calls)
+    return not task.noisy_verifier and "noisy" not in task.kinds.values()
 
 
 class ThresholdSolver(RateSolver):
