@@ -106,6 +106,14 @@ class Reading:
             metavar="RULE", help="The outcomes that pass: words, or a bound such as '>=0.5'.", rich_help_panel="Input"
         ),
     ] = None
+    cutoff: Annotated[
+        str | None,
+        typer.Option(
+            metavar="SECONDS",
+            help="Read the table as run times under this cutoff; none drops a scenario's own.",
+            rich_help_panel="Input",
+        ),
+    ] = None
     missing: Annotated[
         str | None,
         typer.Option(

@@ -105,7 +105,7 @@ def _read(path: Path, options: Json, tasks: bool | None) -> Any:
         return _from_json(content, path.name, options)
     from callfront.files.task_or_matrix import task_from_file, task_or_matrix
 
-    if records or set(said) - {"sheet"}:
+    if records or set(said) - {"sheet"} or "cutoff" in options:
         return task_from_file(content, suffix, roles, options)
     return task_or_matrix(content, path, roles, options, tasks)
 

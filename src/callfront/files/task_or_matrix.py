@@ -38,6 +38,10 @@ def task_from_file(content: bytes, suffix: str, roles: Roles, options: Json) -> 
 def _task(table: Table, roles: Roles, options: Json) -> "Task":
     from callfront.files.task import task_from_table  # Deferred, as a matrix needs none of it.
 
+    if "cutoff" in options:
+        from callfront.files.run_times import timed_task
+
+        return timed_task(table, roles, options)
     return task_from_table(table, roles, options)
 
 

@@ -68,6 +68,25 @@ def named_columns(given: Any, name: str) -> dict[Any, Any] | None:
     return dict(zip(distinct_names(keys, name), (given[key] for key in keys), strict=True))
 
 
+def columns_of(part: Any) -> list[Any]:
+    """The pieces of an argument that have a row for each world. A lone series has one for each response."""
+    if isinstance(part, Mapping):
+        return list(part.values())
+    return [part] if hasattr(part, "columns") else []
+
+
+def shared_index(parts: list[Any], prior: Any) -> tuple[Label, ...] | None:
+    """The row names that pandas objects or a mapped prior bring. Rows pair up by position, so these must agree."""
+    indexes = [part.index.tolist() for part in parts if hasattr(part, "iloc")]
+    if isinstance(prior, Mapping):
+        indexes.append(list(prior))
+    if any(index != indexes[0] for index in indexes):
+        raise InputError("the arguments name their rows differently; put them in one order, with one index")
+    if not indexes or indexes[0] == list(range(len(indexes[0]))):
+        return None
+    return tuple(map(label, indexes[0]))
+
+
 def distinct_names(given: Any, name: str) -> tuple[Label, ...]:
     names = tuple(map(label, given))
     # Files and commands spell names as text, where 1 and "1" are the same, and so are two encodings of an accent.

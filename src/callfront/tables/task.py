@@ -21,12 +21,14 @@ from callfront.tables.columns import (
     Indices,
     Label,
     as_column,
+    columns_of,
     distinct_names,
     frozen,
     label,
     named_columns,
     non_negative,
     number,
+    shared_index,
 )
 from callfront.tables.responses import (
     DEAREST,
@@ -41,6 +43,7 @@ from callfront.tables.responses import (
 )
 from callfront.tables.sources import Categorical, Source, read_source
 from callfront.tables.spellings import letter_case_of
+from callfront.tables.timing import Timing, read_timing
 
 _LARGEST_TOTAL = 1e300
 
@@ -61,6 +64,7 @@ class Task:
     `checker`, for `cascade`, maps each response to a checker's M verdicts or scores, of which higher is better. With
     several trials a row has a list of them, those of the draws that passed first.
     `shared_costs` maps a name to `{"sources": [...], "cost": c}`, which a branch pays at its first call to any of them.
+    With a `cutoff` the costs are run times, for `portfolio`; `timing` may add `feature_steps` and `folds`.
     `least_trials` leaves out the rows that have fewer trials of some response, and fewer than it usually has.
     Labels that differ only in letter case are refused, unless `letter_case` is `"merge"` or `"keep"`.
 
@@ -81,6 +85,7 @@ class Task:
     group: tuple[Label, ...] | None
     sources: tuple[Source, ...]
     shared_costs: Mapping[str, Json] = MappingProxyType({})
+    timing: Timing | None = None  # Only under a cutoff.
 
     def __init__(
         self,
@@ -96,6 +101,8 @@ class Task:
         cost: Any = None,
         checker: Any = None,
         shared_costs: Any = None,
+        cutoff: Any = None,
+        timing: Any = None,
         group: Any = None,
         least_trials: int | None = None,
         repeat: bool = True,
@@ -115,8 +122,8 @@ class Task:
         self.false_accept = _rate("false_accept", false_accept)
         self.false_reject = _rate("false_reject", false_reject)
         columns = _source_columns(sources)
-        by_response = [column for part in (passes, trials, cost, checker) for column in _columns_of(part)]
-        index = _shared_index([prior, accept, answers, group, *by_response, *columns.values()], prior)
+        by_response = [column for part in (passes, trials, cost, checker) for column in columns_of(part)]
+        index = shared_index([prior, accept, answers, group, *by_response, *columns.values()], prior)
         self.sources = _read_sources(columns, {} if kinds is None else kinds, letter_case)
         if shared_costs is not None:
             self.shared_costs = _read_shared_costs(shared_costs, self.sources)
@@ -145,8 +152,21 @@ class Task:
         self.cost = None if cost is None else read_cost(cost, self.responses, size)
         if checker is not None:
             self.checker = read_checker(checker, self.responses, size, self.trials)
+        if cutoff is not None or timing is not None:
+            self._keep_cutoff(cutoff, timing)
         if least_trials is not None:
             self._leave_out_short_rows(count("least_trials", least_trials, 1))
+
+    def _keep_cutoff(self, cutoff: Any, timing: Any) -> None:
+        """Read the timing, and count each run that outlasts the cutoff as failed."""
+        passes = self.accept if self.passes is None else self.passes
+        self.timing = read_timing(cutoff, timing, passes, self.trials, self.cost)
+        if self.timing is not None:
+            in_time = np.isfinite(self.timing.run_times).mean(axis=1)
+            if self.passes is not None and self.trials is not None:
+                self.passes = frozen(np.minimum(self.passes, np.ceil(in_time * self.trials - 1e-9).astype(np.int64)))
+            else:
+                self.accept = frozen(np.logical_and(self.accept, in_time))
 
     def _leave_out_short_rows(self, least: int) -> None:
         if self.trials is None or not (short := short_rows(self.trials, least)).any():
@@ -197,6 +217,10 @@ class Task:
         return {source.name: source.kind for source in self.sources}
 
     @property
+    def cutoff(self) -> float | None:
+        return None if self.timing is None else self.timing.cutoff
+
+    @property
     def noisy_verifier(self) -> bool:
         return bool(self.false_accept or self.false_reject)
 
@@ -243,6 +267,7 @@ class Task:
                 )
         part.group = None if self.group is None else tuple(self.group[row] for row in rows.tolist())
         part.sources = tuple(source.take(rows) for source in self.sources)
+        part.timing = self.timing and self.timing.take(rows)
         return part
 
     def weighted(self, prior: Any) -> "Task":
@@ -311,6 +336,8 @@ class Task:
             # A kind in the file counts as declared, which would stop unseen numbers from following the nearest one.
             if isinstance(source, Categorical) and source.nearest and all(map(_is_whole, source.replies)):
                 del data["kinds"][str(source.name)]
+        if self.timing is not None:
+            data["timing"] = self.timing.to_json()
         write_json(path, data | ({"shared_costs": dict(self.shared_costs)} if self.shared_costs else {}))
 
 
@@ -360,25 +387,6 @@ def _read_shared_costs(given: Any, sources: tuple[Source, ...]) -> dict[str, Jso
             )
         shared[str(name)] = {"sources": members, "cost": float(cost)}
     return shared
-
-
-def _columns_of(part: Any) -> list[Any]:
-    """The pieces of an argument that have a row for each world. A lone series has one for each response."""
-    if isinstance(part, Mapping):
-        return list(part.values())
-    return [part] if hasattr(part, "columns") else []
-
-
-def _shared_index(parts: list[Any], prior: Any) -> tuple[Label, ...] | None:
-    """The row names that pandas objects or a mapped prior bring. Rows pair up by position, so these must agree."""
-    indexes = [part.index.tolist() for part in parts if hasattr(part, "iloc")]
-    if isinstance(prior, Mapping):
-        indexes.append(list(prior))
-    if any(index != indexes[0] for index in indexes):
-        raise InputError("the arguments name their rows differently; put them in one order, with one index")
-    if not indexes or indexes[0] == list(range(len(indexes[0]))):
-        return None
-    return tuple(map(label, indexes[0]))
 
 
 def _checked_weights(weights: Floats) -> Floats:
