@@ -21,9 +21,29 @@ from callfront.tables.columns import CellError, Indices
 from callfront.tables.spellings import letter_case_of, merge_spellings
 from callfront.tables.task import Task
 
-OPTIONS = ("kinds", "repeat", "false_accept", "false_reject", "least_trials", "letter_case", "shared_costs")
+OPTIONS: tuple[str, ...] = (
+    "kinds",
+    "repeat",
+    "false_accept",
+    "false_reject",
+    "least_trials",
+    "letter_case",
+    "shared_costs",
+)
 OPTIONS += ("cutoff",)
-_KEYS = ("prior", "accept", "answers", "passes", "trials", "cost", "group", "sources", "worlds", "responses", *OPTIONS)
+_KEYS: tuple[str, ...] = (
+    "prior",
+    "accept",
+    "answers",
+    "passes",
+    "trials",
+    "cost",
+    "group",
+    "sources",
+    "worlds",
+    "responses",
+    *OPTIONS,
+)
 _KEYS += ("checker", "timing")
 _GOES_WITH = {"trials": ("passes",), "cost": ("accept", "outcome", "passes"), "passing": ("accept", "outcome")}
 _GOES_WITH["checker"] = ("accept", "outcome")

@@ -166,7 +166,7 @@ class Task:
             if self.passes is not None and self.trials is not None:
                 self.passes = frozen(np.minimum(self.passes, np.ceil(in_time * self.trials - 1e-9).astype(np.int64)))
             else:
-                self.accept = frozen(np.logical_and(self.accept, in_time))
+                self.accept = frozen(np.logical_and(np.asarray(self.accept), in_time))
 
     def _leave_out_short_rows(self, least: int) -> None:
         if self.trials is None or not (short := short_rows(self.trials, least)).any():
@@ -376,7 +376,7 @@ def _read_shared_costs(given: Any, sources: tuple[Source, ...]) -> dict[str, Jso
         raise InputError(f"shared_costs is {quoted(given)}; {form}")
     shared = {}
     for name, entry in given.items():
-        keys = entry.keys() if isinstance(entry, Mapping) else None
+        keys = set(entry) if isinstance(entry, Mapping) else set()
         if keys != {"sources", "cost"} or not isinstance(entry["sources"], list | tuple):
             raise InputError(f"the shared cost {quoted(name)} is {quoted(entry)}; {form}")
         members, cost = list(map(str, entry["sources"])), rational(f"the shared cost {quoted(name)}", entry["cost"])

@@ -25,7 +25,7 @@ def greedy_policy(task: Task, costs: Costs, meter: SetupMeter) -> tuple[TreePoli
     lowers this estimate most for its cost. Unlike information gain, this halves a source whose answers alternate.
     """
     accept = task.pass_counts(np.arange(len(task)))
-    sums = np.column_stack([task.weights, task.solvable, accept])
+    sums = np.column_stack([task.weights, task.solvable, accept]).astype(np.float64, copy=False)
     called: list[Test] = []
     distinct = cache(lambda source: np.unique(source.values[~np.isnan(source.values)]))
 

@@ -47,7 +47,8 @@ class Bisection(NamedTuple):
         middle = (len(self.intervals) + 1) // 2
         note_call(test := self.tests[min(self.intervals[middle - 1][0], len(self.tests) - 1)])
         low = self._among(self.intervals[:middle])
-        branches = [(LOW, place(low)), (HIGH, place(self._among(self.intervals[middle:]) or low))]
+        high = self._among(self.intervals[middle:]) or low
+        branches: list[tuple[str | None, int]] = [(LOW, place(low)), (HIGH, place(high))]
         if self.missing is not None:
             branches.append((None, place(self.missing)))
         return CallNode(test.source.name, tuple(branches), place(self.otherwise), test.threshold)

@@ -44,6 +44,10 @@ class Solving:
     `thinned` says that `tests` leave out thresholds which the question allows.
     """
 
+    hull: Hull
+    knows_highest: bool
+    reason: str
+
     def __init__(
         self,
         task: Task,
