@@ -21,30 +21,10 @@ from callfront.tables.columns import CellError, Indices
 from callfront.tables.spellings import letter_case_of, merge_spellings
 from callfront.tables.task import Task
 
-OPTIONS: tuple[str, ...] = (
-    "kinds",
-    "repeat",
-    "false_accept",
-    "false_reject",
-    "least_trials",
-    "letter_case",
-    "shared_costs",
-)
-OPTIONS += ("cutoff",)
-_KEYS: tuple[str, ...] = (
-    "prior",
-    "accept",
-    "answers",
-    "passes",
-    "trials",
-    "cost",
-    "group",
-    "sources",
-    "worlds",
-    "responses",
-    *OPTIONS,
-)
-_KEYS += ("checker", "timing")
+_READING = ("kinds", "repeat", "false_accept", "false_reject", "least_trials", "letter_case")
+OPTIONS = (*_READING, "shared_costs", "cutoff")
+_PARTS = ("prior", "accept", "answers", "passes", "trials", "cost", "group", "sources", "worlds", "responses")
+_KEYS = (*_PARTS, "checker", "timing", *OPTIONS)
 _GOES_WITH = {"trials": ("passes",), "cost": ("accept", "outcome", "passes"), "passing": ("accept", "outcome")}
 _GOES_WITH["checker"] = ("accept", "outcome")
 _TOTALS = ("total", "totals", "sum", "grand total")
