@@ -39,6 +39,14 @@ def command(
             rich_help_panel="Commands",
         ),
     ] = None,
+    score: Annotated[
+        str | None,
+        typer.Option(
+            metavar="CMD",
+            help="In place of --verify, for a cascade with thresholds: prints the checker's score.",
+            rich_help_panel="Commands",
+        ),
+    ] = None,
     verify_last: Annotated[
         bool,
         typer.Option(
@@ -88,18 +96,24 @@ def command(
         raise InputError("--call and --feature both give the replies; keep one")
     features: Any = _features(feature or []) if call is None else Program("--call", call, timeout).reply
     if route:
-        if verify_last or any(option is not None for option in (produce, verify, out, log, case)):
+        if verify_last or any(option is not None for option in (produce, verify, score, out, log, case)):
             raise InputError(
                 "--route runs no response; leave out --produce, --verify, --verify-last, --out, --log and --case"
             )
         answer(lambda: policy.routing(features, seed=seed), output)
         return
-    if verify is None:
+    if getattr(policy, "scored", False) and (score is None or verify is not None):
+        raise InputError("the policy stops at a threshold of the checker's score; give --score CMD, and no --verify")
+    if score is not None and not getattr(policy, "scored", False):
+        raise InputError("--score is for a cascade with thresholds, and this policy has none; give --verify CMD")
+    if (checking := verify if score is None else score) is None:
         raise InputError("a run needs a verifier; give --verify CMD, or --route to see what would be tried")
     if out is not None and produce is None:
         raise InputError("--out writes an artefact; add --produce CMD")
-    verifier = Program("--verify", verify, timeout)
-    accepts_response = verifier.accepts if produce is None else verifier.accepts_artefact
+    verifier = Program("--verify" if score is None else "--score", checking, timeout)
+    accepts_response: Any = verifier.accepts if produce is None else verifier.accepts_artefact
+    if score is not None:
+        accepts_response = verifier.score if produce is None else verifier.score_artefact
     producer = None if produce is None else Program("--produce", produce, timeout).artefact
 
     def run() -> Any:

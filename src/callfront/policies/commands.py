@@ -52,12 +52,28 @@ class Program:
         return _verdict(self._run_on(response, (0, 1)))
 
     def accepts_artefact(self, artefact: str) -> bool:
+        return _verdict(self._run_on_artefact(artefact, (0, 1)))
+
+    def score(self, response: Any) -> float:
+        return self._number(self._run_on(response, (0,)))
+
+    def score_artefact(self, artefact: str) -> float:
+        return self._number(self._run_on_artefact(artefact, (0,)))
+
+    def _number(self, finished: Finished) -> float:
+        printed = finished.stdout.decode(errors="replace").strip()
+        try:
+            return float(printed)
+        except ValueError:
+            raise InputError(f"{self._option} printed {quoted(printed)}; it must print one number") from None
+
+    def _run_on_artefact(self, artefact: str, statuses: tuple[int, ...]) -> Finished:
         """The command reads the artefact on standard input, and `{}` names a temporary file that holds it."""
         with tempfile.TemporaryDirectory(prefix="callfront-") as folder:
             path = Path(folder, "artefact")
             path.write_bytes(as_bytes(artefact))
             with path.open("rb") as stream:
-                return _verdict(self._run(self._filled(str(path)), artefact, (0, 1), stream))
+                return self._run(self._filled(str(path)), artefact, statuses, stream)
 
     def _filled(self, argument: str) -> list[str]:
         # Only a whole word is replaced, so a name cannot become part of a script such as `sh -c`'s.

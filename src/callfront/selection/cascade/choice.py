@@ -1,12 +1,13 @@
 """Choose the simplest candidate that does as well, and the margin that it needs to keep a goal."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from callfront.selection.cascade.validation import Outcomes, Validated
+from callfront.selection.cascade.fronts import Mix
 from callfront.selection.folds import Split
 from callfront.tables.columns import Floats
 from callfront.tables.held_out import Units
@@ -15,7 +16,10 @@ from callfront.tables.task import Task
 # A candidate does as well as the best unless an interval of this level for their difference leaves out 0. One that
 # reads no features has more benefit of the doubt, since several candidates try their luck with noise.
 _LEVEL, _LEVEL_FOR_FEATURES = 0.5, 0.9
-_BISECTIONS = 34
+# Without a confidence, a goal of success gets a margin that about three logs in four make good on.
+_USUAL_LEVEL, _MOST_MARGIN = 0.6, 0.023
+_ROUNDING = 2.4  # In margins: a coin is left out if its dearer side overshoots by no more than this.
+_BISECTIONS = 24
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,7 @@ class Choice:
     chosen: Validated
     level: float
     outcomes: Outcomes
+    mix: Mix
 
 
 class Chooser:
@@ -33,13 +38,17 @@ class Chooser:
     def __init__(self, task: Task, validated: list[Validated], folds: list[Split], confidence: float | None) -> None:
         self._task, self._validated, self._folds = task, validated, folds
         self._tests = {False: Units(task, _LEVEL), True: Units(task, _LEVEL_FOR_FEATURES)}
+        self._usual = Units(task, _USUAL_LEVEL)
         # A two-sided interval spends half of the allowed error on the side that matters. The rest is for the choosing.
         self._sure = None if confidence is None else Units(task, confidence)
 
     def sure_success(self, outcomes: Outcomes) -> float:
         if self._sure is None:
-            return float(outcomes.solved @ self._task.prior)
+            return float(outcomes.solved @ self._task.prior) - self._margin(outcomes)
         return self._sure.share(outcomes.solved * self._task.weights)[1][0]
+
+    def _margin(self, outcomes: Outcomes) -> float:
+        return min(self._usual.mean(outcomes.solved * self._task.weights)[1], _MOST_MARGIN)
 
     def sure_cost(self, outcomes: Outcomes) -> float:
         if self._sure is None:
@@ -48,7 +57,11 @@ class Chooser:
 
     @cached_property
     def highest(self) -> Choice:
-        return self._at(math.inf, self._picks(self._validated, self._solved(self._validated, math.inf)))
+        return self._at(math.inf, self._most_successful)
+
+    @cached_property
+    def _most_successful(self) -> list[Validated]:
+        return self._picks(self._validated, [one.outcomes(math.inf).solved for one in self._validated])
 
     @cached_property
     def cheapest(self) -> Choice:
@@ -58,11 +71,7 @@ class Chooser:
         """The cheapest choice whose sure success is the `goal`; None if the log supports none."""
         if self.sure_success(self.highest.outcomes) < goal - 1e-12:
             return None
-        level = goal
-        if self._sure is not None:
-            level = self._least_success(
-                goal, self._picks(self._validated, self._solved(self._validated, math.inf))
-            ).level
+        level = self._least_success(goal, self._most_successful).level
         able = [one for one in self._validated if one.success[-1] >= level - 1e-12] or [self.highest.chosen]
         outcomes = [one.outcomes(level) for one in able]
         best = min(range(len(able)), key=lambda place: outcomes[place].paid @ self._task.prior)
@@ -70,8 +79,16 @@ class Chooser:
         rate = able[best].slope(level)
         picks = self._picks(able, [rate * self._centred(own.solved) - own.paid for own in outcomes])
         if self.sure_success(self._at(math.inf, picks).outcomes) < goal - 1e-12:
-            picks = self._picks(self._validated, self._solved(self._validated, math.inf))
-        return self._least_success(goal, picks)
+            picks = self._most_successful
+        choice = self._least_success(goal, picks)
+        return choice if self._sure is not None else self._without_coin(choice, picks)
+
+    def _without_coin(self, choice: Choice, picks: list[Validated]) -> Choice:
+        """Go on to the next plain policy if the log can hardly tell the two apart. That takes the margin's place."""
+        margin, chosen = self._margin(choice.outcomes), choice.chosen
+        level = choice.level - min(margin, chosen.usual_overshoot(choice.level, _ROUNDING * margin))
+        level, mix = chosen.rounded(level, _ROUNDING * margin)
+        return replace(self._at(level, picks), mix=mix)
 
     def for_budget(self, budget: float) -> Choice | None:
         """The most successful choice whose sure cost is within the `budget`; None if even the cheapest costs more."""
@@ -110,7 +127,7 @@ class Chooser:
         solved, paid = np.zeros((2, len(self._task)))
         for pick, fold in zip(picks[1:], self._folds, strict=True):
             solved[fold.test], paid[fold.test] = own[pick].solved[fold.test], own[pick].paid[fold.test]
-        return Choice(picks[0], level, Outcomes(solved, paid))
+        return Choice(picks[0], level, Outcomes(solved, paid), picks[0].mix(level))
 
     def _picks(self, able: list[Validated], gains: list[Floats]) -> list[Validated]:
         """The simplest that gains as much as the best: on all rows, and then without each fold."""
@@ -126,10 +143,6 @@ class Chooser:
                     picks.append(one)
                     break
         return picks
-
-    @staticmethod
-    def _solved(able: list[Validated], level: float) -> list[Floats]:
-        return [one.outcomes(level).solved for one in able]
 
     def _centred(self, values: Floats) -> Floats:
         return np.asarray(values - values @ self._task.prior)

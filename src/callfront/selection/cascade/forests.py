@@ -9,13 +9,13 @@ from callfront.policies.cascade import Branch, CascadePolicy
 from callfront.policies.forest import Integers
 from callfront.policies.policy import Policy
 from callfront.selection.cascade.attempts import NONE, padded
-from callfront.selection.cascade.fronts import Mix, Setting, corners, feature_cost, greedy_front
+from callfront.selection.cascade.fronts import Mix, Setting, explored, feature_cost, greedy_front
 from callfront.selection.cascade.greedy import Greedy
 from callfront.selection.cascade.trees import least_leaf
 from callfront.selection.forest import fit_forest, leaves_of
 from callfront.tables.columns import Floats, Indices
 
-_TREES = 40
+_TREES, _POINTS = 50, 32
 _EXAMPLES, _RATES_EACH = 24, 6  # The problems whose own best lists join the choice, and the rates for each.
 _MOST_LISTS = 160
 _LOSS_UNITS = 10**6  # A stored loss is a whole number up to this.
@@ -46,16 +46,14 @@ class ForestFront:
         setting.poll()
         success, cost = members @ self._success / len(forest.roots), members @ self._cost / len(forest.roots)
         self._fee = feature_cost(setting.costs, forest.sources)
-        rates, figures, self._used = setting.rates(), [], []
-        for rate in rates:
-            setting.poll()
-            chosen = np.arange(len(rows)), (cost - rate * success).argmin(axis=1)
-            self._used.append(np.unique(chosen[1]))
-            fee = self._fee * (len(self._used[-1]) > 1)
-            figures.append((np.average(success[chosen], None, weights), fee + np.average(cost[chosen], None, weights)))
-        kept = corners(*np.array(figures).T)
-        self.success, self.cost = np.array(figures)[kept].T
-        self._rates, self._used = rates[kept], [self._used[place] for place in kept]
+
+        def best(rate: float) -> tuple[float, float, tuple[float, Indices]]:
+            chosen, shares = (np.arange(len(rows)), (cost - rate * success).argmin(axis=1)), weights / weights.sum()
+            used = np.flatnonzero(np.bincount(chosen[1]))
+            return success[chosen] @ shares, cost[chosen] @ shares + self._fee * (len(used) > 1), (rate, used)
+
+        self.success, self.cost, found = explored(setting, best, _POINTS)
+        self._rates, self._used = zip(*found, strict=True)
 
     def _shortlist(self, rows: Indices, weights: Floats) -> Indices:
         """The best lists for all rows, each model alone, and the best lists for the neighbours of some problems."""
@@ -113,4 +111,8 @@ def _targets(setting: Setting, rows: Indices) -> Floats:
     if setting.longest == 1:  # Then only the differences between models matter.
         passes = passes - passes.mean(axis=1, keepdims=True)
     cost = attempts.cost[:, rows].sum(axis=0)
-    return np.column_stack([passes, np.log1p(cost / (cost.mean() or 1))])
+    targets = np.column_stack([passes, np.log1p(cost / (cost.mean() or 1))])
+    targets -= targets.mean(axis=0)
+    # A direction without variance would give each categorical feature a column of rounding errors.
+    variances, directions = np.linalg.eigh(targets.T @ targets)
+    return np.asarray(targets @ directions[:, variances >= 1e-9 * variances.max()])

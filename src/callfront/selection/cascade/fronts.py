@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import reduce
 from operator import or_
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from callfront.tables.stopping import SetupStopped
 from callfront.tables.task import Task
 
 Mix = list[tuple[int, float]]  # One or two of a front's policies, each with its chance.
+Found = TypeVar("Found")
 _RATES = 32
 
 
@@ -103,6 +104,30 @@ def greedy_front(setting: Setting, rows: Indices) -> ListFront:
 def feature_cost(costs: Costs, names: Collection[Any]) -> float:
     """The cost of reading each of these features once."""
     return sum(map(costs.each, names)) + costs.amount(reduce(or_, map(costs.fees_of, names), 0))
+
+
+def explored(
+    setting: Setting, best: Callable[[float], tuple[float, float, Found]], most: int
+) -> tuple[Floats, Floats, list[Found]]:
+    """The successes, costs and policies of at most `most` corners. `best` gives those three for a rate.
+
+    Each new rate is the slope of the edge that may hide the most.
+    """
+    points = [best(rate) for rate in setting.rates()[[0, -1]]]
+    edges = [(points[0], points[1])]
+    while edges and len(points) < most:
+        setting.poll()
+        edges.sort(key=lambda edge: (edge[1][0] - edge[0][0]) ** 2 * (edge[1][1] - edge[0][1]))
+        low, high = edges.pop()
+        if high[0] > low[0] and high[1] > low[1]:
+            middle = best((high[1] - low[1]) / (high[0] - low[0]))
+            if low[0] + 1e-12 < middle[0] < high[0] - 1e-12:
+                points.append(middle)
+                edges += [(low, middle), (middle, high)]
+    setting.poll()
+    success, cost = np.array([point[:2] for point in points]).T
+    kept = corners(success, cost)
+    return success[kept], cost[kept], [points[place][2] for place in kept]
 
 
 def corners(success: Floats, cost: Floats) -> Indices:

@@ -86,7 +86,8 @@ class Solver:
         for goal in np.unique(goals[goals < self._highest - 1e-9]).tolist():
             if not self._setting.driver.should_stop() and (choice := self._chooser.for_success(goal)):
                 choices.append(choice)
-        points = tuple(Expected(**self._figures(choice)) for choice in (*choices, self._chooser.highest))
+        every = (Expected(**self._figures(choice)) for choice in (*choices, self._chooser.highest))
+        points = tuple(sorted({round(one.success, 6): one for one in every}.values(), key=lambda one: one.success))
         return self._result(self._chooser.highest, curve=points)
 
     @property
@@ -108,7 +109,7 @@ class Solver:
         self, choice: Choice, goal: float | None = None, budget: float | None = None, curve: tuple[Expected, ...] = ()
     ) -> Cascade:
         setting, figures, prior = self._setting, self._figures(choice), self._setting.task.prior
-        policy: Any = choice.chosen.front.policy(choice.chosen.mix(choice.level))
+        policy: Any = choice.chosen.front.policy(choice.mix)
         lengths, same = baselines.cheapest_first(setting), "success" if budget is None else "expected_cost"
         trials = ((one.candidate.name, one.outcomes(choice.level)) for one in self._validated)
         return Cascade(

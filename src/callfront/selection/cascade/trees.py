@@ -8,7 +8,7 @@ import numpy as np
 from callfront.policies.building import tossed
 from callfront.policies.policy import Policy
 from callfront.policies.tree import CallNode, TreePolicy
-from callfront.selection.cascade.fronts import Mix, Setting, corners
+from callfront.selection.cascade.fronts import Mix, Setting, explored
 from callfront.tables.candidates import Test, candidate_tests
 from callfront.tables.cascades.draws import most_draws
 from callfront.tables.cascades.multisets import count_multisets
@@ -17,9 +17,7 @@ from callfront.tables.cascades.search import Cascades
 from callfront.tables.cascades.tables import table_of
 from callfront.tables.columns import Floats, Indices
 from callfront.tables.evaluation.flow import flow_of
-from callfront.tables.hull import Point
 from callfront.tables.sources import Categorical, Noisy, source_type
-from callfront.tables.stopping import SetupStopped
 from callfront.tables.task import Task
 
 _THRESHOLDS = {1: 15, 2: 5}  # For each numeric feature, by depth.
@@ -50,11 +48,14 @@ class TreeFront:
         )
         table = table_of(task, tests, rules, setting.driver, setting.costs.for_search(task))
         setting.poll()
-        points = _points(Cascades(task, table, rules, setting.costs.for_search(task), True, setting.driver), setting)
-        success, cost = np.array([(point.success, point.cost) for point in points]).T
-        kept = corners(success, cost)
-        self.success, self.cost = success[kept], cost[kept]
-        self._trees = [_with_own_replies(points[place].build("q"), tests, task) for place in kept]
+        search = Cascades(task, table, rules, setting.costs.for_search(task), True, setting.driver)
+
+        def best(rate: float) -> tuple[float, float, TreePolicy]:
+            point = search.best(rate)[0]
+            return point.success, point.cost, point.build("q")
+
+        self.success, self.cost, trees = explored(setting, best, _POINTS * (2 if size == 1 else 1))
+        self._trees = [_with_own_replies(tree, tests, task) for tree in trees]
 
     def outcomes(self, rows: Indices) -> tuple[Floats, Floats]:
         task, flows = self._setting.task.subset(rows), []
@@ -90,26 +91,6 @@ def _list_length(setting: Setting, depth: int, replies: int) -> int:
     most = min(_MOST_ROW_WORK // rows, _MOST_ENTRIES // cells, _MOST_PRODUCTS // (rows * cells), 2**14)
     longest = min(setting.longest or _MOST_DRAWS, _MOST_DRAWS, int(most_draws(setting.task).sum()))
     return next((size for size in range(longest, 1, -1) if _layers(setting, size) <= most), 1)
-
-
-def _points(search: Cascades, setting: Setting) -> list[Point]:
-    """Corners of the hull. Each new rate is the slope of the edge that may hide the most."""
-    rates = setting.rates()
-    points = [search.best(rate)[0] for rate in (rates[0], rates[-1])]
-    edges = [(points[0], points[1])]
-    while edges and len(points) < _POINTS:
-        setting.poll()
-        # The geometric mean of an edge's two sides would starve the cheap end, so success counts for more.
-        edges.sort(key=lambda edge: (edge[1].success - edge[0].success) ** 2 * (edge[1].cost - edge[0].cost))
-        low, high = edges.pop()
-        if high.success > low.success and high.cost > low.cost:
-            middle = search.best((high.cost - low.cost) / (high.success - low.success))[0]
-            if low.success + 1e-12 < middle.success < high.success - 1e-12:
-                points.append(middle)
-                edges += [(low, middle), (middle, high)]
-    if setting.driver.stopped:
-        raise SetupStopped(setting.driver.stopped)
-    return points
 
 
 def _screened(task: Task, depth: int, least: int, setting: Setting) -> list[Test]:

@@ -51,6 +51,19 @@ class Validated:
     def mix(self, level: float) -> Mix:
         return _mix(self._aims_of(self.front), self._aim(level))
 
+    def rounded(self, level: float, most: float) -> tuple[float, Mix]:
+        """The level and mix of the next policy that needs no coin, if its success is higher by at most `most`."""
+        mix, aim = self.mix(level), self._aim(level)
+        if len(mix) == 1 or (higher := self.front.success[mix[1][0]]) > aim + most:
+            return level, mix
+        return max(level, float(np.interp(higher, self.aims, self.success))), [(mix[1][0], 1.0)]
+
+    def usual_overshoot(self, level: float, most: float) -> float:
+        """What `rounded` adds on average, over the levels that other logs might have asked for."""
+        aims, own = self._aim(level) + np.linspace(-most, most, 41), self.front.success
+        gaps = own[np.searchsorted(own, aims).clip(max=len(own) - 1)] - aims
+        return float(np.mean(gaps * ((gaps > 0) & (gaps <= most) & (aims > own[0]))))
+
     def outcomes(self, level: float) -> Outcomes:
         """Each row's held-out outcome, where their mean success, or under a budget their mean cost, is `level`."""
         aim, (solved, paid) = self._aim(level), np.zeros((2, len(self._prior)))
