@@ -53,7 +53,7 @@ ThresholdCount = Annotated[
     int | None,
     typer.Option(
         metavar="N",
-        help="Try at most this many thresholds for each numeric source. [default: as many as can be searched quickly]",
+        help="Ask only about this many thresholds of each numeric source. [default: all]",
         rich_help_panel="Search",
     ),
 ]

@@ -13,12 +13,13 @@ from functools import cache, cached_property, partial
 from callfront.policies.tree import TreePolicy
 from callfront.search.driver import Driver
 from callfront.tables.stopping import SetupStopped
-from callfront.tables.thresholds.growth import Grower, Grown
+from callfront.tables.thresholds.growth import LOOKAHEAD_WORK, Grower, Grown
 from callfront.tables.thresholds.problem import MOST_CALLS, Problem, Search
 
 # The work of the exact search for 2, 3, 4 and more calls, before a quicker one takes over: a few seconds each.
-WORK = (6 * 10**10, 4 * 10**10, 15 * 10**9, 3 * 10**9)
-_BOUND_WORK = 3 * 10**9  # That of the searches which only raise the bound.
+WORK = (6 * 10**10, 3 * 10**10, 8 * 10**9, 2 * 10**9)
+_BOUND_WORK = 2 * 10**9  # That of the searches which only raise the bound.
+_GROWTH = 100  # One more call makes a search up to about this many times longer.
 _FIRST_TARGET = 1 / 32  # Of the best loss.
 _STEPS = 4  # Each later target is up by half, or by this fraction of the gap if that is less.
 
@@ -54,7 +55,9 @@ class Deepening:
         leaf = self.grower.leaf
         self._stages = [Best(leaf.loss, partial(self._built, leaf), leaf.loss)]
         self._greedy: dict[int, tuple[Grown, bool]] = {}
+        self._looked: dict[tuple[int, int], Grown] = {}
         self._paused: dict[int, Search] = {}
+        self._ahead = 2  # The most calls for which the exact search was quick.
         self._bounding = True  # Whether the searches for a bound have proved anything so far.
 
     def proved(self, best: Best) -> bool:
@@ -70,15 +73,21 @@ class Deepening:
         """With a time limit, it uses all the time that it needs if it may `persist`."""
         stages, deepest = self._stages, min(calls, self.grower.calls)
         quick = self.of(self.greedy(calls)[0]) if self._driver.remaining < math.inf or calls > 2 else None
-        looked = False
+        looked, began = False, self._driver.elapsed
         while len(stages) <= deepest and not (len(stages) > 1 and self._driver.should_stop()):
             if self._is_perfect(stages[-1], len(stages) > 3):
                 return Best(stages[-1].loss, stages[-1].build, stages[-1].loss)
-            if quick and not (self.proved(stages[-1]) or looked):
+            # The searches for fewer calls could take all the time, so the cap gets a tree and a bound before them.
+            hurried = self._driver.remaining < _GROWTH * (self._driver.elapsed - began) and len(stages) < deepest
+            if quick and not looked and len(stages) > 2 and (hurried or not self.proved(stages[-1])):
                 looked = True
-                quick.offer(self.of(self.grower.looking_ahead(deepest)))
+                quick.offer(self.of(self._looking_ahead(deepest)))
                 if self._is_perfect(quick, True):
                     return Best(quick.loss, quick.build, quick.loss)
+                if self._driver.remaining < math.inf and deepest == calls:
+                    self._raise_floor(calls, quick, math.inf, self._driver.remaining / 4)
+                    if self.proved(quick):
+                        return quick
             stages.append(self._stage(len(stages)))
         if calls < len(stages):
             best = stages[calls]
@@ -126,16 +135,23 @@ class Deepening:
         if self.proved(before):  # A search of two calls is too short to be worth a workspace of its own.
             resumable = calls > 2 and driver.remaining < math.inf
             self._search(calls, best, min(work_for(calls), self.most_work), driver.remaining / 3, resumable)
+            if self.proved(best) and self.work < LOOKAHEAD_WORK:
+                self._ahead = calls
         if not self.proved(best):
             best.floor = max(best.floor, self._least_loss)
             best.offer(self.of(self.greedy(calls)[0]))
-            best.offer(self.of(self.grower.looking_ahead(calls)))
+            best.offer(self.of(self._looking_ahead(calls)))
         if self._bounding and not self.proved(best):
             self._raise_floor(calls, best, _BOUND_WORK, driver.remaining / 4)
             self._bounding = best.floor > self._least_loss
         if not (self.proved(best) or driver.should_stop()) and (other := self._thinned(calls)):
             best.offer(other)
         return best
+
+    def _looking_ahead(self, calls: int) -> Grown:
+        if (calls, self._ahead) not in self._looked:
+            self._looked[calls, self._ahead] = self.grower.looking_ahead(calls, self._ahead)
+        return self._looked[calls, self._ahead]
 
     def _persist(self, calls: int, best: Best) -> None:
         """Share the time that is left between the exact search and the bound."""

@@ -18,7 +18,8 @@ from callfront.tables.thresholds.space import FRAME_SIZE, GROUPS, LEAF, LOSSES_S
 from callfront.tables.trees.tree import Tree, as_policy
 
 _NODE_CELLS = 2**14  # What the Python code for a node costs, as a `SetupMeter` counts.
-_LOOKAHEAD_WORK = 2**14  # For each row and source of a node, at most.
+LOOKAHEAD_WORK = 10**9  # The most for the nodes of one level together.
+_NODE_WORK = 10**5  # And for each of them besides.
 _STALLED = (
     0.75  # A search for a perfect tree halves a node whose best two calls leave more than this share of its loss.
 )
@@ -70,15 +71,15 @@ class Grower:
         entries: Iterator[int] = iter(tree)
         return self._grow(calls, lambda level, depth, best: (next(entries), next(entries)), SetupMeter())
 
-    def looking_ahead(self, calls: int, perfect: bool = False) -> Grown:
-        """At each node, the first call of the best tree with two. A `perfect` one goes on until no call gains."""
+    def looking_ahead(self, calls: int, ahead: int = 2, perfect: bool = False) -> Grown:
+        """At each node, the first call of the best tree with `ahead` calls. A `perfect` one goes on until none gains."""
 
         def rule(level: int, depth: int, best: Call) -> tuple[int, int]:
             leaf, size = self._leaf_loss(level), len(self._order(level, 0))
             if not leaf:
                 return LEAF, GROUPS
-            search = Search(self.space, 2, min(leaf, best.loss), level)
-            search.run(self._driver, _LOOKAHEAD_WORK * size * self.space.source_count)
+            search = Search(self.space, min(ahead, depth), min(leaf, best.loss), level)
+            search.run(self._driver, LOOKAHEAD_WORK * size // self.space.row_count + _NODE_WORK)
             if perfect and search.loss > _STALLED * leaf:
                 return self._halving(level, best)
             return (search.tree[0], search.tree[1]) if search.tree else best[1:]
