@@ -49,9 +49,9 @@ def ours(circuit, time_limit=120):
 
 
 def timed(solve, circuit):
-    start = time.process_time()
+    start = time.thread_time()  # The process's clock is coarse while a profiling timer runs.
     answer = solve(circuit)
-    return f"{duration(time.process_time() - start)} ({answer})"
+    return f"{duration(time.thread_time() - start)} ({answer})"
 
 
 def timed_peer(solve, circuit, patience):
@@ -64,8 +64,8 @@ def timed_peer(solve, circuit, patience):
             cells.put(timed(solve, circuit))
         except MemoryError:
             cells.put("out of memory")
-        except ValueError:
-            cells.put("finds none")
+        except ValueError as error:
+            cells.put("finds none" if "Failed to find" in str(error) else str(error))
 
     cells = multiprocessing.SimpleQueue()
     process = multiprocessing.get_context("fork").Process(target=run)

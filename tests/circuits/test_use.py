@@ -3,6 +3,7 @@
 import copy
 import math
 import pickle
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -107,6 +108,14 @@ def test_a_search_that_is_stopped_again_and_again_resumes(monkeypatch, tmp_path)
         assert (results[-1].distance, results[-1].count) == (whole.distance, whole.count)
     with pytest.raises(cf.InputError, match="another problem"):
         cf.distance(SURFACE, count=True, checkpoint=tmp_path / "0")
+
+
+def test_a_stored_checkpoint_resumes(tmp_path):
+    stored = Path(__file__).parents[1] / "stored" / "v1"
+    saved = shutil.copy(stored / "error-model.checkpoint", tmp_path)
+    model = cf.load(stored / "error-model.dem")
+    assert cf.distance(model, checkpoint=saved, time_limit=0).lower == 3
+    assert cf.distance(model, checkpoint=saved).distance == 8
 
 
 @pytest.mark.parametrize("circuit", [SURFACE, COLOUR], ids=["surface", "colour"])
