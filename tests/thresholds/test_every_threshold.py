@@ -164,7 +164,7 @@ def test_the_price_is_that_with_a_test_for_every_threshold(seed):
 def test_a_price_that_is_cut_short_has_sound_bounds(monkeypatch):
     task = noisy_table(120, 3)
     exact = cf.price(task, calls=3, success=0.85)
-    monkeypatch.setattr(deepening, "WORK", (10**9, 10**5))
+    monkeypatch.setattr(deepening, "WORK", (10**9, 10**6))
     monkeypatch.setattr(deepening, "_BOUND_WORK", 10**5)
     monkeypatch.setattr("callfront.tables.cascades.rules.quick_cells", lambda *_: 2000)
     result = cf.price(task, calls=3, success=0.85)

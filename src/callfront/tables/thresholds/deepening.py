@@ -132,9 +132,11 @@ class Deepening:
                 best = Best(loss, lambda: self._built(self.greedy(1)[0]))
             best.floor = best.loss
             return best
-        if self.proved(before):  # A search of two calls is too short to be worth a workspace of its own.
+        work = min(work_for(calls), self.most_work)
+        if self.proved(before) and not self.problem.is_hopeless(calls, work):
+            # A search of two calls is too short to be worth a workspace of its own.
             resumable = calls > 2 and driver.remaining < math.inf
-            self._search(calls, best, min(work_for(calls), self.most_work), driver.remaining / 3, resumable)
+            self._search(calls, best, work, driver.remaining / 3, resumable)
             if self.proved(best) and self.work < LOOKAHEAD_WORK:
                 self._ahead = calls
         if not self.proved(best):

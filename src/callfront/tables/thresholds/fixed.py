@@ -22,7 +22,7 @@ def source_values(grower: Grower) -> tuple[SourceValue, ...]:
     """Each source's information I(Θ; Z) and its value, at its most valuable threshold."""
     problem, rows, useless = grower.problem, grower.problem.rows, grower.leaf.loss
     if grower.space.tables[1] != grower.space.tables[0]:  # The call takes a place in the list.
-        visit(grower.space, 0, -1, 1, 0)
+        visit(grower.space, 0, -1, 1, False)
         useless = float(grower.space.losses[LEAF_LOSS])
     return tuple(
         SourceValue(
@@ -77,7 +77,7 @@ def _test(grower: Grower, call: Call) -> Test:
 def _best_addition(grower: Grower, tests: list[Test], meter: SetupMeter) -> Call:
     """The best call to make besides `tests`. Raises `SetupStopped` on a stop, or if their cells are too many."""
     problem, space = grower.problem, grower.space
-    meter.step(4 * problem.gains.entries * space.source_count)
+    meter.step(len(tests) * len(problem.rows.task))
     cells: Indices = np.zeros(len(problem.rows.task), np.int64)
     count = 1
     for test in tests:
@@ -90,6 +90,7 @@ def _best_addition(grower: Grower, tests: list[Test], meter: SetupMeter) -> Call
         raise SetupStopped(None)
     space.cells[:], own = cells, space.tables[1]
     space.tables[1] = space.tables[len(tests) + 1]  # The leaves come after all these calls.
-    visit(space, 0, -1, 0, count)
-    space.tables[1] = own
-    return grower.best_call()
+    try:
+        return grower.best_call(0, meter, count)
+    finally:
+        space.tables[1] = own

@@ -11,7 +11,7 @@ from callfront.tables.columns import Indices
 from callfront.tables.coverage.best_list import by_gain
 from callfront.tables.stopping import SetupMeter, SetupStopped
 from callfront.tables.thresholds import space as slots
-from callfront.tables.thresholds.nodes import divide, visit
+from callfront.tables.thresholds.nodes import divide, value_calls, visit
 from callfront.tables.thresholds.problem import Problem, Search
 from callfront.tables.thresholds.rows import reply_of
 from callfront.tables.thresholds.space import FRAME_SIZE, GROUPS, LEAF, LOSSES_SIZE, PART_SIZE, ROW_BITS, ROW_MASK
@@ -19,6 +19,8 @@ from callfront.tables.trees.tree import Tree, as_policy
 
 _NODE_CELLS = 2**14  # What the Python code for a node costs, as a `SetupMeter` counts.
 LOOKAHEAD_WORK = 10**9  # The most for the nodes of one level together.
+_STEP_ENTRIES = 2**22  # Of the gains, between two looks at the driver.
+_WORTH_RESERVING = 0.1  # Seconds.
 _NODE_WORK = 10**5  # And for each of them besides.
 _STALLED = (
     0.75  # A search for a perfect tree halves a node whose best two calls leave more than this share of its loss.
@@ -47,15 +49,25 @@ class Grower:
         self.problem, self.calls, self._driver = problem, calls, driver
         problem.require_room(max(1, calls))
         self.space = problem.workspace(max(1, calls))
-        problem.rows.meter.step(problem.gains.entries * len(problem.rows.orders) // 2)
-        visit(self.space, 0, -1, 0, 1)
+        visit(self.space, 0, -1, 0, True)
+        began = driver.elapsed
+        self.best_call(0, problem.rows.meter)
+        if calls > 1 and driver.elapsed - began > _WORTH_RESERVING:  # Building a tree takes as long for each level.
+            driver.reserve((driver.elapsed - began) * min(calls - 1, 2) / 2)
         losses, cuts = self.space.call_losses.tolist(), self.space.call_cuts.tolist()
         self.first_calls = list(map(Call, losses, range(len(losses)), cuts))
         self.leaf = self._leaf(0, 0)  # The best tree without a call.
         self.cut_short = False  # Whether a stop left the last tree without some of its calls.
 
-    def best_call(self) -> Call:
-        """At the node that was visited last."""
+    def best_call(self, level: int, meter: SetupMeter, cells: int = 1) -> Call:
+        """At the node that was visited last. Raises `SetupStopped` if the meter stops."""
+        space = self.space
+        entries = 1 + self.problem.gains.entries * space.frames.item(level * FRAME_SIZE + slots.SIZE) // space.row_count
+        step = 1 + _STEP_ENTRIES // entries
+        for first in range(0, space.source_count, step):
+            end = min(first + step, space.source_count)
+            meter.step(_NODE_CELLS + 2 * entries * (end - first))
+            value_calls(space, level, cells, first, end)
         source = int(self.space.call_losses.argmin())
         return Call(self.space.call_losses.item(source), source, self.space.call_cuts.item(source))
 
@@ -72,7 +84,7 @@ class Grower:
         return self._grow(calls, lambda level, depth, best: (next(entries), next(entries)), SetupMeter())
 
     def looking_ahead(self, calls: int, ahead: int = 2, perfect: bool = False) -> Grown:
-        """At each node, the first call of the best tree with `ahead` calls. A `perfect` one goes on until none gains."""
+        """At each node, the first call of the best tree with `ahead` calls. A `perfect` one goes on while it can."""
 
         def rule(level: int, depth: int, best: Call) -> tuple[int, int]:
             leaf, size = self._leaf_loss(level), len(self._order(level, 0))
@@ -96,13 +108,13 @@ class Grower:
 
     def _grow(self, calls: int, rule: Rule, meter: SetupMeter) -> Grown:
         self.cut_short = False
-        visit(self.space, 0, -1, 0, 0)
+        visit(self.space, 0, -1, 0, False)
         return self._node(0, calls, min(self.first_calls), rule, meter)
 
     def _node(self, level: int, depth: int, best: Call, rule: Rule, meter: SetupMeter) -> Grown:
         """The tree for the node that was visited last. A simpler tree that does as well takes its place."""
         chosen = self._leaf(level, level)
-        if not depth:
+        if not depth or (depth == 1 and not chosen.loss):
             return chosen
         best = best if best.loss < np.inf else Call(np.inf, LEAF, GROUPS)
         source, cut = rule(level, depth, best) if depth > 1 else (LEAF, GROUPS)
@@ -119,24 +131,20 @@ class Grower:
         test, count = self.problem.rows.test(source, order, cut), divide(space, level, source, cut)
         parts = space.parts[level * space.most_parts * PART_SIZE :][: count * PART_SIZE].reshape(count, PART_SIZE)
         loss, gain, children = terms.penalty * (count - 1) + self._call_cost(level, source), 0, []
-        for place, (start, end) in enumerate(parts[:, slots.START : slots.END + 1].astype(np.int64).tolist()):
-            left = depth - 1 if depth > 1 and self._has_time(meter, end - start) else 0
-            visit(space, level + 1, place, level + 1, int(left > 0))
-            best = self.best_call() if left else Call(np.inf, LEAF, GROUPS)
+        for place, start in enumerate(map(int, parts[:, slots.START].tolist())):
+            left, best = 0 if self.cut_short else depth - 1, Call(np.inf, LEAF, GROUPS)
+            visit(space, level + 1, place, level + 1, left > 0)
+            try:
+                best = self.best_call(level + 1, meter) if left else best
+            except SetupStopped:
+                left, self.cut_short = 0, True
             child = self._node(level + 1, left, best, rule, meter)
             loss, gain = loss + child.loss, gain + child.tree.value
             children.append((reply_of(test, order.item(start) & ROW_MASK), child.tree))
         if space.tables[level + 1] != space.tables[level]:  # The call takes a place in the list for other replies.
-            visit(space, level, -1, level + 1, 0)
+            visit(space, level, -1, level + 1, False)
         listed, calls = self._leaf(level, level + 1).tree.listed, 1 + max(child.calls for _, child in children)
         return Grown(loss, Tree(gain, listed, test, sorted(children, key=lambda child: child[0]), calls))
-
-    def _has_time(self, meter: SetupMeter, rows: int) -> bool:
-        try:
-            meter.step(_NODE_CELLS + rows * self.space.source_count * self.space.row_work // 4)
-        except SetupStopped:
-            self.cut_short = True
-        return not self.cut_short
 
     def _call_cost(self, level: int, source: int) -> float:
         terms = self.problem.terms

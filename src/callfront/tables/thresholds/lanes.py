@@ -23,11 +23,12 @@ _MASS = 4 * _PAIR
 _TOTAL = 5 * _PAIR  # The gain on all groups of a source, where nothing has a cost.
 _BEST = 6 * _PAIR  # The largest such total.
 _COLUMNS = 7 * _PAIR  # From here on, two results for each column; see `_scan_columns`.
+_ROWS = _COLUMNS + 4 * _PAIR  # If `expanded`, each row's difference in the lanes that hold it.
 
 
-def buffer_size(columns: int) -> int:
+def buffer_size(columns: int, expanded_rows: int) -> int:
     """The integers that the buffer of vectors must hold."""
-    return _COLUMNS + 2 * _PAIR * columns
+    return _COLUMNS + 2 * _PAIR * columns + WIDTH * expanded_rows
 
 
 @inlined
@@ -47,20 +48,24 @@ def _add_up(space: Any, vectors: Any, place: int, values: Any, order: Any, start
 
 
 @inlined
-def _scan_signed(space: Any, vectors: Any, order: Any, start: int, end: int) -> None:
+def _scan_signed(space: Any, vectors: Any, order: Any, start: int, end: int, expanded: bool) -> None:
     """With two columns, the best threshold is where the running sum of their difference is least or greatest."""
     zero, masks, differences = splat(vectors, 0), space.masks, space.differences
-    inside = outside = low = high = outer_low = outer_high = zero
-    rank = order[start] >> ROW_BITS
+    inside = low = high = outer_low = outer_high = zero
+    rank, total = order[start] >> ROW_BITS, 0
     for position in range(start, end):
         entry = order[position]
         if entry >> ROW_BITS != rank:
-            rank = entry >> ROW_BITS
+            rank, outside = entry >> ROW_BITS, splat(vectors, total) - inside
             low, high = smaller(low, inside), larger(high, inside)
             outer_low, outer_high = smaller(outer_low, outside), larger(outer_high, outside)
-        step = splat(vectors, differences[entry & ROW_MASK])
-        held = masked(step, masks[entry & ROW_MASK])
-        inside, outside = inside + held, outside + (step - held)
+        row = entry & ROW_MASK
+        total += differences[row]
+        if expanded:
+            inside = inside + load(vectors, _ROWS + WIDTH * row)
+        else:
+            inside = inside + masked(splat(vectors, differences[row]), masks[row])
+    outside = splat(vectors, total) - inside
     _put(vectors, _SPLIT, larger(high, inside - low), larger(outer_high, outside - outer_low))
     _put(vectors, _WHOLE, larger(zero, inside), larger(zero, outside))
 
@@ -143,6 +148,9 @@ def _scan(space: Any, vectors: Any, level: int) -> Any:
     signed = signed and least == 1
     if source == LEAF:
         _add_up(space, vectors, _TOP, space.lane_tops if signed else space.tops, order, 0, size)
+        for position in range(size if signed and space.expanded else 0):
+            row = order[position] & ROW_MASK
+            store(vectors, _ROWS + WIDTH * row, masked(splat(vectors, space.differences[row]), space.masks[row]))
         if space.costly:
             _add_up(space, vectors, _MASS, space.weights, order, 0, size)
         _put(vectors, _BEST, zero, zero)
@@ -160,8 +168,10 @@ def _scan(space: Any, vectors: Any, level: int) -> Any:
         counted = least > 1 or (space.rates[slots.PENALTY] > 0 and end - start < size)
         if counted:
             _add_up(space, vectors, _COUNT, space.ones, order, start, end)
-        if signed:
-            _scan_signed(space, vectors, order, start, end)
+        if signed and space.expanded:  # With a constant, each call compiles to a loop without that test.
+            _scan_signed(space, vectors, order, start, end, True)
+        elif signed:
+            _scan_signed(space, vectors, order, start, end, False)
         else:
             _scan_columns(space, vectors, starts, order, start, end, least)
         if plain:

@@ -165,8 +165,8 @@ def _accumulate(space: Any, level: int, order: Any, start: int, end: int, step: 
 
 
 @lean
-def weigh(space: Any, level: int, table: int) -> Any:
-    """Find the node's weight, and its best leaf among the columns of the level `table`. Returns its `lane_tops`."""
+def weigh(space: Any, level: int, table: int) -> None:
+    """Find the node's weight, and its best leaf among the columns of the level `table`."""
     frame, losses, order = frame_at(space, level), losses_at(space, level), order_of(space, level, 0)
     starts, top, lane_top, mass, gain, best = at(space.starts, space.tables[table]), 0, 0, 0, 0, 0
     for position in range(frame[slots.SIZE]):
@@ -178,10 +178,9 @@ def weigh(space: Any, level: int, table: int) -> Any:
         space.sums[column] = 0
     if space.signed:
         best, gain = int(gain > 0), top - lane_top + max(0, gain)
-    frame[slots.BEST_COLUMN], frame[slots.LEAF_GAIN] = best, gain
+    frame[slots.BEST_COLUMN], frame[slots.LEAF_GAIN], frame[slots.LANE_TOP] = best, gain, lane_top
     losses[slots.MASS], losses[slots.LEAF_LOSS] = mass, space.rates[slots.UNIT] * (top - gain)
     space.state[slots.WORK] += frame[slots.SIZE] * space.row_work + space.column_count
-    return lane_top
 
 
 @lean
@@ -194,7 +193,7 @@ def count_known(space: Any, level: int) -> None:
 
 
 @lean
-def _best_call(space: Any, level: int, source: int, cells: int, top: int) -> None:
+def _best_call(space: Any, level: int, source: int, cells: int) -> None:
     order, frame = order_of(space, level, source), frame_at(space, level)
     unit, penalty, least = space.rates[slots.UNIT], space.rates[slots.PENALTY], space.least
     start, leaves, gain, chosen, feasible = 0, 0, 0, GROUPS, True
@@ -212,23 +211,25 @@ def _best_call(space: Any, level: int, source: int, cells: int, top: int) -> Non
         feasible &= end - start >= least
         start, leaves, gain = end, leaves + 1, gain + whole
     cost = penalty * (leaves - 1) + charge_for(space, source, frame[slots.PAID]) * losses_at(space, level)[slots.MASS]
-    space.call_losses[source] = unit * (top - gain) + cost if feasible and leaves > 1 else np.inf
+    space.call_losses[source] = unit * (frame[slots.LANE_TOP] - gain) + cost if feasible and leaves > 1 else np.inf
     space.call_cuts[source] = chosen
 
 
 @kernel
-def visit(space: Any, level: int, place: int, table: int, cells: int) -> None:
-    """Enter the part `place` of the level above, unless that is negative, and `weigh` the node at `level`.
-
-    If `cells` is not 0, also fill `call_losses` and `call_cuts`. Above 1, it is the number of groups in `space.cells`.
-    """
+def visit(space: Any, level: int, place: int, table: int, sort: bool) -> None:
+    """Enter the part `place` of the level above, unless that is negative, and `weigh` the node at `level`."""
     if place >= 0:
-        enter(space, level - 1, place, cells > 0)
-    top = weigh(space, level, table)
-    if cells:
+        enter(space, level - 1, place, sort)
+    weigh(space, level, table)
+    if sort:
         count_known(space, level)
-        for source in range(space.source_count):
-            _best_call(space, level, source, cells, top)
+
+
+@kernel
+def value_calls(space: Any, level: int, cells: int, first: int, end: int) -> None:
+    """Fill `call_losses` and `call_cuts` for some sources. Above 1, `cells` counts the groups in `space.cells`."""
+    for source in range(first, end):
+        _best_call(space, level, source, cells)
 
 
 @kernel

@@ -23,7 +23,9 @@ from callfront.tables.thresholds.space import FRAME_SIZE, LOSSES_SIZE, WORKSPACE
 
 MOST_CALLS = 64
 _SLICE = 2**20  # Work between two looks at the driver.
+_FEWEST_SCANS = 16
 _TIE = 2.0**-47
+_MOST_EXPANDED = 2**13  # Rows, in the narrowest lanes.
 _MOST_INTERVALS = 2**18  # At one node.
 
 
@@ -63,7 +65,7 @@ class Problem:
         spans = terms.unit * gains.tops + (terms.penalty if rows.many_way else 0.0)
         if terms.charges:
             spans += (calls * max(terms.charges) + sum(terms.fees)) * rows.weights
-        buffer = np.empty(lanes.buffer_size(self.column_count) + 8, word)
+        buffer = np.empty(lanes.buffer_size(self.column_count, numbered * self._shared_fields["expanded"]) + 8, word)
         vectors = buffer[-buffer.ctypes.data % 64 // 8 :]  # Aligned to a cache line.
         fields = {
             "tables": np.array([*gains.tables, *gains.tables[-1:] * (levels + 2)], word),
@@ -100,6 +102,11 @@ class Problem:
         space.frames[slots.SIZE] = rows.count
         return space
 
+    def is_hopeless(self, calls: int, work: float) -> bool:
+        """Whether even the first few cuts at each level of an exact search would take more than `work`."""
+        scan = self.rows.orders.size * int(self._shared_fields["row_work"])
+        return bool(_FEWEST_SCANS * scan * len(self.rows.orders) ** (calls - 2) > work)
+
     def require_room(self, calls: int) -> None:
         """Raise `SetupStopped` unless two workspaces fit. Deep nodes are small, and unwritten pages take no memory."""
         rows = self.rows
@@ -132,6 +139,7 @@ class Problem:
             "ones": np.ones(len(rows.task), np.int8),
             "column_count": self.column_count,
             "signed": signed,
+            "expanded": signed and width * len(rows.task) <= _MOST_EXPANDED,
             "differences": gains.of_column(1) - first if signed else first,
             "lane_tops": gains.tops - first if signed else first,
             "lowest": -self.top - 1,

@@ -36,7 +36,8 @@ LANE_COUNT = 13
 NEXT_PART = 14  # The first part that is not solved.
 NEXT_SOURCE = 15  # The next source to scan for the parts in the lanes; LEAF before the first.
 LEAF_GAIN = 16  # The gain of BEST_COLUMN.
-FRAME_SIZE = 17
+LANE_TOP = 17  # The sum of `lane_tops` over the node.
+FRAME_SIZE = 18
 
 CHOOSING = 0  # The STAGE of a node that needs its next trials.
 SOLVING = 1  # Of one whose trials have parts left to solve.
@@ -98,6 +99,7 @@ WORKSPACE = StructType(
         "tops": _WORD,  # Each row's best gain.
         "signed": int,  # Whether there are just two columns, so that the lanes need only their difference.
         "differences": _WORD,
+        "expanded": int,  # Whether the rows are so few that each can keep a vector of its difference in the cache.
         "lane_tops": _WORD,  # `tops`, less the first column's gain if `signed`.
         "lowest": int,  # A lane that starts at this stays negative, whatever gains are added.
         "row_work": int,  # About the cycles that a row takes in a scan.
