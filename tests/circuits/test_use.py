@@ -35,6 +35,7 @@ def test_the_command_on_a_circuit_and_on_its_models(command, tmp_path):
     assert all(fault.instruction in printed.out for fault in cf.distance(circuit).faults)
     saved = {
         "windows.STIM": "\ufeff" + str(circuit).lower().replace("\n", "\r\n"),
+        "returns.stim": EXAMPLE.read_text().replace("\n", "\r"),
         "plain.dem": str(circuit.detector_error_model()),
         "decomposed.dem": str(circuit.detector_error_model(decompose_errors=True)),
     }

@@ -11,7 +11,8 @@ def read_circuit_file(path: Path) -> ErrorModel:
     """The error model of a .stim or .dem file. As for every reader, the caller puts the file's name before an error."""
     import stim
 
-    text, is_model = decode(read_bytes(path)), suffix_of(path) == ".dem"
+    # Stim ends a line only at a line feed, so a comment could swallow the rest of a file.
+    text, is_model = decode(read_bytes(path)).replace("\r", "\n"), suffix_of(path) == ".dem"
     try:
         value = stim.DetectorErrorModel(text + "\n") if is_model else stim.Circuit(text + "\n")
     except (ValueError, IndexError) as error:

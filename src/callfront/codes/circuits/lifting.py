@@ -157,7 +157,7 @@ def _lightest_lift(
             for i in range(depth):
                 for at in range(starts[chosen[i]], starts[chosen[i] + 1]):
                     if detector < 0 and failing[detectors[at]]:
-                        detector = np.int64(detectors[at])
+                        detector = detectors[at]
             nexts[depth] = stops[depth] = 0
             if detector >= 0:
                 nexts[depth], stops[depth] = row_starts[detector], row_starts[detector + 1]

@@ -78,7 +78,7 @@ class Lookups:
 
 
 @inlined
-def _bits(hashed: int) -> int:
+def _bits(hashed: Any) -> Any:
     """The three bits that a hash sets in its 64-bit word of a filter."""
     return U(1) << (U(hashed) >> U(58)) | U(1) << (U(hashed) >> U(52) & U(63)) | U(1) << (U(hashed) >> U(46) & U(63))
 
@@ -98,7 +98,8 @@ def _bloom_filter(hashes: Array, paired: int, size: int) -> Array:
 @kernel
 def _search(index: _Index, nodes: Array, limit: int, work_limit: int) -> tuple[Array, Array, int]:
     """Return the nodes left, a logical word of at most `limit` columns (or none), and the work done."""
-    n, root_row, longest = len(index.hashes), len(index.row_starts) - 2, 0
+    n, root_row = len(index.hashes), len(index.row_starts) - 2
+    longest: Any = 0
     for row in range(root_row + 1):
         longest = max(longest, np.int64(index.row_starts[row + 1] - index.row_starts[row]))
     stack = np.empty((len(nodes) + 2 * limit + 2, nodes.shape[1]), np.int64)
@@ -108,7 +109,8 @@ def _search(index: _Index, nodes: Array, limit: int, work_limit: int) -> tuple[A
     options, levels = np.empty((limit + 1, longest), np.uint32), np.zeros((4, limit + 2), np.int64)
     # For each depth: the column chosen, the branch under way, the branch at which to stop, and a branch's share.
     word, path, stops, shares = levels[0], levels[1], levels[2], levels[3]
-    work, hashed, flipped = n, U(0), U(0)
+    work: Any = n
+    hashed, flipped = U(0), U(0)
     while size and work < work_limit:
         size -= 1
         base, depth, entering = stack[size, DEPTH], 0, True
@@ -166,7 +168,9 @@ def _toggle(index: _Index, column: int, change: int, failing: Array, bars: Array
 @inlined
 def _best_row(index: _Index, word: Array, depth: int, failing: Array, bars: Array, only_open: bool) -> tuple[int, int]:
     """The failing detector with the fewest columns, or open columns (-1 if none fails), and the entries scanned."""
-    best, fewest, scanned = -1, 2**31, 0
+    best: Any = -1
+    count: Any
+    fewest, scanned = 2**31, 0
     for i in range(U(depth)):
         for at in range(U(index.detector_starts[U(word[i])]), U(index.detector_starts[U(word[i]) + U(1)])):
             detector = U(index.detectors[at])

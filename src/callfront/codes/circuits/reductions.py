@@ -4,7 +4,7 @@ Both drop or add up detectors. An error that flips no detector still flips none 
 detectors are chosen. The choice only decides how tight they are, and it needs no coordinates.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -80,9 +80,9 @@ def linked(count: int, ones: Array, others: Array) -> Array:
 
 
 @lean
-def _slot(table: Array, hashes: Array, wanted: int) -> int:
+def _slot(table: Array, hashes: Array, wanted: int) -> Any:
     """Where the column with this hash is in the table, or the empty slot where it would be."""
-    slot = np.int64(wanted) & (len(table) - 1)
+    slot: Any = np.int64(wanted) & (len(table) - 1)
     while table[slot] >= 0 and hashes[table[slot]] != wanted:
         slot = (slot + 1) & (len(table) - 1)
     return slot

@@ -51,7 +51,7 @@ class Solver:
         if not columns.observables:
             self.lower = math.inf
         elif not degrees.all():
-            self.word = degrees.argmin(keepdims=True)
+            self.word = np.flatnonzero(degrees == 0)[:1]
         else:
             self.lower = 2
 

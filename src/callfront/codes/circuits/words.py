@@ -91,7 +91,7 @@ class Clusters:
         group, orbits = group_elements(self.generators, n), None
         if self.generators:
             orbits = linked(n, np.tile(np.arange(n), len(self.generators)), np.concatenate(self.generators))
-        return graph, symmetries_of(graph, flips.any(axis=0), orbits, group), flips
+        return graph, symmetries_of(graph, np.asarray(flips.any(axis=0)), orbits, group), flips
 
 
 class WordSearch:
