@@ -26,12 +26,22 @@ def holds_records(content: bytes, suffix: str) -> bool:
 def read_records(content: bytes) -> Table:
     """An object's keys are columns, and those of an inner object go by dotted names such as `doc.level`."""
     if _LIST.match(content):
-        rows = parse_json(content)
-        for number, row in enumerate(rows, 1):
-            _require_object(f"entry {number}", row)
-        return _table((rows[start : start + 4096] for start in range(0, len(rows), 4096)), None)
+        return table_of_objects(list(objects_in(content)))
     lines: list[int] = []
     return _table(_batches(content, lines), lines)
+
+
+def objects_in(content: bytes) -> Iterator[Json]:
+    if not _LIST.match(content):
+        yield from chain.from_iterable(_batches(content, []))
+        return
+    for number, row in enumerate(parse_json(content), 1):
+        _require_object(f"entry {number}", row)
+        yield row
+
+
+def table_of_objects(rows: list[Json]) -> Table:
+    return _table((rows[start : start + 4096] for start in range(0, len(rows), 4096)), None)
 
 
 def _batches(content: bytes, numbers: list[int]) -> Iterator[list[Json]]:

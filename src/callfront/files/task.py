@@ -54,8 +54,8 @@ def task_from_table(table: Table, roles: Roles, options: Json, second: Table | N
     """The task in a table. `second` holds more columns for its worlds, and by default comes from `sources_file`."""
     check_options(options)
     letter_case = letter_case_of(options.get("letter_case"))
-    second = second or _second_table(roles)
-    key = _key_column(table, second, roles) if second else None
+    second = second or second_table(roles)
+    key = key_column(table, second, roles) if second else None
     assigned = assign_roles(table, roles, [column for column in second if column is not key and not is_index(column)])
     _require_responses(table, assigned, roles)
     worlds = assigned.one("world") or (None if assigned.long else _named_index(table, key is not None))
@@ -211,7 +211,7 @@ def _first_difference(column: Column, firsts: Indices, letter_case: str | None) 
     return int(differs.argmax()) if differs.any() else None
 
 
-def _second_table(roles: Roles) -> Table:
+def second_table(roles: Roles) -> Table:
     if (path := roles.sources_file) is None:
         return []
     with place(path):
@@ -226,7 +226,7 @@ def _second_table(roles: Roles) -> Table:
     return [replace(column, origin=origin) for column in second]
 
 
-def _key_column(table: Table, second: Table, roles: Roles) -> Column:
+def key_column(table: Table, second: Table, roles: Roles) -> Column:
     """The second table's worlds: the column named as in the first, or `world`, or an index."""
     for name in (*map(folded, roles.given.get("world", ())), "world", "case"):
         for column in second:

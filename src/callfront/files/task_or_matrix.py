@@ -24,7 +24,7 @@ _WORD = re.compile(r"(?!(true|false|nan|inf|none|null)$).*[^\W\d_e]", re.IGNOREC
 
 @uses_polars
 def task_from_frame(frame: Any, roles: Roles, options: Json) -> "Task":
-    return _task(read_frame(frame, roles.known), roles, options)
+    return task_in(read_frame(frame, roles.known), roles, options)
 
 
 @uses_polars
@@ -32,10 +32,10 @@ def task_from_file(content: bytes, suffix: str, roles: Roles, options: Json) -> 
     table = forms.read_table(content, suffix, roles.known, roles.sheet)
     if is_arff(content, suffix):  # Its header declares the labels, so two that differ in case are meant to.
         roles, options = with_class(table, roles), {"letter_case": "keep"} | options
-    return _task(table, roles, options)
+    return task_in(table, roles, options)
 
 
-def _task(table: Table, roles: Roles, options: Json) -> "Task":
+def task_in(table: Table, roles: Roles, options: Json) -> "Task":
     from callfront.files.task import task_from_table  # Deferred, as a matrix needs none of it.
 
     if "cutoff" in options:
@@ -68,7 +68,7 @@ def _from_typed_file(content: bytes, path: Path, roles: Roles, options: Json, ta
         table = forms.read_table(content, suffix, is_role, roles.sheet)
         names, first = [column.name for column in table], [column.cells[0] or "" for column in table]
         if tasks or (tasks is None and (any(map(is_role, names)) or any(map(_WORD.match, first)))):
-            return _task(table, roles, options)
+            return task_in(table, roles, options)
         return read_matrix(b"#\n" + forms.as_csv(table, header=False), "", (path.name,), **options)
     if not tasks:
         text = forms.sheet_as_csv(content, roles.sheet, is_role)
