@@ -11,7 +11,7 @@ from callfront.core.numbers import count
 from callfront.core.wrong_type import wrong_type
 from callfront.tables.cascades.draws import most_draws, short_row_notes
 from callfront.tables.columns import Indices
-from callfront.tables.pass_rates import Breakdown, PassRates, breakdown_by, estimated
+from callfront.tables.pass_rates import Breakdown, PassRates, breakdown_by, estimated, unrewarded
 from callfront.tables.task import Task
 
 MOST_REPLIES, MOST_RATES = 50, 1_000_000
@@ -25,6 +25,8 @@ def pass_rates(task: Task, sizes: int | Iterable[int] | None = None, by: Any = N
     each of `sizes` (by default the powers of 2 up to its fewest trials, and that number). `by` names the sources to
     break them down by; the default is all with at most 50 replies, and a numeric one goes by quartiles. Time is
     linear in prompts × responses × sizes × sources.
+
+    `unrewarded` lists the prompts at which a response never passed, and `unsolved` those at which none did.
 
     >>> rate = pass_rates(Task(passes={"model": [0, 2, 4]}, trials=4), sizes=2).rates[0]
     >>> round(rate.pass_at_k, 4), round(rate.no_reward, 4), round(rate.no_signal, 4)
@@ -55,7 +57,16 @@ def pass_rates(task: Task, sizes: int | Iterable[int] | None = None, by: Any = N
         notes.append("the counts are taken as they stand; the verifier's error rates play no part")
     rates, by_source = estimated(task, passes, trials, sizes_by_response, breakdowns)
     used = tuple(sorted({rate.size for rate in rates}))
-    return PassRates(prompts=len(task), sizes=used, rates=rates, by_source=by_source, notes=tuple(notes))
+    each, unsolved = unrewarded(task, passes, trials)
+    return PassRates(
+        prompts=len(task),
+        sizes=used,
+        rates=rates,
+        by_source=by_source,
+        unrewarded=each,
+        unsolved=unsolved,
+        notes=tuple(notes),
+    )
 
 
 def _counts(task: Any) -> tuple[Indices, Indices]:

@@ -35,11 +35,22 @@ class SourceRate(Rate):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Unrewarded(Record):
+    """The prompts at which none of a response's logged draws passed."""
+
+    response: Any
+    prompts: tuple[Any, ...] = field(repr=False)
+    trials: tuple[int, ...] = field(repr=False)  # For each of them.
+
+
+@dataclass(frozen=True, kw_only=True)
 class PassRates(Record):
     prompts: int
     sizes: tuple[int, ...] = field(repr=False)
     rates: tuple[Rate, ...] = field(repr=False)
     by_source: tuple[SourceRate, ...] = field(repr=False)
+    unrewarded: tuple[Unrewarded, ...] = field(repr=False)  # One for each response.
+    unsolved: tuple[Any, ...] = field(repr=False)  # The prompts that reward no response.
     notes: tuple[str, ...] = field(repr=False)
 
 
@@ -100,6 +111,17 @@ def estimated(
                     figures = _figures(*(totals[:, code] / share[code]).tolist())
                     part[code].append(SourceRate(response=response, size=size, **figures, **where))
     return tuple(rates), tuple(rate for part in parts for of_reply in part for rate in of_reply)
+
+
+def unrewarded(task: Task, passes: Indices, trials: Indices) -> tuple[tuple[Unrewarded, ...], tuple[Any, ...]]:
+    """The prompts without a pass, for each response and for all together. A prompt without weight is left out."""
+    never = (passes == 0) & (task.weights > 0)[:, None]
+    names = np.fromiter(task.worlds, dtype=object, count=len(task))
+    each = (
+        Unrewarded(response=response, prompts=tuple(names[rows].tolist()), trials=tuple(tried[rows].tolist()))
+        for response, rows, tried in zip(task.responses, never.T, trials.T, strict=True)
+    )
+    return tuple(each), tuple(names[never.all(axis=1)].tolist())
 
 
 def _chances(passes: Indices, trials: Indices, sizes: Sequence[int]) -> Iterator[tuple[int, list[Floats]]]:

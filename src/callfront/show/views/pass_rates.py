@@ -5,7 +5,7 @@ from functools import partial
 from itertools import groupby
 from typing import TYPE_CHECKING
 
-from callfront.show.cells import Estimate, counted, note, shown
+from callfront.show.cells import Estimate, counted, listed, note, shown
 from callfront.show.marks import MARKERS, SERIES, bars, frame, label, legend, line
 from callfront.show.view import Figure, Row, Table, View, finish_status
 
@@ -40,16 +40,39 @@ def pass_rates_view(result: "PassRates") -> View:
         figures.append(bars("sources", caption, "share with no reward", rows))
         tables.append(Table.of_fields("sources", "By source", result.by_source, "source", "reply", "share", *_COLUMNS))
         tables.append(_no_reward_table(result))
+    tables.append(_prompts_table(result))
     # A share of n prompts has a 95% interval of width about 1/√n, which sets how many digits it has.
     percent = Estimate(0, (0, result.prompts**-0.5), percent=True).alike
     return View(
         answer=f"On {counted(result.prompts, 'prompt')}, {shown(best.response)} has the highest pass@{best.size}, "
         f"{percent(best.pass_at_k)}, and {percent(best.no_signal)} of its groups of that size give no learning signal.",
+        summary=[_prompts_sentence(result)],
         status=finish_status(),
         figures=figures,
         tables=tables,
         notes=list(map(note, result.notes)),
     )
+
+
+def _prompts_sentence(result: "PassRates") -> str:
+    whose = "" if len(result.unrewarded) == 1 else " of any response"
+    if not result.unsolved:
+        return "Every prompt has a draw that passed."
+    return f"No draw{whose} passed on {counted(len(result.unsolved), 'prompt')}: {listed(result.unsolved, 5)}."
+
+
+def _prompts_table(result: "PassRates") -> Table:
+    def rows() -> Iterator[Row]:
+        unsolved = set(result.unsolved)
+        for own in result.unrewarded:
+            for prompt, trials in zip(own.prompts, own.trials, strict=True):
+                yield own.response, prompt, trials, prompt not in unsolved
+
+    header, count = (
+        ("response", "prompt", "trials", "another passes"),
+        sum(len(own.prompts) for own in result.unrewarded),
+    )
+    return Table("prompts", "Prompts that gave no reward", header, rows, count).printed(count > 0, most=10)
 
 
 def _no_reward_table(result: "PassRates") -> Table:
