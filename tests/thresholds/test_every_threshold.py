@@ -126,6 +126,36 @@ def test_out_of_reach_the_bounds_are_sound_and_more_calls_never_score_lower(monk
     assert (results[2].status, results[2].stopped) == ("bounded", "size limit") and results[2].upper < 1
 
 
+def test_with_many_answers_a_shallower_search_bounds_one_that_never_began():
+    rng = np.random.default_rng(0)
+    task = cf.Task(answers=rng.integers(0, 40, 150), sources={"x": rng.random(150), "y": rng.random(150)})
+    stopped = cf.plan(task, calls=3, time_limit=0)
+    assert stopped.success <= cf.plan(task, calls=3).success <= stopped.upper < 0.7
+
+
+@pytest.mark.parametrize("budget", [{"verifications": 0}, {"success": 0.9, "calls": 2}])
+def test_counts_out_of_reach_have_sound_bounds(budget, monkeypatch):
+    task = noisy_table(60, 2)
+    task = cf.Task(
+        answers=task.answers + 2 * (task.sources[0].values > 0.3), sources={s.name: s.values for s in task.sources}
+    )
+    exact = cf.plan(task, **budget)
+    monkeypatch.setattr(deepening, "WORK", (1,))
+    monkeypatch.setattr(candidates, "_SHARED_THRESHOLDS", (16,))
+    result = cf.plan(task, **budget)
+    assert (exact.status, result.status) == ("optimal", "bounded") and result.lower <= exact.lower <= result.upper
+    assert flow_of(task, result.policy).success >= budget.get("success", 1) - 1e-12
+
+
+def test_lists_too_many_to_enumerate_are_bounded_and_more_calls_never_score_lower(monkeypatch):
+    monkeypatch.setattr("callfront.tables.thresholds.gains.MOST_COLUMNS", 1)
+    monkeypatch.setattr(candidates, "_SHARED_THRESHOLDS", (999, 8))
+    place = np.arange(300) + 0.5
+    task = cf.Task(answers=(place > 33) & (place < 290) ^ (place % 50 < 1), sources={"x": place})
+    one, two = (cf.plan(task, calls=calls) for calls in (1, 2))
+    assert (one.status, two.status, two.upper) == ("optimal", "bounded", 1) and two.success >= one.success
+
+
 def test_only_explicit_thresholds_narrow_the_question():
     task = noisy_table()
     whole, narrowed = cf.plan(task, calls=2), cf.plan(task, calls=2, thresholds=3)

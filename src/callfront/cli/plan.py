@@ -1,6 +1,5 @@
 """`callfront plan`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -17,7 +16,7 @@ _METHODS = (
 
 
 def command(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A bank or a task.")],
+    file: tasks.TaskFiles,
     calls: Annotated[int | None, typer.Option(metavar="N", help="Cap on source calls.")] = None,
     verifications: Annotated[int | None, typer.Option(metavar="N", help="Cap on verifications.")] = None,
     total: Annotated[int | None, typer.Option(metavar="N", help="Cap on calls plus verifications.")] = None,

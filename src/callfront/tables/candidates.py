@@ -25,7 +25,7 @@ _SHARED_THRESHOLDS = (16384, 2048, 768, 256, 128)
 _FEWEST_THRESHOLDS = 8
 # Up to so many thresholds in all, a search with a test for each is as quick as the one over sorted rows.
 _FEW_THRESHOLDS = 128
-_SAMPLE = 256  # Rows. Their distinct values show without a sort that most tables have more.
+_SAMPLE = 160  # Rows. Their distinct values show without a sort that most tables have more.
 _FEWEST_ROWS_FOR_AN_ID = 4
 THRESHOLD_REPLIES = (LOW, HIGH, None)
 _MOST_CELLS = 2**26  # Rows × thresholds, so that a long table gets fewer by default.
@@ -159,6 +159,8 @@ def note_distinct_values(source: Numeric, distinct: int, missing: bool) -> None:
 def tests_of(task: Task, *policies: TreePolicy) -> list[Test]:
     """The threshold tests that some policies make."""
     sources = {source.name: source for source in task.sources if isinstance(source, Numeric)}
+    if not sources:
+        return []
     calls = (node for policy in policies for node in policy.nodes if isinstance(node, CallNode))
     made = dict.fromkeys((node.source, node.threshold) for node in calls if node.threshold is not None)
     replies = {name: _threshold_replies(sources[name]) for name, _ in made}
@@ -184,6 +186,8 @@ def _is_identifier(source: Source) -> bool:
         return False
     if isinstance(source, Categorical):
         return len(source.replies) >= 0.95 * len(source)
+    if source.values.item(0) % 1:
+        return False
     head = source.values[:4096]  # Most sources show a fraction or a repeat at once, which saves sorting them.
     if not np.all(head == np.floor(head)) or len(np.unique(head)) < len(head):
         return False

@@ -27,7 +27,7 @@ from callfront.tables.goals import (
     tightest,
     unreachable,
 )
-from callfront.tables.held_out import Units, fold_count, held_out_success
+from callfront.tables.held_out import AUTO, Units, fold_count, held_out_success
 from callfront.tables.plan.comparisons import comparisons
 from callfront.tables.plan.engines import over_all_thresholds, over_candidates, widened
 from callfront.tables.plan.listing import ListPlanner, unsearched
@@ -176,6 +176,9 @@ def _search(question: Question, driver: Driver) -> tuple[Solution, dict[str, Any
     fields: dict[str, Any] = {"stopped": None if solution.proved else driver.stopped or SIZE_LIMIT}
     fields |= comparisons(planner, solution, options, partial)
     folds = fold_count(task, options.folds, driver, planner.work if isinstance(planner, CascadePlanner) else 0)
+    # Over all thresholds, reaching a goal can take far less than the highest success under each lower cap does.
+    if options.folds == AUTO and hasattr(planner, "rows") and budget.objective != "success" and solution.caps.calls > 3:
+        folds = None
     if not (options.grid or folds):
         return solution, fields
     rows = _cells(task, budget, solution.caps, options.grid)

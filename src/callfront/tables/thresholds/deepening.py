@@ -14,7 +14,7 @@ from callfront.policies.tree import TreePolicy
 from callfront.search.driver import Driver
 from callfront.tables.stopping import SetupStopped
 from callfront.tables.thresholds.growth import LOOKAHEAD_WORK, Grower, Grown
-from callfront.tables.thresholds.problem import MOST_CALLS, Problem, Search
+from callfront.tables.thresholds.problem import Problem, Search
 
 # The work of the exact search for 2, 3, 4 and more calls, before a quicker one takes over: a few seconds each.
 WORK = (6 * 10**10, 3 * 10**10, 8 * 10**9, 2 * 10**9)
@@ -49,7 +49,7 @@ class Deepening:
         self, problem: Problem, calls: int, driver: Driver, thinned: Callable[[int], Best | None] = lambda _: None
     ) -> None:
         self.problem, self._driver, self._thinned = problem, driver, thinned
-        self.grower = Grower(problem, min(calls, MOST_CALLS), driver)
+        self.grower = Grower(problem, calls, driver)
         self.work = 0
         self.most_work = math.inf  # A further limit on each exact search.
         leaf = self.grower.leaf
@@ -95,6 +95,7 @@ class Deepening:
             best = Best(stages[-1].loss, stages[-1].build, self._least_loss if deepest < calls else 0.0)
         if not self.proved(best):
             best.offer(quick or self.of(self.greedy(calls)[0]))
+            best.floor = max(best.floor, self._floor_from_fewer_calls(calls))
             if persist and calls < len(stages) and self._driver.remaining < math.inf:
                 self._persist(calls, best)
         return best
@@ -149,6 +150,14 @@ class Deepening:
         if not (self.proved(best) or driver.should_stop()) and (other := self._thinned(calls)):
             best.offer(other)
         return best
+
+    def _floor_from_fewer_calls(self, calls: int) -> float:
+        """Cut a tree off after fewer calls: none of the leaves below a node gains more than the node's best list."""
+        problem = self.problem
+        if problem.costly or problem.terms.least > 1:
+            return 0.0
+        top, stages = problem.terms.unit * problem.top, enumerate(self._stages[:calls])
+        return max(top - (top - stage.floor) * problem.rows.arity ** min(calls - made, 32) for made, stage in stages)
 
     def _looking_ahead(self, calls: int) -> Grown:
         if (calls, self._ahead) not in self._looked:

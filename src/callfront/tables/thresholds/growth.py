@@ -43,16 +43,17 @@ Rule = Callable[[int, int, Call], tuple[int, int]]
 
 
 class Grower:
-    """For trees of up to `calls` calls. `first_calls` is the best call to each source at the root."""
+    """For trees of up to `calls` calls, if memory allows. `first_calls` is the best call to each source at the root."""
 
     def __init__(self, problem: Problem, calls: int, driver: Driver) -> None:
-        self.problem, self.calls, self._driver = problem, calls, driver
-        problem.require_room(max(1, calls))
-        self.space = problem.workspace(max(1, calls))
+        self.problem, self.calls, self._driver = problem, problem.room_for(max(1, calls)), driver
+        self.space = problem.workspace(self.calls)
         visit(self.space, 0, -1, 0, True)
         began = driver.elapsed
         self.best_call(0, problem.rows.meter)
-        if calls > 1 and driver.elapsed - began > _WORTH_RESERVING:  # Building a tree takes as long for each level.
+        if (
+            self.calls > 1 and driver.elapsed - began > _WORTH_RESERVING
+        ):  # Building a tree takes as long for each level.
             driver.reserve((driver.elapsed - began) * min(calls - 1, 2) / 2)
         losses, cuts = self.space.call_losses.tolist(), self.space.call_cuts.tolist()
         self.first_calls = list(map(Call, losses, range(len(losses)), cuts))

@@ -8,12 +8,14 @@ from fractions import Fraction
 
 from callfront.core.budget import Budget
 from callfront.core.errors import InputError
+from callfront.policies.building import listing
 from callfront.search.driver import Driver
+from callfront.tables.coverage.best_list import quick_list
 from callfront.tables.goals import TOLERANCE, Caps, Options, Solution, least_count, tightest, unreachable
 from callfront.tables.stopping import SetupStopped
 from callfront.tables.thresholds.deepening import Best, Deepening, work_for
 from callfront.tables.thresholds.gains import Outcomes
-from callfront.tables.thresholds.problem import MOST_CALLS, Problem, Search, Terms
+from callfront.tables.thresholds.problem import Problem, Search, Terms
 from callfront.tables.thresholds.rows import SortedRows
 
 # A search among fewer thresholds. The bounds that it returns hold for all of them.
@@ -102,7 +104,7 @@ class ThresholdPlanner:
         for calls in range(tightest(caps.calls, caps.total, self._calls) + 1):
             if calls < 2:
                 best = deepening.best(calls)
-            elif calls > MOST_CALLS or driver.should_stop():
+            elif calls > deepening.grower.calls or driver.should_stop():
                 return None, calls
             else:
                 search = Search(deepening.grower.space, calls, cutoff)
@@ -162,14 +164,18 @@ class ThresholdPlanner:
             return None
 
         lower, upper = least_count(reaches, self._longest)
-        best = reached.get(upper) or self.deepening(Caps(0, self._longest, None)).best(0)
-        policy, success = best.build()
+        if upper in reached:
+            policy, success = reached[upper].build()
+        else:
+            listed = quick_list(self.task, len(self.task.responses)).best or (0,)
+            policy, success = listing([self.task.responses[response] for response in listed]), self.task.reachable
+            upper = max(lower, len(listed) - 1)
         proved = lower == upper
         if not proved:
             other, place = self._with_fewer_thresholds(budget, allowed), 2 if total else 1
             if other is not None and other.policy.most()[place] <= upper:
                 policy, success, upper = other.policy, other.success, other.policy.most()[place]
-                lower = max(lower, int(other.lower))
-            # A least total also promises the fewest calls, which only the exact search proves.
-            proved = lower == upper and (not total or policy.most()[0] <= 1)
+                lower, proved = max(lower, int(other.lower)), other.proved
+            # A least total also promises the fewest calls, which bounds that meet do not prove.
+            proved = lower == upper and (proved or not total or not policy.most()[0])
         return Solution(policy, success, lower, upper, proved, caps_at(upper))

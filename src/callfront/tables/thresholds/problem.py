@@ -12,6 +12,7 @@ from callfront.jit.function_pointers import address_of
 from callfront.jit.structs import Struct
 from callfront.jit.vectors import WIDTH
 from callfront.search.driver import Driver
+from callfront.tables.goals import DEFAULT_MEMORY
 from callfront.tables.stopping import require_room
 from callfront.tables.thresholds import lanes
 from callfront.tables.thresholds import space as slots
@@ -21,12 +22,12 @@ from callfront.tables.thresholds.rows import ROW_BYTES, SortedRows
 from callfront.tables.thresholds.search import FINISHED, PAUSED, advance
 from callfront.tables.thresholds.space import FRAME_SIZE, LOSSES_SIZE, WORKSPACE
 
-MOST_CALLS = 64
+_MOST_CALLS = 64
 _SLICE = 2**20  # Work between two looks at the driver.
 _FEWEST_SCANS = 16
 _TIE = 2.0**-47
 _MOST_EXPANDED = 2**13  # Rows, in the narrowest lanes.
-_MOST_INTERVALS = 2**18  # At one node.
+_MOST_INTERVALS = 2**17  # At one node.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,10 +60,8 @@ class Problem:
         """Room for trees with so many calls."""
         rows, gains, terms, levels = self.rows, self.gains, self.terms, calls + 1
         sources, numbered, word = len(rows.orders), len(rows.task), np.int64
-        most_intervals = min(rows.orders.size, _MOST_INTERVALS) + 2 * sources + 2 * MOST_TRIALS
-        widest = max(len(getattr(source, "replies", ())) for source in rows.task.sources)
-        most_parts, most_entries = MOST_TRIALS * max(3, min(widest, rows.count)), 4 * rows.count + 4
-        spans = terms.unit * gains.tops + (terms.penalty if rows.many_way else 0.0)
+        most_intervals, most_parts, most_entries = self._sizes
+        spans = terms.unit * gains.tops + (terms.penalty if rows.arity > 2 else 0.0)
         if terms.charges:
             spans += (calls * max(terms.charges) + sum(terms.fees)) * rows.weights
         buffer = np.empty(lanes.buffer_size(self.column_count, numbered * self._shared_fields["expanded"]) + 8, word)
@@ -107,11 +106,23 @@ class Problem:
         scan = self.rows.orders.size * int(self._shared_fields["row_work"])
         return bool(_FEWEST_SCANS * scan * len(self.rows.orders) ** (calls - 2) > work)
 
-    def require_room(self, calls: int) -> None:
-        """Raise `SetupStopped` unless two workspaces fit. Deep nodes are small, and unwritten pages take no memory."""
+    def room_for(self, calls: int) -> int:
+        """How many of these calls a workspace can have. Raises `SetupStopped` if even a few do not fit the memory."""
         rows = self.rows
+        # Deep nodes are small, and pages that are never written take no memory. They do take address space.
         size = len(rows.task) * ROW_BYTES + rows.orders.nbytes * min(2 * calls - 1, 7)
         require_room(size, rows.memory, rows.orders.nbytes)
+        intervals, parts, entries = self._sizes
+        level = rows.orders.nbytes + 8 * (intervals * (slots.INTERVAL_SIZE + 1) + parts * slots.PART_SIZE + 2 * entries)
+        return min(calls, _MOST_CALLS, max(4, max(rows.memory, DEFAULT_MEMORY) // (2 * level)))
+
+    @cached_property
+    def _sizes(self) -> tuple[int, int, int]:
+        """The most intervals, parts and entries of a tree at one level."""
+        rows = self.rows
+        replies = sum(len(getattr(source, "replies", ())) for source in rows.task.sources)
+        intervals = min(rows.orders.size, _MOST_INTERVALS) + 2 * len(rows.orders) + 2 * MOST_TRIALS
+        return intervals, 3 * MOST_TRIALS + replies, 4 * rows.count + 4
 
     @property
     def most_cells(self) -> int:

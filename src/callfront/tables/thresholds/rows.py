@@ -32,7 +32,7 @@ class SortedRows:
         self.count = int(np.count_nonzero(task.weights))
         self.orders = np.empty((len(task.sources), self.count), np.int64)
         self.ordered = np.array([isinstance(one, Numeric) or len(one.replies) == 2 for one in task.sources])
-        self.many_way = not self.ordered.all()  # Whether some call has more than two replies.
+        self.arity = max(2, *(len(getattr(source, "replies", ())) for source in task.sources))  # The most replies.
         positive = task.weights > 0
         self.candidates = candidate_tests(task, None, thresholds) if thresholds else []
         self._cuts: dict[Any, list[float]] = {}
@@ -46,7 +46,7 @@ class SortedRows:
             if source in self._cuts:
                 values = np.where(np.isnan(values), np.nan, np.searchsorted(self._cuts[source], values))
             distinct, missing = _fill_order(values, positive, order)
-            self.many_way |= missing
+            self.arity = max(self.arity, 2 + int(missing))
             if isinstance(source, Numeric) and not thresholds:
                 note_distinct_values(source, distinct, missing)
         self.exact = True  # Whether the weights are as given, and add up in floats without error.
