@@ -29,6 +29,7 @@ JOBS = {name: (Path(lines[-1][1]).name, {}) for name, lines in EXAMPLES.items() 
     "run": ("plan.json", {"call": "echo", "verify": "true"}),
     "frontier": ("portfolio.csv", {"success": 0.8}),
     "price": ("portfolio.csv", {"calls": 1}),
+    "cascade": ("portfolio.csv", {"budget": 2}),
     "audit": ("portfolio.csv", {"policy": "plan.json"}),
     "pass-rates": ("portfolio.csv", {}),
     "source-first": ("portfolio.csv", {"policy": "plan.json"}),

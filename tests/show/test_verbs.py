@@ -29,6 +29,8 @@ JOBS = [
     (None, "price examples/optimisers.csv --verifications 1", "expected calls"),
     (None, "price examples/zipf8.json --verifications 1 --designed --success 0.9", "Success 0.9 takes"),
     (None, "price examples/models.csv --verifications 1 --calls 1 --folds 2", "on held-out rows"),
+    (None, "cascade examples/portfolio.csv", "a problem, on new problems"),
+    (None, "cascade examples/portfolio.csv --budget 2 --confidence 0.8 --false-accept 0.1", "on new problems"),
     (PLAN, "audit examples/portfolio.csv plan.json", "Success 0.958333"),
     (PLAN, "source-first examples/portfolio.csv plan.json", "success is 0.958333"),
     (None, "converse examples/flaky.json --verifications 1 --success 0.9", "needs at least"),

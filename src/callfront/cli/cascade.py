@@ -13,7 +13,10 @@ from callfront.cli.shared import Output, PolicyOut, Success, answer
 
 def command(
     file: Annotated[
-        Path, typer.Argument(metavar="LOG", help="Which models solved which problems; - is standard input.")
+        list[Path],
+        typer.Argument(
+            metavar="LOG...", help="Which models solved which problems: files or a folder; - is standard input."
+        ),
     ],
     success: Success = None,
     budget: Annotated[

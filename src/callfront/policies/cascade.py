@@ -129,11 +129,11 @@ def _read_branch(given: Any, forest: "Forest | None") -> Branch:
 
 def _read_attempt(given: Any) -> Attempt:
     if isinstance(given, dict) and given.keys() - {"threshold"} == {"model"}:
-        model, threshold = given["model"], given.get("threshold")
+        model, threshold = given["model"], given.get("threshold", 0)
         finite = type(threshold) in (int, float) and abs(threshold) < 1e308
         named = isinstance(model, str | int) or (isinstance(model, float) and math.isfinite(model))
-        if named and (threshold is None or finite):
-            return Attempt(model, threshold)
+        if named and finite:
+            return Attempt(model, given.get("threshold"))
     raise InputError(f"{quoted(given)} is no attempt; give an object with a model, and perhaps a finite threshold")
 
 

@@ -93,7 +93,7 @@ class Units:
     def exceeds(self, masses: Floats, others: Floats) -> bool:
         """Whether the first mean is the higher by more than the error of the difference, taken row by row."""
         mean, half = self.mean(masses - others)
-        return mean - half > 1e-12 * float(masses.sum()) / self.task.total
+        return mean - half > 1e-12 * float(np.abs(masses).sum()) / self.task.total
 
     def _quantile(self) -> float:
         """The quantile of Student's t: a series in the degrees of freedom, or the closed form for one and two."""

@@ -73,17 +73,22 @@ class Attempts:
 
     def outcomes(self, lists: Indices, rows: Indices) -> tuple[Floats, Floats]:
         """Lists × rows: the chance of a right answer, and the expected cost. A list's last attempt is not checked."""
+        lengths = (lists != NONE).sum(axis=1)
+        order = np.argsort(-lengths, kind="stable")  # The lists that go on are then the first ones.
+        used, places = np.unique(lists[order], return_inverse=True)
+        rejected, won, right = (table[used].take(rows, axis=1) for table in (self.rejected, self.won, self.right))
+        cost = self.cost.take(rows, axis=1)[self.model[used]]
         solved, paid = np.zeros((2, len(lists), len(rows)))
-        reached, lengths = np.ones_like(solved), (lists != NONE).sum(axis=1)
-        for position in range(int(lengths.max())):
-            going, ending = np.flatnonzero(lengths > position + 1), np.flatnonzero(lengths == position + 1)
-            last, checked = lists[ending, position, None], lists[going, position, None]
-            solved[ending] += reached[ending] * self.right[last, rows]
-            paid[ending] += reached[ending] * self.cost[self.model[last], rows]
-            solved[going] += (arriving := reached[going]) * self.won[checked, rows]
-            paid[going] += arriving * (self.cost[self.model[checked], rows] + self.check)
-            reached[going] = arriving * self.rejected[checked, rows]
-        return solved, paid
+        reached = np.ones_like(solved)
+        for position, column in enumerate(places.reshape(lists.shape).T[: lengths.max()]):
+            going, present = np.count_nonzero(lengths > position + 1), np.count_nonzero(lengths > position)
+            checked, last = column[:going], column[going:present]
+            solved[going:present] += reached[going:present] * right[last]
+            paid[going:present] += reached[going:present] * cost[last]
+            solved[:going] += reached[:going] * won[checked]
+            paid[:going] += reached[:going] * (cost[checked] + self.check)
+            reached[:going] *= rejected[checked]
+        return solved[np.argsort(order)], paid[np.argsort(order)]
 
     def named(self, attempts: Indices) -> tuple[Attempt, ...]:
         """One list, as a policy holds it."""

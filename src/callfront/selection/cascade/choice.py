@@ -1,13 +1,14 @@
 """Choose the simplest candidate that does as well, and the margin that it needs to keep a goal."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from callfront.selection.cascade.validation import Outcomes, Validated
 from callfront.selection.cascade.fronts import Mix
+from callfront.selection.cascade.validation import Outcomes, Validated
 from callfront.selection.folds import Split
 from callfront.tables.columns import Floats
 from callfront.tables.held_out import Units
@@ -19,6 +20,8 @@ _LEVEL, _LEVEL_FOR_FEATURES = 0.5, 0.9
 # Without a confidence, a goal of success gets a margin that about three logs in four make good on.
 _USUAL_LEVEL, _MOST_MARGIN = 0.6, 0.023
 _ROUNDING = 2.4  # In margins: a coin is left out if its dearer side overshoots by no more than this.
+# A one-sided bound gets this share of the allowed error. The rest is for what folds miss: how fits vary by log.
+_SHARE_OF_ERROR = 0.4
 _BISECTIONS = 24
 
 
@@ -39,8 +42,7 @@ class Chooser:
         self._task, self._validated, self._folds = task, validated, folds
         self._tests = {False: Units(task, _LEVEL), True: Units(task, _LEVEL_FOR_FEATURES)}
         self._usual = Units(task, _USUAL_LEVEL)
-        # A two-sided interval spends half of the allowed error on the side that matters. The rest is for the choosing.
-        self._sure = None if confidence is None else Units(task, confidence)
+        self._sure = None if confidence is None else Units(task, 1 - 2 * _SHARE_OF_ERROR * (1 - confidence))
 
     def sure_success(self, outcomes: Outcomes) -> float:
         if self._sure is None:
@@ -61,7 +63,8 @@ class Chooser:
 
     @cached_property
     def _most_successful(self) -> list[Validated]:
-        return self._picks(self._validated, [one.outcomes(math.inf).solved for one in self._validated])
+        outcomes = [one.outcomes(math.inf) for one in self._validated]
+        return self._picks(self._validated, [(own.solved, -own.paid) for own in outcomes])
 
     @cached_property
     def cheapest(self) -> Choice:
@@ -77,7 +80,7 @@ class Chooser:
         best = min(range(len(able)), key=lambda place: outcomes[place].paid @ self._task.prior)
         # All have the same success by design. Its error still counts, at the price of making up for it.
         rate = able[best].slope(level)
-        picks = self._picks(able, [rate * self._centred(own.solved) - own.paid for own in outcomes])
+        picks = self._picks(able, [(rate * self._centred(own.solved) - own.paid,) for own in outcomes])
         if self.sure_success(self._at(math.inf, picks).outcomes) < goal - 1e-12:
             picks = self._most_successful
         choice = self._least_success(goal, picks)
@@ -100,7 +103,11 @@ class Chooser:
         outcomes = [one.outcomes(level) for one in able]
         best = max(range(len(able)), key=lambda place: outcomes[place].solved @ self._task.prior)
         rate = able[best].slope(float(outcomes[best].solved @ self._task.prior)) if able[best].cost[-1] > level else 0
-        picks = self._picks(able, [own.solved - self._centred(own.paid) / (rate or math.inf) for own in outcomes])
+        # Where the budget does not bind, the candidates differ in cost too.
+        gains = [
+            (own.solved - self._centred(own.paid) / rate,) if rate else (own.solved, -own.paid) for own in outcomes
+        ]
+        picks = self._picks(able, gains)
         if self.sure_cost(self._at(-math.inf, picks).outcomes) > budget * (1 + 1e-12):
             picks = alone
         return self._most_cost(budget, picks)
@@ -129,17 +136,20 @@ class Chooser:
             solved[fold.test], paid[fold.test] = own[pick].solved[fold.test], own[pick].paid[fold.test]
         return Choice(picks[0], level, Outcomes(solved, paid), picks[0].mix(level))
 
-    def _picks(self, able: list[Validated], gains: list[Floats]) -> list[Validated]:
-        """The simplest that gains as much as the best: on all rows, and then without each fold."""
+    def _picks(self, able: list[Validated], gains: Sequence[tuple[Floats, ...]]) -> list[Validated]:
+        """The simplest that does as well as the best: on all rows, and then without each fold.
+
+        Each candidate has one or two kinds of gain on each row. The first says which is best, and the last breaks ties.
+        """
         picks, masses = [], np.array(gains) * self._task.weights
         for left_out in [[], *(fold.test for fold in self._folds)]:
             seen = masses.copy()
-            seen[:, left_out] = 0
-            best = int(seen.sum(axis=1).argmax())
+            seen[:, :, left_out] = 0
+            gained, saved = seen.sum(axis=2).T[[0, -1]]
+            best = int(np.where(gained >= gained.max() - 1e-9 * np.abs(gained).max(), saved, -np.inf).argmax())
             for one, own in zip(able, seen, strict=True):
-                adds_features = able[best].candidate.reads_features and not one.candidate.reads_features
-                lost, error = self._tests[adds_features].mean(seen[best] - own)
-                if lost <= error + 1e-12 * float(np.abs(own).sum()) / self._task.total:
+                test = self._tests[able[best].candidate.reads_features and not one.candidate.reads_features]
+                if not any(map(test.exceeds, seen[best], own)):
                     picks.append(one)
                     break
         return picks

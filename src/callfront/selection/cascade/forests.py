@@ -9,15 +9,17 @@ from callfront.policies.cascade import Branch, CascadePolicy
 from callfront.policies.forest import Integers
 from callfront.policies.policy import Policy
 from callfront.selection.cascade.attempts import NONE, padded
-from callfront.selection.cascade.fronts import Mix, Setting, explored, feature_cost, greedy_front
+from callfront.selection.cascade.features import least_leaf, ranked_tests, targets_of
+from callfront.selection.cascade.fronts import Mix, Setting, explored, feature_cost
 from callfront.selection.cascade.greedy import Greedy
-from callfront.selection.cascade.trees import least_leaf
 from callfront.selection.forest import fit_forest, leaves_of
 from callfront.tables.columns import Floats, Indices
 
 _TREES, _POINTS = 50, 32
 _EXAMPLES, _RATES_EACH = 24, 6  # The problems whose own best lists join the choice, and the rates for each.
-_MOST_LISTS = 160
+_ROWS_FOR_LISTS = 1000  # Enough to propose lists, which all rows then judge.
+_THRESHOLDS, _LEAST_STRENGTH = 7, 2.0  # For the choice of features.
+_MOST_LISTS = 128
 _LOSS_UNITS = 10**6  # A stored loss is a whole number up to this.
 
 
@@ -26,13 +28,16 @@ class ForestFront:
 
     def __init__(self, setting: Setting, rows: Indices) -> None:
         self._setting, task, weights = setting, setting.task, setting.weights(rows)
+        strengths = ranked_tests(setting, rows, _THRESHOLDS)[1]
+        # Where no feature tells anything alone, they may still do so together.
+        sources = [one for one in task.sources if strengths.get(one.name, 0) > _LEAST_STRENGTH] or task.sources
         self._forest = forest = fit_forest(
-            [source.take(rows) for source in task.sources],
-            _targets(setting, rows),
+            [source.take(rows) for source in sources],
+            targets_of(setting, rows),
             weights=weights,
             trees=_TREES,
             least_leaf=least_leaf(len(rows)),
-            tries=max(4, len(task.sources)),
+            tries=max(4, len(sources)),
             seed=setting.seed,
             should_stop=setting.driver.should_stop,
         ).forest
@@ -58,15 +63,17 @@ class ForestFront:
     def _shortlist(self, rows: Indices, weights: Floats) -> Indices:
         """The best lists for all rows, each model alone, and the best lists for the neighbours of some problems."""
         setting, singles = self._setting, self._setting.attempts.usual[:, None]
-        lists = [*singles, *greedy_front(setting, rows).lists]
+        lists = [*singles, *setting.greedy_lists(rows)]
         if setting.longest != 1:
             random = np.random.default_rng(setting.seed)
-            examples = self._forest.logged_leaves[random.permutation(len(rows))[:_EXAMPLES]]
-            near = np.array([self._forest.weights(leaves) for leaves in examples]) * weights
+            order = random.permutation(len(rows))
+            examples = self._forest.logged_leaves[order[:_EXAMPLES]]
+            few = np.sort(order[:_ROWS_FOR_LISTS])
+            near = (np.array([self._forest.weights(leaves) for leaves in examples]) * weights)[:, few]
             near *= near.sum(axis=1, keepdims=True) / np.square(near).sum(axis=1, keepdims=True)
             # Each problem gets other rates, spread over the whole range.
             rates = setting.rates(len(near) * _RATES_EACH).reshape(_RATES_EACH, -1).T.ravel()
-            greedy = Greedy(setting.attempts, rows, setting.longest, setting.poll)
+            greedy = Greedy(setting.attempts, rows[few], setting.longest, setting.poll)
             lists += list(random.permutation(greedy.lists(np.repeat(near, _RATES_EACH, axis=0), rates)))
         distinct = list(dict.fromkeys(tuple(own[own != NONE].tolist()) for own in lists))
         return padded(distinct[: _MOST_LISTS + len(singles)])
@@ -102,17 +109,3 @@ class ForestFront:
                     branches[-1], losses=np.rint(losses / losses.max() * _LOSS_UNITS).astype(np.int64)
                 )
         return CascadePolicy(tuple(branches), self._forest if any(len(one.lists) > 1 for one in branches) else None)
-
-
-def _targets(setting: Setting, rows: Indices) -> Floats:
-    """What the forest learns to predict: each model's pass rate, and how dear the problem is."""
-    attempts = setting.attempts
-    passes = attempts.right[attempts.usual[:, None], rows].T
-    if setting.longest == 1:  # Then only the differences between models matter.
-        passes = passes - passes.mean(axis=1, keepdims=True)
-    cost = attempts.cost[:, rows].sum(axis=0)
-    targets = np.column_stack([passes, np.log1p(cost / (cost.mean() or 1))])
-    targets -= targets.mean(axis=0)
-    # A direction without variance would give each categorical feature a column of rounding errors.
-    variances, directions = np.linalg.eigh(targets.T @ targets)
-    return np.asarray(targets @ directions[:, variances >= 1e-9 * variances.max()])

@@ -1,7 +1,7 @@
 """What every candidate gives, and the candidates that read no features."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import reduce
 from operator import or_
 from typing import Any, Protocol, TypeVar
@@ -34,6 +34,17 @@ class Setting:
     longest: int | None  # The most attempts on one problem.
     seed: int
     driver: Driver
+    _greedy: dict[bytes, Indices] = field(default_factory=dict, repr=False)
+
+    def greedy_lists(self, rows: Indices) -> Indices:
+        """The greedy lists for these rows at all rates. They are kept, since the forest starts from them."""
+        if (key := rows.tobytes()) not in self._greedy:
+            weights, greedy = (
+                np.tile(self.weights(rows), (_RATES, 1)),
+                Greedy(self.attempts, rows, self.longest, self.poll),
+            )
+            self._greedy[key] = greedy.lists(weights, self.rates())
+        return self._greedy[key]
 
     def poll(self) -> None:
         if self.driver.should_stop():
@@ -96,9 +107,7 @@ def single_front(setting: Setting, rows: Indices) -> ListFront:
 
 
 def greedy_front(setting: Setting, rows: Indices) -> ListFront:
-    rates = setting.rates()
-    weights = np.tile(setting.weights(rows), (len(rates), 1))
-    return ListFront(setting, Greedy(setting.attempts, rows, setting.longest, setting.poll).lists(weights, rates), rows)
+    return ListFront(setting, setting.greedy_lists(rows), rows)
 
 
 def feature_cost(costs: Costs, names: Collection[Any]) -> float:

@@ -19,18 +19,26 @@ class Greedy:
     def __init__(self, attempts: Attempts, rows: Indices, longest: int | None, poll: Callable[[], None]) -> None:
         self._attempts, self._poll = attempts, poll
         self._longest = min(longest or _LONGEST, _LONGEST)
-        self._rejected, self._right = attempts.rejected[:, rows], attempts.right[:, rows]
-        self._won = self._right if attempts.exact else attempts.won[:, rows]
-        self._cost = attempts.cost[:, rows]
+        # Single precision is enough to choose by, and halves the time.
+        self._rejected, self._won, self._right, self._cost = (
+            table.take(rows, axis=1).astype(np.float32)
+            for table in (attempts.rejected, attempts.won, attempts.right, attempts.cost)
+        )
+        self._wrong = np.maximum(1 - self._rejected - self._won, 0)
+        # A model's first draw is right as often at every threshold, so one of those stands for all.
+        stand_ins = np.where(attempts.draw == 0, attempts.usual[attempts.model], np.arange(len(attempts.model)))
+        distinct, self._same_right = np.unique(stand_ins, return_inverse=True)
+        self._distinct_right = self._right[distinct]
 
     def lists(self, weights: Floats, rates: Floats) -> Indices:
         """Distinct lists with little cost + rate · failure. The weights are in units of one problem."""
+        weights = weights.astype(np.float32)
         found = [self._grown(weights, rates, 0.0)]
         if not self._attempts.exact or (found[0][:, -1] != NONE).any():
             # The best ratio of cost to stops assumes that more attempts as good can follow. Under a cap they cannot.
             found += [self._grown(weights, rates, caution) for caution in (0.3, 1.0)]
         if len(self._attempts.model) > len(set(zip(self._attempts.model, self._attempts.draw, strict=True))):
-            found += [self._retuned(self._retuned(lists, weights, rates), weights, rates) for lists in found]
+            found += [self._retuned(lists, weights, rates) for lists in found]
         lists = np.unique(np.concatenate(found), axis=0)
         return np.asarray(lists[:, : (lists != NONE).sum(axis=1).max()])
 
@@ -82,14 +90,15 @@ class Greedy:
 
     def _sums(self, weights: Floats) -> list[Floats]:
         """For each attempt, the weight that is right, that is won, that is wrongly accepted, and its cost."""
-        right, cost = weights @ self._right.T, (weights @ self._cost.T)[:, self._attempts.model]
+        right = (weights @ self._distinct_right.T).astype(np.float64)[:, self._same_right]
+        cost = (weights @ self._cost.T).astype(np.float64)[:, self._attempts.model]
         if self._attempts.exact:
             return [right, right, np.zeros_like(right), cost]
-        won = weights @ self._won.T
-        return [right, won, np.maximum(weights.sum(axis=1)[:, None] - weights @ self._rejected.T - won, 0), cost]
+        return [right, *((weights @ table.T).astype(np.float64) for table in (self._won, self._wrong)), cost]
 
     def _means(self, weights: Floats) -> list[Floats]:
-        return self._sums(weights / weights.sum(axis=1, keepdims=True))
+        *chances, cost = self._sums(weights / weights.sum(axis=1, keepdims=True))
+        return [*(np.minimum(part, 1) for part in chances), cost]
 
     def _shrunk(self, left: Floats, usual: list[Floats], allowed: Floats) -> tuple[Floats, Floats, Floats, Floats]:
         """The means of `_sums` on the problems that are `left`, shrunk towards what the `usual` ones suggest.
@@ -97,7 +106,7 @@ class Greedy:
         Those problems are harder, so the odds of all unused models are scaled by one factor, to fit their passes.
         """
         right, won, wrong, cost = self._sums(left)
-        size = left.sum(axis=1, keepdims=True) + _TINY
+        size = left.sum(axis=1, keepdims=True, dtype=np.float64) + _TINY
         fresh = allowed * (self._attempts.draw == 0)
         odds = usual[0] / (1 - usual[0] + 1e-6)
         target = (fresh * right).sum(axis=1, keepdims=True) / size
@@ -111,7 +120,7 @@ class Greedy:
             return chance, chance, wrong, cost
         kept = (won + _FEW_PRIOR_ROWS * usual[1] / (usual[0] + _TINY)) / (right + _FEW_PRIOR_ROWS)
         fooled = (wrong + _FEW_PRIOR_ROWS * usual[2] / (1 - usual[0] + _TINY)) / (size - right + _FEW_PRIOR_ROWS)
-        return chance, chance * kept, (1 - chance) * fooled, cost
+        return chance, chance * np.minimum(kept, 1), (1 - chance) * np.minimum(fooled, 1), cost
 
     def _retuned(self, lists: Indices, weights: Floats, rates: Floats) -> Indices:
         """Give each model of each list the threshold that is best while the other models keep theirs."""
@@ -121,16 +130,16 @@ class Greedy:
             self._poll()
             going, ending = np.flatnonzero(lengths > position + 1), np.flatnonzero(lengths == position + 1)
             checked, last = lists[going, position], lists[ending, position]
-            reached, rate = weights[going], rates[going, None]
+            reached = weights[going]
             for earlier in lists[going, :position].T:
                 reached *= self._rejected[earlier]
-            loss = (reached * (afterwards[going] - rate)) @ self._rejected.T - rate * (reached @ self._won.T)
+            # The loss after a rejection is held in units of the rate, which keeps it in single precision's range.
+            loss = (reached * afterwards[going]) @ self._rejected.T + reached @ self._wrong.T
             same = (attempts.model == attempts.model[checked, None]) & (attempts.draw == attempts.draw[checked, None])
             losses[going] += loss * same
-            rejected = self._rejected[checked]
-            afterwards[going] = rejected * afterwards[going] + rate * (1 - rejected - self._won[checked])
-            afterwards[going] += self._cost[attempts.model[checked]] + attempts.check
-            afterwards[ending] = self._cost[attempts.model[last]] + rates[ending, None] * (1 - self._right[last])
+            afterwards[going] = self._rejected[checked] * afterwards[going] + self._wrong[checked]
+            afterwards[going] += (self._cost[attempts.model[checked]] + attempts.check) / rates[going, None]
+            afterwards[ending] = self._cost[attempts.model[last]] / rates[ending, None] + 1 - self._right[last]
         firsts = np.flatnonzero(attempts.draw == 0)  # The draws of one model and threshold follow their first.
         losses, retuned = np.add.reduceat(losses, firsts, axis=1), lists.copy()
         for position in range(lengths.max()):

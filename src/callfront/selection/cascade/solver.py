@@ -86,9 +86,11 @@ class Solver:
         for goal in np.unique(goals[goals < self._highest - 1e-9]).tolist():
             if not self._setting.driver.should_stop() and (choice := self._chooser.for_success(goal)):
                 choices.append(choice)
-        every = (Expected(**self._figures(choice)) for choice in (*choices, self._chooser.highest))
-        points = tuple(sorted({round(one.success, 6): one for one in every}.values(), key=lambda one: one.success))
-        return self._result(self._chooser.highest, curve=points)
+        points = [Expected(**self._figures(self._chooser.highest))]
+        for point in sorted((Expected(**self._figures(one)) for one in choices), key=lambda one: -one.success):
+            if point.success < points[-1].success - 1e-6 and point.expected_cost < points[-1].expected_cost:
+                points.append(point)
+        return self._result(self._chooser.highest, curve=tuple(reversed(points)))
 
     @property
     def _surely(self) -> str:

@@ -8,8 +8,9 @@ import numpy as np
 from callfront.policies.building import tossed
 from callfront.policies.policy import Policy
 from callfront.policies.tree import CallNode, TreePolicy
+from callfront.selection.cascade.features import least_leaf, ranked_tests
 from callfront.selection.cascade.fronts import Mix, Setting, explored
-from callfront.tables.candidates import Test, candidate_tests
+from callfront.tables.candidates import Test
 from callfront.tables.cascades.draws import most_draws
 from callfront.tables.cascades.multisets import count_multisets
 from callfront.tables.cascades.rules import Rules
@@ -17,7 +18,7 @@ from callfront.tables.cascades.search import Cascades
 from callfront.tables.cascades.tables import table_of
 from callfront.tables.columns import Floats, Indices
 from callfront.tables.evaluation.flow import flow_of
-from callfront.tables.sources import Categorical, Noisy, source_type
+from callfront.tables.sources import Categorical, source_type
 from callfront.tables.task import Task
 
 _THRESHOLDS = {1: 15, 2: 5}  # For each numeric feature, by depth.
@@ -34,7 +35,8 @@ class TreeFront:
     def __init__(self, setting: Setting, depth: int, rows: Indices) -> None:
         self._setting, task = setting, setting.task.subset(rows)
         least = least_leaf(len(rows))
-        tests = _screened(task, depth, least, setting) if depth else []
+        tests = ranked_tests(setting, rows, _THRESHOLDS[depth])[0][: _MOST_TESTS[depth]] if depth else []
+        tests = [_pooled(test, least) for test in tests]
         draws = most_draws(setting.task)
         size = _list_length(setting, depth, sum(len(test.replies) for test in tests))
         rules = Rules(
@@ -71,10 +73,6 @@ class TreeFront:
         return tossed(first, others[0], mix[1][1]) if others else first
 
 
-def least_leaf(rows: int) -> int:
-    return max(5, math.isqrt(rows) // 2)
-
-
 def searchable(setting: Setting) -> bool:
     """Whether the exact search applies, and is quick with one attempt at least."""
     return setting.attempts.exact and _layers(setting, 1) * len(setting.task) <= _MOST_ROW_WORK
@@ -91,26 +89,6 @@ def _list_length(setting: Setting, depth: int, replies: int) -> int:
     most = min(_MOST_ROW_WORK // rows, _MOST_ENTRIES // cells, _MOST_PRODUCTS // (rows * cells), 2**14)
     longest = min(setting.longest or _MOST_DRAWS, _MOST_DRAWS, int(most_draws(setting.task).sum()))
     return next((size for size in range(longest, 1, -1) if _layers(setting, size) <= most), 1)
-
-
-def _screened(task: Task, depth: int, least: int, setting: Setting) -> list[Test]:
-    """The tests of the features that say most about the pass rates, as many as the search can take."""
-    passes = task.pass_counts(np.arange(len(task))) / (1 if task.trials is None else task.trials)
-    masses = (passes - task.prior @ passes).T * task.prior
-    strengths: dict[object, float] = {}
-    tests = []
-    for test in candidate_tests(task, depth, _THRESHOLDS[depth], setting.driver):
-        setting.poll()
-        if isinstance(test.source, Noisy):
-            continue
-        tests.append(test := _pooled(test, least))
-        codes = test.codes()
-        sizes = np.bincount(codes, task.prior)
-        explained = sum(float(np.sum(np.bincount(codes, own) ** 2 / np.maximum(sizes, 1e-300))) for own in masses)
-        # Each further reply explains this much of pure noise.
-        explained -= (np.count_nonzero(sizes) - 1) * float(np.sum(masses**2))
-        strengths[test.source.name] = max(explained, strengths.get(test.source.name, -np.inf))
-    return sorted(tests, key=lambda test: -strengths[test.source.name])[: _MOST_TESTS[depth]]
 
 
 def _pooled(test: Test, least: int) -> Test:
