@@ -17,6 +17,7 @@ from callfront.tables.thresholds import deepening
 def every_table(monkeypatch):
     """Tables small enough for the recursion would otherwise go to the search over yes/no tests."""
     monkeypatch.setattr(candidates, "_FEW_THRESHOLDS", -1)
+    monkeypatch.setattr("callfront.tables.plan.engines._FEW_FOR_A_SOURCE", -1)
 
 
 def random_task(seed, rows=None):

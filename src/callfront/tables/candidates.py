@@ -99,15 +99,19 @@ def default_thresholds(task: Task, calls: int | None) -> int:
     return max(_FEWEST_THRESHOLDS, min(shared, _MOST_CELLS // len(task)) // max(1, numeric))
 
 
-def has_many_thresholds(task: Task, calls: int) -> bool:
-    """Whether the default candidates would leave out a threshold, or be so many that a search of them is slow."""
+def has_many_thresholds(task: Task, calls: int, for_each_source: int = 0) -> bool:
+    """Whether the default candidates would leave out a threshold, or be so many that a search of them is slow.
+
+    `for_each_source` is how many on average still count as few.
+    """
+    few = max(_FEW_THRESHOLDS, for_each_source * len(task.sources))
     numeric, seen = [source for source in task.sources if isinstance(source, Numeric)], 0
     for source in numeric:
         seen += len({value for value in source.values[:_SAMPLE].tolist() if value == value}) - 1
-        if seen > _FEW_THRESHOLDS or len(task) * _FEW_THRESHOLDS > _MOST_CELLS:
+        if seen > few or len(task) * _FEW_THRESHOLDS > _MOST_CELLS:
             return True
     counts = list(map(possible_thresholds, numeric))
-    return bool(counts) and (sum(counts) > _FEW_THRESHOLDS or max(counts) > default_thresholds(task, calls))
+    return bool(counts) and (sum(counts) > few or max(counts) > default_thresholds(task, calls))
 
 
 def thinned(task: Task, tests: list[Test]) -> bool:

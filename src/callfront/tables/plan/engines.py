@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from callfront.tables.thresholds.planner import ThresholdPlanner
     from callfront.tables.trees.planner import TreePlanner
 
+_FEW_FOR_A_SOURCE = 16  # Up to so many thresholds, a test for each is the quicker way to search three calls or more.
 _DEEPEST_THINNING = 5  # From so many calls on, the default candidates no longer change.
 
 
@@ -88,4 +89,5 @@ def _needs_all_thresholds(task: Task, budget: Budget, options: Options) -> bool:
         return False
     if options.is_cascade(task):  # A cascade's table holds every cell, so it fills up with far fewer thresholds.
         return budget.objective == "success"
-    return has_many_thresholds(task, tightest(budget.calls, budget.total, _DEEPEST_THINNING))
+    calls = tightest(budget.calls, budget.total, _DEEPEST_THINNING)
+    return has_many_thresholds(task, calls, _FEW_FOR_A_SOURCE if calls > 2 else 0)
