@@ -1,12 +1,13 @@
 """`callfront run`."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from callfront.cli.shared import INVALID, Output, answer
-from callfront.cli.tasks import load_policy
+from callfront.cli.tasks import load_policy, whole_numbers
 from callfront.core.errors import InputError, quoted
 
 
@@ -77,6 +78,23 @@ def command(
             metavar="SECONDS", help="Treat a command that runs longer as an error.", rich_help_panel="Commands"
         ),
     ] = None,
+    all_features: Annotated[
+        str | None,
+        typer.Option(
+            "--features",
+            metavar="CMD",
+            help="For a portfolio: prints all features at once, as JSON or as lines of NAME=VALUE.",
+            rich_help_panel="Commands",
+        ),
+    ] = None,
+    solved: Annotated[
+        str | None,
+        typer.Option(
+            metavar="N,N",
+            help="For a portfolio: the exit statuses of a solver that has finished, such as 10,20. [default: 0]",
+            rich_help_panel="Commands",
+        ),
+    ] = None,
     seed: Annotated[
         int | None, typer.Option(metavar="N", help="The random seed for a randomised plan.", rich_help_panel="Running")
     ] = None,
@@ -87,14 +105,29 @@ def command(
 
     The name goes in place of a word {} in the command, or else after it. No shell is involved. With --produce,
     --verify reads the artefact on standard input, and its {} names a file that holds it.
+
+    A portfolio runs each solver as --verify, or as --produce if that is given, and kills it when its slice ends. It
+    exits 1 if no solver finishes.
     """
-    from callfront.core.documents import write_bytes
-    from callfront.policies.commands import Program, as_bytes
+    from callfront.policies.commands import Program
 
     policy = load_policy(file)
     if call is not None and feature:
         raise InputError("--call and --feature both give the replies; keep one")
     features: Any = _features(feature or []) if call is None else Program("--call", call, timeout).reply
+    if policy.kind != "portfolio" and (all_features is not None or solved is not None):
+        raise InputError("--features and --solved are for a portfolio; leave them out")
+    if all_features is not None and (call is not None or feature or route):
+        raise InputError("--features gives all the replies, in a real run; leave out --call, --feature and --route")
+    if policy.kind == "portfolio" and not route:
+        from callfront.policies.solver_commands import FeatureCommand
+
+        if all_features is not None:
+            features = FeatureCommand(Program("--features", all_features, timeout), timeout or policy.cutoff)
+        solver = _solver(produce, verify, solved, timeout)
+        if not answer(_keeping(lambda: policy.solve(solver, features, log=log, case=case), out), output).verified:
+            raise typer.Exit(INVALID)
+        return
     if route:
         if verify_last or any(option is not None for option in (produce, verify, score, out, log, case)):
             raise InputError(
@@ -117,16 +150,43 @@ def command(
     producer = None if produce is None else Program("--produce", produce, timeout).artefact
 
     def run() -> Any:
-        result = policy.run(
+        return policy.run(
             features, accepts_response, produce=producer, verify_last=verify_last, log=log, seed=seed, case=case
         )
-        if out is not None and result.artefact is not None:  # Written first, so that no other failure loses it.
+
+    result = answer(_keeping(run, out), output)
+    if verify_last and not result.verified:
+        raise typer.Exit(INVALID)
+
+
+def _keeping(run: Callable[[], Any], out: Path | None) -> Callable[[], Any]:
+    """`run`, which writes its artefact before anything is printed, so that no other failure loses it."""
+    from callfront.core.documents import write_bytes
+    from callfront.policies.commands import as_bytes
+
+    def keep() -> Any:
+        result = run()
+        if out is not None and result.artefact is not None:
             write_bytes(out, as_bytes(result.artefact))
         return result
 
-    result = answer(run, output)
-    if verify_last and not result.verified:
-        raise typer.Exit(INVALID)
+    return keep
+
+
+def _solver(produce: str | None, verify: str | None, solved: str | None, timeout: float | None) -> Any:
+    """A portfolio's solver. With both commands, the second checks what the first printed."""
+    from callfront.policies.commands import Program
+    from callfront.policies.solver_commands import SolverCommand
+
+    statuses = whole_numbers("--solved", "0" if solved is None else solved)
+    checker = None if verify is None else Program("--verify", verify, timeout)
+    if produce is not None:
+        return SolverCommand(Program("--produce", produce, None), statuses, checker)
+    if checker is None:
+        raise InputError(
+            "a portfolio needs a command that runs a solver; give --verify CMD, or --route to see the slices"
+        )
+    return SolverCommand(checker, statuses, None)
 
 
 def _features(pairs: list[str]) -> dict[str, str]:

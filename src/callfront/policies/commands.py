@@ -60,6 +60,26 @@ class Program:
     def score_artefact(self, artefact: str) -> float:
         return self._number(self._run_on_artefact(artefact, (0,)))
 
+    def within(self, subject: Any, seconds: float) -> tuple[int | None, str]:
+        """The exit status, or None if the time ran out, and what was printed. No process of its group is left.
+
+        The command finds its seconds in the environment variable CALLFRONT_SECONDS. A `subject` of None adds no word.
+        """
+        words = self.words if subject is None else self._with(as_argument(subject))
+        # A file takes the output, since a pipe would stay open for as long as any child of the command does.
+        with tempfile.TemporaryFile() as output:
+            environment = os.environ | {"CALLFRONT_SECONDS": f"{seconds:.3f}"}
+            process = _started(words, self._option, stdin=subprocess.DEVNULL, stdout=output, env=environment)
+            status = None
+            try:
+                status = process.wait(seconds)
+            except subprocess.TimeoutExpired:
+                pass
+            finally:
+                _end_with_children(process, min(_GRACE_SECONDS, seconds / 100))
+            output.seek(0)
+            return status, "" if status is None else output.read().decode(errors="replace")
+
     def _number(self, finished: Finished) -> float:
         printed = finished.stdout.decode(errors="replace").strip()
         try:
@@ -79,19 +99,16 @@ class Program:
         # Only a whole word is replaced, so a name cannot become part of a script such as `sh -c`'s.
         return [argument if word == "{}" else word for word in self.words]
 
+    def _with(self, argument: str) -> list[str]:
+        return self._filled(argument) if "{}" in self.words else [*self.words, argument]
+
     def _run_on(self, subject: Any, statuses: tuple[int, ...]) -> Finished:
         argument = as_argument(subject)
-        words = self._filled(argument) if "{}" in self.words else [*self.words, argument]
-        return self._run(words, argument, statuses, subprocess.DEVNULL)
+        return self._run(self._with(argument), argument, statuses, subprocess.DEVNULL)
 
     def _run(self, words: list[str], subject: str, statuses: tuple[int, ...], stdin: Any) -> Finished:
         where = f"{self._option} on {quoted(subject)}"
-        try:
-            process = subprocess.Popen(
-                words, stdin=stdin, stdout=subprocess.PIPE, stderr=subprocess.PIPE, process_group=0
-            )
-        except (OSError, ValueError) as error:
-            raise InputError(f"{where} could not start: {error}; check the command") from None
+        process = _started(words, where, stdin=stdin, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
         with process:
             try:
                 output, errors = process.communicate(timeout=self._timeout)
@@ -106,6 +123,14 @@ class Program:
             wanted = "0 to accept or 1 to reject" if 1 in statuses else "0 and print its result"
             raise InputError(f"{where} exited with status {process.returncode}; it must exit {wanted}")
         return subprocess.CompletedProcess(words, process.returncode, output, errors)
+
+
+def _started(words: list[str], where: str, **streams: Any) -> subprocess.Popen[bytes]:
+    """A process that leads a group of its own."""
+    try:
+        return subprocess.Popen(words, process_group=0, **streams)
+    except (OSError, ValueError) as error:
+        raise InputError(f"{where} could not start: {error}; check the command") from None
 
 
 def as_bytes(artefact: Any) -> bytes:
@@ -132,7 +157,7 @@ def _show_errors(errors: bytes) -> None:
     sys.stderr.write(errors.decode(errors="replace"))
 
 
-def _end_with_children(process: subprocess.Popen[bytes]) -> None:
+def _end_with_children(process: subprocess.Popen[bytes], grace: float = _GRACE_SECONDS) -> None:
     """Ask the command's whole process group to end, so that it can remove its own files, and then kill it."""
     if sys.platform == "win32":
         process.kill()
@@ -140,7 +165,7 @@ def _end_with_children(process: subprocess.Popen[bytes]) -> None:
     try:
         with contextlib.suppress(OSError, subprocess.TimeoutExpired):
             os.killpg(process.pid, signal.SIGTERM)
-            process.wait(_GRACE_SECONDS)
+            process.wait(grace)
     finally:
         with contextlib.suppress(OSError):  # The group may be gone already.
             os.killpg(process.pid, signal.SIGKILL)

@@ -19,6 +19,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from callfront.policies.commands import Program
+from callfront.policies.solver_commands import FeatureCommand, SolverCommand
 
 Fingerprint = dict[str, str]
 
@@ -49,6 +50,8 @@ def is_outside(part: str) -> bool:
 def _parts(function: Any) -> Iterable[tuple[str, Any]]:
     if isinstance(program := getattr(function, "__self__", None), Program):
         return [("command", program.words), ("working directory", os.getcwd())]
+    if isinstance(function, SolverCommand | FeatureCommand):
+        return [("command", function.words), ("working directory", os.getcwd())]
     if isinstance(function, FunctionType):
         return _function_parts(function)
     if callable(function):

@@ -1,0 +1,1 @@
+"""Solver portfolios: a presolve, features and a schedule that share one cutoff."""
