@@ -1,5 +1,6 @@
 """The view of a cascade for new problems."""
 
+from itertools import groupby
 from typing import TYPE_CHECKING
 
 from callfront.policies.cascade import Attempt, CascadePolicy
@@ -116,7 +117,10 @@ def _lines(policy: CascadePolicy) -> list[str]:
 
 
 def _in_words(attempts: tuple[Attempt, ...]) -> str:
-    checked = [model if cut is None else f"{model} (stop at {number(cut)} or more)" for model, cut in attempts[:-1]]
+    checked = []
+    for (model, threshold), run in groupby(attempts[:-1]):
+        times = f" ×{count}" if (count := len(list(run))) > 1 else ""
+        checked.append(f"{model}{times}" + ("" if threshold is None else f" (stop at {number(threshold)} or more)"))
     return (f"verify {listed(checked, 12)}; else " if checked else "") + f"answer {attempts[-1].model}"
 
 
