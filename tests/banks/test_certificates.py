@@ -63,7 +63,7 @@ def reveal_the_target(certificate):
         (lambda c: c["claim"].update(miracle=True), "unknown key"),
         (lambda c: c["problem"].update(field=6), "no field"),
         (lambda c: c["problem"]["sources"].append("2" * 12), "outside the field"),
-        (lambda c: c.update(version=2), "version"),
+        (lambda c: c.update(version=3), "version"),
         (lambda c: c.update(kind="findings"), "kind"),
     ],
 )

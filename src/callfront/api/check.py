@@ -1,19 +1,22 @@
 """The verb `check`."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
 from callfront.certify.checker import check_certificate
 from callfront.certify.findings import Findings, Invalid, Stopped, require
+from callfront.core import clock
 from callfront.core.errors import InputError, place
+from callfront.core.numbers import rational
 from callfront.core.results import Record, SearchResult
 from callfront.files.text import parse_json, read_bytes
 from callfront.search.driver import INTERRUPTED, Driver
 
-DEFAULT_TIME_LIMIT = 120.0
+DEFAULT_TIME_LIMIT = 600.0  # Ten times a search of a minute.
 CODE_KINDS = ("code_weights", "code_distance")
 _FORMAT = "callfront-certificate"
 _ROLES = ("generator", "parity_check", "subcode", "subcode_parity_check", "hx", "hz", "checks", "logicals")
@@ -29,20 +32,23 @@ class Check(Record):
     unproved: tuple[str, ...]
 
 
-def check(certificate: Any, problem: Any = None, *, time_limit: float | None = DEFAULT_TIME_LIMIT) -> Check:
+def check(
+    certificate: Any, problem: Any = None, *, time_limit: float | None = DEFAULT_TIME_LIMIT, threads: int | None = None
+) -> Check:
     """Confirm a certificate with code that shares nothing with the solvers.
 
     `certificate` is the JSON object, a result that holds one, or a file's path. Given `problem`, the
     certificate must also be about that problem. At `time_limit` or Ctrl-C the verdict is `partial`.
     """
-    with Driver(time_limit, 1) as driver:
+    with Driver(time_limit, threads) as driver:
         return driver.deliver(check_under(driver, certificate, problem))
 
 
 def check_under(driver: Driver, certificate: Any, problem: Any = None) -> Check:
     """`check` as one step of a longer job, whose time limit and Ctrl-C it obeys."""
     document = read_document(certificate)
-    data, findings = certificate_in(document), Findings(driver.should_stop)
+    data = certificate_in(document)
+    findings: Findings = Findings(lambda: driver.should_stop(lambda: findings.progress), driver.threads, _off_the_clock)
     try:
         if problem is not None:
             require(_is_about(data, problem), "the certificate is about another problem than the one given")
@@ -62,6 +68,15 @@ def check_under(driver: Driver, certificate: Any, problem: Any = None) -> Check:
         proved=tuple(findings.proved),
         unproved=tuple(findings.unproved),
     )
+
+
+@contextmanager
+def _off_the_clock() -> Iterator[None]:
+    clock.pause()
+    try:
+        yield
+    finally:
+        clock.resume()
 
 
 def read_document(given: Any) -> dict[str, Any]:
@@ -104,12 +119,32 @@ def _is_about(certificate: dict[str, Any], problem: Any) -> bool:
         if (form := _form_of(stated)) == "detectors":
             return _is_error_model(stated, problem)
         return _is_stabilizer_code(stated, problem) if form else _has_matrices(stated, problem)
+    if certificate.get("kind") == "teacher":
+        from callfront.api.schedule import problem_of
+
+        with suppress(InputError):  # Any other kind of problem is compared below.
+            problem = problem_of(problem)
+    if certificate.get("kind") == "portfolio":
+        return _has_run_times(stated, problem)
     problem = getattr(problem, "bank", None) or problem  # A learned bank's plan is certified for the bank.
     if not hasattr(problem, "to_json"):
         raise InputError(f"problem is a {type(problem).__name__}; give a Bank, Task or Oracle, as `load` does")
     own = problem.to_json()
     # A claim numbers a bank's sources in their order, which equality of dicts overlooks.
     return own == stated and ("target" not in own or list(own["sources"]) == list(stated["sources"]))
+
+
+def _has_run_times(stated: Any, problem: Any) -> bool:
+    """`problem` is a task with these run times. If it has no cutoff of its own, it is taken under the stated one."""
+    from callfront.api.portfolio import timed
+    from callfront.selection.portfolio.exact import ticks_of
+
+    try:
+        cutoff = getattr(problem, "cutoff", None) or stated["cutoff"] / rational("", stated["ticks_a_second"])
+        table = ticks_of(timed(problem, cutoff))
+    except (InputError, TypeError, LookupError, ArithmeticError):
+        return False
+    return table is not None and bool(table.to_problem() == stated)
 
 
 def _is_error_model(stated: Any, problem: Any) -> bool:

@@ -17,7 +17,9 @@ KINDS = (
     "cascade_plan",
     "cascade_price",
     "policy_bound",
+    "portfolio",
     "schedule",
+    "teacher",
 )
 
 
@@ -25,9 +27,10 @@ def check_certificate(certificate: Any, findings: Findings) -> None:
     """Record in `findings` what is proved and what is not; raise `Invalid` at the first broken rule."""
     parts = keyed(certificate, "the certificate", "format version kind problem claim proof")
     require(parts["format"] == "callfront-certificate", "the format is not callfront-certificate")
-    integer(parts["version"], "the format version", 1, 1)
+    integer(parts["version"], "the format version", 1, 2)
     require(parts["kind"] in KINDS, f"the kind is none of {', '.join(KINDS)}")
     module = import_module(f"callfront.certify.{parts['kind']}")
+    findings.progress = "checking the claim"
     try:
         module.check(parts["problem"], parts["claim"], parts["proof"], findings)
     except (TooLarge, MemoryError):

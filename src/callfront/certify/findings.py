@@ -4,6 +4,7 @@ import re
 import reprlib
 import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, TypeVar
 
 Number = Any  # A number of gmpy2, whose rationals stay fast at millions of digits.
@@ -30,9 +31,18 @@ class TooLarge(Exception):
 class Findings:
     """The verdict is `valid` only if a checker returns with nothing `unproved`."""
 
-    def __init__(self, should_stop: Callable[[], bool] | None) -> None:
+    def __init__(
+        self,
+        should_stop: Callable[[], bool] | None,
+        threads: int = 1,
+        compiling: Callable[[], AbstractContextManager[None]] = nullcontext,
+    ) -> None:
         self.proved: list[str] = []
         self.unproved: list[str] = []
+        self.progress = "reading the certificate"  # What a user who waits is shown.
+        self.threads = threads
+        self.compiling = compiling  # Entered while a kernel is compiled, which the time limit does not count.
+        self.python_seconds = 0.0  # Spent so far on kernels that were not compiled.
         self._should_stop = should_stop
 
     def tick(self) -> None:

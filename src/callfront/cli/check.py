@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 import callfront as cf
-from callfront.cli.oracles import Pairs, read_oracle
+from callfront.cli.oracles import Pairs, read_oracle, read_teacher_or_oracle
 from callfront.cli.shared import INVALID, PARTIAL, Output, answer
 from callfront.cli.tasks import Reading
 from callfront.core.errors import InputError
@@ -27,7 +27,11 @@ def command(
     time_limit: Annotated[
         float,
         typer.Option(metavar="SECONDS", help="Give the verdict `partial` after this long.", rich_help_panel="Search"),
-    ] = 120,
+    ] = 600,
+    threads: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Threads to use. [default: every usable core]", rich_help_panel="Search"),
+    ] = None,
     *,
     reading: Reading,
     output: Output,
@@ -40,7 +44,7 @@ def command(
 
     document = read_document(file)
     about = _problem(certificate_in(document).get("kind"), problem or [], pairs, reading)
-    result = answer(lambda: cf.check(document, about, time_limit=time_limit), output)
+    result = answer(lambda: cf.check(document, about, time_limit=time_limit, threads=threads), output)
     raise typer.Exit({"valid": 0, "invalid": INVALID, "partial": PARTIAL}[result.verdict])
 
 
@@ -55,6 +59,8 @@ def _problem(kind: Any, paths: list[Path], pairs: int | None, reading: Reading) 
         return None
     if len(paths) > 1 + code:
         raise InputError(f"--problem is given {len(paths)} times; give it once, or twice for a code's two matrices")
+    if kind == "teacher":
+        return read_teacher_or_oracle(paths[0], pairs, reading.field)
     if reading != Reading() if oracle else pairs is not None:
         raise InputError("an option is for another kind of problem than this certificate's; leave it out")
     if oracle:
