@@ -1,11 +1,13 @@
 """The verb `plan`."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from fractions import Fraction
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack, overload
 
 from callfront.api.budget import FORMS, ORDERS, is_word, read_budget, task_options
+from callfront.api.cutoffs import refuse_past_cutoff
 from callfront.banks.bank import Bank
 from callfront.banks.learning.learned import Learned
 from callfront.core.arguments import choice
@@ -15,13 +17,14 @@ from callfront.core.wrong_type import wrong_type
 from callfront.search.driver import AnyExecutor, Driver, refuse_spreading
 from callfront.search.threads import matrix_threads
 from callfront.tables.held_out import AUTO
+from callfront.tables.results import TaskPlan
 from callfront.tables.task import Task
 
 if TYPE_CHECKING:
     from callfront.banks.learning.planning import LearnedPlan
+    from callfront.banks.noisy.planning import NoisyBankPlan
     from callfront.banks.planning import BankPlan
     from callfront.tables.noisy.planning import NoisyPlan
-    from callfront.tables.results import TaskPlan
 
 
 class _Keywords(TypedDict, total=False):
@@ -53,7 +56,7 @@ class _TaskKeywords(_Keywords, total=False):
 @overload
 def plan(problem: Task, **keywords: Unpack[_TaskKeywords]) -> "TaskPlan | NoisyPlan": ...
 @overload
-def plan(problem: Bank, **keywords: Unpack[_Keywords]) -> "BankPlan": ...
+def plan(problem: Bank, **keywords: Unpack[_Keywords]) -> "BankPlan | NoisyBankPlan": ...
 @overload
 def plan(problem: Learned, **keywords: Unpack[_Keywords]) -> "LearnedPlan": ...
 def plan(
@@ -77,7 +80,7 @@ def plan(
     executor: AnyExecutor = None,
     checkpoint: PathLike | None = None,
     certificate: bool = False,
-) -> "TaskPlan | NoisyPlan | BankPlan | LearnedPlan":
+) -> "TaskPlan | NoisyPlan | BankPlan | NoisyBankPlan | LearnedPlan":
     """Find the best protocol: which sources to call, and which responses to verify after them.
 
     | Given | It finds |
@@ -90,6 +93,7 @@ def plan(
 
     With an exact verifier both orders have the same optimum (*Verification with Transfer*, Theorem 7).
     With a noisy one they differ (Proposition 8): the plan needs caps, and is the best one in the `order` given.
+    A bank with noise gets the exact plan if it is small, and else one that decodes by likelihood, with bounds.
     A task's plan is the tree of equation (8), whose cost grows about as (replies of all sources)^calls.
 
     For a task, the status and bounds are about every threshold of a numeric source, unless `thresholds` narrows the
@@ -98,6 +102,8 @@ def plan(
     default). `least_leaf` is the fewest rows that a leaf may hold, and `leaf_penalty` the success that each further
     leaf must gain.
     With pass counts a list may repeat a response. Costs of responses are reported; only `price` minimises them.
+    On a sample of cases with such costs, `verifications` alone gets a cap on calls that is chosen on held-out rows;
+    add `success="max"` for the highest success on the table's own rows.
 
     `executor` distributes the exact search over a cluster, and `checkpoint` names a file from which it resumes.
 
@@ -123,19 +129,34 @@ def plan(
 
             if all(value is None for value in (calls, verifications, total, success)):
                 raise InputError(f"a task's plan needs a budget; {FORMS}, or verifications alone for the fewest calls")
+            lists, reads = (0 not in (cap, budget.total) for cap in (budget.verifications, budget.calls))
+            refuse_past_cutoff("plan", problem, lists, reads)
             if not exact:
                 raise InputError(f"method is {quoted(method)}; a task has only exact, and shows greedy beside it")
             if automatic_folds and executor is None and checkpoint is None:
                 given["folds"] = AUTO
             question = Question(problem, budget, order, task_options(given, certificate))
             question.refuse_unspreadable(executor, checkpoint)
+            notes: tuple[str, ...] = ()
+            if budget.objective == "calls" and success is None and problem.cost is not None:
+                from callfront.api.open_cap import with_chosen_cap
+
+                budget, notes = with_chosen_cap(problem, budget, question.options, driver)
+                question = question._replace(budget=budget)
             # A checkpoint stores each part of the search under its own caps, so it can resume with other options.
             driver.spread(executor, checkpoint, "plan", problem, budget=budget, thresholds=question.options.thresholds)
             with matrix_threads(threads if question.engine == "cascade" else None):
-                return driver.deliver(plan_task(question, driver))
+                found = plan_task(question, driver)
+            if notes and isinstance(found, TaskPlan):
+                found = replace(found, notes=(*notes, *found.notes))
+            return driver.deliver(found)
 
-        solve: Callable[..., BankPlan | LearnedPlan]
-        if isinstance(problem, Bank):
+        solve: Callable[..., BankPlan | NoisyBankPlan | LearnedPlan]
+        if isinstance(problem, Bank) and problem.noisy:
+            from callfront.banks.noisy.planning import plan_noisy_bank
+
+            solve, noisy = partial(plan_noisy_bank, problem, order), True
+        elif isinstance(problem, Bank):
             from callfront.banks.planning import plan_bank
 
             solve, noisy = partial(plan_bank, problem), False

@@ -3,14 +3,17 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from callfront.policies.tree import TreePolicy
 from callfront.show.cascades import cascade_figure
 from callfront.show.cells import Estimate, between, counted, down, listed, note, number
 from callfront.show.marks import BLUE, GREEN, GREY, frame, legend, line
 from callfront.show.outline import policy_table
 from callfront.show.tree import tree_figure
 from callfront.show.view import Figure, Row, Table, View, search_status
+from callfront.show.views.bank_policies import stages_table
 from callfront.show.views.plans import threshold_notes, threshold_tables
 from callfront.show.views.sentences import expectations
+from callfront.tables.held_out import Units
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -23,11 +26,15 @@ _OWN_ROWS = "Success is measured on the table's own rows; --folds K adds it on o
 def price_view(result: "Price") -> View:
     quantity = "expected calls" if _counts_calls(result) else "expected cost"
     worlds = getattr(result._problem, "worlds", None)
-    tree = tree_figure(result.policy, worlds, f"The plan for success {number(result.success)}")
-    if result.singles:
-        figures = [cascade_figure(result), tree]
+    if isinstance(result.policy, TreePolicy):
+        tree = tree_figure(result.policy, worlds, f"The plan for success {number(result.success)}")
+        if result.singles:
+            figures = [cascade_figure(result), tree]
+        else:
+            figures = [_curve_figure(result, quantity), tree] if result.curve else [tree]
+        plan = policy_table(result.policy, worlds, printed=not result.curve)
     else:
-        figures = [_curve_figure(result, quantity), tree] if result.curve else [tree]
+        figures, plan = [_curve_figure(result, quantity)], stages_table(result.policy, printed=not result.curve)
     least = "fewest expected calls are" if _counts_calls(result) else "least expected cost is"
     bounds = f"at success {number(result.success)} the {least} {between(result.lower, result.upper)}"
     if result.curve and len(result.curve) > 1:
@@ -38,7 +45,6 @@ def price_view(result: "Price") -> View:
     notes = [*map(note, result.notes), *threshold_notes(result.thresholds)]
     if result.held_out is None and result.singles:
         notes.append(_OWN_ROWS)
-    plan = policy_table(result.policy, worlds, printed=not result.curve)
     return View(
         answer=answer,
         summary=summary,
@@ -66,6 +72,8 @@ def _sentences(result: "Price") -> list[str]:
     least = number(result.expected_cost) if result.status == "optimal" else between(result.lower, result.upper)
     own = f"{goal} takes {cost(least)}."
     lines = [f"Success {own}"]
+    if result._problem is not None and Units(result._problem).sampled:
+        lines = [f"On the table's own rows, success {own}"]
     if (held := result.held_out) is not None:
         success = Estimate(held.success, held.success_interval, percent=True)
         spent = Estimate(held.expected_cost, held.cost_interval)
@@ -144,7 +152,7 @@ def _simple_tables(result: "Price") -> list[Table]:
 
 
 def _curve_figure(result: "Price", quantity: str) -> Figure:
-    corners: Any = result.curve
+    corners: Any = result.curve or [result]
 
     def draw(ax: "Axes") -> None:
         successes, costs, lows, bounds = (

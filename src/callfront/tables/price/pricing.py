@@ -17,6 +17,7 @@ from callfront.tables.frontier.result import Frontier
 from callfront.tables.goals import SIZE_LIMIT
 from callfront.tables.held_out import Units, fold_count
 from callfront.tables.hull import SUCCESS_TOLERANCE, Point
+from callfront.tables.price.caps import chosen_cap
 from callfront.tables.price.question import Question
 from callfront.tables.price.results import HeldOutPrice, Price, PricePoint
 from callfront.tables.price.solving import BUDGET_TOLERANCE, Solving
@@ -43,6 +44,8 @@ class Pricing:
         if not question.is_cascade(task):
             frontier = Questions(task, USUAL_GAP, driver, question.certificate)
             self._ideal = cache(lambda success: frontier.point(question.verifications, min(success, task.reachable)))
+        if question.open_cap:
+            question = question.with_chosen_cap(task, chosen_cap(task, question, driver))
         self._question, self._solving = self._solved(question)
         self._hull = self._solving.hull
         steps = [(question.costs.each(test.source.name), max(2, len(test.replies))) for test in self._solving.tests]

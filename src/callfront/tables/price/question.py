@@ -10,12 +10,14 @@ from callfront.tables.costs import Costs
 from callfront.tables.held_out import Units
 from callfront.tables.task import Task
 
-_FREE_TO_CHANGE = ("memory", "timed", "certificate", "notes", "brief", "soft_cap")
+_FREE_TO_CHANGE = ("memory", "timed", "certificate", "notes", "brief", "open_cap", "soft_cap")
 _MOST_USUAL_CALLS = 4
 _PAID_TESTS = "free tests of what is paid for"
 _UNCAPPED = (
     f"{_MOST_USUAL_CALLS} calls did not reach this success, so there is no cap, and the policy may memorise the rows"
 )
+
+NOT_CHOSEN = "a stop cut off the choice of the cap on held-out rows, so fewer calls may do as well on new ones"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,7 +39,8 @@ class Question:
     folds: int | str | None = None
     brief: bool = False  # A fold that the user did not ask for settles for the best policy of a short search.
     notes: tuple[str, ...] = ()  # On what was left to a default.
-    soft_cap: bool = False  # Whether `calls` is a default that rises until `success` is reached. Its note is the last.
+    open_cap: bool = False  # Whether `calls` is a default, which held-out rows may lower. Any note on it is last.
+    soft_cap: bool = False  # Whether that default also rises until `success` is reached.
 
     @property
     def interleaved(self) -> bool:
@@ -47,6 +50,19 @@ class Question:
         """The fields that a checkpoint must have been made for."""
         options = {name: value for name, value in vars(self).items() if name not in _FREE_TO_CHANGE}
         return options | {"costs": {key: value for key, value in self.costs.to_json().items() if value != []}}
+
+    def most_calls(self, task: Task) -> int:
+        """The highest that an open cap may be. `calls` is None only where no source is called twice."""
+        return len(task.sources) if self.calls is None else self.calls
+
+    def with_chosen_cap(self, task: Task, calls: int | None) -> "Question":
+        """The question under the cap that held-out rows chose. None says that a stop cut the choice off."""
+        if calls is None:
+            return replace(self, notes=(NOT_CHOSEN, *self.notes))
+        if calls == self.most_calls(task):
+            return self
+        notes = *(self.notes if self.calls is None else self.notes[:-1]), chosen_note(calls)
+        return replace(self, calls=calls, notes=notes, soft_cap=self.soft_cap and calls > 0)
 
     def with_higher_caps(self) -> list["Question"]:
         """The questions to try in turn if a soft cap keeps the success out of reach. The last has no cap."""
@@ -70,12 +86,18 @@ def with_defaults(task: Task, question: Question, verifications_given: bool) -> 
         notes.append("the responses have no costs, so every draw is free; give costs by response for a cheaper cascade")
     costs, exact = question.costs, not task.noisy_verifier and "noisy" not in task.kinds.values()
     free = task.cost is not None and not any(costs.of(source.name) for source in task.sources)
-    if calls is None and exact and (free or costs.fees) and Units(task).sampled:
+    if calls is None and task.sources and exact and (free or costs.fees) and Units(task).sampled:
         usual = usual_calls(task, question.verifications, 2 if free else _MOST_USUAL_CALLS)
         if usual < len(task.sources) or "numeric" in task.kinds.values():
             calls, soft = usual, not free and bool(question.success)
             notes.append(_cap_note(_PAID_TESTS if costs.fees else "free calls without a cap", calls))
-    return replace(question, calls=calls, notes=tuple(notes), soft_cap=soft)
+        elif free:  # Every source may be called, unless held-out rows show that fewer do as well.
+            return replace(question, notes=tuple(notes), open_cap=True)
+    return replace(question, calls=calls, notes=tuple(notes), open_cap=calls != question.calls, soft_cap=soft)
+
+
+def chosen_note(calls: int) -> str:
+    return f"on held-out rows more calls did no better within the error, so the cap is {calls}; calls sets another"
 
 
 def _cap_note(what: str, calls: int) -> str:

@@ -58,7 +58,7 @@ def validated(
 ) -> tuple[list[HeldOutPrice], Simpler | None]:
     """The figures of each point, and a simpler policy that does as well as the last. A stop gives neither."""
     units, question = Units(task), replace(question, brief=question.folds == AUTO)
-    fitted = _held_out(units, question, folds, [point.success for point in points[:-1]], driver)
+    fitted = held_out_masses(units, question, folds, [point.success for point in points[:-1]], driver)
     figures = []
     for masses in fitted:
         (success, interval), (cost, half) = units.share(masses[0]), units.mean(masses[1])
@@ -102,7 +102,9 @@ def _fit(units: Units, question: Question, successes: list[float], rows: Indices
     return _Fit([point.build("q") for point in places if not driver.should_stop()], mixtures)
 
 
-def _held_out(units: Units, question: Question, folds: int, successes: list[float], driver: Driver) -> Iterator[Floats]:
+def held_out_masses(
+    units: Units, question: Question, folds: int, successes: list[float], driver: Driver
+) -> Iterator[Floats]:
     """Each held-out row's solved mass and cost, for each of `successes` and then for the goal of the question."""
     held = units.fold_rows(folds)
     asked = folds, successes, question.calls, question.budget, len(units.task.sources)
@@ -151,5 +153,5 @@ def _simpler(
         restricted.sources = task.sources if fewer else ()
         asked = replace(question, calls=fewer, success=None, curve=False, budget=figure.expected_cost)
         name = f"at most {fewer} call{'s' * (fewer > 1)}" if fewer else "no calls"
-        for masses in _held_out(Units(restricted), asked, figure.folds, [], driver):
+        for masses in held_out_masses(Units(restricted), asked, figure.folds, [], driver):
             yield f"the best policy with {name}", masses
