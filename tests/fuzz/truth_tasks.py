@@ -59,6 +59,8 @@ class Table:
     def tests(self, claim, costs):
         """Each call that may be made: its source, its cost, and the chances of its replies."""
         cuts = {entry["source"]: entry["candidates"] for entry in claim["thresholds"]}
+        for name in (entry["source"] for entry in claim["thresholds"] if entry.get("narrowed") is False):
+            cuts[name] = sorted(set(self.problem["sources"][name]) - {None})
         if claim.get("designed"):
             return [(None, costs["call"], [y, 1 - y]) for y in map(np.array, product((0, 1), repeat=len(self.prior)))]
         return [

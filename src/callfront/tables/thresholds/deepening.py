@@ -19,6 +19,7 @@ from callfront.tables.thresholds.problem import Problem, Search
 # The work of the exact search for 2, 3, 4 and more calls, before a quicker one takes over: a few seconds each.
 WORK = (6 * 10**10, 3 * 10**10, 8 * 10**9, 2 * 10**9)
 _BOUND_WORK = 2 * 10**9  # That of the searches which only raise the bound.
+_NOTICEABLE_WORK = 10**8
 _GROWTH = 100  # One more call makes a search up to about this many times longer.
 _FIRST_TARGET = 1 / 32  # Of the best loss.
 _STEPS = 4  # Each later target is up by half, or by this fraction of the gap if that is less.
@@ -134,7 +135,9 @@ class Deepening:
             best.floor = best.loss
             return best
         work = min(work_for(calls), self.most_work)
-        if self.proved(before) and not self.problem.is_hopeless(calls, work):
+        if self.proved(before) and self.work > _NOTICEABLE_WORK:  # So that a Ctrl-C in a long search finds a bound.
+            self._raise_floor(calls, best, min(_BOUND_WORK, 2 * self.work), driver.remaining / 8)
+        if self.proved(before) and not (self.proved(best) or self.problem.is_hopeless(calls, work)):
             # A search of two calls is too short to be worth a workspace of its own.
             resumable = calls > 2 and driver.remaining < math.inf
             self._search(calls, best, work, driver.remaining / 3, resumable)
