@@ -132,6 +132,23 @@ def test_a_folder_is_scored_but_its_code_and_pickles_are_never_run(command, smal
     assert command("ruler", small_file, "--learner", "no such/model/here").refused("cannot be loaded", "give exact")
 
 
+def test_a_language_model_reads_each_fresh_problem_s_own_prompt():
+    model, tokenizer = tiny()
+
+    def prompt(bank, sources, labels):
+        return ":".join("".join(map(str, row)) for row in (*bank.target, *bank.sources[list(sources)], labels)) + "="
+
+    problems, chances = cf.environment(BANK, fresh=True, split="test", size=3, prompt=prompt), []
+    for index, item in enumerate(problems):
+        logs, _ = whole_passes(model, lambda text: tokenizer.encode(f"{item['question']} {text}".strip()), 3)  # noqa: B023
+        replies = dict(zip(item["metadata"]["sources"], item["metadata"]["labels"], strict=True))
+        chances.append(
+            np.exp([logs[np.dot(one, (1, 2, 4))] for one in problems.problem(index).bank.candidates(replies)])
+        )
+    expected = 3 + math.log2(np.mean([one.mean() for one in chances]))
+    assert cf.ruler(problems, cf.LanguageModel(model, tokenizer)).bits_used == pytest.approx(expected, abs=5e-3)
+
+
 def test_bad_prompts_and_bad_models(small):
     model, tokenizer = tiny()
     learner = cf.LanguageModel(model, tokenizer)

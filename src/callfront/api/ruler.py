@@ -10,23 +10,31 @@ from callfront.core.documents import PathLike
 from callfront.core.errors import InputError, place, quoted
 from callfront.core.numbers import count
 from callfront.decoders.binary import require_binary
+from callfront.decoders.environment import Environment
 from callfront.decoders.learner import Exact, Function, Learner
+from callfront.decoders.problems import FreshProblems, refuse_without_fresh, rules_of
 from callfront.decoders.prompts import Prompt, Wording
 from callfront.decoders.recipe import LEARNERS
-from callfront.decoders.ruler import measure
-from callfront.decoders.scoring import Pool, Score, pooled
+from callfront.decoders.ruler import measure, measure_split
+from callfront.decoders.scoring import Pool, Score, SplitScore, pooled
 from callfront.decoders.training import TrainingRun
 from callfront.files.model import load_learner
 from callfront.search.driver import Driver
 
+_SPLIT_SIZE = 200
+
 
 def ruler(
-    bank: Bank,
-    learner: PathLike | Learner | TrainingRun | Callable[[tuple[int, ...], tuple[int, ...]], Any],
+    bank: Bank | Environment,
+    learner: PathLike | Learner | TrainingRun | Callable[..., Any],
     sources: Iterable[int | str] | None = None,
     *,
     curriculum: str | None = None,
     calls: int | None = None,
+    fresh: bool = False,
+    split: str | None = None,
+    degree: int | None = None,
+    size: int | None = None,
     curricula: bool = False,
     sweep: bool = False,
     secrets: int | str | None = None,
@@ -39,7 +47,7 @@ def ruler(
     device: str | None = None,
     time_limit: float | None = None,
     threads: int | None = None,
-) -> Score:
+) -> Score | SplitScore:
     """Measure how many of the bits that sources deliver a learner uses.
 
     Bits used, k + log2 E P(A* | labels), are at most the bits delivered, ρ(S) (*Verification with Transfer*,
@@ -47,18 +55,43 @@ def ruler(
     folder, or a function of (source indices, labels) that returns 2^k probabilities, a at index Σ a_i 2^i.
     `sources` defaults to those of `plan(bank)`. The learner is asked once for each pattern of labels.
 
+    With `fresh`, it is scored on `size` problems (default 200) of `environment`'s test split, and a function takes
+    each problem's bank first. An environment in place of `bank` gives its own problems and prompt.
+
     >>> bank = Bank(["1000", "0100"], ["1010", "0110", "0010"])
     >>> result = ruler(bank, lambda sources, labels: [1 / 4] * 4, sources=[0, 2])
     >>> result.bits_used, result.bits_delivered, ruler(bank, "exact", [0, 2]).bits_used
     (0.0, 1.0, 1.0)
     """
+    wording = prompt
+    if isinstance(bank, Environment):
+        if fresh or seed or any(option is not None for option in (sources, curriculum, calls, split, degree, size)):
+            raise InputError("an environment has its own problems; leave out the options that choose them")
+        if bank.rules.interactive:
+            raise InputError("the ruler scores a model that is shown labels; use an interactive environment's play")
+        wording = bank.wording if prompt is None else prompt
+        if isinstance(bank.problems, FreshProblems):
+            fresh, split, degree, size = True, bank.problems.split, bank.problems.degree, bank.size
+            sources, curriculum, calls = bank.rules.sources, bank.rules.curriculum, bank.rules.calls
+        else:
+            sources = bank.sources
+        seed, bank = bank.seed, bank.bank
     require_binary("ruler", bank)
     seed = count("seed", seed)
+    if not fresh:
+        refuse_without_fresh(split=split, degree=degree, size=size)
+    elif secrets is not None or runs is not None or bayes_loss:
+        raise InputError("secrets, runs and bayes_loss are for one bank; with fresh, leave them out and give a size")
+    size = _SPLIT_SIZE if size is None else count("size", size, 1)
     if secrets is not None:
         secrets = "all" if is_word(secrets, "all") else count("secrets", secrets, 1)
-    Prompt(bank, prompt)  # A faulty template is refused before a model is loaded.
+    Prompt(bank, wording, fresh)  # A faulty template is refused before a model is loaded.
     driver = Driver(time_limit, threads)  # Loading counts against the time limit, but Ctrl-C aborts it at once.
-    scored = _learner_of(learner, bank, device).configured(prompt=prompt, chat=chat, acquisition=acquisition, seed=seed)
+    scored = _learner_of(learner, bank, device)
+    prompt = wording if scored.reads_text else prompt
+    scored = scored.configured(prompt=prompt, chat=chat, acquisition=acquisition, seed=seed)
+    if fresh:
+        scored = scored.for_fresh_banks()
     scored.check(bank)
     if device is not None and (isinstance(scored, Exact | Function) or not isinstance(learner, str | os.PathLike)):
         raise InputError("device says where to load a model that is given by name; leave it out")
@@ -67,6 +100,10 @@ def ruler(
         if not scored.post_trains:
             raise InputError("runs goes on training a network; give an in-context, in-weight or posterior learner")
     with driver:
+        if fresh:
+            rules = rules_of(bank, sources, curriculum, calls, None, False)
+            problems = FreshProblems.checked(bank, rules, "test" if split is None else split, degree, driver)
+            return driver.deliver(measure_split(problems, size, seed, scored, driver, curricula, sweep))
         result = measure(
             bank,
             scored,
@@ -93,7 +130,7 @@ def pool(scores: Iterable[Score]) -> Pool:
     """
     given = tuple(scores) if isinstance(scores, Iterable) else ()
     if not given or not all(isinstance(one, Score) for one in given):
-        raise InputError(f"pool was given {quoted(given or scores)}; give a list of results of ruler")
+        raise InputError(f"pool was given {quoted(given or scores)}; give a list of results of ruler, each on one bank")
     return pooled(given)
 
 

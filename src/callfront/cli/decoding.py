@@ -31,6 +31,16 @@ Calls = Annotated[
         rich_help_panel="Sources",
     ),
 ]
+Fresh = Annotated[
+    bool,
+    typer.Option("--fresh", help="Give each problem its own bank, of this one's shape.", rich_help_panel="Fresh banks"),
+]
+Degree = Annotated[
+    int | None,
+    typer.Option(
+        metavar="N", help="The largest XOR degree of each problem's target bits.", rich_help_panel="Fresh banks"
+    ),
+]
 Seed = Annotated[int, typer.Option(metavar="N", help="The random seed.")]
 PromptFile = Annotated[Path | None, typer.Option(metavar="FILE", help="A template in place of the default prompt.")]
 Device = Annotated[

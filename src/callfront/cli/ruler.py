@@ -9,7 +9,9 @@ import callfront as cf
 from callfront.cli.decoding import (
     Calls,
     Curriculum,
+    Degree,
     Device,
+    Fresh,
     PromptFile,
     Seed,
     Sources,
@@ -35,6 +37,14 @@ def command(
     sources: Sources = None,
     curriculum: Curriculum = None,
     calls: Calls = None,
+    fresh: Fresh = False,
+    split: Annotated[
+        str | None, typer.Option(metavar="NAME", help="train or test. [default: test]", rich_help_panel="Fresh banks")
+    ] = None,
+    degree: Degree = None,
+    size: Annotated[
+        int | None, typer.Option(metavar="N", help="Problems to score. [default: 200]", rich_help_panel="Fresh banks")
+    ] = None,
     curricula: Annotated[
         bool, typer.Option("--curricula", help="Also compare the four curricula.", rich_help_panel="Sources")
     ] = False,
@@ -69,6 +79,8 @@ def command(
 
     if len(learners) not in (1, len(files)):
         raise InputError(f"there are {len(learners)} learners for {len(files)} banks; give one, or one for each bank")
+    if fresh and len(files) > 1:
+        raise InputError(f"--fresh draws banks of one file's shape, but there are {len(files)} files; give one")
     guard_outputs((output.report, output.plot, output.csv), map(Path, learners))
     banks, template = [load_bank(file) for file in files], read_prompt(prompt)
     scores: list[Any] = []
@@ -82,6 +94,10 @@ def command(
                     listed_sources(sources, bank),
                     curriculum=curriculum,
                     calls=calls,
+                    fresh=fresh,
+                    split=split,
+                    degree=degree,
+                    size=size,
                     curricula=curricula,
                     sweep=sweep,
                     secrets=secrets and number_or_word(secrets),

@@ -42,6 +42,10 @@ class Curricula:
         order = (greedy_order if curriculum == "greedy" else random_basis_order)(self.bank, self.seed)
         return order[: len(self._zero_error) if calls is None else calls]
 
+    def fewest(self, verifications: int) -> tuple[int, ...]:
+        """The fewest sources that reach the highest success that so many verifications allow."""
+        return self._planned(Budget(objective="calls", verifications=verifications))
+
     @property
     def rank(self) -> int:
         """The rank of the sources. A larger budget delivers no more."""

@@ -1,9 +1,7 @@
 """What the ruler needs of a learner, and the two learners that need no PyTorch."""
 
-import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +10,7 @@ from callfront.banks.bank import Bank
 from callfront.core.errors import InputError, quoted
 from callfront.core.fields import Array
 from callfront.decoders.cosets import Cosets
-from callfront.decoders.prompts import Wording
+from callfront.decoders.prompts import Wording, require_arguments
 from callfront.search.driver import Driver
 
 _TOLERANCE = 1e-4  # Wide enough for a float32 softmax.
@@ -35,6 +33,9 @@ class Learner(ABC):
     exhaustive_limit = 2**24  # By default all secrets are scored up to this many (labels, target) pairs.
     sample_size = 256  # The most secrets to sample by default beyond that limit.
     post_trains = False  # Whether it can go on to learn from the verifier.
+    reads_text = False
+    knows_one_bank = True  # Whether it is told sources only by index, so that it cannot be scored on fresh banks.
+    fresh = False  # Whether it is being scored on fresh banks.
 
     def check(self, bank: Bank) -> None:
         """Refuse a bank that this learner cannot be scored on."""
@@ -53,6 +54,14 @@ class Learner(ABC):
         if acquisition is not None:
             raise InputError(f"acquisition is for the in-weight learner, not {self.name}; leave it out")
         return self
+
+    def for_fresh_banks(self) -> Self:
+        if self.knows_one_bank:
+            raise InputError(
+                f"the learner {self.name} knows only the bank that it was trained on; "
+                "for fresh banks give a language model, or a function of (bank, sources, labels)"
+            )
+        return self._replaced(fresh=True)
 
     def _replaced(self, **attributes: object) -> Self:
         """A shallow copy with other `attributes`. `copy.copy` would rebuild a network, as unpickling does."""
@@ -77,6 +86,7 @@ class Exact(Learner):
     """The exact posterior: uniform on the targets that agree with the labels."""
 
     name = "exact"
+    knows_one_bank = False
 
     def group_size(self, cosets: Cosets, threads: int) -> int:
         return max(1, 2**18 >> cosets.bits)
@@ -88,16 +98,17 @@ class Exact(Learner):
 
 
 class Function(Learner):
-    """A user's function of the source indices and their labels, both tuples of integers."""
+    """A user's function of the source indices and their labels, both tuples of integers, after a fresh bank."""
+
+    knows_one_bank = False
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function
         self.name = str(getattr(function, "__name__", type(function).__name__))
-        try:
-            with suppress(ValueError):  # Some built-in callables have no signature.
-                inspect.signature(function).bind((), ())
-        except TypeError:
-            raise InputError(f"the learner {self.name} must take two arguments: (sources, labels)") from None
+
+    def check(self, bank: Bank) -> None:
+        require_arguments(f"the learner {self.name}", self.function, self.fresh)
+        super().check(bank)
 
     def log_probabilities(self, cosets: Cosets, labels: Array, driver: Driver) -> tuple[Array, None]:
         rows = [self._probabilities(cosets, row) for row in cosets.observed(labels)]
@@ -105,7 +116,8 @@ class Function(Learner):
             return np.log(rows), None
 
     def _probabilities(self, cosets: Cosets, labels: tuple[int, ...]) -> Array:
-        returned, size = self.function(cosets.sources, labels), 1 << cosets.bits
+        given = (cosets.bank, cosets.sources, labels) if self.fresh else (cosets.sources, labels)
+        returned, size = self.function(*given), 1 << cosets.bits
         try:
             values = np.asarray(returned.tolist() if hasattr(returned, "detach") else returned)
         except ValueError:

@@ -1,14 +1,18 @@
-"""The text of a question about a bank, and the exact reading of a model's reply."""
+"""The text of a question about a bank."""
 
+import inspect
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any
 
 from callfront.banks.bank import Bank
 from callfront.core.errors import InputError, quoted
 from callfront.core.fields import Array
 
-# What a user gives as `prompt`: a template, or a function of the source indices and their labels.
-Wording = str | Callable[[tuple[int, ...], tuple[int, ...]], str]
+# What a user gives as `prompt`: a template, or a function of the source indices and their labels. Where every
+# problem has its own bank, the function takes that bank first.
+Wording = str | Callable[..., str]
 
 # The labels come last, so that the prompts of all secrets share a long prefix in a key-value cache.
 TEMPLATE = """\
@@ -20,13 +24,18 @@ These facts are known:
 Their values, in order, are: {labels}
 Answer:"""
 
+INTERACTIVE_TEMPLATE = """\
+The bits w0 to w{last} are secret, and ^ means XOR. Find the {bits} target bits:
+{target}
+The tool call_source tells you the value of one of these sources:
+{sources}
+The tool verify tells you whether a guess at all the target bits is right.
+Calls allowed: {calls}. Verifications allowed: {verifications}.
+End by replying with only the {bits} bits, in order and separated by spaces. If several replies fit, give any one."""
+
 _FIELDS = ("bits", "width", "last", "target", "sources", "labels", "facts")
+_INTERACTIVE_FIELDS = (*_FIELDS[:5], "calls", "verifications")
 _FIELD = re.compile(r"\{(\w+)\}")
-# A block of reasoning. One that is never closed runs to the end of the reply.
-_REASONING = re.compile(r"<(think|thinking|reasoning)>.*?(?:</\1>|\Z)", re.DOTALL)
-_REASONING_TAG = re.compile(r"<(/?)(?:think|thinking|reasoning)>")
-_TAGGED = re.compile(r"<answer>(.*?)</answer>", re.DOTALL)
-_BITS = re.compile(r"[01](?:[\s,]*[01])*")
 
 
 class Prompt:
@@ -36,23 +45,31 @@ class Prompt:
     'z0 = w0 ^ w1 = 1; a0 = w0?'
     """
 
-    def __init__(self, bank: Bank, wording: Wording | None) -> None:
-        self.bank, self.wording = bank, TEMPLATE if wording is None else wording
+    def __init__(self, bank: Bank, wording: Wording | None, fresh: bool = False, interactive: bool = False) -> None:
+        default, fields = (INTERACTIVE_TEMPLATE, _INTERACTIVE_FIELDS) if interactive else (TEMPLATE, _FIELDS)
+        self.bank, self.wording, self.fresh = bank, default if wording is None else wording, fresh
         self._equations: dict[str, str] = {}
         if callable(self.wording):
+            if interactive:
+                raise InputError("an interactive prompt has no labels to pass to a function; give a template")
+            require_arguments("the prompt function", self.wording, fresh)
             return
         if not isinstance(self.wording, str):
             raise InputError(f"prompt is {quoted(wording)}; give a template, or a function of sources and labels")
         used = _FIELD.findall(self.wording)
         for name in used:
-            if name not in _FIELDS:
-                raise InputError(f"the prompt has the unknown field {quoted(name)}; use {', '.join(_FIELDS)}")
-        if not {"labels", "facts"} & set(used):
+            if name not in fields:
+                raise InputError(f"the prompt has the unknown field {quoted(name)}; use {', '.join(fields)}")
+        if not interactive and not {"labels", "facts"} & set(used):
             raise InputError("the prompt never shows the labels; give text, not a path, with {labels} or {facts} in it")
+        if (fresh or interactive) and not ("target" in used and {"sources", "facts"} & set(used)):
+            raise InputError("the prompt never shows the bank; give text with {target} and {sources} in it")
 
-    def __call__(self, sources: tuple[int, ...], labels: tuple[int, ...]) -> str:
+    def __call__(self, sources: tuple[int, ...], labels: tuple[int, ...], **caps: int) -> str:
+        """The interactive form gives no labels, and its `calls` and `verifications`."""
         if callable(self.wording):
-            if not isinstance(text := self.wording(sources, labels), str) or not text:
+            text = self.wording(self.bank, sources, labels) if self.fresh else self.wording(sources, labels)
+            if not isinstance(text, str) or not text:
                 raise InputError(f"the prompt function returned {quoted(text)}; return some text")
             return text
         bits, width = self.bank.target.shape
@@ -66,7 +83,8 @@ class Prompt:
             "target": "\n".join(self._equation(f"a{bit}", self.bank.target[bit], 0) for bit in range(bits)),
             "sources": "\n".join(lines),
             "labels": answer_text(labels),
-            "facts": "\n".join(f"{line} = {label}" for line, label in zip(lines, labels, strict=True)),
+            "facts": "\n".join(f"{line} = {label}" for line, label in zip(lines, labels, strict=not caps)),
+            **{name: str(cap) for name, cap in caps.items()},
         }
         return _FIELD.sub(lambda found: values[found[1]] or "(none)", self.wording)
 
@@ -79,31 +97,15 @@ class Prompt:
         return self._equations[name]
 
 
+def require_arguments(name: str, function: Callable[..., Any], fresh: bool) -> None:
+    """Refuse a user's function that cannot take the sources and labels, after the bank if that is `fresh`."""
+    wanted = "three arguments: (bank, sources, labels)" if fresh else "two arguments: (sources, labels)"
+    try:
+        with suppress(ValueError):  # Some built-in callables have no signature.
+            inspect.signature(function).bind(*[()] * (3 if fresh else 2))
+    except TypeError:
+        raise InputError(f"{name} must take {wanted}") from None
+
+
 def answer_text(bits: Sequence[int]) -> str:
     return " ".join(map(str, bits))
-
-
-def read_answer(reply: object) -> str | None:
-    """The bits of a reply that, apart from its reasoning, is nothing else or has them in its one <answer> tag.
-
-    >>> read_answer(" 0,1 1\\n"), read_answer("so <answer>011</answer>"), read_answer("0 1 1 or 1 1 1")
-    ('0 1 1', '0 1 1', None)
-    >>> read_answer("<think>1 1 1? No.</think> 0 1 1")
-    '0 1 1'
-    """
-    if not isinstance(reply, str):
-        return None
-    text = _without_reasoning(reply)
-    if text.count("<answer>") == 1 and (tagged := _TAGGED.search(text)):
-        text = tagged[1]
-    return " ".join(re.findall("[01]", text)) if _BITS.fullmatch(text.strip()) else None
-
-
-def _without_reasoning(reply: str) -> str:
-    # Some chat templates end with the opening tag, so that the reply holds only the closing one.
-    first = _REASONING_TAG.search(reply)
-    if first and first[1]:
-        reply = reply[first.end() :]
-    outside = _REASONING.split(reply)[::2]
-    # The separator keeps the bits on the two sides of a block from being read as one answer.
-    return "|".join(text for text in outside if text.strip())

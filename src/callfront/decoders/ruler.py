@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
 
+import numpy as np
+
 from callfront.banks.bank import Bank
 from callfront.core import memory
 from callfront.core.errors import needing
@@ -11,7 +13,9 @@ from callfront.decoders.binary import PackedBank
 from callfront.decoders.cosets import Cosets
 from callfront.decoders.curricula import CURRICULA, Curricula
 from callfront.decoders.learner import Learner
-from callfront.decoders.scoring import Score, score
+from callfront.decoders.problems import FreshProblems, Problem
+from callfront.decoders.scoring import Score, SplitScore, over_problems, score
+from callfront.decoders.small_banks import FreshCurricula
 from callfront.decoders.training_tasks.batches import held_out
 from callfront.decoders.training_tasks.in_context import InContext
 from callfront.search.driver import Driver
@@ -66,6 +70,41 @@ def measure(
     if bayes_loss:
         result = replace(result, bayes_loss=_bayes_loss(bank, driver))
     return replace(result, stopped=driver.stopped)
+
+
+def measure_split(
+    problems: FreshProblems, size: int, seed: int, learner: Learner, driver: Driver, curricula: bool, sweep: bool
+) -> SplitScore:
+    """Score the first `size` problems, each on its own labels. After a stop, those scored by then are the sample."""
+    rules, (bits, width) = problems.rules, problems.bank.target.shape
+    calls = rules.calls if rules.sources is None else len(rules.sources)
+    name = None if rules.sources is not None else rules.curriculum or "planner"
+    budgets = range(1 + (min(width, len(problems.bank.sources)) if rules.sources is None else len(rules.sources)))
+    others = [(other, calls) for other in CURRICULA] if curricula else []
+    choices = [(name, calls), *others, *((name, budget) for budget in budgets if sweep)]
+
+    def scores_of(problem: Problem) -> list[Score]:
+        """A score for each choice. Several often have the same sources."""
+        chooser, own = FreshCurricula(problem.bank, seed, driver), problem.setting.sources
+        chosen = [own, *(chooser.sources(how, budget) if how else own[:budget] for how, budget in choices[1:])]
+        scores = {}
+        for sources in dict.fromkeys(chosen):
+            if not driver.should_stop():
+                labels = np.array([problem.labels(sources)], np.int64)
+                scores[sources] = score(learner, Cosets(problem.bank, sources), None, seed, driver, labels)
+        return [] if driver.stopped else [scores[sources] for sources in chosen]
+
+    rows: list[list[Score]] = []
+    while len(rows) < size and not driver.should_stop(lambda: f"{len(rows):,} of {size:,} problems scored"):
+        if (problem := problems.planned(seed, len(rows), driver)) and (row := scores_of(problem)):
+            rows.append(row)
+    results = []
+    for column, (how, budget) in enumerate(choices):
+        most = bits if budget is None else min(bits, budget)
+        result = over_problems([row[column] for row in rows], most, learner.name, problems.split)
+        results.append(replace(result, curriculum=how))
+    swept = 1 + len(others)
+    return replace(results[0], curricula=tuple(results[1:swept]), sweep=tuple(results[swept:]), stopped=driver.stopped)
 
 
 def _bayes_loss(bank: Bank, driver: Driver) -> float | None:

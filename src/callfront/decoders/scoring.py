@@ -68,12 +68,14 @@ class Score(Measures):
     bayes_loss: float | None = None
 
 
-def score(learner: Learner, cosets: Cosets, secrets: int | str | None, seed: int, driver: Driver) -> Score:
-    """Average over all secrets, or over a sample.
+def score(
+    learner: Learner, cosets: Cosets, secrets: int | str | None, seed: int, driver: Driver, given: Array | None = None
+) -> Score:
+    """Average over all secrets, or over a sample, or over the `given` rows of labels.
 
     After a stop, the secrets scored so far are the sample. If there are none, the learner's figures are NaN.
     """
-    count = _secret_count(learner, cosets, secrets)
+    count = _secret_count(learner, cosets, secrets) if given is None else len(given)
     affordable = _MAX_LABEL_WORK // max(1, cosets.rank * len(cosets.sources))
     group = max(1, min(learner.group_size(cosets, driver.threads), _MAX_GROUP, affordable))
     parts: list[dict[str, Array]] = []
@@ -83,7 +85,7 @@ def score(learner: Learner, cosets: Cosets, secrets: int | str | None, seed: int
         return f"{len(cosets.sources)} sources: {done:,} of {count:,} secrets scored"
 
     with suppress(Abandoned):
-        for labels in _label_groups(cosets, count, group, np.random.default_rng(seed)):
+        for labels in _label_groups(cosets, count, group, np.random.default_rng(seed)) if given is None else [given]:
             if driver.should_stop(progress) and done:
                 break
             logs, outside = learner.log_probabilities(cosets, labels, driver)
@@ -220,12 +222,6 @@ class Pool(Measures):
 
 def pooled(scores: Sequence[Score]) -> Pool:
     """Take the expectations of equation 15 over banks too, each with the same weight."""
-
-    def bits(values: Sequence[float]) -> float:
-        with np.errstate(invalid="ignore"):  # A score that was stopped before its first secret is NaN.
-            return _snapped(float(np.logaddexp2.reduce(values)) - math.log2(len(values)))
-
-    used, delivered = bits([one.bits_used for one in scores]), bits([one.bits_delivered for one in scores])
     # Bonferroni's correction: the sampled banks share the 5% chance of error, so that their intervals hold at once.
     # In Hoeffding's bound, a smaller chance of error acts as a sample that is smaller by the factor `share`.
     sampled = sum(not one.exhaustive for one in scores)
@@ -236,19 +232,50 @@ def pooled(scores: Sequence[Score]) -> Pool:
         else [one.bits_delivered + _log2(end) for end in mass_interval(one.coset_mass, one.secrets * share)]
         for one in scores
     ]
-    averaged = ("on_frontier", "coset_mass", "top_in_coset", "samples", "exact_samples", "guesses", "exact_guesses")
     return Pool(
-        bits_used=used,
-        bits_delivered=delivered,
-        fraction_used=used / delivered if delivered else None,
-        interval=(bits([low for low, _ in ends]), bits([high for _, high in ends])) if sampled else None,
+        interval=(_mean_bits([low for low, _ in ends]), _mean_bits([high for _, high in ends])) if sampled else None,
         curriculum=scores[0].curriculum if len({one.curriculum for one in scores}) == 1 else None,
         stopped=next((one.stopped for one in scores if one.stopped), None),
         curricula=tuple(map(pooled, zip(*(one.curricula for one in scores), strict=False))),
         sweep=tuple(map(pooled, zip(*(one.sweep for one in scores), strict=False))),
         scores=tuple(scores),
-        **{name: sum(getattr(one, name) for one in scores) / len(scores) for name in averaged},
+        **_means(scores),
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class SplitScore(Measures):
+    """A score on problems that each have their own bank. `interval` is for the whole split."""
+
+    learner: str
+    split: str
+    problems: int
+    outside_mass: float | None
+
+
+def over_problems(scores: Sequence[Score], most_bits: int, learner: str, split: str) -> SplitScore:
+    """Pool the scores of independent problems, none of which can deliver more than `most_bits`."""
+    measures = _means(scores)
+    # A problem's 2^(bits used) is from 0 to 2^most_bits, whatever its bank.
+    low, high = mass_interval(2.0 ** (measures["bits_used"] - most_bits), len(scores))
+    measures["interval"] = (most_bits + _log2(low), most_bits + _log2(high))
+    outside = [one.outside_mass for one in scores if one.outside_mass is not None]
+    mean_outside = sum(outside) / len(outside) if outside else None
+    return SplitScore(**measures, learner=learner, split=split, problems=len(scores), outside_mass=mean_outside)
+
+
+def _means(scores: Sequence[Score]) -> dict[str, Any]:
+    """The pooled fields of `Measures`; NaN if there are no scores."""
+    used, delivered = _mean_bits([one.bits_used for one in scores]), _mean_bits([one.bits_delivered for one in scores])
+    averaged = ("on_frontier", "coset_mass", "top_in_coset", "samples", "exact_samples", "guesses", "exact_guesses")
+    means = {name: sum(getattr(one, name) for one in scores) / (len(scores) or math.nan) for name in averaged}
+    fraction = used / delivered if delivered else None
+    return {**means, "bits_used": used, "bits_delivered": delivered, "fraction_used": fraction}
+
+
+def _mean_bits(values: Sequence[float]) -> float:
+    with np.errstate(invalid="ignore"):  # A score that was stopped before its first secret is NaN.
+        return _snapped(float(np.logaddexp2.reduce(values)) - math.log2(len(values))) if values else math.nan
 
 
 def _log2(value: float) -> float:

@@ -45,6 +45,8 @@ class LanguageModel(Learner):
     max_bits = 12
     exhaustive_limit = 2**10
     sample_size = 16
+    reads_text = True
+    knows_one_bank = False
 
     @operator_threads(1)
     def __init__(
@@ -82,7 +84,7 @@ class LanguageModel(Learner):
         return max(1, 128 >> cosets.bits)
 
     def log_probabilities(self, cosets: Cosets, labels: Array, driver: Driver) -> tuple[Array, Array]:
-        prompt, bits = Prompt(cosets.bank, self.prompt), cosets.bits
+        prompt, bits = Prompt(cosets.bank, self.prompt, self.fresh), cosets.bits
         trees = [self.answers(prompt(cosets.sources, row), bits, driver) for row in cosets.observed(labels)]
         # For each bit after each prefix: the tokens of the prefix, of the prefix and 0, and of the prefix and 1.
         # The two answers are scored from the first token on which the three do not all agree.

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
     from callfront.decoders.experiments import Experiment
     from callfront.decoders.runs import Runs
-    from callfront.decoders.scoring import Measures, Pool, Score
+    from callfront.decoders.scoring import Measures, Pool, Score, SplitScore
     from callfront.decoders.training import TrainingRun
 
 Named = Sequence[tuple[object, "Measures"]]
@@ -77,13 +77,37 @@ def _score_sentences(result: "Score") -> list[str]:
         lines = [f"Scored on all secrets ({counted(result.secrets, 'pattern')} of labels)."]
     else:
         lines = [f"Scored on a sample of {counted(result.secrets, 'secret')}, with a 95% interval."]
-    if result.outside_mass is not None:
-        lines.append(f"At each bit, {result.outside_mass:.1%} of the probability fell outside the two answers.")
-        if result.outside_mass > 0.5:
-            lines.append("So the score shows which bit it prefers, not what it would write; try another --prompt.")
+    lines += _outside_sentences(result.outside_mass)
     if result.bayes_loss is not None:
         lines.append(f"The Bayes-optimal loss of in-context training is {result.bayes_loss:.3f} nats.")
     return lines
+
+
+def _outside_sentences(mass: float | None) -> list[str]:
+    if mass is None:
+        return []
+    lines = [f"At each bit, {mass:.1%} of the probability fell outside the two answers."]
+    if mass > 0.5:
+        lines.append("So the score shows which bit it prefers, not what it would write; try another --prompt.")
+    return lines
+
+
+def split_view(result: "SplitScore", _files: Sequence[object] = ()) -> View:
+    learner = cut(result.learner, 80)
+    table = _measures_table([(learner, result), *_extras(result)])
+    if result.problems:
+        answer = f"{learner} uses {_share(result)} on the {result.split} split."
+        scored = f"Scored on {counted(result.problems, 'problem')}, each with its own bank."
+        summary = [f"{scored} The 95% interval is for the whole split.", *_outside_sentences(result.outside_mass)]
+    else:
+        answer, summary, table = f"{learner} was not scored on any problem.", [], replace(table, excerpt=None)
+    return View(
+        answer=answer,
+        summary=summary,
+        status=finish_status(result.stopped, _SCORED_SO_FAR if result.problems else "allow more time"),
+        figures=[_use_figure(_series(result, "this score"))],
+        tables=[table],
+    )
 
 
 def pool_view(result: "Pool", files: Sequence[object] = ()) -> View:
