@@ -15,10 +15,12 @@ from callfront.core.errors import InputError, quoted
 from callfront.core.matrices import Matrix, matrix_of
 from callfront.core.numbers import count
 from callfront.schedules.oracle import Oracle
+from callfront.schedules.teachers import families as teachers
+from callfront.schedules.teachers.teacher import Teacher
 from callfront.tables import families as tasks
 from callfront.tables.task import Task
 
-Problem = Bank | Matrix | CssCode | Task | families.Labelled | Oracle
+Problem = Bank | Matrix | CssCode | Task | families.Labelled | Oracle | Teacher
 
 BANKS: dict[str, Callable[..., Problem]] = {
     "independent": families.independent,
@@ -62,9 +64,15 @@ FAMILIES: dict[str, Callable[..., Problem]] = {
     "portfolio": tasks.portfolio,
     "evaluation": tasks.evaluation,
     "zipf": tasks.zipf,
+    "shuffles": teachers.shuffles,
+    "parity": teachers.parity,
+    "sudoku": teachers.sudoku,
+    "chain": teachers.chain,
+    "pairs": teachers.pairs,
     "oracle": _oracle,
     "cycle": families.cycle,
 }
+_OTHER_NAMES = {"shuffle": "shuffles", "parities": "parity", "chains": "chain", "markov": "chain"}
 
 
 @overload
@@ -83,6 +91,8 @@ def generate(family: Literal["portfolio", "evaluation", "zipf"], **parameters: A
 @overload
 def generate(family: Literal["labels"], **parameters: Any) -> families.Labelled: ...
 @overload
+def generate(family: Literal["shuffles", "parity", "sudoku", "chain", "pairs"], **parameters: Any) -> Teacher: ...
+@overload
 def generate(family: Literal["oracle"], **parameters: Any) -> Oracle: ...
 @overload
 def generate(family: str, **parameters: Any) -> Problem: ...
@@ -91,6 +101,7 @@ def generate(family: str, **parameters: Any) -> Problem:
 
     A bank is a `Bank`, a classical code is its generator as a `Matrix`, and a quantum code is a `CssCode`.
     Tables are `Task`s, `labels` is the pair that `learn` takes, and `oracle` is an `Oracle`.
+    Shuffles, parity, sudoku, chain and pairs are `Teacher`s.
     Every code takes `shuffle=True`, which puts its columns in an order drawn from `seed`.
 
     >>> generate("independent", target=8, nuisance=3, sources=24, seed=1)
@@ -101,6 +112,7 @@ def generate(family: str, **parameters: Any) -> Problem:
     <CssCode over GF(2): 72 X and 72 Z checks, of length 144>
     """
     name = re.sub("[_ –]", "-", str(family).strip().lower())
+    name = _OTHER_NAMES.get(name, name)
     if name not in FAMILIES:
         raise InputError(f"there is no family {quoted(family)}; give one of {', '.join(FAMILIES)}")
     given = {key: value for key, value in parameters.items() if value is not None}

@@ -8,6 +8,8 @@ from typing import Annotated
 import typer
 
 import callfront as cf
+from callfront.cli.schedule import rows_of
+from callfront.cli.tasks import entries
 from callfront.core.errors import InputError
 
 
@@ -25,10 +27,18 @@ def command(
         typer.Option("--sources", "-J", metavar="J", help="Number of sources.", rich_help_panel="Banks and labels"),
     ] = None,
     length: Annotated[
-        int | None, typer.Option("--length", "-n", metavar="N", help="A code's length.", rich_help_panel="Codes")
+        int | None,
+        typer.Option(
+            "--length", "-n", metavar="N", help="A code's or a teacher's length.", rich_help_panel="Several families"
+        ),
     ] = None,
     dimension: Annotated[
-        int | None, typer.Option(metavar="K", help="A code's dimension.", rich_help_panel="Codes")
+        int | None,
+        typer.Option(
+            metavar="K",
+            help="A code's dimension, or that of a bank's cluster (half the nuisance by default).",
+            rich_help_panel="Several families",
+        ),
     ] = None,
     distance: Annotated[
         int | None,
@@ -85,10 +95,22 @@ def command(
         typer.Option(metavar="P", help="The chance that a label is flipped.", rich_help_panel="Banks and labels"),
     ] = None,
     name: Annotated[
-        str | None, typer.Option("--name", metavar="NAME", help="One of the nine oracles.", rich_help_panel="Oracles")
+        str | None,
+        typer.Option("--name", metavar="NAME", help="One of the nine oracles.", rich_help_panel="Teachers and oracles"),
     ] = None,
     pairs: Annotated[
-        int | None, typer.Option(metavar="N", help="An oracle's pairs.", rich_help_panel="Oracles")
+        int | None,
+        typer.Option(metavar="N", help="The number of pairs of bits.", rich_help_panel="Teachers and oracles"),
+    ] = None,
+    tau: Annotated[
+        str | None,
+        typer.Option(metavar="P", help="The chance that a pair's bits differ.", rich_help_panel="Teachers and oracles"),
+    ] = None,
+    transition: Annotated[
+        str | None,
+        typer.Option(
+            metavar="ROWS", help="A chain's matrix, such as '0.9,0.1;0.3,0.7'.", rich_help_panel="Teachers and oracles"
+        ),
     ] = None,
     field: Annotated[
         int | None,
@@ -112,7 +134,9 @@ def command(
     as_json: Annotated[
         bool,
         typer.Option(
-            "--json", help="Write a task as JSON, not as CSV. Other problems are always JSON.", rich_help_panel="Output"
+            "--json",
+            help="Write a task as JSON, not as CSV. A teacher is JSON unless --out ends in .csv.",
+            rich_help_panel="Output",
         ),
     ] = False,
 ) -> None:
@@ -121,7 +145,7 @@ def command(
     \b
     Banks
       independent        random sources         --target --nuisance --sources --field --seed
-      clustered          most share a subspace  --target --nuisance --sources --field --seed
+      clustered          most share a subspace  the same, and --dimension
       coded              Hamming code and pads  --seed
       spanning           nonzero, full rank     --target --nuisance --sources --seed
       reed-muller-bank   a generator's columns  --degree --variables --target
@@ -139,6 +163,12 @@ def command(
       portfolio          pass or fail           --worlds --responses --sources --seed
       evaluation         pass counts and costs  --worlds --responses --sources --trials --seed
       zipf               weighted answers       --worlds
+    Teachers, for `schedule`
+      shuffles           all orders of letters  --length
+      parity             even strings of bits   --length
+      sudoku             the 4 × 4 grids        --length (the first cells)
+      chain              a Markov chain         --length --transition
+      pairs              an oracle's teacher    --pairs --tau
     Others
       labels             for `learn`            --examples --target --nuisance --sources --noise --seed
       oracle             for `schedule`         --name --pairs
@@ -172,6 +202,8 @@ def command(
         noise=noise,
         name=name,
         pairs=pairs,
+        tau=tau,
+        transition=None if transition is None else [entries(row) for row in rows_of(transition)],
         field=field,
         shuffle=shuffle or None,
         seed=seed,
@@ -184,6 +216,7 @@ def command(
                 checks.save(path)
         if out is None:
             return
-    text = file_text(problem, as_json or (out is not None and out.suffix.lower() == ".json"))
+    suffix = "" if out is None else out.suffix.lower()
+    text = file_text(problem, as_json or suffix == ".json", suffix == ".csv" and not as_json)
     with nullcontext(sys.stdout) if out is None else writing(out) as stream:
         stream.write(text)

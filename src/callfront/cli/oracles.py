@@ -9,6 +9,7 @@ import callfront as cf
 from callfront.cli.searching import Spread
 from callfront.cli.shared import INVALID, Output, answer
 from callfront.cli.tasks import whole_numbers
+from callfront.core.errors import InputError
 from callfront.core.wrong_type import require_kind
 
 OracleFile = Annotated[
@@ -23,12 +24,37 @@ Pairs = Annotated[
 
 def read_oracle(file: Path, pairs: int | None) -> Any:
     """The oracle in `file`, or the named one if there is no such file."""
-    from callfront.files.text import STANDARD_INPUT
-    from callfront.schedules.oracle import Oracle
+    return _resized(
+        cf.Oracle.named(str(file)) if _is_name(file) else require_kind(file, cf.load(file), "Oracle"), pairs
+    )
 
-    named = not (file.exists() or file.suffix) and len(file.parts) == 1 and file != STANDARD_INPUT
-    oracle = Oracle.named(str(file)) if named else require_kind(file, cf.load(file), "Oracle")
-    return oracle if pairs is None else Oracle(pairs, oracle.tau, oracle.weights, oracle.probs)
+
+def read_teacher_or_oracle(file: Path, pairs: int | None, field: int | None) -> Any:
+    """As `read_oracle`, but the file may also hold a teacher. With a `field`, its rows generate a code."""
+    from callfront.files.load import load_matrix
+
+    found: Any
+    if field is not None:
+        found = load_matrix(file, field)
+    else:
+        found = cf.Oracle.named(str(file)) if _is_name(file) else cf.load(file, teacher=True)
+    if isinstance(found, cf.Matrix):
+        if found.field is None and not found.parity_check:
+            raise InputError(f"{file} holds a matrix; add --field Q for the code that it generates, or list sequences")
+        found = cf.Teacher.code(found)
+    return _resized(require_kind(file, found, "Oracle", "Teacher"), pairs)
+
+
+def _is_name(file: Path) -> bool:
+    from callfront.files.text import STANDARD_INPUT
+
+    return not (file.exists() or file.suffix) and len(file.parts) == 1 and file != STANDARD_INPUT
+
+
+def _resized(oracle: Any, pairs: int | None) -> Any:
+    if pairs is not None and not isinstance(oracle, cf.Oracle):
+        raise InputError("--pairs resizes an oracle, but this is a teacher; leave it out")
+    return oracle if pairs is None else cf.Oracle(pairs, oracle.tau, oracle.weights, oracle.probs)
 
 
 def schedule_table(

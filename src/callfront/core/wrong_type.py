@@ -10,6 +10,7 @@ _IN_WORDS = {
     "Bank": "a bank",
     "Task": "a task",
     "Oracle": "an oracle",
+    "Teacher": "a teacher",
     "Matrix": "a matrix",
     "CssCode": "a CSS code's two matrices",
     "StabilizerCode": "a stabilizer code",

@@ -9,7 +9,7 @@ from callfront.core.errors import InputError, quoted
 from callfront.core.numbers import count, rational
 from callfront.schedules.batches import Batches, count_compositions, count_nonempty
 from callfront.schedules.oracle import Oracle
-from callfront.schedules.published import SAMPLERS, SIZES, named_sampler
+from callfront.schedules.published import SIZES, SYMMETRIC, named_sampler
 from callfront.schedules.sampler import Sampler
 from callfront.schedules.search import MOST_GROUPS, MOST_PAIRS
 
@@ -76,7 +76,7 @@ def read_samplers(oracle: Oracle, given: Any, rounds: int | None) -> tuple[list[
     if oracle.pairs > MOST_SAMPLER_PAIRS:
         raise InputError(f"pairs is {oracle.pairs}, past the samplers' limit of {MOST_SAMPLER_PAIRS}; give fewer")
     if isinstance(given, str) and given.strip().lower() == "all":
-        return [named_sampler(name, read_rounds(rounds)) for name in SAMPLERS], rounds
+        return [named_sampler(name, read_rounds(rounds)) for name in SYMMETRIC], rounds
     if isinstance(given, str):
         sampler = named_sampler(given, rounds or 2)  # One that runs until done needs no rounds.
         return [sampler], rounds if sampler.until_done else read_rounds(rounds)

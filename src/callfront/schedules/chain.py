@@ -6,20 +6,41 @@ states after each: the partners of revealed bits, then the untouched positions, 
 """
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from fractions import Fraction
-from functools import cache
+from functools import cache, lru_cache
 from itertools import product
 from math import comb, prod
 from typing import Any
 
+import numpy as np
 from gmpy2 import mpq
 
 from callfront.schedules.masses import ExactMasses, Moves, RoundedMasses
 from callfront.schedules.model import Model, binomial_terms
+from callfront.schedules.orders import BY_HEAD, Heads, entropy_bounded
 from callfront.schedules.ratios import Big, as_fraction
 from callfront.schedules.results import SamplerScore
-from callfront.schedules.sampler import HALF, Position, Round, Sampler
+from callfront.schedules.sampler import EntropyBounded, Position, Round, Sampler
 from callfront.schedules.stopping import Meter, Stopped
+
+HALF = Fraction(1, 2)
+
+
+@dataclass(frozen=True, slots=True)
+class PairRound(Round):
+    untouched: int  # Pairs with both bits masked.
+    half: int  # Pairs with one bit masked.
+    finished: int
+    mismatches: int  # Among the finished pairs.
+    head: Fraction  # The oracle's probability that a half-revealed pair ends as a mismatch.
+
+
+@dataclass(frozen=True, slots=True)
+class PairPosition(Position):
+    partner: bool  # Whether the other bit of its pair is revealed.
+    head: Fraction  # The probability of a mismatch for a partner, else 1/2.
+    confidence: Fraction  # The probability of the value just drawn. Ranking by it leaves the class.
 
 
 def score_sampler(model: Model, sampler: Sampler, allowed: int | None, meter: Meter) -> tuple[SamplerScore, str | None]:
@@ -106,7 +127,7 @@ class _Chain:
         """Stage 1. The next state is (u, h, m, untouched positions to reveal, or else the rate at which to)."""
         n, sampler, step = self.model.pairs, self.sampler, len(self.counts)
         head = self.model.head(n - u - h, m)
-        round = Round(step, self.rounds, 2 * n, 2 * u + h, u, h, n - u - h, m, as_fraction(head))
+        round = PairRound(step, self.rounds, 2 * n, 2 * u + h, 0, u, h, n - u - h, m, as_fraction(head))
         if step == self.rounds or not round.masked:
             self.counts[-1].add(round.masked)
             yield from (((u, 0, m + z, 2 * u, None), chance) for z, chance in _binomial(h, head))
@@ -118,11 +139,18 @@ class _Chain:
         else:
             yield from self._ranked(round, head)
 
-    def _ranked(self, round: Round, head: Big) -> Moves:
+    def _ranked(self, round: PairRound, head: Big) -> Moves:
         sampler, (u, h, m) = self.sampler, (round.untouched, round.half, round.mismatches)
-        kinds = (True, round.head, round.head), (True, round.head, 1 - round.head), (False, HALF, HALF)
-        ranks = [sampler.rank(Position(*kind, round)) for kind in kinds]  # Mismatch, match, untouched.
-        tokens = None if sampler.threshold is not None else sampler.tokens_in(round)
+        if callable(sampler.order):  # The ranks are those of a mismatch, a match and an untouched position.
+            kinds = (True, round.head, round.head), (True, round.head, 1 - round.head), (False, HALF, HALF)
+            ranks = [sampler.rank(PairPosition(round, *kind)) for kind in kinds]
+        else:
+            ranks = _named_ranks(sampler.order, head)
+        tokens: int | None = None
+        if isinstance(sampler, EntropyBounded):  # A fair bit has the highest entropy, so the partners come first.
+            tokens = int(entropy_bounded(np.repeat(_entropies(head), (h, 2 * u))[None], sampler.gamma)[0])
+        elif sampler.threshold is None:
+            tokens = sampler.tokens_in(round)
         if tokens is not None and (not h or ranks[0] == ranks[1]):
             self.counts[-1].add(tokens)
             for (a, i), picked in _highest((h, 2 * u), ranks[1:], tokens):
@@ -136,6 +164,21 @@ class _Chain:
             self.counts[-1].add(tokens)
             for (z, matches, i), picked in _highest(sizes, ranks, tokens or 0):
                 yield (u, h - z - matches, m + z, i, None), chance * picked
+
+
+def _heads(head: Big) -> Heads:
+    """Those of a partner and of an untouched position."""
+    return Heads(np.array([head, 1 - head, mpq(1, 2), mpq(1, 2)], object), np.array([0, 2, 4]))
+
+
+@lru_cache(4096)
+def _named_ranks(order: str, head: Big) -> list[Any]:
+    return BY_HEAD[order](_heads(head))[:3].tolist()
+
+
+@lru_cache(4096)
+def _entropies(head: Big) -> Any:
+    return _heads(head).entropies()
 
 
 def _untouched(u: int, h: int, m: int, tokens: int, rate: Big) -> Moves:

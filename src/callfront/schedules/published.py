@@ -1,19 +1,21 @@
-"""The rules of published samplers, for one block at temperature 1."""
+"""The rules of published samplers, for one block. Oracles and teachers both use them."""
 
 import math
-from bisect import bisect_left
+import re
 from collections.abc import Callable
 from fractions import Fraction
 from functools import cache, partial
+from typing import Any
 
 import gmpy2
-from gmpy2 import mpfr, mpq
+from gmpy2 import mpq
 
 from callfront.core.errors import InputError, quoted
-from callfront.core.numbers import rational
+from callfront.core.numbers import count, rational
 from callfront.schedules.batches import Batches, equal, geometric
+from callfront.schedules.orders import dilated_levels, halton
 from callfront.schedules.ratios import Big, as_fraction
-from callfront.schedules.sampler import Round, Sampler
+from callfront.schedules.sampler import EntropyBounded, Sampler
 
 CountRule = Callable[[int, int, int, int], int]  # Of the step, rounds, length and masked positions.
 
@@ -41,23 +43,23 @@ def _linear_rate(step: int, rounds: int, eps: Fraction) -> Fraction:
     return (1 - eps) / (rounds - (step - 1) * (1 - eps))
 
 
-def _entropy_bounded(gamma: Fraction, round: Round) -> int:
-    """The longest prefix, lowest entropy first, whose entropies less the largest sum to at most gamma nats."""
+def _halton(step: int, rounds: int, length: int, masked: int) -> int:
+    """After step j of K, max(j, ⌊L · (2/π) arcsin(j/K)⌋) positions are revealed."""
+    if 2 * step == rounds:  # The only arcsine here that is a rational multiple of π.
+        revealed = length // 3
+    else:
+        revealed = _floor(lambda: 2 * length * gmpy2.asin(mpq(step, rounds)) / gmpy2.const_pi())
+    return max(0, max(step, revealed) - (length - masked))
 
-    def too_long(others: int) -> bool:
-        partners, p = min(others, round.half), mpq(round.head)
 
-        def spare() -> Big:
-            entropy = -p * gmpy2.log(p) - (1 - p) * gmpy2.log(1 - p)
-            return mpfr(mpq(gamma)) - partners * entropy - (others - partners) * gmpy2.log(2)
-
-        return gamma == 0 or (gamma < others and _floor(spare) < 0)
-
-    return 1 + bisect_left(range(1, round.masked), True, key=too_long)
+def _dilated(step: int, rounds: int, length: int, masked: int) -> int:
+    """A level in each round. With too few rounds for that, the first takes several, as a smaller first stride does."""
+    levels = dilated_levels(length)
+    return sum(map(len, levels[: step + max(0, len(levels) - rounds)])) - (length - masked)
 
 
 def _floor(evaluate: Callable[[], Big]) -> int:
-    """⌊x⌋ of an irrational x that takes a few correctly rounded steps on numbers below 2^16."""
+    """⌊x⌋ of an irrational x that takes a few correctly rounded steps on numbers below 2^24."""
     precision = 128
     while True:
         with gmpy2.context(precision=precision):
@@ -67,50 +69,67 @@ def _floor(evaluate: Callable[[], Big]) -> int:
         precision *= 2
 
 
-def _counted(rule: CountRule, order: str, name: str, rounds: int) -> Sampler:
-    count = cache(rule)
-    return Sampler(tokens=lambda r: count(r.step, rounds, r.length, r.masked), order=order, name=name)
+def _counted(rule: CountRule, order: Any, name: str, rounds: int, after_temperature: bool = False) -> Sampler:
+    tokens = cache(rule)
+    return Sampler(
+        tokens=lambda r: tokens(r.step, r.rounds, r.length, r.masked),
+        order=order,
+        after_temperature=after_temperature,
+        name=name,
+    )
 
 
 def _ancestral(eps: Fraction, name: str, rounds: int) -> Sampler:
     return Sampler(rate=[*(_linear_rate(step, rounds, eps) for step in range(1, rounds)), 1], name=name)
 
 
-class _EntropyBounded(Sampler):
-    until_done = True
-
-
 def _eb(name: str, rounds: int, gamma: str = "1/10") -> Sampler:
     if (limit := rational("eb's gamma", gamma)) < 0:
         raise InputError(f"eb's gamma is {quoted(gamma)}; give a number of nats, 0 or more")
-    return _EntropyBounded(tokens=partial(_entropy_bounded, limit), order="entropy", name=name)
+    return EntropyBounded(gamma=limit, name=name)
 
 
 def _fast_dllm(name: str, rounds: int, threshold: str = "9/10") -> Sampler:
     return Sampler(threshold=threshold, name=name)
 
 
-SAMPLERS: dict[str, Callable[..., Sampler]] = {
+def _halton_sampler(name: str, rounds: int, width: str | None = None) -> Sampler:
+    if width is None:
+        return _counted(_halton, "halton", name, rounds)
+    columns = count("the width of halton's grid", int(width) if re.fullmatch("[0-9]{1,9}", width) else width, 1, 1024)
+    places = cache(lambda length: {position: place for place, position in enumerate(halton(length, columns))})
+    return _counted(_halton, lambda at: -places(at.round.length)[at.index - at.round.start], name, rounds)
+
+
+# LLaDA and Fast-dLLM add noise to draw a token, and then look up its chance in the untempered head. Dream and MaskGIT
+# draw and rank from one and the same softmax.
+SYMMETRIC: dict[str, Callable[..., Sampler]] = {  # These treat all positions alike, as the oracles' solver needs.
     "llada": partial(_counted, _llada, "confidence"),
     "llada-random": partial(_counted, _llada, "uniform"),
     "dream-origin": partial(_ancestral, _DREAM_EPS),
-    "dream-entropy": partial(_counted, _dream, "entropy"),
-    "dream-topk-margin": partial(_counted, _dream, "margin"),
-    "dream-maskgit-plus": partial(_counted, _dream, "confidence"),
-    "maskgit": partial(_counted, _maskgit, "confidence"),
+    "dream-entropy": partial(_counted, _dream, "entropy", after_temperature=True),
+    "dream-topk-margin": partial(_counted, _dream, "margin", after_temperature=True),
+    "dream-maskgit-plus": partial(_counted, _dream, "confidence", after_temperature=True),
+    "maskgit": partial(_counted, _maskgit, "confidence", after_temperature=True),
     "mdlm": partial(_ancestral, Fraction(0)),
     "fast-dllm": _fast_dllm,
     "eb": _eb,
 }
+SAMPLERS: dict[str, Callable[..., Sampler]] = {
+    **SYMMETRIC,
+    "left-to-right": partial(_counted, _llada, "left-to-right"),
+    "halton": _halton_sampler,
+    "dilated": partial(_counted, _dilated, "dilated"),
+}
 
 
 def named_sampler(text: str, rounds: int) -> Sampler:
-    """One of `SAMPLERS`; `fast-dllm:0.8` sets the threshold and `eb:0.5` the entropy bound."""
+    """One of `SAMPLERS`. `fast-dllm:0.8` sets the threshold, `eb:0.5` the entropy bound, `halton:4` a grid's width."""
     spelt = text.strip().lower().replace("_", "-")
     name, *setting = spelt.split(":", 1)
     if name not in SAMPLERS:
         raise InputError(f"sampler is {quoted(text)}; give all or one of {', '.join(SAMPLERS)}")
-    if setting and name not in ("fast-dllm", "eb"):
+    if setting and name not in ("fast-dllm", "eb", "halton"):
         raise InputError(f"the sampler {name} takes no setting; leave out the colon and what follows it")
     return SAMPLERS[name](spelt, rounds, *setting)
 
