@@ -9,7 +9,7 @@ import numpy as np
 from callfront.core.errors import InputError, quoted
 from callfront.core.results import Json
 from callfront.files import cells
-from callfront.files.roles import Assignment, Roles, assign_roles, folded, is_index, listed
+from callfront.files.roles import Assignment, Roles, assign_roles, folded, is_index, is_role, listed
 from callfront.files.table import Column, Table, as_text
 from callfront.files.task import task_from_table
 from callfront.tables.columns import Flags, Floats, Indices, Label
@@ -18,7 +18,7 @@ from callfront.tables.timing import read_cutoff, run_numbers
 
 # The usual headers of a table with a row for each run, as `folded` spells them.
 _HEADERS = {
-    "world": re.compile(r"(instance|problem|benchmark|file|case|world)( ?(id|name))?"),
+    "world": re.compile(r"(instance|problem|benchmark|file|case|world)( ?(id|name))?|id|name"),
     "response": re.compile(r"(solver|algorithm|response)( ?(id|name))?"),
     "cost": re.compile(r"(((run|cpu|wall|solve) ?)?time|seconds|cost)( ?[(\[]?s(ec(ond)?s?)?[)\]]?)?"),
     "outcome": re.compile(r"(run ?)?status|result|outcome|solved"),
@@ -38,15 +38,21 @@ def timed_task(table: Table, roles: Roles, options: Json, second: Table | None =
         for role, pattern in _HEADERS.items()
     }
     if "accept" not in given and ("response" in given or usual["response"]):
-        given = {role: names for role, names in usual.items() if names} | given
+        given = {role: _one(role, names) for role, names in usual.items() if names and role not in given} | given
     elif "world" not in given and (usual["world"] or _holds_names(table[0])):
         given["world"] = usual["world"][:1] or [table[0].name]
     # Sources, weights and groups may lie in a second table, so they are left for later unless they are here.
     elsewhere = ("sources", "weight", "group") if second or roles.sources_file else ()
     own = {role: names for role, names in given.items() if role not in elsewhere}
-    assigned = assign_roles(table, Roles({"sources": []} | own), [])
+    assigned = assign_roles(table, Roles(own), [])
     read = _from_rows if assigned.long else _from_columns
     return read(table, assigned, replace(roles, given=given), cutoff, options, second)
+
+
+def _one(role: str, names: list[str]) -> list[str]:
+    if len(names) > 1:
+        raise InputError(f"each of the columns {quoted(names)} may be the {role}; name one with --{role}")
+    return names
 
 
 def _holds_names(column: Column) -> bool:
@@ -68,7 +74,8 @@ def _from_columns(
     solvers = {pick.name: pick.column for pick in accept or cost}
     if guessed := not solvers:
         taken = {pick.column for picks in assigned.picks.values() for pick in picks}
-        solvers = {column.name: column for column in table if column not in taken and not is_index(column)}
+        free = [column for column in table if column not in taken and not is_index(column)]
+        solvers = {column.name: column for column in free if not is_role(column.name)}
     if not solvers:
         raise InputError(f"none of the columns {listed(table)} is left for run times; name the solvers' with --accept")
     times = np.column_stack([_times(column, guessed) for column in solvers.values()])

@@ -49,7 +49,7 @@ class PortfolioPolicy(Policy):
         """The (solver, seconds) pairs to run in order after the presolve, once `spent` seconds have been used.
 
         They fill the rest of the cutoff. `features` maps each of `sources` to its value, or to None if it is unknown;
-        it may also be a function of the name. Takes under a millisecond.
+        it may also be a function of the name. Takes about a millisecond.
 
         >>> policy = PortfolioPolicy(cutoff=60, solvers=("a", "b"), fixed=(("a", 10.0), ("b", 50.0)))
         >>> policy.schedule(), policy.schedule(spent=15)
@@ -140,7 +140,7 @@ def filling(slices: Iterable[tuple[Any, float]], room: float) -> Schedule:
         kept.append((solver, seconds))
         used += seconds
     if kept and abs(used - room) > _ROUNDING * room:
-        kept[-1] = kept[-1][0], room - math.fsum(seconds for _, seconds in kept[:-1])
+        kept[-1] = kept[-1][0], float(f"{room - math.fsum(seconds for _, seconds in kept[:-1]):.14g}")
     return tuple(kept)
 
 

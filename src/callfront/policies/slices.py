@@ -66,7 +66,7 @@ def split_time(times: Floats, weights: Floats, room: float, style: Style) -> Sli
 
 
 def finish_times(times: Floats, slices: Sequence[tuple[int, float]], start: float = 0.0) -> Floats:
-    """When each row of `times`, instances × solvers, is solved; infinite if never. A failed run uses its whole slice."""
+    """When each row of `times`, instances × solvers, is solved; infinite if never. A failed run uses up its slice."""
     finish = np.full(len(times), np.inf)
     for solver, length in slices:
         own = times[:, solver]

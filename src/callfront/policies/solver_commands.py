@@ -10,7 +10,7 @@ from callfront.policies.replies import replying
 
 
 class SolverCommand:
-    """Runs a solver for a slice. It has solved the instance if it exits with one of `statuses`, and `checker` agrees."""
+    """Runs a solver for a slice. It succeeds if it exits with one of `statuses`, and `checker` agrees."""
 
     def __init__(self, program: Program, statuses: Collection[int], checker: Program | None) -> None:
         self._program, self._statuses, self._checker = program, tuple(statuses), checker

@@ -96,6 +96,8 @@ def _presolve(times: Floats, weights: Floats, cutoff: float) -> Slices:
         if rates.max() <= _PRESOLVE_RATE * weights.sum():
             break
         length, solver = np.unravel_index(rates.argmax(), rates.shape)
+        if slices and slices[-1][0] == solver:  # One longer slice does all that the two would, and sooner.
+            slices.pop()
         slices.append((int(solver), float(lengths[length])))
         weights = weights * (times[:, solver] > lengths[length])
     return slices
