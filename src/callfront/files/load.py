@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +11,7 @@ from callfront.core.errors import InputError, place, quoted
 from callfront.core.results import Json
 from callfront.core.wrong_type import require_kind
 from callfront.files.frames import is_frame
+from callfront.files.published_logs.finding import runs_in
 from callfront.files.records import holds_records
 from callfront.files.roles import KEYWORDS, MissingRoles, roles_of
 from callfront.files.text import STANDARD_INPUT, parse_json, read_bytes, suffix_of
@@ -18,14 +20,18 @@ if TYPE_CHECKING:
     from callfront.core.matrices import Matrix
 
 _CODE_KEYS = {"rows", "hx", "hz", "stabilizers", "symplectic", "gauge"}
+_MAY_NAME_SEQUENCES = re.compile(rb"(?i)\bseq(uences?)?\b")
 _JSON_OBJECT = re.compile(rb"(?:\xef\xbb\xbf)?\s*+\{(?!\s*\{)")
 
 
 def load(path: PathLike | Any, **options: Any) -> Any:
     """Read a problem, a matrix, a code, a circuit, a policy or a certificate. It may be gzip; `-` is standard input.
 
-    A table may be CSV, Excel, Parquet or JSON Lines. A folder is an ASlib scenario, and a data frame is a task's
-    table. A table is a task if its header or these keywords give its columns roles, and otherwise a matrix:
+    The logs of lm-evaluation-harness, Inspect, EvalPlus and SWE-bench are tasks as they stand. A list of paths, or a
+    folder that is no ASlib scenario, holds the logs of several models.
+
+    A table may be CSV, Excel, Parquet or JSON Lines, and a data frame is a task's table. A table is a task if its
+    header or these keywords give its columns roles, and otherwise a matrix:
 
     - `answer`, or `accept`, or `passes` with `trials`: a row for each world;
     - `response` with `outcome`, or with `passes` and `trials`: a row for each draw, counted by `world`;
@@ -35,6 +41,8 @@ def load(path: PathLike | Any, **options: Any) -> Any:
     which outcomes pass, `missing` whether a pair without one is to `"fail"` or `"drop"` its world, `sources_file`
     joins more columns by world, and `sheet` picks a workbook's sheet. Other `options` are those of the problem's
     constructor, such as `field`, `kinds` or `letter_case`. Time and memory are linear in the file.
+
+    A table with a column `sequence` is a `Teacher`, and `teacher=True` reads any rows as a teacher's sequences.
     """
     return read_file(path, options)
 
@@ -66,8 +74,14 @@ def read_file(path: PathLike | Any, options: Json, tasks: bool | None = None) ->
             from callfront.files.task_or_matrix import task_from_frame
 
             return task_from_frame(path, roles_of(given), given)
-        if not isinstance(path, str | os.PathLike):
-            raise InputError(f"load was given {quoted(path)}; give a file's path or a data frame")
+        paths = list(path) if isinstance(path, list | tuple | Iterator) else [path]
+        if not paths or not all(isinstance(one, str | os.PathLike) for one in paths):
+            raise InputError(f"load was given {quoted(path)}; give a file's path or a data frame, or a list of paths")
+        if len(paths) > 1:
+            from callfront.files.published_logs.reading import read_logs
+
+            return read_logs(list(map(Path, paths)), roles_of(given), given)
+        path = paths[0]
         try:
             return _read(Path(path), given, tasks)
         except MissingRoles as error:
@@ -80,7 +94,7 @@ def read_file(path: PathLike | Any, options: Json, tasks: bool | None = None) ->
 
 
 def _read(path: Path, options: Json, tasks: bool | None) -> Any:
-    suffix = suffix_of(path)
+    suffix, teacher = suffix_of(path), options.pop("teacher", False)
     if suffix == ".safetensors":
         from callfront.files.model import load_learner
 
@@ -94,11 +108,25 @@ def _read(path: Path, options: Json, tasks: bool | None) -> Any:
     said = [key for key in KEYWORDS if key in options]
     roles = roles_of(options)
     if path != STANDARD_INPUT and os.path.isdir(path) and tasks is not False:
-        from callfront.files.aslib import read_scenario
+        from callfront.files.aslib import DESCRIPTION, RUNS, read_scenario
+        from callfront.files.published_logs.reading import read_logs
 
-        return read_scenario(path, roles, options)
+        if (path / DESCRIPTION).exists() or (path / RUNS).exists():
+            return read_scenario(path, roles, options)
+        return read_logs([path], roles, options)
     content = read_bytes(path)
     records = holds_records(content, suffix)
+    # JSON Lines whose worlds the user names are an ordinary table, whichever tool wrote them.
+    if not (records and "world" in roles.given) and (runs := runs_in(content, path, roles.sheet)):
+        from callfront.files.published_logs.reading import read_runs
+
+        return read_runs(runs, roles, options)
+    if not options and (teacher or _MAY_NAME_SEQUENCES.search(content, 0, 2**14)):
+        from callfront.files.teacher import read_teacher
+
+        is_json = not records and bool(suffix == ".json" or _JSON_OBJECT.match(content))
+        if (found := read_teacher(content, suffix, is_json, teacher)) is not None:
+            return found
     if not records and (suffix == ".json" or _JSON_OBJECT.match(content)):
         if said:
             raise InputError(f"this JSON file is no table, so it takes no {' or '.join(said)}; leave that out")
@@ -127,6 +155,10 @@ def _from_json(content: bytes, name: str, options: Json) -> Any:
         from callfront.files.learned import learned_from_json
 
         return learned_from_json(data, **options)
+    if data.keys() & {"sequences", "transition"} or data.get("format") == "callfront-teacher":
+        from callfront.files.teacher import teacher_from_json
+
+        return teacher_from_json(data)
     if "target" in data:
         from callfront.files.bank import bank_from_json
 
@@ -147,7 +179,7 @@ def _from_json(content: bytes, name: str, options: Json) -> Any:
         f"the keys {quoted(list(data))} name no problem; a bank has target and sources, "
         "a matrix has rows, a CSS code has hx and hz, another quantum code has stabilizers or gauge, "
         "a task has prior, accept or answers, "
-        "and an oracle has pairs, tau, weights and probs"
+        "a teacher has sequences or transition, and an oracle has pairs, tau, weights and probs"
     )
 
 
