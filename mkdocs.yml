@@ -43,6 +43,7 @@ nav:
   - Formats:
       - Problems, policies, checkpoints: formats/files.md
       - Matrices: formats/matrices.md
+      - Published logs: formats/logs.md
       - Certificates for banks and codes: formats/linear-certificates.md
       - Certificates for tasks: formats/task-certificates.md
       - Certificates for schedules: formats/schedule-certificates.md

@@ -11,7 +11,10 @@ from callfront.cli.tasks import Reading, whole_numbers
 
 
 def command(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A log of samples, or a table of pass counts.")],
+    file: Annotated[
+        list[Path],
+        typer.Argument(metavar="FILE...", help="Logs of samples or their folder, or a table of pass counts."),
+    ],
     sizes: Annotated[
         str | None,
         typer.Option(

@@ -11,7 +11,7 @@ from callfront.cli.shared import Certificate, Output, PolicyOut, Success, answer
 
 
 def command(
-    file: tasks.TaskFile,
+    file: tasks.TaskFiles,
     verifications: Annotated[int | None, typer.Option(metavar="N", help="Cap on verifications. [default: 0]")] = None,
     success: Success = None,
     budget: Annotated[

@@ -78,11 +78,14 @@ def guard_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None])
     """Before the search starts, refuse an output that cannot be written or that would replace another file in use."""
     from callfront.core.documents import check_writable
 
-    taken = []
+    taken, outputs = [], list(outputs)
     for given in filter(None, inputs):
         if given == Path("-"):
             taken.append(Path("/dev/stdin"))
-        elif os.path.isdir(given):  # An ASlib scenario.
+        elif os.path.isdir(given):  # An ASlib scenario, or logs.
+            from callfront.files.published_logs.finding import is_log_in
+
+            taken += [path for path in outputs if path and is_log_in(given, path)]
             taken += [*given.glob("*.arff*"), *given.glob("description.txt")]
         else:
             taken.append(given)

@@ -16,7 +16,13 @@ from callfront.core.wrong_type import require_kind
 
 _COLUMNS = "Columns of a table"
 
-TaskFile = Annotated[Path, typer.Argument(metavar="FILE", help="A task, or a small bank; - is standard input.")]
+TaskFile = Annotated[Path, typer.Argument(metavar="FILE", help="A task or a bank; - is standard input.")]
+TaskFiles = Annotated[
+    list[Path],
+    typer.Argument(
+        metavar="FILE...", help="A task or a bank, or several models' logs or their folder; - is standard input."
+    ),
+]
 PolicyFile = Annotated[Path, typer.Argument(metavar="POLICY", help="A policy, as saved with --out.")]
 Kinds = Annotated[
     list[str] | None,
@@ -152,14 +158,14 @@ class Reading:
     false_reject: FalseReject = None
     field: Field = None
 
-    def load(self, file: Path, *kinds: str, tasks: bool = True) -> Any:
+    def load(self, file: Path | list[Path], *kinds: str, tasks: bool = True) -> Any:
         """The problem in `file`, which is one of these `kinds`. `tasks` says whether a table of numbers is a task."""
         from callfront.files.load import read_file
         from callfront.files.roles import MissingRoles
 
         options = asdict(self) | {"kinds": kinds_of(self.kinds)}
         try:
-            return require_kind(file, read_file(file, options, tasks), *kinds)
+            return require_kind(file[0] if isinstance(file, list) else file, read_file(file, options, tasks), *kinds)
         except MissingRoles as error:
             if not error.roles:
                 raise
