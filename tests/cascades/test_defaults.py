@@ -51,9 +51,9 @@ def test_one_note_names_the_short_row_and_a_way_on_that_works():
 
 def test_free_calls_on_a_sample_are_capped():
     task, asked = sampled_log(), {"verifications": 1, "success": 0.8, "certificate": True}
-    plain, capped = cf.price(task, **asked), cf.price(task, **asked, calls=2)
-    assert (plain.status, plain.calls, plain.expected_cost) == ("optimal", 2, capped.expected_cost)
-    assert "the cap is 2" in plain.notes[0] and not capped.notes
+    plain, capped = cf.price(task, **asked), cf.price(task, **asked, calls=1)
+    assert (plain.status, plain.calls, plain.expected_cost) == ("optimal", 1, capped.expected_cost)
+    assert "the cap is 1" in plain.notes[0] and not capped.notes
     assert cf.check(plain.certificate).valid
     assert cf.price(task, **asked, calls=7).expected_cost < plain.expected_cost
     assert cf.price(task, **asked, costs={"call": 0.1}).calls is None
@@ -64,7 +64,8 @@ def test_sources_of_many_replies_get_one_free_call():
     random = np.random.default_rng(0)
     sources = {name: random.integers(150, size=600).astype(str) for name in "abc"}
     kinds = dict.fromkeys(sources, "categorical")
-    task = cf.Task(passes=random.integers(5, size=(600, 2)), trials=4, cost=[1, 2], sources=sources, kinds=kinds)
+    odd = sources["a"].astype(int) % 2
+    task = cf.Task(passes=4 * np.column_stack([odd, 1 - odd]), trials=4, cost=[1, 2], sources=sources, kinds=kinds)
     price = cf.price(task, verifications=0, success=0.6)
     assert (price.status, price.calls) == ("optimal", 1)
 

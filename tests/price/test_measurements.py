@@ -179,7 +179,7 @@ def test_more_calls_never_score_lower():
     assert [result.success for result in results] == sorted(result.success for result in results)
 
 
-@pytest.mark.parametrize(("bands", "calls"), [(4, 4), (20, None)])
+@pytest.mark.parametrize(("bands", "calls"), [(4, 2), (20, None)])
 def test_a_default_cap_gives_way_to_the_success_asked_for(bands, calls):
     values = np.arange(2 * bands + 40) % bands + 0.5
     result = cf.price(cf.Task(answers=values // 1 % 2, sources={"x": values}), success=1, costs={"x": 7}, folds=0)

@@ -138,7 +138,12 @@ def plan(
             question = Question(problem, budget, order, task_options(given, certificate))
             question.refuse_unspreadable(executor, checkpoint)
             notes: tuple[str, ...] = ()
-            if budget.objective == "calls" and success is None and problem.cost is not None:
+            if (
+                budget.objective == "calls"
+                and success is None
+                and problem.cost is not None
+                and not problem.noisy_verifier
+            ):
                 from callfront.api.open_cap import with_chosen_cap
 
                 budget, notes = with_chosen_cap(problem, budget, question.options, driver)

@@ -27,7 +27,7 @@ def task_plan_view(result: "TaskPlan") -> View:
     others: list[Compared] = []
     if result.greedy is not None:
         others.append(("greedy tree", result.greedy.success, None))
-    notes = list(map(note, result.notes))
+    notes = [*_cost_notes(result), *map(note, result.notes)]
     if (fixed := result.fixed) is not None:
         pairs = zip(fixed.sources, fixed.thresholds, strict=True)
         called = [source if threshold is None else f"{source} at {threshold:g}" for source, threshold in pairs]
@@ -38,8 +38,6 @@ def task_plan_view(result: "TaskPlan") -> View:
     name, plain = ("greedy list", result.greedy_list) if result.greedy_list else ("no sources", result.no_sources)
     if plain is not None:
         others.append((name, plain.success, listed(plain.responses, _MOST_NAMES)))
-    if result.expected_cost is not None:
-        notes.insert(0, f"Its responses cost {number(result.expected_cost)} on average; price finds the cheapest plan.")
     sources = sorted(result.source_values, key=lambda one: -(one.value or 0))
     header = ("source", "kind", "threshold", "bits", "success after it alone")
     rows = [(one.source, one.kind, one.threshold, one.information, one.value) for one in sources]
@@ -51,7 +49,13 @@ def noisy_plan_view(result: "NoisyPlan") -> View:
     task = result._problem[0]
     noise = f"The verifier's false accepts are {task.false_accept:g}, and its false rejects {task.false_reject:g}."
     others: list[Compared] = [("source-first", result.source_first, None), ("no sources", result.unaided, None)]
-    return _view(result, others, [], [noise])
+    return _view(result, others, [], [*_cost_notes(result), noise])
+
+
+def _cost_notes(result: "TaskPlan | NoisyPlan") -> list[str]:
+    if result.expected_cost is None:
+        return []
+    return [f"Its responses cost {number(result.expected_cost)} on average; price finds the cheapest plan."]
 
 
 def _view(result: "TaskPlan | NoisyPlan", others: list[Compared], more: list[Table], notes: Sequence[str]) -> View:

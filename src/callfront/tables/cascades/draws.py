@@ -19,10 +19,17 @@ _FEW_ROWS = 0.05  # The note on short rows suggests a least_trials that leaves o
 MOST_DRAWS = 2**13  # The longest list that is searched. Each further draw is a step in Python.
 
 
-def refuse_noise(task: Task, sources: bool) -> None:
+def refuse_noise(task: Task, sources: bool, least_leaf: int | None, certificate: bool) -> None:
+    """Refuse the noise that no search takes. A noisy verifier has a search of its own, which takes noisy sources."""
     what = "pass counts, costs of responses and a least leaf"
     if task.noisy_verifier:
-        raise InputError(f"{what} need an exact verifier; set false_accept and false_reject to 0")
+        if (least_leaf or 1) > 1:
+            raise InputError("a least leaf needs an exact verifier; leave it out, or use cascade")
+        if certificate:
+            raise InputError(
+                "a certificate for pass counts or costs of responses needs an exact verifier; leave it out"
+            )
+        return
     for source in task.sources if sources else ():
         if isinstance(source, Noisy):
             raise InputError(f"the source {quoted(source.name)} is noisy, but {what} need exact ones; leave it out")

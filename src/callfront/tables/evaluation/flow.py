@@ -85,8 +85,6 @@ def flow_of(
     Before each step, `watch` is told the rows that are about to verify or output, and their responses. With `costs` it
     fills `paid`, and with `meter` a stop may leave runs `unfinished`.
     """
-    if task.noisy_verifier and (task.passes is not None or task.cost is not None):
-        raise InputError("pass counts and costs of responses need an exact verifier; set its error rates to 0")
     flow, meter = Flow(task.total, np.zeros(len(task))), meter or SetupMeter()
     try:
         arrays = PolicyArrays(task, policy, meter, costs)

@@ -12,10 +12,11 @@ from callfront.policies.designed import DesignedNode, Span, TossNode
 from callfront.policies.replies import SourceType, Unseen
 from callfront.policies.tree import CallNode, OutputNode, TreePolicy, VerifyNode
 from callfront.tables.candidates import THRESHOLD_REPLIES
-from callfront.tables.columns import Flags, Floats, Indices
+from callfront.tables.columns import Flags, Floats, Indices, distinct_rows
 from callfront.tables.costs import Costs
 from callfront.tables.evaluation.draws import unrolled
 from callfront.tables.evaluation.fees import with_fees
+from callfront.tables.evaluation.noisy_draws import right_chances
 from callfront.tables.sources import Categorical, Noisy, Numeric, Source
 from callfront.tables.stopping import SetupMeter
 from callfront.tables.task import Task
@@ -98,7 +99,18 @@ class PolicyArrays:
                 f"{task.row_name(rows[entry])} has only {needed - 1} of its trials; add trials, or leave out "
                 "such rows with least_trials"
             )
+        if task.noisy_verifier:
+            return self._right_after_noisy_verdicts(nodes, task.passes[rows, responses], task.trials[rows, responses])
         return np.where(held, 1.0, (task.passes[rows, responses] - self._passes[nodes]) / np.maximum(left, 1))
+
+    def _right_after_noisy_verdicts(self, nodes: Indices, passes: Indices, trials: Indices) -> Floats:
+        accepts, chances = self._passes[nodes], np.empty(len(nodes))
+        seen = np.column_stack([accepts, self._draws[nodes] - accepts, self._held[nodes]])
+        first, kind = distinct_rows(seen) if len(seen) else ((), nodes)
+        for place, (accepted, rejected, held) in enumerate(seen[list(first)].tolist()):
+            own = kind == place
+            chances[own] = right_chances(self._task, 1.0 * passes[own], 1.0 * trials[own], accepted, rejected, held)
+        return chances
 
     def drawn(self, nodes: Indices, rows: Indices) -> Floats:
         """What each row pays for a draw at its node, on a task whose responses have costs."""
@@ -197,7 +209,8 @@ class PolicyArrays:
     def _verdicts(self, nodes: Indices, rows: Indices) -> Any:
         truth, task = self.accepted(nodes, rows), self._task
         if task.passes is not None:
-            return np.column_stack([1 - truth, truth])
+            accepting = truth * (1 - task.false_reject) + (1 - truth) * task.false_accept
+            return np.column_stack([1 - accepting, accepting])
         if not task.noisy_verifier:
             return truth
         kernel = np.array([[1 - task.false_accept, task.false_accept], [task.false_reject, 1 - task.false_reject]])

@@ -8,7 +8,7 @@ solved by whole-array steps. A *leaf* is a history with no call left.
 import math
 from bisect import bisect_right
 from collections import Counter, deque
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -23,7 +23,7 @@ from callfront.tables.candidates import Test, source_types
 from callfront.tables.columns import Floats, Indices, distinct_rows
 from callfront.tables.costs import FREE, Costs
 from callfront.tables.goals import MEMORY_LIMIT
-from callfront.tables.merging import merged
+from callfront.tables.merging import Merged, merged
 from callfront.tables.noisy.verdicts import Verdicts
 from callfront.tables.sources import Noisy
 from callfront.tables.stopping import SetupMeter, SetupStopped
@@ -49,7 +49,7 @@ class Limits:
     memory: int
 
 
-class _History(NamedTuple):
+class History(NamedTuple):
     calls: int
     draws: tuple[tuple[int, int], ...]  # The noisy tests made and their replies, sorted.
     worlds: Indices
@@ -64,10 +64,9 @@ class _History(NamedTuple):
 class Beliefs:
     def __init__(self, task: Task, tests: list[Test], limits: Limits, driver: Driver) -> None:
         self._task, self._tests, self._limits, self._driver = task, tests, limits, driver
-        self._small = small = merged(task, tests, driver=driver)
-        first, self._pattern = distinct_rows(np.packbits(small.accept, axis=1))
         self._meter, most = SetupMeter(driver), min(limits.verifications, limits.total)
-        self._verdicts = Verdicts(small.accept[first], task.false_accept, task.false_reject, most, self._meter)
+        small, self._pattern, self._verdicts = self._tables(tests, most)
+        self._small = small
         self.stopped: str | None = None
         if len(self._verdicts.after) < most:
             self._limits, self.stopped = replace(limits, verifications=len(self._verdicts.after)), driver.stopped
@@ -82,7 +81,22 @@ class Beliefs:
         endless = task.repeat and any(kernel.ndim == 2 for kernel in self._kernels)
         self._calls = min(limits.calls, limits.total, limits.calls if endless else len(tests))
         self._refuse_too_much()
-        self._root = _History(0, (), np.arange(len(small.weights), dtype=np.int32), small.weights)
+        self._root = History(0, (), np.arange(len(small.weights), dtype=np.int32), small.weights)
+
+    def _tables(self, tests: Sequence[Test], most: int) -> tuple[Merged, Indices, Verdicts]:
+        """The worlds, the pattern of each, and the table of up to `most` verdicts."""
+        task, small = self._task, merged(self._task, tests, driver=self._driver)
+        first, pattern = distinct_rows(np.packbits(small.accept, axis=1))
+        return small, pattern, Verdicts(small.accept[first], task.false_accept, task.false_reject, most, self._meter)
+
+    def _endings(self, history: History, masses: Floats, width: int) -> tuple[Floats, Floats | None]:
+        """The value of the best output in each column; and if draws have a charge, that of each response there."""
+        return self._slope * self._verdicts.best_outputs(masses, width, self._meter), None
+
+    def _outputs(self, history: History, column: int) -> Floats:
+        """How good an output each response is in one column."""
+        masses = history.masses * self._verdicts.chances[self._pattern[history.worlds], column]
+        return np.asarray(masses @ self._small.accept[history.worlds])
 
     def solve(self, slope: float = 1.0, costs: Costs = FREE) -> tuple[TreePolicy, float]:
         """The policy of the highest `slope` · success − cost, and that value; after a stop, only a good one."""
@@ -144,7 +158,7 @@ class Beliefs:
         """The columns of a history with so many calls."""
         return self._verdicts.ends[self._levels(calls) + 1]
 
-    def _replies(self, history: _History, test: int) -> Iterator[tuple[int, _History]]:
+    def _replies(self, history: History, test: int) -> Iterator[tuple[int, History]]:
         """The histories that a test leads to; none if it can tell nothing, or may not be made again."""
         kernel, paid = self._kernels[test], history.paid | self._fees[test]
         if kernel.ndim == 1:
@@ -153,7 +167,7 @@ class Beliefs:
             for code in seen if len(seen) > 1 else ():
                 yield (
                     code,
-                    _History(
+                    History(
                         history.calls + 1,
                         history.draws,
                         history.worlds[codes == code],
@@ -166,7 +180,7 @@ class Beliefs:
                 if (live := masses > 0).any():
                     yield (
                         code,
-                        _History(
+                        History(
                             history.calls + 1,
                             tuple(sorted([*history.draws, (test, code)])),
                             history.worlds[live],
@@ -175,7 +189,7 @@ class Beliefs:
                         ),
                     )
 
-    def _values(self, history: _History) -> Floats:
+    def _values(self, history: History) -> Floats:
         key = history.key
         last = history.calls == self._calls
         if (values := self._memo.get(key)) is None:
@@ -195,13 +209,13 @@ class Beliefs:
                 self._evictable.append(key)
         return values
 
-    def _solve_history(self, history: _History, choices: Indices | None) -> Floats:
+    def _solve_history(self, history: History, choices: Indices | None) -> Floats:
         """The value of each column of a history. With `choices`, also the step that has it."""
         verdicts, width = self._verdicts, self._width(history.calls)
         masses = np.asarray(
             np.bincount(self._pattern[history.worlds], history.masses, len(verdicts.accept)), dtype=np.float64
         )
-        values = self._slope * verdicts.best_outputs(masses, width, self._meter)
+        values, charges = self._endings(history, masses, width)
         paying = self._verifying or (history.calls < self._calls and (any(self._calling) or any(self._fees)))
         chances = masses @ verdicts.chances[:, :width] if paying else np.zeros(width)
 
@@ -223,10 +237,12 @@ class Beliefs:
         for level in reversed(range(self._levels(history.calls))):
             part, (rejected, accepted) = slice(*verdicts.ends[level : level + 2]), verdicts.after[level]
             both = values.take(rejected) + values.take(accepted)
+            if charges is not None:
+                both -= charges[:, part]
             offer(part, both.max(axis=0) - self._verifying * chances[part], lambda: both.argmax(axis=0))  # noqa: B023
         return values
 
-    def _may_open(self, children: list[_History]) -> bool:
+    def _may_open(self, children: list[History]) -> bool:
         """Whether to solve these histories. After a stop only those in the memo count, and a policy's last calls."""
         if self._searching and not self.stopped:
             if self._driver.should_stop(lambda: f"{len(self._memo):,} sets of replies solved"):
@@ -246,22 +262,20 @@ class Beliefs:
         def name_of(response: Any) -> Any:
             return self._task.responses[self._small.responses[response]]
 
-        def output(history: _History, column: int, passed: int) -> Listing:
+        def output(history: History, column: int, passed: int) -> Listing:
             """The best response, and among equals the one that the verifier last accepted."""
-            solved = (history.masses * verdicts.chances[self._pattern[history.worlds], column]) @ self._small.accept[
-                history.worlds
-            ]
-            keep = passed >= 0 and solved[passed] >= solved.max() * (1 - _TIE)
-            return Listing([name_of(passed if keep else solved.argmax())])
+            values = self._outputs(history, column)
+            keep = passed >= 0 and values[passed] >= values.max() - _TIE * abs(values.max())
+            return Listing([name_of(passed if keep else values.argmax())])
 
-        def state(history: _History, level: int, column: int, passed: int) -> Any:
+        def state(history: History, level: int, column: int, passed: int) -> Any:
             if history.key not in choices_of:
                 choices_of[history.key] = np.full(self._width(history.calls), _STOP, dtype=np.int32)
                 self._solve_history(history, choices_of[history.key])
             choice = int(choices_of[history.key][column])
             return output(history, column, passed) if choice == _STOP else (history, level, column, passed, choice)
 
-        def node(given: tuple[_History, int, int, int, int], place: Place) -> Node:
+        def node(given: tuple[History, int, int, int, int], place: Place) -> Node:
             history, level, column, passed, choice = given
             if choice >= 0:
                 no, yes = verdicts.after[level][:, choice, column - verdicts.ends[level]].tolist()

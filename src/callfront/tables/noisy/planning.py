@@ -17,7 +17,8 @@ from callfront.tables.coverage.best_list import best_list_of
 from callfront.tables.evaluation.flow import flow_of
 from callfront.tables.goals import TOLERANCE, Options, unreachable
 from callfront.tables.held_out import fold_count, held_out_success
-from callfront.tables.noisy.beliefs import Beliefs, Limits
+from callfront.tables.noisy.beliefs import Limits
+from callfront.tables.noisy.draws import beliefs_of
 from callfront.tables.results import HeldOut, Thresholds
 from callfront.tables.stopping import SetupStopped
 from callfront.tables.task import Task
@@ -44,6 +45,7 @@ class NoisyPlan(PolicyResult):
     unsolved: int
     source_first: float | None  # The best success with every call before the first verification.
     unaided: float | None  # V_n^G, the best success with no call.
+    expected_cost: float | None = None  # Of the responses, where they have costs.
     thresholds: tuple[Thresholds, ...] = field(default=(), repr=False)
     grid: tuple[tuple[float | None, ...], ...] | None = field(default=None, repr=False)  # [calls][verifications]
     held_out: tuple[HeldOut, ...] | None = field(default=None, repr=False)
@@ -68,9 +70,12 @@ def plan_noisy(task: Task, budget: Budget, order: str, options: Options, driver:
         try:
             if on not in tests:
                 tests[on] = candidate_tests(on, deepest, options.thresholds, driver)
-            beliefs = Beliefs(on, tests[on], limits, driver)
+            beliefs = beliefs_of(on, tests[on], limits, driver, task)
         except SetupStopped as stop:
-            guess = listing([on.responses[best_list_of(on, 1, driver).best[0]]])
+            if on.passes is None or on.trials is None:
+                guess = listing([on.responses[best_list_of(on, 1, driver).best[0]]])
+            else:
+                guess = listing([on.responses[int((on.prior @ (on.passes / on.trials)).argmax())]])
             return _Found(limits, guess, flow_of(on, guess).success, stop.reason, None)
         policy = beliefs.solve()[0]
         success, stopped = flow_of(on, policy).success, beliefs.stopped
@@ -127,6 +132,7 @@ def plan_noisy(task: Task, budget: Budget, order: str, options: Options, driver:
         unsolved=len(task) - int(np.count_nonzero(task.solvable)),
         unaided=success_under(replace(limits, calls=0)),
         source_first=found.source_first,
+        expected_cost=None if task.cost is None else flow_of(task, found.policy).drawn,
         thresholds=thresholds_of(task, tests.get(task, []), None if options.certificate else driver),
         grid=grid,
         held_out=held_out,

@@ -69,10 +69,10 @@ class Question(NamedTuple):
     def engine(self) -> Engine:
         """The search that answers this question."""
         task, calls_allowed = self.task, self.calls_allowed
-        if task.passes is not None or (calls_allowed and self.options.is_cascade(task)):
-            return "cascade"
         if task.noisy_verifier:
             return "noisy"
+        if task.passes is not None or (calls_allowed and self.options.is_cascade(task)):
+            return "cascade"
         return "tree" if task.sources and calls_allowed else "list"
 
     def refuse_unspreadable(self, executor: AnyExecutor, checkpoint: PathLike | None) -> None:
@@ -123,6 +123,8 @@ def plan_task(question: Question, driver: Driver) -> "TaskPlan | NoisyPlan":
     used_up = task.trials is not None and solution.caps.verifications == most_draws(task).sum() - 1
     draws = 1 + min(given, default=math.inf if used_up else verifications)
     notes = [*fields.pop("notes", ()), *short_row_notes(task, draws)]
+    if task.checker is not None and verifications:
+        notes.append("a verification here tells the true outcome; cascade plans for the checker that the log has")
     if fields["stopped"] == SIZE_LIMIT:
         notes.append("the search could not try every plan; lower calls, thresholds or verifications for a proof")
         if options.thresholds is None and "numeric" in task.kinds.values():
@@ -199,7 +201,7 @@ def _search(question: Question, driver: Driver) -> tuple[Solution, dict[str, Any
 
 def _refuse_unplannable(task: Task, budget: Budget, options: Options) -> None:
     if options.is_cascade(task) or task.cost is not None:
-        refuse_noise(task, sources=options.is_cascade(task) or options.certificate)
+        refuse_noise(task, options.is_cascade(task) or options.certificate, options.least_leaf, options.certificate)
     if options.is_cascade(task) and options.thorough:
         raise InputError("no fixed subset is searched with pass counts or a least leaf; leave thorough out")
     if options.leaf_penalty:

@@ -80,9 +80,14 @@ def _beats(units: Units, points: Floats, curve: Floats, only_cost: bool) -> bool
     Taking both in one sum counts the error of the success against a saving, and that of the cost against a gain.
     """
     scale = max(float(side[:, 1].sum(axis=1).max()) for side in (points, curve)) / units.task.total or 1.0
-    for rate in [0.0] if only_cost else _RATES:
+    solved, paid = np.diff(curve.sum(axis=2), axis=0).T
+    rising = (solved > 0) & (paid > 0)
+    for rate in [0.0] if only_cost else [*_RATES, *(paid[rising] / solved[rising] / scale).tolist()]:
         own, other = (rate * side[:, 0] - side[:, 1] / scale for side in (points, curve))
-        best, other_best = (values[values.sum(axis=1).argmax()] for values in (own, other))
-        if units.exceeds(best - _LEAST_GAIN * (1 + rate) * units.task.weights, other_best):
+        margin, totals = _LEAST_GAIN * (1 + rate), other.sum(axis=1)
+        best = own[own.sum(axis=1).argmax()] - margin * units.task.weights
+        # Along an edge of the curve the points tie. The one most like the policy gives the least error.
+        tied = other[totals >= totals.max() - margin * units.task.total / 2]
+        if units.exceeds(best, tied[np.square(tied - best).sum(axis=1).argmin()]):
             return True
     return False

@@ -84,12 +84,15 @@ def with_defaults(task: Task, question: Question, verifications_given: bool) -> 
         notes.append("without a verification a policy makes one draw; give verifications to sample again or escalate")
     if task.passes is not None and task.cost is None:
         notes.append("the responses have no costs, so every draw is free; give costs by response for a cheaper cascade")
-    costs, exact = question.costs, not task.noisy_verifier and "noisy" not in task.kinds.values()
+    costs = question.costs
+    exact = (task.cost is not None or not task.noisy_verifier) and "noisy" not in task.kinds.values()
     free = task.cost is not None and not any(costs.of(source.name) for source in task.sources)
     if calls is None and task.sources and exact and (free or costs.fees) and Units(task).sampled:
         usual = usual_calls(task, question.verifications, 2 if free else _MOST_USUAL_CALLS)
+        if task.noisy_verifier:  # That search takes each set of replies in turn, which is far slower.
+            usual = 1
         if usual < len(task.sources) or "numeric" in task.kinds.values():
-            calls, soft = usual, not free and bool(question.success)
+            calls, soft = usual, not free and bool(question.success) and not task.noisy_verifier
             notes.append(_cap_note(_PAID_TESTS if costs.fees else "free calls without a cap", calls))
         elif free:  # Every source may be called, unless held-out rows show that fewer do as well.
             return replace(question, notes=tuple(notes), open_cap=True)
@@ -124,6 +127,6 @@ def refuse_unpriceable(task: Task, question: Question) -> None:
                 "designed sources need an exact verifier; price the task's own, or see converse for a bound"
             )
     if question.is_cascade(task):
-        refuse_noise(task, sources=True)
+        refuse_noise(task, True, question.least_leaf, question.certificate)
     if isinstance(question.folds, int):
         Units(task).check(question.folds)

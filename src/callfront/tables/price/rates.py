@@ -8,7 +8,8 @@ from callfront.tables.candidates import Test
 from callfront.tables.costs import Costs
 from callfront.tables.evaluation.flow import flow_of
 from callfront.tables.hull import NO_LOSS, STEEP, SUCCESS_TOLERANCE, Line, Point, already_built
-from callfront.tables.noisy.beliefs import Beliefs, Limits
+from callfront.tables.noisy.beliefs import Limits
+from callfront.tables.noisy.draws import beliefs_of
 from callfront.tables.price.question import Question
 from callfront.tables.task import Task
 
@@ -78,7 +79,9 @@ class RateSolver(ABC):
 class CappedSolver(RateSolver):
     """The price under a cap on calls, by the search over beliefs. Noisy sources and verifiers are priced this way."""
 
-    def __init__(self, task: Task, tests: list[Test], question: Question, paid: list[float], driver: Driver) -> None:
+    def __init__(
+        self, task: Task, tests: list[Test], question: Question, paid: list[float], driver: Driver, whole: Task
+    ) -> None:
         self._task, self._costs = task, question.costs
         calls, most = question.calls or 0, question.verifications
         most = most if task.noisy_verifier else min(most, len(task.responses) - 1)
@@ -89,7 +92,7 @@ class CappedSolver(RateSolver):
             interleaved=question.interleaved,
             memory=question.memory,
         )
-        self._beliefs = Beliefs(task, tests, limits, driver)
+        self._beliefs = beliefs_of(task, tests, limits, driver, whole)
         super().__init__(measured(task, self._beliefs.solve()[0], self._costs), paid)
         self.knows_highest = not self.stopped
 

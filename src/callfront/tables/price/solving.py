@@ -58,6 +58,7 @@ class Solving:
     ) -> None:
         """On a fold, `whole` is the task that it is cut from, and a target out of reach gives the nearest one."""
         self._task, self._question, self._driver, self._may_refuse = task, question, driver, whole is None
+        self._whole = whole or task
         self.work = 0
         self.searched_calls: int | None = None
         self.tests: list[Test] = []
@@ -68,7 +69,7 @@ class Solving:
             self._adopt(*exact)
             return
         try:
-            if question.is_cascade(task) or self._needs_table():
+            if (question.is_cascade(task) and not task.noisy_verifier) or self._needs_table():
                 self._solve_cascade(whole or task)
             else:
                 self._solve_table(ideal)
@@ -149,7 +150,8 @@ class Solving:
         task, question = self._task, self._question
         if not question.designed:
             self._use(candidate_tests(task, question.calls, question.thresholds, self._driver))
-        self.paid = question.costs.paid([None] if question.designed else (test.source.name for test in self.tests))
+        called = [None] if question.designed else [test.source.name for test in self.tests]
+        self.paid = question.costs.paid(called, () if task.cost is None else (task.prior @ task.cost).tolist())
         solver = self._solver()
         if solver is None:
             self.hull, self.reason, self.knows_highest = self._constructed(ideal), _NO_DESIGN, True
@@ -317,7 +319,9 @@ class Solving:
             return OwnSolver(task, self.tests, question, self._driver)
         if not noisy and not task.noisy_verifier and (tabled := self._by_table()) is not None:
             return tabled
-        return CappedSolver(task, self.tests, replace(question, calls=self._cap(noisy)), self.paid, self._driver)
+        return CappedSolver(
+            task, self.tests, replace(question, calls=self._cap(noisy)), self.paid, self._driver, self._whole
+        )
 
     def _by_table(self) -> Solver | None:
         """On many rows under small caps, a cascade's table is far quicker than a search at every rate."""
