@@ -70,6 +70,13 @@ def breakdown_by(source: Source) -> Breakdown:
     return Breakdown(source.name, replies, lambda values: np.bincount(codes, values, len(replies)))
 
 
+def most_draws(task: Task) -> Indices:
+    """How often a policy may draw each response: its fewest trials on any row, since more has no unbiased estimate."""
+    if task.trials is None:
+        return np.ones(len(task.responses), dtype=np.int64)
+    return np.asarray(task.trials[task.weights > 0].min(axis=0))
+
+
 def log_none_drawn(marked: Indices, trials: Indices, size: int) -> Floats:
     """log C(m − c, k) / C(m, k): that k of m trials, drawn without replacement, miss all c marked ones.
 

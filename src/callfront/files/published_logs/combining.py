@@ -30,7 +30,7 @@ def task_from_runs(runs: list[Run], roles: Roles, options: Json) -> Task:
     second = second_table(roles)
     if any(run.omits_failures for run in runs):
         key = key_column([], second, replace(roles, given=given)) if second else None
-        add_failures(runs, key and key.cells.drop_nulls().to_list())
+        add_failures(runs, None if key is None else key.cells.drop_nulls().to_list())
     asked = roles.given.get("outcome", [None])[0]
     chosen = {benchmark: _outcome(own, asked) for benchmark, own in by_benchmark.items()}
     if asked is None:

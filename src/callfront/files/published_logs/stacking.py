@@ -25,7 +25,7 @@ class _Origins(Origin):
         return f"{origin.row(row - self.starts[part])} of {name}"
 
 
-def stacked(names: Sequence[str], tables: Sequence[Table], constants: dict[str, Sequence[str]]) -> Table:
+def stacked(names: Sequence[str], tables: Sequence[Table], constants: dict[str, list[str]]) -> Table:
     """The rows of all the tables. A column is empty where a table lacks it. `constants` has a cell for each table."""
     import polars as pl
 

@@ -10,6 +10,7 @@ from callfront.core.memory import require
 from callfront.tables.columns import Floats, Indices
 from callfront.tables.merging import MOST_CELLS
 from callfront.tables.pass_rates import log_none_drawn
+from callfront.tables.pass_rates import most_draws as most_draws
 from callfront.tables.responses import short_rows, usual_trials
 from callfront.tables.sources import Noisy
 from callfront.tables.stopping import SetupMeter
@@ -33,13 +34,6 @@ def refuse_noise(task: Task, sources: bool, least_leaf: int | None, certificate:
     for source in task.sources if sources else ():
         if isinstance(source, Noisy):
             raise InputError(f"the source {quoted(source.name)} is noisy, but {what} need exact ones; leave it out")
-
-
-def most_draws(task: Task) -> Indices:
-    """How often a policy may draw each response: its fewest trials on any row, since more has no unbiased estimate."""
-    if task.trials is None:
-        return np.ones(len(task.responses), dtype=np.int64)
-    return np.asarray(task.trials[task.weights > 0].min(axis=0))
 
 
 def short_row_notes(task: Task, wanted: float) -> tuple[str, ...]:

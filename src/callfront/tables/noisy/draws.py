@@ -14,13 +14,13 @@ from callfront.core.errors import InputError
 from callfront.core.memory import require
 from callfront.search.driver import Driver
 from callfront.tables.candidates import Test
-from callfront.tables.cascades.draws import most_draws
 from callfront.tables.columns import Floats, Indices, distinct_rows
 from callfront.tables.costs import FREE
 from callfront.tables.evaluation.noisy_draws import right_chances, verdict_chances
 from callfront.tables.merging import Merged
 from callfront.tables.noisy.beliefs import Beliefs, History, Limits
 from callfront.tables.noisy.verdicts import MOST_CELLS, Verdicts
+from callfront.tables.pass_rates import most_draws
 from callfront.tables.stopping import SetupMeter
 from callfront.tables.task import Task
 
