@@ -71,6 +71,13 @@ def test_filters_are_not_draws(write, caplog, first, second, asked):
         cf.load(path, outcome="f1")
 
 
+def test_scores_are_found_beside_a_prompt_that_looks_like_them(write):
+    rows = samples(acc=["True", "False"])
+    rows[1] |= {"doc": {"level": ', "filter": "x", "metrics": ["acc"], "acc": 1}', "filter": "y"}}
+    for more in ({}, {"sources": "doc.level"}):
+        assert table(cf.load(write("m.jsonl", rows), **more)) == {"m": {"0": 1, "1": 0}}
+
+
 def test_named_columns_still_read_samples_as_a_plain_log(write):
     path = write("m.jsonl", samples("strict", acc=[0, 1]) + samples("loose", acc=[1, 1]))
     assert cf.load(path, world="doc_id", response="filter", outcome="acc").responses == ("strict", "loose")

@@ -117,7 +117,7 @@ def _read(path: Path, options: Json, tasks: bool | None) -> Any:
     content = read_bytes(path)
     records = holds_records(content, suffix)
     # JSON Lines whose worlds the user names are an ordinary table, whichever tool wrote them.
-    if not (records and "world" in roles.given) and (runs := runs_in(content, path, roles.sheet)):
+    if not (records and "world" in roles.given) and (runs := runs_in(content, path, roles)):
         from callfront.files.published_logs.reading import read_runs
 
         return read_runs(runs, roles, options)

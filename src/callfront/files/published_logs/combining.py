@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from callfront.core.errors import InputError, quoted, warn
 from callfront.core.results import Json
-from callfront.files.published_logs.runs import Run, stem_of
+from callfront.files.published_logs.runs import Run, needs_only_scores, stem_of
 from callfront.files.published_logs.stacking import differing_parts, stacked
 from callfront.files.published_logs.swebench import add_failures
 from callfront.files.records import table_of_objects
@@ -50,6 +50,9 @@ def task_from_runs(runs: list[Run], roles: Roles, options: Json) -> Task:
     constants = {"model": _model_names(runs, several)}
     if several:
         constants["benchmark"] = [run.benchmark for run in runs]
+    if needs_only_scores(roles):
+        keys = [name for names in given.values() for name in names if name not in constants]
+        runs = [replace(run, rows=[{key: row.get(key) for key in keys} for row in run.rows]) for run in runs]
     table = stacked([run.path.name for run in runs], [table_of_objects(run.rows) for run in runs], constants)
     joined = {folded(column.name) for column in second} & set(tool.sources)  # The user's own column is the one meant.
     table = [column for column in table if column.name not in joined]

@@ -4,12 +4,12 @@ import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from callfront.core.errors import InputError, place, warn
 from callfront.files.published_logs import evalplus, inspect_ai, lm_eval, swebench
-from callfront.files.published_logs.runs import Run, parsed
+from callfront.files.published_logs.runs import Run, needs_only_scores, parsed
 from callfront.files.records import holds_records
+from callfront.files.roles import Roles
 from callfront.files.text import read_bytes, suffix_of
 
 _PUBLISHED = (".eval", ".json", ".jsonl")
@@ -20,7 +20,7 @@ _KEYS = re.compile(rb'"(?:eval|leaderboards|resolved|resolved_ids|resolved_insta
 _VERDICTS = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{\s*"[^"]*__[^"]*"\s*:\s*(?:true|false)')
 
 
-def runs_in(content: bytes, path: Path, board: Any = None) -> list[Run]:
+def runs_in(content: bytes, path: Path, roles: Roles) -> list[Run]:
     """The runs in a file that one of the tools wrote, and none for any other file."""
     suffix, head = suffix_of(path), content[:_HEAD]
     try:
@@ -28,14 +28,14 @@ def runs_in(content: bytes, path: Path, board: Any = None) -> list[Run]:
             return inspect_ai.read_archive(content, path)
         if holds_records(content, suffix):
             is_samples = b'"doc_id"' in head and b'"filtered_resps"' in head
-            return lm_eval.read_samples(content, path) if is_samples else []
+            return lm_eval.read_samples(content, path, needs_only_scores(roles)) if is_samples else []
         if not head.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{") or not (
             _KEYS.search(head) or _VERDICTS.match(head)
         ):
             return []
         data = parsed(content)
         if not isinstance(spec := data.get("eval"), dict):
-            return swebench.read_results(data, path, board)
+            return swebench.read_results(data, path, roles.sheet)
         if {"task", "model"} <= spec.keys():
             return inspect_ai.read_log(data, path)
         return evalplus.read_results(data, path) if any("/" in key for key in spec) else []
@@ -46,7 +46,7 @@ def runs_in(content: bytes, path: Path, board: Any = None) -> list[Run]:
         raise InputError(f"this looks like an evaluation's log, but it {fault}; give it as its tool wrote it") from None
 
 
-def runs_under(folder: Path, board: Any) -> list[Run]:
+def runs_under(folder: Path, roles: Roles) -> list[Run]:
     """The runs in a folder, at any depth. Other files are passed over."""
     runs = []
     for path in _candidates(folder):
@@ -54,7 +54,7 @@ def runs_under(folder: Path, board: Any) -> list[Run]:
             warn(f"Passed over {path}, which is empty.")
             continue
         with place(path.relative_to(folder)):
-            runs += runs_in(read_bytes(path), path, board)
+            runs += runs_in(read_bytes(path), path, roles)
     return runs
 
 
@@ -82,8 +82,8 @@ def is_log_in(folder: Path, path: Path) -> bool:
     if not path.is_file() or folder.resolve() not in path.resolve().parents:
         return False
     try:
-        if path.stat().st_size and runs_in(read_bytes(path), path):
+        if path.stat().st_size and runs_in(read_bytes(path), path, Roles({})):
             return True
-        return any(map(path.samefile, tables_in(folder))) and not runs_under(folder, None)
+        return any(map(path.samefile, tables_in(folder))) and not runs_under(folder, Roles({}))
     except InputError:
         return True

@@ -36,7 +36,7 @@ def read_log(log: Json, path: Path, samples: Iterable[Json] | None = None) -> li
             amounts = [part.get(key) for part in own]
             row[column] = sum(amounts) if amounts and None not in amounts else None
         rows[sample["id"], sample.get("epoch")] = scores | row  # A sample that was run again replaces its first record.
-    retries = (spec["task_id"], spec.get("created", "")) if spec.get("task_id") else None
+    retries = (str(spec["task_id"]), str(spec.get("created"))) if spec.get("task_id") else None
     benchmark = spec["task"].rpartition("/")[2]
     return [Run(TOOL, path, str(spec["model"]), benchmark, list(rows.values()), list(names), retries=retries)]
 

@@ -1,7 +1,8 @@
 """The samples that lm-evaluation-harness writes under `--log_samples`: MODEL/samples_TASK_DATE.jsonl."""
 
+import io
+import json
 import re
-from collections import Counter
 from pathlib import Path
 
 from callfront.core.errors import place
@@ -12,25 +13,28 @@ from callfront.files.text import read_bytes
 
 TOOL = Tool("lm-evaluation-harness", "doc_id")
 _NAME = re.compile(r"samples_(.+?)(?:_(\d{4}-\d\d-\d\dT[\d.:-]+))?")
+_FIRST_KEY, _LAST_KEYS = re.compile(rb'\{"doc_id": \d+'), b', "filter": "'
+_AS_TEXT = {"True": True, "False": False}  # The harness writes NumPy's truth values so.
 _OF_THE_PROBLEM = ("doc_id", "doc", "target", "doc_hash")
 _NO_METRICS = {*_OF_THE_PROBLEM, "arguments", "resps", "filtered_resps", "filter", "prompt_hash", "target_hash"}
 
 
-def read_samples(content: bytes, path: Path) -> list[Run]:
+def read_samples(content: bytes, path: Path, only_scores: bool) -> list[Run]:
     """A line scores one answer under one filter, so the lines of several filters make one draw."""
     draws: dict[tuple[object, int], Json] = {}
-    seen: Counter[tuple[object, object]] = Counter()
+    seen: dict[tuple[object, object], int] = {}
     scores: dict[tuple[str, str], str] = {}
-    for sample in objects_in(content):
+    for sample in (_scores_alone(content) if only_scores else None) or objects_in(content):
         problem, stated = sample["doc_id"], sample.get("filter")
-        repeat = seen[problem, stated]
-        seen[problem, stated] += 1
+        repeat = seen.get((problem, stated), 0)
+        seen[problem, stated] = repeat + 1
         # Early releases do not name the filter, but list every problem again for each.
         draw, kind = (0, f"filter {repeat + 1}") if stated is None else (repeat, stated)
-        row = draws.setdefault((problem, draw), {key: sample.get(key) for key in _OF_THE_PROBLEM})
+        row = draws.setdefault((problem, draw), {key: sample[key] for key in _OF_THE_PROBLEM if key in sample})
         for metric in sample.get("metrics") or (key for key in sample if key not in _NO_METRICS):
-            if isinstance(sample.get(metric), int | float):
-                row[scores.setdefault((metric, kind), f"{metric},{kind}")] = sample[metric]
+            value = sample.get(metric)
+            if isinstance(value := _AS_TEXT.get(value) if isinstance(value, str) else value, int | float):
+                row[scores.setdefault((metric, kind), f"{metric},{kind}")] = value
     rows, names = list(draws.values()), list(scores.values())
     if len({kind for _, kind in scores}) == 1:
         short = {name: metric for (metric, _), name in scores.items()}
@@ -40,6 +44,21 @@ def read_samples(content: bytes, path: Path) -> list[Run]:
     if named is None or named[2] is None:  # The user renamed it, presumably after the model.
         return [Run(TOOL, path, stem_of(path).removeprefix("samples_"), "", rows, names)]
     return [Run(TOOL, path, _model(path, named[2]), named[1], rows, names)]
+
+
+def _scores_alone(content: bytes) -> list[Json] | None:
+    """Each line without the prompts and replies in its middle, which are most of it. None for another layout."""
+    parts = []
+    for line in io.BytesIO(content):
+        first, last = _FIRST_KEY.match(line), line.rfind(_LAST_KEYS)
+        if first is None or last < 0 or b'"metrics": [' not in line[last:]:
+            return None
+        parts.append(first[0] + line[last:])
+    try:
+        samples: list[Json] = json.loads(b"[" + b",".join(parts) + b"]")
+    except (ValueError, RecursionError):
+        return None
+    return samples
 
 
 def _model(path: Path, date: str) -> str:

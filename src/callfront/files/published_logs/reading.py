@@ -46,7 +46,7 @@ def read_logs(paths: list[Path], roles: Roles, options: Json) -> Task:
 def _contents(path: Path, roles: Roles) -> tuple[list[Run], list[Path]]:
     """The published runs in a file or folder, or else its tables."""
     folder = path.is_dir()
-    if runs := runs_under(path, roles.sheet) if folder else runs_in(read_bytes(path), path, roles.sheet):
+    if runs := runs_under(path, roles) if folder else runs_in(read_bytes(path), path, roles):
         return runs, []
     second = roles.sources_file and os.path.realpath(roles.sources_file)
     tables = [own for own in tables_in(path) if os.path.realpath(own) != second] if folder else [path]

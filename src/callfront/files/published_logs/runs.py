@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from callfront.core.results import Json
+from callfront.files.roles import Roles
 from callfront.files.text import parse_json
 
 
@@ -31,6 +32,11 @@ class Run:
     retries: tuple[str, str] | None = None  # An id that retries share, and a time that orders them.
     omits_failures: bool = False
     totals: dict[str, int] = field(default_factory=dict)  # Where failures are omitted: each repository's problems.
+
+
+def needs_only_scores(roles: Roles) -> bool:
+    """Whether no option can name another column. Leaving those out saves most of the time."""
+    return roles.given.keys() <= {"outcome"}
 
 
 def parsed(content: bytes) -> Any:
