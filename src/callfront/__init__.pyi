@@ -17,6 +17,7 @@ from callfront.api.learn import learn as learn
 from callfront.api.pass_rates import pass_rates as pass_rates
 from callfront.api.plan import plan as plan
 from callfront.api.policy_bound import policy_bound as policy_bound
+from callfront.api.portfolio import portfolio as portfolio
 from callfront.api.price import price as price
 from callfront.api.profile import profile as profile
 from callfront.api.ruler import pool as pool
@@ -35,8 +36,10 @@ from callfront.codes.stabilizers.code import StabilizerCode as StabilizerCode
 from callfront.core.errors import InputError as InputError
 from callfront.core.errors import Interrupted as Interrupted
 from callfront.core.matrices import Matrix as Matrix
+from callfront.decoders.episode import Episode as Episode
 from callfront.files.load import load as load
 from callfront.paper.reproduce import reproduce as reproduce
 from callfront.schedules.oracle import Oracle as Oracle
 from callfront.schedules.sampler import Sampler as Sampler
+from callfront.schedules.teachers.teacher import Teacher as Teacher
 from callfront.tables.task import Task as Task

@@ -28,6 +28,7 @@ _SAVE_CODE = "generate hamming --out code.json\n"
 GROUPS = {
     "Choose what to call and what to verify": (
         Verb("cascade", "cascade examples/models.csv --success 0.9 --attempts 4 --out cascade.json"),
+        Verb("portfolio", "portfolio examples/run_times.csv --cutoff 300 --folds 3 --out portfolio.json"),
         Verb("plan", "plan examples/portfolio.csv --calls 1 --verifications 1"),
         Verb("price", "price examples/portfolio.csv --verifications 1 --success max"),
         Verb("run", _SAVE_PLAN + "run policy.json --feature integer=yes --feature density=0.02 --route", function=None),
@@ -46,7 +47,7 @@ GROUPS = {
         Verb("spectra", _SAVE_CODE + "spectra code.json --up-to 2"),
     ),
     "Unmasking schedules for diffusion models": (
-        Verb("schedule", "schedule examples/oracle.json --rounds 3"),
+        Verb("schedule", "schedule examples/teacher.csv --rounds 2 --sampler llada"),
         Verb("policy-bound", "policy-bound examples/oracle.json --rounds 3"),
     ),
     "Train and measure models": (
@@ -82,6 +83,7 @@ VERBS = {verb.name: verb for group in GROUPS.values() for verb in group}
 PUBLIC_NAMES = {
     "Bank": "banks.bank",
     "CssCode": "codes.css",
+    "Episode": "decoders.episode",
     "ErrorModel": "codes.circuits.model",
     "InputError": "core.errors",
     "Interrupted": "core.errors",
@@ -92,6 +94,7 @@ PUBLIC_NAMES = {
     "Sampler": "schedules.sampler",
     "StabilizerCode": "codes.stabilizers.code",
     "Task": "tables.task",
+    "Teacher": "schedules.teachers.teacher",
     "load": "files.load",
     "pool": "api.ruler",
 } | {

@@ -25,7 +25,7 @@ def certificates(fresh):
 
 
 def solved(seed):
-    for verb, problem, options in questions(np.random.default_rng(seed)):
+    for verb, problem, options in (*questions(np.random.default_rng(seed)), *teachers(np.random.default_rng(seed))):
         with suppress(cf.InputError):  # A random success may be out of reach.
             yield stored(verb(*problem, certificate=True, threads=1, **options).certificate)
 
@@ -75,6 +75,13 @@ def questions(draws):
             yield cf.plan, [task], budget
         for options in ({"success": 0.4}, {"budget": 3}, {"calls": 1}):
             yield cf.price, [task], {"verifications": 1} | options
+
+
+def teachers(draws):
+    rows = ["0000", "0111", "1010", "1101", "0110", "1000", "1111"]
+    yield cf.schedule, [cf.Teacher(rows, draws.integers(1, 9, len(rows))), 2], {}
+    stay = int(draws.integers(6, 10))
+    yield cf.schedule, [cf.Teacher.markov([[f"{stay}/10", f"{10 - stay}/10"], ["1/4", "3/4"]], 4), 2], {}
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 from callfront.core.documents import content_of
@@ -21,7 +22,7 @@ from callfront.schedules.teachers.teacher import Teacher
 _SEQUENCE = ("sequence", "sequences", "seq", "string", "text", "tokens")
 _WEIGHT = ("weight", "weights", "count", "counts", "probability", "prob", "chance", "frequency", "freq")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?|\d+/\d+", re.IGNORECASE)
-_NUMBERED = re.compile(r"(\D+?)(\d+)")
+_NUMBERED = re.compile(r"(\D+?)([0-9]{1,6})")
 _HEADER_ADVICE = (
     "start the file with a header: sequence,weight for sequences and their weights, or x1,x2,... for tokens"
 )
@@ -42,7 +43,19 @@ def read_teacher(content: bytes, suffix: str, is_json: bool, wanted: bool) -> Te
         return _from_table(content, suffix)
     if named_reader(content, suffix):  # A format that only matrices come in.
         return None
+    if numbered := _numbered_names(content):
+        return _from_table(content, suffix, numbered)
     return _from_table(content, suffix) if _has_header(content) else _from_lines(decode(content))
+
+
+def _numbered_names(content: bytes) -> list[str]:
+    """The names in a header such as x1, x2, x3, by their numbers. Unlike tokens, they appear only once in the file."""
+    names = find_header(content, lambda cell: _is_name(cell) or _NUMBERED.fullmatch(cell)).names
+    found = sorted((int(name[2]), name[1], name[0]) for name in map(_NUMBERED.fullmatch, names) if name)
+    if len(found) < 2 or len({stem for _, stem, _ in found}) > 1 or found[-1][0] - found[0][0] != len(found) - 1:
+        return []
+    uses = re.findall(rb"(?<!\w)" + re.escape(found[0][1].encode()) + rb"[0-9]+(?!\w)", content)
+    return [name for *_, name in found] if len(uses) == len(found) else []
 
 
 def teacher_from_json(data: Json) -> Teacher:
@@ -88,11 +101,16 @@ def _numbered(unit: str) -> Any:
 
 
 @uses_polars
-def _from_table(content: bytes, suffix: str) -> Teacher:
-    table = [column for column in forms.read_table(content, suffix, _is_name) if column.name and not is_index(column)]
+def _from_table(content: bytes, suffix: str, numbered: Sequence[str] = ()) -> Teacher:
+    read = forms.read_table(content, suffix, lambda cell: _is_name(cell) or cell in numbered)
+    table = [column for column in read if column.name and not is_index(column)]
     weights = [column for column in table if column.name.lower() in _WEIGHT]
     whole = [column for column in table if column.name.lower() in _SEQUENCE]
     columns = whole or [column for column in table if column not in weights]
+    if numbered and not whole:
+        if other := [column for column in columns if column.name not in numbered]:
+            raise other[0].header_fault(f"{quoted(other[0].name)} is not numbered like the rest; rename or remove it")
+        columns.sort(key=lambda column: numbered.index(column.name))
     if len(weights) > 1 or len(whole) > 1:
         raise (weights[1:] or whole[1:])[0].header_fault("an earlier column has the same role; remove one of them")
     if not columns or not len(columns[0].cells):
@@ -103,8 +121,12 @@ def _from_table(content: bytes, suffix: str) -> Teacher:
         if column in columns + weights and column.nested:
             raise column.header_fault("the column holds lists; join each into text, with spaces between the tokens")
         if column in columns + weights and column.cells.null_count():
-            raise column.fault(column.cells.is_null().arg_max(), "the cell is empty; give rows of equal length")
+            raise column.fault(column.cells.is_null().arg_max(), "the cell is empty; fill it in, or remove the row")
     cells = [column.cells.to_list() for column in columns]
+    if weights and cells[0][-1] in ("Total", "TOTAL"):
+        raise columns[0].fault(
+            len(cells[0]) - 1, "this looks like a row of totals; remove it, or move it up if it is none"
+        )
     rows = _tokenised(cells[0]) if len(cells) == 1 else list(zip(*cells, strict=True))
     return Teacher(read_table(rows, plain_numbers(weights[0]).to_list() if weights else None, columns[0].row))
 
@@ -135,6 +157,8 @@ def _from_lines(text: str) -> Teacher:
     else:
         rows = _tokenised([row[1:-1] if re.fullmatch(r'"[^"]*"', row) else row for row in rows])
     numbers = list(lines)
+    if len(rows) == 1 and all(map(_is_name, [rows[0]] if isinstance(rows[0], str) else rows[0])):
+        raise InputError("the table has a header and no rows; add a row for each sequence")
     if len(rows) > 1 and not isinstance(rows[0], str) and _is_header(rows, numbers[0]):
         if rows[0][0] == "":  # A data frame's index.
             rows = [row[1:] for row in rows]

@@ -220,7 +220,7 @@ def _draw_changes(ax: "Axes", changes: Sequence[Any]) -> None:
 
 def _draw_curves(ax: "Axes", scores: Sequence[Score], measure: str) -> None:
     for at, score in enumerate(scores):
-        colour, marker = SERIES[at % len(SERIES)], MARKERS[at % len(MARKERS)]
+        colour, marker = SERIES[at % len(SERIES)], MARKERS[(at + 2 * (at // len(SERIES))) % len(MARKERS)]
         if score.curve:
             errors = [error if error != math.inf else None for error in (getattr(p, measure) for p in score.curve)]
             style = ("-", "--", ":")[at // len(SERIES) % 3]
