@@ -105,6 +105,13 @@ def test_held_out_rows_with_few_trials_limit_the_draws():
     assert cf.plan(task, calls=0, verifications=3, folds=4).verifications == 1
 
 
+def test_a_stop_leaves_a_policy_and_sound_bounds():
+    task = random_task(1, counts=True)
+    best, stopped = (cf.plan(task, calls=1, verifications=2, time_limit=limit) for limit in (None, 0))
+    assert stopped.status == "bounded" and stopped.lower <= best.success + 1e-12 <= stopped.upper + 2e-12
+    assert cf.audit(task, stopped.policy).success == pytest.approx(stopped.success)
+
+
 @pytest.mark.parametrize("more", [{"least_leaf": 2}, {"certificate": True}])
 @pytest.mark.parametrize("verb", [cf.plan, cf.price])
 def test_what_still_needs_an_exact_verifier(verb, more):

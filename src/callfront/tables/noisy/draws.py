@@ -150,6 +150,10 @@ class DrawnBeliefs(Beliefs):
         outputs, charges = self._by_response(history, slice(width))
         return outputs.max(axis=0), charges
 
+    def _may_open(self, children: list[History]) -> bool:
+        """Rows are not merged, so after a stop even a policy's last calls would take too long to try."""
+        return super()._may_open(children) and (not self.stopped or all(child.key in self._memo for child in children))
+
     def _outputs(self, history: History, column: int) -> Floats:
         return self._by_response(history, slice(column, column + 1))[0][:, 0]
 
