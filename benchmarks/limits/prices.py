@@ -49,6 +49,9 @@ JOBS: dict[str, Callable[[], Callable[..., object]]] = {
     "plan, cascade": lambda: partial(cf.plan, log(20_000, 12, 12), calls=3, verifications=4),
     "plan, least leaf": lambda: partial(cf.plan, table(20_000, 6, 60), calls=5, verifications=1, least_leaf=50),
     "plan, noisy verifier": lambda: partial(cf.plan, table(300, 6, 20, false_accept=0.1), calls=4, verifications=3),
+    "price, noisy verifier and costs": lambda: partial(
+        cf.price, table(20_000, 12, 20, false_accept=0.1), costs={"response": 1}, verifications=2
+    ),
     "plan, many verdicts": lambda: partial(cf.plan, table(32, 32, 6, false_accept=0.1), calls=2, verifications=4),
     "converse, many verdicts": lambda: partial(cf.converse, zipf(32, false_accept=0.1), verifications=4),
     "converse, overlapping": lambda: partial(cf.converse, table(3000, 40, 0, 0.1, false_accept=0.1), verifications=2),
