@@ -156,7 +156,12 @@ def test_a_disk_that_fails_in_mid_search_does_not_lose_the_result(jobs, slices, 
     assert jobs["weights"](checkpoint=folder / "saved").status == "optimal" and "not saved" in caplog.text
 
 
-@pytest.mark.parametrize("path", sorted(STORED.glob("*.checkpoint")), ids=lambda path: path.stem)
+# The tests of circuits and of stabilizer codes resume these three.
+RESUMED_ELSEWHERE = {"error-model", "qubit-sets", "supports"}
+CHECKPOINTS = [path for path in sorted(STORED.glob("*.checkpoint")) if path.stem not in RESUMED_ELSEWHERE]
+
+
+@pytest.mark.parametrize("path", CHECKPOINTS, ids=lambda path: path.stem)
 def test_a_stored_checkpoint_opens_whole(path, jobs, slices, tmp_path, caplog):
     """Each holds over half of its search. If a search has changed, raise its REVISION and convert the old state."""
     job = jobs[path.stem.replace("-", " ")]

@@ -35,7 +35,7 @@ def compiler_internals(source):
         elif isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name):
             names.add(f"{node.value.id}.{node.attr}")
     private = ("llvmlite", *(f"numba.{part}" for part in ("core", "extending", "cpython", "np", "misc", "_")))
-    return {name for name in names if name.startswith(private)}
+    return {name for name in names if name.startswith(private) and name != "numba.__version__"}
 
 
 def test_only_jit_imports_the_internals_of_the_compiler():

@@ -132,8 +132,11 @@ def test_what_cannot_be_read_safely_is_refused(tmp_path, text, words):
     (path := tmp_path / "matrix.txt").write_text(text)
     with pytest.raises(cf.InputError, match=words):
         load_matrix(path)
-    with pytest.raises(cf.InputError):
-        cf.load(path)
+    if "stabilizer code" in words:
+        assert isinstance(cf.load(path), cf.StabilizerCode)
+    else:
+        with pytest.raises(cf.InputError):
+            cf.load(path)
 
 
 def test_the_field(load):

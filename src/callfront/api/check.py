@@ -120,7 +120,7 @@ def _is_about(certificate: dict[str, Any], problem: Any) -> bool:
             return _is_error_model(stated, problem)
         return _is_stabilizer_code(stated, problem) if form else _has_matrices(stated, problem)
     if certificate.get("kind") == "teacher":
-        from callfront.api.schedule import problem_of
+        from callfront.schedules.arguments import problem_of
 
         with suppress(InputError):  # Any other kind of problem is compared below.
             problem = problem_of(problem)

@@ -11,9 +11,8 @@ from callfront.core.documents import PathLike
 from callfront.core.errors import InputError, quoted
 from callfront.core.matrices import Matrix
 from callfront.core.numbers import rational
-from callfront.core.wrong_type import wrong_type
 from callfront.schedules import benchmark
-from callfront.schedules.arguments import read_batches, read_rounds, read_samplers, require_benchmark
+from callfront.schedules.arguments import problem_of, read_batches, read_rounds, read_samplers, require_benchmark
 from callfront.schedules.model import Model
 from callfront.schedules.oracle import Oracle
 from callfront.schedules.orders import BY_INDEX
@@ -176,20 +175,6 @@ def schedule(
         return schedule_teacher.best_policies(problem, rounds, certificate, time_limit, threads)
     settings = temperature, block, denoiser, exact, time_limit, threads
     return schedule_teacher.score_samplers(problem, rounds, sampler, *settings)
-
-
-def problem_of(given: Any) -> Teacher | Oracle:
-    """A matrix that declares its field, or that it holds parity checks, stands for its code."""
-    if not isinstance(given, Matrix):
-        if not isinstance(given, Teacher | Oracle):
-            raise wrong_type("schedule", given, "a Teacher or an Oracle")
-        return given
-    if given.field is None and not given.parity_check:
-        raise InputError(
-            "the rows of this matrix may be sequences or may generate a code; "
-            "give Teacher(matrix) or Teacher.code(matrix, field)"
-        )
-    return Teacher.code(given)
 
 
 def _first_given(options: dict[str, Any]) -> str | None:

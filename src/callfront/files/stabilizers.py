@@ -22,6 +22,7 @@ _ONE_FACTOR = re.compile(rf"[+\-−]?\s*(?:[IXYZ_.]?|[IXYZ]_?[0-9]+|{QUDIT.patte
 _NUMBERS = re.compile(r"[\s,;|\"\[\]()]*+[-+]?[0-9][-+0-9.e\s,;|\"\[\]()]*")
 _HALF = r"([-0-9. \t,;]*[0-9.][ \t,;]*)"
 _BARRED = re.compile(rf"[\s\"]*(?:\w+ *:?= *)?[\[( ]*{_HALF}\|{_HALF}[\])\s,;\"]*")
+_GAP_DISPLAY = re.compile(rb"z = Z\([0-9^]+\)")  # Heads a matrix whose entries z^1 look like Pauli factors.
 # codetables.de names the field of the additive code, which has q² elements for qudits of dimension q.
 _ADDITIVE_FIELD = re.compile(r"(quantum code over gf\()([0-9]+)\^([0-9]*[02468])\)")
 
@@ -29,7 +30,7 @@ _ADDITIVE_FIELD = re.compile(r"(quantum code over gf\()([0-9]+)\^([0-9]*[02468])
 def holds_stabilizers(content: bytes) -> bool:
     """Whether the text ends in rows with one bar each, or in lines that are mostly Pauli strings."""
     tail = content[-_TAIL:].replace(b"\0", b"")  # Without its zero bytes, UTF-16 passes for ASCII.
-    if not any(mark in tail for mark in b"|XYZxyz"):
+    if not any(mark in tail for mark in b"|XYZxyz") or _GAP_DISPLAY.search(content):
         return False
     lines = tail.decode(errors="ignore").splitlines()[len(content) > _TAIL :]
     lines = [line for line in map(_uncommented, lines) if re.search(r"\w", line)][-20:]

@@ -85,9 +85,12 @@ def _is_task(content: bytes, tasks: bool | None) -> bool:
     # Splitting a wide matrix's rows is slow, so the search for a header ends three lines after the last word.
     end = len(content[:HEAD].rstrip(b"0123456789.eE+-,;| \t\r\n"))
     header = find_header(content[: end + sum(map(len, _LINE.findall(content, end, HEAD)[:3]))], is_role)
-    if not tasks and not header.known and holds_stabilizers(content):
-        return False
     named = [bool(_NAME.match(name)) for name in header.names if name]
     has_header = len(named) > 1 and len(header.below) == len(header.names)
+    # Under named columns, small letters such as x and y are labels, and not a Pauli string with a cell for each qubit.
+    has_labels = has_header and all(named) and all(len(cell) == 1 and cell.islower() for cell in header.below)
+    has_labels = has_labels and max(map(len, header.names)) > 1  # A row of single letters may be a generator itself.
+    if not tasks and not header.known and not has_labels and holds_stabilizers(content):
+        return False
     has_words = any(named) if tasks else all(named) and any(map(_WORD.match, header.below))
     return bool(header.known) or (has_header and has_words) or is_table_of_words(decode(content))

@@ -1,4 +1,4 @@
-"""Read the arguments of the verbs on oracles, and refuse a question that is past a limit."""
+"""Read the arguments of the verbs on oracles and teachers, and refuse a question that is past a limit."""
 
 from collections.abc import Iterable
 from fractions import Fraction
@@ -6,17 +6,34 @@ from typing import Any
 
 from callfront.core.arguments import PathLike, path_of
 from callfront.core.errors import InputError, quoted
+from callfront.core.matrices import Matrix
 from callfront.core.numbers import count, rational
+from callfront.core.wrong_type import wrong_type
 from callfront.schedules.batches import Batches, count_compositions, count_nonempty
 from callfront.schedules.oracle import Oracle
 from callfront.schedules.published import SIZES, SYMMETRIC, named_sampler
 from callfront.schedules.sampler import Sampler
 from callfront.schedules.search import MOST_GROUPS, MOST_PAIRS
+from callfront.schedules.teachers.teacher import Teacher
 
 MOST_ROUNDS = 1024
 MOST_BOUND_PAIRS, MOST_SAMPLER_PAIRS = 96, 64
 MOST_SCHEDULES, MOST_TABLE_ROWS = 10**9, 10**7
 MOST_ENTRIES = 50_000_000  # A mixture keeps every schedule's count law: 400 MB.
+
+
+def problem_of(given: Any) -> Teacher | Oracle:
+    """A matrix that declares its field, or that it holds parity checks, stands for its code."""
+    if not isinstance(given, Matrix):
+        if not isinstance(given, Teacher | Oracle):
+            raise wrong_type("schedule", given, "a Teacher or an Oracle")
+        return given
+    if given.field is None and not given.parity_check:
+        raise InputError(
+            "the rows of this matrix may be sequences or may generate a code; "
+            "give Teacher(matrix) or Teacher.code(matrix, field)"
+        )
+    return Teacher.code(given)
 
 
 def read_rounds(rounds: Any) -> int:
