@@ -4,7 +4,7 @@ BIN := .venv/bin
 .PHONY: demo test test-bounds lint site reference installs
 
 demo: .venv/runtime.stamp
-	$(BIN)/callfront plan examples/bank.json
+	$(BIN)/callfront plan examples/outage.csv --calls 2 --verifications 1
 
 test: .venv/dev.stamp
 	$(BIN)/pytest -q -rs -n auto --dist loadfile
