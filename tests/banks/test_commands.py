@@ -48,7 +48,7 @@ def test_a_bank_as_people_type_it(bank, text):
         ('{"target": ["1"]}', ['no "sources"']),
         ('{"target": ["1"], "sources": [], "feild": 3}', ["'feild' is unknown"]),
         ('{"target": ["1"], "sources": {"a": "1", "a": "0"}}', ["'a' appears twice"]),
-        ('{"target": ["1"], "sources": [], "version": 3}', ["upgrade"]),
+        ('{"target": ["1"], "sources": [], "version": 4}', ["upgrade"]),
         ('{"target": ["1"],\n "sources": ["1",]}', ["line 2, column"]),
         ("", ["empty"]),
     ],
@@ -66,6 +66,7 @@ def test_bad_usage_gets_one_line(command, bank):
     assert command("run", bank, "--call", "true", "--verify", "true").refused("holds a bank; give a saved plan")
 
 
+@pytest.mark.posix
 def test_an_input_is_never_overwritten(command, bank):
     (link := bank.with_name("link.json")).symlink_to(bank)
     assert command("plan", bank, "--out", link).refused("would replace")
@@ -89,6 +90,7 @@ def probe(code, *arguments):
     return subprocess.run([sys.executable, "-c", script, *arguments], capture_output=True, text=True).stderr.strip()
 
 
+@pytest.mark.posix
 def test_help_checking_and_running_load_no_numba(command, bank):
     plan, proof = bank.with_name("plan.json"), bank.with_name("proof.json")
     command("plan", bank, "--out", plan, "--certificate", proof)

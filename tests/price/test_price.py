@@ -235,9 +235,11 @@ def test_bad_questions_are_refused(task, options, words):
         cf.price(cf.Task(**{"sources": {"a": [0, 0, 1]}} | task), **options)
 
 
-def test_a_wide_bank_is_refused():
+def test_a_wide_bank_is_refused_only_where_its_table_is_needed():
+    bank = cf.Bank(["1" * 40], ["1" * 40])
+    assert cf.price(bank).expected_calls == 1
     with pytest.raises(cf.InputError, match="past the limit"):
-        cf.price(cf.Bank(["1" * 40], ["1" * 40]))
+        cf.price(bank, designed=True)
 
 
 @pytest.mark.parametrize("calls", [None, 2])

@@ -3,13 +3,16 @@
 from collections.abc import Mapping
 from typing import Any
 
+from callfront.api.bank_forms import audit_by_algebra, source_first_by_algebra
 from callfront.api.budget import under_reference
+from callfront.api.cutoffs import refuse_past_cutoff, refuse_tree_past_cutoff
 from callfront.banks.as_task import tabled
 from callfront.banks.bank import Bank
 from callfront.core.errors import InputError
 from callfront.core.numbers import count
 from callfront.policies.cascade import CascadePolicy
-from callfront.policies.tree import TreePolicy, VerifyNode
+from callfront.policies.portfolio import PortfolioPolicy
+from callfront.policies.tree import VerifyNode
 from callfront.search.driver import Driver
 from callfront.selection.cascade.audit import audit_cascade
 from callfront.tables.audit.auditing import Audit, audit_of
@@ -34,7 +37,8 @@ def audit(
     The information is Σ E[KL(K_t(· | Θ, history) ‖ K_t(· | history))] over the calls (*Verification with
     Transfer*, equation 3). `slack` compares it with R_n and with Lemma 3 under the prior `reference` (the task's
     by default), for success within `verifications` (by default the most that the policy makes). `task` may be a
-    small bank, and `policy` a result that holds one. The sums take one step for each world at each node that it
+    bank, on which a linear policy takes only a few row reductions, and `policy` a result that holds one.
+    On a table the sums take one step for each world at each node that it
     reaches; the slack takes as long as one point of `frontier`. If the time limit stops it, the bounds are weaker
     or some runs are `unfinished`.
 
@@ -47,15 +51,27 @@ def audit(
     >>> report.success, report.information, report.expected_calls, report.success_within
     (1.0, 1.0, 1.0, (0.0, 1.0))
     """
+    if isinstance(portfolio := getattr(policy, "policy", policy), PortfolioPolicy):
+        from callfront.api.portfolio import audit_portfolio
+
+        if any(option is not None for option in (verifications, reference, costs)):
+            raise InputError("verifications, reference and costs do not apply to a portfolio; leave them out")
+        with Driver(time_limit, threads) as driver:
+            return driver.deliver(audit_portfolio(task, portfolio, driver))  # type: ignore[arg-type]
     if isinstance(cascade := getattr(policy, "policy", policy), CascadePolicy) and isinstance(task, Task):
         if verifications is not None or reference is not None or wrong_answer_costs(costs, task):
             raise InputError("verifications, reference and costs of wrong answers do not apply here; leave them out")
         priced, prices, _ = read_all_costs(costs, task)
+        refuse_past_cutoff("audit", task, True, True, costs)
         with Driver(time_limit, threads) as driver:
             return driver.deliver(audit_cascade(priced, cascade, prices, driver))
-    table = tabled(task, "audit")
     if not slack and (verifications is not None or reference is not None):
         raise InputError("verifications and reference apply only to the slack; leave them out, or ask for it")
+    if isinstance(task, Bank) and reference is None:
+        with Driver(time_limit, threads) as driver:
+            if report := audit_by_algebra(task, policy, verifications, costs, slack):
+                return driver.deliver(report)
+    table = tabled(task, "audit", "under noise, for a reference, or for a policy that is not linear")
     if verifications is not None or reference is not None:
         table.task.refuse_counts(
             "the slack, which verifications and reference are for,",
@@ -67,6 +83,7 @@ def audit(
     if wrong_answer_costs(costs, table.task) and any(isinstance(node, VerifyNode) for node in tree.nodes):
         raise InputError("costs of wrong answers are for policies that verify nothing; leave them out")
     priced, prices, _ = read_all_costs(costs, table.task)
+    refuse_tree_past_cutoff("audit", task, tree, costs)
     with Driver(time_limit, threads) as driver:
         return driver.deliver(audit_of(priced, tree, prices, cap, reweighted, driver))
 
@@ -84,11 +101,14 @@ def source_first(task: Task | Bank, policy: Any) -> Reordered:
     >>> moved.before.expected_calls, moved.after.expected_calls, moved.after.success
     (0.2, 1.0, 1.0)
     """
-    table = tabled(task, "source_first")
+    if isinstance(task, Bank) and (found := source_first_by_algebra(task, policy)):
+        return found
+    table = tabled(task, "source_first", "under noise, or for a policy that is not linear")
     table.task.refuse_counts("source_first", "it would merge the repeated draws of a list")
     tree, costs, driver = table.as_tree(policy), read_costs(None, table.task), Driver()
+    refuse_tree_past_cutoff("source_first", task, tree)
     before = audit_of(table.task, tree, costs, None, None, driver)
-    if not isinstance(given := getattr(policy, "policy", policy), TreePolicy):  # A bank's plan already calls first.
+    if (given := getattr(policy, "policy", policy)).kind in ("linear", "likelihood"):  # These already call first.
         return Reordered(policy=given, before=before, after=before)
     moved = reordered(table.task, tree, before)
     return Reordered(

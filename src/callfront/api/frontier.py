@@ -3,9 +3,11 @@
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from fractions import Fraction
-from typing import Any
+from typing import TYPE_CHECKING, Any, overload
 
-from callfront.api.budget import reachable_success, read_points
+from callfront.api.budget import reachable_success, read_points, read_success
+from callfront.api.cutoffs import refuse_past_cutoff
+from callfront.banks.bank import Bank
 from callfront.core.errors import InputError, quoted
 from callfront.core.numbers import count, rational
 from callfront.core.wrong_type import wrong_type
@@ -16,12 +18,19 @@ from callfront.tables.frontier.questions import USUAL_GAP, Questions
 from callfront.tables.frontier.result import Frontier
 from callfront.tables.task import Task
 
+if TYPE_CHECKING:
+    from callfront.banks.frontier import BankFrontier
+
 _DEFAULT_POINTS = 50
 _TINY_CELLS = 500  # No product on such a table is large enough to start a thread.
 
 
-def frontier(
-    task: Task,
+@overload
+def frontier(task: Task, **keywords: Any) -> Frontier: ...
+@overload
+def frontier(task: Bank, **keywords: Any) -> "BankFrontier": ...
+def frontier(  # type: ignore[misc]
+    task: Task | Bank,
     *,
     verifications: int | None = None,
     success: float | Fraction | str | None = None,
@@ -33,7 +42,7 @@ def frontier(
     time_limit: float | None = None,
     threads: int | None = None,
     certificate: bool = False,
-) -> Frontier:
+) -> "Frontier | BankFrontier":
     """The least information that any source must give for a success within so many verifications.
 
     R_n(q, s) = min I(Θ; L) over channels from worlds to lists of n + 1 responses that cover the world with
@@ -48,13 +57,16 @@ def frontier(
 
     An optimal value has `lower` and `upper` at most `gap` bits apart. `sample` names a world in which to
     draw a list from the optimal channel. Unique answers take one sort. Otherwise the cost is that of a few
-    searches for a best list, which is exponential in n at worst.
+    searches for a best list, which is exponential in n at worst. A bank of any size has a closed form, and there
+    `sample` is a value of the target.
 
     >>> round(frontier(Task([0.8, 0.1, 0.1]), verifications=1, success=1).bits, 9)
     0.2
     """
     _check_task(task)
-    if certificate and task.cost is not None:
+    if certificate and isinstance(task, Bank):
+        raise InputError("a bank's frontier is a closed form, which has no certificate; leave that out")
+    if certificate and isinstance(task, Task) and task.cost is not None:
         raise InputError("the frontier ignores costs of responses, so it certifies no task with them; leave them out")
     if None not in (verifications, success, bits):
         raise InputError("verifications, success and bits are all given; leave out the one to find")
@@ -63,8 +75,23 @@ def frontier(
     if seed is not None and sample is None:
         raise InputError("seed applies only to a sample; name a world with sample, or leave seed out")
     cap = count("verifications", 0 if verifications is None else verifications)
-    row = None if sample is None else row_of(task, sample)
     coins = None if seed is None else count("seed", seed)
+    if isinstance(task, Bank):
+        from callfront.banks.frontier import bank_frontier, with_sample
+
+        wanted = None if success is None else read_success(success)
+        with Driver(time_limit, threads) as driver:
+            found = bank_frontier(
+                task,
+                None if verifications is None else cap,
+                None if success is None else 1.0 if wanted is None else float(wanted),
+                None if bits is None else _within("bits", bits, "0", "1e9"),
+                read_points(points, _DEFAULT_POINTS),
+                _within("gap", gap, "1e-9", "1"),
+            )
+            return driver.deliver(found if sample is None else with_sample(found, sample, coins))
+    refuse_past_cutoff("frontier", task, cap > 0 or (bits is not None and verifications is None), False)
+    row = None if sample is None else row_of(task, sample)
     target = reachable_success(task, "max" if success is None else success)
     with Driver(time_limit, threads) as driver, _one_matrix_thread(task):
         questions = Questions(task, _within("gap", gap, "1e-9", "1"), driver, certificate)
@@ -82,13 +109,12 @@ def frontier(
 
 
 def _check_task(task: Any) -> None:
-    if not isinstance(task, Task):
-        raise wrong_type("frontier", task, "a Task")
-    task.refuse_counts("frontier", "it would price knowing each draw's luck, which no source can tell")
+    if not isinstance(task, Task | Bank):
+        raise wrong_type("frontier", task, "a Task or a Bank")
+    if isinstance(task, Task):
+        task.refuse_counts("frontier", "it would price knowing each draw's luck, which no source can tell")
     if task.noisy_verifier:
-        raise InputError(
-            "the frontier holds for an exact verifier only; set the task's false_accept and false_reject to 0"
-        )
+        raise InputError("the frontier holds for an exact verifier only; set false_accept and false_reject to 0")
 
 
 def _within(name: str, value: Any, least: str, most: str) -> float:

@@ -5,7 +5,9 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
+from callfront.api.bank_forms import price_by_algebra
 from callfront.api.budget import ORDERS, reachable_success, read_cost_budget, read_success, task_options
+from callfront.api.cutoffs import refuse_past_cutoff
 from callfront.banks.as_task import tabled
 from callfront.banks.bank import Bank
 from callfront.core.arguments import choice
@@ -46,7 +48,7 @@ def price(
 
     It minimises E[Q] over policies with N ≤ `verifications` (0 by default) and P(accepted) ≥ `success`, which is
     at least R_n / log2(replies) (*Verification with Transfer*, Theorem 4). No `success` means the whole `curve`,
-    and `"max"` the highest reachable. `task` may be a small bank.
+    and `"max"` the highest reachable. `task` may be a bank of any size, which is priced from its profile.
 
     `designed` replaces the task's sources by the best yes/no ones: exactly up to 18 distinct worlds, in time 3^M,
     and by near-optimal codes beyond. `costs` maps a source's name, `"call"` or `"verification"` to a cost, and the
@@ -74,14 +76,22 @@ def price(
     >>> best.policy.route({}), round(best.expected_cost, 3)
     (('small', 'small', 'large'), 4.958)
     """
-    table = tabled(task, "price")
-    is_bank = table.problem is not table.task
     if not isinstance(designed, bool):
         raise InputError(f"designed is {quoted(designed)}; give true or false")
     if success is not None and budget is not None:
         raise InputError("both success and budget are given; keep one, and the other is found")
     given = {"thresholds": thresholds, "memory": memory, "least_leaf": least_leaf, "folds": folds}
     options = task_options({name: value for name, value in given.items() if value is not None}, certificate)
+    if isinstance(task, Bank):
+        if certificate and task.noisy:
+            raise InputError("the price of a bank with noise has no certificate; leave that out")
+        if not (designed or certificate or options.least_leaf or isinstance(options.folds, int)):
+            refuse_spreading("without a number of folds, a price", executor, checkpoint)
+            asked = verifications, calls, success, budget, order, costs
+            if result := price_by_algebra(task, *asked, time_limit, threads):
+                return result
+    table = tabled(task, "price", "for a certificate, a design, noise or costs of single sources")
+    is_bank = table.problem is not table.task
     priced, prices, response_costs = read_all_costs(costs, table.task)
     if wrong := wrong_answer_costs(costs, table.task):
         if verifications is not None and count("verifications", verifications):
@@ -111,6 +121,7 @@ def price(
         raise InputError("folds, least_leaf and costs of responses apply to a task, not to a bank; leave them out")
     refuse_unpriceable(priced, question)
     question = with_defaults(priced, question, verifications is not None)
+    refuse_past_cutoff("price", task, question.verifications != 0, question.calls != 0, costs)
     if not isinstance(question.folds, int):
         refuse_spreading("without a number of folds, a price", executor, checkpoint)
     with Driver(time_limit, threads) as driver, matrix_threads(threads if question.is_cascade(priced) else None):

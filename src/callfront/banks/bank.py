@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from callfront.banks.noise import read_noise, read_rate
 from callfront.core.documents import PathLike, document, write_json
 from callfront.core.errors import InputError, quoted
 from callfront.core.fields import Array, field_of
@@ -21,6 +22,10 @@ class Bank:
     `sources` may also map names to rows. `field` defaults to the one that the matrices declare, else 2. `offsets` has a
     constant for each source, which is added to its reply: over GF(2), a 1 marks an inverted source.
 
+    `noise` is the chance of a wrong reply, which is then any other element alike: one chance, or one for each source,
+    as a list or by name. With `repeat=False`, asking a source again gives the same reply. The verifier errs afresh each
+    time, at the rates `false_accept` and `false_reject`.
+
     >>> Bank(["1000", "0100"], {"left": "1010", "right": "0110", "mask": "0010"})
     <Bank over GF(2): 2 target rows and 3 sources, of width 4>
     """
@@ -28,7 +33,18 @@ class Bank:
     target: Array
     sources: Array
 
-    def __init__(self, target: Any, sources: Any, field: int | None = None, *, offsets: Any = None) -> None:
+    def __init__(
+        self,
+        target: Any,
+        sources: Any,
+        field: int | None = None,
+        *,
+        offsets: Any = None,
+        noise: Any = 0,
+        repeat: bool = True,
+        false_accept: Any = 0,
+        false_reject: Any = 0,
+    ) -> None:
         self.names: tuple[str, ...] | None = None
         if isinstance(sources, Mapping):
             self.names, sources = tuple(sources) or None, list(sources.values())
@@ -41,13 +57,28 @@ class Bank:
         if not self.target.size:
             raise InputError('the target is empty; give at least one row, such as ["1000"]')
         self.offsets = read_offsets(offsets, arithmetic, len(self.sources))
+        self.noise = read_noise(noise, self.names or range(len(self.sources)), self.field)
+        if not isinstance(repeat, bool | np.bool_):
+            raise InputError(f"repeat is {quoted(repeat)}; give true or false")
+        self.repeat = bool(repeat)
+        self.false_accept = read_rate("false_accept", false_accept)
+        self.false_reject = read_rate("false_reject", false_reject)
+
+    @property
+    def noisy_verifier(self) -> bool:
+        return bool(self.false_accept or self.false_reject)
+
+    @property
+    def noisy(self) -> bool:
+        """Whether any source errs, or the verifier does."""
+        return self.noisy_verifier or bool(self.noise.any())
 
     def name(self, source: int) -> str | int:
         """What a source is called: its name, or its index where it has none."""
         return source if self.names is None else self.names[source]
 
     def replies(self, latent: Array) -> Array:
-        """What every source replies, for each row of `latent`.
+        """What every source replies when it does not err, for each row of `latent`.
 
         >>> Bank(["10"], ["10", "11"], offsets=[1, 0]).replies(np.array([[1, 0]])).tolist()
         [[0, 1]]
@@ -75,7 +106,12 @@ class Bank:
     def to_json(self) -> Json:
         target, sources = (stored_rows(rows, field_of(self.field)) for rows in (self.target, self.sources))
         named = sources if self.names is None else dict(zip(self.names, sources, strict=True))
-        return document("bank", field=self.field, target=target, sources=named) | stored_offsets(self.offsets)
+        data = document("bank", field=self.field, target=target, sources=named) | stored_offsets(self.offsets)
+        if not self.noisy:  # The file then stays in a version that earlier releases read.
+            return data
+        rates = self.noise.tolist()
+        errors = {"repeat": self.repeat, "false_accept": self.false_accept, "false_reject": self.false_reject}
+        return data | {"version": 3, "noise": rates[0] if len(set(rates)) == 1 else rates} | errors
 
     def save(self, path: PathLike) -> None:
         write_json(path, self.to_json())
@@ -83,8 +119,15 @@ class Bank:
     def __repr__(self) -> str:
         return (
             f"<Bank over GF({self.field}): {len(self.target)} target rows and {len(self.sources)} sources, "
-            f"of width {self.target.shape[1]}>"
+            f"of width {self.target.shape[1]}{', with noise' if self.noisy else ''}>"
         )
+
+
+def guessing_policy(bank: Bank) -> LinearPolicy:
+    """The policy that needs no row reduction: output the zero target, which every bank can have."""
+    field = field_of(bank.field)
+    nothing = np.zeros((0, len(bank.target)), field.dtype)
+    return LinearPolicy(field, (), nothing, nothing, nothing[:, :0], 0, bank.offsets[:0])
 
 
 def linear_policy(bank: Bank, sources: Sequence[int], verifications: int) -> LinearPolicy:

@@ -9,9 +9,7 @@ from functools import partial
 from itertools import accumulate
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from callfront.banks.bank import Bank, linear_policy
+from callfront.banks.bank import Bank, guessing_policy, linear_policy
 from callfront.banks.heuristics.baselines import BASELINES, run_baseline, start_from_baselines
 from callfront.banks.heuristics.orders import random_basis_order
 from callfront.core import memory
@@ -19,14 +17,12 @@ from callfront.core.arguments import choice
 from callfront.core.budget import Budget
 from callfront.core.documents import certificate_of
 from callfront.core.errors import InputError
-from callfront.core.fields import field_of
 from callfront.core.numbers import readable
 from callfront.linear.bounds import ProfileBounds
 from callfront.linear.direct_sums import search_parts
 from callfront.linear.elimination import ReductionStopped, stoppable
 from callfront.linear.pair import Pair
 from callfront.linear.selection import ProfileSearch, Question
-from callfront.policies.linear import LinearPolicy
 from callfront.policies.policy import PolicyResult
 from callfront.search.driver import TIME_LIMIT, Driver
 
@@ -188,15 +184,13 @@ def _plan(bank: Bank, budget: Budget, method: str, driver: Driver, certify: bool
 
 
 def _guess_only(bank: Bank, budget: Budget, driver: Driver) -> BankPlan:
-    """The plan that needs no row reduction: output the zero target, which every bank can have."""
-    field, (k, width) = field_of(bank.field), bank.target.shape
-    nothing = np.zeros((0, k), field.dtype)
-    success = Fraction(1, field.size ** min(k, width))  # At least, since the target's rank is at most that.
+    """The plan for a stop that came before the first row reduction ended."""
+    success = Fraction(1, bank.field ** min(bank.target.shape))  # At least, since the target's rank is at most that.
     lower, upper = (success, Fraction(1)) if budget.objective == "success" else (0, None)
     return BankPlan(
         status="bounded",
         stopped=driver.stopped,
-        policy=LinearPolicy(field, (), nothing, nothing, nothing[:, :0], 0, bank.offsets[:0]),
+        policy=guessing_policy(bank),
         success=success,
         calls=0,
         verifications=0,

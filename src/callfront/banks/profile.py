@@ -9,6 +9,7 @@ from callfront.banks.heuristics.baselines import start_from_baselines
 from callfront.banks.planning import require_room
 from callfront.core import memory
 from callfront.core.documents import certificate_of
+from callfront.core.errors import InputError
 from callfront.core.results import SearchResult
 from callfront.linear.bounds import ProfileBounds
 from callfront.linear.direct_sums import search_profile
@@ -30,6 +31,8 @@ class Profile(SearchResult):
 
 
 def profile_bank(bank: Bank, driver: Driver, certify: bool) -> Profile:
+    if certify and bank.noisy:
+        raise InputError("a profile ignores noise, so it certifies no bank that has any; leave one of them out")
     require_room(bank)
     try:
         with stoppable(driver):

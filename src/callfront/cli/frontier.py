@@ -12,7 +12,7 @@ from callfront.cli.shared import Certificate, Output, Success, answer
 
 
 def command(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A task.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A task or a bank.")],
     verifications: Annotated[int | None, typer.Option(metavar="N", help="Cap on verifications.")] = None,
     success: Success = None,
     bits: Annotated[str | None, typer.Option(metavar="B", help="The information that a source gives.")] = None,
@@ -25,7 +25,9 @@ def command(
     ] = "1e-7",
     sample: Annotated[
         str | None,
-        typer.Option(metavar="WORLD", help="Draw a list of responses from the optimal source in this world."),
+        typer.Option(
+            metavar="WORLD", help="Draw a list of responses from the optimal source in this world, or for this target."
+        ),
     ] = None,
     seed: Annotated[int | None, typer.Option(metavar="N", help="The random seed for --sample.")] = None,
     certificate: Certificate = None,
@@ -41,7 +43,7 @@ def command(
     which is max by default.
     """
 
-    task = reading.load(file, "Task")
+    task = reading.load(file, "Task", "Bank")
     answer(
         lambda: cf.frontier(
             task,

@@ -11,7 +11,7 @@ from callfront.cli.shared import Certificate, Output, PolicyOut, Success, answer
 
 _METHODS = (
     "For a bank: exact, lookahead-1, -2 or -4 (each also with -restarts), random-bases, one-exchange, "
-    "two-exchange or whole-basis. [default: exact]"
+    "two-exchange or whole-basis. For one with noise: exact or likelihood. [default: exact, where it is in reach]"
 )
 
 

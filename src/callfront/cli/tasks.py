@@ -20,7 +20,7 @@ TaskFile = Annotated[Path, typer.Argument(metavar="FILE", help="A task or a bank
 TaskFiles = Annotated[
     list[Path],
     typer.Argument(
-        metavar="FILE...", help="A task or a bank, or several models' logs or their folder; - is standard input."
+        metavar="FILE", help="A task or a bank, or several models' logs or their folder; - is standard input."
     ),
 ]
 PolicyFile = Annotated[Path, typer.Argument(metavar="POLICY", help="A policy, as saved with --out.")]
@@ -152,6 +152,10 @@ class Reading:
             help="Whether labels such as Red and red are one value or two.",
             rich_help_panel="Input",
         ),
+    ] = None
+    noise: Annotated[
+        str | None,
+        typer.Option(metavar="P", help="The chance that a bank's source replies wrongly.", rich_help_panel="Noise"),
     ] = None
     repeat: Repeat = None
     false_accept: FalseAccept = None

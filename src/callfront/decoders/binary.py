@@ -60,6 +60,8 @@ def require_binary(verb: str, bank: object) -> None:
         raise wrong_type(verb, bank, "a Bank")
     if bank.field != 2:
         raise InputError(f"the bank is over GF({bank.field}), but decoders read and write bits; give a binary bank")
+    if bank.noisy:
+        raise InputError(f"the bank has noise, but {verb} takes labels and verdicts as exact; give it without noise")
 
 
 def as_numbers(bits: Array) -> Array:

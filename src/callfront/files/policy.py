@@ -7,7 +7,7 @@ from callfront.core.errors import InputError, quoted
 from callfront.policies.policy import Policy
 
 # Each is a module of `policies` with a `from_json`.
-_KINDS = ("cascade", "likelihood", "linear", "tree")
+_KINDS = ("cascade", "likelihood", "linear", "portfolio", "staged", "tree")
 
 
 def policy_from_json(data: Any) -> Policy:

@@ -87,21 +87,38 @@ class LikelihoodPolicy(Policy):
     sums: Array  # Basis sources × redundant sources.
     channel: Channel  # For the basis, then the redundant sources.
     offsets: Array  # In the same order: 1 for a source whose replies are inverted.
+    accepts: int = 1  # The acceptances after which a candidate is output. More than one suits a verifier that errs.
+    rejects: int = 1  # The rejections after which it is dropped.
 
     @property
     def sources(self) -> tuple[Any, ...]:
         return self.basis.sources + self.redundant
+
+    @property
+    def repeats_a_label(self) -> bool:
+        """Whether some call is a repeat, or to a source that the others determine."""
+        return int(self.channel.repeats.sum()) > len(self.basis.sources)
+
+    @property
+    def stops_at_a_pass(self) -> bool:
+        return self.accepts == 1
 
     def steps(self, coins: random.Random) -> Steps:
         ones = np.zeros(len(self.sources), np.int64)
         for index, source in enumerate(self.sources):
             for _ in range(self.channel.repeats[index]):
                 ones[index] += self.basis.element(source, (yield Call(source)))
-        for spent, candidate in enumerate(self.candidates(ones)):
-            if spent == self.basis.verifications:
-                return Output(candidate, verified=False)
-            if (yield Verify(candidate)):
-                return Output(candidate, verified=True)
+        left = self.basis.verifications
+        for candidate in self.candidates(ones):
+            accepted = rejected = 0
+            while rejected < self.rejects:
+                if not left or accepted == self.accepts:
+                    return Output(candidate, verified=accepted > 0)
+                left -= 1
+                if (yield Verify(candidate)):
+                    accepted += 1
+                else:
+                    rejected += 1
         return Output(candidate, verified=False, notes=("the verifier rejected every likely answer, this one too",))
 
     def candidates(self, ones: Array) -> Iterator[tuple[int, ...]]:
@@ -162,11 +179,13 @@ class LikelihoodPolicy(Policy):
     def content(self) -> Json:
         content = self.basis.content()
         del content["checks"], content["field"]
+        verdicts = {"version": 3, "accepts": self.accepts, "rejects": self.rejects}
         return content | {
             "redundant": list(self.redundant),
             "sums": [column.nonzero()[0].tolist() for column in self.sums.T],
             **{name: values.tolist() for name, values in self.channel._asdict().items()},
             **stored_offsets(self.offsets),
+            **(verdicts if max(self.accepts, self.rejects) > 1 else {}),
         }
 
     def __eq__(self, other: object) -> bool:
@@ -182,7 +201,9 @@ class LikelihoodPolicy(Policy):
 
 def from_json(data: Json) -> LikelihoodPolicy:
     own = ("redundant", "sums", *Channel._fields)
-    content = content_of(data, ("kind", "sources", "gains", "free", "verifications", "offsets", *own), newest=2)
+    shared = ("kind", "sources", "gains", "free", "verifications", "offsets")
+    content = content_of(data, (*shared, *own, "accepts", "rejects"), newest=3)
+    accepts, rejects = (count(key, content.pop(key, 1), 1) for key in ("accepts", "rejects"))
     offsets = content.pop("offsets", None)
     lists = {key: content.pop(key, None) for key in own}
     basis = linear.from_json(content | {"field": 2, "checks": []})
@@ -198,7 +219,8 @@ def from_json(data: Json) -> LikelihoodPolicy:
         np.array(_listed(lists, "flip_rates", size, lambda rate: type(rate) in (int, float) and 0 <= rate <= 0.5)),
         np.array(_listed(lists, "row_doubts", size, lambda doubt: type(doubt) in (int, float) and 0 <= doubt <= 1)),
     )
-    return LikelihoodPolicy(basis, tuple(redundant), sums, channel, read_offsets(offsets, basis.field, size))
+    offsets = read_offsets(offsets, basis.field, size)
+    return LikelihoodPolicy(basis, tuple(redundant), sums, channel, offsets, accepts, rejects)
 
 
 def _listed(content: Json, key: str, size: int | None, allowed: Any) -> list[Any]:

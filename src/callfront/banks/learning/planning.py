@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,12 @@ from callfront.banks.learning.base_sets import reliable_sets
 from callfront.banks.learning.evidence import Evidence
 from callfront.banks.learning.extra_calls import likelihood_policy
 from callfront.banks.learning.learned import Learned
-from callfront.banks.learning.noisy_plans import NoisyPlanner
+from callfront.banks.learning.noisy_plans import Choice, NoisyPlanner
 from callfront.banks.learning.success import Curve
 from callfront.banks.planning import BudgetSplitter, plan_bank
 from callfront.core.budget import Budget
 from callfront.core.errors import InputError, place
+from callfront.core.fields import Array
 from callfront.linear.bounds import ProfileBounds
 from callfront.linear.pair import Pair
 from callfront.linear.selection import ProfileSearch, whole_profile
@@ -27,6 +29,7 @@ from callfront.search.threads import matrix_threads
 
 NOISY = "a plan under noise is not proved best"
 NEARLY_SURE = 0.99  # Stands for the highest success, which noise puts out of reach of any short plan.
+_MANY = 2**20
 _EXACT_WORK = 1e8  # Cycles that the exact search spends on the fitted bank, to suggest base sets and to give a bound.
 
 
@@ -92,25 +95,63 @@ def _by_span(
     return parts | {"fitted_success": success, "status": "bounded", "stopped": driver.stopped or NOISY}
 
 
+class LikelihoodSearch:
+    """The planner for a binary bank under noise, and `known` bounds on the profile of any bank without its noise."""
+
+    def __init__(self, bank: Bank, channel: Channel, reliability: Array, driver: Driver) -> None:
+        self._bank, self._channel, self._reliability, self._driver = bank, channel, reliability, driver
+        pair, self.rank = Pair.of_bank(bank.target, bank.sources, bank.field)
+        self.known = ProfileBounds(pair)
+        ProfileSearch(self.known).run(driver, whole_profile, lambda: "searching the bank without noise", _EXACT_WORK)
+
+    def best(self, budget: Budget, wanted: float) -> Choice | None:
+        return self._planner.best(budget, wanted)
+
+    def confirmed(self, budget: Budget, wanted: float) -> Choice | None:
+        return self._planner.confirmed(budget, wanted)
+
+    def most_successful(self, budget: Budget) -> Choice:
+        """The best plan found under the budget's caps, with as many calls as help if it has no cap on them."""
+        calls = _MANY if budget.calls is None else budget.calls
+        verifications = _MANY if budget.verifications is None else budget.verifications
+        choice = self.best(Budget(objective="success", calls=calls, verifications=verifications), 1.0)
+        assert choice is not None
+        return choice
+
+    @cached_property
+    def _planner(self) -> NoisyPlanner:
+        def stop() -> bool:
+            return self._driver.should_stop(lambda: "choosing further calls")
+
+        hints = map(self.known.subset, range(self.known.top + 1))
+        bases = reliable_sets(Columns(self._bank), self._reliability, hints, stop)
+        return NoisyPlanner(self._bank, self.rank, bases, self._channel, stop)
+
+
+def plan_fields(bank: Bank, choice: Choice) -> dict[str, Any]:
+    """What every plan by likelihood says about its policy."""
+    policy = choice.curve.verifying(choice.verifications)
+    indices = {bank.name(index): index for index in range(len(bank.sources))}
+    called = sorted(zip(map(indices.__getitem__, policy.sources), policy.channel.repeats.tolist(), strict=True))
+    return {
+        "policy": policy,
+        "calls": choice.calls,
+        "verifications": choice.verifications,
+        "sources": tuple(index for index, _ in called),
+        "repeats": tuple(times for _, times in called),
+    }
+
+
 def _by_likelihood(learned: Learned, bank: Bank, budget: Budget, driver: Driver) -> dict[str, Any]:
     """The best plan found under the fitted noise, as fields of a `LearnedPlan`."""
-
-    def stop() -> bool:
-        return driver.should_stop(lambda: "choosing further calls")
-
-    pair, k = Pair.of_bank(bank.target, bank.sources, bank.field)
-    known, asked = ProfileBounds(pair), _allowing(budget, learned.evidence.coverage, learned)
+    channel, asked = learned.channel(), _allowing(budget, learned.evidence.coverage, learned)
+    planner = LikelihoodSearch(bank, channel, np.array(learned.reliability), driver)
+    known, k = planner.known, planner.rank
     splitter = BudgetSplitter(asked, 2, k, known.top)
-    ProfileSearch(known).run(driver, whole_profile, lambda: "searching the fitted bank", _EXACT_WORK)
-    bases = reliable_sets(Columns(bank), np.array(learned.reliability), map(known.subset, range(known.top + 1)), stop)
-    channel = learned.channel()
-    planner = NoisyPlanner(bank, bases, channel.flip_rates, channel.row_doubts, stop)
     wanted = NEARLY_SURE if asked.success is None else float(asked.success)
     choice = planner.best(asked, wanted)
     if choice is None:
-        limit = {"calls": 2**20, "verifications": budget.verifications or 0}
-        highest = planner.best(Budget(objective="success", **limit))  # type: ignore[arg-type]
-        assert highest is not None
+        highest = planner.most_successful(Budget(objective="success", verifications=budget.verifications or 0))
         if asked.success is not None:
             remedy = "ask for less, or allow more"
             if driver.stopped:
@@ -125,28 +166,12 @@ def _by_likelihood(learned: Learned, bank: Bank, budget: Budget, driver: Driver)
         choice = planner.best(asked, wanted) or highest
     # Noise can only hurt, so the fitted bank's noiseless bound holds.
     if budget.objective == "success":
-        sure = choice.base.all_correct * (
-            min(choice.verifications + 1, choice.curve.class_size) / choice.curve.class_size
-        )
-        bounds = [min(sure, choice.success), max(choice.success, float(splitter.bounds(known.lower)[0]))]
+        bounds = [choice.proved_success, max(choice.success, float(splitter.bounds(known.lower)[0]))]
     else:
         noiseless = BudgetSplitter(replace(asked, success=Fraction(max(0, wanted - 1e-9))), 2, k, known.top)
         bounds = [noiseless.bounds(known.lower)[0], choice.loss[0]]  # type: ignore[list-item]
-    policy = choice.curve.policy
-    indices = {bank.name(index): index for index in range(len(bank.sources))}
-    called = sorted(zip(map(indices.__getitem__, policy.sources), policy.channel.repeats.tolist(), strict=True))
-    return {
-        "status": "bounded",
-        "stopped": driver.stopped or NOISY,
-        "policy": policy.verifying(choice.verifications),
-        "fitted_success": choice.success,
-        "calls": choice.calls,
-        "verifications": choice.verifications,
-        "sources": tuple(index for index, _ in called),
-        "repeats": tuple(times for _, times in called),
-        "lower": bounds[0],
-        "upper": bounds[1],
-    }
+    claims = {"status": "bounded", "stopped": driver.stopped or NOISY, "fitted_success": choice.success}
+    return plan_fields(bank, choice) | claims | {"lower": bounds[0], "upper": bounds[1]}
 
 
 def _allowing(budget: Budget, kept: float, learned: Learned) -> Budget:

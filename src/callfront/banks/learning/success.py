@@ -1,5 +1,7 @@
 """The success of a plan under noise, for every number of verifications."""
 
+import math
+from collections.abc import Callable
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -8,6 +10,8 @@ import numpy as np
 from callfront.core.fields import Array
 from callfront.policies.likelihood import LikelihoodPolicy
 
+NEGLIGIBLE = 1e-6  # Success that is not worth another call or verification.
+_RESAMPLES = 24
 _DRAWS, _DECODED = 16384, 512  # The most error patterns that are drawn, and the most different ones that are decoded.
 
 
@@ -21,6 +25,13 @@ class Curve(NamedTuple):
     def of(cls, policy: LikelihoodPolicy) -> "Curve":
         return cls(policy, _class_masses(policy))
 
+    @classmethod
+    def resampled(cls, policy: LikelihoodPolicy, stop: Callable[[], bool]) -> "Curve":
+        """From more samples than `of` takes, and other ones: those flatter a policy that was chosen on them."""
+        samples = [_class_masses(policy, seed) for seed in range(1, _RESAMPLES + 1) if seed == 1 or not stop()]
+        longest = max(map(len, samples))
+        return cls(policy, np.mean([np.pad(masses, (0, longest - len(masses))) for masses in samples], axis=0))
+
     @property
     def class_size(self) -> int:
         return 1 << len(self.policy.basis.free)
@@ -31,17 +42,33 @@ class Curve(NamedTuple):
             1.0, float(self.masses[:whole].sum() + self.masses[whole : whole + 1].sum() * (part / self.class_size))
         )
 
-    def verifications(self, success: float) -> int | None:
-        """The fewest that reach `success`, if any do."""
+    def without_errors(self, verifications: int) -> float:
+        """The success if the target is in the likeliest class."""
+        return min(verifications + 1, self.class_size) / self.class_size
+
+    def useful(self, allowed: int) -> int:
+        """So many verifications, or fewer if the rest would add next to nothing."""
+        size = self.class_size
+        most = min(allowed, len(self.masses) * size - 1)
+        success = self.success(most)
+        enough = self.verifications(success * (1 - NEGLIGIBLE)) if success > 0.5 else None
+        return most if enough is None or enough < size - 1 else min(most, enough // size * size + size - 1)
+
+    def verifying(self, verifications: int) -> LikelihoodPolicy:
+        return self.policy.verifying(verifications)
+
+    def verifications(self, success: float, limit: float = math.inf) -> int | None:
+        """The fewest that reach `success`, if any up to `limit` do."""
         reached = self.masses.cumsum()
         whole = int(np.searchsorted(reached, success - 1e-12))
         if whole == len(reached):
             return None
         share = (success - 1e-12 - (reached[whole] - self.masses[whole])) / self.masses[whole]
-        return max(0, whole * self.class_size - int(-Fraction(share) * self.class_size // 1) - 1)
+        fewest = max(0, whole * self.class_size - int(-Fraction(share) * self.class_size // 1) - 1)
+        return fewest if fewest <= limit else None
 
 
-def _class_masses(policy: LikelihoodPolicy) -> Array:
+def _class_masses(policy: LikelihoodPolicy, seed: int = 0) -> Array:
     """The chance that the target is in the decoder's first class, its second, and so on.
 
     The code is linear, so the true labels may be taken as zero. Errors are drawn by importance sampling, at raised
@@ -49,10 +76,12 @@ def _class_masses(policy: LikelihoodPolicy) -> Array:
     independent sources all replies have the same posterior, and nothing needs to be sampled.
     """
     channel, patterns, size = policy.channel, policy.patterns, len(policy.sums)
-    if channel.repeats.sum() == size:
+    if not channel.flip_rates.any() and not channel.row_doubts.any():
+        return np.ones(1)
+    if not policy.repeats_a_label:
         return patterns.coverage * -np.sort(-policy.posterior(np.zeros((1, size), np.int64))[0])
     chances, sources = channel.wrong_votes(), np.arange(len(channel.repeats))
-    draws = np.random.default_rng(0)
+    draws = np.random.default_rng(seed)
     tilt = max(1.0, 1.5 / (1 - chances[:, 0]).sum())
     tilted = chances * np.where(np.arange(chances.shape[1]) > 0, tilt, 1)
     tilted /= tilted.sum(axis=1, keepdims=True)

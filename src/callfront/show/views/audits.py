@@ -69,7 +69,7 @@ def reordered_view(result: "Reordered", worlds: Sequence[Any] | None = None) -> 
     return View(
         answer=f"With every call first, success is {number(after.success)} in {number(after.expected_calls)} "
         f"expected calls, against {number(before.success)} in {number(before.expected_calls)} before.",
-        summary=[] if is_tree else ["The plan already calls first."],
+        summary=[] if is_tree or before != after else ["The plan already calls first."],
         status=finish_status(before.stopped or after.stopped, "the bounds are weaker for it"),
         figures=figures,
         tables=tables,

@@ -63,7 +63,10 @@ def profile_view(result: "Profile") -> View:
             ),
             steps.sampled(40),
         ],
-        notes=methods_note(result.methods),
+        notes=[
+            *methods_note(result.methods),
+            *(["This ignores the bank's noise, which plan allows for."] if bank.noisy else []),
+        ],
     )
 
 

@@ -16,10 +16,12 @@ from callfront.tables.frontier.result import Frontier
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+    from callfront.banks.frontier import BankFrontier
     from callfront.tables.price.results import Price
 
 _FIGURES = 7  # Significant digits of a bound: the default gap between the bounds is below the sixth.
 _FIRST_ROWS = 256
+_DRAWN_POINTS = 50
 
 
 def frontier_view(result: Frontier) -> View:
@@ -53,7 +55,38 @@ def frontier_view(result: Frontier) -> View:
     )
 
 
-def _answer(result: Frontier, checks: str) -> str:
+def bank_frontier_view(result: "BankFrontier") -> View:
+    from callfront.banks.frontier import curve_of
+
+    checks, size = counted(result.verifications, "verification"), result._problem.field
+    summary = [] if result.curve is None else ["That is the end of the curve below."]
+    if result.sample is not None:
+        summary.append(f"Sampled list: {listed(result.sample, None)}")
+    table = Table.of_fields("frontier", "The least information", result.curve or [result], "success", "bits")
+
+    def draw(ax: "Axes") -> None:
+        curve = result.curve or curve_of(size**result.target_rank, result.verifications, _DRAWN_POINTS)
+        successes, bits = [point.success for point in curve], [point.bits for point in curve]
+        line(ax, successes, bits, INK, "information", marker="o" if len(curve) == 1 else "", linewidth=2)
+        if result.curve is None:
+            line(ax, [result.success], [result.bits], RED, "this result", marker="D", markersize=6, linewidth=0)
+        frame(ax, "success", "bits")
+        legend(ax)
+
+    return View(
+        answer=_answer(result, checks),
+        summary=summary,
+        status=search_status(result, ""),
+        figures=[Figure("frontier", f"What each success costs with {checks}.", draw)],
+        tables=[table.sampled() if result.curve else table],
+        notes=[
+            f"Without a source, success is {number(result.unaided)}, among {size}^{result.target_rank} answers.",
+            "These bits price an ideal source, not the bank's own.",
+        ],
+    )
+
+
+def _answer(result: "Frontier | BankFrontier", checks: str) -> str:
     proved, success = result.status == "optimal", number(result.success)
     if result.success_upper is not None:
         reach = success if proved else between(result.success, result.success_upper)

@@ -10,8 +10,7 @@ import numpy as np
 from callfront.core.errors import InputError, quoted
 from callfront.core.numbers import rational
 from callfront.core.results import Record
-from callfront.policies.policy import PolicyResult
-from callfront.policies.tree import TreePolicy
+from callfront.policies.policy import Policy, PolicyResult
 from callfront.tables.costs import Costs
 from callfront.tables.results import Thresholds
 
@@ -58,10 +57,10 @@ class PricePoint(Record):
     bits: float | None  # R_n at this success; None for a cascade, or if a stop left it unproved.
     information_bound: float | None  # Theorem 4(i): no policy with this success makes fewer expected calls.
     held_out: HeldOutPrice | None = None
-    _build: Callable[[], TreePolicy] = field(repr=False, compare=False)
+    _build: Callable[[], Policy] = field(repr=False, compare=False)
 
     @cached_property
-    def policy(self) -> TreePolicy:
+    def policy(self) -> Policy:
         return self._build()
 
 
@@ -69,7 +68,7 @@ class PricePoint(Record):
 class Price(PolicyResult):
     """The fields of `PricePoint` for the success asked for, or for the curve's last corner."""
 
-    policy: TreePolicy
+    policy: Policy  # A tree, or for a bank a linear or staged policy.
     success: float
     expected_calls: float
     expected_verifications: float

@@ -1,0 +1,1 @@
+"""Plans for a bank whose noise is known."""

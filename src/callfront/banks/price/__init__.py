@@ -1,0 +1,1 @@
+"""The price of a bank in expected calls, from its profile."""
