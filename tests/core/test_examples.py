@@ -35,3 +35,14 @@ def test_the_shell_completes_verbs_and_options(command, monkeypatch):
         monkeypatch.setenv("COMP_WORDS", words)
         monkeypatch.setenv("COMP_CWORD", str(words.count(" ")))
         assert command().out.split() == [expected]
+
+
+def test_a_clustered_bank_has_the_dimension_asked_for(command, tmp_path):
+    for dimension in range(3):
+        bank = cf.generate("clustered", target=2, nuisance=6, sources=600, dimension=dimension)
+        counts = np.unique(bank.sources, axis=0, return_counts=True)[1]
+        assert np.count_nonzero(counts > 10) == 2 ** (2 + dimension)  # The rows inside the cluster recur most.
+    command("generate", "clustered", "--dimension", 4, "--out", tmp_path / "bank.json")
+    assert cf.load(tmp_path / "bank.json").to_json() == cf.generate("independent").to_json()
+    assert cf.generate("clustered").to_json() == cf.generate("clustered", dimension=2).to_json()
+    assert command("generate", "clustered", "--dimension", 5).refused("dimension is 5", "nuisance has 4")

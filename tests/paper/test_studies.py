@@ -36,9 +36,18 @@ def test_times_and_the_peers_column_are_never_judged(quick):
     assert len(rows) > 20 and {row.verdict for row in rows} == {"quoted"}
 
 
-def test_most_seeded_values_agree_and_the_clustered_banks_are_reported_to_differ(quick):
+def test_most_seeded_values_agree(quick):
     assert quick.agrees > 8 * quick.differs
-    assert "clustered: mean optimal total C*" in [row.what for _, row in quick.with_verdict("differs")]
+
+
+@pytest.mark.parametrize(
+    ("name", "what"), [("study-p2", "clustered: mean optimal total C*"), ("study-r3", "mean clean cap C*")]
+)
+def test_the_inferred_cluster_fits_the_papers_total_best_and_is_said_to_be_inferred(quick, name, what):
+    (rows,) = (item.rows for item in quick.items if item.name == name)
+    (ours,) = (row for row in rows if row.what == what)
+    others = [abs(float(row.ours) - float(row.theirs)) for row in rows if "if the cluster had" in row.what]
+    assert "inferred" in ours.note and abs(float(ours.ours) - float(ours.theirs)) < min(others)
 
 
 def test_an_item_depends_on_its_seed_and_not_on_its_company(quick):

@@ -22,12 +22,18 @@ class Labelled(NamedTuple):
 
 def independent(target: int = 16, nuisance: int = 4, sources: int = 48, field: int = 2, seed: int = 0) -> Bank:
     """Uniformly random sources, in scrambled coordinates."""
-    return _random_bank(target, nuisance, sources, field, seed, 0.0)
+    return _random_bank(target, nuisance, sources, field, seed, nuisance)
 
 
-def clustered(target: int = 16, nuisance: int = 4, sources: int = 48, field: int = 2, seed: int = 0) -> Bank:
-    """Like `independent`, but two sources in three carry only the first half of the nuisance."""
-    return _random_bank(target, nuisance, sources, field, seed, 2 / 3)
+def clustered(
+    target: int = 16, nuisance: int = 4, sources: int = 48, field: int = 2, seed: int = 0, dimension: int | None = None
+) -> Bank:
+    """Like `independent`, but two sources in three carry only `dimension` dimensions of nuisance: half, by default."""
+    nuisance = count("nuisance", nuisance)
+    inside = nuisance // 2 if dimension is None else count("dimension", dimension)
+    if inside > nuisance:
+        raise InputError(f"the cluster's dimension is {inside} but the nuisance has {nuisance}; give no more than that")
+    return _random_bank(target, nuisance, sources, field, seed, inside)
 
 
 def coded(seed: int = 0) -> Bank:
@@ -96,11 +102,11 @@ def _shape(target: int, nuisance: int, sources: int) -> tuple[int, int]:
     return target, width
 
 
-def _random_bank(target: int, nuisance: int, sources: int, size: int, seed: int, share_clustered: float) -> Bank:
+def _random_bank(target: int, nuisance: int, sources: int, size: int, seed: int, cluster_dimension: int) -> Bank:
     (k, width), field = _shape(target, nuisance, sources), field_of(size)
     draws = np.random.default_rng(count("seed", seed))
     rows = draws.integers(field.size, size=(sources, width)).astype(field.dtype)
-    rows[draws.random(sources) < share_clustered, k + nuisance // 2 :] = 0
+    rows[draws.random(sources) < 2 / 3, k + cluster_dimension :] = 0
     return _scrambled(np.concatenate((np.eye(k, width, dtype=field.dtype), rows)), k, field, draws)
 
 

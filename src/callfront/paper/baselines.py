@@ -11,8 +11,8 @@ import callfront as cf
 from callfront.banks.families import labels_of
 from callfront.paper.intervals import SHARE, seeded_count, seeded_ends, seeded_mean
 from callfront.paper.item import Parts, Setting, timed
-from callfront.paper.rows import OTHER_MACHINE, common_value, exact, holds, paper_only, quoted, unjudged
-from callfront.paper.trials import CLUSTERS, drawn_trial, learn_span, widest_cluster_total
+from callfront.paper.rows import OTHER_MACHINE, common_value, exact, holds, paper_only, quoted
+from callfront.paper.trials import CLUSTERS, drawn_trial, learn_span, other_clusters
 
 _THEIR_BANKS = {"independent": 16, "clustered": 16, "coded": 8}
 _SHAPE, _SPARE_EXAMPLES = (16, 4, 48), 12
@@ -108,7 +108,7 @@ def study_p2(setting: Setting) -> Parts:
         yield seeded_mean(f"{family}: mean optimal total C*", total, size, [one.total for one in group], note=CLUSTERS)
         losses = [one.lookahead == 1 > one.two_exchange[0] for one in group]
         yield seeded_count(f"{family}: lookahead-1 beats two-exchange, of {size}", lost, size, losses)
-    yield unjudged("clustered in h − 1 dimensions instead: C*", "17.6875", widest_cluster_total(setting, _SHAPE, 1))
+    yield from other_clusters(setting, _SHAPE, 1, "17.6875")
     coded = [one for one in banks["coded"] if one.recovered]
     for what, theirs, values in (
         ("joint rank", 17, {one.rank for one in coded}),

@@ -23,7 +23,7 @@ from callfront.paper.trials import (
     drawn_trial,
     learn_span,
     majority,
-    widest_cluster_total,
+    other_clusters,
 )
 
 _THEIR_BANKS, _EXAMPLES = 24, 18
@@ -187,7 +187,7 @@ def study_r3(setting: Setting) -> Parts:
     yield paper_only(exact("cells of 24 banks", 360, _THEIR_BANKS * len(cells)))
     totals = [cf.plan(trial.bank, threads=1).total for trial in setting.each(setting.once(_trials))]
     yield seeded_mean("mean clean cap C*", "9.25", _THEIR_BANKS, totals, strata=2, note=CLUSTERS)
-    yield unjudged("with clusters of h − 1 dimensions instead", "9.25", widest_cluster_total(setting, _SHAPE, 2))
+    yield from other_clusters(setting, _SHAPE, 2, "9.25")
     for key, ends in (
         ((0.01, 1), ("0.2292", "0.5781")),
         ((0.01, 3), ("0.9972", "0.9986")),

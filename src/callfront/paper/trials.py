@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
@@ -12,14 +12,16 @@ import callfront as cf
 from callfront.banks.families import labels_of
 from callfront.core.fields import Array
 from callfront.paper.item import Setting
+from callfront.paper.rows import Row, unjudged
 
 Shape = tuple[int, int, int]  # (k, h, J).
 Labelled = tuple[Array, Array]  # Targets, and labels with a last axis of measurements.
 
 CONTEXTS = 512  # The test contexts of each bank.
 CLUSTERS = (
-    "The paper does not give the dimension of a clustered bank's subspace. Ours is half the nuisance, "
-    "and a smaller cluster makes a bank cheaper to solve."
+    "The paper does not give the dimension of a clustered bank's subspace. Ours is h − 1, which was inferred from "
+    "the paper's own mean totals, 17.6875 and 9.25. So agreement with those, or with caps that follow from them, is "
+    "no independent check."
 )
 
 
@@ -31,11 +33,11 @@ def learn_span(targets: Array, labels: Array, **options: Any) -> Any:
 class Trial:
     """A seeded bank and examples from it. An even seed gives the independent family, an odd one the clustered."""
 
-    def __init__(self, seed: int, shape: Shape = (8, 3, 24)) -> None:
+    def __init__(self, seed: int, shape: Shape = (8, 3, 24), cluster_dimension: int | None = None) -> None:
         self.seed, self.shape = seed, shape
         k, h, sources = shape
-        family: Literal["clustered", "independent"] = "clustered" if seed % 2 else "independent"
-        self.bank = cf.generate(family, target=k, nuisance=h, sources=sources, seed=seed)
+        inside = cluster_dimension if seed % 2 else h  # A cluster that fills the nuisance gives the independent family.
+        self.bank = cf.generate("clustered", target=k, nuisance=h, sources=sources, seed=seed, dimension=inside)
 
     def examples(
         self, count: int, noise: float = 0.0, repeats: int = 1, stream: int = 0, bias: float | None = None
@@ -57,22 +59,24 @@ class Trial:
 
 
 def drawn_trial(setting: Setting, stream: str, index: int, shape: Shape, clustered: bool) -> Trial:
-    """A trial whose joint rank is k + h, as the paper says of each of its banks."""
+    """A trial whose joint rank is k + h, as the paper says of each of its banks. See `CLUSTERS`."""
     seeds = setting.rng(stream, index)
     while True:
-        trial = Trial(2 * int(seeds.integers(2**61)) + clustered, shape)
+        trial = Trial(2 * int(seeds.integers(2**61)) + clustered, shape, max(0, shape[1] - 1))
         if trial.support.target.shape[1] == shape[0] + shape[1]:
             return trial
 
 
-def widest_cluster_total(setting: Setting, shape: Shape, every: int) -> float:
-    """The mean C* under the other reading of Appendix P.1: one bank in `every` is clustered in h − 1 dimensions."""
-    (k, h, sources), rng, totals = shape, setting.rng("widest cluster"), []
-    for index in setting.each(range(setting.size(1000, 100))):
-        rows = rng.integers(2, size=(sources, k + h))
-        rows[(rng.random(sources) < 2 / 3) & (index % every == 0), -1] = 0
-        totals.append(cf.plan(cf.Bank(np.eye(k, k + h, dtype=int), rows), threads=1).total)
-    return float(np.mean(totals))
+def other_clusters(setting: Setting, shape: Shape, every: int, theirs: str) -> Iterator[Row]:
+    """The mean C* for each smaller cluster than the one inferred. One bank in `every` is clustered."""
+    (k, h, sources), rng = shape, setting.rng("other clusters")
+    for dimension in range(h - 1):
+        totals = []
+        for index in setting.each(range(setting.size(200, 20))):
+            inside, seed = h if index % every else dimension, int(rng.integers(2**62))
+            bank = cf.generate("clustered", target=k, nuisance=h, sources=sources, seed=seed, dimension=inside)
+            totals.append(cf.plan(bank, threads=1).total)
+        yield unjudged(f"mean C* if the cluster had dimension {dimension}", theirs, float(np.mean(totals)))
 
 
 @dataclass(frozen=True)
