@@ -2,7 +2,6 @@
 
 import os
 import pickle
-import resource
 import shutil
 import signal
 import sqlite3
@@ -94,7 +93,7 @@ def test_a_named_case_and_features_that_the_plan_never_asks_for():
     PLAN.run(None, bool, log="named", case=7)
     assert PLAN.run(None, pytest.fail, log="named", case="7").resumed == 1
     for case in (8, None):
-        with pytest.raises(cf.InputError, match="its name differs"):
+        with pytest.raises(cf.InputError, match="its name changed"):
             PLAN.run(None, bool, log="named", case=case)
     PLAN.run({"id": 1, "size": 2}, bool, log="log")
     assert PLAN.run({"size": 2, "id": 1}, bool, log="log").resumed == 1
@@ -175,7 +174,8 @@ def test_a_stored_log_of_version_2_resumes_under_its_name():
     assert (run.artefact, run.verified, run.resumed) == ("draw 0", True, 3)
 
 
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+@pytest.mark.posix
+@pytest.mark.parametrize("ending", ["SIGINT", "SIGTERM", "SIGHUP"])
 def test_a_signal_leaves_no_process_and_no_temporary_file(tmp_path, ending):
     os.mkfifo("ready")
     os.mkdir("temporary")
@@ -186,15 +186,18 @@ def test_a_signal_leaves_no_process_and_no_temporary_file(tmp_path, ending):
         env=os.environ | {"TMPDIR": str(tmp_path / "temporary")},
     ) as process:
         child = psutil.Process(int(Path("ready").read_text()))
-        process.send_signal(ending)
+        process.send_signal(signal.Signals[ending])
         assert len(process.communicate()[1].splitlines()) == 1 and process.returncode == 3
     for alive in psutil.wait_procs([child], timeout=1)[1]:
         assert alive.status() == psutil.STATUS_ZOMBIE
     assert not os.listdir("temporary")
 
 
+@pytest.mark.posix
 @pytest.mark.parametrize("room", [10, 2000])
 def test_a_log_that_cannot_grow_gives_one_line_and_keeps_whole_lines(room):
+    import resource
+
     limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (room, room))
     line = [*RUN, "--produce", "printf %5000s", "--verify", "true", "--log", "log"]
     ended = subprocess.run(

@@ -70,7 +70,7 @@ def test_sparse_rows_leave_out_zeros_and_first_values(saved, command):
         ("note string", "note relational", "line 9 .* the type"),
         ("@data\n", "", "line 12 .* @data"),
         ("calm,yes", "calm,?", "row 3, column 'play'"),
-        ("{'yes','no'}", "string", "no responses"),
+        ("{'yes','no'}", "string", "is not nominal"),
     ],
 )
 def test_a_fault_is_named(saved, old, new, words):

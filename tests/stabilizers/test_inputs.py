@@ -213,3 +213,40 @@ def test_the_command_prints_the_parameters_and_the_witness(tmp_path, capsys):
         with pytest.raises(SystemExit):
             main(["distance", option, str(tmp_path / "code.txt")])
         assert re.match(start, capsys.readouterr().out)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("IIIXXXX  IIIZZZZ\nIXXIIXX  IZZIIZZ\nXIXIXIX  ZIZIZIZ", "one generator or several"),
+        ("XZZXI IXZZX\nXIXZZ ZXIXZ", "one generator or several"),
+        ("XZZX1\n1XZZX\nX1XZZ\nZX1XZ", "line 1: 'XZZX1' is no Pauli string"),
+        ("---XXXX\n-XX--XX\nX-X-X-X\n---ZZZZ", "line 1: '---XXXX' is no Pauli string"),
+    ],
+)
+def test_generators_that_could_be_misread_are_named(tmp_path, text, words):
+    (path := tmp_path / "code.txt").write_text(text)
+    with pytest.raises(cf.InputError, match=words):
+        cf.load(path)
+
+
+def test_qubits_may_be_numbered_by_subscripts(tmp_path):
+    (path := tmp_path / "code.txt").write_text("X₁X₂X₃X₄\nZ₁Z₂Z₃Z₄", "utf-8")
+    result = cf.distance(cf.load(path))
+    assert (result.length, result.logicals, result.distance) == (4, 2, 2)
+
+
+def test_a_folder_pairs_only_matrices(tmp_path, command):
+    model = "error(0.1) D0 L0\nerror(0.1) D0 D1\nerror(0.1) D1\n"
+    files = {"code_x.txt": "XXXX\nZZZZ", "code_z.txt": "XZZXI\nIXZZX\nXIXZZ\nZXIXZ", "memory_x.dem": model}
+    for name, text in (files | {"memory_z.dem": "error(0.1) D0 L0", "unnamed.txt": model}).items():
+        (tmp_path / name).write_text(text)
+    assert [row.distance for row in cf.screen(tmp_path).rows] == [2, 3, 3, None, 3]
+    printed = command("screen", tmp_path).out
+    assert "and so no distance: 1." in printed and "Undecided" not in printed
+
+
+def test_the_csv_file_holds_the_listed_words(tmp_path, command):
+    (path := tmp_path / "code.txt").write_text("XXXX\nZZZZ")
+    command("distance", path, "--list-up-to", 2, "--csv", tmp_path / "words.csv")
+    assert len((tmp_path / "words.csv").read_text("utf-8").splitlines()) == 1 + 3 * 6  # XX, YY or ZZ on any two.

@@ -94,3 +94,11 @@ def test_json_takes_the_keys_of_the_constructor(read):
     assert read(json.dumps(data), "task.json").to_json() == cf.Task(**data).to_json()
     with pytest.raises(cf.InputError, match="'false_acept' is unknown"):
         read(json.dumps(data | {"false_acept": 0.1}), "task.json")
+
+
+def test_a_question_about_calls_says_when_no_column_is_a_source(tmp_path):
+    (path := tmp_path / "table.csv").write_text("size,label\n1,small\n9,large\n")
+    bare, whole = cf.load(path, answer="label"), cf.load(path, answer="label", sources="*")
+    for result in cf.plan(bare, calls=1), cf.price(bare, success=0.5):
+        assert any("--sources" in note for note in result.notes)
+    assert not cf.plan(whole, calls=1).notes and not cf.plan(bare, calls=0, verifications=1).notes

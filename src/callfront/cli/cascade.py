@@ -15,7 +15,7 @@ def command(
     file: Annotated[
         list[Path],
         typer.Argument(
-            metavar="LOG...", help="Which models solved which problems: files or a folder; - is standard input."
+            metavar="LOG", help="Which models solved which problems: files or a folder; - is standard input."
         ),
     ],
     success: Success = None,

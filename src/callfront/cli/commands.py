@@ -98,7 +98,9 @@ class _GroupedOptions(TyperCommand):
         for parameter in self.get_params(ctx):
             heading = getattr(parameter, "rich_help_panel", None) or "Help"
             if row := parameter.get_help_record(ctx):
-                sections.setdefault("Arguments" if parameter.param_type_name == "argument" else heading, []).append(row)
+                if parameter.param_type_name == "argument":
+                    heading, row = "Arguments", (row[0].partition(" <")[0], row[1])  # Without its Python type.
+                sections.setdefault(heading, []).append(row)
         for heading in [*(heading for heading in sections if heading not in _LAST_HEADINGS), *_LAST_HEADINGS]:
             if heading in sections:
                 with formatter.section(heading):

@@ -13,7 +13,7 @@ from callfront.cli.tasks import Reading, whole_numbers
 def command(
     file: Annotated[
         list[Path],
-        typer.Argument(metavar="FILE...", help="Logs of samples or their folder, or a table of pass counts."),
+        typer.Argument(metavar="FILE", help="Logs of samples or their folder, or a table of pass counts."),
     ],
     sizes: Annotated[
         str | None,

@@ -25,7 +25,7 @@ from callfront.core.errors import InputError
 
 
 def command(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="A binary bank; several are pooled.")],
+    files: Annotated[list[Path], typer.Argument(metavar="FILE", help="A binary bank; several are pooled.")],
     learners: Annotated[
         list[str],
         typer.Option(

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from callfront.core.errors import InputError
+from callfront.core.errors import InputError, quoted
 from callfront.files.roles import Roles, folded
 from callfront.files.table import Column, Origin, Table, as_text, refuse_if_large, require_memory, table_of, trimmed
 from callfront.files.text import decode
@@ -117,7 +117,10 @@ def with_class(table: Table, roles: Roles) -> Roles:
     if "answer" not in given:
         answer = next((column for column in table if folded(column.name) in ("class", "answer")), table[-1])
         if answer.kind != "categorical":
-            return roles
+            raise InputError(
+                f"the attribute {quoted(answer.name)} is not nominal, so it is not taken for the class; "
+                "name the class with --answer (answer=)"
+            )
         given["answer"] = [answer.name]
     taken = {folded(name) for names in given.values() for name in names}
     given.setdefault("sources", [column.name for column in table if column.kind and folded(column.name) not in taken])

@@ -1,18 +1,16 @@
 """Stim's circuits (.stim) and detector error models (.dem)."""
 
-from pathlib import Path
-
 from callfront.codes.circuits.model import ErrorModel, error_model_of, first_line
 from callfront.core.errors import InputError
-from callfront.files.text import decode, read_bytes, suffix_of
+from callfront.files.text import decode
 
 
-def read_circuit_file(path: Path) -> ErrorModel:
-    """The error model of a .stim or .dem file. As for every reader, the caller puts the file's name before an error."""
+def read_circuit(content: bytes, is_model: bool) -> ErrorModel:
+    """The error model in Stim's text. As for every reader, the caller puts the file's name before an error."""
     import stim
 
     # Stim ends a line only at a line feed, so a comment could swallow the rest of a file.
-    text, is_model = decode(read_bytes(path)).replace("\r", "\n"), suffix_of(path) == ".dem"
+    text = decode(content).replace("\r", "\n")
     try:
         value = stim.DetectorErrorModel(text + "\n") if is_model else stim.Circuit(text + "\n")
     except (ValueError, IndexError) as error:

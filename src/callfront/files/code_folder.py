@@ -8,9 +8,12 @@ from typing import Any
 
 from callfront.codes.css import CssCode
 from callfront.core.documents import PathLike
-from callfront.core.errors import InputError
+from callfront.core.errors import InputError, place
 from callfront.core.wrong_type import require_kind
-from callfront.files.load import load_matrix, read_file
+from callfront.files.load import load_matrix, read_file, stim_suffix
+from callfront.files.matrix import named_reader
+from callfront.files.stabilizers import holds_stabilizers
+from callfront.files.text import read_bytes, suffix_of
 
 _NOT_CODES = re.compile(r"\..*|(readme|licen[cs]e|sources?)(\..*)?|.*\.(md|py|ipynb|pdf|png|svg|html)", re.IGNORECASE)
 # "hx", "H_x" or "Gx" as a word of the name; a lone "x" between separators; or a capital X that ends it, as in QX.mtx.
@@ -27,7 +30,7 @@ def codes_in(folder: PathLike, field: int | None) -> Iterator[tuple[str, Callabl
     codes = []
     for name in sorted(names):
         path, sides = Path(folder, name), _both_sides(name)
-        if sides is not None and names.issuperset(sides):
+        if sides is not None and names.issuperset(sides) and not _is_whole_code(Path(folder, sides[0])):
             if name == sides[0]:
                 codes.append((name, partial(_read_pair, path, Path(folder, sides[1]), field)))
         else:
@@ -48,6 +51,13 @@ def _both_sides(name: str) -> tuple[str, str] | None:
     at = matches[-1].start(1)
     x, z = "xz" if name[at].islower() else "XZ"
     return name[:at] + x + name[at + 1 :], name[:at] + z + name[at + 1 :]
+
+
+def _is_whole_code(path: Path) -> bool:
+    """Circuits and Pauli strings need no second file, so memory_x.stim and memory_z.stim are two codes."""
+    with place(path):
+        content, suffix = read_bytes(path), suffix_of(path)
+    return bool(stim_suffix(content, suffix)) or (not named_reader(content, suffix) and holds_stabilizers(content))
 
 
 def _read_pair(hx: Path, hz: Path, field: int | None) -> CssCode:

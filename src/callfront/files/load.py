@@ -21,6 +21,10 @@ if TYPE_CHECKING:
 
 _CODE_KEYS = {"rows", "hx", "hz", "stabilizers", "symplectic", "gauge"}
 _MAY_NAME_SEQUENCES = re.compile(rb"(?i)\bseq(uences?)?\b")
+_STIM = {
+    ".stim": re.compile(rb"(?m)^ *(?:DETECTOR|OBSERVABLE_INCLUDE)\b.* rec\[-"),
+    ".dem": re.compile(rb"(?m)^ *error\([-+0-9.e]+\) +[DL][0-9]"),
+}
 _JSON_OBJECT = re.compile(rb"(?:\xef\xbb\xbf)?\s*+\{(?!\s*\{)")
 
 
@@ -93,19 +97,23 @@ def read_file(path: PathLike | Any, options: Json, tasks: bool | None = None) ->
         raise InputError(f"{what} does not fit in memory; leave out rows or columns that are not needed") from None
 
 
+def stim_suffix(content: bytes, suffix: str) -> str | None:
+    """Which of Stim's two formats this is, if either. Standard input and .txt files are told by their instructions."""
+    if suffix in _STIM:
+        return suffix
+    if suffix not in ("", ".txt"):
+        return None
+    ends = content[: 2**14] + content[-(2**14) :]
+    return next((kind for kind, instruction in _STIM.items() if instruction.search(ends)), None)
+
+
 def _read(path: Path, options: Json, tasks: bool | None) -> Any:
     suffix, teacher = suffix_of(path), options.pop("teacher", False)
     if suffix == ".safetensors":
         from callfront.files.model import load_learner
 
         return load_learner(path)
-    if suffix in (".stim", ".dem"):
-        from callfront.files.circuits import read_circuit_file
-
-        if options.keys() - {"field"} or options.get("field", 2) != 2:
-            raise InputError(f"a circuit or an error model takes no {' or '.join(options)}; leave that out")
-        return read_circuit_file(path)
-    said = [key for key in KEYWORDS if key in options]
+    said, given = [key for key in KEYWORDS if key in options], dict(options)
     roles = roles_of(options)
     if path != STANDARD_INPUT and os.path.isdir(path) and tasks is not False:
         from callfront.files.aslib import DESCRIPTION, RUNS, read_scenario
@@ -115,6 +123,12 @@ def _read(path: Path, options: Json, tasks: bool | None) -> Any:
             return read_scenario(path, roles, options)
         return read_logs([path], roles, options)
     content = read_bytes(path)
+    if kind := stim_suffix(content, suffix):
+        from callfront.files.circuits import read_circuit
+
+        if given.keys() - {"field"} or given.get("field", 2) != 2:
+            raise InputError(f"a circuit or an error model takes no {' or '.join(given)}; leave that out")
+        return read_circuit(content, is_model=kind == ".dem")
     records = holds_records(content, suffix)
     # JSON Lines whose worlds the user names are an ordinary table, whichever tool wrote them.
     if not (records and "world" in roles.given) and (runs := runs_in(content, path, roles)):

@@ -22,6 +22,8 @@ _ONE_FACTOR = re.compile(rf"[+\-−]?\s*(?:[IXYZ_.]?|[IXYZ]_?[0-9]+|{QUDIT.patte
 _NUMBERS = re.compile(r"[\s,;|\"\[\]()]*+[-+]?[0-9][-+0-9.e\s,;|\"\[\]()]*")
 _HALF = r"([-0-9. \t,;]*[0-9.][ \t,;]*)"
 _BARRED = re.compile(rf"[\s\"]*(?:\w+ *:?= *)?[\[( ]*{_HALF}\|{_HALF}[\])\s,;\"]*")
+_MISSPELT = re.compile(r"(?=(?:[^XYZ]*[XYZ]){2})[-+IXYZ_^\s0-9₀-₉]+")
+_SUBSCRIPTS = str.maketrans("₀₁₂₃₄₅₆₇₈₉\xa0", "0123456789 ")
 _GAP_DISPLAY = re.compile(rb"z = Z\([0-9^]+\)")  # Heads a matrix whose entries z^1 look like Pauli factors.
 # codetables.de names the field of the additive code, which has q² elements for qudits of dimension q.
 _ADDITIVE_FIELD = re.compile(r"(quantum code over gf\()([0-9]+)\^([0-9]*[02468])\)")
@@ -37,12 +39,14 @@ def holds_stabilizers(content: bytes) -> bool:
     numeric = list(filter(_NUMBERS.fullmatch, lines))
     if numeric and any(len(half) > 1 for half in _halves(numeric[-1])):
         return True
+    if lines and not numeric and all(map(_MISSPELT.fullmatch, lines)):
+        return True  # The reader of Pauli strings can say what is wrong with these.
     paulis = [line for line in lines if (strings := _strings(line)) and all(map(is_pauli, strings))]
     return len(paulis) > len(numeric) and (3 * len(paulis) >= len(lines) or lines[-1] == paulis[-1])
 
 
 def read_stabilizers(content: bytes, field: int | None) -> StabilizerCode:
-    lines = decode(content).replace("\xa0", " ").splitlines()
+    lines = decode(content).translate(_SUBSCRIPTS).splitlines()
     if any(_halves(_uncommented(line)) for line in lines):
         return _read_barred(lines, field)
     strings: list[str] = []
@@ -68,13 +72,25 @@ def read_stabilizers(content: bytes, field: int | None) -> StabilizerCode:
             titles.append(line)
     if any(map(has_powers, strings)):
         field = _declared_field(titles, field)
-    if len(strings) == 1 and len(groups := strings[0].split()) > 1 and min(map(len, groups)) > 1:
+    if _may_share_lines(strings):
         raise InputError(
             f"{places[0]} may hold one generator or several; put each on a line of its own, with no spaces"
         )
     rows, notes = pauli_rows(strings, places, field)
     _refuse_generators_among(titles, _uncommented(lines[len(titles)]), rows.shape[1] // 2)
     return replace(stabilizer_code_of(rows, None, field), notes=notes)
+
+
+def _may_share_lines(strings: list[str]) -> bool:
+    """Whether spaces may separate generators. They also group the qubits of one, as in Shor's "ZZI III III"."""
+    lines = [string.split() for string in strings]
+    if len(lines) == 1:
+        return len(lines[0]) > 1 and min(map(len, lines[0])) > 1
+    groups = [group.lstrip("+-−") for line in lines for group in line]
+    could_be_generators = all(
+        re.fullmatch("[IXYZ_.]{2,}", group) and group.strip("I_.") for group in map(str.upper, groups)
+    )
+    return len(groups) > len(lines) and could_be_generators and len(set(map(len, groups))) == 1
 
 
 def _refuse_generators_among(titles: list[str], first: str, length: int) -> None:

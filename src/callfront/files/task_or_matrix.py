@@ -31,7 +31,8 @@ def task_from_frame(frame: Any, roles: Roles, options: Json) -> "Task":
 def task_from_file(content: bytes, suffix: str, roles: Roles, options: Json) -> "Task":
     table = forms.read_table(content, suffix, roles.known, roles.sheet)
     if is_arff(content, suffix):  # Its header declares the labels, so two that differ in case are meant to.
-        roles, options = with_class(table, roles), {"letter_case": "keep"} | options
+        options = {"letter_case": "keep"} | options
+        roles = roles if "cutoff" in options else with_class(table, roles)
     return task_in(table, roles, options)
 
 

@@ -34,6 +34,8 @@ def read_bytes(path: Path) -> bytes:
         else:
             with path.open("rb") as stream:
                 content = _limited(stream)
+    except IsADirectoryError:
+        raise InputError("this is a folder; give one file, or for a folder of codes use screen") from None
     except OSError as error:
         raise InputError(f"{error.strerror}; check the path") from None
     if content.startswith(GZIP):

@@ -19,6 +19,7 @@ from callfront.policies.fingerprint import Fingerprint, fingerprint, is_outside
 
 VERSION = 2
 _PART_KEYS = ("fingerprint", "left")
+_LOCKED_BYTE = 2**30  # On Windows a locked byte cannot be read by others, so the lock is on one past the log's end.
 
 
 class RunLog:
@@ -77,15 +78,20 @@ class RunLog:
                     fcntl.flock(self._file, fcntl.LOCK_UN)
 
     def _lock(self) -> None:
-        if sys.platform != "win32":
-            import fcntl
+        try:
+            if sys.platform == "win32":
+                import msvcrt
 
-            try:
+                self._file.seek(_LOCKED_BYTE)
+                msvcrt.locking(self._file.fileno(), msvcrt.LK_NBLCK, 1)
+            else:
+                import fcntl
+
                 fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise InputError(f"{self.path} is in use by another run; give each case its own log") from None
-            except OSError:
-                pass  # Some network file systems have no locks.
+        except (BlockingIOError, PermissionError):
+            raise InputError(f"{self.path} is in use by another run; give each case its own log") from None
+        except OSError:
+            pass  # Some network file systems have no locks.
 
     def _open(self) -> int:
         """Read the steps, or begin the file. Returns the seed."""
@@ -165,7 +171,7 @@ class RunLog:
 
     def _another_case(self, difference: str, header: Json) -> InputError:
         return InputError(
-            f"{self.path} logs another case ({difference} differs); use a new log, "
+            f"{self.path} logs another case ({difference} changed); use a new log, "
             f"or if it is the same case say so with --case {header['case']!r} (case= in Python)"
         )
 

@@ -175,6 +175,13 @@ def _threshold_replies(source: Numeric) -> tuple[Label, ...]:
     return THRESHOLD_REPLIES[: 3 if np.isnan(source.values).any() else 2]
 
 
+def no_source_notes(task: Task) -> tuple[str, ...]:
+    """A warning for a question about calls when none can be made, as when the options name only a table's answer."""
+    if task.sources:
+        return ()
+    return ("the task has no sources to call; if the table has features, name them with --sources, or all as '*'",)
+
+
 def id_notes(task: Task) -> tuple[str, ...]:
     """A warning for each source that looks like a row identifier."""
     return tuple(

@@ -108,7 +108,7 @@ def fold_count(task: Task, folds: int | str | None, driver: Driver, work: int = 
     """The folds to use after a search. `AUTO` gives some only for a sample of cases that took little time."""
     if not isinstance(folds, str):
         return folds
-    quick = driver.elapsed <= min(_QUICK_SECONDS, driver.remaining / (4 * _AUTO_FOLDS))
+    quick = driver.elapsed <= min(_QUICK_SECONDS, driver.remaining / (1.5 * _AUTO_FOLDS))
     return _AUTO_FOLDS if quick and work <= _QUICK_WORK and not driver.stopped and Units(task).sampled else None
 
 

@@ -77,8 +77,10 @@ def read_answers(answers: Any, names: Sequence[Label] | None, letter_case: str |
         places |= {text: places[name] for text, name in match_names(texts, listed).items()}
     for code, item in enumerate(labels):
         if item is None or item not in places:
-            fault = "is missing" if item is None else f"{quoted(item)} is not among the responses"
-            raise CellError(int(np.argmax(codes == code)), "answer", f"the answer {fault}; give one of them")
+            fault = f"{quoted(item)} is not among the responses; give one of them"
+            if item is None:
+                fault = "is missing; fill it in, or remove the row"
+            raise CellError(int(np.argmax(codes == code)), "answer", f"the answer {fault}")
     if names is None:
         return labels, frozen(codes)
     return names, frozen(np.array([places[item] for item in labels], dtype=np.int32)[codes])

@@ -72,7 +72,7 @@ def weights_view(result: "Weights") -> View:
         summary=summary,
         status=search_status(result, "each weight lies between its bounds, and its support attains the upper one"),
         figures=[Figure("weights", "The fewest positions that support a subcode of each dimension.", draw)],
-        tables=[table.printed(most=24), *words_tables(result, result.field)],
+        tables=[*words_tables(result, result.field), table.printed(most=24)],
         notes=[*notes, _reading(result), *methods_note(result.methods)],
     )
 

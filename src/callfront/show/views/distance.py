@@ -87,7 +87,7 @@ def distance_view(result: Distance) -> View:
         answer, summary = with_verdict(result, _headline(result)), []
         if position != "qubit" and result.kind != "classical":
             logicals = "" if result.logicals is None else f" and {counted(result.logicals, 'logical')}"
-            summary.append(f"There are {counted(result.length, position)}{logicals}.")
+            summary.append(f"It has {counted(result.length, position)}{logicals}.")
         if sides:
             summary.append(", ".join(f"{name} {value}" for name, value in sides) + ".")
         if support and not result.faults:
@@ -117,12 +117,12 @@ def distance_view(result: Distance) -> View:
         status=search_status(result, f"the distance is {_bounds(result)}"),
         figures=[*figures, bars("distance", caption, "weight", [("distance", bounds), *sides])],
         tables=[
+            *words_tables(result, result.field_size),
             Table.of_fields("distance", "The code", [result], *fields),
             Table.of(
                 "witness", title, ("position", "entry"), zip(support, entries, strict=True), on_page=not result.faults
             ),
             *_fault_tables(result),
-            *words_tables(result, result.field_size),
         ],
         notes=[*result.notes, *reductions, *methods_note(result.methods)],
     )

@@ -14,21 +14,22 @@ if TYPE_CHECKING:
 
 def screening_view(result: "Screening") -> View:
     rows, codes = result.rows, counted(len(result.rows), "code")
-    encoding = [row for row in rows if row.logicals != 0]
+    # Such a row is settled: k is 0, or every logical error of a circuit is detected.
+    with_distance = [row for row in rows if row.status != "optimal" or row.upper is not None or row.holds is not None]
     if result.passed is None:
         answer = f"Proved the distances of {sum(row.distance is not None for row in rows):,} of {codes}."
-        undecided = sum(row.distance is None for row in encoding)
+        undecided = sum(row.distance is None for row in with_distance)
     else:
         answer = f"Distance at least {result.at_least}: {len(result.passed):,} of {codes}."
-        undecided = sum(row.holds is None for row in encoding)
+        undecided = sum(row.holds is None for row in with_distance)
     summary = []
     if undecided:
-        summary.append(f"Undecided when time ran out: {undecided:,}.")
-    if len(encoding) < len(rows):
-        summary.append(f"With k = 0, and so no distance: {len(rows) - len(encoding):,}.")
+        summary.append(f"Undecided when the search stopped: {undecided:,}.")
+    if len(with_distance) < len(rows):
+        summary.append(f"With no undetected logical error, and so no distance: {len(rows) - len(with_distance):,}.")
 
     def draw(ax: "Axes") -> None:
-        counts = Counter(row.lower or 0 for row in encoding)
+        counts = Counter(row.lower or 0 for row in with_distance)
         ax.bar(list(counts), list(counts.values()))
         ax.set(xlabel="proved lower bound on the distance", ylabel="codes")
         ax.locator_params(integer=True)

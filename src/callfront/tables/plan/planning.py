@@ -13,8 +13,8 @@ from callfront.core.documents import PathLike, certificate_of
 from callfront.core.errors import InputError, quoted
 from callfront.policies.tree import TreePolicy
 from callfront.search.driver import AnyExecutor, Driver, refuse_spreading
-from callfront.tables.candidates import thinned, thresholds_of
-from callfront.tables.cascades.draws import most_draws, refuse_noise, short_row_notes
+from callfront.tables.candidates import no_source_notes, thinned, thresholds_of
+from callfront.tables.cascades.draws import most_draws, refuse_noise, short_row_notes, unused_checker_notes
 from callfront.tables.cascades.planning import CascadePlanner
 from callfront.tables.coverage.best_list import list_search_bytes
 from callfront.tables.evaluation.flow import flow_of
@@ -122,9 +122,9 @@ def plan_task(question: Question, driver: Driver) -> "TaskPlan | NoisyPlan":
     given = [cap for cap in (budget.verifications, budget.total) if cap is not None]
     used_up = task.trials is not None and solution.caps.verifications == most_draws(task).sum() - 1
     draws = 1 + min(given, default=math.inf if used_up else verifications)
-    notes = [*fields.pop("notes", ()), *short_row_notes(task, draws)]
-    if task.checker is not None and verifications:
-        notes.append("a verification here tells the true outcome; cascade plans for the checker that the log has")
+    notes = [*fields.pop("notes", ()), *short_row_notes(task, draws), *unused_checker_notes(task, verifications)]
+    if budget.calls:
+        notes += no_source_notes(task)
     if fields["stopped"] == SIZE_LIMIT:
         notes.append("the search could not try every plan; lower calls, thresholds or verifications for a proof")
         if options.thresholds is None and "numeric" in task.kinds.values():

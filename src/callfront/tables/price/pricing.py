@@ -10,8 +10,8 @@ from callfront.core.documents import certificate_of
 from callfront.core.results import Json
 from callfront.policies.tree import TreePolicy
 from callfront.search.driver import Driver
-from callfront.tables.candidates import id_notes, thresholds_of
-from callfront.tables.cascades.draws import short_row_notes
+from callfront.tables.candidates import id_notes, no_source_notes, thresholds_of
+from callfront.tables.cascades.draws import short_row_notes, unused_checker_notes
 from callfront.tables.frontier.questions import USUAL_GAP, Questions
 from callfront.tables.frontier.result import Frontier
 from callfront.tables.goals import SIZE_LIMIT
@@ -77,8 +77,11 @@ class Pricing:
         optimal = solving.knows_highest and all(point.lower == point.upper for point in points) and solving.settled
         stopped = None if optimal else self._driver.stopped or solving.reason
         notes = [*question.notes, *short_row_notes(task, question.verifications + 1)]
+        notes += unused_checker_notes(task, question.verifications)
         if not question.designed and question.calls != 0 and not self._driver.stopped and Units(task).sampled:
             notes += id_notes(task)
+        if not question.designed and task.cost is None and question.calls != 0:
+            notes += no_source_notes(task)
         if stopped == SIZE_LIMIT:
             notes.append(_THINNED if solving.thinned else _size_note(solving.searched_calls))
         if question.success is not None and found[-1].success < question.success - SUCCESS_TOLERANCE:

@@ -10,6 +10,7 @@ from callfront.tables.costs import Costs
 from callfront.tables.held_out import Units
 from callfront.tables.task import Task
 
+SET_CALLS = "give --calls N (calls=) for another cap"
 _FREE_TO_CHANGE = ("memory", "timed", "certificate", "notes", "brief", "open_cap", "soft_cap")
 _MOST_USUAL_CALLS = 4
 _PAID_TESTS = "free tests of what is paid for"
@@ -100,11 +101,11 @@ def with_defaults(task: Task, question: Question, verifications_given: bool) -> 
 
 
 def chosen_note(calls: int) -> str:
-    return f"on held-out rows more calls did no better within the error, so the cap is {calls}; calls sets another"
+    return f"on held-out rows more calls did no better within the error, so the cap is {calls}; {SET_CALLS}"
 
 
 def _cap_note(what: str, calls: int) -> str:
-    return f"{what} would memorise the rows, so the cap is {calls}; calls sets another"
+    return f"{what} would memorise the rows, so the cap is {calls}; {SET_CALLS}"
 
 
 def refuse_unpriceable(task: Task, question: Question) -> None:

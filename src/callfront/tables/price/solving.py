@@ -19,7 +19,7 @@ from callfront.tables.goals import SIZE_LIMIT, unreachable
 from callfront.tables.hull import NO_LOSS, SUCCESS_TOLERANCE, Hull, Line, Point, Solver
 from callfront.tables.merging import MOST_CELLS, Merged, merged
 from callfront.tables.price.greedy import MOST_GREEDY_CELLS, greedy_policy
-from callfront.tables.price.question import Question
+from callfront.tables.price.question import SET_CALLS, Question
 from callfront.tables.price.rates import CappedSolver, RateSolver, measured
 from callfront.tables.price.thresholds import ThresholdSolver, suits
 from callfront.tables.sources import Noisy
@@ -293,7 +293,7 @@ class Solving:
     def _check_target(self) -> None:
         wanted, budget, hull = self._question.success, self._question.budget, self.hull
         if self._may_refuse and self.knows_highest and wanted is not None and wanted > hull.highest + SUCCESS_TOLERANCE:
-            capped = [note for note in self._question.notes if note.endswith("calls sets another")]
+            capped = [note for note in self._question.notes if note.endswith(SET_CALLS)]
             notes = *capped, *short_row_notes(self._task, self._question.verifications + 1)
             raise unreachable(wanted, hull.highest, "with these sources and caps", *notes)
         if self._may_refuse and budget is not None and budget < (least := hull.corners[0].cost) - hull.tolerance(least):
