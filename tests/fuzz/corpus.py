@@ -82,6 +82,7 @@ def teachers(draws):
     yield cf.schedule, [cf.Teacher(rows, draws.integers(1, 9, len(rows))), 2], {}
     stay = int(draws.integers(6, 10))
     yield cf.schedule, [cf.Teacher.markov([[f"{stay}/10", f"{10 - stay}/10"], ["1/4", "3/4"]], 4), 2], {}
+    yield cf.schedule, [cf.Teacher.code(np.c_[np.eye(2, dtype=int), draws.integers(1, 3, (2, 2))], 3), 1], {}
 
 
 if __name__ == "__main__":

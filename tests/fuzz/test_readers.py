@@ -74,7 +74,7 @@ def read(path, content, **options):
         tracemalloc.stop()
     with survived(content):
         repr(found)
-        if hasattr(found, "start"):
+        if callable(getattr(found, "start", None)):
             follow(found)
         if EFFORT > 1 and isinstance(found, cf.Bank | Learned):  # The solvers take too long to compile otherwise.
             cf.plan(found, calls=4, verifications=1, threads=1)

@@ -4,6 +4,7 @@ from fractions import Fraction
 from itertools import pairwise, product
 from math import prod
 
+from tests.banks.oracle import dot
 from tests.teachers.literal import every_order_kl, every_policy, figures
 
 ROOM = 1e-13
@@ -14,6 +15,10 @@ def law_of(problem):
         start, steps = problem["start"], problem["transition"]
         rows = product(range(len(start)), repeat=problem["length"])
         weights = {row: Fraction(start[row[0]]) * prod(Fraction(steps[a][b]) for a, b in pairwise(row)) for row in rows}
+    elif "generator" in problem:
+        q, columns = problem["field"], list(zip(*(map(int, row) for row in problem["generator"]), strict=True))
+        messages = product(range(q), repeat=len(problem["generator"]))
+        weights = {tuple(dot(column, message, q) for column in columns): Fraction(1) for message in messages}
     else:
         rows = list(map(tuple, problem["sequences"]))
         weights = dict(zip(rows, map(Fraction, problem.get("weights", [1] * len(rows))), strict=True))

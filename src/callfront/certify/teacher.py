@@ -45,6 +45,7 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
         loss, error = teacher.loss_of(policy, validity)
         require(loss + error <= most or (validity and most == 1), f"the policy of {name} does not reach its bound")
         if least > 0:
+            findings.progress = f"searching for {_WORDS[name]}"
             if teacher.rounds > 1:  # In one round, the stated policy is the only one.
                 loss, error = teacher.least_loss(name, float(least))
             require(loss - error >= least, f"some policy beats the bound of {name}")

@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 
 from callfront.certify.findings import Findings, TooLarge, fraction, integer, keyed, listed, require
+from callfront.certify.kernels import run
 from callfront.certify.teacher_table import Array, Table
 
 _NEGLIGIBLE = 2e-15  # g never falls, so once it is this close to g(∞), it stays so.
 _MOST_LISTED = 2**19
-_BAND = 2**16  # Entries of the windows that are filled at once.
 
 
 class Chain:
@@ -74,32 +74,42 @@ class Chain:
         if rounds >= self.length.bit_length():
             return 0.0
         outer = inner = np.r_[0, np.full(self.length, np.inf)]  # By size, for a gap with one neighbour and with two.
-        for _ in range(rounds - 1):
-            outer, inner = self._one_more_round(outer, inner)
+        for done in range(1, rounds):
+            self.findings.progress = f"solving the chain's gaps in {done} of {rounds} rounds"
+            outer, inner = run(self.findings, _one_more_round, outer, inner, self.g, self.reach)
         costs = outer[:-1].copy()  # Up to and with each token that round 1 reveals, which costs g(∞).
         for last in self.findings.each(range(self.length - 1), 16):
             np.minimum(costs[last + 1 :], costs[last] + inner[: self.length - last - 1], out=costs[last + 1 :])
         return float((costs + outer[-2::-1]).min() - (self.length - 1) * self.g[1])
 
-    def _one_more_round(self, outer: Array, inner: Array) -> tuple[Array, Array]:
-        """Only the last `reach` tokens of a gap, its window, depend on the right neighbour."""
-        length, reach, g = self.length, self.reach, self.g
-        costs = np.r_[np.inf, inner]  # Up to a token at p that is revealed now, given those before the window.
-        new_outer, new_inner = outer.copy(), inner.copy()
-        band = max(64, _BAND // (reach + 1))
-        for first in range(1, length + reach + 1, band):
-            sizes = np.arange(first, min(first + band, length + 1))
-            width = min(reach, first + band - 1)
-            windows = np.full((width + 1, len(sizes)), np.inf)  # By the distance to the right neighbour, and the size.
-            for size in self.findings.each(range(first, min(first + band, length + reach + 1)), 16):
-                if (p := size - reach) > 0:
-                    cost = costs[p] + g[p]
-                    np.minimum(costs[p + 1 :], cost + inner[: length + 1 - p], out=costs[p + 1 :])
-                    np.minimum(new_outer[p:], cost + outer[: length + 1 - p], out=new_outer[p:])
-                if size <= length:
-                    windows[: min(reach, size) + 1, size - first] = costs[size + 1 : max(0, size - reach) : -1]
-            for b in self.findings.each(range(width if len(sizes) else 0, 0, -1), 16):
-                cost = windows[b] + g[np.maximum(0, sizes + 1 - b)] + g[b] - g[sizes + 1]
-                np.minimum(windows[:b], cost + inner[b - 1 :: -1, None], out=windows[:b])
-            new_inner[sizes] = windows[0]
-        return new_outer, new_inner
+
+def _one_more_round(stop: Array, outer: Array, inner: Array, g: Array, reach: int) -> tuple[Array, Array]:
+    """The least costs of gaps of each size, from those with one round less. Places count from the left neighbour.
+
+    `costs`[p] is the least cost of all before a token at p that is revealed now, so a gap of size n costs that of its
+    right neighbour, at n + 1. Only its last `reach` tokens, the window, depend on n. All sizes share the rest.
+    """
+    length = len(inner) - 1
+    costs, new_outer, new_inner = np.full(length + 2, np.inf), outer.copy(), inner.copy()
+    _lower(costs[1:], 0.0, inner)
+    for size in range(1, length + reach + 1):
+        if stop[0]:
+            break
+        shared = size - reach
+        if shared > 0:
+            _lower(costs[shared + 1 :], costs[shared] + g[shared], inner)
+            _lower(new_outer[shared:], costs[shared] + g[shared], outer)
+        if size <= length:
+            first = shared + 1 if shared > 0 else 1
+            window = costs[first : size + 2].copy()
+            for p in range(first, size + 1):
+                _lower(window[p + 1 - first :], window[p - first] + g[p] + g[size + 1 - p] - g[size + 1], inner)
+            new_inner[size] = window[-1]
+    return new_outer, new_inner
+
+
+def _lower(least: Array, cost: float, gaps: Array) -> None:
+    """Lower each entry of `least` to `cost` plus that of the gap which leads to it."""
+    for size in range(len(least)):
+        total, old = cost + gaps[size], least[size]
+        least[size] = total if total < old else old  # Unlike `min`, this becomes a vector instruction.

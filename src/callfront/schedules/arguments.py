@@ -10,7 +10,7 @@ from callfront.core.matrices import Matrix
 from callfront.core.numbers import count, rational
 from callfront.core.wrong_type import wrong_type
 from callfront.schedules.batches import Batches, count_compositions, count_nonempty
-from callfront.schedules.oracle import Oracle
+from callfront.schedules.oracle import NAMED, Oracle, require_oracle
 from callfront.schedules.published import SIZES, SYMMETRIC, named_sampler
 from callfront.schedules.sampler import Sampler
 from callfront.schedules.search import MOST_GROUPS, MOST_PAIRS
@@ -24,6 +24,8 @@ MOST_ENTRIES = 50_000_000  # A mixture keeps every schedule's count law: 400 MB.
 
 def problem_of(given: Any) -> Teacher | Oracle:
     """A matrix that declares its field, or that it holds parity checks, stands for its code."""
+    if isinstance(given, str) and given in NAMED:
+        return require_oracle("schedule", given)  # It says how to build the oracle of that name.
     if not isinstance(given, Matrix):
         if not isinstance(given, Teacher | Oracle):
             raise wrong_type("schedule", given, "a Teacher or an Oracle")
