@@ -1,5 +1,6 @@
 """Forgeries and outsized certificates that no random mutation would hit upon, and the ways of naming a problem."""
 
+import copy
 import json
 import signal
 import tracemalloc
@@ -20,7 +21,7 @@ from tests.banks import oracle
 from tests.fuzz.mutation import changed, rounds
 
 STORED = Path(__file__).parents[1] / "stored" / "v1"
-SEARCHES = ["flats", "chains", "dual flats", "dual chains", "dual chains, parity", "clusters, parity", "cycles"]
+SEARCHES = ["flats", "chains", "dual flats", "dual chains", "lightest"]
 
 
 def kept(kind):
@@ -152,7 +153,7 @@ def test_past_a_limit_on_memory_the_verdict_is_partial(monkeypatch):
 
 
 def test_a_search_that_outgrows_its_memory_leaves_the_others_to_decide(monkeypatch):
-    monkeypatch.setattr(subcode_searches, "_MOST_BYTES", 0)
+    monkeypatch.setattr("callfront.certify.flats._MOST_BYTES", 0)
     assert cf.check(kept("bank-profile")).valid
     assert "a state is false" in cf.check(changed(kept("bank-profile"), {"proof.states.1.rank": 3})).reason
     monkeypatch.setattr(subcode_searches, "LARGEST_TABLE", 0)
@@ -248,6 +249,9 @@ def test_every_search_alone_tells_true_states_from_false(q, room):
 def alone(sources, name, nuisance, resolved):
     """Whether one search finds the state false; None if it does not apply."""
     states = States(sources, [{"dimension": nuisance, "rank": nuisance + resolved - 1, "method": "flats"}])
+    if name != "lightest":
+        sources = states._sources = copy.copy(sources)
+        sources.beyond_free = None
     searches = states._searches
     states._searches = lambda *given: {key: search for key, search in searches(*given).items() if key == name}
     try:

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 import callfront as cf
-from callfront.certify import light_errors, stabilizer_code
+from callfront.certify import error_model as checked_model
+from callfront.certify import stabilizer_code
 from callfront.certify.checker import check_certificate
 from callfront.certify.findings import Findings, Stopped
 from tests.banks.oracle import dot
@@ -129,9 +130,12 @@ def test_the_true_distance_is_proved_and_one_more_is_refuted(make, count):
             assert "a state is false" in cf.check(with_bound(true, distance + 1)).reason
 
 
-@pytest.mark.parametrize("search", ["clusters", "information sets", "supports"])
+@pytest.mark.parametrize("search", ["clusters", "information sets"])
 def test_every_search_of_a_qubit_code_decides_alone(search, monkeypatch):
-    monkeypatch.setattr(stabilizer_code, "decide", lambda searches, _: any(searches[search]))
+    def alone(clusters, sets, exactly):
+        return (clusters if search == "clusters" else sets()).count(exactly)
+
+    monkeypatch.setattr(stabilizer_code, "by_the_quicker", alone)
     shor = ["ZZIIIIIII", "IZZIIIIII", "IIIZZIIII", "IIIIZZIII", "IIIIIIZZI", "IIIIIIIZZ", "XXXXXXIII", "IIIXXXXXX"]
     degenerate = certificate(code("symplectic", *shor), 1, pauli("XXXIIIIII"), 3)
     state = certificate(code("symplectic", "XZZXI", "IXZZX", "XIXZZ", "ZXIXZ", "XXXXX"), 0, pauli("YXYII"), 3)
@@ -163,8 +167,10 @@ def test_a_surface_circuit_is_proved_on_the_graph_of_one_basis(monkeypatch):
     observables = [[target.val for target in error if target.is_logical_observable_id()] for error in errors]
     claim = certificate(error_model(detectors, observables), 1, None, 5)
     assert "a state is false" in cf.check(with_bound(claim, 6)).reason
-    monkeypatch.delattr(light_errors, "_clusters")
     assert cf.check(with_bound(claim, 5)).valid
+    hinted = cf.distance(circuit, certificate=True).certificate
+    monkeypatch.delattr(checked_model, "Clusters")
+    assert cf.check(hinted).valid
 
 
 def test_a_model_out_of_reach_has_its_witness_proved():

@@ -6,6 +6,7 @@ Work on a large matrix goes by blocks of rows, so that the check can stop betwee
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ Array = NDArray[Any]
 _FREE_ENTRIES = 2**24  # The entries that a matrix may have, however short the certificate is.
 _MOST_BYTES = 2**28  # Of any one matrix, however long the certificate is. A check holds several at once.
 _BLOCK_ENTRIES = 2**21
+LARGEST_TABLE = 256  # A larger field is prime, and kernels compute modulo its size.
 
 
 class Algebra:
@@ -28,7 +30,7 @@ class Algebra:
         self.most_entries = _FREE_ENTRIES  # Of a matrix that the checker builds. It grows with those that it reads.
         self.dtype = np.uint8 if q == 2 else np.int64
         self.p = p = next(f for f in range(2, q + 1) if q % f == 0)
-        degree = round(math.log(q, p))
+        self.degree = degree = round(math.log(q, p))
         require(p**degree == q and (degree == 1 or q <= 256), f"there is no field of size {q} here")
         if degree > 1:
             import flint
@@ -50,6 +52,15 @@ class Algebra:
 
     def inverse(self, a: int) -> int:
         return pow(int(a), -1, self.q) if self.p == self.q else int((self._products[a] == 1).argmax())
+
+    @cached_property
+    def tables(self) -> tuple[int, Array, Array, Array, Array]:
+        """For kernels: q, and the sums, products, negatives and inverses of the elements. That of 0 is taken as 0."""
+        elements = np.arange(self.q, dtype=np.int64)
+        few = elements[: self.q if self.q <= LARGEST_TABLE else 2]
+        inverses = np.array([0, *map(self.inverse, self.findings.each(range(1, self.q)))])
+        sums, products = self.add(few[:, None], few), self.multiply(few[:, None], few)
+        return self.q, sums, products, self.multiply(elements, self.p - 1), inverses
 
     def blocks(self, count: int, width: int) -> Iterator[slice]:
         """Slices that cut `count` rows of `width` entries into blocks of bounded work."""
@@ -211,19 +222,21 @@ class Span:
         rest = self.algebra.columns(self.block[missing], np.flatnonzero(chosen[self.others]))
         return self.rank - int(missing.sum()) + self.algebra.rank(rest)
 
-    def holds(self, words: Array) -> bool:
-        """Whether each row of `words` lies in the space."""
-        algebra = self.algebra
+    def residues(self, words: Array) -> Array:
+        """Each row of `words` modulo the space, on the positions `others`."""
+        algebra, rest = self.algebra, self.algebra.columns(words, self.others)
         for block in algebra.blocks(*words.shape):
-            some = words[block]
-            rest = np.zeros((len(some), len(self.others)), algebra.dtype)  # What the entries at the pivots imply.
-            for scalars, row in zip(some[:, self.pivots].T, self.block, strict=True):
+            some = rest[block]
+            for scalars, row in zip(words[block][:, self.pivots].T, self.block, strict=True):
                 algebra.findings.tick()
                 (hit,) = scalars.nonzero()
-                rest[hit] = algebra.add(rest[hit], algebra.multiply(scalars[hit, None], row))
-            if not np.array_equal(rest, some[:, self.others]):
-                return False
-        return True
+                negated = scalars[hit, None] if algebra.p == 2 else algebra.multiply(scalars[hit, None], algebra.p - 1)
+                some[hit] = algebra.add(some[hit], algebra.multiply(negated, row))
+        return rest
+
+    def holds(self, words: Array) -> bool:
+        """Whether each row of `words` lies in the space."""
+        return not any(self.residues(words[block]).any() for block in self.algebra.blocks(*words.shape))
 
     def contains(self, other: "Span") -> bool:
         if other.rank > self.rank:

@@ -4,13 +4,15 @@ from typing import Any
 
 from callfront.certify.algebra import Algebra, Array, Span
 from callfront.certify.findings import Findings, Invalid, integer, keyed, listed, require
+from callfront.certify.lightest import HINTS, confirm_count
 from callfront.certify.profile_bounds import Sources, States
 
 
 def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
     sources = _sources(problem, findings)
-    claim = keyed(claim, "the claim", "weights lower upper supports dimension subcode_dimension")
-    proof = keyed(proof, "the proof", "states up_to")
+    claim = keyed(claim, "the claim", "weights lower upper supports dimension subcode_dimension", "count")
+    proof = keyed(proof, "the proof", "states up_to", HINTS)
+    lightest = sources.as_code(proof)
     dimension = sources.count - sources.nuisance
     require(integer(claim["dimension"], "dimension") == dimension, f"the code's dimension is {dimension}")
     inner = dimension - sources.resolvable
@@ -27,6 +29,7 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
     findings.proved.append(f"the {up_to} supports hold subcodes of the dimensions claimed")
     states.confirm(findings)
     findings.proved.append("no subcode has a smaller support than its lower bound")
+    confirm_count(claim, claim["weights"][0] if up_to else None, lightest.count, findings)
 
 
 def _sources(problem: Any, findings: Findings) -> Sources:

@@ -61,23 +61,25 @@ class Findings:
 def decide(searches: dict[str, Decision], findings: Findings, hint: str = "") -> bool:
     """Whether there is a counterexample. The searches take turns until one finds it, or ends without one.
 
-    A search's key lists method names. The one with the solver's method, `hint`, goes first and gets longer turns.
+    A search's key is its method. The solver's method, `hint`, goes first and gets most of the time.
     """
-    turns = {name: _TURN * (16 if hint in name.split(", ") else 1) for name in searches}
-    while searches:
-        for name in sorted(searches, key=lambda name: -turns[name]):
-            deadline = time.monotonic() + turns[name]
-            try:
-                for found in searches[name]:
-                    findings.tick()
-                    if found:
-                        return True
-                    if time.monotonic() > deadline:
-                        break
-                else:
-                    return False
-            except TooLarge:
-                del searches[name]
+    shares = {name: 16 if name == hint else 1 for name in searches}
+    turns = dict.fromkeys(sorted(searches, key=lambda name: -shares[name]), 0.0)  # A step may outlast its turn.
+    while turns:
+        name, started = min(turns, key=turns.__getitem__), time.monotonic()
+        try:
+            for found in searches[name]:
+                findings.tick()
+                if found:
+                    return True
+                if time.monotonic() > started + _TURN * shares[name]:
+                    break
+            else:
+                return False
+        except TooLarge:
+            del turns[name]
+        else:
+            turns[name] += (time.monotonic() - started) / shares[name]
     raise TooLarge
 
 

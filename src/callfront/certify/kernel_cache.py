@@ -32,7 +32,7 @@ def load_or_compile(kernel: Any, example: tuple[Any, ...]) -> Callable[..., Any]
     if numba.config.DISABLE_JIT:
         return function
     # Numba itself tells processors, and its own versions, apart within the files.
-    variant = [sys.version, numba.__version__, *(str(getattr(numba.config, name)) for name in _SETTINGS)]
+    variant = [sys.version, tuple(numba.version_info), *(str(getattr(numba.config, name)) for name in _SETTINGS)]
     name = f"{kernel.__module__}.{kernel.__name__}-{_digest(repr(variant).encode()).hex()[:16]}.nbc"
     key = repr([facts, variant, signature, _OPTIONS, np.__version__, sys.modules["llvmlite"].__version__]).encode()
     folders = _folders(Path(kernel.__code__.co_filename).absolute().parent)

@@ -8,7 +8,9 @@ twice, so it must not change what it reads.
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from itertools import chain
+from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -29,15 +31,13 @@ class _PythonStop:
     """Stands in for `stop` in Python, where an exception can end the kernel."""
 
     def __init__(self, findings: Findings) -> None:
-        self._findings, self._reads = findings, 0
+        self._findings = findings
         self._deadline = time.thread_time() + PYTHON_SECONDS - findings.python_seconds
 
     def __getitem__(self, _: int) -> int:
-        self._reads += 1
-        if not self._reads % 16:
-            self._findings.tick()
-            if time.thread_time() > self._deadline:
-                raise _TooSlow
+        self._findings.tick()
+        if time.thread_time() > self._deadline:
+            raise _TooSlow
         return 0
 
 
@@ -45,6 +45,20 @@ def run(findings: Findings, kernel: Kernel, *arguments: Any) -> Any:
     """`kernel(stop, *arguments)`."""
     (result,) = run_each(findings, kernel, [arguments])
     return result
+
+
+def run_briefly(findings: Findings, kernel: Kernel, *arguments: Any) -> Any:
+    """`run` for a job that takes well under a second, and so is not worth a thread."""
+    if kernel not in _compiled:
+        return run(findings, kernel, *arguments)
+    findings.tick()
+    return _compiled[kernel](np.zeros(1, np.uint8), *arguments)
+
+
+@cache
+def for_type(kernel: Kernel, dtype: Any) -> Kernel:
+    """A copy of `kernel` that is compiled and cached apart, for arguments that hold this type of integer."""
+    return FunctionType(kernel.__code__, kernel.__globals__, f"{kernel.__name__}_{dtype}")
 
 
 def run_each(findings: Findings, kernel: Kernel, jobs: Iterable[tuple[Any, ...]]) -> Iterator[Any]:

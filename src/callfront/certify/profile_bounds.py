@@ -7,7 +7,7 @@ source is a position, and a set resolves the dimension of the subcode that it su
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +15,9 @@ import numpy as np
 from callfront.certify import subcode_searches
 from callfront.certify.algebra import Algebra, Array, Span
 from callfront.certify.findings import Decision, Findings, decide, integer, integers, keyed, listed, require
+from callfront.certify.flats import flats
+from callfront.certify.lightest import Lightest
+from callfront.certify.short_chains import short_chains
 
 METHODS = (
     "free sources",
@@ -30,6 +33,7 @@ METHODS = (
     "reductions",
     "lifting",
 )
+SMALL_TABLE = 12  # The greatest dimension of a short binary code for which a table of its words is quicker.
 
 
 class Sources:
@@ -43,6 +47,11 @@ class Sources:
         self.algebra, self.syndromes, self.full, self.checks = syndromes.algebra, syndromes, full, checks
         self.count, self.nuisance = syndromes.length, syndromes.rank
         self.resolvable = (self.count if full is None else full.rank) - self.nuisance
+        self.lightest: Lightest | None = None  # A code's own search for one word.
+
+    def as_code(self, hints: dict[str, Any], trivial: Array | None = None) -> Lightest:
+        self.lightest = Lightest(self.syndromes, self.full, self.checks, trivial, hints)
+        return self.lightest
 
     @classmethod
     def of_bank(cls, problem: Any, findings: Findings) -> tuple[Self, int]:
@@ -60,6 +69,18 @@ class Sources:
 
     def resolved(self, subset: Any) -> int:
         return (len(subset) if self.full is None else self.full.rank_on(subset)) - self.syndromes.rank_on(subset)
+
+    def weight_of(self, value: Any) -> int:
+        """The weight of a witness, which must be a logical word."""
+        witness = self.algebra.matrix([value], "the witness", self.count)
+        assert self.full is not None
+        require(self.syndromes.dual().holds(witness), "the witness fails a check")
+        require(not self.full.dual().holds(witness), "the witness flips no logical")
+        return int(np.count_nonzero(witness))
+
+    def has_logical(self, limit: int) -> bool:
+        """Whether a logical word weighs at most `limit`."""
+        return limit > 0 and States(self, []).exceeded(min(limit - 1, self.nuisance), 1, "", self.algebra.findings)
 
     @cached_property
     def essential(self) -> tuple[Array, Array]:
@@ -86,12 +107,25 @@ class Sources:
         return free, rest[sorted(kept)]
 
     @cached_property
-    def summands(self) -> list["Sources"]:
-        """The direct summands of the essential sources, modulo the free ones: both ranks add up over them."""
-        free, kept = self.essential
-        syndromes, full = self.syndromes.on(kept), self.full
+    def _reduced(self) -> tuple[Span, Span | None]:
+        """Both spaces on the essential sources, modulo the free ones."""
+        (free, kept), full = self.essential, self.full
         if full is not None:
             full = self.algebra.span(_modulo(full, free, kept)) if len(free) else full.on(kept)
+        return self.syndromes.on(kept), full
+
+    @cached_property
+    def beyond_free(self) -> Lightest | None:
+        """The search for one dimension more than the free sources resolve, if its matrices fit."""
+        if self.full is not None and not self.full.fits:
+            return None
+        checks = None if self.checks is None else self.algebra.columns(self.checks, self.essential[1])
+        return Lightest(*self._reduced, checks, None, {})
+
+    @cached_property
+    def summands(self) -> list["Sources"]:
+        """The direct summands of the essential sources, modulo the free ones: both ranks add up over them."""
+        kept, (syndromes, full) = self.essential[1], self._reduced
         labels = np.arange(len(kept))
         for span in filter(None, (syndromes, full)):
             for pivot, row in zip(span.pivots, span.block, strict=True):
@@ -157,9 +191,9 @@ class States:
         for dimension, rank, method in self._states:
             findings.tick()
             broken = f"a state is false: some sources within {dimension} dimensions have a rank above {rank}"
-            require(not self._exceeded(dimension, rank - dimension + 1, method, findings), broken)
+            require(not self.exceeded(dimension, rank - dimension + 1, method, findings), broken)
 
-    def _exceeded(self, nuisance: int, resolved: int, hint: str, findings: Findings) -> bool:
+    def exceeded(self, nuisance: int, resolved: int, hint: str, findings: Findings) -> bool:
         """Whether some sources, whose syndromes span at most `nuisance` dimensions, resolve `resolved` or more."""
         sources = self._sources
         free, kept = sources.essential
@@ -172,12 +206,15 @@ class States:
             return True
         if hint == "direct sum":
             return self._exceeded_by_summands(nuisance, gain, findings)
+        lightest = sources.lightest if resolved == 1 and sources.lightest else gain == 1 and sources.beyond_free
+        if lightest and (found := lightest.exists(nuisance + 1)) is not None:
+            return found
 
         def judged(search: subcode_searches.Supports) -> Decision:
             for subset in search:
                 yield subset is not None and sources.resolved(np.r_[free, kept[subset]]) >= resolved
 
-        searches = self._searches(kept, nuisance, gain)
+        searches = self._searches(kept, nuisance, gain, hint)
         return decide({name: judged(search) for name, search in searches.items()}, findings, hint)
 
     @cached_property
@@ -187,7 +224,7 @@ class States:
     def _exceeded_by_summands(self, nuisance: int, gain: int, findings: Findings) -> bool:
         """Whether the summands together resolve `gain` within this `nuisance`, by a knapsack over their profiles."""
         if len(self._summands) == 1:
-            return self._summands[0]._exceeded(min(nuisance, self._sources.summands[0].nuisance), gain, "", findings)
+            return self._summands[0].exceeded(min(nuisance, self._sources.summands[0].nuisance), gain, "", findings)
         totals = np.r_[0, np.full(gain, nuisance + 1)]  # The least nuisance for each gain, from the summands so far.
         for summand in self._summands:
             before = totals.copy()
@@ -199,13 +236,13 @@ class States:
     def _profile_within(self, nuisance: int, gain: int, findings: Findings) -> list[int]:
         """The least nuisance for each gain, until it passes `nuisance` or the gain reaches `gain`."""
         while self._next_nuisance <= nuisance and len(self._least_nuisance) <= min(gain, self._sources.resolvable):
-            if self._exceeded(self._next_nuisance, len(self._least_nuisance), "", findings):
+            if self.exceeded(self._next_nuisance, len(self._least_nuisance), "", findings):
                 self._least_nuisance.append(self._next_nuisance)
             else:
                 self._next_nuisance += 1
         return self._least_nuisance
 
-    def _searches(self, kept: Array, nuisance: int, gain: int) -> dict[str, subcode_searches.Supports]:
+    def _searches(self, kept: Array, nuisance: int, gain: int, hint: str) -> dict[str, subcode_searches.Supports]:
         """Searches that yield sets of the kept sources, among them a counterexample if there is one.
 
         Such a set is the complement of the support of a subcode of the syndromes' row space (the primal searches),
@@ -213,9 +250,6 @@ class States:
         """
         sources, n, size = self._sources, len(kept), nuisance + gain
         algebra, checks_rank, code = sources.algebra, sources.nuisance, sources.syndromes.on(kept)
-        one_binary_word = algebra.q == 2 and gain == 1
-        if one_binary_word and code.holds(np.ones((1, n), algebra.dtype)):
-            size -= size % 2  # Every word that passes the checks has even weight.
 
         def off_support(search: Callable[..., subcode_searches.Supports]) -> subcode_searches.Supports:
             for support in search(algebra, code.rows(), checks_rank - nuisance, n - nuisance - gain):
@@ -224,22 +258,15 @@ class States:
         def on_support(search: Callable[..., subcode_searches.Supports], *dimension: int) -> subcode_searches.Supports:
             yield from search(algebra, code.dual().rows(), *dimension, size)
 
-        primal, dual = (
-            {"flats": off_support(subcode_searches.flats)},
-            {"dual flats": on_support(subcode_searches.flats, gain)},
-        )
+        primal = {"flats": off_support(partial(flats, to_the_end=hint == "flats"))}
+        dual = {"dual flats": on_support(partial(flats, to_the_end=hint == "dual flats"), gain)}
         if algebra.q ** min(checks_rank, 64) <= subcode_searches.LARGEST_TABLE:
             primal["chains"] = off_support(subcode_searches.chains)
-        if one_binary_word:
-            dual["dual chains, parity"] = on_support(subcode_searches.information_sets)
-        elif algebra.q ** min(n - checks_rank, 64) <= subcode_searches.LARGEST_TABLE:
+        if algebra.q ** min(n - checks_rank, 64) <= subcode_searches.LARGEST_TABLE:
             dual["dual chains"] = on_support(subcode_searches.chains, gain)
-        searches = primal | dual if 2 * checks_rank <= n else dual | primal
-        if one_binary_word and code.fits:
-            checks = code.rows() if sources.checks is None else algebra.columns(sources.checks, kept)
-            if checks.sum(axis=0).max() <= 2:
-                full = sources.full
-                labels = algebra.columns(full.rows(), kept) if full and full.fits else None
-                return {"cycles": subcode_searches.cycles(checks, labels, size)}
-            searches["clusters, parity"] = subcode_searches.clusters(checks, size)
-        return searches
+        # This one cannot pause as often as the others, so it runs only on the side that the solver chose.
+        if algebra.q == 2 and n <= 64 and hint == "chains" and checks_rank > SMALL_TABLE:
+            primal["chains"] = off_support(short_chains)
+        if algebra.q == 2 and n <= 64 and hint == "dual chains" and n - checks_rank > SMALL_TABLE:
+            dual["dual chains"] = on_support(short_chains, gain)
+        return primal | dual if 2 * checks_rank <= n else dual | primal

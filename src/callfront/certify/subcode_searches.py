@@ -1,81 +1,22 @@
-"""Exhaustive searches for the subcodes of a code that have a given dimension and a small support.
+"""The subcodes of small support in a code of small dimension, from a table of the weights of all its words.
 
-Each yields the supports (boolean arrays) of such subcodes, and None wherever it can pause for another search. One that
-runs to its end has met every minimal support of at most `limit` positions, and a counterexample needs no other.
+Like `flats` and `short_chains`, the search yields the supports (boolean arrays) of subcodes of a given dimension, and
+None wherever it can pause for another search. If it runs to its end, it has met every such support of at most `limit`
+positions.
 """
 
-from collections import Counter, defaultdict
 from collections.abc import Iterator
-from itertools import accumulate, count
+from itertools import count
 from typing import Any
 
 import numpy as np
 
 from callfront.certify.algebra import Algebra, Array
-from callfront.certify.findings import TooLarge
 
 Supports = Iterator[Array | None]
 LARGEST_TABLE = 2**22  # The most codewords whose weights `chains` tabulates.
 _BATCH = 2**20  # Table entries that `chains` handles in one step.
 _EXCLUDED = 2**40  # The weight that marks a word as one that the subcode cannot hold.
-_MOST_BYTES = 2**30  # Of one search's stack.
-
-
-def flats(algebra: Algebra, code: Array, dimension: int, limit: int) -> Supports:
-    """The columns outside such a support form a flat: all the columns in a subspace of rank − `dimension` dimensions.
-
-    The subspace grows by one column at a time, and the other columns are taken modulo it. A node holds the classes of
-    parallel columns that may still join, with their sizes; how many columns are in the flat; and its basis so far.
-    Larger classes come first, so a branch ends once even the largest cannot bring enough columns into the flat.
-    """
-    q, (rank, length) = algebra.q, code.shape
-    column_bytes = 100 + (rank // 8 if q == 2 else 8 * rank if q <= 256 else 40 * rank)
-    if length * column_bytes > _MOST_BYTES // 4:
-        raise TooLarge
-
-    def vectors(rows: Array) -> list[Any]:
-        """Hashable rows, which are equal exactly if they are parallel."""
-        if q == 2:
-            return [as_integer(row) for row in algebra.findings.each(rows)]
-        return [tuple(row.tolist()) for row in algebra.findings.each(algebra.normalised(rows))]
-
-    def modulo(rest: list[Any], lead: Any) -> list[Any]:
-        algebra.findings.tick()
-        if q == 2:
-            lowest = lead & -lead
-            return [other ^ lead if other & lowest else other for other in rest]
-        blocks = (np.array(rest[block], int) for block in algebra.blocks(len(rest), rank))
-        return [row for rows in blocks for row in vectors(algebra.cleared(rows, np.array(lead), lead.index(1)))]
-
-    def children(classes: Counter[Any], in_flat: int, chosen: list[Any]) -> Iterator[Any]:
-        ranked = classes.most_common()
-        order, before = [vector for vector, _ in ranked], [0, *accumulate(size for _, size in ranked)]
-        left = rank - dimension - len(chosen)
-        reach = (q ** min(left, 32) - 1) // (q - 1)  # The most directions in `left` dimensions.
-        for i, (lead, size) in enumerate(ranked):
-            if in_flat + before[min(len(order), i + reach)] - before[i] < length - limit:
-                return
-            merged: Counter[Any] = Counter()
-            for vector, (_, more) in zip(modulo(order[i + 1 :], lead), ranked[i + 1 :], strict=True):
-                merged[vector] = merged.get(vector, 0) + more
-            yield merged, in_flat + size, [*chosen, lead]
-
-    columns, (zero,) = vectors(code.T), vectors(np.zeros((1, rank), algebra.dtype))
-    stack = [iter([(Counter(column for column in columns if column != zero), columns.count(zero), list[Any]())])]
-    while stack:
-        node = next(stack[-1], None)
-        if node is None:
-            stack.pop()
-        elif len(node[2]) < rank - dimension:
-            if len(stack) * len(node[0]) * column_bytes > _MOST_BYTES:
-                raise TooLarge
-            stack.append(children(*node))
-            yield None
-        elif node[1] >= length - limit:
-            residues = columns
-            for lead in node[2]:
-                residues = modulo(residues, lead)
-            yield np.array([residue != zero for residue in residues], bool)
 
 
 def chains(algebra: Algebra, code: Array, dimension: int, limit: int) -> Supports:
@@ -149,115 +90,3 @@ def chains(algebra: Algebra, code: Array, dimension: int, limit: int) -> Support
                 pending = []
 
     yield from descend(weights[None], np.array([limit]), np.zeros((1, 0), np.int64))
-
-
-def information_sets(algebra: Algebra, code: Array, limit: int) -> Supports:
-    """Light words of a binary code, by the Brouwer-Zimmermann enumeration.
-
-    It lists the words with at most w ones on any of several information sets. Every other word has at least
-    w + 1 − overlap ones on the positions that each set does not share with the earlier ones, so a large enough w
-    leaves no word within `limit` unlisted.
-    """
-    (rank, length), used, bases = code.shape, list[int](), list[tuple[list[int], int]]()
-    while len(bases) < 8:
-        order = [*np.setdiff1d(np.arange(length), used).tolist(), *used]
-        rows, pivots = algebra.echelon(algebra.columns(code, np.array(order)))
-        fresh = [order[pivot] for pivot in pivots if pivot < length - len(used)]
-        if not fresh:
-            break
-        bases.append(([as_integer(row) for row in algebra.columns(rows, np.argsort(order))], rank - len(fresh)))
-        used += fresh
-
-    def depth_for(sets: int) -> int:
-        enough = (w for w in range(rank) if sum(max(0, w + 1 - overlap) for _, overlap in bases[:sets]) > limit)
-        return next(enough, rank)
-
-    depth, sets = min((depth_for(sets), sets) for sets in range(1, len(bases) + 1))
-    for basis, _ in bases[:sets]:
-        stack = [(0, 0, depth)] if depth else []
-        while stack:
-            word, start, left = stack.pop()
-            if len(stack) * length // 8 > _MOST_BYTES:
-                raise TooLarge
-            longer = [word ^ row for row in basis[start:]]
-            yield from (_support(other, length) for other in longer if other.bit_count() <= limit)
-            if left > 1:
-                stack += [(other, start + i + 1, left - 1) for i, other in enumerate(longer)]
-            if left > 1 or len(longer) > 100:
-                yield None
-
-
-def clusters(checks: Array, limit: int) -> Supports:
-    """Light words of a binary code, grown from their first position.
-
-    A part of a minimal word fails some check, so the rest of the word has a position in that check. A node holds the
-    word so far, its failing checks, the positions that earlier branches have covered, and the weight that is left.
-    """
-    length, degree = checks.shape[1], int(checks.sum(axis=0).max())
-    syndromes, members = [], []
-    for column in checks.T:
-        syndromes.append(as_integer(column))
-        yield None
-    for row in checks:
-        members.append(row.nonzero()[0].astype(np.int32).data)  # A memoryview, which takes a tenth of a list's memory.
-        yield None
-    for first in range(length):
-        stack = [(1 << first, syndromes[first], (2 << first) - 1, limit - 1)]
-        for turn in count():
-            if not stack:
-                break
-            word, failing, barred, left = stack.pop()
-            if not failing:
-                yield _support(word, length)
-                continue
-            choices = members[(failing & -failing).bit_length() - 1]
-            if (len(stack) + len(choices)) * (length // 4 + len(checks) // 8) > _MOST_BYTES:
-                raise TooLarge
-            for position in choices:
-                if not barred >> position & 1:
-                    barred |= 1 << position
-                    if (failing ^ syndromes[position]).bit_count() <= degree * (left - 1):
-                        stack.append((word | 1 << position, failing ^ syndromes[position], barred, left - 1))
-            if not turn % 64 or len(choices) > 1000:
-                yield None
-
-
-def cycles(checks: Array, full: Array | None, limit: int) -> Supports:
-    """Light words of a binary code whose positions are the edges of a graph, so that its words are the cycles.
-
-    An edge joins two checks, or a check and the boundary, -1. If `full` is given, only words that fail it count. Of
-    three paths between two vertices, if one pair makes such a cycle then so does another. So, from any of its vertices,
-    a shortest such cycle can be taken to be one edge and two paths of a breadth-first tree.
-    """
-    length, neighbours = checks.shape[1], defaultdict(list)
-    labels = []
-    for edge, column in enumerate(checks.T):
-        yield None
-        labels.append(0 if full is None else as_integer(full[:, edge]))
-        one, other = [*column.nonzero()[0].tolist(), -1][:2]
-        neighbours[one].append((other, edge))
-        neighbours[other].append((one, edge))
-    for root in neighbours:
-        tree, queue = {root: (0, 0, 0)}, [root]  # For each vertex: its depth, and its path's edges and labels.
-        for here in queue:
-            depth, path, label = tree[here]
-            if 2 * depth >= limit:
-                break
-            for there, edge in neighbours[here]:
-                if there not in tree:
-                    tree[there] = depth + 1, path ^ 1 << edge, label ^ labels[edge]
-                    queue.append(there)
-                elif depth + tree[there][0] < limit and (full is None or label ^ labels[edge] != tree[there][2]):
-                    cycle = path ^ 1 << edge ^ tree[there][1]
-                    yield _support(cycle, length) if cycle else None
-        yield None
-
-
-def as_integer(row: Array) -> int:
-    """The integer whose bit i is entry i of a binary row."""
-    return int.from_bytes(np.packbits(row, bitorder="little").tobytes(), "little")
-
-
-def _support(word: int, length: int) -> Array:
-    packed = np.frombuffer(word.to_bytes(length // 8 + 1, "little"), np.uint8)
-    return np.unpackbits(packed, count=length, bitorder="little").astype(bool)

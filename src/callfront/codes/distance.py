@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from callfront.codes.hints import count_claim, hinted_certificate, hints_of, mirror_of
 from callfront.codes.lightest import Side, count_words, take_turns, why_bounded
 from callfront.codes.results import Distance, Request
-from callfront.core.documents import certificate_of
 from callfront.core.errors import InputError
 from callfront.core.fields import Array, Field
 from callfront.linear.algebra import basis, basis_and_null_space
@@ -50,9 +50,20 @@ def distance_of(field: Field, given: dict[str, Array], request: Request, driver:
     result = result_with(logicals=logicals, **found)
     if not request.certify:
         return result
-    claim = result.claim("distance", "lower", "upper", "witness", "side", "logicals")
-    proof = {key or "only": side.known.proof() for key, side in sides.items()}
-    return replace(result, certificate=certificate_of("code_distance", code_problem(field, given), claim, proof))
+    claim = result.claim("distance", "lower", "upper", "witness", "side", "logicals") | count_claim(result.count)
+    proof = {key or "only": side.known.proof() | hints_of(side, result.length) for key, side in sides.items()}
+    if "z" in sides and result.witness is not None:
+        mirror = mirror_of(*given.values()) if sides["x"] is sides["z"] else None
+        if mirror is not None:
+            proof["z"] = {"states": proof["x"]["states"], "mirror": mirror}
+            if result.side == "z" and "cycle" in proof["x"]:  # The sides share their symmetries, but no cyclic order.
+                proof["x"]["cycle"] = [mirror[position] for position in proof["x"]["cycle"]]
+        if request.each_side and None not in (result.x, result.z):
+            claim |= result.claim("x", "z")
+            for key, side in sides.items():
+                word = list(side.known.subcodes()[0][0])
+                proof[key]["witness"] = word if mirror is None or key == result.side else [word[j] for j in mirror]
+    return replace(result, certificate=hinted_certificate("code_distance", code_problem(field, given), claim, proof))
 
 
 def _search(

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
+from callfront.codes.hints import count_claim, hinted_certificate, hints_of
 from callfront.codes.lightest import Counted, Side, count_words, take_turns, why_bounded
 from callfront.codes.results import ListedWord, Request
-from callfront.core.documents import certificate_of
 from callfront.core.results import Json, SearchResult, plain
 from callfront.linear.bounds import ProfileBounds, Word
 from callfront.linear.codes import NestedCodes, Role
@@ -101,8 +101,9 @@ def code_weights(codes: NestedCodes, up_to: int | None, sharing: bool, request: 
     if not request.certify:
         return result
     claim = result.claim("weights", "lower", "upper", "supports", "dimension", "subcode_dimension")
-    proof = known.proof() | {"up_to": known.top}
-    return replace(result, certificate=certificate_of("code_weights", codes.to_json(), claim, proof))
+    claim |= count_claim(result.count)
+    proof = known.proof() | {"up_to": known.top} | hints_of(search, n)
+    return replace(result, certificate=hinted_certificate("code_weights", codes.to_json(), claim, proof))
 
 
 def unreduced_weights(codes: NestedCodes, request: Request, driver: Driver) -> Weights:

@@ -25,19 +25,24 @@ _MOST_ENTRIES = 500_000  # Array entries to visit in search of runs of zeros, an
 
 
 def bch_bound(pair: AnyPair, generators: tuple[Array, ...]) -> int:
-    """A lower bound on the weight of every nonzero word that passes `pair`'s checks, on its kept sources.
+    """A lower bound on the weight of every nonzero word that passes `pair`'s checks, on its kept sources."""
+    return bch_cycle(pair, generators)[0]
+
+
+def bch_cycle(pair: AnyPair, generators: tuple[Array, ...]) -> tuple[int, list[int]]:
+    """That bound, and the order of the sources that gives it.
 
     It is 1 unless the code is cyclic, or is so but for one position, in the given order or along some product of the
     permutations `generators`. Each order is verified here.
     """
     field, n, h = pair.field, pair.length, pair.nuisance
     if len(pair.free) or not 0 < h < n <= _LONGEST:
-        return 1
+        return 1, []
     as_checks = isinstance(pair, Pair) and 2 * h <= n
     if isinstance(pair, Pair) and elimination_work(field.size, h, n) > _MOST_WORK:
-        return 1
+        return 1, []
     rows = pair.checks if isinstance(pair, Pair) and as_checks else pair.words
-    best, orders, work, each = 1, 0, 0.0, elimination_work(field.size, len(rows), n)
+    best, orders, work, each = (1, list(range(n))), 0, 0.0, elimination_work(field.size, len(rows), n)
     for cycle, fixed in _cycles(n, generators):
         if (work := work + 2 * each) > _MOST_WORK or orders == (_MOST_ORDERS if n < 256 else 1):
             break
@@ -46,7 +51,7 @@ def bch_bound(pair: AnyPair, generators: tuple[Array, ...]) -> int:
             continue
         orders += 1
         if not fixed:
-            best = max(best, _cyclic_bound(field, ordered, as_checks))
+            best = max(best, (_cyclic_bound(field, ordered, as_checks), cycle))
             continue
         # A word is zero at the fixed position and lies in the shortened code, or is one heavier than in the punctured.
         echelon = basis(ordered, field)
@@ -57,7 +62,7 @@ def bch_bound(pair: AnyPair, generators: tuple[Array, ...]) -> int:
             n - 1 - len(punctured) if as_checks else len(punctured)
         ) == n - h:  # Else a word lies on that position alone.
             bounds = _cyclic_bound(field, punctured, as_checks) + 1, _cyclic_bound(field, shortened, as_checks)
-            best = max(best, min(bounds))
+            best = max(best, (min(bounds), cycle))
     return best
 
 

@@ -39,6 +39,7 @@ class ModelBounds:
         self.word: Array | None = None
         self.methods: list[str] = []  # Those that raised `lower`, the latest last.
         self.reductions: list[str] = []  # Those on which `lower` relies.
+        self.collapsing = True  # False if the latest rise of `lower` is known not to have come from collapsed time.
         self._whole, self._request, self._driver = whole, request, driver
         self._collapsed: Solver | None = None
         self._lifting: WordSearch | None = None
@@ -50,6 +51,11 @@ class ModelBounds:
     @property
     def upper(self) -> float:
         return math.inf if self.word is None else len(self.word)
+
+    @property
+    def spent(self) -> float:
+        """The work on the lower bound, once `tighten` has run."""
+        return self._fine.spent + self._collapsed_spent
 
     def saved(self) -> Any:
         return [min(self.lower, self._whole.length + 1), self.word, self.methods, self.reductions]
@@ -105,7 +111,7 @@ class ModelBounds:
         """Take over the fine model's bounds. Its lower bound may rely on further `reductions`."""
         fine, origins = self._fine, self._origins
         if fine.lower > self.lower:
-            self.lower = fine.lower
+            self.lower, self.collapsing = fine.lower, COLLAPSED_TIME in reductions
             self._end_lifting()
             self.methods = [method for method in self.methods if method != fine.method] + [fine.method]
             # Each refutation takes the lower bound before it for granted.

@@ -6,14 +6,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from callfront.codes.circuits.bounds import EQUAL_COLUMNS, LIFTING, ModelBounds
+from callfront.codes.circuits.bounds import COLLAPSED_TIME, EQUAL_COLUMNS, LIFTING, ModelBounds
 from callfront.codes.circuits.counting import counted_errors
 from callfront.codes.circuits.faults import SECONDS_PER_ERROR, faults_of
+from callfront.codes.circuits.hints import model_hints
 from callfront.codes.circuits.model import ErrorModel
 from callfront.codes.circuits.solver import REDUCTIONS
+from callfront.codes.hints import count_claim, hinted_certificate
 from callfront.codes.lightest import Counted, why_bounded
 from callfront.codes.results import Distance, Request
-from callfront.core.documents import certificate_of
+from callfront.core.results import Json
 from callfront.linear.elimination import ReductionStopped, stoppable
 from callfront.linear.runs import CLUSTERS, CYCLES
 from callfront.search.driver import Driver
@@ -69,12 +71,16 @@ def model_distance(model: ErrorModel, request: Request, driver: Driver) -> Dista
     )
     if problem is None:
         return result
-    states = []
+    proof: Json = {"states": []}
     if lower is not None and lower > 1:
         method = bounds.methods[-1] if bounds.methods[-1] in (CLUSTERS, CYCLES, LIFTING) else REDUCTIONS
-        states.append({"dimension": lower - 2, "rank": lower - 2, "method": method})
-    claim = result.claim("distance", "lower", "upper", "witness", "side", "logicals")
-    return replace(result, certificate=certificate_of("code_distance", problem, claim, {"only": {"states": states}}))
+        proof["states"].append({"dimension": lower - 2, "rank": lower - 2, "method": method})
+        # Symmetries take too long to find once the search has been told to stop.
+        work = 0 if driver.stopped else math.inf if driver.saving else bounds.spent
+        collapsed = bounds.collapsing and COLLAPSED_TIME in bounds.reductions
+        proof |= model_hints(model, distinct, work, collapsed, bool(result.count))
+    claim = result.claim("distance", "lower", "upper", "witness", "side", "logicals") | count_claim(result.count)
+    return replace(result, certificate=hinted_certificate("code_distance", problem, claim, {"only": proof}))
 
 
 def _notes(model: ErrorModel, lower: int | None) -> tuple[str, ...]:

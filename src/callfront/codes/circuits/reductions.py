@@ -27,8 +27,7 @@ def one_basis(whole: Columns) -> OneBasis | None:
     into components. Every column is cut into its pieces in the components that have an observable. A logical error
     flips an observable of some component, and its pieces there are a logical error that is no heavier.
     """
-    order = np.argsort(np.minimum(whole.degrees(), 255).astype(np.uint8), kind="stable")
-    components = _components(whole.starts, whole.targets, whole.detectors, hash_keys(whole.height), order)
+    components = basis_components(whole)
     if not components.any():
         return None
     components[~np.isin(components, components[whole.detectors :])] = -1
@@ -42,16 +41,26 @@ def one_basis(whole: Columns) -> OneBasis | None:
     return OneBasis(columns, origins)
 
 
+def basis_components(whole: Columns) -> Array:
+    """The least target of each target's component, as `one_basis` describes them."""
+    order = np.argsort(np.minimum(whole.degrees(), 255).astype(np.uint8), kind="stable")
+    return _components(whole.starts, whole.targets, whole.detectors, hash_keys(whole.height), order)
+
+
 def collapsed_time(fine: Columns) -> tuple[Columns, Array]:
     """Add up the detectors that measurement errors link, which are those of one stabilizer in all rounds.
 
     A measurement error is taken to be a column of two detectors and no observable. Also return each fine column's
     image, or -1 if that is zero.
     """
-    links = fine.starts[:-1][(fine.sizes() == 2) & (fine.degrees() == 2)]
-    image = linked(fine.height, fine.targets[links], fine.targets[links + 1])
-    columns, _, images = fine.mapped(image, fine.detectors, fine.observables).merged()
+    columns, _, images = fine.mapped(time_classes(fine), fine.detectors, fine.observables).merged()
     return columns, images
+
+
+def time_classes(fine: Columns) -> Array:
+    """For each target, the least of those that `collapsed_time` adds it to."""
+    links = fine.starts[:-1][(fine.sizes() == 2) & (fine.degrees() == 2)]
+    return linked(fine.height, fine.targets[links], fine.targets[links + 1])
 
 
 @lean

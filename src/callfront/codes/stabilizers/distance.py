@@ -11,15 +11,16 @@ from itertools import islice
 import numpy as np
 
 from callfront.codes.distance import distance_of
+from callfront.codes.hints import count_claim, hinted_certificate
 from callfront.codes.lightest import why_bounded
 from callfront.codes.results import Distance, ListedWord, Request
 from callfront.codes.stabilizers.code import StabilizerCode
 from callfront.codes.stabilizers.encodings import Encoding, encoding_of, suits_columns
 from callfront.codes.stabilizers.group import Group, group_of
+from callfront.codes.stabilizers.hints import css_hints, encoded_hints
 from callfront.codes.stabilizers.paulis import pauli_text
 from callfront.codes.stabilizers.qubit_sets import MOST_QUBITS, QubitSets
 from callfront.codes.stabilizers.supports import Supports
-from callfront.core.documents import certificate_of
 from callfront.core.errors import InputError
 from callfront.core.fields import Array
 from callfront.linear.elimination import ReductionStopped, stoppable
@@ -56,7 +57,7 @@ def stabilizer_distance(code: StabilizerCode, request: Request, driver: Driver) 
             group = group_of(code)
             gauge_qubits = group.gauge_qubits if code.form == "gauge" else None
             known = replace(known, logicals=group.logical_qubits, gauge_qubits=gauge_qubits)
-            found = _searched(known, group, replace(request, certify=False), driver)
+            found = _searched(known, group, request, driver)
     except ReductionStopped:
         return replace(known, stopped=driver.stopped, notes=code.notes)
     result = replace(
@@ -67,6 +68,7 @@ def stabilizer_distance(code: StabilizerCode, request: Request, driver: Driver) 
         at_least=request.at_least,
         holds=request.holds(found.lower, found.upper),
         kind=known.kind,
+        certificate=None,
         notes=(*code.notes, *_notes(code, group)),
     )
     if not request.certify or (result.lower and result.witness is None):
@@ -77,11 +79,15 @@ def stabilizer_distance(code: StabilizerCode, request: Request, driver: Driver) 
         method = _HINTS.get(method, method)
         states.append({"dimension": result.lower - 2, "rank": result.lower - 2, "method": method})
     claim = result.claim("distance", "lower", "upper", "witness", "logicals") | {"side": None}
-    proof = {"only": {"states": states}}
-    return replace(result, certificate=certificate_of("code_distance", code.to_problem(), claim, proof))
+    claim |= count_claim(result.count)
+    if request.each_side and None not in (result.x, result.z):
+        claim |= result.claim("x", "z")
+    proof = {"only": {"states": states} | (found.certificate or {})}
+    return replace(result, certificate=hinted_certificate("code_distance", code.to_problem(), claim, proof))
 
 
 def _searched(known: Distance, group: Group, request: Request, driver: Driver) -> Distance:
+    """Here and below, a result's `certificate` holds only the hints for its proof."""
     if not (group.css and group.logical_qubits and not group.gauge_qubits):
         if request.each_side:
             raise InputError("sides needs a CSS code with logical qubits and no gauge qubits; leave it out")
@@ -89,6 +95,7 @@ def _searched(known: Distance, group: Group, request: Request, driver: Driver) -
     x, z = np.split(group.checks, 2, axis=1)
     sides = {"hx": x[x.any(axis=1)], "hz": z[z.any(axis=1)]}
     found = distance_of(group.field, sides, replace(request, count=False, list_up_to=None), driver)
+    found = replace(found, certificate=found.certificate and css_hints(found.certificate["proof"], group.length))
     if found.witness is not None:
         part = np.array(found.witness)
         found = _with_witness(found, np.r_[part, 0 * part] if found.side == "x" else np.r_[0 * part, part])
@@ -97,7 +104,7 @@ def _searched(known: Distance, group: Group, request: Request, driver: Driver) -
     # The two sides miss the operators that mix X and Z.
     counted = _one_sided(known, group, replace(request, each_side=False), driver)
     kept = {name: getattr(counted, name) for name in ("status", "stopped", "count", "words", "all_listed")}
-    return replace(found, **kept)
+    return replace(found, certificate=(found.certificate or {}) | (counted.certificate or {}), **kept)
 
 
 def _direct_search(group: Group, request: Request) -> QubitSets | Supports | None:
@@ -143,6 +150,7 @@ def _encoded(encoding: Encoding, request: Request, driver: Driver) -> Distance:
         most_listed=request.most_listed * (_SPARE_WORDS if scale == 1 else 1),
     )
     found = distance_of(encoding.field, encoding.given, scaled, driver)
+    found = replace(found, certificate=found.certificate and encoded_hints(found.certificate["proof"], encoding))
     if found.witness is None or found.lower is None:
         return found
     # A word that is not yet a lightest one may take two columns of a qudit, and then its operator is lighter.

@@ -119,7 +119,7 @@ def _css_letters(group: Group) -> Array | None:
     """Two letters for each qubit, if renaming them to X and Z would make the code CSS, as for the XZZX code.
 
     The generators must fall into two classes, each of which has one letter of its own on every qubit. Letters are
-    numbered x + 2z.
+    numbered x + 2z, and those of one class come first.
     """
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
@@ -137,4 +137,6 @@ def _css_letters(group: Group) -> Array | None:
     size, other = count + n, letters[rows, qubits] != first[qubits]
     starts, ends = np.r_[rows, rows + size], count + np.r_[qubits + size * other, qubits + size * ~other]
     _, parts = connected_components(coo_array((np.ones(len(starts)), (starts, ends)), (2 * size, 2 * size)), False)
-    return None if (parts[:size] == parts[size:]).any() else np.stack((first, second))
+    if (parts[:size] == parts[size:]).any():
+        return None
+    return np.where(parts[count:size] < parts[size + count :], (first, second), (second, first))
