@@ -59,7 +59,7 @@ def plain_moves(state, members, count):
 def samplers(quick):
     print_header("LLaDA on", "Rounds", "Total variation", "Time", "Plain Python", "Ratio")
     shuffles, sudoku = cf.generate("shuffles", length=7), cf.generate("sudoku")
-    jobs = [("all orders of 7 tokens", shuffles, counts, True) for counts in ([3, 2, 2], [1] * 7)]
+    jobs = [("all orders of 7 tokens", shuffles, counts, True) for counts in ([3, 2, 2], [2, 2, 2, 1], [1] * 7)]
     jobs.append(("4 × 4 Sudoku", sudoku, [4] * 4, False))
     if not quick:
         jobs.append(("a chain of 10 bits", cf.generate("chain", length=10), [3, 3, 2, 2], False))
@@ -76,13 +76,13 @@ def samplers(quick):
 
 
 def optima(quick):
-    print_header(
-        "Optima for", "Rounds", "Least KL of an order", "Search", "Check", "Peak memory so far, after the search"
-    )
+    print_header("Optima for", "Rounds", "Least KL of an order", "Search", "Check", "Check / search", "Peak so far")
     draws, sudoku = np.random.default_rng(0), cf.generate("sudoku")
     jobs = [("4 × 4 Sudoku", sudoku, rounds) for rounds in (4, 3, 2)]
     jobs.append(("a chain of 1,024 tokens", cf.generate("chain", length=1024), 8))
-    jobs.append(("the same, mixing slowly", cf.Teacher.markov([[0.999, 0.001], [0.002, 0.998]], 1024), 8))
+    slow = cf.Teacher.markov([[0.999, 0.001], [0.002, 0.998]], 1024)
+    confirm(cf.schedule(slow, 8, certificate=True), slow)  # It loads the checker's kernel.
+    jobs.append(("the same, mixing slowly", slow, 8))
     if not quick:
         jobs.append(("a chain of 10,000 tokens", cf.generate("chain", length=10_000), 5))
         jobs.append(("10 bits, random weights", cf.Teacher(product((0, 1), repeat=10), draws.random(1024)), 4))
@@ -90,11 +90,15 @@ def optima(quick):
         jobs.append(("all orders of 8 tokens", cf.generate("shuffles", length=8), 3))
     for name, teacher, rounds in jobs:
         job = partial(cf.schedule, teacher, rounds, certificate=True, threads=1)
-        found, search, peak = job(), timed(job), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
-        start = time.process_time()
-        assert cf.check(found, teacher).valid
-        check = time.process_time() - start
-        print_row(name, rounds, f"{found.best_order.kl:.4f}", duration(search), duration(check), f"{peak:,.0f} MB")
+        found, search = job(), timed(job)
+        check = timed(partial(confirm, found, teacher))
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
+        times = duration(search), duration(check), f"{check / search:.2f}"
+        print_row(name, rounds, f"{found.best_order.kl:.4f}", *times, f"{peak:,.0f} MB")
+
+
+def confirm(found, teacher):
+    assert cf.check(found, teacher, threads=1).valid
 
 
 if __name__ == "__main__":

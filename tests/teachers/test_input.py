@@ -94,6 +94,8 @@ def test_a_file_as_people_write_it(name, text, teacher, tmp_path):
         ("sequence,weight\n", "no rows"),
         ("x1,x2,note\n0,1,seen\n", "not numbered like the rest"),
         ("sequence,weight\nabcde,1\nTotal,1\n", "row of totals"),
+        ("x1,x2\n0,1\n1.0,0\n", "row 2 (line 3) has the token '1.0', and another is '1'"),
+        ("in york\nin york\0\n", "line 2 has the token 'york\\x00'"),
         ("0011,2\n0101,1\n", "may hold weights or tokens"),
         ("0,1,2\n0,1,1\n1,0,0\n", "may name the columns"),
     ],

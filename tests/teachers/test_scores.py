@@ -9,7 +9,7 @@ import pytest
 
 import callfront as cf
 from callfront.schedules.published import SAMPLERS, SYMMETRIC
-from callfront.schedules.teachers import families
+from callfront.schedules.teachers import families, forward
 from tests.teachers.literal import figures, highest, perfect, random_law, rule, simulate
 
 NAMES = [*(name for name in SYMMETRIC if name not in ("fast-dllm", "eb")), "fast-dllm:0.6", "eb:0.7", "left-to-right"]
@@ -201,6 +201,17 @@ def test_a_long_teacher_is_refused_with_a_block_that_fits(name):
     with pytest.raises(cf.InputError, match=r"too many states; give a length of \d+, or block=\d+ \(--block\)"):
         cf.schedule(cf.Teacher(["a" * 70, "b" * 70]), 4, sampler=name)
     assert cf.schedule(cf.Teacher(["a" * 70, "b" * 70]), 28, sampler=name, block=5).status == "optimal"
+
+
+def test_a_ranked_round_that_is_too_large_is_refused_before_it_starts(monkeypatch):
+    teacher, move, started = cf.generate("parity", length=8), forward.Forward._move, []
+    monkeypatch.setattr(forward.Forward, "_move", lambda *given: started.append(given[2].width) or move(*given))
+    monkeypatch.setattr(forward, "MOST_SETS", math.comb(8, 4) - 1)
+    with pytest.raises(cf.InputError, match="too many states"):
+        cf.schedule(teacher, 4, sampler="llada")
+    assert started == [8]
+    monkeypatch.setattr(forward, "MOST_SETS", math.comb(8, 4))
+    assert cf.schedule(teacher, 4, sampler="llada", exact=False).tv == pytest.approx(0.5)
 
 
 def test_a_stopped_score_has_no_figures():

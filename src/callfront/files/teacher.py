@@ -2,8 +2,9 @@
 
 import csv
 import re
+import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from callfront.core.documents import content_of
@@ -128,7 +129,21 @@ def _from_table(content: bytes, suffix: str, numbered: Sequence[str] = ()) -> Te
             len(cells[0]) - 1, "this looks like a row of totals; remove it, or move it up if it is none"
         )
     rows = _tokenised(cells[0]) if len(cells) == 1 else list(zip(*cells, strict=True))
-    return Teacher(read_table(rows, plain_numbers(weights[0]).to_list() if weights else None, columns[0].row))
+    return _of_cells(rows, plain_numbers(weights[0]).to_list() if weights else None, columns[0].row)
+
+
+def _of_cells(rows: list[Any], weights: list[Any] | None, place: Callable[[int], str]) -> Teacher:
+    """Two spellings of one token, such as 1 and 1.0, would count as two tokens and change every figure."""
+    table, spellings = read_table(rows, weights, place), dict[str, str]()
+    for token in map(str, table.tokens):
+        plain = re.sub(r"(?<=[0-9])\.0+$", "", unicodedata.normalize("NFC", token).strip("\0"))
+        if (other := spellings.setdefault(plain, token)) != token:
+            at = next(at for at, row in enumerate(rows) if token in row)
+            raise InputError(
+                f"{place(at)} has the token {token!a}, and another is {other!a}; "
+                "spell them alike, or give the sequences as JSON if they differ"
+            )
+    return Teacher(table)
 
 
 def _tokenised(texts: list[str]) -> list[Any]:
@@ -170,12 +185,12 @@ def _from_lines(text: str) -> Teacher:
     for number, row in zip(numbers, rows, strict=True):
         if not isinstance(row, str) and "" in row:
             raise InputError(f"line {number} has an empty cell; fill it in, or {_HEADER_ADVICE}")
-    return Teacher(read_table(rows, None, lambda at: f"line {numbers[at]}"))
+    return _of_cells(rows, None, lambda at: f"line {numbers[at]}")
 
 
 def _weighted(rows: list[list[str]], numbers: list[int]) -> Teacher:
     sequences = _tokenised([row[0] for row in rows]) if all(len(row) == 2 for row in rows) else [r[:-1] for r in rows]
-    return Teacher(read_table(sequences, [row[-1] for row in rows], lambda at: f"line {numbers[at]}"))
+    return _of_cells(sequences, [row[-1] for row in rows], lambda at: f"line {numbers[at]}")
 
 
 def _is_header(rows: list[list[str]], line: int) -> bool:

@@ -70,16 +70,20 @@ class Forward:
                 break
             last, work, done = step == stage.rounds, self.work, 0
             later = _Masses(len(chances), 1 if last else 2**width, self.exact)
+            large = not self.exact and (2**width > later.room or work + len(chances) * 3**width > self.most_work)
             for slots, shown, masked in self._batches(lefts, width, len(chances)):
                 given = masses[slots]
                 states = self.denoiser.states(shown, masked, given > 0)
-                cells = given[np.repeat(states.sets, np.diff(states.firsts)), states.members]
+                cells = given.take(np.repeat(states.sets * len(chances), np.diff(states.firsts)) + states.members)
                 self.expected_rounds += (1 + idle) * (cells[states.firsts[:-1]] * states.copies).sum()
                 self._spend(len(states.heads.chances) + len(states.places) + given.size)
                 if not last and self.denoiser.perfect and (more := rounds_left(step, masked.shape[1])) is not None:
                     self._settle(states, cells, more, finished)
                 rule = Rule(stage, step, states, self.denoiser, self.meter)
                 for move in rule.moves(self.temperature):
+                    if large and not done and isinstance(move, Highest) and move.ceiling == inf:
+                        alike = np.count_nonzero(np.bitwise_count(lefts) == states.width)
+                        self._foresee(move, states, cells, shown.shape[1], alike, later.room)
                     self._move(move, states, cells, 0 * slots if last else lefts[slots], later)
                 self.saw_values |= rule.saw_values
                 # The sets come in ascending size, so this forecast errs on the low side.
@@ -91,6 +95,24 @@ class Forward:
             lefts, masses = later.result()
             finished += masses[lefts == 0].sum(axis=0)
         return finished
+
+    def _foresee(self, move: Highest, states: States, cells: Array, shown: int, sets: int, room: int) -> None:
+        """Stop before a ranked round that is too large, to judge by this sample of its `sets` sets. It errs low.
+
+        Each position can draw a score no higher than the highest of the heads' lowest scores. So a cell reaches every
+        set of the right size among the positions whose own tokens score at least that.
+        """
+        lowest = np.minimum.reduceat(np.where(move.scores > 0, move.scores, inf), states.heads.starts[:-1])
+        counts, binomials = np.diff(states.firsts), _binomials(shown + states.width)
+        floors, sizes = np.repeat(lowest.reshape(-1, states.width).max(axis=1), counts), np.repeat(move.sizes, counts)
+        able = (move.scores[states.entries()] >= floors[:, None]).sum(axis=1)
+        moves, reached = binomials[able, sizes] * (cells > 0), np.zeros(len(states.masked))
+        # No more of this round's sets can lead to a later one than it has subsets of their size.
+        np.maximum.at(reached, np.repeat(states.sets, counts), moves / binomials[shown + sizes, sizes])
+        if sets * reached.mean() > room * (1 + 1e-9):
+            raise Stopped(SIZE_LIMIT)
+        if self.work + sets * moves.sum() / len(reached) > self.most_work:
+            raise TooSlow(SIZE_LIMIT)
 
     def _settle(self, states: States, cells: Array, rounds: Any, finished: Array) -> None:
         """Finish the states that force every masked position, which take `rounds` more. Their order does not matter."""
@@ -108,8 +130,9 @@ class Forward:
         for size in np.unique(sizes[sizes > 0]).tolist():
             slots = np.flatnonzero(sizes == size)
             step = max(1, (_EXACT_BATCH_HEADS if self.exact else _BATCH_HEADS) // (rows * size))
-            for start in range(0, len(slots), step):
-                batch = slots[start : start + step]
+            count = -(-len(slots) // step)
+            for start in range(count):
+                batch = slots[start::count]  # Spread out, so that a forecast from the first batches is fair.
                 hidden = (lefts[batch, None] >> shifts & 1).astype(bool)
                 shown, masked = (np.ascontiguousarray(part.nonzero()[1]) for part in (~hidden, hidden))
                 yield batch, shown.reshape(len(batch), -1), masked.reshape(len(batch), -1)
@@ -156,7 +179,7 @@ class _Masses:
         while room > 1 and not memory.fits(room * (rows * (160 if exact else 8) + 64)):
             room //= 2
         size = sets if sets <= 2 * room else 2 * room + 1
-        self.rows, self.exact = rows, exact
+        self.rows, self.exact, self.room = rows, exact, room
         self.target: Any
         if exact:
             self.target = [-1] * size, [0] * size, [0, room], defaultdict(int)
@@ -173,6 +196,11 @@ class _Masses:
             dense[list(masses)] = list(masses.values())
             masses = dense
         return lefts, masses[: len(lefts) * self.rows].reshape(-1, self.rows)
+
+
+@cache
+def _binomials(width: int) -> Array:
+    return np.array([[comb(n, k) for k in range(width + 1)] for n in range(width + 1)], float)
 
 
 @cache

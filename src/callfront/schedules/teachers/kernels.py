@@ -176,6 +176,25 @@ def move_independently(
     return cell, work
 
 
+@inlined
+def _wins(ties: Any, count: int, after: int, own: int, share: int) -> tuple[Any, int]:
+    """A set's chance in the tie-break, and how many of the `count` unsure positions stay masked `after` it."""
+    unsure, bits, below, equal, terms, shares = ties
+    terms[0], degree = 1, 0  # The law of the number of ties among those positions.
+    for u in range(count):
+        j = unsure[u]
+        if after & bits[own + j]:
+            degree += 1
+            terms[degree] = terms[degree - 1] * equal[j]
+            for m in range(degree - 1, 0, -1):
+                terms[m] = terms[m] * below[j] + terms[m - 1] * equal[j]
+            terms[0] = terms[0] * below[j]
+    wins = terms[0] * shares[share]
+    for m in range(1, degree + 1):
+        wins += terms[m] * shares[share + m]
+    return wins, degree
+
+
 @kernel
 def move_highest(
     cells: Any, ranking: Any, target: Any, scratch: Any, state: int, above: Any, budget: int
@@ -192,7 +211,7 @@ def move_highest(
     reals, wholes = scratch
     take, leave, rest, value, below, equal, terms = reals[0], reals[1], reals[2], reals[3], reals[4], reals[5], reals[6]
     bit, choice, left, step, index, unsure = wholes[0], wholes[1], wholes[2], wholes[3], wholes[4], wholes[5]
-    work, stride = 0, width + 1
+    work, stride, ties = 0, width + 1, (unsure, bits, below, equal, terms, shares)
     while state < len(sets) and work < budget:
         if masses[firsts[state]] == 0:
             state += 1
@@ -220,6 +239,26 @@ def move_highest(
         work += starts[head + width] - starts[head]
         if level == 0 or higher >= size:
             state, above = state + 1, ceiling
+            continue
+        if size == 1:  # A position then wins with one chance for all the cells, which is worked out once.
+            rest[width] = others = 1
+            for j in range(width - 1, -1, -1):
+                leave[j] = 1 if below[j] > 0 and equal[j] > 0 else below[j] + equal[j]
+                rest[j] = rest[j + 1] * leave[j]
+            for j in range(width):
+                if equal[j] > 0:
+                    after = lefts[sets[state]] - bits[own + j]
+                    wins, degree = _wins(ties, unsure_count, after, own, sure_ties + stride - (below[j] == 0))
+                    slot = _slot(keys, slots, room, after)
+                    if slot < 0:
+                        return state, above, FULL
+                    wins, work = wins * others * rest[j + 1], work + degree
+                    for cell in range(firsts[state], firsts[state + 1]):
+                        entry, work = starts[head + j] + places[cell * width + j], work + 1
+                        if low <= scores[entry] < above:
+                            later[slot * rows + members[cell]] += masses[cell] * draws[entry] * wins
+                others = others * leave[j]
+            above = low
             continue
         for cell in range(firsts[state], firsts[state + 1]):
             # The candidates that hold the level fill the front, and those that score higher fill the back.
@@ -261,18 +300,7 @@ def move_highest(
                     continue
                 for k in range(first, end):
                     after, share = before - bit[k], index[depth] + step[k]
-                    terms[0], degree = 1, 0  # The law of the number of ties among the unsure positions.
-                    for u in range(unsure_count):
-                        j = unsure[u]
-                        if after & bits[own + j]:
-                            degree += 1
-                            terms[degree] = terms[degree - 1] * equal[j]
-                            for m in range(degree - 1, 0, -1):
-                                terms[m] = terms[m] * below[j] + terms[m - 1] * equal[j]
-                            terms[0] = terms[0] * below[j]
-                    wins = terms[0] * shares[share]
-                    for m in range(1, degree + 1):
-                        wins += terms[m] * shares[share + m]
+                    wins, degree = _wins(ties, unsure_count, after, own, share)
                     slot = _slot(keys, slots, room, after)
                     if slot < 0:
                         return state, above, FULL
