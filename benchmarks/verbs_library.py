@@ -1,7 +1,6 @@
 """The library's side of `benchmarks.verbs`. Each function here runs in a process that does nothing else."""
 
 import json
-import resource
 import time
 from inspect import signature
 from pathlib import Path
@@ -50,6 +49,8 @@ def function_of(verb):
 
 def stages(index, sized_arguments, folder, clock):
     """For each size, the seconds of each stage and the peak memory so far; and the process's first call."""
+    import resource  # Windows lacks it, and the tests import this file there too.
+
     job, clock, measured = JOBS[index], getattr(time, clock), {}
     for name, arguments in sized_arguments.items():
         measured[name] = _stages(job, arguments, job.keywords(job.sizes[name]), folder, clock, starting=not measured)

@@ -1,6 +1,8 @@
 import json
 import signal
+import sys
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -12,6 +14,16 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 # A job started in the background inherits an ignored Ctrl-C, which would hang the tests of interruption.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+# The options of `run` that name a program, and the programs that tests give them but Windows lacks.
+COMMAND_OPTIONS = ("--call", "--verify", "--produce", "--score", "--features")
+POSIX_PROGRAMS = ("sh", "true", "false", "echo", "printf", "cat", "grep")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("posix") and sys.platform == "win32":
+        pytest.skip("needs POSIX")
+    if item.get_closest_marker("linux") and sys.platform != "linux":
+        pytest.skip("needs Linux")
 
 
 @pytest.fixture(scope="session")
@@ -44,8 +56,12 @@ def command(capsys):
     """Run `callfront ARGUMENTS` in this process."""
 
     def run(*arguments):
+        words = [str(argument) for argument in arguments]
+        programs = {value.partition(" ")[0] for option, value in pairwise(words) if option in COMMAND_OPTIONS}
+        if sys.platform == "win32" and programs.intersection(POSIX_PROGRAMS):
+            pytest.skip("needs a POSIX program")
         with pytest.raises(SystemExit) as end:
-            main([str(argument) for argument in arguments])
+            main(words)
         return Finished(end.value.code, *capsys.readouterr())
 
     return run

@@ -32,6 +32,8 @@ def test_examples_print_what_the_page_shows(page, tmp_path, monkeypatch):
             test = doctest.DocTestParser().get_doctest(block, names, page.name, str(page), 0)
             assert not doctest.DocTestRunner(optionflags=FLAGS).run(test, clear_globs=False).failed
             names = test.globs
+        elif sys.platform == "win32":
+            pytest.skip("the rest of the page needs a POSIX shell")
         else:
             for line, shown in COMMAND.findall(block):
                 printed = subprocess.run(

@@ -22,8 +22,13 @@ def main() -> None:
 
 
 def _make_output_reliable() -> None:
+    # Windows would write to a pipe or a file in a code page that lacks our signs, and that callfront does not read.
+    if sys.platform == "win32" and "PYTHONIOENCODING" not in os.environ:
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(encoding="utf-8", errors=stream.errors)
     if sys.stdout is None:  # The caller closed it.
-        sys.stdout = open(os.devnull, "w")  # noqa: SIM115
+        sys.stdout = open(os.devnull, "w", encoding="utf-8")  # noqa: SIM115
     elif isinstance(raw := getattr(sys.stdout, "buffer", None), io.FileIO):
         # Under PYTHONUNBUFFERED, Python ignores a partial write, so a disk that filled up would go unreported.
         encoding, errors = sys.stdout.encoding, sys.stdout.errors

@@ -60,7 +60,8 @@ def test_a_tree_paused_at_every_few_steps_is_the_same_tree(seed, monkeypatch, tm
     assert "tree" in (tmp_path / "saved").read_text()
 
 
-@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.posix
+@pytest.mark.parametrize("how", ["SIGKILL", "SIGINT"])
 def test_the_command_saves_as_it_goes(how, tmp_path):
     problem, saved = bank(8, 30, 96), tmp_path / "saved"
     problem.save(tmp_path / "bank.json")
@@ -71,8 +72,8 @@ def test_the_command_saves_as_it_goes(how, tmp_path):
             deadline = time.monotonic() + 120
             while not (saved.exists() and "flats" in saved.read_text()) and time.monotonic() < deadline:
                 time.sleep(0.05)
-            process.send_signal(how)
-            assert process.wait(60) == (3 if how == signal.SIGINT else -how)
+            process.send_signal(signal.Signals[how])
+            assert process.wait(60) == (3 if how == "SIGINT" else -signal.SIGKILL)
         finally:
             process.kill()
     assert sum(cf.profile(problem, time_limit=0, checkpoint=saved).upper) < sum(fresh.upper)

@@ -114,6 +114,7 @@ def test_a_ctrl_c_that_also_reaches_the_workers_keeps_the_bounds():
     assert caught.value.result.stopped == "interrupted"
 
 
+@pytest.mark.posix
 def test_ctrl_c_does_not_wait_for_a_scheduler_that_is_slow_to_answer(monkeypatch):
     returned = threading.Event()
 

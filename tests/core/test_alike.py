@@ -30,6 +30,7 @@ JOBS = {name: (Path(lines[-1][1]).name, {}) for name, lines in EXAMPLES.items() 
     "frontier": ("portfolio.csv", {"success": 0.8}),
     "price": ("portfolio.csv", {"calls": 1}),
     "cascade": ("portfolio.csv", {"budget": 2}),
+    "portfolio": ("run_times.json", {"folds": 2}),
     "audit": ("portfolio.csv", {"policy": "plan.json"}),
     "pass-rates": ("portfolio.csv", {}),
     "source-first": ("portfolio.csv", {"policy": "plan.json"}),
@@ -60,6 +61,7 @@ def inputs(tmp_path_factory):
     shutil.copy(ROOT / "tests/stored/v1/certificate-bank-profile.json", folder / "certificate.json")
     with contextlib.chdir(folder):
         cf.plan(cf.load("portfolio.csv"), total=0).save("plan.json")
+        cf.load("run_times.csv", cutoff=300).subset(range(40)).save("run_times.json")
         for line in (line for lines in EXAMPLES.values() for line in lines if line[0] == "generate"):
             with pytest.raises(SystemExit, match="^0$"):
                 main(line)
@@ -214,7 +216,7 @@ def test_every_result_pickles_with_all_that_its_page_needs(any_call):
         assert len(copy.to_html()) == len(result.to_html())
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks by default")
+@pytest.mark.linux
 def test_every_verb_works_in_a_child_forked_after_the_parent_used_it(any_call):
     expected = content(result_of(any_call))
     context = multiprocessing.get_context("fork")

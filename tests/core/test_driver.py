@@ -49,7 +49,7 @@ def test_ctrl_c_ends_the_search_between_slices_and_carries_the_result():
     assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+@pytest.mark.posix
 def test_the_command_shows_progress_and_prints_bounds_on_ctrl_c(tmp_path):
     cf.generate("independent", target=32, nuisance=24, sources=256).save(tmp_path / "hard.json")
     terminal, stderr = os.openpty()

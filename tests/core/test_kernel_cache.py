@@ -52,7 +52,6 @@ def tripled(_, x):
 }
 IMPORT = "from toy.caller import *; from toy.constants import Pair\n"
 RUN = "print(shifted(Pair(10, 20)), 'loaded' if shifted.stats.cache_hits else 'compiled')"
-posix = pytest.mark.skipif(sys.platform != "linux", reason="limits and the user's cache folder are set as on Linux")
 
 
 @pytest.fixture
@@ -116,7 +115,7 @@ def test_a_damaged_file_is_compiled_again(toy):
     assert run(toy) == "321 loaded"
 
 
-@posix
+@pytest.mark.linux
 def test_a_save_that_fails_leaves_neither_stale_code_nor_a_draft(toy):
     run(toy)
     edit(toy / "constants.py", "OFFSET = 1", "OFFSET = 2")
@@ -125,7 +124,7 @@ def test_a_save_that_fails_leaves_neither_stale_code_nor_a_draft(toy):
     assert run(toy) == "322 compiled"
 
 
-@posix
+@pytest.mark.linux
 def test_a_read_only_installation_keeps_its_kernels(toy):
     (toy / "__pycache__").touch()  # A file in the folder's place stops root too, which permissions would not.
     assert [run(toy), run(toy)] == ["321 compiled", "321 loaded"]

@@ -14,7 +14,7 @@ from callfront.verbs import VERBS
 RUN = "import callfront as cf; cf.spectra(['110', '011'])"
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="there is no pseudo-terminal")
+@pytest.mark.posix
 def test_a_terminal_is_told_why_the_first_run_is_slow_and_a_pipe_is_not(tmp_path):
     def run(cache, **streams):
         environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / cache)}
@@ -34,6 +34,7 @@ def test_every_verb_is_timed_from_a_cold_start():
     assert {job.verb for job in JOBS if job.small} == set(VERBS)
 
 
+@pytest.mark.linux
 def test_the_benchmark_runs_a_verb_both_ways():
     command = [sys.executable, "-m", "benchmarks.verbs", "separation", "--sizes", "small", "--warm"]
     printed = subprocess.check_output(command, cwd=os.path.dirname(os.path.dirname(verbs.__file__)), text=True)

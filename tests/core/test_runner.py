@@ -1,10 +1,13 @@
 import json
 import shlex
+import signal
+import subprocess
 import sys
 
 import pytest
 
 import callfront as cf
+from callfront.policies.commands import Program
 from callfront.policies.policy import Call, Output, Verify
 
 NAMES = ["$(touch oops); 'x'", "--help", "mask"]
@@ -91,3 +94,17 @@ def test_a_broken_verifier_is_an_error_and_no_rejection(plan, command, tmp_path,
     (tmp_path / "plan.json").write_text(json.dumps(plan.to_json()))
     arguments = ("--call", python("print(0)"), "--verify", verify, "--timeout", 2)
     assert command("run", tmp_path / "plan.json", *arguments).refused(words)
+
+
+def test_ctrl_c_while_a_command_starts_does_not_leave_it_running(monkeypatch):
+    started, start = [], subprocess.Popen
+
+    def interrupted(*arguments, **options):
+        started.append(start(*arguments, **options))
+        signal.raise_signal(signal.SIGINT)
+        return started[0]
+
+    monkeypatch.setattr(subprocess, "Popen", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        Program("--verify", python("import time; time.sleep(30)"), None).accepts("x")
+    assert started[0].poll() is not None

@@ -17,7 +17,7 @@ from callfront.core.documents import write_bytes, writing
 from callfront.core.signals import terminating_like_ctrl_c
 from callfront.search.driver import Driver
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="limits, devices and signals are as on Linux")
+pytestmark = pytest.mark.linux
 GENERATE = ("generate", "hamming")
 RUN = "from callfront.__main__ import main; main()"
 

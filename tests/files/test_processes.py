@@ -16,7 +16,7 @@ FRAME = pd.DataFrame({"accept:a": [1, 0, 1], "source:s": ["u", "v", None]})
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")
-@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="the system cannot fork")
+@pytest.mark.linux
 def test_every_reader_works_in_a_forked_child(saved):
     tables = [saved(FRAME, name) for name in ("plain.csv", "lines.jsonl", "frame.parquet", "book.xlsx")]
     tables += [FRAME, pl.DataFrame({"accept:a": [1, 0, 1], "source:s": ["u", "v", None]})]

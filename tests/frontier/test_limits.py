@@ -75,6 +75,7 @@ def results():
     return [*found, cf.frontier(cf.Task([5, 3, 1, 1], ["100", "010", "001", "110"]), success="max")]
 
 
+@pytest.mark.linux
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_results_come_back_whole_from_a_forked_child():
     own = results()

@@ -198,6 +198,7 @@ def learn_and_plan(table):
     return cf.plan(learn(table), total=9, threads=1)
 
 
+@pytest.mark.linux
 def test_results_come_back_whole_from_a_forked_child():
     table = Path(__file__).parents[2] / "examples" / "labels.csv"
     plan = learn_and_plan(table)

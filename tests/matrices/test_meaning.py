@@ -185,6 +185,7 @@ def _count_and_write():
     return cf.spectra(code, up_to=2, threads=2).spectra, file_text(cf.generate("portfolio"), as_json=False)
 
 
+@pytest.mark.linux
 def test_a_forked_child_counts_and_writes_as_its_parent_did():
     expected = _count_and_write()
     with multiprocessing.get_context("fork").Pool(1) as pool:

@@ -188,6 +188,7 @@ def results():
     ]
 
 
+@pytest.mark.linux
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 def test_every_result_comes_back_from_a_forked_child():
     here = results()

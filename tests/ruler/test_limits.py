@@ -155,7 +155,7 @@ print(found == expected, cf.ruler(bank, found[0], [0]) == cf.ruler(bank, expecte
 """
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="forks")
+@pytest.mark.linux
 def test_every_verb_works_in_a_child_forked_after_pytorch_started_its_threads():
     finished = subprocess.run([sys.executable, "-c", FORK], capture_output=True, text=True)
     assert finished.stdout.split() == ["True", "True"], finished.stderr

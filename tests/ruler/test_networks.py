@@ -215,6 +215,7 @@ def test_a_stopped_run_resumes_to_the_same_weights(small, tmp_path, learner, mon
     assert cf.ruler(small, cf.load(out), [0]) == cf.ruler(small, whole, [0])
 
 
+@pytest.mark.posix
 def test_the_command_resumes_after_a_kill(command, small_file, tmp_path):
     out = tmp_path / "model"
     arguments = ["train", small_file, "--out", out, "--steps", "150", "--width", "64", "--batch", "4", "--threads", "1"]

@@ -158,6 +158,7 @@ def results():
     ]
 
 
+@pytest.mark.linux
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_results_come_back_whole_from_a_forked_child():
     own = results()

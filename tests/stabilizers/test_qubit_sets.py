@@ -63,6 +63,7 @@ def test_the_slices_of_a_depth_cover_it_exactly(small_slices, monkeypatch):
         assert size in [qubit_sets._count(qubits, depth) for qubits in range(21, 25)], index
 
 
+@pytest.mark.linux
 def test_threads_workers_and_a_checkpoint_change_nothing(small_slices, monkeypatch, tmp_path):
     rows = random_code(np.random.default_rng(1), 40, 38)
     whole = cf.distance(symplectic=rows, threads=1)

@@ -200,6 +200,7 @@ def plan_of(outcome):
     return cf.plan(mixed_task(outcome), calls=2, verifications=1, folds=2, threads=2)
 
 
+@pytest.mark.linux
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 @pytest.mark.parametrize("outcome", ["answers", "accept", "passes"])
 def test_a_plan_is_made_in_a_forked_child_and_pickled_back(outcome):

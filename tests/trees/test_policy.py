@@ -84,7 +84,7 @@ def test_the_command_runs_a_plan_and_resumes(table, command):
         "if sys.argv[1] == 'call': print({'colour': 'green'}[sys.argv[2]])\n"
         "else: sys.exit(int(open('status').read()))\n"
     )
-    user = f"{sys.executable} user.py"
+    user = f'"{sys.executable}" user.py'
     run = ("run", "plan.json", "--call", f"{user} call", "--verify", f"{user} verify", "--log", "log", "--json")
     (table.parent / "status").write_text("7")
     assert command(*run).refused("status 7")

@@ -43,6 +43,8 @@ def _outcome(arguments: list[str]) -> tuple[int, str | None]:
     except BrokenPipeError:  # As under `| head`.
         return _CLOSED_PIPE, None
     except OSError as error:
+        if sys.platform == "win32" and error.errno == errno.EINVAL and error.filename is None:  # Its closed pipe.
+            return _CLOSED_PIPE, None
         return BAD_INPUT, _system_error(error)
     except UnicodeEncodeError as error:
         character = ascii(error.object[error.start])

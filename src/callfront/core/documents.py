@@ -56,7 +56,12 @@ def writing(path: PathLike) -> Iterator[TextIO]:
         stream.flush()
         os.fsync(stream.fileno())
         stream.close()
-        draft.replace(final)
+        try:
+            draft.replace(final)
+        except PermissionError as error:  # On Windows, any program that has the file open prevents this.
+            raise InputError(
+                f"{path} cannot be written: {error.strerror}; close it in other programs, or name another file"
+            ) from None
 
 
 def check_writable(path: PathLike) -> None:

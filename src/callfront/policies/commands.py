@@ -7,10 +7,12 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 from pathlib import Path
 from typing import Any
 
 from callfront.core.errors import InputError, quoted
+from callfront.core.signals import on_interrupt
 
 Finished = subprocess.CompletedProcess[bytes]
 _GRACE_SECONDS = 0.5
@@ -21,11 +23,16 @@ class Program:
 
     def __init__(self, option: str, command: str, timeout: float | None) -> None:
         try:
-            self.words = shlex.split(command)
+            self.words = _words_of(command)
         except ValueError as error:
             raise InputError(f"{option} {quoted(command)}: {error}; balance its quotes") from None
         if not self.words:
             raise InputError(f"{option} is empty; give the command to run")
+        if sys.platform == "win32" and self.words[0].lower().endswith((".bat", ".cmd")):
+            raise InputError(
+                f"{option}: Windows runs a batch file in a shell, where a name with & or % would be code; "
+                "give a program, or put cmd /c first if you trust the names"
+            )
         if "{}" not in self.words and any("{}" in word for word in self.words):
             raise InputError(
                 f"{option}: {{}} is replaced only as a word of its own; for a script use sh -c '… \"$0\"' {{}}"
@@ -89,7 +96,8 @@ class Program:
 
     def _run_on_artefact(self, artefact: str, statuses: tuple[int, ...]) -> Finished:
         """The command reads the artefact on standard input, and `{}` names a temporary file that holds it."""
-        with tempfile.TemporaryDirectory(prefix="callfront-") as folder:
+        # Windows cannot remove the file while a child that outlived the command has it open.
+        with tempfile.TemporaryDirectory(prefix="callfront-", ignore_cleanup_errors=True) as folder:
             path = Path(folder, "artefact")
             path.write_bytes(as_bytes(artefact))
             with path.open("rb") as stream:
@@ -125,12 +133,28 @@ class Program:
         return subprocess.CompletedProcess(words, process.returncode, output, errors)
 
 
+def _words_of(command: str) -> list[str]:
+    """Split as a POSIX shell does, except that on Windows a backslash is part of a path."""
+    lexer = shlex.shlex(command, posix=True)
+    lexer.whitespace_split, lexer.commenters = True, ""
+    if sys.platform == "win32":
+        lexer.escape = ""
+    return list(lexer)
+
+
 def _started(words: list[str], where: str, **streams: Any) -> subprocess.Popen[bytes]:
     """A process that leads a group of its own."""
+    interrupted = threading.Event()
     try:
-        return subprocess.Popen(words, process_group=0, **streams)
+        with on_interrupt(interrupted.set):  # Raising within Popen would lose a process that is already running.
+            process = subprocess.Popen(words, process_group=0, **streams)
     except (OSError, ValueError) as error:
         raise InputError(f"{where} could not start: {error}; check the command") from None
+    if interrupted.is_set():
+        with process:
+            _end_with_children(process)
+        raise KeyboardInterrupt
+    return process
 
 
 def as_bytes(artefact: Any) -> bytes:
@@ -160,7 +184,7 @@ def _show_errors(errors: bytes) -> None:
 def _end_with_children(process: subprocess.Popen[bytes], grace: float = _GRACE_SECONDS) -> None:
     """Ask the command's whole process group to end, so that it can remove its own files, and then kill it."""
     if sys.platform == "win32":
-        process.kill()
+        _kill_tree(process)
         return
     try:
         with contextlib.suppress(OSError, subprocess.TimeoutExpired):
@@ -170,3 +194,17 @@ def _end_with_children(process: subprocess.Popen[bytes], grace: float = _GRACE_S
         with contextlib.suppress(OSError):  # The group may be gone already.
             os.killpg(process.pid, signal.SIGKILL)
         process.wait()
+
+
+def _kill_tree(process: subprocess.Popen[bytes]) -> None:
+    """Kill a running command and its descendants. Windows can neither signal a group nor ask a process to end."""
+    import psutil
+
+    descendants = []
+    with contextlib.suppress(psutil.Error):  # The command has exited.
+        descendants = psutil.Process(process.pid).children(recursive=True) if process.poll() is None else []
+    process.kill()
+    for descendant in descendants:
+        with contextlib.suppress(psutil.Error):
+            descendant.kill()
+    process.wait()

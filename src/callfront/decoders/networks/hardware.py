@@ -23,13 +23,13 @@ PASS_WORK = 3 * 10**9
 
 
 def device_of(name: str | None) -> torch.device:
-    """The device named, or else a GPU if there is one."""
+    """The device named, or else a GPU if there is one. Apple's has no float64, so it is used only if named."""
     found = torch.accelerator.current_accelerator(check_available=True)
     offered = ["cpu"]
     if found is not None:
         offered += [found.type, *(f"{found.type}:{index}" for index in range(torch.accelerator.device_count()))]
     if name is None:
-        return found or torch.device("cpu")
+        return torch.device("cpu") if found is None or found.type == "mps" else found
     if name not in offered:
         raise InputError(f"device is {quoted(name)}, which this machine lacks; give {' or '.join(offered)}")
     return torch.device(name)
