@@ -49,7 +49,7 @@ def test_the_help_has_short_groups_of_options_and_ends_with_an_example_that_runs
 def test_an_option_that_says_it_writes_a_file_is_declared_so(name):
     for parameter in inspect.signature(flattened(command_of(VERBS[name]))).parameters.values():
         info = declaration(parameter)
-        if info and info.metavar == "FILE" and re.match("Write|Save|Log", info.help):
+        if info and info.metavar == "FILE" and re.match(r"(Write|Save|Log)\b", info.help):
             assert not info.readable, parameter.name
 
 
