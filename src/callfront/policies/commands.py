@@ -200,7 +200,7 @@ def _kill_tree(process: subprocess.Popen[bytes]) -> None:
     """Kill a running command and its descendants. Windows can neither signal a group nor ask a process to end."""
     import psutil
 
-    descendants = []
+    descendants: list[psutil.Process] = []
     with contextlib.suppress(psutil.Error):  # The command has exited.
         descendants = psutil.Process(process.pid).children(recursive=True) if process.poll() is None else []
     process.kill()
