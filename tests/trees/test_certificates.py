@@ -68,6 +68,7 @@ def test_noisy_calls_keep_their_rules():
 
 def test_a_large_task_is_partly_checked(monkeypatch):
     monkeypatch.setattr(task_optimum, "MOST_STEPS", 2)
+    monkeypatch.setattr(task_optimum, "MOST_LISTS", 2)
     verdict = cf.check(certificate(calls=1))
     assert verdict.verdict == "partial" and "success claimed" in verdict.proved[0]
 

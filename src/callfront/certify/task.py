@@ -5,6 +5,7 @@ import operator
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from gmpy2 import mpq
 
 from callfront.certify.findings import Findings, Number, integer, keyed, listed, require, shown
@@ -33,6 +34,16 @@ class Task:
     repeat: bool
     false_accept: Number
     false_reject: Number
+
+    @property
+    def noisy(self) -> bool:
+        return bool(self.false_accept or self.false_reject) or any(s.kind == "noisy" for s in self.sources.values())
+
+    def accepted(self) -> Any:
+        """Worlds × responses, as an array of flags."""
+        if self.accept is None:
+            return np.array(self.answers)[:, None] == np.arange(len(self.responses))
+        return np.frombuffer("".join(self.accept).encode(), np.uint8).reshape(len(self.accept), -1) == ord("1")
 
 
 def read_task(problem: Any, findings: Findings, extra_keys: str = "") -> Task:

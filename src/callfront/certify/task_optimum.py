@@ -1,39 +1,46 @@
-"""Upper bounds on every plan's success, by plain recursion on equation (8) of *Verification with Transfer*.
+"""Upper bounds on every plan's success, by equation (8) of *Verification with Transfer*.
+
+The searches in `tree_pairs` and `tree_cuts` need a column for each list of responses. Where the lists are too many, or
+a source is noisy, a plain recursion does the work.
 
 Weights are integers. Where they are too long for 64 bits, or meet noise, they are rounded up, so a bound stays a bound.
 """
 
 import hashlib
 import math
-from bisect import bisect_right
 from functools import cache
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 from gmpy2 import mpq
 
+from callfront.certify import tree_cuts, tree_pairs
 from callfront.certify.coverage import better_covers, undominated
 from callfront.certify.findings import Findings, Number, TooLarge
 from callfront.certify.task import Task
+from callfront.certify.tree_table import Ranks, atoms_of, ranks_of, table_of
 
 MOST_STEPS = 400_000  # A step is a few array operations on a small node: some twenty seconds in all.
 MOST_CALLS = 100
+MOST_LISTS = 2**12
+MOST_GAINS = 2**25  # Levels × rows × lists.
 _CELLS_A_STEP = 20_000
 _BITS = 60
 
 
 class Optimum:
-    """All uses of one object share a limit on work, past which they raise `TooLarge`."""
+    """All uses of one object share a limit on the plain recursion's work, past which they raise `TooLarge`."""
 
     def __init__(self, task: Task, thresholds: dict[str, list[Any]], findings: Findings) -> None:
-        self.task, self.thresholds, self.findings = task, thresholds, findings
+        self.task, self.findings = task, findings
+        self.ranks = cache(lambda: ranks_of(task, thresholds, findings))
         self.steps = 0
         self.weights, self.unit = _rounded_up(task.weights)
         self.answers = None if task.answers is None else np.array(task.answers)
         solvable = np.ones(len(task.weights), dtype=bool)
         if task.accept is not None:
-            digits = np.frombuffer("".join(task.accept).encode(), np.uint8).reshape(len(task.accept), -1)
-            self.accept = undominated(digits == ord("1"), findings)
+            self.accept = undominated(task.accepted(), findings)
             solvable = self.accept.any(axis=1)
         self.rows = np.flatnonzero(solvable & (self.weights > 0))
         self.draws = [_doubles_above(source.cells).T for source in task.sources.values() if source.replies]
@@ -41,42 +48,57 @@ class Optimum:
         self.doubles = _doubles_above([mpq(weight, self.scale) for weight in task.weights] if self.draws else [])
         self.tests = cache(self._tests)
 
-    def best(self, calls: int | None, verifications: int | None, total: int | None) -> Number:
-        """No plan within these caps has a higher success. None is no cap."""
+    def best(self, calls: int | None, verifications: int | None, total: int | None, aim: Number = 0) -> Number:
+        """No plan within these caps has a higher success. None is no cap. The bound need not be tight below `aim`."""
         longest = 1 + min(cap for cap in (verifications, total, len(self.task.responses)) if cap is not None)
         if calls is None and total is None:
             return self.ceiling(longest)
         depth = min(cap for cap in (calls, total) if cap is not None)
         if depth and not (self.draws and self.task.repeat):
-            depth = min(depth, min(len(self.tests()), len(self.rows)) + len(self.draws))
+            depth = min(depth, min(int(self.ranks().ranks.max(axis=1).sum()), len(self.rows)) + len(self.draws))
         if depth > MOST_CALLS:
             raise TooLarge
         self._sizes = [longest if total is None else min(longest, total - level + 1) for level in range(depth + 1)]
+        weight = mpq(sum(self.task.weights))
+        if depth and len(self.rows) and not self.draws and (gains := self._gains()) is not None:
+            ranks = Ranks(self.ranks().ranks[:, self.rows], self.ranks().ordered)
+            return most_gain(ranks, gains, depth, int(aim * weight // self.unit), self.findings) * self.unit / weight
         self._memo: dict[Any, Any] = {}
-        return mpq(self._value(self.rows, (), 0)) / sum(self.task.weights)
+        return self._value(self.rows, (), 0) / weight
 
     def ceiling(self, size: int) -> Number:
         """An upper bound with any number of calls: the success of lists of `size` once every test is known."""
         if self.draws or size >= len(self.task.responses):
             return mpq(int(self.weights[self.rows].sum()) * self.unit, sum(self.task.weights))
-        groups = _numbered([replies.tobytes() for replies in self.tests()[:, self.rows].T])
-        order = np.argsort(groups, kind="stable")
-        parts = np.split(self.rows[order], np.flatnonzero(np.diff(groups[order])) + 1)
+        order, firsts = atoms_of(self.ranks().ranks[:, self.rows], self.findings)
+        parts = np.split(self.rows[order], firsts[1:])
         covered = sum(self._covered(rows, self.weights[rows], size) for rows in parts)
         return mpq(covered * self.unit, sum(self.task.weights))
+
+    def _gains(self) -> Any:
+        """Levels × rows × lists: the row's weight where the list covers it. One level serves if all are alike."""
+        answers = None if self.answers is None else np.unique(self.answers[self.rows], return_inverse=True)[1]
+        count = self.accept.shape[1] if answers is None else int(answers.max()) + 1
+        sizes = [min(size, count) for size in self._sizes]
+        sizes = sizes if sizes[0] > sizes[-1] else sizes[:1]
+        if count > MOST_LISTS or (width := max(math.comb(count, size) for size in sizes)) > MOST_LISTS:
+            return None
+        if len(sizes) * len(self.rows) * width > MOST_GAINS:
+            return None
+        accept = self.accept[self.rows] if answers is None else answers[:, None] == np.arange(count)
+        covered = np.zeros((len(sizes), len(self.rows), width), bool)
+        for level, size in enumerate(sizes):
+            for members in self.findings.each(np.array(list(combinations(range(count), size))).T, 1):
+                covered[level, :, : len(members)] |= accept[:, members]
+        return covered * self.weights[self.rows, None]
 
     def _tests(self) -> Any:
         """A row for each noiseless test, with a number for each world's reply."""
         columns = []
-        for name, source in self.task.sources.items():
-            if source.kind == "categorical":
-                columns.append(_numbered(source.cells))
-            elif source.kind == "numeric":
-                values = sorted(set(source.cells) - {None})
-                ranks = _numbered([None, *values, *source.cells])[len(values) + 1 :]
-                for below in {bisect_right(values, cut) for cut in self.thresholds.get(name, ())}:
-                    self._spend(200 * len(ranks))
-                    columns.append((ranks > 0).astype(np.int32) + (ranks > below))  # Missing, low or high.
+        for ranks, ordered in zip(*self.ranks(), strict=True):
+            for cut in range(1, max(2, ordered)):
+                self._spend(len(ranks) * (200 if ordered > 2 else 1))
+                columns.append(np.where(ranks < ordered, ranks >= cut, ranks - ordered + 1 + (ordered > 1)))
         distinct = list({column.tobytes(): column for column in columns}.values())
         return np.array(distinct, np.int32).reshape(len(distinct), len(self.weights))
 
@@ -154,10 +176,15 @@ class Optimum:
             raise TooLarge
 
 
-def _numbered(labels: list[Any]) -> Any:
-    """A number for each label, in the order in which they first appear."""
-    numbers: dict[Any, int] = {}
-    return np.array([numbers.setdefault(label, len(numbers)) for label in labels], np.int32)
+def most_gain(ranks: Ranks, gains: Any, calls: int, aim: int, findings: Findings) -> int:
+    """The most that any tree with up to `calls` calls gains, or `aim` if that is more. See `table_of` for `gains`."""
+    table, top = table_of(ranks, gains, findings)
+    limit = min(top - aim, int(table.tops.sum()))
+    if limit <= 0:
+        return max(top, aim)
+    if calls > 2 and len(gains) == 1 and (yes := tree_pairs.yes_no_tests(table)) is not None:
+        return top - tree_pairs.least_loss(table, yes, calls, limit, findings)
+    return top - tree_cuts.least_loss(table, calls, limit, findings)
 
 
 def _doubles_above(numbers: list[Any]) -> Any:
@@ -166,10 +193,9 @@ def _doubles_above(numbers: list[Any]) -> Any:
     return np.nextafter(exact.astype(float), 2) * exact.astype(bool)
 
 
-def _rounded_up(weights: list[Any]) -> tuple[Any, Any]:
+def _rounded_up(weights: list[int]) -> tuple[Any, int]:
     """Integers of total near 2^60 or less, and the unit in which each is at least its weight."""
-    total = sum(weights)
-    if not total or (total < 2**_BITS and all(type(weight) is int for weight in weights)):
-        return np.array([int(weight) for weight in weights], np.int64), 1
-    unit = mpq(2) ** (total.numerator.bit_length() - total.denominator.bit_length() - _BITS)
-    return np.array([int(-(-weight // unit)) for weight in weights], np.int64), unit
+    unit, total = math.gcd(*weights), sum(weights)
+    if total // unit >= 2**_BITS:
+        unit = 1 << total.bit_length() - _BITS
+    return np.array([-(-weight // unit) for weight in weights], np.int64), unit

@@ -1,4 +1,4 @@
-"""Check a task's plan: its success on the table, and that no plan does better where the task is small."""
+"""Check a task's plan: its success on the table, and that no plan does better."""
 
 from bisect import bisect_right
 from dataclasses import dataclass
@@ -24,7 +24,8 @@ class Bounds(Protocol):
     @property
     def task(self) -> Task: ...
 
-    def best(self, calls: int | None, verifications: int | None, total: int | None) -> Number: ...
+    def best(self, calls: int | None, verifications: int | None, total: int | None, aim: Number = 0) -> Number:
+        """No plan within these caps has a higher success. None is no cap. The bound need not be tight below `aim`."""
 
     def ceiling(self, size: int) -> Number: ...
 
@@ -49,7 +50,7 @@ class _NoisyOptimum:
     interleaved: bool
     recursion: Recursion
 
-    def best(self, calls: int | None, verifications: int | None, total: int | None) -> Number:
+    def best(self, calls: int | None, verifications: int | None, total: int | None, aim: Number = 0) -> Number:
         most = total if verifications is None else verifications
         require(most is not None, "noisy verifications have no cap")
         return self.recursion.highest(Rules(self.tests, self.interleaved, calls, most or 0, total))
@@ -152,7 +153,8 @@ def check_highest(case: Case) -> None:
     require(abs(lower - case.plan.success) <= TOLERANCE, "the lower bound is not the plan's success")
     most = case.plan.success + case.slack if case.claim["status"] == "optimal" else upper + TOLERANCE
     if case.optimum.ceiling(len(case.optimum.task.responses)) > most:
-        require(case.optimum.best(**case.caps) <= most, "another plan has a higher success than the claim allows")
+        best = case.optimum.best(**case.caps, aim=most)
+        require(best <= most, "another plan has a higher success than the claim allows")
 
 
 def check_least(case: Case, objective: str, wanted: Number | None) -> bool:
@@ -170,5 +172,7 @@ def check_least(case: Case, objective: str, wanted: Number | None) -> bool:
     if objective == "total" and optimal and case.claim["calls"]:  # Ties go to the fewest calls.
         cheaper.append(case.caps | {"total": upper, "calls": case.claim["calls"] - 1})
     for caps in cheaper:
-        require(case.optimum.best(**caps) < wanted, "a cheaper plan reaches the success asked for")
+        require(
+            case.optimum.best(**caps, aim=wanted - TOLERANCE) < wanted, "a cheaper plan reaches the success asked for"
+        )
     return reached
