@@ -160,6 +160,6 @@ def test_an_older_kind_never_passes_over_costs(verb):
 
 
 def test_a_search_too_large_to_repeat_is_partial(monkeypatch):
-    monkeypatch.setattr("callfront.certify.cascade._MOST_STATES", 3)
+    monkeypatch.setattr("callfront.certify.cascade_optimum._MOST_STEPS", 3)
     for result in (cf.price(TASK, verifications=2, certificate=True), cf.plan(TASK, total=1, certificate=True)):
         assert cf.check(stored(result.certificate)).verdict == "partial"

@@ -15,6 +15,7 @@ from callfront.certify import policy_bound, subcode_searches, task_beliefs, task
 from callfront.certify.algebra import Algebra
 from callfront.certify.coverage import undominated
 from callfront.certify.findings import Findings, Invalid, TooLarge
+from callfront.certify.price_bounds import PriceBounds
 from callfront.certify.profile_bounds import Sources, States
 from callfront.core.errors import Interrupted
 from tests.banks import oracle
@@ -149,6 +150,8 @@ def test_past_a_limit_on_memory_the_verdict_is_partial(monkeypatch):
         patch.setattr(task_policy, "_MOST_MASSES", -15)
         assert "size limit" in cf.check(kept("task-price")).unproved[0]
     monkeypatch.setattr(task_beliefs, "_MOST_KEPT", 5)
+    monkeypatch.setattr("callfront.certify.cascade._MOST_COUNTS", 0)
+    monkeypatch.setattr("callfront.certify.price_designs._MOST_WORLDS", 0)
     assert "too large" in cf.check(kept("task-price")).unproved[0]
 
 
@@ -181,8 +184,8 @@ def test_exactly_the_dominated_responses_are_dropped():
 
 
 def test_the_first_ctrl_c_ends_a_check_with_what_it_proved(monkeypatch):
-    least = task_beliefs.Recursion.least
-    monkeypatch.setattr(task_beliefs.Recursion, "least", lambda *a: signal.raise_signal(signal.SIGINT) or least(*a))
+    proves = PriceBounds.proves
+    monkeypatch.setattr(PriceBounds, "proves", lambda *a: signal.raise_signal(signal.SIGINT) or proves(*a))
     with pytest.raises(Interrupted) as stop:
         cf.check(kept("task-price"))
     assert stop.value.result.verdict == "partial" and stop.value.result.proved

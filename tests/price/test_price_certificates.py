@@ -91,6 +91,7 @@ def test_a_threshold_must_be_a_candidate():
 
 def test_a_large_exact_design_is_partial(monkeypatch):
     monkeypatch.setattr("callfront.certify.task_beliefs._MOST_WORK", 10**4)
+    monkeypatch.setattr("callfront.certify.price_designs._MOST_WORLDS", 11)
     verdict = cf.check(cf.price(cf.Task(np.arange(1, 13)), success=1, designed=True, certificate=True))
     assert verdict.verdict == "partial" and "expected cost claimed" in verdict.proved[0]
 

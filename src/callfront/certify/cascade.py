@@ -1,28 +1,32 @@
-"""A task's draws in exact arithmetic: what a cascade does, and by plain recursion the best that any can do."""
+"""A task's draws in exact arithmetic: the mass that fails each multiset of them, and what a cascade does."""
 
 import math
+from bisect import bisect_right
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 import numpy as np
 from gmpy2 import mpq
 
 from callfront.certify.findings import Findings, Number, TooLarge, integer, integers, listed, require
+from callfront.certify.rounding import LARGEST, to_float
 from callfront.certify.task import Task, read_task, real, reals
 from callfront.certify.task_beliefs import Charge
-from callfront.certify.task_policy import accepts, replies_in
+from callfront.certify.tree_table import Ranks, ranks_of
 
-Rows = tuple[int, ...]
 Multiset = tuple[int, ...]  # The responses that have failed, in rising order.
-_MOST_CELLS, _MOST_WORK, _MOST_STATES, _DEEPEST = 2**22, 3 * 10**7, 10**6, 200
+_MOST_COUNTS, _MOST_WORDS, _DEEPEST = 2**22, 10**8, 200
 
 
 @dataclass(frozen=True)
-class Caps:
-    calls: int | None
-    verifications: int | None
-    total: int | None = None
+class Cell:
+    """Some rows, with what has been worked out about them."""
+
+    rows: Any
+    sums: dict[Any, Number] = field(default_factory=dict)
+    parts: dict[Any, dict[Any, "Cell"]] = field(default_factory=dict)
 
 
 @dataclass
@@ -46,180 +50,162 @@ class Column:
         """The 64-bit words that a numerator takes."""
         return 1 + self.denominator.bit_length() // 64
 
-    def sum(self, rows: Any) -> Number:
-        return mpq(self.numerators[rows].sum(), self.denominator)
-
-    def dot(self, other: "Column | Number", rows: Any) -> Number:
-        if not isinstance(other, Column):
-            return self.sum(rows) * other
-        return mpq((self.numerators[rows] * other.numerators[rows]).sum(), self.denominator * other.denominator)
-
 
 class Draws:
-    """`replaced` gives constant costs by name in place of the task's. Rows without weight play no part."""
+    """`passes` and `trials` are responses × rows. Rows without weight play no part."""
 
-    def __init__(self, problem: Any, replaced: Any, least: Any, findings: Findings) -> None:
-        self.task = task = read_task(problem, findings, extra_keys="passes trials cost")
-        noisy = any(source.kind == "noisy" for source in task.sources.values())
-        require(not (noisy or task.false_accept or task.false_reject), "a cascade's task has noise")
-        if len(task.weights) * len(task.responses) > _MOST_CELLS:
+    def __init__(self, task: Task, problem: Any, cost: list[Column | Number], least: int, findings: Findings) -> None:
+        if len(task.weights) * len(task.responses) > _MOST_COUNTS:
             raise TooLarge
-        self._findings, self._work = findings, _MOST_WORK
-        self._least = 1 if least is None else integer(least, "least_leaf", 1)
-        self._passes, self._trials = (np.array(rows, np.int64).T for rows in _counts(task, problem, findings))
-        self._cost = _cost(task, problem.get("cost", {}), "cost" in problem, replaced, findings)
-        self._rows = tuple(row for row, weight in enumerate(task.weights) if weight)
-        self._most = self._trials[:, self._rows].min(axis=1).tolist()
+        self.task, self.cost, self.least, self._findings, self._words = task, cost, least, findings, _MOST_WORDS
+        self.passes, self.trials = (np.asarray(rows, np.int64).T for rows in _counts(task, problem, findings))
+        self.all = self.cell(np.flatnonzero(list(map(bool, task.weights))))
+        self.most = self.trials[:, self.all.rows].min(axis=1).tolist()
         weights = np.array(task.weights, object) // math.gcd(*task.weights)
         self._failing: dict[Multiset, Column] = {(): Column(weights, weights.sum())}
-        self._sums: dict[tuple[int, Multiset], Any] = {}
-        self._cells: dict[Rows, int] = {self._rows: 0}
-        self._members, self._parts = [self._rows], dict[tuple[int, Any], list[int] | None]()
-        self.reachable = self._failing[()].sum(self._passes.any(axis=0))
+        self._coded = cache(self._codes)
+        self.reachable = self.mass(self.cell(np.flatnonzero(self.passes.any(axis=0))), ())
 
     def usual_costs(self) -> list[Number]:
-        return [self._summed(0, ())[1][j] for j in range(len(self._most))]
+        return [self.paid(self.all, (), response) for response in range(len(self.most))]
 
     def follow(self, nodes: list[Any], charge: Charge | None = None) -> Outcome:
         """What a policy achieves, if it is a cascade. The form of its `nodes` is already checked."""
         places = {name: place for place, name in enumerate(self.task.responses)}
-        outcome = Outcome(mpq(1), mpq(0), mpq(0), defaultdict(mpq), mpq(0))
-        stack: list[tuple[int, Rows, Multiset, Number, frozenset[Any]]] = [(0, self._rows, (), mpq(1), frozenset())]
+        outcome, nobody = Outcome(mpq(1), mpq(0), mpq(0), defaultdict(mpq), mpq(0)), self.cell(self.all.rows[:0])
+        stack: list[tuple[int, Cell, Multiset, Number, frozenset[Any]]] = [(0, self.all, (), mpq(1), frozenset())]
         while stack:
-            index, rows, multiset, chance, fees = stack.pop()
-            self._spend(16 + len(rows) + len(multiset))
-            node, failing, among = nodes[index], self._failed(multiset), np.array(rows, np.intp)
-            mass = chance * failing.sum(among)
+            index, cell, multiset, chance, fees = stack.pop()
+            self._spend(32 + len(multiset))
+            node, mass = nodes[index], chance * self.mass(cell, multiset)
             if "toss" in node:
                 require(index == 0, "a coin is tossed after the first step")
                 total = sum(mpq(share) for share, _ in node["toss"])
-                stack += [(child, rows, multiset, mpq(share) / total, fees) for share, child in node["toss"]]
+                stack += [(child, cell, multiset, mpq(share) / total, fees) for share, child in node["toss"]]
             elif "call" in node:
-                parts = self._split(rows, (str(node["call"]), node.get("threshold")))
-                require(all(len(part) >= self._least for part in parts.values()), "a reply leads to too few rows")
+                parts = self._split(cell, (str(node["call"]), node.get("threshold")))
+                require(all(len(part.rows) >= self.least for part in parts.values()), "a reply leads to too few rows")
                 outcome.calls[str(node["call"])] += mass
                 cost, fees = charge(str(node["call"]), fees) if charge else (mpq(0), fees)
                 outcome.calling += cost * mass
                 branches = dict(map(tuple, node["branches"]))
                 otherwise = node["otherwise"]
                 ways = [(branches.pop(reply, otherwise), part) for reply, part in parts.items()]
-                ways += [(child, ()) for child in {*branches.values(), otherwise}]
+                ways += [(child, nobody) for child in {*branches.values(), otherwise}]
                 stack += [(child, part, multiset, chance, fees) for child, part in ways]
             else:
                 name = node["verify"] if "verify" in node else node["output"]
                 response = places[name]
                 require(
-                    multiset.count(response) < self._most[response], "a response is drawn more often than it was tried"
+                    multiset.count(response) < self.most[response], "a response is drawn more often than it was tried"
                 )
-                outcome.drawn += chance * failing.dot(self._cost[response], among)
+                outcome.drawn += chance * self.paid(cell, multiset, response)
                 larger = tuple(sorted((*multiset, response)))
                 if "verify" in node:
                     require(nodes[node["accepted"]] == {"output": name}, "an accepted draw is not the output")
                     outcome.verifications += mass
-                    stack.append((node["rejected"], rows, larger, chance, fees))
+                    stack.append((node["rejected"], cell, larger, chance, fees))
                 else:
-                    outcome.success -= chance * self._failed(larger).sum(among)
+                    outcome.success -= chance * self.mass(cell, larger)
         return outcome
 
-    def least(
-        self,
-        tests: list[Any],
-        caps: Caps,
-        interleaved: bool,
-        rate: Number,
-        costs: tuple[Charge, Number] | None,
-    ) -> Number:
-        """The least cost + `rate` · failure. `costs` are those of a source and a verification; None makes all free."""
-        known: dict[Any, Number] = {}
+    def mass(self, cell: Cell, multiset: Multiset) -> Number:
+        """The part of the prior that is in `cell` and fails `multiset`."""
+        if multiset not in cell.sums:
+            failing = self.failing(multiset)
+            cell.sums[multiset] = mpq(failing.numerators[cell.rows].sum(), failing.denominator)
+            self._spend(32 + 2 * failing.words)
+        return cell.sums[multiset]
 
-        def value(cell: int, multiset: Multiset, calls: int, fees: frozenset[Any], depth: int) -> Number:
-            key = cell, multiset, fees, calls if caps.calls is not None or caps.total is not None else 0
-            if key in known:
-                return known[key]
-            self._spend(4 * (len(self._most) + len(tests)) + len(multiset))
-            if depth > _DEEPEST or len(known) > _MOST_STATES:
-                raise TooLarge
-            mass, paid, failed = self._summed(cell, multiset)
-            stepping = mass and (caps.total is None or calls + len(multiset) < caps.total)
-            verifying = stepping and len(multiset) + 1 < sum(self._most) and len(multiset) != caps.verifications
-            options = []
-            for response, left in failed.items():
-                price = paid[response] if costs else 0
-                options.append(price + rate * left)
-                if verifying:
-                    later = value(cell, tuple(sorted((*multiset, response))), calls, fees, depth + 1)
-                    options.append(price + (costs[1] * mass if costs else 0) + later)
-            for test in tests if stepping and calls != caps.calls and (interleaved or not multiset) else ():
-                if parts := self._cells_after(cell, test):
-                    cost, now = costs[0](test[0], fees) if costs else (mpq(0), fees)
-                    options.append(
-                        cost * mass + sum(value(part, multiset, calls + 1, now, depth + 1) for part in parts)
-                    )
-            known[key] = min(options)
-            return known[key]
+    def paid(self, cell: Cell, multiset: Multiset, response: int) -> Number:
+        """What that part pays for a draw."""
+        if not isinstance(cost := self.cost[response], Column):
+            return self.mass(cell, multiset) * cost
+        if (multiset, response) not in cell.sums:
+            failing = self.failing(multiset)
+            total = (failing.numerators[cell.rows] * cost.numerators[cell.rows]).sum()
+            cell.sums[multiset, response] = mpq(total, failing.denominator * cost.denominator)
+            self._spend(32 + 2 * (failing.words + cost.words))
+        return cell.sums[multiset, response]
 
-        return value(0, (), 0, frozenset(), 0)
-
-    def _cells_after(self, cell: int, test: Any) -> list[int] | None:
-        """None for a call that tells nothing, or leaves too few rows."""
-        if (cell, test) not in self._parts:
-            parts = list(self._split(self._members[cell], test).values())
-            allowed = len(parts) > 1 and min(map(len, parts)) >= self._least
-            for part in parts if allowed else ():
-                if self._cells.setdefault(part, len(self._members)) == len(self._members):
-                    self._members.append(part)
-            self._parts[cell, test] = [self._cells[part] for part in parts] if allowed else None
-        return self._parts[cell, test]
-
-    def _split(self, rows: Rows, test: tuple[str, Any]) -> dict[Any, Rows]:
-        self._spend(4 * len(rows))
-        parts = defaultdict(list)
-        for row in self._findings.each(rows):
-            parts[replies_in(self.task, *test, row)[0][0]].append(row)
-        return {reply: tuple(part) for reply, part in parts.items()}
-
-    def _summed(self, cell: int, multiset: Multiset) -> tuple[Number, dict[int, Number], dict[int, Number]]:
-        """The mass that fails `multiset`; for each response left, what it pays for a draw, and what fails that."""
-        if (cell, multiset) not in self._sums:
-            rows, failing, paid, failed = np.array(self._members[cell], np.intp), self._failed(multiset), {}, {}
-            mass = failing.sum(rows)
-            for response in (j for j, most in enumerate(self._most) if multiset.count(j) < most):
-                cost, later = self._cost[response], self._failed(tuple(sorted((*multiset, response))))
-                self._spend(64 + len(rows) * later.words // 4 + len(multiset))
-                paid[response] = failing.dot(cost, rows) if isinstance(cost, Column) else mass * cost
-                failed[response] = later.sum(rows)
-            self._sums[cell, multiset] = mass, paid, failed
-        return self._sums[cell, multiset]
-
-    def _failed(self, multiset: Multiset) -> Column:
-        """Each row's weight times the product of C(m − c, r) / C(m, r) over the responses, a factor at a time."""
+    def failing(self, multiset: Multiset) -> Column:
+        """Each row's prior times the product of C(m − c, r) / C(m, r) over the responses, a factor at a time."""
         if len(multiset) > _DEEPEST:
             raise TooLarge
         if multiset not in self._failing:
-            earlier, response = self._failed(multiset[:-1]), multiset[-1]
-            left = np.maximum(1, self._trials[response] - multiset[:-1].count(response))  # Less only without weight.
+            earlier, response = self.failing(multiset[:-1]), multiset[-1]
+            left = np.maximum(1, self.trials[response] - multiset[:-1].count(response))  # Less only without weight.
             scale = 1
             for count in np.unique(left).tolist():
                 scale = math.lcm(scale, count)
-                if scale.bit_length() * len(left) > 64 * self._work:
+                if scale.bit_length() * len(left) > 64 * self._words:
                     raise TooLarge
-            self._spend(len(left) * (2 + earlier.words + scale.bit_length() // 64))
-            fails = np.maximum(0, left - self._passes[response]).astype(object) * (scale // left.astype(object))
+            self._spend(len(left) * (4 + earlier.words + scale.bit_length() // 64))
+            fails = np.maximum(0, left - self.passes[response]).astype(object) * (scale // left.astype(object))
             self._failing[multiset] = Column(earlier.numerators * fails, earlier.denominator * scale)
         return self._failing[multiset]
 
-    def _spend(self, work: int) -> None:
+    def floats(self, numbers: Column | Number) -> Any:
+        """A float for each row with weight, after one rounding."""
+        if not isinstance(numbers, Column):
+            return to_float(numbers)
+        lowered = np.minimum(numbers.numerators[self.all.rows], LARGEST * numbers.denominator)
+        return (lowered / numbers.denominator).astype(float)
+
+    def ranks(self, tests: list[tuple[str, Any]]) -> Ranks:
+        """Those of the rows with weight."""
+        cuts = defaultdict(list)
+        for name, cut in tests:
+            cuts[name].append(cut)
+        ranks, ordered = ranks_of(self.task, cuts, self._findings)
+        return Ranks(ranks[:, self.all.rows], ordered)
+
+    def cell(self, rows: Any) -> Cell:
+        self._spend(64 + len(rows))
+        return Cell(rows)
+
+    def replies(self, test: tuple[str, Any], rows: Any) -> tuple[list[Any], Any]:
+        """A test's replies, and the place among them of each row's."""
+        labels, codes = self._coded(test[0])
+        if self.task.sources[test[0]].kind != "numeric":
+            return labels, codes[rows]
+        return [None, "low", "high"], (codes[rows] > 0).astype(int) + (codes[rows] >= bisect_right(labels, test[1], 1))
+
+    def _codes(self, name: str) -> tuple[list[Any], Any]:
+        source = self.task.sources[name]
+        labels = [None, *sorted({*source.cells} - {None})] if source.kind == "numeric" else list({*source.cells})
+        places = {label: place for place, label in enumerate(labels)}
+        return labels, np.array([places[cell] for cell in self._findings.each(source.cells)])
+
+    def _split(self, cell: Cell, test: tuple[str, Any]) -> dict[Any, Cell]:
+        if test not in cell.parts:
+            labels, codes = self.replies(test, cell.rows)
+            present, counts = np.unique(codes, return_counts=True)
+            parts = np.split(cell.rows[np.argsort(codes, kind="stable")], np.cumsum(counts))[:-1]
+            cell.parts[test] = {labels[code]: self.cell(rows) for code, rows in zip(present, parts, strict=True)}
+        return cell.parts[test]
+
+    def _spend(self, words: int) -> None:
+        """Count memory that is kept, in 64-bit words."""
         self._findings.tick()
-        self._work -= work
-        if self._work < 0:
+        self._words -= words
+        if self._words < 0:
             raise TooLarge
 
 
-def _counts(task: Task, problem: dict[str, Any], findings: Findings) -> tuple[list[list[int]], list[list[int]]]:
+def read_draws(problem: Any, replaced: Any, least: Any, findings: Findings) -> Draws:
+    """`replaced` gives constant costs by name in place of the task's."""
+    task = read_task(problem, findings, extra_keys="passes trials cost")
+    require(not task.noisy, "a cascade's task has noise")
+    least = 1 if least is None else integer(least, "least_leaf", 1)
+    cost = _cost(task, problem.get("cost", {}), "cost" in problem, replaced, findings)
+    return Draws(task, problem, cost, least, findings)
+
+
+def _counts(task: Task, problem: dict[str, Any], findings: Findings) -> tuple[Any, Any]:
     size, width = len(task.weights), len(task.responses)
     if "passes" not in problem:
-        worlds = findings.each(range(size))
-        return [[int(accepts(task, row, j)) for j in range(width)] for row in worlds], [[1] * width] * size
+        return task.accepted(), np.ones((size, width), int)
     given = problem["trials"]
     passes, trials = (
         [integers(row, f"a row of {name}", "a count", 10**9, width) for row in findings.each(listed(rows, name, size))]

@@ -6,12 +6,15 @@ from typing import Any
 from gmpy2 import mpq
 
 from callfront.certify.budget import COUNTS, read_budget
-from callfront.certify.cascade import Caps, Draws
+from callfront.certify.cascade import Draws, read_draws
+from callfront.certify.cascade_optimum import Caps, Cascades
 from callfront.certify.findings import Findings, Number, TooLarge, integer, keyed, require
 from callfront.certify.task import Task, real
+from callfront.certify.task_optimum import Optimum
 from callfront.certify.task_plan import (
     CAPS,
     TOLERANCE,
+    Bounds,
     Case,
     among_candidates,
     check_highest,
@@ -28,9 +31,12 @@ class _Optimum:
     task: Task
     draws: Draws
     tests: list[tuple[str, Any]]
+    findings: Findings
 
-    def best(self, calls: int | None, verifications: int | None, total: int | None) -> Number:
-        return 1 - self.draws.least(self.tests, Caps(calls, verifications, total), True, mpq(1), None)
+    def best(self, calls: int | None, verifications: int | None, total: int | None, aim: Number = 0) -> Number:
+        cascades = Cascades(self.draws, self.tests, Caps(calls, verifications, total), True, None, self.findings)
+        bound = 1 - cascades.failure()[0]
+        return bound if bound <= aim else 1 - cascades.least(None)
 
     def ceiling(self, size: int) -> Number:
         return self.draws.reachable
@@ -40,7 +46,7 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
     keys = "status budget success calls verifications total lower upper thresholds least_leaf expected_cost"
     claim = keyed(claim, "the claim", keys)
     require(claim["status"] in ("optimal", "bounded"), "the status is neither optimal nor bounded")
-    draws = Draws(problem, {}, claim["least_leaf"], findings)
+    draws = read_draws(problem, {}, claim["least_leaf"], findings)
     objective, caps, wanted = read_budget(claim["budget"])
     require(all(caps[name] is None for name in {*COUNTS} - {*CAPS[objective]}), "a cap does not fit the objective")
     cuts = read_thresholds(draws.task, claim["thresholds"], 0 in (caps["calls"], caps["total"]))
@@ -65,7 +71,8 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
     require(claim["lower"] == claim["upper"] or claim["status"] == "bounded", "an optimal plan's bounds differ")
     findings.proved.append("the plan keeps its budget, and has the success and cost claimed")
 
-    optimum = _Optimum(draws.task, draws, tests)
+    plain = "passes" not in problem and draws.least == 1  # Costs alone do not change the best success.
+    optimum: Bounds = Optimum(draws.task, cuts, findings) if plain else _Optimum(draws.task, draws, tests, findings)
     case = Case(claim, caps, replace(form, success=run.success), optimum, TOLERANCE)
     try:
         if objective == "success":
@@ -75,4 +82,4 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
         among = among_candidates(claim["thresholds"])
         findings.proved.append(f"no plan{among} beats the bounds")
     except TooLarge:
-        findings.unproved.append("the bounds on the best plan: the task is too large for the plain recursion")
+        findings.unproved.append("the bounds on the best plan: the task is too large for the checker's searches")

@@ -1,18 +1,20 @@
 """Check a price with pass counts, costs of responses or a least leaf."""
 
 from collections.abc import Iterator
-from functools import cache
 from itertools import pairwise
 from typing import Any
 
 from gmpy2 import mpq
 
-from callfront.certify.cascade import Caps, Draws
+from callfront.certify.cascade import read_draws
+from callfront.certify.costs import read_costs
 from callfront.certify.findings import Findings, Number, TooLarge, integer, keyed, listed, require
+from callfront.certify.price_bounds import PriceBounds
 from callfront.certify.task import real
+from callfront.certify.task_beliefs import Rules
 from callfront.certify.task_plan import TOLERANCE, among_candidates, read_order, read_tests
-from callfront.certify.task_policy import follow
-from callfront.certify.task_price import POINT, read_costs, slack_of, with_exact_slopes
+from callfront.certify.task_policy import form_of
+from callfront.certify.task_price import POINT, slack_of, with_exact_slopes
 
 _BUDGET_TOLERANCE = mpq(1, 10**9)  # Of success.
 
@@ -21,14 +23,15 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
     keys = f"status verifications calls order costs response_costs least_leaf budget reachable thresholds {POINT}"
     claim = keyed(claim, "the claim", keys, "curve")
     require(claim["status"] in ("optimal", "bounded"), "the status is neither optimal nor bounded")
-    draws = Draws(problem, claim["response_costs"], claim["least_leaf"], findings)
+    draws = read_draws(problem, claim["response_costs"], claim["least_leaf"], findings)
     tests, costs, interleaved = (
         read_tests(draws.task, claim["thresholds"]),
         read_costs(claim["costs"], draws.task),
         read_order(claim["order"]),
     )
+    allowed = set(tests)
     most_calls = None if claim["calls"] is None else integer(claim["calls"], "calls")
-    caps = Caps(most_calls, most := integer(claim["verifications"], "verifications"))
+    most = integer(claim["verifications"], "verifications")
     cheapest_step = costs.cheapest_step([name for name, _ in tests], draws.usual_costs())
     optimal = claim["status"] == "optimal"
     points = [{key: real(claim[key], key) for key in POINT.split()}]
@@ -41,8 +44,8 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
     for point, given in zip(points, witnesses, strict=True):
         witness = keyed(given, "a point's proof", "policy slopes")
         slopes.append([mpq(real(slope, "a slope", 0)) for slope in listed(witness["slopes"], "slopes")])
-        form = follow(draws.task, witness["policy"], findings)
-        require(form.thresholds <= set(tests), "a policy uses a threshold that is no candidate")
+        form = form_of(draws.task, witness["policy"], findings)
+        require(form.thresholds <= allowed, "a policy uses a threshold that is no candidate")
         require(
             form.limits[1] <= most and (most_calls is None or form.limits[0] <= most_calls), "a policy breaks a cap"
         )
@@ -69,13 +72,7 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
     reachable = None if claim["reachable"] is None else mpq(real(claim["reachable"], "reachable", 0, 1))
     findings.proved.append("each policy keeps the rules, and has the success and expected cost claimed")
 
-    @cache
-    def least(slope: Number) -> Number:
-        return draws.least(tests, caps, interleaved, slope, (costs.charge, costs.verification))
-
-    def bound(slope: Number, success: Number) -> Number:
-        """No policy with this success costs less."""
-        return least(slope) - slope * (1 - success)
+    bounds = PriceBounds(draws.task, Rules(tests, interleaved, most_calls, most), costs, findings, draws)
 
     def evaluate(policy: Any) -> tuple[Number, Number]:
         run = draws.follow(policy["nodes"], costs.charge)
@@ -88,27 +85,26 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
     try:
         for place, (success, cost, lower) in enumerate(exact):
             needed = lower - slack_of(cost, cheapest_step)
-            require(
-                needed <= 0 or any(bound(rate, success) >= needed for rate in rates_at(place)),
-                "no slope proves the lower bound",
-            )
+            require(needed <= 0 or bounds.proves(rates_at(place), success, needed), "no slope proves the lower bound")
         for (start, cost, _), (end, dearer, _) in pairwise([(-1, exact[0][1], 0), *exact]) if whole else ():
-            straight = bound(max(mpq(0), (dearer - cost) / (end - start)), end) >= dearer - slack_of(
-                dearer, cheapest_step
-            )
+            slope = max(mpq(0), (dearer - cost) / (end - start))
+            straight = bounds.proves([slope], end, dearer - slack_of(dearer, cheapest_step))
             require(straight, "a policy lies below the curve")
         among = among_candidates(claim["thresholds"])
         findings.proved.append(f"no policy{among} with the success claimed costs less than the lower bound")
         success = exact[-1][0]
         if reachable is not None:
             top = draws.reachable - success <= TOLERANCE / 2
-            highest = success if top else 1 - draws.least(tests, caps, False, mpq(1), None)
-            require(abs(highest - reachable) <= TOLERANCE, "reachable is wrong")
+            require(
+                abs(success - reachable) <= TOLERANCE if top else bounds.is_highest(reachable), "reachable is wrong"
+            )
             findings.proved.append("the highest success is the one claimed")
         if optimal and budget is not None:
             if reachable is None or reachable - success > 2 * TOLERANCE:
-                dearer = any(rate and bound(rate, success + _BUDGET_TOLERANCE) >= budget for rate in rates_at(0))
+                dearer = bounds.proves(filter(None, rates_at(0)), success + _BUDGET_TOLERANCE, budget)
                 require(dearer, "no slope proves that the budget buys no more success")
             findings.proved.append("the budget buys no more success")
     except TooLarge:
-        findings.unproved.append("the lower bounds and highest success: the task is too large for the plain recursion")
+        findings.unproved.append(
+            "the lower bounds and highest success: the task is too large for the checker's searches"
+        )

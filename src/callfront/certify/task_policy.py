@@ -16,16 +16,24 @@ _MOST_MARKS = 2**32  # Nodes × noisy sources, where none may be repeated.
 
 
 @dataclass(frozen=True)
-class Followed:
+class Form:
+    """What a policy may do, in any world."""
+
+    nodes: list[dict[str, Any]]
+    last_first: list[int]  # Each node comes after all that it leads to.
+    limits: tuple[int, int, int]  # The most calls, verifications and steps on any path, through `otherwise` too.
+    thresholds: set[tuple[str, Any]]  # Each source that it calls, with a threshold or None.
+    interleaved: bool  # Whether a call can follow a verification.
+
+
+@dataclass(frozen=True)
+class Followed(Form):
     """What a policy does on a task."""
 
     success: Number
     calls: dict[Any, Number]  # The expected number for each source; designed ones share the key None.
     verifications: Number
-    counts: tuple[int, int, int]  # The most calls, verifications and steps, without an `otherwise` that no world takes.
-    limits: tuple[int, int, int]  # The same on any path, through `otherwise` too.
-    thresholds: set[tuple[str, Any]]  # Each source that it calls, with a threshold or None.
-    interleaved: bool  # Whether a call can follow a verification.
+    counts: tuple[int, int, int]  # As `limits`, but without an `otherwise` that no world takes.
 
 
 def threshold_reply(value: Any, threshold: Any) -> str | None:
@@ -59,6 +67,14 @@ def replies_in(task: Task, name: str, threshold: Any, world: int) -> list[tuple[
 
 
 def follow(task: Task, policy: Any, findings: Findings, designed: bool = False) -> Followed:
+    form = form_of(task, policy, findings, designed)
+    # This marks the nodes at which a world goes `otherwise`.
+    success, calls, verifications = _expectations(task, form.nodes, form.last_first, findings)
+    counts = _longest(form.nodes, form.last_first, named=True)[0]
+    return Followed(**vars(form), success=success, calls=calls, verifications=verifications, counts=counts)
+
+
+def form_of(task: Task, policy: Any, findings: Findings, designed: bool = False) -> Form:
     """With `designed`, every call must be a yes/no question on a scale; without, a call to the task's own source."""
     parts = keyed(policy, "the policy", "format version kind sources nodes", "scales")
     require((parts["format"], parts["kind"]) == ("callfront-policy", "tree"), "the policy is not a tree policy")
@@ -81,9 +97,9 @@ def follow(task: Task, policy: Any, findings: Findings, designed: bool = False) 
     if not task.repeat:
         _require_no_repeat(task, nodes, last_first)
     ahead = _longest(nodes, last_first, named=False)
-    return Followed(
-        *_expectations(task, nodes, last_first, findings),  # It marks the nodes at which a world goes `otherwise`.
-        _longest(nodes, last_first, named=True)[0],
+    return Form(
+        nodes,
+        last_first,
         ahead[0],
         {(node["call"], node.get("threshold")) for node in nodes if "otherwise" in node},
         any("verify" in node and calls for node, (calls, _, _) in zip(nodes, ahead, strict=True)),

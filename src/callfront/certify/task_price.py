@@ -1,9 +1,9 @@
-"""Check a price: each policy's cost and success, and the lower bounds where the task is small or R_n gives them."""
+"""Check a price: each policy's cost and success, and the lower bounds."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
-from functools import cache, partial
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
 from itertools import pairwise, product
 from typing import Any
 
@@ -11,39 +11,18 @@ import numpy as np
 from gmpy2 import mpq
 
 from callfront.certify import frontier
+from callfront.certify.costs import Costs, read_costs
 from callfront.certify.findings import Findings, Number, TooLarge, integer, keyed, listed, require
+from callfront.certify.price_bounds import PriceBounds
 from callfront.certify.profile_bounds import read_bank
 from callfront.certify.task import Task, read_task, real
-from callfront.certify.task_beliefs import Recursion, Rules
+from callfront.certify.task_beliefs import Rules
 from callfront.certify.task_plan import TOLERANCE, among_candidates, read_order, read_tests
 from callfront.certify.task_policy import Followed, follow
 
 POINT = "success expected_calls expected_verifications expected_cost lower upper"
 _COST_TOLERANCE = mpq(1, 10**8)  # Relative to a point's cost, or to the cheapest step if that is more.
 _MOST_LATENT_VECTORS, _MOST_CELLS = 2**16, 2**24
-
-
-@dataclass(frozen=True)
-class Costs:
-    call: Number
-    verification: Number
-    sources: dict[str, Number]  # What each call to a source pays, in place of `call`.
-    fees: list[tuple[frozenset[str], Number]]  # Each is paid once on a branch, at the first call to one of its sources.
-
-    def of(self, source: Any) -> Number:
-        return self.sources.get(source, self.call)
-
-    def charge(self, source: Any, paid: frozenset[Any]) -> tuple[Number, frozenset[Any]]:
-        due = {place for place, (members, _) in enumerate(self.fees) if source in members and place not in paid}
-        return self.of(source) + sum(self.fees[place][1] for place in due), paid | due if due else paid
-
-    def cheapest_step(self, sources: list[Any], draws: Iterable[Number] = ()) -> Number:
-        steps = [self.verification, *map(self.of, sources), *(cost for _, cost in self.fees), *draws]
-        return min(filter(None, steps), default=mpq(1))
-
-    def total(self, calls: dict[Any, Number], verifications: Number) -> Number:
-        """The cost of so many calls to each source, and so many verifications, without the fees."""
-        return self.verification * verifications + sum(self.of(name) * count for name, count in calls.items())
 
 
 def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
@@ -77,8 +56,7 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
         require(whole, "the curve does not run from no cost to the highest success")
     findings.proved.append("each policy keeps the rules, and has the success and expected cost claimed")
 
-    recursion = Recursion(task, findings)
-    least = cache(lambda slope: recursion.least(rules, slope, costs.charge, costs.verification))
+    bounds = PriceBounds(task, rules, costs, findings)
     try:
         for place, ((point, witness), (success, cost)) in enumerate(zip(pairs, exact, strict=True)):
             needed = mpq(point["lower"]) - slack_of(cost, cheapest_step)
@@ -92,21 +70,21 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
                 tried = with_exact_slopes(
                     slopes, exact, place, witness["policy"], partial(_follow, task, rules, costs, findings)
                 )
-                require(
-                    any(least(slope) + slope * success >= needed for slope in tried), "no slope proves the lower bound"
-                )
+                require(bounds.proves(tried, success, needed), "no slope proves the lower bound")
         for (start, cost), (end, dearer) in pairwise(exact) if optimal else ():
             slope = max(mpq(0), (dearer - cost) / (end - start))
-            straight = least(slope) + slope * end >= dearer - slack_of(dearer, cheapest_step)
+            straight = bounds.proves([slope], end, dearer - slack_of(dearer, cheapest_step))
             require(straight, "a policy lies below the curve, between two corners")
         among = among_candidates(claim["thresholds"])
         findings.proved.append(f"no policy{among} with the success claimed costs less than the lower bound")
         if claim["reachable"] is not None:
             highest = mpq(real(claim["reachable"], "reachable", 0, 1))
-            require(abs(_highest(task, rules, recursion, exact[-1][0]) - highest) <= TOLERANCE, "reachable is wrong")
+            require(_is_highest(task, rules, bounds, exact[-1][0], highest), "reachable is wrong")
             findings.proved.append("the highest success is the one claimed")
     except TooLarge:
-        findings.unproved.append("the lower bounds and highest success: the task is too large for the plain recursion")
+        findings.unproved.append(
+            "the lower bounds and highest success: the task is too large for the checker's searches"
+        )
 
 
 def _rules(task: Task, claim: dict[str, Any]) -> Rules:
@@ -120,27 +98,6 @@ def _rules(task: Task, claim: dict[str, Any]) -> Rules:
         require(calls is not None or not endless, "noisy calls have no cap")
     tests = None if claim["designed"] else read_tests(task, claim["thresholds"])
     return Rules(tests, read_order(claim["order"]), calls, integer(claim["verifications"], "verifications"))
-
-
-def read_costs(given: Any, task: Task) -> Costs:
-    """A claim without `once` and `shared` charges every call in full."""
-    costs = keyed(given, "costs", "call verification sources", "once shared")
-    require(isinstance(costs["sources"], dict), "the sources' costs are not an object")
-    sources = {name: mpq(real(cost, "a source's cost", 0)) for name, cost in costs["sources"].items()}
-    call, verification = (mpq(real(costs[name], f"a {name}'s cost", 0)) for name in ("call", "verification"))
-
-    def names(items: Any) -> list[str]:
-        known = all(isinstance(name, str) and name in task.sources for name in listed(items, "a cost's sources"))
-        require(known, "a cost is for a source that the task lacks")
-        return list(dict.fromkeys(items))
-
-    names(list(sources))
-    once = names(costs.get("once", []))
-    fees = [(frozenset([name]), sources.get(name, call)) for name in once]
-    for entry in listed(costs.get("shared", []), "the shared costs"):
-        fee = keyed(entry, "a shared cost", "sources cost")
-        fees.append((frozenset(names(fee["sources"])), mpq(real(fee["cost"], "a shared cost", 0))))
-    return Costs(call, verification, sources | dict.fromkeys(once, mpq(0)), [fee for fee in fees if fee[1]])
 
 
 def slack_of(cost: Number, cheapest_step: Number) -> Number:
@@ -246,13 +203,15 @@ def _cost_of_a_bit(task: Task, rules: Rules, costs: Costs) -> Number:
     return min((costs.of(name) / mpq(math.log2(replies(name))) for name in names), default=costs.call)
 
 
-def _highest(task: Task, rules: Rules, recursion: Recursion, reached: Number) -> Number:
-    """The highest success of any policy, given one that has `reached` so much."""
+def _is_highest(task: Task, rules: Rules, bounds: PriceBounds, reached: Number, claimed: Number) -> bool:
+    """Whether the highest success is the one `claimed`, given a policy that has `reached` so much."""
     solvable = (task.accept is None or "1" in task.accept[world] for world in range(len(task.weights)))
     ceiling = mpq(
         sum(weight for weight, solved in zip(task.weights, solvable, strict=True) if solved), sum(task.weights)
     )
-    return ceiling if rules.tests is None or ceiling - reached <= TOLERANCE / 2 else recursion.highest(rules)
+    if rules.tests is None or ceiling - reached <= TOLERANCE / 2:
+        return bool(abs(ceiling - claimed) <= TOLERANCE)
+    return bounds.is_highest(claimed)
 
 
 def _bank_as_task(problem: Any, findings: Findings) -> tuple[dict[str, Any], list[Any]]:
