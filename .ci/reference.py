@@ -24,10 +24,10 @@ OPENING = """# Reference
 Each verb as a command and as a function, with its options and the fields of its result. The [guides](index.md) explain
 them, and `help(cf.plan)` has a function's formula, source and cost. `make reference` writes this page from the code.
 
-An option and its keyword have the same name, values and default, except where a verb lists a difference. Two rules hold
-throughout. Where the command reads a file, the function takes what the file holds: the result of `cf.load`, or the text
-of a prompt. Where the command takes a list such as `2,4,6`, or pairs such as `a=1,b=2`, the function takes a list or a
-dict.
+An option and its keyword have the same name, values and default, except where a verb says otherwise, and here:
+
+- Where the command reads a file, the function takes the result of `cf.load`, or the text of a prompt.
+- Where the command takes a list such as `2,4,6`, or pairs such as `a=1,b=2`, the function takes a list or a dict.
 """
 # The dataclasses of options that get a section of their own: its name, and what Python has if not the same keywords.
 SHARED = {
@@ -47,8 +47,10 @@ SHARED = {
 DIFFERENCES = {
     "certificate": "`--certificate FILE` is `certificate=True`, which fills the result's `certificate`.",
     "cluster executor": "`--cluster` is `executor`, which also takes a Dask client or a `concurrent.futures` executor.",
-    "cascade plan price source-first learn: out": "`--out` is the result's `save(path)`.",
+    "cascade portfolio plan price source-first learn: out": "`--out` is the result's `save(path)`.",
     "plan price: folds": '`folds` defaults to none; `folds="auto"` is the command\'s default.',
+    "portfolio: cutoff": "`--cutoff` is a keyword of `cf.load`, and of this function for a task already read.",
+    "run: features solved": "`--features` and `--solved` are for a portfolio, which has `policy.solve(run, features)`.",
     "run: call verify": "`call`, `verify` and `produce` are functions, and the first two are required.",
     "run: feature": "`--feature` is a dict, given in place of the function `call`.",
     "run: route": "`--route` is `policy.route(features)`, or `policy.routing(features)` for the notes too.",
@@ -165,15 +167,21 @@ def result_types(function):
 
 
 def result_fields(verb):
-    for result in filter(is_dataclass, (one for function in functions(verb) for one in result_types(function))):
+    results = [one for function in functions(verb) for one in result_types(function) if is_dataclass(one)]
+    for result in results:
         names = ", ".join(f"`{item.name}`" for item in fields(result) if not item.name.startswith("_"))
-        yield f"`{result.__name__}` has {names}."
+        yield (
+            f"The result, `{result.__name__}`, has {names}."
+            if len(results) == 1
+            else f"`{result.__name__}` has {names}."
+        )
 
 
 def description(command):
-    """The paragraphs of a command's help; one that is laid out by hand stays so."""
-    for paragraph in inspect.getdoc(command).split("\n\n"):
-        yield f"```text{paragraph[1:]}\n```" if paragraph.startswith("\b") else paragraph
+    """A command's help as one paragraph, followed by any part of it that is laid out by hand."""
+    paragraphs = inspect.getdoc(command).split("\n\n")
+    prose = " ".join(word for text in paragraphs if not text.startswith("\b") for word in text.split())
+    return [prose, *(f"```text{text[1:]}\n```" for text in paragraphs if text.startswith("\b"))]
 
 
 def verb_section(verb, shared):
@@ -183,19 +191,20 @@ def verb_section(verb, shared):
         group for kind in kinds if is_dataclass(kind) and kind.__name__ in SHARED for group in kind.__mro__[-2::-1]
     ]
     shared.update(dict.fromkeys(groups))
-    example = "".join(f"callfront {line}\n" for line in verb.example.splitlines())
-    parts = [f"## {verb.name}", *description(command), f"```sh\n{example}```", table(parameters_of(verb, SHARED))]
+    parts = [f"## {verb.name}", *description(command), table(parameters_of(verb, SHARED))]
+    facts = [f"Example: {', then '.join(f'`callfront {line}`' for line in verb.example.splitlines())}."]
     if titles := [SHARED[group.__name__][0] for group in groups]:
-        parts.append(f"Also the options for {', '.join(f'[{title}](#{title}-options)' for title in titles)}.")
-    parts.append(call(f"{'policy' if verb.function is None else 'cf'}.{verb.python_name}", functions(verb)[0]))
-    if notes := [f"- {DIFFERENCES[key]}" for key, _ in differences(verb)]:
-        parts += ["Differences in Python:", "\n".join(notes)]
-    return [*parts, *result_fields(verb)]
+        facts.append(f"Also the options for {', '.join(f'[{title}](#{title}-options)' for title in titles)}.")
+    signature = call(f"{'policy' if verb.function is None else 'cf'}.{verb.python_name}", functions(verb)[0])
+    own = [DIFFERENCES[key] for key, _ in differences(verb) if ":" in key]
+    facts += [" ".join([f"In Python: {signature}.", *own]), *result_fields(verb)]
+    return [*parts, "\n".join(f"- {fact}" for fact in facts)]
 
 
 def text():
     shared = {}
-    parts = [OPENING.rstrip(), *(part for verb in VERBS.values() for part in verb_section(verb, shared))]
+    opening = OPENING + "\n".join(f"- {sentence}" for key, sentence in DIFFERENCES.items() if ":" not in key)
+    parts = [opening, *(part for verb in VERBS.values() for part in verb_section(verb, shared))]
     for group in shared:
         title, in_python = SHARED[group.__name__]
         own = [one for one in inspect.signature(group).parameters.values() if one.name in group.__annotations__]
