@@ -6,9 +6,9 @@ import pytest
 import callfront as cf
 from callfront.certify import subcode_searches
 from callfront.certify.algebra import Algebra
+from callfront.certify.chains import chains
 from callfront.certify.findings import Findings
 from callfront.certify.flats import flats
-from callfront.certify.short_chains import short_chains
 from tests.banks import oracle
 
 BANK = cf.generate("independent", target=8, nuisance=4, sources=20, seed=2)
@@ -135,7 +135,7 @@ def test_each_replay_finds_the_smallest_subcodes_and_no_smaller(q):
     for seed in range(12):
         code, _ = algebra.echelon(oracle.random_matrix(np.random.default_rng(seed), 4, 9, q).astype(algebra.dtype))
         for dimension, weight in enumerate(oracle.weights(code, code[:0], q), 1):
-            for search in (flats, subcode_searches.chains, *[short_chains] * (q == 2)):
+            for search in (flats, subcode_searches.by_table, chains):
                 found = [support for support in search(algebra, code, dimension, weight) if support is not None]
                 assert {int(support.sum()) for support in found} == {weight}
                 assert all(support is None for support in search(algebra, code, dimension, weight - 1))

@@ -165,3 +165,5 @@ def test_the_commands_answer_for_the_papers_bank(command, tmp_path):
     assert (report["success"], report["expected_calls"]) == (1, pytest.approx(price["expected_calls"]))
     moved = command("source-first", bank, policy, "--json").json
     assert moved["after"]["expected_calls"] > price["expected_calls"]
+    for verb, *others in (("frontier",), ("price", "--verifications", 5), ("audit", policy), ("source-first", policy)):
+        assert "uccess" in command(verb, bank, *others).out.splitlines()[0]

@@ -110,6 +110,14 @@ def test_sure_success_is_planned_only_where_it_can_be_had():
     assert aimed.status == "bounded" and float(aimed.budget.success) == 0.99 <= aimed.success
 
 
+@pytest.mark.parametrize("asked", [{}, {"verifications": 3}, {"success": 0.5}])
+def test_a_stop_leaves_a_plan_with_the_success_aimed_at(asked):
+    clean = cf.generate("independent", target=16, nuisance=4, sources=48, seed=1)
+    plan = cf.plan(cf.Bank(clean.target, clean.sources, noise=0.02, false_accept=0.02), time_limit=0, **asked)
+    assert plan.stopped == "time limit" and plan.success >= float(plan.budget.success) - 1e-9
+    assert plan.lower <= plan.upper == getattr(plan, plan.budget.objective)
+
+
 def test_no_verb_ignores_noise_in_silence():
     bank = cf.Bank(["1"], ["1"], noise=0.1)
     assert cf.price(bank, calls=1, success="max").success == pytest.approx(0.9)

@@ -133,12 +133,12 @@ class Cascades:
         atoms, self._sizes = len(self._firsts), np.diff(self._firsts, append=len(self._order))
         if len(tests) * atoms > _MOST_BITS // 2:
             raise TooLarge
-        digits = [_bits(self._sizes >> digit & 1) for digit in range(int(self._sizes.max()).bit_length())]
+        digits = [bits_of(self._sizes >> digit & 1) for digit in range(int(self._sizes.max()).bit_length())]
         splits, one_each = [], draws.all.rows[self._order[self._firsts]]
         for test in tests if cap != 0 else ():
             codes = draws.replies(test, one_each)[1]
             self._spend(len(present := np.flatnonzero(np.bincount(codes))) * (1 + atoms // 2048))
-            splits.append((test[0], [_bits(codes == code) for code in present]))
+            splits.append((test[0], [bits_of(codes == code) for code in present]))
         self._cells: list[tuple[int, frozenset[Any], int]] = [((1 << atoms) - 1, frozenset(), 0)]
         self._calls: list[list[tuple[Number, list[int]]]] = []
         places, charge = dict[Any, int](), cache(self._costs.charge)
@@ -256,5 +256,5 @@ def _place(item: Any, places: dict[Any, int], items: list[Any]) -> int:
     return place
 
 
-def _bits(flags: Any) -> int:
+def bits_of(flags: Any) -> int:
     return int.from_bytes(np.packbits(flags, bitorder="little").tobytes(), "little")

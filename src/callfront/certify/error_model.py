@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from callfront.certify.algebra import Algebra, Array
+from callfront.certify.bases import own_bases
 from callfront.certify.clusters import Clusters
 from callfront.certify.columns import Columns
 from callfront.certify.cycles import Graph
@@ -34,6 +35,7 @@ class ErrorModel:
         )
         self._symmetries = listed(hints.get("symmetries", []), "symmetries")
         self._parts = [self._read_part(part) for part in findings.each(listed(hints.get("parts", []), "parts"), 1)]
+        self._hinted = bool(self._parts or self._symmetries)
         kept = {observable for part in self._parts for observable in part["observables"]}
         require(not self._parts or kept.issuperset(self._observables.tolist()), "the parts lose an observable")
 
@@ -80,6 +82,10 @@ class ErrorModel:
         if self._parts and not any(self._part_has_logical(part, limit) for part in self._parts):
             return False
         columns = self._errors.merged()[0]
+        if not self._hinted and columns.degree > 2 and not (kept := own_bases(columns, self._findings)).all():
+            guess = {"detectors": self._detectors[kept], "observables": self._observables}
+            if not self._part_has_logical(guess, limit):
+                return False
         return has_logical(columns, self._generators(columns, self._symmetries), limit, self._findings)
 
     def count(self, weight: int) -> int:

@@ -27,7 +27,7 @@ _MIX = 0x2545F4914F6CDD1D
 def flats(
     algebra: Algebra, code: Array, dimension: int, limit: int, to_the_end: bool = False
 ) -> Iterator[Array | None]:
-    """As the searches of `subcode_searches`. The rows of `code` are independent.
+    """As the search of `subcode_searches`. The rows of `code` are independent.
 
     To let other searches have turns, it starts again and again with more work, unless it is to run `to_the_end`.
     """

@@ -1,5 +1,6 @@
 """Prove lower bounds on a price: quickly in floats with a bound on their rounding, and exactly if that is too weak."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache, cached_property
@@ -12,11 +13,14 @@ from callfront.certify.cascade_optimum import Caps, Cascades
 from callfront.certify.costs import Costs
 from callfront.certify.findings import Findings, Number, TooLarge
 from callfront.certify.price_designs import Designs
+from callfront.certify.price_search import Search
 from callfront.certify.price_trees import Trees
 from callfront.certify.task import Task
 from callfront.certify.task_beliefs import Recursion, Rules
+from callfront.certify.task_optimum import Optimum
 from callfront.certify.task_plan import TOLERANCE
 
+_FEW_TESTS = 9  # So few have a small table of cells, however many calls are made.
 _MANY_PATHS = 2000  # With more sequences of calls than this, the search for trees is quicker than a table of all cells.
 
 
@@ -32,13 +36,20 @@ class PriceBounds:
         """Whether one of the slopes shows that no policy with this success costs less than `cost`."""
         tried = []
         for slope in slopes:
-            if self._quickly(slope) - slope * (1 - success) >= cost:
+            enough = cost + slope * (1 - success)
+            if (self._search.at_least(slope, enough) if self._search else self._quickly(slope)) >= enough:
                 return True
             tried.append(slope)
         return any(self._exactly(slope) - slope * (1 - success) >= cost for slope in tried)
 
     def is_highest(self, success: Number) -> bool:
         """Whether the highest success of any policy is within the tolerance of this one."""
+        if self._search is not None:
+            cuts = defaultdict(list)
+            for name, cut in self._rules.tests or ():
+                cuts[name].append(cut)
+            best = Optimum(self._task, cuts, self._findings).best(self._rules.calls, self._rules.verifications, None)
+            return bool(abs(best - success) <= TOLERANCE)
         plain = self._given is None or self._given.least == 1  # `Trees` ignores a least leaf.
         if (method := (self._trees if plain else None) or self._cascades) is not None:
             low, high = method.failure()
@@ -86,6 +97,14 @@ class PriceBounds:
             return None  # The bound would be sound, but seldom tight.
         caps, steps = (rules.calls, rules.verifications), (min(charges), costs.verification)
         return _unless_too_large(Trees, self._draws, tests, *caps, steps, self._findings)
+
+    @cached_property
+    def _search(self) -> Search | None:
+        rules, tests = self._rules, len(self._rules.tests or ())
+        shallow = tests <= _FEW_TESTS or (rules.calls is not None and rules.calls <= 2)
+        if shallow or self._given is not None or self._costs.fees or self._draws is None or self._trees is not None:
+            return None
+        return _unless_too_large(Search, self._draws, rules, self._costs, self._findings)
 
     @cached_property
     def _cascades(self) -> Cascades | None:

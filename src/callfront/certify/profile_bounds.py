@@ -14,10 +14,11 @@ import numpy as np
 
 from callfront.certify import subcode_searches
 from callfront.certify.algebra import Algebra, Array, Span
+from callfront.certify.chains import chains
 from callfront.certify.findings import Decision, Findings, decide, integer, integers, keyed, listed, require
 from callfront.certify.flats import flats
 from callfront.certify.lightest import Lightest
-from callfront.certify.short_chains import short_chains
+from callfront.certify.packed_words import can_pack
 
 METHODS = (
     "free sources",
@@ -33,7 +34,7 @@ METHODS = (
     "reductions",
     "lifting",
 )
-SMALL_TABLE = 12  # The greatest dimension of a short binary code for which a table of its words is quicker.
+SMALL_TABLE = 2**12  # The most words of a code for which a table of them is quicker than `chains`.
 
 
 class Sources:
@@ -260,13 +261,11 @@ class States:
 
         primal = {"flats": off_support(partial(flats, to_the_end=hint == "flats"))}
         dual = {"dual flats": on_support(partial(flats, to_the_end=hint == "dual flats"), gain)}
-        if algebra.q ** min(checks_rank, 64) <= subcode_searches.LARGEST_TABLE:
-            primal["chains"] = off_support(subcode_searches.chains)
-        if algebra.q ** min(n - checks_rank, 64) <= subcode_searches.LARGEST_TABLE:
-            dual["dual chains"] = on_support(subcode_searches.chains, gain)
-        # This one cannot pause as often as the others, so it runs only on the side that the solver chose.
-        if algebra.q == 2 and n <= 64 and hint == "chains" and checks_rank > SMALL_TABLE:
-            primal["chains"] = off_support(short_chains)
-        if algebra.q == 2 and n <= 64 and hint == "dual chains" and n - checks_rank > SMALL_TABLE:
-            dual["dual chains"] = on_support(short_chains, gain)
+        for name, rank, searches in ("chains", checks_rank, primal), ("dual chains", n - checks_rank, dual):
+            words = algebra.q ** min(rank, 64)
+            # `chains` cannot pause as often as the others, so it runs only on the side that the solver chose.
+            compiled = hint == name and words > SMALL_TABLE and can_pack(algebra)
+            if compiled or words <= subcode_searches.LARGEST_TABLE:
+                search = chains if compiled else subcode_searches.by_table
+                searches[name] = off_support(search) if searches is primal else on_support(search, gain)
         return primal | dual if 2 * checks_rank <= n else dual | primal

@@ -1,6 +1,6 @@
 """The subcodes of small support in a code of small dimension, from a table of the weights of all its words.
 
-Like `flats` and `short_chains`, the search yields the supports (boolean arrays) of subcodes of a given dimension, and
+Like `flats` and `chains`, the search yields the supports (boolean arrays) of subcodes of a given dimension, and
 None wherever it can pause for another search. If it runs to its end, it has met every such support of at most `limit`
 positions.
 """
@@ -14,12 +14,12 @@ import numpy as np
 from callfront.certify.algebra import Algebra, Array
 
 Supports = Iterator[Array | None]
-LARGEST_TABLE = 2**22  # The most codewords whose weights `chains` tabulates.
-_BATCH = 2**20  # Table entries that `chains` handles in one step.
+LARGEST_TABLE = 2**18  # The most codewords whose weights are tabulated.
+_BATCH = 2**20  # Table entries that are handled in one step.
 _EXCLUDED = 2**40  # The weight that marks a word as one that the subcode cannot hold.
 
 
-def chains(algebra: Algebra, code: Array, dimension: int, limit: int) -> Supports:
+def by_table(algebra: Algebra, code: Array, dimension: int, limit: int) -> Supports:
     """Choose the subcode's lightest word c (the lowest-numbered on a tie), and go on in the residual code of c.
 
     The residual code is the code punctured on the support of c. A node holds the weight of each of its words, which
