@@ -10,12 +10,14 @@ validation:
   anchors: warn
 nav:
   - Contents: index.md
+  - Terms: terms.md
   - Tables and logs:
       - Tasks, tables and logs: tasks.md
       - Plans for a table: plans.md
       - Optimal trees in scikit-learn: scikit-learn.md
       - Expected calls: price.md
       - Cascades: cascades.md
+      - Exact optima on a log: draws.md
       - Pass rates: pass-rates.md
       - The frontier: frontier.md
       - Noisy verifiers: noisy-verifiers.md

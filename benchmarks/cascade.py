@@ -1,18 +1,20 @@
 """Whether `cascade` keeps its goal, and how fast it is: python -m benchmarks.cascade [--logs N] [PART ...]
 
 A public table stands for all the problems there are. Logs of 250 are drawn from it with replacement, and each policy
-is scored on the whole table. The parts are goals, noise, checker, routing and speed. `--logs 8` takes under 2 minutes.
+is scored on the whole table. The parts are goals, noise, checker, routing and speed. All take about 10 minutes.
 """
 
 import argparse
 import resource
 import time
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 
 import callfront as cf
 from benchmarks.timing import duration, print_header, print_row, seconds
+from callfront.selection.cascade import solver
 from callfront.selection.folds import splits
 
 PROBLEMS = 250
@@ -28,22 +30,40 @@ def live_code_bench(folder):
     return cf.load(folder / "livecodebench_pass1.csv", accept=models, sources=features, passing=">=50").costing(1)
 
 
+def mmlu(folder):
+    return cf.load(folder / "routellm_mmlu.csv", accept=["mixtral", "gpt4"], sources=["subject", "length"])
+
+
 def altered(table, **parts):
     return cf.Task(accept=table.accept, cost=table.cost, responses=table.responses, **parts)
 
 
-def trials(table, logs, **question):
-    """For each log that supports the goal: the result, and its policy's true success and cost."""
-    random, found = np.random.default_rng(0), []
+def trials(table, logs, questions):
+    """For each goal and confidence: the reported success, true success and true cost of each log that supports it."""
+    random, found = np.random.default_rng(0), {question: [] for question in questions}
     for _ in range(logs):
-        try:
-            result = cf.cascade(table.subset(random.integers(len(table), size=PROBLEMS)), **question)
-        except cf.InputError:
-            continue
-        truth = cf.audit(table, result, slack=False)
-        found.append((result, truth.success, truth.expected_cost))
-    results, success, cost = zip(*found, strict=True)
-    return results, np.array(success), np.array(cost)
+        log = table.subset(random.integers(len(table), size=PROBLEMS))
+        with mock.patch.object(solver, "validated_candidates", once(solver.validated_candidates)):
+            for goal, confidence in questions:
+                try:
+                    result = cf.cascade(log, success=goal, confidence=confidence)
+                except cf.InputError:
+                    continue
+                truth = cf.audit(table, result, slack=False)
+                found[goal, confidence].append((result.success, truth.success, truth.expected_cost))
+    return {question: np.reshape(figures, (-1, 3)).T for question, figures in found.items()}
+
+
+def once(fit):
+    """The candidates' fits take most of the time and depend on no goal, so the questions about one log share them."""
+    fitted = []
+
+    def remembered(*arguments):
+        if not fitted:
+            fitted.append(fit(*arguments))
+        return fitted[0]
+
+    return remembered
 
 
 def cheapest_first(table, success):
@@ -55,21 +75,21 @@ def cheapest_first(table, success):
 
 
 def goals(folder, logs):
-    swe, code = swe_bench(folder), live_code_bench(folder)
+    swe = swe_bench(folder)
     print_header(
         "Table", "Goal", "Confidence", "Answered", "Missed", "Success", "Reported", "Cost", "Of cheapest first"
     )
-    for name, table, goal, confidence in (
-        ("SWE-bench", swe, 0.75, None),
-        ("SWE-bench", swe, 0.8, None),
-        ("SWE-bench", swe, 0.75, 0.9),
-        ("LiveCodeBench", code, 0.88, None),
+    for name, table, count, wanted in (
+        ("SWE-bench", swe, 4 * logs, (0.7, 0.75, 0.8)),
+        ("LiveCodeBench", live_code_bench(folder), logs, (0.84, 0.88)),
+        ("MMLU", mmlu(folder).costing({"mixtral": 1, "gpt4": 10}), logs, (0.78,)),
     ):
-        results, success, cost = trials(table, logs, success=goal, confidence=confidence)
-        figures = success.mean(), np.mean([one.success for one in results]), cost.mean()
-        ratio = f"{cost.mean() / cheapest_first(table, success).mean():.2f}" if table is swe else ""
-        counts = f"{len(results)} of {logs}", np.count_nonzero(success < goal)
-        print_row(name, goal, confidence or "", *counts, *(f"{figure:.3f}" for figure in figures), ratio)
+        questions = [(goal, confidence) for confidence in (None, 0.9) for goal in wanted]
+        for (goal, confidence), (reported, success, cost) in trials(table, count, questions).items():
+            figures = (f"{part.mean():.3f}" for part in (success, reported, cost))
+            ratio = f"{cost.mean() / cheapest_first(table, success).mean():.3f}" if table is swe else ""
+            counts = f"{len(success)} of {count}", np.count_nonzero(success < goal)
+            print_row(name, goal, confidence or "", *counts, *figures, ratio)
 
 
 def noise(folder, logs):
@@ -98,22 +118,22 @@ def checker(folder, logs):
     """The judge is simulated: its score is the true outcome, as 0 or 2, plus standard normal noise."""
     table = swe_bench(folder)
     scores = 2 * table.accept + np.random.default_rng(0).normal(size=table.accept.shape)
-    print_header("Checker", "Goal", "Answered", "Success", "Reported", "Cost")
+    print_header("Checker", "Goal", "Confidence", "Answered", "Missed", "Success", "Reported", "Cost")
     for name, parts in (
         ("a judge's score", {"checker": scores}),
         ("errs on 10%", {"false_accept": 0.1, "false_reject": 0.1}),
     ):
-        results, success, cost = trials(altered(table, **parts), logs, success=0.68)
-        figures = success.mean(), np.mean([one.success for one in results]), cost.mean()
-        print_row(name, 0.68, f"{len(results)} of {logs}", *(f"{figure:.3f}" for figure in figures))
+        found = trials(altered(table, **parts), logs, [(0.68, None), (0.68, 0.9)])
+        for (goal, confidence), (reported, success, cost) in found.items():
+            counts = f"{len(success)} of {logs}", np.count_nonzero(success < goal)
+            print_row(name, goal, confidence or "", *counts, *(f"{x.mean():.3f}" for x in (success, reported, cost)))
 
 
 def routing(folder, logs):
     """RouteLLM's MMLU: send at most half of the questions to GPT-4."""
-    table = cf.load(folder / "routellm_mmlu.csv", accept=["mixtral", "gpt4"], sources=["subject", "length"])
-    table = table.costing({"mixtral": 0, "gpt4": 1})
+    table = mmlu(folder).costing({"mixtral": 0, "gpt4": 1})
     print_header("Shuffle", "Success in five folds", "Share sent to GPT-4")
-    for seed in range(max(1, logs // 20)):
+    for seed in range(max(1, logs // 10)):
         truths = [
             cf.audit(table.subset(test), cf.cascade(table.subset(train), attempts=1, budget=0.5), slack=False)
             for train, test in splits(table, 5, seed)
@@ -163,7 +183,7 @@ if __name__ == "__main__":
     parts = {part.__name__: part for part in (speed, goals, noise, checker, routing)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
-    parser.add_argument("--logs", type=int, default=100)
+    parser.add_argument("--logs", type=int, default=50)
     parser.add_argument("--data", type=Path, default=Path("../shared/data/logs"))
     arguments = parser.parse_args()
     for part in arguments.parts:

@@ -1,7 +1,8 @@
 """`cf.portfolio` beside a random forest that picks one solver, on ASlib's scenarios and their own folds.
 
     python -m benchmarks.portfolio                    # The time and memory of a fit, in half a minute.
-    python -m benchmarks.portfolio aslib_data/*/      # The gap closed on each scenario, in about ten minutes.
+    python -m benchmarks.portfolio aslib_data/*/      # The gap closed on each scenario, in about five minutes.
+    python -m benchmarks.portfolio --proofs aslib_data/*/
 
 `--keep FILE` stores the forest's scores, and reads them the next time. Times are processor seconds on one thread.
 """
@@ -15,11 +16,12 @@ from pathlib import Path
 import numpy as np
 
 import callfront as cf
+from benchmarks.verbs_inputs import run_times
 
 MOST_INSTANCES = 2100
 
 
-def forest_gap(task):
+def forest_gap(task, seed):
     """scikit-learn's forest predicts each solver's PAR10, and the best gets what the features leave of the cutoff."""
     from sklearn.ensemble import RandomForestRegressor
 
@@ -32,7 +34,7 @@ def forest_gap(task):
         new = timing.folds == fold
         medians = np.ma.median(np.ma.masked_invalid(raw[~new]), axis=0).filled(0)
         columns = np.where(np.isnan(raw), medians, raw)
-        forest = RandomForestRegressor(100, max_features="sqrt", random_state=0).fit(columns[~new], costs[~new])
+        forest = RandomForestRegressor(100, max_features="sqrt", random_state=seed).fit(columns[~new], costs[~new])
         picks[new] = forest.predict(columns[new]).argmin(axis=1)
     finish = paid[:, None] + timing.run_times[np.arange(len(task)), :, picks]
     single, virtual = costs.mean(axis=0).min(), costs.min(axis=1).mean()
@@ -52,35 +54,35 @@ def scenarios(folders):
             print(f"left out: {folder.name}, with {len(task):,} instances and {len(task.sources)} features")
 
 
-def gaps(folders, keep):
+def gaps(folders, keep, seed):
     kept = json.loads(keep.read_text()) if keep and keep.exists() else {}
-    rows = []
-    print("| Scenario | Instances × solvers | Forest | Portfolio | No features | Proved |\n|---|---|---|---|---|---|")
+    scores = {}
+    print("| Scenario | Instances × solvers | Forest | Portfolio | No features |\n|---|---|---|---|---|")
     for name, task in scenarios(folders):
-        if name not in kept:
-            kept[name] = forest_gap(task)
+        if (key := f"{name} {seed}") not in kept:
+            kept[key] = forest_gap(task, seed)
             if keep:
                 keep.write_text(json.dumps(kept))
-        fixed = cf.portfolio(task, features=False)
-        rows.append((kept[name], cf.portfolio(task).gap_closed, fixed.gap_closed))
-        figures = " | ".join(f"{gap:.3f}" for gap in rows[-1])
-        proved = "yes" if fixed.status == "optimal" else ""
-        print(f"| {name} | {len(task):,} × {len(task.responses)} | {figures} | {proved} |", flush=True)
-    means = " | ".join(f"{mean:.3f}" for mean in np.mean(rows, axis=0))
-    print(f"| mean of {len(rows)} | | {means} | |")
-    print(f"The worst shortfall against the forest is {max(forest - ours for forest, ours, _ in rows):.3f}.")
+        fitted, fixed = cf.portfolio(task, seed=seed), cf.portfolio(task, features=False)
+        scores[name] = kept[key], fitted.gap_closed, fixed.gap_closed
+        proved = " (proved)" if fixed.status == "optimal" else ""
+        print(f"| {name} | {len(task):,} × {len(task.responses)} | {cells(scores[name])}{proved} |", flush=True)
+    # An -ALGO scenario repeats another's runs, and adds features of the solvers.
+    for rows in (list(scores.values()), [row for name, row in scores.items() if not name.endswith("-ALGO")]):
+        print(f"| Mean of {len(rows)} | | {cells(np.mean(rows, axis=0))} |")
+    print(f"The worst shortfall against the forest is {max(forest - ours for forest, ours, _ in scores.values()):.3f}.")
 
 
-def made_up(instances=1300, solvers=11, features=140):
-    """Run times that depend on a few of the features, which take 2% of the cutoff to compute."""
-    random = np.random.default_rng(0)
-    columns = random.normal(size=(instances, features))
-    logs = columns[:, :8] @ random.normal(size=(8, solvers)) * 0.6 + random.normal(size=(instances, solvers))
-    times = np.minimum(300 * np.exp(logs + 2 * columns[:, 8:9]), 600)
-    sources = {f"x{at}": column for at, column in enumerate(columns.T)}
-    steps = {"all": {"sources": list(sources), "seconds": 12}}
-    cost = dict(enumerate(times.T))
-    return cf.Task(accept=times < 600, cost=cost, sources=sources, cutoff=600, timing={"feature_steps": steps})
+def cells(figures):
+    return " | ".join(f"{figure:.3f}" for figure in figures)
+
+
+def proofs(folders):
+    for name, task in scenarios(folders):
+        result, seconds = timed(lambda task=task: cf.portfolio(task, features=False, folds=0, certificate=True))
+        verdict, checking = timed(lambda result=result: cf.check(result))
+        bounds = f"{result.lower:.1f} to {result.upper:.1f}"
+        print(f"{name}: {result.status}, {bounds}, in {seconds:.2f} s; {verdict.verdict} in {checking:.2f} s")
 
 
 def timed(work):
@@ -89,8 +91,8 @@ def timed(work):
 
 
 def speed():
-    cf.portfolio(made_up(100), folds=0)  # Loads the kernels.
-    task = made_up()
+    cf.portfolio(*run_times(100, 0), folds=0)  # Loads the kernels.
+    (task,) = run_times(1300, 0, solvers=11, features=140)
     result, seconds = timed(lambda: cf.portfolio(task, folds=0))
     print(f"A fit of 1,300 × 11 × 140 takes {seconds:.2f} s.")
     rows = [{source.name: source.values[row].item() for source in task.sources} for row in range(300)]
@@ -110,8 +112,12 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folders", nargs="*", type=Path)
     parser.add_argument("--keep", type=Path)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--proofs", action="store_true", help="time the fixed schedule's search and its check")
     arguments = parser.parse_args()
-    if arguments.folders:
-        gaps(arguments.folders, arguments.keep)
+    if arguments.proofs:
+        proofs(arguments.folders)
+    elif arguments.folders:
+        gaps(arguments.folders, arguments.keep, arguments.seed)
     else:
         speed()

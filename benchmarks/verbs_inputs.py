@@ -1,5 +1,7 @@
 """Seeded inputs for `benchmarks.verbs`. Each maker takes a size and a seed, and returns a verb's leading arguments."""
 
+import math
+
 import callfront as cf
 
 
@@ -48,6 +50,17 @@ def solvable_table(size, seed):
     accept = random.random((size, 20)) < 0.1
     accept[range(size), random.integers(20, size=size)] = True
     return [cf.Task(accept=accept)]
+
+
+def run_times(size, seed, solvers=6, features=20):
+    """Run times that depend on nine of the features, which take 2% of the cutoff to compute."""
+    random = draws(seed)
+    columns = random.normal(size=(size, features))
+    logs = columns[:, :8] @ random.normal(size=(8, solvers)) * 0.6 + random.normal(size=(size, solvers))
+    times = (300 * math.e ** (logs + 2 * columns[:, 8:9])).clip(max=600)
+    sources = {f"x{at}": column for at, column in enumerate(columns.T)}
+    timing = {"feature_steps": {"all": {"sources": list(sources), "seconds": 12}}}
+    return [cf.Task(accept=times < 600, cost=dict(enumerate(times.T)), sources=sources, cutoff=600, timing=timing)]
 
 
 def zipf(size, seed):

@@ -67,6 +67,7 @@ JOBS = [
     ),
     Job("price: design", inputs.zipf, 8, 10, LIST | {"designed": True}, certified=True, large=12),
     Job("price: cascade", inputs.evaluation, 200, 5000, CASCADE | {"budget": 4}, certified=True),
+    Job("portfolio", inputs.run_times, 60, 500),
     Job("audit", inputs.table_and_policy, 60, 10_000),
     Job("pass-rates", inputs.evaluation, 200, 10_000),
     Job("source-first", inputs.table_and_policy, 60, 10_000),

@@ -1,4 +1,4 @@
-"""Sample small language models on generated puzzles, and write the evaluation log that `callfront price` reads.
+"""Sample small language models on generated puzzles, and write the evaluation log that `callfront cascade` reads.
 
     python examples/measure_models.py log 360 > models.csv         # needs torch and transformers
     python examples/measure_models.py feature PROBLEM FEATURE      # a source: prints the reply

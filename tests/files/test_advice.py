@@ -28,12 +28,13 @@ def log(problems=24, **levels):
     return rows.assign(topic=[f"t{n % 3}" for n in rows.doc_id], passed=[coins.random() < 0.5 for _ in rows.index])
 
 
-def test_logs_of_lm_eval(shared):
-    arc = followed(shared / "samples/logs/samples_arc.jsonl")
+def test_logs_of_lm_eval_need_no_roles(shared):
+    arc = cf.load(shared / "samples/logs/samples_arc.jsonl")
     assert len(arc) == 24 and not arc.sources
     assert [(rate.size, rate.pass_at_k) for rate in cf.pass_rates(arc).rates] == [(1, pytest.approx(0.25))]
-    rates = cf.pass_rates(followed(shared / "samples/logs/samples_gsm8k.jsonl")).rates
-    assert [(rate.size, rate.pass_at_k) for rate in rates] == [(1, 0.25), (1, 0.75)]
+    for outcome, passed in ((None, 0.25), ("flexible-extract", 0.75)):
+        rates = cf.pass_rates(cf.load(shared / "samples/logs/samples_gsm8k.jsonl", outcome=outcome)).rates
+        assert [(rate.size, rate.pass_at_k) for rate in rates] == [(1, passed)]
 
 
 def test_routerbench(shared):

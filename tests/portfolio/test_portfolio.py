@@ -39,6 +39,17 @@ def test_only_the_steps_that_repay_their_time_are_paid_for():
     assert cf.portfolio(two_kinds(), feature_time=50, folds=0).policy.sources == ()
 
 
+def test_an_audit_charges_the_cutoff_and_feature_time_of_the_fit(tmp_path, command):
+    rows = (f"p{at},{60 if at % 2 else 100},{100 if at % 2 else 60},{at % 2},{{paid}}\n" for at in range(40))
+    table = "instance,a,b,source:kind,source:paid\n" + "".join(rows)
+    runs, policy = tmp_path / "runs.csv", tmp_path / "policy.json"
+    runs.write_text(table.format(paid=5))
+    assert command("portfolio", runs, "--cutoff", 100, "--feature-time", "paid", "--folds", 0, "--out", policy).out
+    assert 65 <= command("audit", runs, policy, "--json").json["par10"] < 70
+    runs.write_text(table.format(paid=45))
+    assert command("audit", runs, policy, "--json").json["solved"] == 0
+
+
 def test_the_held_out_score_is_that_of_each_folds_own_policy():
     random = np.random.default_rng(1)
     size, paid, folds = random.random(90), random.uniform(0, 1, 90), np.arange(90) % 3

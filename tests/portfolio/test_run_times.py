@@ -86,6 +86,7 @@ def test_no_other_verb_scores_a_list_past_the_cutoff():
         lambda: cf.audit(task, listing),
         lambda: cf.source_first(task, listing),
         lambda: cf.frontier(task, verifications=1),
+        lambda: cf.converse(task, verifications=1),
         lambda: cf.cascade(task, success=0.5),
     ):
         with pytest.raises(cf.InputError, match="whole cutoff of 100 s; use portfolio"):

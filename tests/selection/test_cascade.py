@@ -170,3 +170,4 @@ def test_swe_bench_keeps_its_goal_on_the_other_half(shared):
     results = [cf.cascade(table.subset(train), success=0.78) for train, _ in halves]
     truths = [cf.audit(table.subset(test), one, slack=False) for (_, test), one in zip(halves, results, strict=True)]
     assert 0.775 < np.mean([truth.success for truth in truths]) < 0.82
+    assert 0.8 <= cf.cascade(table, success=0.8).success < 0.83

@@ -84,6 +84,27 @@ def test_success_counts_the_truth_and_not_the_verdict():
     assert cf.cascade(log, success=1).route() == ("large",)
 
 
+def test_the_verbs_that_do_not_consult_the_checker_say_so():
+    log = judged(20)
+    plan = cf.plan(log, calls=0, verifications=1)
+    for result in plan, cf.price(log, verifications=1), cf.audit(log, plan):
+        assert any("tells the true outcome" in note for note in result.notes)
+    assert not cf.audit(log, cf.plan(log, calls=0, verifications=0)).notes
+
+
+def test_the_command_goes_from_a_log_of_scores_to_a_run(command, tmp_path):
+    log, policy = tmp_path / "log.csv", tmp_path / "policy.json"
+    rows = (f"{n},small,{n % 2},{2 + 5 * (n % 2)},1\n{n},large,1,9,10\n" for n in range(100))
+    log.write_text("case,response,outcome,judge,cost\n" + "".join(rows))
+    options = "--checker", "judge", "--costs", "verification=0.5", "--json"
+    found = command("cascade", log, "--success", 1, "--out", policy, *options).json
+    audited = command("audit", log, policy, *options).json
+    assert [found["expected_cost"], audited["expected_cost"]] == pytest.approx([1 + 0.5 + 10 / 2] * 2)
+    for score, answer in ((2, "large"), (7, "small")):
+        assert command("run", policy, "--score", f"sh -c 'echo {score}'", "--json").json["answer"] == answer
+        assert cf.cascade(cf.load(log, checker="judge"), success=1).run(None, {"small": score}.get).answer == answer
+
+
 def test_error_rates_go_with_costs_and_a_dear_check_is_not_made():
     right = {"small": [1, 1, 1, 0] * 50, "large": [1] * 200}
     log = cf.Task(accept=right, cost=[1, 10], false_accept=0.2, false_reject=0.1)

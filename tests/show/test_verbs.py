@@ -13,6 +13,8 @@ from callfront.cli.app import VERBS
 WITHOUT_RESULT = {"generate", "environment"}  # They write problems.
 GOLAY = "generate golay --length 24 --out code.json"
 PLAN = "plan examples/portfolio.csv --calls 2 --verifications 1 --out plan.json"
+RUNS = "examples/run_times.csv --cutoff 300"
+PORTFOLIO = f"portfolio {RUNS} --no-features --folds 0 --out plan.json"
 SCHEDULE = "schedule examples/oracle.json --pairs 6"
 
 # What to run first, the command, and words of its answer.
@@ -31,6 +33,9 @@ JOBS = [
     (None, "price examples/models.csv --verifications 1 --calls 1 --folds 2", "on held-out rows"),
     (None, "cascade examples/portfolio.csv", "a problem, on new problems"),
     (None, "cascade examples/portfolio.csv --budget 2 --confidence 0.8 --false-accept 0.1", "on new problems"),
+    (None, f"portfolio {RUNS} --folds 2", "On new instances, the portfolio solves"),
+    (PORTFOLIO, f"audit {RUNS} plan.json", "On 200 instances, the portfolio solves"),
+    (PORTFOLIO, "run plan.json --verify true", "Solved by"),
     (PLAN, "audit examples/portfolio.csv plan.json", "Success 0.958333"),
     (PLAN, "source-first examples/portfolio.csv plan.json", "success is 0.958333"),
     (None, "converse examples/flaky.json --verifications 1 --success 0.9", "needs at least"),

@@ -5,6 +5,7 @@ from fractions import Fraction
 from typing import Any
 
 from callfront.api.budget import read_cost_budget, read_success
+from callfront.api.cutoffs import refuse_past_cutoff
 from callfront.core.errors import InputError, quoted
 from callfront.core.numbers import count, rational
 from callfront.core.wrong_type import wrong_type
@@ -59,6 +60,7 @@ def cascade(
     if sure is not None and not 0.5 <= sure <= 0.999999:
         raise InputError(f"confidence is {quoted(confidence)}; give a chance from 0.5 to 0.999999, such as 0.9")
     longest, seed = None if attempts is None else count("attempts", attempts, 1), count("seed", seed)
+    refuse_past_cutoff("cascade", log, longest != 1, True, costs)
     if log.answers is not None:
         raise InputError("the table has one right answer for each row, and no models' outcomes; use price or plan")
     if wrong_answer_costs(costs, log):

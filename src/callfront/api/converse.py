@@ -4,6 +4,7 @@ from fractions import Fraction
 from typing import Any
 
 from callfront.api.budget import reachable_success, read_points, under_reference
+from callfront.api.cutoffs import refuse_past_cutoff
 from callfront.banks.as_task import tabled
 from callfront.banks.bank import Bank
 from callfront.core.errors import InputError, quoted
@@ -39,6 +40,7 @@ def converse(
     task = tabled(task, "converse").task
     task.refuse_counts("converse", "its bounds would count the information in each draw's luck")
     cap, target = count("verifications", verifications), reachable_success(task, success)
+    refuse_past_cutoff("converse", task, cap > 0, False)
     with Driver(time_limit, threads) as driver:
         return driver.deliver(converse_of(task, cap, target, under_reference(task, reference), driver))
 

@@ -72,12 +72,15 @@ def portfolio(
     require(100 * timing_of(task).run_times.size, "the table of run times", "give fewer instances or solvers")
     question = Question(bool(features), folds, count("seed", seed), bool(thorough), bool(certificate))
     with Driver(time_limit, threads) as driver, matrix_threads(1):
-        return driver.deliver(solve_portfolio(task, question, driver))
+        result = solve_portfolio(task, question, driver)
+        if feature_time is not None and result.features:
+            result = replace(result, policy=replace(result.policy, feature_time=str(feature_time)))
+        return driver.deliver(result)
 
 
 def audit_portfolio(runs: Any, policy: PortfolioPolicy, driver: Driver) -> PortfolioScores:
-    """The policy's figures on these runs, under its own cutoff. They are None if the time runs out."""
-    task = timed(runs, policy.cutoff)
+    """The policy's figures on these runs, under its own cutoff and feature time. They are None if time runs out."""
+    task = timed(runs, policy.cutoff, policy.feature_time)
     try:
         with matrix_threads(1):
             return PortfolioScores(**figures_of(task, finishes(policy, task, driver.should_stop)))

@@ -77,12 +77,11 @@ def ruler(
             sources = bank.sources
         seed, bank = bank.seed, bank.bank
     require_binary("ruler", bank)
-    seed = count("seed", seed)
+    seed, size = count("seed", seed), None if size is None else count("size", size, 1)
     if not fresh:
         refuse_without_fresh(split=split, degree=degree, size=size)
     elif secrets is not None or runs is not None or bayes_loss:
         raise InputError("secrets, runs and bayes_loss are for one bank; with fresh, leave them out and give a size")
-    size = _SPLIT_SIZE if size is None else count("size", size, 1)
     if secrets is not None:
         secrets = "all" if is_word(secrets, "all") else count("secrets", secrets, 1)
     Prompt(bank, wording, fresh)  # A faulty template is refused before a model is loaded.
@@ -103,7 +102,7 @@ def ruler(
         if fresh:
             rules = rules_of(bank, sources, curriculum, calls, None, False)
             problems = FreshProblems.checked(bank, rules, "test" if split is None else split, degree, driver)
-            return driver.deliver(measure_split(problems, size, seed, scored, driver, curricula, sweep))
+            return driver.deliver(measure_split(problems, size or _SPLIT_SIZE, seed, scored, driver, curricula, sweep))
         result = measure(
             bank,
             scored,

@@ -1,11 +1,13 @@
 """`callfront audit`."""
 
+from dataclasses import replace
 from typing import Annotated
 
 import typer
 
 import callfront as cf
 from callfront.cli import tasks
+from callfront.cli.portfolio import needs_cutoff
 from callfront.cli.searching import Search
 from callfront.cli.shared import Output, answer
 
@@ -31,7 +33,10 @@ def command(
 ) -> None:
     """Measure a policy's success, calls, verifications and information."""
 
-    problem, loaded = reading.load(file, "Task", "Bank"), tasks.load_policy(policy)
+    loaded = tasks.load_policy(policy)
+    if loaded.kind == "portfolio" and reading.cutoff is None and needs_cutoff(file):
+        reading = replace(reading, cutoff=str(loaded.cutoff))
+    problem = reading.load(file, "Task", "Bank")
     answer(
         lambda: cf.audit(
             problem,

@@ -12,14 +12,17 @@ from callfront.cli.shared import Certificate, Output, PolicyOut, answer
 from callfront.core.errors import InputError
 
 
+def needs_cutoff(file: Path) -> bool:
+    """Whether it is a plain table. A scenario and a saved task state their own cutoffs."""
+    return not file.is_dir() and ".json" not in [suffix.lower() for suffix in file.suffixes]
+
+
 def command(
     file: Annotated[
         Path,
         typer.Argument(metavar="RUNS", help="An ASlib scenario's folder, or a table of run times with --cutoff."),
     ],
-    features: Annotated[
-        bool, typer.Option("--features/--no-features", help="Whether to use features, or give one fixed schedule.")
-    ] = True,
+    features: Annotated[bool, typer.Option(help="Fit the schedule to each instance by its features.")] = True,
     feature_time: Annotated[
         str | None,
         typer.Option(
@@ -46,7 +49,7 @@ def command(
     A table has a column of seconds for each solver, or a row for each run. Its features are the columns source:NAME,
     or those of --sources or --sources-file.
     """
-    if reading.cutoff is None and not file.is_dir() and ".json" not in [suffix.lower() for suffix in file.suffixes]:
+    if reading.cutoff is None and needs_cutoff(file):
         raise InputError(f"{file} is no scenario's folder; give one, or add --cutoff SECONDS for a table of run times")
     runs = reading.load(file, "Task")
     answer(

@@ -154,11 +154,10 @@ class FreshProblems:
 
 def rules_of(bank: Bank, sources: Any, curriculum: Any, calls: Any, verifications: Any, interactive: bool) -> Rules:
     """Validate the user's options, without planning."""
-    if interactive:
-        if sources is not None or curriculum is not None:
-            raise InputError("in the interactive form the model chooses its sources; leave out sources and curriculum")
-        verifications = None if verifications is None else count("verifications", verifications)
-    elif verifications is not None:
+    verifications = None if verifications is None else count("verifications", verifications)
+    if interactive and (sources is not None or curriculum is not None):
+        raise InputError("in the interactive form the model chooses its sources; leave out sources and curriculum")
+    if not interactive and verifications is not None:
         raise InputError("only the interactive form lets a model verify; give interactive, or leave out verifications")
     if sources is not None:
         _, sources = Curricula(bank, 0, Driver(threads=1)).choose(sources, curriculum, calls)

@@ -15,13 +15,15 @@ _NAMED_BIT = r"\ba[_ ]{0,2}([0-9]{1,6})\s*=\s*([01])\b"
 _NAMED_BITS = re.compile(rf"{_NAMED_BIT}(?:[\s,;-]+(?:and )?{_NAMED_BIT})*")
 _BARE = re.compile(r"\s*([01](?:[\s,]*[01])*)\s*(?:\.\s*)?")
 # Bits among words. A blank line ends them, and they are no part of a longer word or number.
-_BITS = r"(?>[01](?:[ \t,]*+(?:\r?\n[ \t]*+)?[01])*)(?!\w|\.[0-9])"
+_RUN, _END = r"[01](?:[ \t,]*+(?:\r?\n[ \t]*+)?[01])*", r"(?!\w|\.[0-9])"
+_BITS = rf"(?>{_RUN}){_END}"
 _MARKER = r"(?:<answer>|\\boxed|\\fbox|\banswer(?: is\b|\s*+[:=]| *+\n))"
-_MARKED = re.compile(rf"{_MARKER}[\s:]*+({_BITS})", re.IGNORECASE)
-_ANY_BITS = re.compile(rf"(?<![\w.]){_BITS}")
+_NAMES = r"(?:a[a0-9_, ]*+=\s*+)?"  # As in "(a0, a1) = (1, 0)".
+_MARKED = re.compile(rf"{_MARKER}[\s:]*+{_NAMES}({_BITS})", re.IGNORECASE)
+_ANY_BITS = re.compile(rf"(?<![\w.]){_RUN}{_END}")
 _OR = r"(?:\b(?:or|and)\b|/)[\s,]*+(?:(?:maybe|perhaps|possibly|else)\b[\s,]*+)?"
 _OR_AFTER = re.compile(rf"[\s,.]*+{_OR}[01]\b", re.IGNORECASE)
-_OR_BEFORE = re.compile(rf"(?<![\w.])({_BITS})[\s,.]*+{_OR}(?:the\s*+)?\Z", re.IGNORECASE)
+_OR_BEFORE = re.compile(rf"(?<![\w.])({_BITS})[\s,.]*+{_OR}(?:(?:the|final)\s*+)*\Z", re.IGNORECASE)
 _LOOK_BACK = 500  # Characters before the first marked answer in which an alternative to it is looked for.
 
 

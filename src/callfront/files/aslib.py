@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from callfront.core.errors import InputError, place, quoted
+from callfront.core.errors import InputError, place, quoted, warn
 from callfront.core.results import Json
 from callfront.files import cells
 from callfront.files.arff import read_arff
@@ -52,6 +52,8 @@ def read_scenario(folder: Path, roles: Roles, options: Json) -> Task:
         default = {name for step in _words(description.get("default_steps")) for name in steps.get(step, _NO_STEP)[0]}
         everything = not steps or "default_steps" not in description
         given["sources"] = [column.name for column in features[1:] if everything or column.name in default]
+    elif roles.sources_file is None and any(provides for provides, _ in steps.values()):
+        warn(f"{DESCRIPTION} lists features, but the folder lacks {FEATURES}, so the scenario has none.")
     task = task_from_table(table, replace(roles, given=given | roles.given, passing=None), options, features)
     if task.timing is not None and times is not None:
         counted = status.cells.is_not_null().to_numpy() | (roles.missing == "fail")

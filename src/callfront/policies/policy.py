@@ -24,7 +24,19 @@ from callfront.policies.steps import (
     verifying_last,
 )
 
-__all__ = ["Call", "Output", "Policy", "PolicyResult", "Produce", "Route", "Seed", "Stepper", "Steps", "Verify"]
+__all__ = [
+    "Call",
+    "Output",
+    "Policy",
+    "PolicyRecord",
+    "PolicyResult",
+    "Produce",
+    "Route",
+    "Seed",
+    "Stepper",
+    "Steps",
+    "Verify",
+]
 
 Seed = int | str | None
 LONGEST_ROUTE = 100_000
@@ -146,7 +158,7 @@ class Policy(ABC):
 
 
 @dataclass(frozen=True, kw_only=True)
-class PolicyResult(SearchResult):
+class PolicyRecord(Record):
     """A result that holds a policy, and so can be run and saved like one."""
 
     policy: Policy
@@ -166,6 +178,11 @@ class PolicyResult(SearchResult):
     def save(self, path: PathLike) -> None:
         """Write the policy to a file that `load` and `callfront run` read."""
         self.policy.save(path)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PolicyResult(PolicyRecord, SearchResult):
+    """A policy from a search, with that search's status."""
 
 
 def _coins(seed: Seed) -> random.Random:

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 Schedule = tuple[tuple[Any, float], ...]  # Each solver's name, and its seconds.
 
-_EVEN = 0.04  # This share of the weight is spread over all logged instances, as the forest is too sure of itself.
+_EVEN = 0.02  # This share of the weight is spread over all logged instances, as the forest is too sure of itself.
 _ROUNDING = 1e-12  # Sums of slices may be off by this share of the cutoff.
 
 
@@ -39,6 +39,7 @@ class PortfolioPolicy(Policy):
     forest: Forest | None = field(default=None, repr=False)
     run_times: Floats | None = field(default=None, repr=False)  # Instances × repeated runs × solvers, in seconds.
     weights: Floats | None = field(default=None, repr=False)  # Of those instances.
+    feature_time: str | None = None  # Seconds or a source's name, as given, so that an audit charges the same.
 
     @property
     def sources(self) -> tuple[Any, ...]:
@@ -123,6 +124,8 @@ class PortfolioPolicy(Policy):
         if self.forest is None or self.run_times is None or self.weights is None:
             return data | {"fixed": list(map(list, self.fixed))}
         times = np.where(np.isinf(self.run_times), -1, self.run_times)  # JSON has no infinity.
+        if self.feature_time is not None:
+            data["feature_time"] = self.feature_time
         return data | {"run_times": times.tolist(), "weights": self.weights.tolist(), "forest": self.forest.to_json()}
 
 
@@ -145,13 +148,16 @@ def filling(slices: Iterable[tuple[Any, float]], room: float) -> Schedule:
 
 
 def from_json(data: Json) -> PortfolioPolicy:
-    content = content_of(data, ("kind", "cutoff", "solvers", "presolve", "fixed", "run_times", "weights", "forest"))
+    learned = "run_times", "weights", "forest", "feature_time"
+    content = content_of(data, ("kind", "cutoff", "solvers", "presolve", "fixed", *learned))
+    feature_time = content.get("feature_time")
     forest = forest_from_json(content["forest"]) if "forest" in content else None
     try:
         cutoff, solvers = float(stored_array(content["cutoff"], 0)), tuple(content["solvers"])
         presolve, fixed = (_slices(content.get(key, []), solvers) for key in ("presolve", "fixed"))
         sound = isinstance(content["solvers"], list) and len(set(solvers)) == len(solvers) and 1e-9 <= cutoff <= 1e15
         sound &= math.fsum(seconds for _, seconds in presolve) < cutoff and bool(fixed) == (forest is None)
+        sound &= isinstance(feature_time, str | None)
         times = weights = None
         if forest is not None:
             times, weights = stored_array(content["run_times"], 3), stored_array(content["weights"], 1)
@@ -163,7 +169,14 @@ def from_json(data: Json) -> PortfolioPolicy:
     if not sound:
         raise InputError("the portfolio is damaged; save it again with `portfolio --out FILE`")
     return PortfolioPolicy(
-        cutoff=cutoff, solvers=solvers, presolve=presolve, fixed=fixed, forest=forest, run_times=times, weights=weights
+        cutoff=cutoff,
+        solvers=solvers,
+        presolve=presolve,
+        fixed=fixed,
+        forest=forest,
+        run_times=times,
+        weights=weights,
+        feature_time=feature_time,
     )
 
 

@@ -34,8 +34,8 @@ class Style(NamedTuple):
     restarts: bool  # Whether a solver may have a quick try as well as a longer slice.
 
 
-FOR_ONE_INSTANCE = Style(3.5, False, 0.0, 4, 400, 16, True)
-FOR_ALL_INSTANCES = Style(4.0, True, 0.15, 8, 4000, 100, False)
+FOR_ONE_INSTANCE = Style(3.5, False, 0.0, 4, 700, 16, True)
+FOR_ALL_INSTANCES = Style(4.0, True, 0.15, 8, 10_000, 100, False)
 
 
 def with_harder_copies(times: Floats, weights: Floats) -> tuple[Floats, Floats]:
@@ -76,10 +76,11 @@ def finish_times(times: Floats, slices: Sequence[tuple[int, float]], start: floa
 
 
 def _thinned(weights: Floats, most: int) -> tuple[NDArray[np.intp], Floats]:
-    """At most `most` rows, by systematic resampling, and their weights, which sum to 1."""
+    """About `most` rows or fewer, and their weights, which sum to 1. Light rows are resampled systematically."""
     if len(weights) > most:
-        running = np.cumsum(weights)
-        weights = np.diff(np.floor(running * (most / running[-1]) + 0.5), prepend=0)
+        weights = weights * (most / weights.sum())
+        heavy = np.where(weights >= 1, weights, 0)
+        weights = heavy + np.diff(np.floor(np.cumsum(weights - heavy) + 0.5), prepend=0)
     rows = np.flatnonzero(weights)
     return rows, (weights[rows] / weights.sum()).astype(np.float32)
 

@@ -75,6 +75,9 @@ class _Planner:
         self._search = LikelihoodSearch(bank, channel, 1 - bank.noise, driver)
         self._by_likelihood = bank.field == 2 and method != "exact"
         self._answers = bank.field**self._search.rank
+        self._first_found: Choice | None = (
+            None  # By `nearly_highest`. A stop may keep the search from finding it again.
+        )
         self._table = TableSearch(bank, self._answers, order, driver, method == "exact")
         # The capacity of the best source: no call tells more than so many bits.
         least = float(bank.noise.min(initial=1 - 1 / bank.field))
@@ -109,6 +112,8 @@ class _Planner:
         if budget.success == 1 and not self._may_be_sure(budget):
             raise InputError("success 1 is out of reach: with this noise every plan errs sometimes; ask for less")
         found = self._search.confirmed(budget, wanted) if self._by_likelihood else None
+        if found is None and self._by_likelihood and self._driver.stopped:
+            found = self._any_that_reaches(budget, wanted)
         upper = math.inf if found is None else found.loss[0]
         if found is not None and not found.curve.policy.repeats_a_label:
             upper -= 1  # Its success is exact, so only a cheaper plan is of interest.
@@ -127,14 +132,23 @@ class _Planner:
     def nearly_highest(self, budget: Budget) -> Fraction:
         """What stands for the highest success, which noise puts out of reach of any short plan."""
         if self._bank.field == 2:
-            if self._may_be_sure(budget) and budget.objective != "total" and self._search.best(budget, 1.0):
-                return Fraction(1)
-            if self._search.best(budget, NEARLY_SURE):
-                return Fraction(str(NEARLY_SURE))
-            return Fraction(NEARLY_SURE * self._search.most_successful(budget).success)
+            sure = self._may_be_sure(budget) and budget.objective != "total"
+            for wanted in (1.0, NEARLY_SURE) if sure else (NEARLY_SURE,):
+                if found := self._search.best(budget, wanted):
+                    self._first_found = found
+                    return Fraction(str(wanted))
+            self._first_found = self._search.most_successful(budget)
+            return Fraction(NEARLY_SURE * self._first_found.success)
         known = self._search.known
         most = BudgetSplitter(budget, self._bank.field, self._search.rank, known.top)
         return Fraction(str(NEARLY_SURE)) * most.success(most.best(known.upper))
+
+    def _any_that_reaches(self, budget: Budget, wanted: float) -> Choice | None:
+        """After a stop, a plan with the success wanted, however much it spends."""
+        found = self._first_found or self._search.most_successful(budget)
+        counts = {"calls": found.calls, "verifications": found.verifications}
+        spent = counts.get(budget.objective, sum(counts.values()))
+        return found._replace(loss=(spent,)) if found.success >= wanted - 1e-12 else None
 
     def _may_be_sure(self, budget: Budget) -> bool:
         """Whether a plan could never err. Only the sources without noise, and one kind of verdict, rule answers out."""

@@ -10,7 +10,14 @@ from fractions import Fraction
 from itertools import product
 
 from callfront.banks.bank import Bank
-from callfront.banks.price.schemes import Scheme, cost_at, lower_hull, verifying_early
+from callfront.banks.price.schemes import (
+    Scheme,
+    cost_at,
+    early_verifications,
+    expected_calls,
+    lower_hull,
+    verifying_early,
+)
 from callfront.banks.profile import profile_bank
 from callfront.core.fields import field_of
 from callfront.linear.algebra import null_space
@@ -41,7 +48,9 @@ def early_schemes(
 
     def at_best(steps: tuple[int, int]) -> Fraction:
         """The expected calls if the two best sets were nested."""
-        return verifying_early(*(subsets[t] for t in steps), *(left[t] for t in steps), verifications).calls
+        start, end = steps
+        early = early_verifications(left[start], left[end], verifications)
+        return expected_calls(len(subsets[start]), len(subsets[end]), left[start], early)
 
     starts = {0, *range(max(0, enough - _REACH), enough)}
     pairs = sorted(product(starts, range(enough, min(len(subsets), enough + _REACH))), key=at_best)

@@ -52,6 +52,8 @@ class BankQuestion(NamedTuple):
         return self.calls is None or calls <= self.calls
 
     def corner(self, scheme: Scheme) -> Corner:
+        if self.costs.counts_calls:
+            return scheme.success, scheme.calls
         call, verification = (rational("cost", cost) for cost in (self.costs.call, self.costs.verification))
         return scheme.success, call * scheme.calls + verification * scheme.verifications
 
@@ -65,8 +67,9 @@ def price_bank(bank: Bank, question: BankQuestion, driver: Driver) -> Price:
         answers = bank.field**profile.target_rank
         left = [answers // bank.field**t for t in range(profile.upper[-1] + 1)]
         schemes, bound = _schemes(bank, profile, left, question, driver), _bound(profile, left, question)
-    by_corner = {question.corner(scheme): scheme for scheme in reversed(schemes)}
-    hull = lower_hull(by_corner)
+    corners = list(map(question.corner, schemes))
+    hull = lower_hull(corners)
+    attaining = [schemes[corners.index(corner)] for corner in hull]
     successes, wanted = _successes(hull, question), _successes(bound, question)
     if wanted[-1] > bound[-1][0] * (1 + _ROUNDING):
         raise InputError(
@@ -77,7 +80,7 @@ def price_bank(bank: Bank, question: BankQuestion, driver: Driver) -> Price:
     optimal = successes == wanted and all(cost_at(hull, s) == cost_at(bound, s) for s in successes)
 
     def point(success: Fraction) -> PricePoint:
-        mixture = _mixture(hull, by_corner, success)
+        mixture = _mixture(hull, attaining, success)
         bits = None if answers is None else least_bits(answers, question.verifications, float(success))
         return PricePoint(
             success=float(success),
@@ -155,13 +158,13 @@ def _steps(resolved: tuple[int, ...]) -> list[int]:
     return [bisect_left(resolved, t) for t in range(resolved[-1] + 1)]
 
 
-def _mixture(hull: list[Corner], by_corner: dict[Corner, Scheme], success: Fraction) -> _Mixture:
+def _mixture(hull: list[Corner], attaining: list[Scheme], success: Fraction) -> _Mixture:
     above = bisect_left(hull, success, key=lambda corner: corner[0])
     if hull[above][0] == success:
-        return [(Fraction(1), by_corner[hull[above]])]
+        return [(Fraction(1), attaining[above])]
     low, high = hull[above - 1 : above + 1]
     chance = (success - low[0]) / (high[0] - low[0])
-    return [(1 - chance, by_corner[low]), (chance, by_corner[high])]
+    return [(1 - chance, attaining[above - 1]), (chance, attaining[above])]
 
 
 def _policy(bank: Bank, mixture: _Mixture) -> Policy:

@@ -69,7 +69,8 @@ def _detailed(details: Json, path: Path, model: str) -> Run:
 
 def _listed(lists: Json, path: Path) -> Run:
     """From lists of ids. An empty patch or an error is a failure, and a problem without a prediction has no outcome."""
-    resolved, untried = set(lists.get("resolved_ids", lists.get("resolved", ()))), set(lists.get("incomplete_ids", ()))
+    resolved = set(lists["resolved_ids" if "resolved_ids" in lists else "resolved"])
+    untried = set(lists.get("incomplete_ids", ()))
     own = (
         ids for key, ids in lists.items() if isinstance(ids, list) and not key.startswith(("unstopped", "unremoved"))
     )

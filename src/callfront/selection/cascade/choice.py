@@ -14,12 +14,14 @@ from callfront.tables.columns import Floats
 from callfront.tables.held_out import Units
 from callfront.tables.task import Task
 
-# A candidate does as well as the best unless an interval of this level for their difference leaves out 0. One that
-# reads no features has more benefit of the doubt, since several candidates try their luck with noise.
-_LEVEL, _LEVEL_FOR_FEATURES = 0.5, 0.9
+# A candidate does as well as the best unless an interval of this level for their difference leaves out 0. An exact
+# search or a forest must win at the stricter level, since one of several may well win by luck.
+_LEVEL, _STRICT_LEVEL = 0.5, 0.9
 # Without a confidence, a goal of success gets a margin that about three logs in four make good on.
 _USUAL_LEVEL, _MOST_MARGIN = 0.6, 0.023
-_ROUNDING = 2.4  # In margins: a coin is left out if its dearer side overshoots by no more than this.
+# A coin is left out if its dearer side overshoots by at most this, at the widest margin. The allowance shrinks with the
+# square of the margin, so that a large log does not pay for success that nobody asked for.
+_MOST_OVERSHOOT = 0.057
 # A one-sided bound gets this share of the allowed error. The rest is for what folds miss: how fits vary by log.
 _SHARE_OF_ERROR = 0.4
 _BISECTIONS = 24
@@ -40,7 +42,7 @@ class Chooser:
 
     def __init__(self, task: Task, validated: list[Validated], folds: list[Split], confidence: float | None) -> None:
         self._task, self._validated, self._folds = task, validated, folds
-        self._tests = {False: Units(task, _LEVEL), True: Units(task, _LEVEL_FOR_FEATURES)}
+        self._test, self._strict_test = Units(task, _LEVEL), Units(task, _STRICT_LEVEL)
         self._usual = Units(task, _USUAL_LEVEL)
         self._sure = None if confidence is None else Units(task, 1 - 2 * _SHARE_OF_ERROR * (1 - confidence))
 
@@ -89,8 +91,8 @@ class Chooser:
     def _without_coin(self, choice: Choice, picks: list[Validated]) -> Choice:
         """Go on to the next plain policy if the log can hardly tell the two apart. That takes the margin's place."""
         margin, chosen = self._margin(choice.outcomes), choice.chosen
-        level = choice.level - min(margin, chosen.usual_overshoot(choice.level, _ROUNDING * margin))
-        level, mix = chosen.rounded(level, _ROUNDING * margin)
+        most = _MOST_OVERSHOOT * (margin / _MOST_MARGIN) ** 2
+        level, mix = chosen.rounded(choice.level - min(margin, chosen.usual_overshoot(choice.level, most)), most)
         return replace(self._at(level, picks), mix=mix)
 
     def for_budget(self, budget: float) -> Choice | None:
@@ -147,8 +149,8 @@ class Chooser:
             seen[:, :, left_out] = 0
             gained, saved = seen.sum(axis=2).T[[0, -1]]
             best = int(np.where(gained >= gained.max() - 1e-9 * np.abs(gained).max(), saved, -np.inf).argmax())
+            test = self._test if able[best].candidate.quick else self._strict_test
             for one, own in zip(able, seen, strict=True):
-                test = self._tests[able[best].candidate.reads_features and not one.candidate.reads_features]
                 if not any(map(test.exceeds, seen[best], own)):
                     picks.append(one)
                     break

@@ -78,8 +78,7 @@ class Front(Protocol):
 class Candidate:
     name: str
     fit: Callable[[Indices], Front]  # From the rows to learn on.
-    reads_features: bool = False
-    quick: bool = False
+    quick: bool = False  # Whether it is one model or the greedy order.
 
 
 class ListFront:

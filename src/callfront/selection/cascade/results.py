@@ -3,10 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from callfront.core.documents import PathLike
 from callfront.core.results import Record
-from callfront.policies.policy import Policy, Seed
-from callfront.policies.replies import Features
+from callfront.policies.policy import Policy, PolicyRecord
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,7 +37,7 @@ class Expected(Record):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Cascade(Expected):
+class Cascade(PolicyRecord, Expected):
     """A policy for new problems. Its figures include the choice among the `candidates`, which each fold made anew."""
 
     policy: Policy = field(repr=False)
@@ -59,11 +57,3 @@ class Cascade(Expected):
     curve: tuple[Expected, ...] = field(repr=False)  # Empty if there is a goal or a budget.
     stopped: str | None = None  # What kept some candidates from being tried.
     notes: tuple[str, ...] = ()
-
-    def route(self, features: Features = None, *, seed: Seed = None) -> tuple[Any, ...]:
-        """The models to try in order; see `Policy.route`."""
-        return self.policy.route(features, seed=seed)
-
-    def save(self, path: PathLike) -> None:
-        """Write the policy to a file that `load` and `callfront run` read."""
-        self.policy.save(path)

@@ -17,7 +17,7 @@ from callfront.selection.cascade.fronts import Candidate, Setting, greedy_front,
 from callfront.selection.cascade.results import Cascade, Expected, Trial
 from callfront.selection.cascade.trees import TreeFront, searchable
 from callfront.selection.cascade.validation import Validated
-from callfront.selection.folds import splits
+from callfront.selection.folds import Split, splits
 from callfront.tables.cascades.draws import short_row_notes
 from callfront.tables.held_out import Units
 from callfront.tables.sources import Noisy
@@ -30,25 +30,30 @@ _CURVE_POINTS = 16
 _BYTES_A_ROW = 16_000
 
 
+def validated_candidates(setting: Setting, by_cost: bool) -> tuple[list[Validated], list[Split]]:
+    """The candidates from the simplest up, and the folds that all of them met. `by_cost` is for a budget."""
+    task, units = setting.task, len(Units(setting.task))
+    if units < 2:
+        unit = "problem" if task.group is None else "group"
+        raise InputError(f"the log has one {unit}, so none can be held out; give more, or use price")
+    require(_BYTES_A_ROW * len(task), "choosing a cascade", "give a sample of the problems")
+    every = splits(task, _FOLDS, setting.seed, _REPEATS if len(task) <= _FEW_ROWS else 1)
+    folds, validated = every[: min(_FOLDS, units)], list[Validated]()
+    with suppress(SetupStopped):
+        for candidate in _candidates(setting):
+            if validated and setting.driver.should_stop(lambda: f"trying {candidate.name}"):  # noqa: B023
+                break
+            validated.append(Validated(candidate, every if candidate.quick else folds, task.prior, by_cost))
+    return validated, folds
+
+
 class Solver:
     """`by_cost` says that the goal is a budget."""
 
     def __init__(self, setting: Setting, by_cost: bool, confidence: float | None, notes: list[str]) -> None:
         self._setting, self._confidence, self._notes, task = setting, confidence, notes, setting.task
         self._units = Units(task)
-        if len(self._units) < 2:
-            unit = "problem" if task.group is None else "group"
-            raise InputError(f"the log has one {unit}, so none can be held out; give more, or use price")
-        require(_BYTES_A_ROW * len(task), "choosing a cascade", "give a sample of the problems")
-        every = splits(task, _FOLDS, setting.seed, _REPEATS if len(task) <= _FEW_ROWS else 1)
-        self._folds = every[: min(_FOLDS, len(self._units))]
-        self._validated: list[Validated] = []
-        with suppress(SetupStopped):
-            for candidate in _candidates(setting):
-                if self._validated and setting.driver.should_stop(lambda: f"trying {candidate.name}"):  # noqa: B023
-                    break
-                own = every if candidate.quick else self._folds
-                self._validated.append(Validated(candidate, own, task.prior, by_cost))
+        self._validated, self._folds = validated_candidates(setting, by_cost)
         self._chooser = Chooser(task, self._validated, self._folds, confidence)
         self._highest = self._chooser.sure_success(self._chooser.highest.outcomes)
 
@@ -150,9 +155,9 @@ def _candidates(setting: Setting) -> Iterator[Candidate]:
     if len(task) < _ROWS_FOR_FEATURES or all(isinstance(source, Noisy) for source in task.sources):
         return
     if exact:
-        yield Candidate("exact tree of depth 1", partial(TreeFront, setting, 1), reads_features=True)
+        yield Candidate("exact tree of depth 1", partial(TreeFront, setting, 1))
         if len(task.sources) > 1 or task.sources[0].kind == "numeric":
-            yield Candidate("exact tree of depth 2", partial(TreeFront, setting, 2), reads_features=True)
+            yield Candidate("exact tree of depth 2", partial(TreeFront, setting, 2))
     from callfront.selection.cascade.forests import ForestFront  # Deferred: it loads SciPy.
 
-    yield Candidate("forest", partial(ForestFront, setting), reads_features=True)
+    yield Candidate("forest", partial(ForestFront, setting))

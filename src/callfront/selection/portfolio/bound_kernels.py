@@ -2,7 +2,7 @@
 
 A set is a *box*: an array of three rows with a column for each solver. They hold its shortest and longest slice, and
 its place in the order. The solvers whose places are open share the first free place. Times are whole numbers of ticks,
-held in floats, and so small that every sum is exact. `docs/formats/portfolios.md` states the rules.
+held in floats, and so small that every sum is exact. `docs/formats/portfolio-certificates.md` states the rules.
 """
 
 from typing import Any

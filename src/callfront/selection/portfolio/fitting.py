@@ -15,6 +15,8 @@ from callfront.tables.task import Task
 
 _PRESOLVE_SHARE, _PRESOLVE_SLICES = 0.05, 3  # The most that a presolve may have, of the cutoff and of slices.
 _PRESOLVE_RATE = 3  # A slice must solve, for each share of the cutoff that it takes, this share of the instances left.
+# Run times are noisy. A tree that is grown on this share of the instances averages over several in each leaf.
+_SAMPLE, _FEWEST_SAMPLED = 0.4, 20
 _ROWS_FOR_A_LEAF = 3000  # A leaf holds one more instance for each so many, which keeps the stored forest small.
 
 
@@ -54,7 +56,8 @@ def forest_policy(
         weights=task.weights[rows],
         trees=trees,
         least_leaf=1 + len(rows) // _ROWS_FOR_A_LEAF,
-        tries=math.ceil(1.5 * math.sqrt(len(names))),
+        tries=math.ceil(4 * math.sqrt(len(names))),
+        sample=max(_SAMPLE, _FEWEST_SAMPLED / len(rows)),
         seed=seed,
         should_stop=should_stop,
     ).forest
@@ -74,13 +77,13 @@ def forest_policy(
 
 
 def targets(task: Task) -> Floats:
-    """What the forest predicts of each solver: 1 for a failure, and up to 0.6 for a slow success.
+    """What the forest predicts of each solver: 1 for a failure, and up to 0.8 for a slow success.
 
-    Most of the instance's mean is taken off, since which solver is best matters more than how hard the instance is.
+    Part of the instance's mean is taken off, since which solver is best matters more than how hard the instance is.
     """
     shares = timing_of(task).run_times / timing_of(task).cutoff
-    losses = np.where(np.isfinite(shares), 0.6 * np.sqrt(shares), 1).mean(axis=1)
-    return losses - 0.6 * losses.mean(axis=1, keepdims=True)
+    losses = np.where(np.isfinite(shares), 0.8 * shares**0.3, 1).mean(axis=1)
+    return losses - 0.4 * losses.mean(axis=1, keepdims=True)
 
 
 def _presolve(times: Floats, weights: Floats, cutoff: float) -> Slices:

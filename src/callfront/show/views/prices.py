@@ -14,6 +14,7 @@ from callfront.show.views.bank_policies import stages_table
 from callfront.show.views.plans import threshold_notes, threshold_tables
 from callfront.show.views.sentences import expectations
 from callfront.tables.held_out import Units
+from callfront.tables.task import Task
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -72,7 +73,7 @@ def _sentences(result: "Price") -> list[str]:
     least = number(result.expected_cost) if result.status == "optimal" else between(result.lower, result.upper)
     own = f"{goal} takes {cost(least)}."
     lines = [f"Success {own}"]
-    if result._problem is not None and Units(result._problem).sampled:
+    if isinstance(result._problem, Task) and Units(result._problem).sampled:
         lines = [f"On the table's own rows, success {own}"]
     if (held := result.held_out) is not None:
         success = Estimate(held.success, held.success_interval, percent=True)

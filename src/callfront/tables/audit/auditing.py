@@ -8,6 +8,7 @@ from callfront.core.information import entropy_terms
 from callfront.core.results import Record
 from callfront.policies.tree import TreePolicy
 from callfront.search.driver import Driver
+from callfront.tables.cascades.draws import unused_checker_notes
 from callfront.tables.costs import Costs
 from callfront.tables.evaluation.flow import flow_of
 from callfront.tables.held_out import Units
@@ -81,6 +82,7 @@ def audit_of(
     overall = flow.success
     within = (*(min(overall, success) for success in accumulate(gains[:-1])), overall)
     notes = [] if flow.exact else ["too many different histories meet at a call, so the information is only bounded"]
+    notes += unused_checker_notes(task, most)
     if flow.absent:
         notes.append(f"no row has the policy's answers {quoted(list(flow.absent))}, so they are never accepted")
     slack = None

@@ -36,6 +36,13 @@ def refuse_noise(task: Task, sources: bool, least_leaf: int | None, certificate:
             raise InputError(f"the source {quoted(source.name)} is noisy, but {what} need exact ones; leave it out")
 
 
+def unused_checker_notes(task: Task, verifications: int) -> tuple[str, ...]:
+    """A note if a policy verifies, on a log whose checker it does not consult."""
+    if task.checker is None or not verifications:
+        return ()
+    return ("a verification here tells the true outcome; cascade plans for the checker that the log has",)
+
+
 def short_row_notes(task: Task, wanted: float) -> tuple[str, ...]:
     """A note if a few rows with few trials keep a response from being drawn `wanted` times."""
     if task.trials is None:
