@@ -51,6 +51,7 @@ DIFFERENCES = {
     "plan price: folds": '`folds` defaults to none; `folds="auto"` is the command\'s default.',
     "portfolio: cutoff": "`--cutoff` is a keyword of `cf.load`, and of this function for a task already read.",
     "run: features solved": "`--features` and `--solved` are for a portfolio, which has `policy.solve(run, features)`.",
+    "run: score": "In place of `--score`, `verify` returns the score.",
     "run: call verify": "`call`, `verify` and `produce` are functions, and the first two are required.",
     "run: feature": "`--feature` is a dict, given in place of the function `call`.",
     "run: route": "`--route` is `policy.route(features)`, or `policy.routing(features)` for the notes too.",

@@ -84,6 +84,17 @@ def surface_code(size, seed):
     return [cf.generate("surface", rows=5, columns=round(size**0.5 / 5), shuffle=True, seed=seed)]
 
 
+def memory_circuit(size, seed):
+    """Stim's rotated surface code of distance `size`, with as many rounds."""
+    from benchmarks.limits.circuits import SURFACE, generated
+
+    return [generated(SURFACE, size, size)]
+
+
+def shuffles(size, seed):
+    return [cf.generate("shuffles", length=size)]
+
+
 def surface_codes(size, seed):
     """`size` shuffled surface codes, of distances 3 to 6."""
     return [[cf.generate("surface", distance=3 + index % 4, shuffle=True, seed=seed + index) for index in range(size)]]

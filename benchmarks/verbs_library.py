@@ -27,6 +27,9 @@ def write_inputs(index, size, seed, folder):
             problem.mkdir()
             for number, code in enumerate(codes):
                 code.save(problem / f"{number}.json")
+        elif hasattr(problem, "to_file"):  # A Stim circuit.
+            problem.to_file(path := folder / f"{index}-{size}-{place}.stim")
+            problem = path
         elif not isinstance(problem, str):
             tabular = isinstance(problem, Labelled) or (isinstance(problem, cf.Task) and not problem.noisy_verifier)
             path = folder / f"{index}-{size}-{place}.{'csv' if tabular else 'json'}"

@@ -25,7 +25,8 @@ def certificates(fresh):
 
 
 def solved(seed):
-    for verb, problem, options in (*questions(np.random.default_rng(seed)), *teachers(np.random.default_rng(seed))):
+    asked = (one for make in (questions, teachers, portfolios) for one in make(np.random.default_rng(seed)))
+    for verb, problem, options in asked:
         with suppress(cf.InputError):  # A random success may be out of reach.
             yield stored(verb(*problem, certificate=True, threads=1, **options).certificate)
 
@@ -83,6 +84,11 @@ def teachers(draws):
     stay = int(draws.integers(6, 10))
     yield cf.schedule, [cf.Teacher.markov([[f"{stay}/10", f"{10 - stay}/10"], ["1/4", "3/4"]], 4), 2], {}
     yield cf.schedule, [cf.Teacher.code(np.c_[np.eye(2, dtype=int), draws.integers(1, 3, (2, 2))], 3), 1], {}
+
+
+def portfolios(draws):
+    times = draws.integers(1, 16, (6, 3))
+    yield cf.portfolio, [cf.Task(accept=times < 10, cost=times), 10, False], {"folds": 0}
 
 
 if __name__ == "__main__":

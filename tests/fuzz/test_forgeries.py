@@ -6,7 +6,7 @@ import pytest
 
 import callfront as cf
 from callfront.certify.checker import KINDS
-from tests.fuzz import truth_cascades, truth_linear, truth_schedules, truth_tasks, truth_teachers
+from tests.fuzz import truth_cascades, truth_linear, truth_portfolios, truth_schedules, truth_tasks, truth_teachers
 from tests.fuzz.corpus import certificates
 from tests.fuzz.mutation import JUNK, REMOVE, changed, mutated, paths, rounds
 
@@ -17,6 +17,7 @@ JUDGES = {
         *(truth_tasks.frontier, truth_tasks.task_plan, truth_tasks.task_price),
         *(truth_cascades.cascade_plan, truth_cascades.cascade_price),
         *(truth_schedules.schedule, truth_schedules.policy_bound, truth_teachers.teacher),
+        truth_portfolios.portfolio,
     )
 }
 

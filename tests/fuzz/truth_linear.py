@@ -106,6 +106,9 @@ def code_distance(problem, claim, proof):
         assert all(claim["lower"] <= weight for weight in weights.values())
         assert claim["upper"] == (claim["witness"] and weights[tuple(map(int, claim["witness"]))])
         assert claim["distance"] is None or claim["distance"] == min(weights.values())
+        assert "count" not in claim or claim["count"] == Counter(weights.values())[claim["distance"]]
+        for side, zeros in ("x", slice(problem["length"], None)), ("z", slice(problem["length"])):
+            assert side not in claim or claim[side] == min(weights[word] for word in weights if not any(word[zeros]))
 
 
 def _matrix_distance(problem, claim):
@@ -135,6 +138,9 @@ def _matrix_distance(problem, claim):
         (witness,) = _rows([claim["witness"]])
         assert claim["lower"] <= least <= claim["upper"] == sum(map(bool, witness))
         assert claim["distance"] in (None, least) and is_logical(witness, claim["side"])
+        assert "count" not in claim or claim["count"] == sum(is_logical(one, s) for one in words(least) for s in sides)
+        for side in claim.keys() & {"x", "z"}:
+            assert claim[side] == next(w for w in range(n + 1) if any(is_logical(word, side) for word in words(w)))
 
 
 def _rows(rows):

@@ -57,7 +57,7 @@ def audit(
         if any(option is not None for option in (verifications, reference, costs)):
             raise InputError("verifications, reference and costs do not apply to a portfolio; leave them out")
         with Driver(time_limit, threads) as driver:
-            return driver.deliver(audit_portfolio(task, portfolio, driver))  # type: ignore[arg-type]
+            return driver.deliver(audit_portfolio(task, portfolio, driver))  # type: ignore[return-value]
     if isinstance(cascade := getattr(policy, "policy", policy), CascadePolicy) and isinstance(task, Task):
         if verifications is not None or reference is not None or wrong_answer_costs(costs, task):
             raise InputError("verifications, reference and costs of wrong answers do not apply here; leave them out")

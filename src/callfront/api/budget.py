@@ -94,7 +94,7 @@ def task_options(given: dict[str, Any], certificate: bool) -> Options:
             raise InputError(
                 f"leaf_penalty is {quoted(given['leaf_penalty'])}; give a success of 0 or more, such as 0.01"
             )
-        given["leaf_penalty"] = float(min(1, penalty))  # No leaf can gain more.
+        given["leaf_penalty"] = 1.0 if penalty > 1 else float(penalty)  # No leaf can gain more.
     if is_word(given.get("folds"), AUTO):
         given["folds"] = AUTO
     elif "folds" in given:

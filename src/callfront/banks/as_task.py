@@ -74,7 +74,7 @@ def tabled(problem: Any, verb: str, when: str = "") -> Tabled:
         name = problem.name(index)
         kinds[name] = "noisy" if noise else "categorical"
         sources[name] = np.where(column[:, None] == np.arange(size), 1 - noise, noise / (size - 1)) if noise else column
-    errors = {"false_accept": problem.false_accept, "false_reject": problem.false_reject}
+    errors: dict[str, Any] = {"false_accept": problem.false_accept, "false_reject": problem.false_reject}
     task = Task(answers=names[answers], sources=sources, kinds=kinds, responses=names, repeat=problem.repeat, **errors)
     return Tabled(task, problem)
 

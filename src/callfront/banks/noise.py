@@ -20,7 +20,7 @@ def read_noise(given: Any, names: Sequence[Any], field: int) -> Array:
         if unknown := by_text.keys() - set(map(str, names)):
             raise InputError(f"noise names the source {quoted(min(unknown))}, but the bank has {quoted(list(names))}")
         given = [by_text.get(str(name), 0) for name in names]
-    if isinstance(given, Iterable) and not isinstance(given, str | bytes) and getattr(given, "ndim", 1):
+    if isinstance(given, Iterable) and not isinstance(given, str | bytes) and getattr(given, "ndim", None) != 0:
         if len(rates := list(given)) != len(names):
             raise InputError(f"noise has {len(rates)} entries for {len(names)} sources; give one, or one for each")
         pairs = zip(names, rates, strict=True)

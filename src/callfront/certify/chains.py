@@ -107,7 +107,7 @@ def _search(
     return True, found[:count].copy()
 
 
-def _heaviest(q: int, dimension: int, limit: int) -> int:
+def _heaviest(q: int, dimension: Any, limit: int) -> int:
     """The greatest weight of a first link, by Griesmer's bound."""
     low, high = 0, limit
     while low < high:
@@ -122,7 +122,7 @@ def _heaviest(q: int, dimension: int, limit: int) -> int:
 
 
 def _comes_too_late(
-    q: int, form: Any, words: Array, link: int, links: Array, free: Array, depth: int, coset: Array
+    q: int, form: Any, words: Array, link: int, links: Array, free: Array, depth: Any, coset: Array
 ) -> bool:
     """Whether `words[link]`, plus multiples of some earlier links, would have come before the first of those."""
     limbs, size = words.shape[1], 1

@@ -33,7 +33,7 @@ def _bits(key: int) -> Any:
 
 def search(
     stop: Any, graph: Any, trivial: Any, symmetry: Any, lookup: Any, limit: int, share: Any, most: Any
-) -> tuple[bool, Any, int]:
+) -> tuple[bool, Any, Any]:
     """Whether it ended within the `most` work and entries, and the supports of the logical words that it found.
 
     They are listed, each padded with -1. If there are `copies` of each column, they are counted instead.

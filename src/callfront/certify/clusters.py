@@ -138,7 +138,7 @@ class Clusters:
     def _arguments(self) -> tuple[tuple[Any, ...], ...]:
         columns, n, binary = self.columns, self.columns.length, self._algebra.q == 2
         syndromes, (row_starts, rows) = columns.syndromes, columns.rows()
-        entries = columns.flips() if binary else np.ascontiguousarray(np.transpose(self._matrix), np.int64)
+        entries = columns.flips() if binary else np.asarray(self._matrix, np.int64).T.copy()
         lists = _indices(syndromes.starts, syndromes.targets, row_starts, rows)
         graph = *lists, columns.degree, self._algebra.tables, entries
 

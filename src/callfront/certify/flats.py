@@ -32,7 +32,7 @@ def flats(
     To let other searches have turns, it starts again and again with more work, unless it is to run `to_the_end`.
     """
     findings, (rank, length) = algebra.findings, code.shape
-    steps, classes, zero = rank - dimension, defaultdict[bytes, list[int]](list), ~code.any(axis=0)
+    steps, classes, zero = rank - dimension, defaultdict[bytes, list[int]](list), ~np.asarray(code.any(axis=0))
     if steps <= 0:
         yield from [~zero] if steps == 0 and length - zero.sum() <= limit else []
         return
@@ -58,7 +58,7 @@ def flats(
         for part, (finished, bases) in enumerate(run_each(findings, _search, jobs), 1):
             findings.progress = f"flats of dimension {steps}: {part} of {parts} parts searched"
             for basis in firsts[np.array(bases, np.int64).reshape(-1, steps)]:
-                yield algebra.span(code.T[basis]).residues(code.T).any(axis=1)
+                yield np.asarray(algebra.span(code.T[basis]).residues(code.T).any(axis=1))
             if len(bases) >= _MOST_FOUND:
                 raise TooLarge
             if not (ended := finished):
@@ -113,8 +113,8 @@ def _search(
         if stop[0] or work < 0 or len(found) >= _MOST_FOUND:
             return False, found
         if depth + 1 == steps:
-            for point in basis:
-                found.append(point)
+            for i in range(steps):
+                found.append(basis[i])
             continue
         pivot, stamp, start = 0, stamp + 1, (depth + 1) * n
         while not vectors[lead, pivot]:

@@ -172,7 +172,7 @@ def _close_pairs(stop: Any, heads: Array, usable: Array, tails: Array, first: Ar
                         weight += ones(different)
                     if weight <= limit:
                         found.append(h)
-                        found.append(np.int64(t))
+                        found.append(np.int64(t))  # type: ignore[arg-type]  # Numba's int is an int64.
     return found
 
 

@@ -141,7 +141,7 @@ def observables_of(syndromes: Span, full: Span | None) -> Array:
 
 
 def is_sparse(checks: Array) -> bool:
-    return 5 * np.count_nonzero(checks) <= checks.size
+    return 5 * int(np.count_nonzero(checks)) <= checks.size
 
 
 def confirm_count(claim: dict[str, Any], distance: int | None, count: Callable[[int], int], findings: Findings) -> None:

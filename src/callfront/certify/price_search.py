@@ -34,7 +34,7 @@ class Search:
         if len(rows) * len(tests) * len(draws.most) > _MOST_CELLS:
             raise TooLarge
         order, firsts = atoms_of(draws.ranks(tests).ranks, findings)
-        atoms, weights, kinds = np.repeat(firsts, np.diff(firsts, append=len(rows))), Counter[Any](), {}
+        atoms, weights, kinds = np.repeat(firsts, np.diff(firsts, append=len(rows))), Counter[Any](), dict[Any, Any]()
         for atom, row in findings.each(zip(atoms.tolist(), rows[order].tolist(), strict=True)):
             weights[kinds.setdefault((atom, draws.passes[:, row].tobytes()), (atom, row))] += draws.task.weights[row]
         self._total, self._unit = sum(weights.values()), math.gcd(*weights.values())

@@ -26,7 +26,7 @@ class Trees:
         rows, ordered = draws.all.rows, bool(verification) or any(draws.cost)
         self._prior, prices = draws.floats(draws.failing(())), [draws.floats(cost) for cost in draws.cost]
         # For each list: what a row pays, its mass that fails the list, and its mass that fails all but the last draw.
-        known = {(): (0 * self._prior, self._prior, 0 * self._prior)}
+        known: dict[tuple[int, ...], Any] = {(): (0 * self._prior, self._prior, 0 * self._prior)}
         lists: list[tuple[int, ...]] = [()]
         for listed in lists:  # It grows as it is read.
             paid, failing, verified = known[listed]

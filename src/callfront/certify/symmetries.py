@@ -50,7 +50,7 @@ def spaces_of(columns: Columns, findings: Findings) -> list[Span]:
 
 def orbits_of(generators: Sequence[Array], length: int, findings: Findings) -> Array:
     """The least position in each position's orbit."""
-    orbits, before = np.arange(length), None
+    orbits, before = np.arange(length), np.full(length, -1)
     while not np.array_equal(orbits, before):
         before = orbits.copy()
         for generator in findings.each(generators, 1):

@@ -120,7 +120,7 @@ def _tests(stop: Any, table: Any, order: Any) -> tuple[Any, Any]:
     for source, rows in enumerate(order):
         if stop[0] or len(rows) == 0 or ranks[source, rows[0]] == ranks[source, rows[-1]]:
             continue
-        first, moved, last = count, np.int64(0), -1
+        first, moved, last = count, np.int64(0), np.int64(-1)
         for row in rows:
             rank = np.int64(ranks[source, row])
             if rank != last and rank >= ordered[source]:

@@ -140,8 +140,8 @@ def _items(stop: Any, yes: Any, rows: Any, tops: Any) -> tuple[Any, Any]:
     for place, row in enumerate(rows):
         if stop[0]:
             break
-        for item, test in enumerate(tests):
-            held[place, item] = -int(yes[row, test] == replies[item])
+        for item in range(len(tests)):
+            held[place, item] = -int(yes[row, tests[item]] == replies[item])
         held[place, len(tests)] = -1
     return 2 * tests + replies, held
 

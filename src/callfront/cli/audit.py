@@ -10,6 +10,7 @@ from callfront.cli import tasks
 from callfront.cli.portfolio import needs_cutoff
 from callfront.cli.searching import Search
 from callfront.cli.shared import Output, answer
+from callfront.core.errors import InputError
 
 
 def command(
@@ -33,6 +34,8 @@ def command(
 ) -> None:
     """Measure a policy's success, calls, verifications and information."""
 
+    if str(file) == str(policy) == "-":
+        raise InputError("standard input can hold only one file; write - for one file at most")
     loaded = tasks.load_policy(policy)
     if loaded.kind == "portfolio" and reading.cutoff is None and needs_cutoff(file):
         reading = replace(reading, cutoff=str(loaded.cutoff))

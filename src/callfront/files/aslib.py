@@ -57,7 +57,7 @@ def read_scenario(folder: Path, roles: Roles, options: Json) -> Task:
     task = task_from_table(table, replace(roles, given=given | roles.given, passing=None), options, features)
     if task.timing is not None and times is not None:
         counted = status.cells.is_not_null().to_numpy() | (roles.missing == "fail")
-        keep_repeated_runs(task, *table[:2], np.where(passed, times, np.inf), counted, options["letter_case"])
+        keep_repeated_runs(task, table[0], table[1], np.where(passed, times, np.inf), counted, options["letter_case"])
         task.timing = replace(task.timing, feature_steps=_timed_steps(folder, task, steps), folds=_folds(folder, task))
         task.shared_costs = task.shared_costs or _shared_costs(task, task.timing)
     return task

@@ -169,7 +169,7 @@ def long_draws(
     checker = None
     if (checked := assigned.one("checker")) is not None:
         kept = trials > 0
-        checker = _by_draw(cells.checker_scores(checked)[kept], pair[kept], passes[kept], drawn)
+        checker = _by_draw(cells.checker_scores(checked)[kept], pair[kept], passes[kept] > 0, drawn)
     return Draws(names, total(passes).astype(np.int64), drawn, mean, outcome is None or bool(drawn.max() > 1), checker)
 
 

@@ -1,6 +1,7 @@
 """The exact posterior on the neural runs' banks, which needs no training: Section 4, Appendix S, half of Table 9."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -25,7 +26,9 @@ def section_4(setting: Setting) -> Parts:
     for shape, loss in _BAYES_LOSS.items():
         d = shape[0] + shape[1]
         banks = [drawn_trial(setting, f"ruler {d}", index, shape, False).bank for index in range(setting.size(200, 40))]
-        scores = [cf.ruler(bank, "exact", curricula=True, bayes_loss=True, secrets=4) for bank in setting.each(banks)]
+        scores: list[Any] = [
+            cf.ruler(bank, "exact", curricula=True, bayes_loss=True, secrets=4) for bank in setting.each(banks)
+        ]
         losses = np.array([score.bayes_loss for score in scores])
         yield seeded_mean(f"d = {d}: Bayes-optimal loss, nats", loss, _THEIR_BANKS, losses)
         for curriculum, (bits, samples, guesses) in _TABLE_9.get(d, {}).items():

@@ -110,7 +110,8 @@ class Forest:
         sizes = starts[leaves + 1] - starts[leaves]
         ends = np.cumsum(sizes)
         places = np.arange(ends[-1]) + np.repeat(starts[leaves] - ends + sizes, sizes)
-        return np.bincount(rows[places], np.repeat(1 / (len(leaves) * sizes), sizes), len(self.logged_leaves))
+        shares = np.repeat(1 / (len(leaves) * sizes), sizes)
+        return np.asarray(np.bincount(rows[places], shares, len(self.logged_leaves)), float)
 
     @cached_property
     def members(self) -> tuple[Integers, Integers]:

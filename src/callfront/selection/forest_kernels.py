@@ -104,14 +104,14 @@ def _best_split(
         column = columns[other]
         columns[other], columns[drawn] = columns[drawn], column
         entry = 2 * column + (random_below(state, 2) if has_missing[column] else 0)
-        low, high = CODES, 0
+        low, high = np.int64(CODES), np.int64(0)
         for at in range(len(rows)):
             code = np.int64(codes[entry, rows[at]])
             gathered[at], low, high = code, min(low, code), max(high, code)
         if low == high:
             continue
         cut = low + random_below(state, high - low)
-        above, above_mass, above_rows = broadcast(0.0), np.float32(0), 0
+        above, above_mass, above_rows = broadcast(0.0), np.float32(0), np.int64(0)
         for at in range(len(rows)):
             is_above = np.int64(gathered[at] > cut)  # Multiplying by it avoids a branch that is hard to predict.
             above += load(targets, rows[at], 0) * np.float32(is_above)

@@ -78,6 +78,7 @@ def _table_row(setting: Setting, check: Checks, oracle: Any, rounds: int, ours: 
         check.holds(
             "both distances equal the note's formulas", (score.fixed_tv, score.permuted_tv) == (fixed, permuted)
         )
+        assert score.permuted_tv is not None and score.fixed_tv is not None
         check.holds("the count's TV is at most the vector's", score.permuted_tv <= score.fixed_tv)
         above = bound.lower <= min(score.permuted_tv, score.fixed_tv)
         check.holds("neither is below the all-policy bound, where that is positive", above, counts=bound.lower > 0)

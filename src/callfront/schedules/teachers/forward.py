@@ -82,7 +82,7 @@ class Forward:
                 rule = Rule(stage, step, states, self.denoiser, self.meter)
                 for move in rule.moves(self.temperature):
                     if large and not done and isinstance(move, Highest) and move.ceiling == inf:
-                        alike = np.count_nonzero(np.bitwise_count(lefts) == states.width)
+                        alike = int(np.count_nonzero(np.bitwise_count(lefts) == states.width))
                         self._foresee(move, states, cells, shown.shape[1], alike, later.room)
                     self._move(move, states, cells, 0 * slots if last else lefts[slots], later)
                 self.saw_values |= rule.saw_values

@@ -49,7 +49,7 @@ def ranked_tests(setting: Setting, rows: Indices, thresholds: int) -> tuple[list
             sums = masses @ (codes[:, None] == np.arange(len(sizes)))
         else:
             sums = np.array([np.bincount(codes, own) for own in masses])
-        freedom = max(1, np.count_nonzero(sizes) - 1)
+        freedom = max(1, int(np.count_nonzero(sizes)) - 1)
         strength = (float(np.sum(sums**2 / np.maximum(sizes, 1e-300))) / noise - freedom) / math.sqrt(freedom)
         strengths[test.source.name] = max(strength, strengths.get(test.source.name, -math.inf))
     return sorted(tests, key=lambda test: -strengths[test.source.name]), strengths

@@ -89,5 +89,5 @@ class _Trials:
                 policy = fixed_policy(train, estimated_slices(train))
             times = timing_of(test).run_times
             blurred = np.hstack([np.where(times * _BLUR[-1] <= cutoff, times * factor, times) for factor in _BLUR])
-            total += self.task.prior[rows] @ par10(finishes(policy, test, self._should_stop, blurred), cutoff)
+            total += float(self.task.prior[rows] @ par10(finishes(policy, test, self._should_stop, blurred), cutoff))
         return total
