@@ -17,6 +17,7 @@ nav:
       - Optimal trees in scikit-learn: scikit-learn.md
       - Expected calls: price.md
       - Cascades: cascades.md
+      - Portfolios: portfolios.md
       - Exact optima on a log: draws.md
       - Pass rates: pass-rates.md
       - The frontier: frontier.md
@@ -48,6 +49,7 @@ nav:
       - Published logs: formats/logs.md
       - Certificates for banks and codes: formats/linear-certificates.md
       - Certificates for tasks: formats/task-certificates.md
+      - Certificates for portfolios: formats/portfolio-certificates.md
       - Certificates for schedules: formats/schedule-certificates.md
   - About:
       - Measured figures: figures.md

@@ -2,8 +2,8 @@
 
 python -m benchmarks.large_checks DATA [NAME ...]
 
-DATA holds the public inputs in circuits/, codes/, trees/, numeric/ and aslib/. Each job runs in a process of its own. A
-first, short check compiles the kernels, so that the figures are those of any later run.
+DATA holds the public inputs in circuits/, codes/, trees/, numeric/ and aslib/. Each job runs in a process of its own. A short
+search or check runs twice, since the first run also loads or compiles its kernels.
 """
 
 import json
@@ -16,6 +16,7 @@ from pathlib import Path
 import callfront as cf
 from benchmarks.limits.circuits import SURFACE, generated
 from benchmarks.timing import duration, print_header, print_row
+from tests.stabilizers.examples import listed_codes
 
 TREE, FIXED = {"verifications": 0}, {"features": False, "folds": 0}
 
@@ -45,8 +46,7 @@ def distance_of(role):
 
 
 def grassl_code(data):
-    """The last block of the file: a line n,k,d and then the rows [X|Z]."""
-    return (data / "codes/grassl_harder.txt").read_text().rpartition(",")[2].split()[1:]
+    return dict(listed_codes(data / "codes/grassl_harder.txt"))[48, 16, 8]
 
 
 JOBS = {
@@ -75,7 +75,7 @@ JOBS = {
         {"calls": 1, "verifications": 2, "budget": 4},
     ),
     "fixed portfolio, QBF-2011": (cf.portfolio, read("aslib/QBF-2011"), FIXED),
-    "optima for Sudoku, 4 rounds": (cf.schedule, made("sudoku"), {"rounds": 4}),
+    "optima for Sudoku, 3 rounds": (cf.schedule, made("sudoku"), {"rounds": 3}),
     "chain of 1,024, 8 rounds": (
         cf.schedule,
         lambda _: cf.Teacher.markov([[0.9, 0.1], [0.2, 0.8]], 1024),
