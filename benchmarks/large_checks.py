@@ -2,8 +2,8 @@
 
 python -m benchmarks.large_checks DATA [NAME ...]
 
-DATA holds the public inputs in circuits/, codes/, trees/, numeric/ and aslib/. Each job runs in a process of its own. A short
-search or check runs twice, since the first run also loads or compiles its kernels.
+DATA holds the public inputs in circuits/, codes/, trees/, numeric/ and aslib/. Each job runs in a process of its own.
+A short search or check runs twice, since the first run also loads or compiles its kernels.
 """
 
 import json

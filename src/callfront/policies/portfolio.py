@@ -75,7 +75,7 @@ class PortfolioPolicy(Policy):
         return filling(((self.solvers[at], rounded(share * self.cutoff)) for at, share in slices), room)
 
     @cached_property
-    def _open_runs(self) -> tuple[Any, Floats]:
+    def _open_runs(self) -> tuple[Any, Any]:
         """The times of all runs and their harder copies, as shares of the cutoff, and weights by instance for them.
 
         A run that the presolve ends, or that no schedule could, weighs next to nothing.

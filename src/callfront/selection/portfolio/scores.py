@@ -37,7 +37,7 @@ def finishes(
     column = {solver: list(task.responses).index(name) for solver, name in names.items()}
     times = timing.run_times if times is None else times
     first = [(column[solver], seconds) for solver, seconds in policy.presolve + policy.fixed]
-    finish: Floats = finish_times(times.reshape(-1, times.shape[2]), first).reshape(times.shape[:2])
+    finish = np.asarray(finish_times(times.reshape(-1, times.shape[2]), first), float).reshape(times.shape[:2])
     if policy.forest is not None:
         spent = math.fsum(seconds for _, seconds in first) + timing.feature_seconds(policy.sources)
         leaves = leaves_of(policy.forest, task.sources, len(task))
