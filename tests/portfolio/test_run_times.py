@@ -6,6 +6,7 @@ from tests.portfolio.runs import task_of, two_kinds
 
 EXPECTED = [[[1.5, np.inf]], [[np.inf, 40]], [[np.inf, np.inf]]]
 LONG = "instance,solver,time,status\np,a,1.5,SAT\np,b,3,crash\nq,a,60,TIMEOUT\nq,b,40,ok\nr,a,75,ok\nr,b,,memout\n"
+EXITS = "instance,solver,time,status\np,a,1.5,0\np,b,3,1\nq,a,60,1\nq,b,40,0\nr,a,75,0\nr,b,2,1\n"
 
 
 @pytest.fixture
@@ -28,6 +29,8 @@ def written(tmp_path):
         ("world,cost:a,cost:b\np,1.5,60\nq,60,40\nr,60,60\n", {}),
         ("accept:a,accept:b,cost:a,cost:b\n1,0,1.5,3\n0,1,60,40\n1,0,75,60\n", {}),
         (LONG, {}),
+        (EXITS, {"passing": "0"}),
+        (EXITS.replace(",0\n", ",10\n").replace("status", "return code"), {"passing": "10"}),
         (LONG.replace("time,", "took,"), {"cost": "took", "passing": "ok,sat"}),
         ("Problem,Algorithm,CPU time (s)\np,a,1.5\np,b,60\nq,a,timeout\nq,b,40\nr,a,75\nr,b,60\n", {}),
     ],
@@ -60,6 +63,9 @@ def _rows(row):
         ("instance,a,b\np,soon,2\n", "the run time is 'soon'"),
         ("instance,a,b\np,,2\n", "--missing fail"),
         (LONG.replace("SAT", "maybe"), "--passing"),
+        (EXITS, "may be exit statuses"),
+        (EXITS.replace("status", "Exit_Code"), "may be exit statuses"),
+        (EXITS.replace("status", "error"), "'error' may tell which runs failed"),
         (LONG.replace("status", "runtime"), "name one with --cost"),
     ],
 )

@@ -7,6 +7,7 @@ import typer
 
 import callfront as cf
 from callfront.cli.oracles import Pairs, read_oracle, read_teacher_or_oracle
+from callfront.cli.portfolio import needs_cutoff
 from callfront.cli.shared import INVALID, PARTIAL, Output, answer
 from callfront.cli.tasks import Reading
 from callfront.core.errors import InputError
@@ -65,5 +66,7 @@ def _problem(kind: Any, paths: list[Path], pairs: int | None, reading: Reading) 
         raise InputError("an option is for another kind of problem than this certificate's; leave it out")
     if oracle:
         return read_oracle(paths[0], pairs)
+    if kind == "portfolio" and reading.cutoff is None and needs_cutoff(paths[0]):
+        raise InputError("a table of run times needs its cutoff; add the --cutoff that the portfolio was given")
     given = tuple(reading.load(path, tasks=not code) for path in paths)
     return given[0] if len(given) == 1 else given

@@ -21,8 +21,10 @@ _HEADERS = {
     "world": re.compile(r"(instance|problem|benchmark|file|case|world)( ?(id|name))?|id|name"),
     "response": re.compile(r"(solver|algorithm|response)( ?(id|name))?"),
     "cost": re.compile(r"(((run|cpu|wall|solve) ?)?time|seconds|cost)( ?[(\[]?s(ec(ond)?s?)?[)\]]?)?"),
-    "outcome": re.compile(r"(run ?)?status|result|outcome|solved"),
+    "outcome": re.compile(r"(run ?)?status|result|outcome|solved|(exit|return|status) ?(code|status)"),
 }
+_EXIT_STATUS = re.compile(r"status|result|code")  # Under such a header, 0 may mean success.
+_FAILURE = re.compile(r"\b(err|exit|signal|fail|crash|time ?d? ?out|verdict|state\b|success|ok\b|pass|correct)")
 _SOLVED = re.compile(r"(?i)ok|solved|success|(un)?sat(isfiable)?|optimal|optimum")
 _UNSOLVED = re.compile(r"(?i)unsolved|unknown|other|not[ _]applicable")
 _FEWEST_TO_DOUBT = 20  # In a table of fewer rows, anything may be a solver's column.
@@ -82,6 +84,11 @@ def _from_columns(
     _refuse_doubtful(times, list(solvers.values()) if guessed else [], cutoff)
     added = []
     for (name, column), own in zip(solvers.items(), times.T, strict=True):
+        if roles.missing is None and np.isnan(own).any():
+            raise column.fault(
+                int(np.isnan(own).argmax()),
+                "the run time is missing; write timeout, give --missing fail or drop, or name a feature with --sources",
+            )
         passed = own < cutoff if roles.passing is None else cells.outcomes(column, roles.passing)[0]
         added += outcome_and_cost(column, f":{name}", passed, ~np.isnan(own), np.fmin(own, cutoff))
     given = {role: names for role, names in roles.given.items() if role not in ("accept", "cost")}
@@ -98,6 +105,8 @@ def _from_rows(
             raise InputError(f"no column of {listed(table)} is known to hold the {what}; name it with --{role}")
     worlds, solvers, column = (assigned.picks[role][0].column for role in ("world", "response", "cost"))
     times, status = _times(column), assigned.one("outcome")
+    if status is None:
+        _refuse_unread_failures(table, assigned)
     if status is None or (status is column and roles.passing is None):
         _refuse_doubtful(times[:, None], [], cutoff)
         passed, filled = times < cutoff, ~np.isnan(times)
@@ -151,6 +160,12 @@ def _times(column: Column, guessed: bool = False) -> Floats:
 def _statuses(column: Column, passing: str | None) -> tuple[Flags, Flags]:
     """As `cells.outcomes`, where the words that solvers report need no `passing`."""
     if passing is None:
+        numbers = column.cells.str.contains(r"^-?\d+$")
+        if _EXIT_STATUS.search(folded(column.name)) and numbers.any() and numbers.all():
+            raise column.header_fault(
+                f"{quoted(column.name)} holds numbers, which may be exit statuses; "
+                "say which mean solved, such as --passing 0, --passing 1 or --passing 10,20"
+            )
         solved, unsolved = (column.cells.str.contains(f"^(?:{words.pattern})$") for words in (_SOLVED, _UNSOLVED))
         text = column.cells.set(solved.fill_null(False), "1").set(
             unsolved.fill_null(False) | cells.unfinished(column), "0"
@@ -168,6 +183,17 @@ def outcome_and_cost(column: Column, suffix: str, passed: Flags, filled: Flags, 
     return (
         [outcomes] if cost is None else [outcomes, replace(plain, name=f"cost{suffix}", cells=as_text(pl.Series(cost)))]
     )
+
+
+def _refuse_unread_failures(table: Table, assigned: Assignment) -> None:
+    """With no column of outcomes every quick run counts as solved, which is wrong if a spare column says it crashed."""
+    taken = {pick.column for picks in assigned.picks.values() for pick in picks}
+    for column in table:
+        if column not in taken and not is_role(column.name) and _FAILURE.search(folded(column.name)):
+            raise column.header_fault(
+                f"{quoted(column.name)} may tell which runs failed; name it with --outcome and --passing, "
+                "or remove it and write timeout as the time of each failed run"
+            )
 
 
 def _refuse_doubtful(times: Floats, guessed: Table, cutoff: float) -> None:

@@ -20,7 +20,7 @@ from callfront.files.text import decode, parse_json
 from callfront.schedules.teachers.table import Table, read_table
 from callfront.schedules.teachers.teacher import Teacher
 
-_SEQUENCE = ("sequence", "sequences", "seq", "string", "text", "tokens")
+_SEQUENCE = ("sequence", "sequences", "seq", "string", "text", "tokens", "word", "words", "sentence")
 _WEIGHT = ("weight", "weights", "count", "counts", "probability", "prob", "chance", "frequency", "freq")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?|\d+/\d+", re.IGNORECASE)
 _NUMBERED = re.compile(r"(\D+?)([0-9]{1,6})")
@@ -172,6 +172,8 @@ def _from_lines(text: str) -> Teacher:
     else:
         rows = _tokenised([row[1:-1] if re.fullmatch(r'"[^"]*"', row) else row for row in rows])
     numbers = list(lines)
+    if len(rows) > 1 and isinstance(rows[0], str) and rows[0].lower() in _SEQUENCE:
+        raise InputError(f"{quoted(rows[0])} may be a header or a sequence; start the file with the header sequence")
     if len(rows) == 1 and all(map(_is_name, [rows[0]] if isinstance(rows[0], str) else rows[0])):
         raise InputError("the table has a header and no rows; add a row for each sequence")
     if len(rows) > 1 and not isinstance(rows[0], str) and _is_header(rows, numbers[0]):

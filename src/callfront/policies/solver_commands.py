@@ -19,6 +19,8 @@ class SolverCommand:
     def __call__(self, solver: Any, seconds: float) -> str | None:
         """What the solver printed, or None if it crashed, gave up or ran out of time."""
         status, printed = self._program.within(solver, seconds)
+        if status is not None and status > 0 and status not in self._statuses:
+            warn(f"{solver} exited with status {status}. If that means solved, add it to --solved.")
         solved = status in self._statuses and (self._checker is None or self._checker.accepts_artefact(printed))
         return printed if solved else None
 

@@ -140,8 +140,9 @@ def _group(key: Any, task: Task) -> Any:
     parts = [str(part).strip() for part in (key if isinstance(key, tuple | frozenset) else str(key).split("+"))]
     found = match_names(parts, names)
     if unknown := [part for part in parts if part not in found] or ([] if parts else [str(key)]):
+        sources = f", a source of {quoted(names)}" if names else ""
         raise InputError(
-            f"costs names {quoted(unknown[0])}; use call, verification, wrong, a source of {quoted(names)} or a "
+            f"costs names {quoted(unknown[0])}; use call, verification, wrong{sources} or a "
             f"response of {quoted(list(task.responses[:7]))}"
         )
     return tuple(name for name in names if name in found.values())

@@ -73,7 +73,10 @@ def scores_view(result: "PortfolioScores") -> View:
 
 def run_view(result: "PortfolioRun") -> View:
     rows = [
-        (_FEATURES if one.solver is None else one.solver, one.allowed, one.used, one.solved) for one in result.attempts
+        (_FEATURES, one.allowed, one.used, None)
+        if one.solver is None
+        else (one.solver, one.allowed, one.used, one.solved)
+        for one in result.attempts
     ]
     times = f"{_seconds(result.seconds, 3)} of {_seconds(result.cutoff)}"
     return View(
