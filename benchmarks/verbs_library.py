@@ -30,6 +30,9 @@ def write_inputs(index, size, seed, folder):
         elif hasattr(problem, "to_file"):  # A Stim circuit.
             problem.to_file(path := folder / f"{index}-{size}-{place}.stim")
             problem = path
+        elif getattr(problem, "cutoff", None):  # A CSV would lose it.
+            problem.save(path := folder / f"{index}-{size}-{place}.json")
+            problem = path
         elif not isinstance(problem, str):
             tabular = isinstance(problem, Labelled) or (isinstance(problem, cf.Task) and not problem.noisy_verifier)
             path = folder / f"{index}-{size}-{place}.{'csv' if tabular else 'json'}"

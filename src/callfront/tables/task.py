@@ -295,7 +295,7 @@ class Task:
         return other
 
     def to_json(self) -> Json:
-        """The task as its JSON file holds it: the constructor's keys, less those that say nothing."""
+        """The task as a certificate states it. `save` adds what no certificate is about, such as its timing."""
         data: Json = {"prior": (self.weights.astype(np.int64) if self.integral else self.weights).tolist()}
         if not isinstance(self.worlds, range):
             data["worlds"] = list(self.worlds)
