@@ -20,6 +20,8 @@ HINTS = "symmetries cycle"
 _FLAT_WORK = 100.0  # Nanoseconds for each set of columns, in a search of flats.
 _DENSE_WORK = 1e9  # With dense checks, information sets that take less than this are not worth trying to beat.
 
+_MOST_DENSE_ENTRIES = 2**21  # Past this, setting up clusters on dense checks would outlast a stop by over a second.
+
 
 class Lightest:
     """A logical word passes `syndromes` and fails `full`. If that is None, every nonzero word fails it.
@@ -97,7 +99,7 @@ class Lightest:
             sets = information_sets()
             if sets.work < (_DENSE_WORK if fits and algebra.q == 2 else most_work):
                 return sets.count(exactly)
-            if not fits or algebra.q > 2:
+            if not fits or algebra.q > 2 or np.count_nonzero(self._check_rows) > _MOST_DENSE_ENTRIES:
                 raise TooLarge
         matrix = None if algebra.q == 2 else np.vstack((self._check_rows, self._observables))
         clusters = Clusters(algebra, self._columns, limit, self._generators, self._trivial, matrix)
