@@ -1,13 +1,12 @@
 """Time `price` on evaluation logs, beside a memoised recursion in NumPy: python -m benchmarks.cascades"""
 
 import resource
-import time
 from functools import cache
 
 import numpy as np
 
 import callfront as cf
-from benchmarks.timing import duration, print_header, print_row, rounded, seconds
+from benchmarks.timing import duration, print_header, print_row, rounded, seconds, timed
 
 SUCCESS, VERIFICATIONS = 0.8, 3
 
@@ -68,11 +67,6 @@ def plain_price(task, calls):
         if point[1] > low[1] + rate * (point[0] - low[0]) - 1e-10:
             return low[1] + rate * (SUCCESS - low[0])
         low, high = (point, high) if point[0] < SUCCESS else (low, point)
-
-
-def timed(job):
-    start = time.perf_counter()
-    return job(), time.perf_counter() - start
 
 
 def main():

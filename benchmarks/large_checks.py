@@ -10,12 +10,11 @@ import json
 import resource
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import callfront as cf
 from benchmarks.limits.circuits import SURFACE, generated
-from benchmarks.timing import duration, print_header, print_row
+from benchmarks.timing import duration, print_header, print_row, timed
 from tests.stabilizers.examples import listed_codes
 
 TREE, FIXED = {"verifications": 0}, {"features": False, "folds": 0}
@@ -82,11 +81,6 @@ JOBS = {
         {"rounds": 8},
     ),
 }
-
-
-def timed(work):
-    start = time.perf_counter()
-    return work(), time.perf_counter() - start
 
 
 def measure(data, name):

@@ -16,6 +16,7 @@ from pathlib import Path
 import numpy as np
 
 import callfront as cf
+from benchmarks import timing
 from benchmarks.verbs_inputs import run_times
 
 MOST_INSTANCES = 2100
@@ -25,18 +26,18 @@ def forest_gap(task, seed):
     """scikit-learn's forest predicts each solver's PAR10, and the best gets what the features leave of the cutoff."""
     from sklearn.ensemble import RandomForestRegressor
 
-    timing = task.timing
+    runs = task.timing
     raw = np.column_stack([np.array(source.to_json(), dtype=float) for source in task.sources]).clip(-1e30, 1e30)
-    paid = timing.feature_seconds([source.name for source in task.sources])
-    costs = np.minimum(timing.run_times, 10 * task.cutoff).mean(axis=1)
+    paid = runs.feature_seconds([source.name for source in task.sources])
+    costs = np.minimum(runs.run_times, 10 * task.cutoff).mean(axis=1)
     picks = np.zeros(len(task), int)
-    for fold in np.unique(timing.folds):
-        new = timing.folds == fold
+    for fold in np.unique(runs.folds):
+        new = runs.folds == fold
         medians = np.ma.median(np.ma.masked_invalid(raw[~new]), axis=0).filled(0)
         columns = np.where(np.isnan(raw), medians, raw)
         forest = RandomForestRegressor(100, max_features="sqrt", random_state=seed).fit(columns[~new], costs[~new])
         picks[new] = forest.predict(columns[new]).argmin(axis=1)
-    finish = paid[:, None] + timing.run_times[np.arange(len(task)), :, picks]
+    finish = paid[:, None] + runs.run_times[np.arange(len(task)), :, picks]
     single, virtual = costs.mean(axis=0).min(), costs.min(axis=1).mean()
     return (single - np.where(finish <= task.cutoff, finish, 10 * task.cutoff).mean()) / (single - virtual)
 
@@ -86,8 +87,7 @@ def proofs(folders):
 
 
 def timed(work):
-    start = time.process_time()
-    return work(), time.process_time() - start
+    return timing.timed(work, time.process_time)
 
 
 def speed():

@@ -1,7 +1,6 @@
 """The price, noisy plans and audits: `python -m benchmarks.price [DATA]`, where DATA is a folder of task files."""
 
 import sys
-import time
 import tracemalloc
 from functools import partial
 from pathlib import Path
@@ -10,17 +9,11 @@ import numpy as np
 
 import callfront as cf
 from benchmarks.price_baseline import best_at, corners
-from benchmarks.timing import duration, print_header, print_row, rounded, seconds
+from benchmarks.timing import duration, print_header, print_row, rounded, seconds, timed
 
 
 def zipf(worlds, power=1.2):
     return cf.Task(np.arange(1.0, worlds + 1) ** -power)
-
-
-def timed(job):
-    start = time.perf_counter()
-    result = job()
-    return result, time.perf_counter() - start
 
 
 def designed():

@@ -15,6 +15,12 @@ def seconds(job, budget=0.3, most=200, clock=time.perf_counter):
     return statistics.median(times)
 
 
+def timed(job, clock=time.perf_counter):
+    """What one run of `job` returns, and its seconds."""
+    start = clock()
+    return job(), clock() - start
+
+
 def duration(value):
     scale, unit = (1, "s") if value >= 1 else (1e3, "ms")
     return f"{rounded(value * scale)} {unit}"

@@ -37,10 +37,9 @@ def audit(
     The information is Σ E[KL(K_t(· | Θ, history) ‖ K_t(· | history))] over the calls (*Verification with
     Transfer*, equation 3). `slack` compares it with R_n and with Lemma 3 under the prior `reference` (the task's
     by default), for success within `verifications` (by default the most that the policy makes). `task` may be a
-    bank, on which a linear policy takes only a few row reductions, and `policy` a result that holds one.
-    On a table the sums take one step for each world at each node that it
-    reaches; the slack takes as long as one point of `frontier`. If the time limit stops it, the bounds are weaker
-    or some runs are `unfinished`.
+    bank, on which a linear policy takes only a few row reductions, and `policy` a result that holds one. On a table
+    the sums take one step for each world at each node that it reaches; the slack takes as long as one point of
+    `frontier`. If the time limit stops it, the bounds are weaker or some runs are `unfinished`.
 
     The task may hold new rows: columns are matched by name, and an unseen reply takes the policy's fallback. With
     pass counts each verification is of a fresh draw, and there is no slack. `costs` is as for `price`.

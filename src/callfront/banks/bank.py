@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from callfront.banks.noise import read_noise, read_rate
+from callfront.banks.noise import read_noise
 from callfront.core.documents import PathLike, document, write_json
 from callfront.core.errors import InputError, quoted
 from callfront.core.fields import Array, field_of
 from callfront.core.matrices import read_matrices, stored_rows
+from callfront.core.numbers import probability
 from callfront.core.results import Json
 from callfront.policies.linear import LinearPolicy, read_offsets, stored_offsets
 
@@ -61,8 +62,8 @@ class Bank:
         if not isinstance(repeat, bool | np.bool_):
             raise InputError(f"repeat is {quoted(repeat)}; give true or false")
         self.repeat = bool(repeat)
-        self.false_accept = read_rate("false_accept", false_accept)
-        self.false_reject = read_rate("false_reject", false_reject)
+        self.false_accept = probability("false_accept", false_accept)
+        self.false_reject = probability("false_reject", false_reject)
 
     @property
     def noisy_verifier(self) -> bool:

@@ -1,4 +1,4 @@
-"""Read how a bank's sources and its verifier err."""
+"""Read how a bank's sources err."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
@@ -8,7 +8,7 @@ import numpy as np
 
 from callfront.core.errors import InputError, quoted
 from callfront.core.fields import Array
-from callfront.core.numbers import rational
+from callfront.core.numbers import probability
 
 
 def read_noise(given: Any, names: Sequence[Any], field: int) -> Array:
@@ -31,15 +31,8 @@ def read_noise(given: Any, names: Sequence[Any], field: int) -> Array:
     return noise
 
 
-def read_rate(name: str, given: Any) -> float:
-    rate = rational(name, given)
-    if not 0 <= rate <= 1:
-        raise InputError(f"{name} is {quoted(given)}; give a probability from 0 to 1")
-    return float(rate)
-
-
 def _source_rate(name: str, given: Any, field: int) -> float:
-    rate = read_rate(name, given)
+    rate = probability(name, given)
     if rate > float(blind := Fraction(field - 1, field)):
         remedy = ", and mark a source that is mostly wrong as inverted, with offsets" if field == 2 else ""
         raise InputError(f"{name} is {quoted(given)}, worse than a guess; give a chance from 0 to {blind}{remedy}")

@@ -8,7 +8,7 @@ from callfront.core.documents import certificate_of
 from callfront.core.fields import Array
 from callfront.core.results import Json
 from callfront.linear.selection import BCH_BOUND, ProfileSearch
-from callfront.linear.symmetry import incidence_graph
+from callfront.linear.symmetry import exchanging_order
 
 _FIRST_KEYS = {"states", "up_to"}  # Those of a proof of version 1.
 
@@ -41,10 +41,6 @@ def hints_of(search: ProfileSearch, length: int) -> Json:
     return hints
 
 
-def mirror_of(hx: Array, hz: Array) -> list[int]:
+def mirror_of(hx: Array, hz: Array) -> list[int] | None:
     """An order of the columns that turns each of two equal or `exchangeable` matrices into the other."""
-    if np.array_equal(hx, hz):
-        return list(range(hx.shape[1]))
-    (one, colours), (other, other_colours) = incidence_graph(hx, hz), incidence_graph(hz, hx)
-    mapping = one.isomorphic_bliss(other, return_mapping_12=True, color1=colours, color2=other_colours)[1]
-    return list(mapping[: hx.shape[1]])
+    return list(range(hx.shape[1])) if np.array_equal(hx, hz) else exchanging_order(hx, hz)

@@ -53,6 +53,13 @@ def rational(name: str, value: Any) -> Fraction:
     return -number if sign == "-" else number
 
 
+def probability(name: str, given: Any) -> float:
+    rate = rational(name, given)
+    if not 0 <= rate <= 1:
+        raise InputError(f"{name} is {quoted(given)}; give a probability from 0 to 1")
+    return float(rate)
+
+
 def ratio_text(value: Fraction) -> str:
     """`value` as "a/b", however long; zero is "0/1"."""
     return f"{digits(value.numerator)}/{digits(value.denominator)}"

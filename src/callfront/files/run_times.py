@@ -66,6 +66,12 @@ def _holds_names(column: Column) -> bool:
     return bool(2 * words.sum() > len(words))
 
 
+def _spare(table: Table, assigned: Assignment) -> Table:
+    """The columns that have no role."""
+    taken = {pick.column for picks in assigned.picks.values() for pick in picks}
+    return [column for column in table if column not in taken and not is_role(column.name)]
+
+
 def _from_columns(
     table: Table, assigned: Assignment, roles: Roles, cutoff: float, options: Json, second: Table | None
 ) -> Task:
@@ -75,9 +81,7 @@ def _from_columns(
         return task_from_table(table, roles, options, second)
     solvers = {pick.name: pick.column for pick in accept or cost}
     if guessed := not solvers:
-        taken = {pick.column for picks in assigned.picks.values() for pick in picks}
-        free = [column for column in table if column not in taken and not is_index(column)]
-        solvers = {column.name: column for column in free if not is_role(column.name)}
+        solvers = {column.name: column for column in _spare(table, assigned) if not is_index(column)}
     if not solvers:
         raise InputError(f"none of the columns {listed(table)} is left for run times; name the solvers' with --accept")
     times = np.column_stack([_times(column, guessed) for column in solvers.values()])
@@ -187,9 +191,8 @@ def outcome_and_cost(column: Column, suffix: str, passed: Flags, filled: Flags, 
 
 def _refuse_unread_failures(table: Table, assigned: Assignment) -> None:
     """With no column of outcomes every quick run counts as solved, which is wrong if a spare column says it crashed."""
-    taken = {pick.column for picks in assigned.picks.values() for pick in picks}
-    for column in table:
-        if column not in taken and not is_role(column.name) and _FAILURE.search(folded(column.name)):
+    for column in _spare(table, assigned):
+        if _FAILURE.search(folded(column.name)):
             raise column.header_fault(
                 f"{quoted(column.name)} may tell which runs failed; name it with --outcome and --passing, "
                 "or remove it and write timeout as the time of each failed run"

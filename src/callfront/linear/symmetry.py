@@ -140,8 +140,14 @@ def exchangeable(hx: Array, hz: Array) -> bool:
     """Whether some order of the columns turns each of two binary matrices into the other, up to the order of rows."""
     if hx.shape != hz.shape or not np.count_nonzero(hx) == np.count_nonzero(hz) <= _MOST_EDGES:
         return False
+    return exchanging_order(hx, hz) is not None
+
+
+def exchanging_order(hx: Array, hz: Array) -> list[int] | None:
+    """The order of the columns that makes two matrices `exchangeable`, if there is one."""
     (one, colours), (other, other_colours) = incidence_graph(hx, hz), incidence_graph(hz, hx)
-    return bool(one.isomorphic_bliss(other, color1=colours, color2=other_colours))
+    found, mapping, _ = one.isomorphic_bliss(other, return_mapping_12=True, color1=colours, color2=other_colours)
+    return list(mapping[: hx.shape[1]]) if found else None
 
 
 def incidence_graph(rows: Array, others: Array | None) -> tuple[Any, list[int]]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from callfront.core.documents import PathLike, document, write_json
 from callfront.core.errors import InputError, quoted, warn
-from callfront.core.numbers import count, rational
+from callfront.core.numbers import count, probability, rational
 from callfront.core.results import Json
 from callfront.core.spelling import match_names
 from callfront.tables.columns import (
@@ -119,8 +119,8 @@ class Task:
             raise InputError(f"repeat is {quoted(repeat)}; give true or false")
         self.repeat = bool(repeat)
         letter_case = letter_case_of(letter_case)
-        self.false_accept = _rate("false_accept", false_accept)
-        self.false_reject = _rate("false_reject", false_reject)
+        self.false_accept = probability("false_accept", false_accept)
+        self.false_reject = probability("false_reject", false_reject)
         columns = _source_columns(sources)
         by_response = [column for part in (passes, trials, cost, checker) for column in columns_of(part)]
         index = shared_index([prior, accept, answers, group, *by_response, *columns.values()], prior)
@@ -344,13 +344,6 @@ class Task:
 def _is_whole(reply: Label) -> bool:
     """Whether a reply is no fraction. Any subset of such a source's rows is again inferred to be categorical."""
     return (number(reply) or 0) % 1 == 0
-
-
-def _rate(name: str, given: Any) -> float:
-    rate = rational(name, given)
-    if not 0 <= rate <= 1:
-        raise InputError(f"{name} is {quoted(given)}; give a probability from 0 to 1")
-    return float(rate)
 
 
 def _source_columns(sources: Any) -> dict[Any, Any]:

@@ -75,9 +75,8 @@ class _Planner:
         self._search = LikelihoodSearch(bank, channel, 1 - bank.noise, driver)
         self._by_likelihood = bank.field == 2 and method != "exact"
         self._answers = bank.field**self._search.rank
-        self._first_found: Choice | None = (
-            None  # By `nearly_highest`. A stop may keep the search from finding it again.
-        )
+        # The plan that `nearly_highest` found. A stop may keep the search from finding it again.
+        self._first_found: Choice | None = None
         self._table = TableSearch(bank, self._answers, order, driver, method == "exact")
         # The capacity of the best source: no call tells more than so many bits.
         least = float(bank.noise.min(initial=1 - 1 / bank.field))
@@ -153,8 +152,8 @@ class _Planner:
     def _may_be_sure(self, budget: Budget) -> bool:
         """Whether a plan could never err. Only the sources without noise, and one kind of verdict, rule answers out."""
         bank = self._bank
-        sure = Bank(bank.target, bank.sources[bank.noise == 0], bank.field)
-        left = self._answers // bank.field ** Pair.of_bank(sure.target, sure.sources, sure.field)[0].most_resolved
+        sure = Pair.of_bank(bank.target, bank.sources[bank.noise == 0], bank.field)[0]
+        left = self._answers // bank.field**sure.most_resolved
         if left == 1 or not bank.noisy_verifier:
             return budget.verifications is None or left <= budget.verifications + 1
         return {bank.false_accept, bank.false_reject} <= {0.0, 1.0}
