@@ -1,13 +1,18 @@
 import json
 from pathlib import Path
 
+import numba
 import numpy as np
 import pytest
 import scipy.sparse
 
 import callfront as cf
+from callfront.certify.chains import _heaviest as checker_heaviest
 from callfront.core.fields import CONWAY, field_of
 from callfront.linear import runs, selection, symmetry
+from callfront.linear.bounds import ProfileBounds
+from callfront.linear.methods.chains import _heaviest_link
+from callfront.linear.pair import Pair
 from tests.banks import oracle
 from tests.banks.test_certificates import bump, reason_after, stored
 from tests.banks.test_profile import force
@@ -25,6 +30,35 @@ def assert_attained(result, generator, subcode, q):
         assert tuple(np.flatnonzero(np.any(words, axis=0))) == support and len(support) == result.weights[r - 1]
         assert oracle.rank([*generator, *words], q) == oracle.rank(generator, q)
         assert oracle.rank([*subcode, *words], q) == oracle.rank(subcode, q) + r
+
+
+@numba.njit
+def solver_heaviest(q, dimension, length):
+    return _heaviest_link(q, dimension, length)
+
+
+@pytest.mark.parametrize(
+    ("q", "length", "dimension", "distance"),
+    [(2, 7, 4, 3), (2, 31, 26, 3), (2, 32, 26, 4), (2, 33, 27, 3), (2, 23, 12, 7), (2, 24, 12, 8), (3, 11, 6, 5),
+     (3, 12, 6, 6), (4, 21, 18, 3), (2, 40, 1, 40), (256, 10, 7, 4)],
+)  # fmt: skip
+def test_the_bound_on_a_link_is_met_by_perfect_and_optimal_codes(q, length, dimension, distance):
+    assert solver_heaviest(q, dimension, length) == distance
+    assert checker_heaviest(q, dimension, length) == distance
+
+
+@pytest.mark.parametrize("q", [2, 3])
+def test_a_long_round_of_random_orders_finds_the_fullest_hyperplane(q):
+    rng = np.random.default_rng(q)
+    checks = rng.integers(0, q, (14 if q == 2 else 9, 150))
+    messages = np.arange(1, q ** len(checks))[:, None] // q ** np.arange(len(checks)) % q
+    fullest = int((messages @ checks % q == 0).sum(axis=1).max())
+    sources = np.hstack([checks.T, np.eye(150, dtype=int)])
+    pair, _ = Pair.of_bank(np.eye(sources.shape[1], dtype=int)[len(checks) :], sources, q)
+    known = ProfileBounds(pair)
+    for order in pair.random_orders(np.array(known.upper[known.base + 1 :]), 1, 200_000_000)[0]:
+        known.record(order[order >= 0])
+    assert max(t + u for t, u in enumerate(known.upper) if u < len(checks)) == fullest
 
 
 @pytest.mark.parametrize("name", CASES)

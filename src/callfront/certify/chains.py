@@ -19,6 +19,7 @@ _MOST_LIMBS = 2**23  # Of the words that wait to be tried as links, and of each 
 _MOST_FOUND = 2**20
 _LARGEST_COSET = 32  # Of the sums with earlier links against which a new one is checked. Fewer only prune less.
 _JOBS = 256
+_MOST_SYNDROMES = 2.0**30  # With more, counts of errors could overflow, and only Griesmer's bound is used.
 
 
 def chains(algebra: Algebra, code: Array, dimension: int, limit: int) -> Iterator[Array | None]:
@@ -108,7 +109,7 @@ def _search(
 
 
 def _heaviest(q: int, dimension: Any, limit: int) -> int:
-    """The greatest weight of a first link, by Griesmer's bound."""
+    """The greatest weight of a first link, by Griesmer's bound and the sphere-packing bound."""
     low, high = 0, limit
     while low < high:
         middle = link = (low + high + 1) // 2
@@ -118,7 +119,21 @@ def _heaviest(q: int, dimension: Any, limit: int) -> int:
                 break
             needed, link = needed + link - 1, (link + q - 1) // q
         low, high = (middle, high) if needed <= limit else (low, middle - 1)
+    if float(q) ** (limit - dimension) <= _MOST_SYNDROMES:
+        while low > 2 and not _balls_fit(q, dimension, limit - 1 + low % 2, (low - 1) // 2):
+            low -= 1
     return low
+
+
+def _balls_fit(q: int, dimension: Any, length: Any, radius: Any) -> bool:
+    """Whether all errors of weight up to `radius` can have different syndromes, in a code of this size."""
+    syndromes, errors = q ** (length - dimension), 1
+    for weight in range(radius + 1):
+        syndromes -= errors
+        if syndromes < 0:
+            return False
+        errors = errors * (length - weight) // (weight + 1) * (q - 1)
+    return True
 
 
 def _comes_too_late(

@@ -2,9 +2,9 @@
 
 Each of these words is a *link*, and is weighed only off the support of the earlier ones.
 Each link weighs at least 1/q of the one before (Griesmer's argument), so a link of weight w with r dimensions to
-go needs Σ_{i<r} ⌈w/q^i⌉ coordinates. That bounds w, and information sets list the words up to it. A link must
-also be the first of the lightest, which lets a subcode be met about once. For one dimension this is simply a
-minimum-distance search.
+go needs Σ_{i<r} ⌈w/q^i⌉ coordinates. That bounds w, as does the sphere-packing bound, which is stronger at high
+rates. Information sets list the words up to that weight. A link must also be the first of the lightest, which lets a
+subcode be met about once. For one dimension this is simply a minimum-distance search.
 """
 
 import math
@@ -56,6 +56,7 @@ REMEMBERED = 4
 _LARGEST_COSET = 32
 _MOST_CHILDREN = 1024
 _NODE_WORK = 500
+_MOST_COSETS = 2**30  # Up to so many, the volumes of the sphere-packing bound fit in 64 bits.
 
 
 def chain_root(limbs: int) -> Array:
@@ -74,6 +75,26 @@ def chains_needs(q: int, length: int, dimension: int) -> tuple[float, float]:
 
 @lean
 def _heaviest_link(q: int, dimensions: int, limit: int) -> int:
+    """An upper bound on the minimum distance of a code of so many `dimensions` on `limit` coordinates."""
+    heaviest, cosets = _griesmer_weight(q, dimensions, limit), 1
+    for _ in range(limit - dimensions):
+        cosets *= q
+        if cosets > _MOST_COSETS:
+            return heaviest
+    for distance in range(3, heaviest + 1):
+        punctured = 1 - distance % 2  # An even distance leaves the odd one below it on one coordinate fewer.
+        room = cosets // q if punctured else cosets
+        shell = volume = 1
+        for radius in range(1, (distance + 1) // 2):
+            shell = shell * (limit - punctured - radius + 1) // radius * (q - 1)
+            volume += shell
+            if volume > room:
+                return distance - 1
+    return heaviest
+
+
+@lean
+def _griesmer_weight(q: int, dimensions: int, limit: int) -> int:
     """The greatest weight of a link after which `dimensions` links in all can fit in `limit` coordinates."""
     low, high = 0, limit - dimensions + 1
     while low < high:
@@ -89,14 +110,15 @@ def _heaviest_link(q: int, dimensions: int, limit: int) -> int:
 
 @kernel
 def chains_estimate(q: int, length: int, k: int, dimensions: int, limit: int, pivot_share: float) -> tuple[float, int]:
-    """A low estimate of the work, and the greatest weight of a first link.
+    """A low estimate of the work, and Griesmer's bound on the weight of a first link.
 
     It follows only the heaviest links, in the numbers that a random code has. Under symmetries, an information
-    set holds at most the share `pivot_share` of some image of each first link.
+    set holds at most the share `pivot_share` of some image of each first link. The positions that a checkpoint stores
+    for that set's listing depend on the bound, so it must stay Griesmer's.
     """
     limbs = (length + 63) // 64 if q == 2 else length
     scan_work = np.empty(HEAVIEST_MESSAGE + 1)
-    first, nodes, total = _heaviest_link(q, dimensions, limit), 1.0, 0.0
+    first, nodes, total = _griesmer_weight(q, dimensions, limit), 1.0, 0.0
     for depth in range(dimensions):
         heaviest = _heaviest_link(q, dimensions - depth, limit)
         if heaviest < 1 or nodes < 0.1:
@@ -106,7 +128,7 @@ def chains_estimate(q: int, length: int, k: int, dimensions: int, limit: int, pi
         each_set = set_work(q, k, limbs)
         _, work = ideal_sets(k, length, heaviest, known, each_set)
         if depth == 0:
-            work = min(work, each_set + known[min(int(pivot_share * heaviest), len(known) - 1)])
+            work = min(work, each_set + known[min(int(pivot_share * first), len(known) - 1)])
         total += nodes * (work + _NODE_WORK)
         log_words = math.lgamma(length + 1) - math.lgamma(heaviest + 1) - math.lgamma(length - heaviest + 1)
         log_words += (heaviest - 1) * math.log(q - 1) - (length - k) * math.log(q)

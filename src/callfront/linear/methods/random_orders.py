@@ -3,7 +3,8 @@
 A witness is an order of sources, whose prefixes resolve more and more. In the coordinates of a basis of sources, a
 source's syndrome shows which basis sources it *needs* before it resolves anything. Each round swaps a few sources
 into the basis and then builds two orders greedily. The upward one always takes the source with the fewest new needs.
-The downward one is built from its end, by dropping the basis source that the fewest others need.
+The downward one is built from its end, by dropping the basis source that the fewest others need. A long slice tries
+many bases before each drop, which is information-set decoding for the lightest word of the syndromes' code.
 """
 
 import numpy as np
@@ -29,7 +30,9 @@ from callfront.linear.vectors import (
 )
 
 _MOST_ORDERS = 8
+_SHORT_SLICE = 2_000_000  # Cycles. Up to so many, many quick rounds find more than one thorough round.
 _TAKEN = 1 << 30  # Added to the needs of a source that is already in the order, so that it is never chosen.
+_PASSES_PER_TRY = 8  # For each coordinate, the passes over the syndromes that one more basis at every drop takes.
 _LONGEST_STEP = 3e8  # Cycles of one part of a round, which cannot be interrupted.
 
 
@@ -57,22 +60,25 @@ def random_orders(
     costs, vector, spanned = np.empty(len(to_beat), np.int64), np.empty(limbs, np.uint64), np.empty(limbs, np.uint64)
     orders, found, work = np.empty((_MOST_ORDERS, h + len(to_beat)), np.int64), 0, 0
     pass_work = 30 + n * limbs // 2 if F is None else 5 * n * limbs
-    swaps = h
+    syndromes, best = scratch[:syndrome_limbs], np.empty((syndrome_limbs, n), sources.dtype)
+    swaps, try_work = h, _PASSES_PER_TRY * h * pass_work * syndrome_limbs // limbs + 1
+    tries = work_limit // (2 * try_work) if work_limit > _SHORT_SLICE else 0
     if h * pass_work > _LONGEST_STEP:  # A wholly new basis would take too long, so change that of the echelon form.
         _echelon_basis(F, block, syndrome_limbs, basis, vector)
         swaps = int(_LONGEST_STEP / pass_work)
     while True:
         for swap in range(swaps):
-            state = state * U(6364136223846793005) + U(1442695040888963407)
+            state = _next_random(state)
             coordinate = swap if swaps == h else np.int64((state >> U(16)) % U(h))
-            basis[coordinate] = _swap_in(F, block, coordinate, np.int64(state >> U(40)) % n, vector)
+            basis[coordinate] = _swap_in(F, block, n, coordinate, np.int64(state >> U(40)) % n, vector)
         work += swaps * pass_work
         swaps = min(h, 3)
         both_ways = len(to_beat) > 1 and h * h * h < _LONGEST_STEP
         for downward in range(2 if both_ways else 1):
             if downward:
-                count = _order_downward(F, block, basis, order, counters)
-                work += 4 * h * n
+                copy(block, zero, n, syndromes)
+                count = _order_downward(F, syndromes, h, tries, state, order, counters, best, vector)
+                work += 4 * h * n + tries * try_work
             else:
                 count = _order_upward(
                     F, block, syndrome_limbs, all_words_count, basis, to_beat, order, scratch, counters, spanned, vector
@@ -107,21 +113,27 @@ def _echelon_basis(F: Tables, block: Array, syndrome_limbs: int, basis: Array, v
         if size == 1:
             basis[last * per_limb(F) + first_bit(F, U(block[last, j]))] = j
     for coordinate in range(len(basis)):
-        basis[coordinate] = _swap_in(F, block, coordinate, basis[coordinate], vector)
+        basis[coordinate] = _swap_in(F, block, block.shape[1], coordinate, basis[coordinate], vector)
 
 
 @lean
-def _swap_in(F: Tables, block: Array, coordinate: int, start: int, vector: Array) -> int:
-    """Change coordinates so that the next source from `start` that has this one becomes its unit vector."""
+def _next_random(state: int) -> int:
+    """One step of Knuth's linear congruential generator, whose high bits are the ones to use."""
+    return state * U(6364136223846793005) + U(1442695040888963407)
+
+
+@lean
+def _swap_in(F: Tables, block: Array, count: int, coordinate: int, start: int, vector: Array) -> int:
+    """Among the first `count` sources, make the next from `start` that has this coordinate its unit vector."""
     limb, bit = divmod(coordinate, per_limb(F))
     j = start
     while not entry(F, U(block[limb, j]), bit):
-        j = j + 1 if j + 1 < block.shape[1] else 0
+        j = j + 1 if j + 1 < count else 0
     scale = inverse(F, entry(F, U(block[limb, j]), bit))
     for i in range(len(block)):
         unit = U(1) << U(bit) if i == limb else U(0)
         vector[i] = times(F, scale, plus(F, unit, negative(F, U(block[i, j]))))
-    add_multiples(F, block, np.int64(0), block.shape[1], vector, limb, bit)
+    add_multiples(F, block, np.int64(0), count, vector, limb, bit)
     return j
 
 
@@ -179,32 +191,55 @@ def _order_upward(
 
 
 @lean
-def _order_downward(F: Tables, block: Array, basis: Array, order: Array, counters: Array) -> int:
-    """Order all sources, last those that need the basis source given up first."""
-    n, left = block.shape[1], len(basis)
-    coordinates = counters[0]
+def _order_downward(
+    F: Tables, block: Array, h: int, tries: int, state: int, order: Array, counters: Array, best: Array, vector: Array
+) -> int:
+    """Order all sources, last those that need the basis source given up first. It overwrites `block`.
+
+    `block` holds only the syndromes, and `best` is room for a copy of it.
+    """
+    n, zero, coordinates = block.shape[1], np.int64(0), counters[0]
     for j in range(n):
         order[j] = j
-    for i in range(left):
+    for i in range(h):
         coordinates[i] = i
     alive = n
-    while left:
-        best, fewest = 0, n + 1
-        for i in range(left):
-            limb, bit = divmod(coordinates[i], per_limb(F))
-            users = 0
-            for j in range(alive):
-                users += entry(F, U(block[limb, order[j]]), bit) != 0
-            if users < fewest:
-                best, fewest = i, users
-        limb, bit = divmod(coordinates[best], per_limb(F))
+    for left in range(h, 0, -1):
+        place, fewest = _least_needed(F, block, alive, coordinates, left)
+        if tries:
+            copy(block, zero, alive, best)
+            for _ in range(tries):
+                state = _next_random(state)
+                coordinate = coordinates[np.int64((state >> U(16)) % U(left))]
+                _swap_in(F, block, alive, coordinate, np.int64(state >> U(40)) % alive, vector)
+                tried, users = _least_needed(F, block, alive, coordinates, left)
+                if users < fewest:
+                    place, fewest = tried, users
+                    copy(block, zero, alive, best)
+            copy(best, zero, alive, block)
+        limb, bit = divmod(coordinates[place], per_limb(F))
         for j in range(alive - 1, -1, -1):
-            if entry(F, U(block[limb, order[j]]), bit):
+            if entry(F, U(block[limb, j]), bit):
                 alive -= 1
                 order[j], order[alive] = order[alive], order[j]
-        left -= 1
-        coordinates[best] = coordinates[left]
+                for i in range(len(block)):
+                    block[i, j] = block[i, alive]
+        coordinates[place] = coordinates[left - 1]
     return n
+
+
+@lean
+def _least_needed(F: Tables, block: Array, alive: int, coordinates: Array, count: int) -> tuple[int, int]:
+    """Which of the first `count` coordinates the fewest of the first `alive` sources have, and how many have it."""
+    place, fewest = 0, alive + 1
+    for i in range(count):
+        limb, bit = divmod(coordinates[i], per_limb(F))
+        users = 0
+        for j in range(U(alive)):
+            users += entry(F, U(block[limb, j]), bit) != 0
+        if users < fewest:
+            place, fewest = i, users
+    return place, fewest
 
 
 @lean

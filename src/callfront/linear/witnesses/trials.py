@@ -1,6 +1,15 @@
 """One trial of the search: choose a subgroup and a first region at random, and descend to a light word from there.
 
 Each kind of trial wins on some family of codes, and none can be judged before it succeeds, so their mix is fixed.
+
+What a trial can find depends on where it starts:
+
+- all columns: words of dense codes, and of codes whose checks are so wide that a small region touches most of them;
+- a random column: words that lie in a small part of the Tanner graph;
+- a few neighbouring orbits of a larger subgroup: words within a few blocks of a quasi-cyclic code;
+- a listed word, or a part of it: lighter words near it, such as its sums with stabilizers;
+- the sum of two listed words, one moved by a symmetry so that much cancels: words that no small change of either would
+  reach.
 """
 
 from typing import NamedTuple
