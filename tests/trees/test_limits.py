@@ -14,7 +14,7 @@ from callfront.tables.evaluation.flow import flow_of
 from callfront.tables.plan import planning
 from callfront.tables.reduction import group_rows, undominated
 from callfront.tables.stopping import SetupMeter
-from callfront.tables.trees import growth, solver
+from callfront.tables.trees import growth, solver, threaded
 from callfront.tables.trees import planner as tree_planner
 from callfront.tables.trees.space import NEXT_RUN
 
@@ -82,6 +82,37 @@ def test_a_stop_at_any_step_leaves_sound_bounds(outcome, budget, stop_at):
             assert all(cell in (None, pytest.approx(right)) for cell, right in zip(row, proved, strict=True))
         assert result.held_out in (None, best.held_out)
     assert "bounded" in statuses
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_two_answers_get_an_upper_bound_before_the_search_ends(weighted, stop_at, monkeypatch):
+    rng = np.random.default_rng(5)
+    sources = {f"s{column}": rng.random(300) < 0.5 for column in range(30)}
+    task = cf.Task(answers=rng.integers(0, 2, 300), sources=sources, prior=rng.random(300) + 0.1 if weighted else None)
+    best = cf.plan(task, calls=4, threads=1).success
+    monkeypatch.setattr(tree_planner.Deepening, "forecast", lambda _: np.inf)
+    monkeypatch.setattr(threaded, "_LONGEST_SLICE", 0)
+    for module in (solver, threaded):
+        monkeypatch.setattr(module, "STEP", 2**14)
+    stop_at(None)
+    assert cf.plan(task, calls=4, threads=1, time_limit=1000).success == pytest.approx(best)
+    steps, uppers = stop_at(None), set()
+    for limit in range(0, steps, steps // 12):
+        stop_at(limit)
+        result = cf.plan(task, calls=4, threads=1, time_limit=1000)
+        assert result.lower - 1e-12 <= best <= result.upper + 1e-12
+        uppers.add(result.upper)
+    assert len({upper for upper in uppers if best + 1e-9 < upper < 1 - 1e-9}) >= 2
+
+
+def test_a_search_that_ends_at_its_own_deadline_is_unfinished(monkeypatch):
+    monkeypatch.setattr(solver, "STEP", 1)
+    planner = tree_planner.TreePlanner(
+        mixed_task("answers"), cf.plan(mixed_task("answers"), calls=3).budget, None, 2**25, Driver(threads=1)
+    )
+    planner.solver.set_caps(0, None)
+    assert not planner.solver.solve(0, 3, until=0).finished
+    assert planner.solver.solve(0, 3).finished and planner.driver.stopped is None
 
 
 @pytest.mark.parametrize("outcome", ["answers", "accept", "passes"])

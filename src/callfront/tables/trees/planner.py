@@ -1,7 +1,7 @@
 """Plans that may make calls, for every form of budget (*Verification with Transfer*, equation 8)."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from callfront.core.budget import Budget
 from callfront.policies.tree import TreePolicy
@@ -17,6 +17,9 @@ from callfront.tables.trees.space import LEAF, Answer
 from callfront.tables.trees.tree import Tree, as_policy
 
 _GROWTH = 30  # One more call makes a search up to about this many times longer.
+_FIRST_TARGET = 64  # The first search for an upper bound tries to rule out one part in so many of the gap.
+_TARGET_GROWTH = 4  # Each later one tries for so many times as much.
+_BOUND_SHARE = 2 / 3  # Of the time that is left. The rest goes to finding a better plan.
 _MOST_RELAXED = 2**26  # Responses × list size × lanes: past this, a bound from longer lists is too slow.
 
 
@@ -30,7 +33,13 @@ class Deepening:
     calls: int  # The fewest that give `best`.
     cut_short: Answer | None = None  # What the search that a stop ended had found.
     complete: bool = False  # Whether more calls, up to the cap, are known to gain nothing.
-    upper: float = math.inf  # An upper bound from searches with fewer calls and longer lists.
+    upper: float = math.inf  # An upper bound from searches with longer lists, or with a high cutoff.
+    seconds: list[float] = field(default_factory=list)  # What the search for each entry of `values` took.
+
+    def forecast(self) -> float:
+        """The seconds that the next search will take, if it grows as the last one did."""
+        before, last = self.seconds[-2:]
+        return last * min(_GROWTH, last / before) if before else last
 
 
 class TreePlanner:
@@ -138,6 +147,33 @@ class TreePlanner:
             found.upper = min(found.upper, solver.solve(0, calls, work_limit=work_limit).upper + self.layout.rounding)
             solver.set_caps(caps.verifications, caps.total)
 
+    def _bound_from_above(self, found: Deepening) -> Answer | None:
+        """Tighten `found.upper` by searches with ever lower cutoffs. Returns the optimum if one of them finds it.
+
+        Nearly every branch fails a high cutoff at once, so the first of these is 10 or more times as quick as the
+        exact search. With two answers nothing else gives a bound: on a parity, all plans with fewer calls are useless.
+        """
+        solver, driver = self.solver, self.driver
+        until = driver.elapsed + _BOUND_SHARE * driver.remaining
+        top = int(min(solver.highest, found.upper))
+        gap = top - found.best.value
+        step = max(1, gap // _FIRST_TARGET)
+        while step < gap:
+            answer = solver.solve(0, found.caps.calls, top - step, until=until)
+            if not answer.finished:
+                break
+            if answer.value > top - step:
+                return answer
+            found.upper, step = min(found.upper, answer.upper + self.layout.rounding), step * _TARGET_GROWTH
+        return None
+
+    def _will_run_out(self, found: Deepening) -> bool:
+        """Whether the search at the cap looks too long for the time left, and has no checkpoint or workers."""
+        driver = self.driver
+        if driver.clustered or driver.saving or len(found.values) != found.caps.calls or found.caps.calls < 3:
+            return False
+        return found.forecast() > driver.remaining
+
     def _binding(self, caps: Caps) -> Caps:
         """`caps` without what cannot bind, so that equal searches have equal keys."""
         return Caps(
@@ -172,13 +208,16 @@ class TreePlanner:
                 found.cut_short = Answer(0, LEAF, solver.highest, False)
                 break
             cutoff = found.best.value + self.layout.rounding // 16 if found.best.value >= 0 else least - 1
-            answer = solver.solve(0, calls, cutoff)
+            began = self.driver.elapsed
+            answer = self._bound_from_above(found) if goal is None and self._will_run_out(found) else None
+            answer = answer or solver.solve(0, calls, cutoff)
             if not answer.finished:
                 found.cut_short = answer
                 break
             if answer.value > cutoff:
                 found.best, found.calls = answer, calls
             found.values.append(found.best.value)
+            found.seconds.append(self.driver.elapsed - began)
         found.complete = found.cut_short is None and pause is None
         return found
 

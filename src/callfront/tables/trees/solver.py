@@ -1,5 +1,6 @@
 """Drive the search kernel: a workspace for each thread, one memo, and slices under the driver."""
 
+import math
 import weakref
 from collections.abc import Callable
 from functools import cached_property, partial
@@ -72,8 +73,13 @@ class Solver:
         """Make `branch` of the node at `level` the next level's node; False if no row can take it."""
         return bool(descend(self.space, level, branch))
 
-    def solve(self, level: int, depth: int, cutoff: int = -1, work_limit: int | None = None) -> Answer:
-        """The node's value with `depth` more calls, if over `cutoff`. A `work_limit` replaces the driver."""
+    def solve(
+        self, level: int, depth: int, cutoff: int = -1, work_limit: int | None = None, until: float = math.inf
+    ) -> Answer:
+        """The node's value with `depth` more calls, if over `cutoff`. A `work_limit` replaces the driver.
+
+        A search on this machine's threads also ends, unfinished, once `until` seconds have elapsed on the driver.
+        """
         space = self.space
         space.root_queue[slots.CLAIMED], space.root_queue[slots.SHARED_CUTOFF] = 0, -1
         begin(space, level, depth, cutoff)
@@ -97,7 +103,7 @@ class Solver:
             and space.frames[level * FRAME_SIZE + slots.TEST_COUNT]
         ):
             return self._distribute(level, depth, cutoff, outcome)
-        search = ThreadedSearch(self, level, depth, cutoff, outcome)
+        search = ThreadedSearch(self, level, depth, cutoff, outcome, until)
         return search.answer(work_limit is None and self.driver.run(search))
 
     def list_size(self, level: int) -> int:

@@ -24,8 +24,8 @@ class ThreadedSearch:
     Slices are timed rather than counted, which keeps threads evenly loaded; the answer cannot depend on it.
     """
 
-    def __init__(self, solver: "Solver", level: int, depth: int, cutoff: int, outcome: int) -> None:
-        self._solver, self._level, self._depth, self._cutoff = solver, level, depth, cutoff
+    def __init__(self, solver: "Solver", level: int, depth: int, cutoff: int, outcome: int, until: float) -> None:
+        self._solver, self._level, self._depth, self._cutoff, self._until = solver, level, depth, cutoff, until
         self._locks = {solver.space: threading.Lock()}  # One for each space that takes part.
         self._waiting = deque([(solver.space, outcome)])
         # Rounding under noise depends on the order of work, so one thread does it all.
@@ -34,6 +34,8 @@ class ThreadedSearch:
 
     def split(self) -> tuple[Workspace, float] | None:
         solver, main = self._solver, self._solver.space
+        if solver.driver.elapsed >= self._until:
+            return None
         if not self._waiting and len(self._locks) < self._threads and self._tests_left():
             space = solver.thread_space(len(self._locks) - 1)
             space.state[:] = main.state
@@ -79,6 +81,7 @@ class ThreadedSearch:
         for lock in self._locks.values():
             with lock:  # The driver does not wait for the slices that were running when it stopped.
                 pass
+        finished = finished and not self._waiting
         opened = [space for space in self._locks if self._frame(space)[slots.STAGE] != FRESH]
         if not opened:
             return Answer(0, LEAF, self._solver.highest, False)
