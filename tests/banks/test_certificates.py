@@ -104,7 +104,8 @@ def test_a_tampered_plan_is_invalid(budget, change, reason):
 
 def test_a_certificate_about_another_bank_is_invalid():
     certificate = cf.profile(BANK, certificate=True).certificate
-    assert "another problem" in cf.check(certificate, cf.generate("coded")).reason
+    assert cf.check(certificate, cf.generate("coded")).reason.endswith("given: they differ in 'target', 'sources'")
+    assert cf.check(certificate, cf.generate("zipf")).reason.endswith("given: they are of different kinds")
 
 
 @pytest.mark.parametrize("family", ["independent", "clustered"])

@@ -68,7 +68,7 @@ def test_a_bank_with_its_sources_in_another_order_is_another_problem():
     certificate = kept("bank-plan")
     target, sources = (certificate["problem"][key] for key in ("target", "sources"))
     assert cf.check(certificate, cf.Bank(target, sources)).valid
-    assert "another problem" in cf.check(certificate, cf.Bank(target, dict(reversed(sources.items())))).reason
+    assert "different order" in cf.check(certificate, cf.Bank(target, dict(reversed(sources.items())))).reason
 
 
 def test_a_plain_matrix_is_told_its_role_and_field():

@@ -43,8 +43,8 @@ class BankPlan(PolicyResult):
     verifications: int
     total: int
     sources: tuple[int, ...]  # Indices from 0; the policy holds their names.
-    resolved: int  # The calls that buy a target dimension each.
-    nuisance_calls: int  # The calls that pay for nuisance (Corollary 11).
+    resolved: int  # The target dimensions that the calls determine.
+    nuisance_calls: int  # The further calls, which cancel the nuisance (Corollary 11).
     target_rank: int | None  # These two are None if a stop came before the bank was even row reduced.
     nuisance: int | None
     budget: Budget

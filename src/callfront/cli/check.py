@@ -51,7 +51,7 @@ def command(
 
 def _problem(kind: Any, paths: list[Path], pairs: int | None, reading: Reading) -> Any:
     """The problem as the verb that writes this kind of certificate reads it."""
-    from callfront.api.check import CODE_KINDS
+    from callfront.api.stated_problem import CODE_KINDS
 
     oracle, code = kind in ("schedule", "policy_bound"), kind in CODE_KINDS
     if not paths:

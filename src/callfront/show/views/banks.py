@@ -162,10 +162,12 @@ def _steps(result: "BankPlan", candidates: int) -> list[str]:
     lines = ["Call no source."]
     if result.calls:
         target = counted(result.target_rank or 0, "target bit" if policy.field.size == 2 else "target symbol")
+        masks = ""
+        if result.nuisance_calls:
+            masks = f"; it takes {counted(result.nuisance_calls, 'extra call')} to cancel the masks that they carry"
         lines = [
             f"Call {counted(result.calls, 'source')}{numbering(policy.sources)}: {listed(policy.sources, None)}",
-            f"That is {result.resolved} to resolve {result.resolved} of {target}, "
-            f"and {result.nuisance_calls} to pay for nuisance.",
+            f"Their replies determine {result.resolved} of {target}{masks}.",
         ]
     left = f"{counted(candidates, 'candidate')} left"
     if result.verifications:

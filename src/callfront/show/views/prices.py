@@ -64,7 +64,9 @@ def _sentences(result: "Price") -> list[str]:
     """The headline, which has the held-out figures if there are any, and the sentences under it."""
 
     def cost(amount: object) -> str:
-        return f"{amount} expected calls" if _counts_calls(result) else f"an expected cost of {amount}"
+        if not _counts_calls(result):
+            return f"an expected cost of {amount}"
+        return "1 expected call" if amount == "1" else f"{amount} expected calls"
 
     goal = number(result.success)
     if result.budget is not None:
