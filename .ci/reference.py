@@ -4,6 +4,7 @@ import ast
 import inspect
 import re
 import sys
+from collections import Counter
 from dataclasses import fields, is_dataclass
 from fractions import Fraction
 from pathlib import Path
@@ -146,8 +147,26 @@ def row(parameter):
     return "| `{}` | {} |".format(typed.replace("|", "` or `"), meaning.strip())
 
 
-def table(parameters):
-    return "\n".join(["| Argument or option | Meaning |", "|---|---|", *filter(None, map(row, parameters))])
+def rows(parameters):
+    return list(filter(None, map(row, parameters)))
+
+
+def table(lines):
+    return "\n".join(["| Argument or option | Meaning |", "|---|---|", *lines])
+
+
+def common_rows():
+    """The lines of the options that mean the same in three verbs or more; for each flag, its commonest meaning."""
+    counts = Counter(line for verb in VERBS.values() for line in rows(parameters_of(verb, SHARED)))
+    by_flag = {}
+    for line, count in counts.most_common():
+        if count > 2 and line.startswith("| `--"):
+            by_flag.setdefault(flag_in(line), line)
+    return sorted(by_flag.values())
+
+
+def flag_in(line):
+    return re.search(r"--[\w-]+", line)[0]
 
 
 def call(name, function):
@@ -185,17 +204,25 @@ def description(command):
     return [prose, *(f"```text{text[1:]}\n```" for text in paragraphs if text.startswith("\b"))]
 
 
-def verb_section(verb, shared):
+def verb_section(verb, shared, common):
     command = command_of(verb)
     kinds = [one.annotation for one in inspect.signature(command).parameters.values()]
     groups = [
         group for kind in kinds if is_dataclass(kind) and kind.__name__ in SHARED for group in kind.__mro__[-2::-1]
     ]
     shared.update(dict.fromkeys(groups))
-    parts = [f"## {verb.name}", *description(command), table(parameters_of(verb, SHARED))]
+    lines = rows(parameters_of(verb, SHARED))
+    parts = [f"## {verb.name}", *description(command), table(line for line in lines if line not in common)]
+    if verb.name == "generate":
+        parts[1:] = ["[Example problems](generate.md) has its families and their options."]
     facts = [f"Example: {', then '.join(f'`callfront {line}`' for line in verb.example.splitlines())}."]
+    also = []
+    if flags_in_common := [f"`{flag_in(line)}`" for line in lines if line in common]:
+        also.append(f"the [common options](#common-options) {', '.join(flags_in_common)}")
     if titles := [SHARED[group.__name__][0] for group in groups]:
-        facts.append(f"Also the options for {', '.join(f'[{title}](#{title}-options)' for title in titles)}.")
+        also.append(f"the options for {', '.join(f'[{title}](#{title}-options)' for title in titles)}")
+    if also:
+        facts.append(f"Also {'; and '.join(also)}.")
     signature = call(f"{'policy' if verb.function is None else 'cf'}.{verb.python_name}", functions(verb)[0])
     own = [DIFFERENCES[key] for key, _ in differences(verb) if ":" in key]
     facts += [" ".join([f"In Python: {signature}.", *own]), *result_fields(verb)]
@@ -203,13 +230,14 @@ def verb_section(verb, shared):
 
 
 def text():
-    shared = {}
+    shared, common = {}, common_rows()
     opening = OPENING + "\n".join(f"- {sentence}" for key, sentence in DIFFERENCES.items() if ":" not in key)
-    parts = [opening, *(part for verb in VERBS.values() for part in verb_section(verb, shared))]
+    parts = [opening, *(part for verb in VERBS.values() for part in verb_section(verb, shared, common))]
+    parts += ["## Common options", table(common)]
     for group in shared:
         title, in_python = SHARED[group.__name__]
         own = [one for one in inspect.signature(group).parameters.values() if one.name in group.__annotations__]
-        parts += filter(None, [f"## {title.capitalize()} options", table(own), in_python])
+        parts += filter(None, [f"## {title.capitalize()} options", table(rows(own)), in_python])
     lines = []
     for name in cf.__all__:
         if name.replace("_", "-") not in VERBS:

@@ -4,7 +4,6 @@ import re
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
@@ -12,14 +11,11 @@ import callfront as cf
 from callfront.paper.catalogue import ITEMS, named
 
 NAMES = [item.name for item in ITEMS]
-PAGE = Path(__file__).parents[2] / "docs" / "reproduce.md"
 
 
-def test_the_page_maps_every_item_to_its_command():
-    rows = re.findall(
-        r"^\| (.+?) \| `callfront reproduce (\S+)( --neural)?` \|$", PAGE.read_text("utf-8"), re.MULTILINE
-    )
-    assert [(title, name, bool(flag)) for title, name, flag in rows] == [(i.title, i.name, i.neural) for i in ITEMS]
+def test_the_list_has_every_item_with_its_title(command):
+    rows = re.findall(r"^(\S+) {2,}(.+?) +(yes|no)$", command("reproduce", "--list").out, re.MULTILINE)
+    assert [(name, title, flag == "yes") for name, title, flag in rows] == [(i.name, i.title, i.neural) for i in ITEMS]
 
 
 def test_everything_numbered_in_the_paper_is_an_item(shared):

@@ -1,4 +1,8 @@
-"""What a number of uniform examples says about a fitted bank (*Verification with Transfer*, Appendix O)."""
+"""What a number of uniform examples says about a fitted bank (*Verification with Transfer*, Appendix O).
+
+A random m × (r + d) matrix has rank r with a chance of about 2^(−d(m − r)), which gives the odds that d dimensions were
+missed. So `certainty` agrees with equation 33 once a few examples are spare, and is far lower when none is.
+"""
 
 import math
 from collections.abc import Sequence

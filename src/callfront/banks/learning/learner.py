@@ -2,6 +2,13 @@
 
 There are three choices: the span learner or the likelihood learner; linear sources or sources with offsets; and
 repeated measurements that err independently or together.
+
+To fit offsets, the examples get one more target bit, which is always 1 and whose coefficients are the offsets. The
+likelihood search is repeated with that bit if the first fit has a nearly constant hidden column or an unexplained
+source, or if it found no bank. Of the offsets that give the same bank, those with the fewest inverted sources are kept.
+
+If a fit that takes repeated measurements as independent leaves signs of shared errors, their majorities are fitted too,
+and the likelier fit is kept.
 """
 
 import math

@@ -1,4 +1,12 @@
-"""Test whether examples fill their span as exact, uniform ones would, and estimate what it misses if not."""
+"""Test whether examples fill their span as exact, uniform ones would, and estimate what it misses if not.
+
+In a basis drawn from among the examples, the others should have fair coins for coordinates. They are *uneven* where
+chance gives so few ones less than once in 1,000 times, or, with `noise=0` and three examples to spare, where a few
+labels of one source open a dimension. The coverage is then multiplied by the share of examples that lie in the span of
+the rest (Good, 1953). With `noise=0` and however few examples to spare, it is otherwise multiplied by the share without
+such a label, and a p-value under 0.02 already lowers it. The test takes up to 256 examples more than the rank, and is
+skipped if the span was soon complete and then held for 512 more.
+"""
 
 import math
 from typing import NamedTuple

@@ -1,8 +1,20 @@
 """What verifying before the last calls saves at zero error: a lower bound, and schemes that usually meet it.
 
-Let t dimensions take b_t calls and leave L_t candidates. No policy with n verifications that never errs makes fewer
-expected calls than the lower convex hull of the points (L_t, b_t), read at n + 1. The manual's page on banks has the
-proof. A scheme meets the bound if the sets at the two ends of that edge can be chosen one inside the other.
+Let t dimensions take at least b_t calls and leave L_t = q^(k−t) candidates, and let N = n + 1. Let Z be the lower
+convex hull of the points (L_t, b_t), read at N. Then no policy lies below the hull of the source-first points and the
+point of success 1 at Z calls. A scheme meets Z if the sets at the two ends of that edge can be chosen one inside the
+other.
+
+Proof. Fix a rate λ ≥ 0, and let g be the most of λ · success − calls over those points. Let −β be the slope of the
+first hull at N, T the first t with L_t ≤ N, and α = max(g − βN, −b_T). Follow a policy as if every verdict were a
+rejection, and count its output as a try. With j tries left and a share y of the L_t candidates untried, put
+
+    F = (g + b_t) j / N + max(0, α + b_t) (y − j / N).
+
+F starts at g. It is never negative, since y ≥ j / N while L_t ≥ N, and afterwards α + b_t ≥ 0 and α ≤ g. A try gains
+at most λ / L_t, and lowers F by at least its gain. A call keeps the mean of y, and raises the mean of F by at most y
+times the rise in b_t, which the runs that are still going have to pay. So λ · success − calls ≤ g. If there is no T,
+drop Z and the second term of F.
 """
 
 from collections.abc import Iterator, Sequence

@@ -117,7 +117,7 @@ def _echelon_basis(F: Tables, block: Array, syndrome_limbs: int, basis: Array, v
 
 
 @lean
-def _next_random(state: int) -> int:
+def _next_random(state: np.uint64) -> np.uint64:
     """One step of Knuth's linear congruential generator, whose high bits are the ones to use."""
     return state * U(6364136223846793005) + U(1442695040888963407)
 
@@ -192,7 +192,15 @@ def _order_upward(
 
 @lean
 def _order_downward(
-    F: Tables, block: Array, h: int, tries: int, state: int, order: Array, counters: Array, best: Array, vector: Array
+    F: Tables,
+    block: Array,
+    h: int,
+    tries: int,
+    state: np.uint64,
+    order: Array,
+    counters: Array,
+    best: Array,
+    vector: Array,
 ) -> int:
     """Order all sources, last those that need the basis source given up first. It overwrites `block`.
 

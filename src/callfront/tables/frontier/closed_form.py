@@ -1,7 +1,18 @@
-"""The frontier where each world accepts one response. docs/frontier.md proves the formula.
+"""The frontier where each world accepts one response, in closed form. It takes one sort.
 
-With the masses q clipped to [lo, hi], R = −Σ q log clip(q) + s log hi + (1 − s) log lo. The clip takes
-equal amounts off the top and on to the bottom, and a list includes answer i with chance (clip − lo) / (hi − lo).
+Let l = n + 1 and s > V_n, and let c_i be the mass q_i clipped to [lo, hi]. Choose hi so that Σ min(q_i, hi) is
+1 − s + l · hi, and lo so that the a_i = (c_i − lo) / (hi − lo) sum to l. Then, with 0 log 0 = 0,
+
+    R_n = s log hi + (1 − s) log lo − Σ q_i log c_i.
+
+Upper bound. The a_i lie in [0, 1] and sum to l, so systematic sampling gives a law on lists that includes answer i
+with chance a_i. With the miss factor ε = lo / hi we have Z_i = c_i / hi, and the channel succeeds with chance
+Σ q_i a_i / Z_i = Σ_{q_i > hi} (q_i − hi) + l · hi = s. Its cost is the formula.
+
+Lower bound. Take r_i = q_i / (c_i T), with T the normaliser. The ratio q_i / c_i is above 1 where a_i = 1, equal to 1
+where 0 < a_i < 1, and below 1 where a_i = 0. So every list of the law is a heaviest one, and
+V_n(r) = Σ a_i r_i = s / (hi · T). In the same way 1 − V_n(r) = (1 − s) / (lo · T) if s < 1. Putting these and
+D(q ‖ r) = Σ q_i log c_i + log T into equation (5) of *Verification with Transfer* gives the formula again.
 """
 
 import math

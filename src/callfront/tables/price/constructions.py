@@ -1,4 +1,9 @@
-"""Designed sources for large tasks: the lists of Theorem 4(ii) and Proposition 5, and greedy ones beside them."""
+"""Designed sources for large tasks: the lists of Theorem 4(ii) and Proposition 5, and greedy ones beside them.
+
+For unique answers the lists are blocks of answers in order of mass. Otherwise they are greedy, or the ideal channel's
+lists in random orders (sorted by exponential variables), until one order is within Proposition 5's bound. An
+interleaved code may also verify some responses first. The price is the hull of all of these.
+"""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
