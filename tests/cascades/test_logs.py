@@ -62,9 +62,9 @@ def test_a_faulty_log_names_its_fault(given, words):
 @pytest.mark.parametrize(
     ("job", "words"),
     [
-        (lambda task: cf.frontier(task), "luck"),
-        (lambda task: cf.converse(task), "luck"),
-        (lambda task: cf.price(task, designed=True), "luck"),
+        (lambda task: cf.frontier(task), "foresee"),
+        (lambda task: cf.converse(task), "foresee"),
+        (lambda task: cf.price(task, designed=True), "foresee"),
         (lambda task: cf.source_first(task, listing("ab")), "no pass counts"),
         (lambda task: cf.audit(task, listing("ab"), verifications=1), "no pass counts"),
         (lambda task: task.covered_by([0]), "no pass counts"),
@@ -265,4 +265,4 @@ def test_the_commands_add_held_out_figures_unasked(command, tmp_path, monkeypatc
     assert "Expected cost: 5." in command("audit", log, policy).out
     assert "Held out" not in command("price", log, "--calls", 1, "--folds", 0).out
     assert "a simpler plan, with 0 calls" in command("plan", log, "--calls", 3, "--verifications", 1).out
-    assert command("frontier", log).refused("luck")
+    assert command("frontier", log).refused("foresee")

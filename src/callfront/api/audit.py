@@ -74,7 +74,7 @@ def audit(
     if verifications is not None or reference is not None:
         table.task.refuse_counts(
             "the slack, which verifications and reference are for,",
-            "it would count the information in each draw's luck",
+            "it assumes a source that can foresee which draws pass",
         )
     cap = None if verifications is None else count("verifications", verifications)
     reweighted = (under_reference(table.task, reference) or table.task) if slack else None

@@ -91,7 +91,8 @@ def read_document(given: Any) -> dict[str, Any]:
 
 def certificate_in(document: Any) -> dict[str, Any]:
     # The outer claim comes first: a true certificate tucked inside a false one must not vouch for it.
-    for part in (document, document.get("certificate")) if isinstance(document, dict) else ():
-        if isinstance(part, dict) and (part.keys() & {"claim", "proof"} or part.get("format") == _FORMAT):
-            return part
+    if isinstance(document, dict):
+        for part in (document, document.get("certificate")):
+            if isinstance(part, dict) and (part.keys() & {"claim", "proof"} or part.get("format") == _FORMAT):
+                return part
     raise InputError("this is no certificate; ask for one with certificate=True or --certificate FILE")

@@ -38,7 +38,7 @@ def converse(
     (0.9, 0.152, 0.469)
     """
     task = tabled(task, "converse").task
-    task.refuse_counts("converse", "its bounds would count the information in each draw's luck")
+    task.refuse_counts("converse", "its bounds assume a source that can foresee which draws pass")
     cap, target = count("verifications", verifications), reachable_success(task, success)
     refuse_past_cutoff("converse", task, cap > 0, False)
     with Driver(time_limit, threads) as driver:

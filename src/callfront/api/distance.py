@@ -72,7 +72,10 @@ def distance(
         try:
             driver.spread(executor, checkpoint, "distance", checkpoint and code.identity(), **question)
         except InputError as refusal:
-            if code.as_dense is None or "checkpoint of another problem" not in str(refusal):
+            from callfront.search.checkpoint import ANOTHER_PROBLEM
+
+            # A stored checkpoint may hold these sparse matrices as dense ones, and then goes on with that search.
+            if code.as_dense is None or ANOTHER_PROBLEM not in str(refusal):
                 raise
             code = code.as_dense()
             driver.spread(executor, checkpoint, "distance", code.identity(), **question)

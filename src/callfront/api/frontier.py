@@ -112,7 +112,7 @@ def _check_task(task: Any) -> None:
     if not isinstance(task, Task | Bank):
         raise wrong_type("frontier", task, "a Task or a Bank")
     if isinstance(task, Task):
-        task.refuse_counts("frontier", "it would price knowing each draw's luck, which no source can tell")
+        task.refuse_counts("frontier", "its ideal source could foresee which draws pass")
     if task.noisy_verifier:
         raise InputError("the frontier holds for an exact verifier only; set false_accept and false_reject to 0")
 

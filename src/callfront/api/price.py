@@ -60,7 +60,7 @@ def price(
 
     With pass counts a policy may draw a response again. Where responses have costs, from the task or by name in
     `costs`, every draw that is reached is paid for, the unverified last one too, and calls are free by default.
-    Free calls would memorise a sample of cases, so there `calls` has a default of 1 to 4, which a note gives.
+    Free calls would memorise a sample of cases, so there `calls` has a default of 0 to 4, which a note gives.
     `budget` asks for the highest success at that expected cost. `least_leaf` is the fewest rows that a leaf may
     hold. `folds` adds `held_out` figures; `"auto"` does so for a sample of cases whose search was quick.
     `executor` distributes a given number of folds over a cluster, and `checkpoint` keeps those that are finished.

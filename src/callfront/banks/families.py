@@ -112,7 +112,8 @@ def _random_bank(target: int, nuisance: int, sources: int, size: int, seed: int,
 
 def _scrambled(rows: Array, k: int, field: Field, draws: np.random.Generator) -> Bank:
     columns, width = rows.T.copy(), rows.shape[1]
-    for _ in range(8 * width if width > 1 else 0):
-        one, other = draws.choice(width, 2, replace=False)
-        columns[one] = field.add(columns[one], columns[other])
+    if width > 1:
+        for _ in range(8 * width):
+            one, other = draws.choice(width, 2, replace=False)
+            columns[one] = field.add(columns[one], columns[other])
     return Bank(columns.T[:k], draws.permutation(columns.T[k:]), field.size)

@@ -79,8 +79,9 @@ class Cascades:
                     options.append((paid + rate * draws.mass(rows, self._multisets[larger]), []))
                     if stepping and larger < len(values):
                         options.append((paid + priced * self._costs.verification * mass, [(cell, larger)]))
-            for cost, parts in self._calls[cell] if stepping and (self._interleaved or not multiset) else ():
-                options.append((priced * cost * mass, [(part, failed) for part in parts]))
+            if stepping and (self._interleaved or not multiset):
+                for cost, parts in self._calls[cell]:
+                    options.append((priced * cost * mass, [(part, failed) for part in parts]))
             later = ([below(values[at, part], self._roundings) for part, at in states] for _, states in options)
             bounds = [sum(ends, cost) for (cost, _), ends in zip(options, later, strict=True)]
             totals: list[Number] = []
@@ -135,26 +136,28 @@ class Cascades:
             raise TooLarge
         digits = [bits_of(self._sizes >> digit & 1) for digit in range(int(self._sizes.max()).bit_length())]
         splits, one_each = [], draws.all.rows[self._order[self._firsts]]
-        for test in tests if cap != 0 else ():
-            codes = draws.replies(test, one_each)[1]
-            self._spend(len(present := np.flatnonzero(np.bincount(codes))) * (1 + atoms // 2048))
-            splits.append((test[0], [bits_of(codes == code) for code in present]))
+        if cap != 0:
+            for test in tests:
+                codes = draws.replies(test, one_each)[1]
+                self._spend(len(present := np.flatnonzero(np.bincount(codes))) * (1 + atoms // 2048))
+                splits.append((test[0], [bits_of(codes == code) for code in present]))
         self._cells: list[tuple[int, frozenset[Any], int]] = [((1 << atoms) - 1, frozenset(), 0)]
         self._calls: list[list[tuple[Number, list[int]]]] = []
         places, charge = dict[Any, int](), cache(self._costs.charge)
         for members, fees, depth in self._cells:  # It grows as it is read.
             self._calls.append([])
             self._spend(0 if depth == cap else len(splits))
-            for name, replies in self._findings.each(splits) if depth != cap else ():
-                parts = [part for reply in replies if (part := members & reply)]
-                counts = (sum((part & ones).bit_count() << at for at, ones in enumerate(digits)) for part in parts)
-                if len(parts) < 2 or (draws.least > 1 and min(counts) < draws.least):
-                    continue
-                cost, paid = charge(name, fees)
-                children = [(part, paid, 0 if cap is None else depth + 1) for part in parts]
-                self._calls[-1].append((cost, [_place(child, places, self._cells) for child in children]))
-                if len(self._cells) > min(_MOST_SUMS // self._layers, _MOST_BITS // atoms, _MOST_STEPS // 4):
-                    raise TooLarge
+            if depth != cap:
+                for name, replies in self._findings.each(splits):
+                    parts = [part for reply in replies if (part := members & reply)]
+                    counts = (sum((part & ones).bit_count() << at for at, ones in enumerate(digits)) for part in parts)
+                    if len(parts) < 2 or (draws.least > 1 and min(counts) < draws.least):
+                        continue
+                    cost, paid = charge(name, fees)
+                    children = [(part, paid, 0 if cap is None else depth + 1) for part in parts]
+                    self._calls[-1].append((cost, [_place(child, places, self._cells) for child in children]))
+                    if len(self._cells) > min(_MOST_SUMS // self._layers, _MOST_BITS // atoms, _MOST_STEPS // 4):
+                        raise TooLarge
         self._small_first = sorted(range(len(self._cells)), key=lambda cell: self._cells[cell][0].bit_count())
 
     def _summed(self) -> Any:
@@ -162,10 +165,8 @@ class Cascades:
         draws, size = self._draws, len(self._firsts) // 8 + 1
         packed = np.frombuffer(b"".join(members.to_bytes(size, "little") for members, _, _ in self._cells), np.uint8)
         packed, atom_of = packed.reshape(-1, size), np.repeat(np.arange(len(self._sizes)), self._sizes)
-        weights, costs = (
-            draws.floats(draws.failing(())),
-            [draws.floats(draws.cost[response]) for response in self._varying],
-        )
+        weights = draws.floats(draws.failing(()))
+        costs = [draws.floats(draws.cost[response]) for response in self._varying]
         parents, responses, drawn = np.array(self._made_from).T
         ends = np.cumsum(np.bincount(list(map(len, self._multisets))))
         sums, states = np.zeros((self._layers, len(packed))), len(self._following)
@@ -181,10 +182,8 @@ class Cascades:
             for at, cost in enumerate(costs):
                 layers[len(parents) + at * states :][:states] = layers[:states] * cost[rows]
             if atoms[-1] - atoms[0] < len(rows) // 2:
-                layers, atoms = (
-                    np.add.reduceat(layers, np.unique(atoms, return_index=True)[1], axis=1),
-                    np.unique(atoms),
-                )
+                layers = np.add.reduceat(layers, np.unique(atoms, return_index=True)[1], axis=1)
+                atoms = np.unique(atoms)
             inside = (packed[:, atoms >> 3] >> (atoms & 7).astype(np.uint8) & 1).T.astype(float)
             for first in self._findings.each(range(0, self._layers, height := 1 + _BLOCK_SUMS // len(packed)), 1):
                 sums[first : first + height] += layers[first : first + height] @ inside
@@ -238,15 +237,19 @@ def _sweep(stop: Any, sums: Any, rules: Any, calls: Any, prices: Any) -> Any:
             factor, paying, failing = factors[response], sums[layers[response] + failed], sums[larger]
             for cell in range(len(room)):
                 best[cell] = min(best[cell], factor * paying[cell] + rate * failing[cell])
-            for cell in range(len(room) if larger < len(following) else 0):
-                if size < room[cell]:
-                    best[cell] = min(best[cell], factor * paying[cell] + verifying * mass[cell] + values[larger, cell])
-        for call in range(len(parents) if (interleaved or size == 0) and not stop[0] else 0):
-            if size < room[parents[call]]:
-                value = charges[call] * mass[parents[call]]
-                for at in range(starts[call], starts[call + 1]):
-                    value += best[children[at]]
-                best[parents[call]] = min(best[parents[call]], value)
+            if larger < len(following):
+                for cell in range(len(room)):
+                    if size < room[cell]:
+                        best[cell] = min(
+                            best[cell], factor * paying[cell] + verifying * mass[cell] + values[larger, cell]
+                        )
+        if (interleaved or size == 0) and not stop[0]:
+            for call in range(len(parents)):
+                if size < room[parents[call]]:
+                    value = charges[call] * mass[parents[call]]
+                    for at in range(starts[call], starts[call + 1]):
+                        value += best[children[at]]
+                    best[parents[call]] = min(best[parents[call]], value)
     return values
 
 

@@ -24,11 +24,9 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
     claim = keyed(claim, "the claim", keys, "curve")
     require(claim["status"] in ("optimal", "bounded"), "the status is neither optimal nor bounded")
     draws = read_draws(problem, claim["response_costs"], claim["least_leaf"], findings)
-    tests, costs, interleaved = (
-        read_tests(draws.task, claim["thresholds"]),
-        read_costs(claim["costs"], draws.task),
-        read_order(claim["order"]),
-    )
+    tests = read_tests(draws.task, claim["thresholds"])
+    costs = read_costs(claim["costs"], draws.task)
+    interleaved = read_order(claim["order"])
     allowed = set(tests)
     most_calls = None if claim["calls"] is None else integer(claim["calls"], "calls")
     most = integer(claim["verifications"], "verifications")
@@ -86,10 +84,11 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
         for place, (success, cost, lower) in enumerate(exact):
             needed = lower - slack_of(cost, cheapest_step)
             require(needed <= 0 or bounds.proves(rates_at(place), success, needed), "no slope proves the lower bound")
-        for (start, cost, _), (end, dearer, _) in pairwise([(-1, exact[0][1], 0), *exact]) if whole else ():
-            slope = max(mpq(0), (dearer - cost) / (end - start))
-            straight = bounds.proves([slope], end, dearer - slack_of(dearer, cheapest_step))
-            require(straight, "a policy lies below the curve")
+        if whole:
+            for (start, cost, _), (end, end_cost, _) in pairwise([(-1, exact[0][1], 0), *exact]):
+                slope = max(mpq(0), (end_cost - cost) / (end - start))
+                straight = bounds.proves([slope], end, end_cost - slack_of(end_cost, cheapest_step))
+                require(straight, "a policy lies below the curve")
         among = among_candidates(claim["thresholds"])
         findings.proved.append(f"no policy{among} with the success claimed costs less than the lower bound")
         success = exact[-1][0]
@@ -101,8 +100,8 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
             findings.proved.append("the highest success is the one claimed")
         if optimal and budget is not None:
             if reachable is None or reachable - success > 2 * TOLERANCE:
-                dearer = bounds.proves(filter(None, rates_at(0)), success + _BUDGET_TOLERANCE, budget)
-                require(dearer, "no slope proves that the budget buys no more success")
+                more_is_over_budget = bounds.proves(filter(None, rates_at(0)), success + _BUDGET_TOLERANCE, budget)
+                require(more_is_over_budget, "no slope proves that the budget buys no more success")
             findings.proved.append("the budget buys no more success")
     except TooLarge:
         findings.unproved.append(

@@ -54,10 +54,8 @@ def _search(
     bases, ranks = np.empty((dimension, rank, limbs), np.uint64), np.zeros(dimension, np.int64)
     free, links = np.empty((dimension + 1, limbs), np.uint64), np.empty((dimension * q, limbs), np.uint64)
     nexts, ends, room = np.zeros(dimension, np.int64), np.zeros(dimension, np.int64), np.zeros(dimension + 1, np.int64)
-    words, found = (
-        np.empty((_MOST_LIMBS // limbs, limbs), np.uint64),
-        np.empty((_MOST_FOUND // limbs, limbs), np.uint64),
-    )
+    words = np.empty((_MOST_LIMBS // limbs, limbs), np.uint64)
+    found = np.empty((_MOST_FOUND // limbs, limbs), np.uint64)
     space, coset = workspace(q, rank, limbs), np.empty((max(q, _LARGEST_COSET), limbs), np.uint64)
     for limb in range(limbs):
         free[0, limb] = everything[limb]

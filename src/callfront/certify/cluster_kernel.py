@@ -137,12 +137,13 @@ def search(
                                     return False, found, total
                                 ways *= copies[word[i]]
                         total += ways
-                    for j in range(n if within == _NO_WORD and left else 0):  # Any neighbour may come next.
-                        near = 0
-                        for at in range(starts[j], starts[j + 1]):
-                            near += hits[detectors[at]]
-                        options[ends[depth]] = j
-                        ends[depth] += near > 0 and cover[j] >= 0
+                    if within == _NO_WORD and left:  # Any neighbour may come next.
+                        for j in range(n):
+                            near = 0
+                            for at in range(starts[j], starts[j + 1]):
+                                near += hits[detectors[at]]
+                            options[ends[depth]] = j
+                            ends[depth] += near > 0 and cover[j] >= 0
 
                 spare, fewest, best = left * _UNIT, n + 1, 0  # The charge bound.
                 for i in range(count):

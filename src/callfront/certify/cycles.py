@@ -86,9 +86,10 @@ class Graph:
             result: Walks = defaultdict(Counter)
             for here, sums in self.findings.each(walks.items(), 16):
                 for at in range(starts[here], starts[here + 1]):
-                    for total, number in sums.items() if neighbours[at] not in avoided else ():
-                        pairs = zip(total, labels[at], strict=True)
-                        result[neighbours[at]][tuple(a ^ b if p == 2 else (a + b) % p for a, b in pairs)] += number
+                    if neighbours[at] not in avoided:
+                        for total, number in sums.items():
+                            pairs = zip(total, labels[at], strict=True)
+                            result[neighbours[at]][tuple(a ^ b if p == 2 else (a + b) % p for a, b in pairs)] += number
             return result
 
         total, removed = 0, set[int]()

@@ -74,15 +74,16 @@ class InformationSets:
         for size in range(1, min(_MOST_ROWS, max(depth for _, depth in self._plan)) + 1):
             for number, (one, depth) in enumerate(self._plan, 1):
                 algebra.findings.progress = f"sums of {size} rows of information set {number} of {len(self._plan)}"
-                for words in self._light_sums(one, size) if size <= min(depth, len(one.groups)) else ():
-                    if self._trivial is not None:
-                        words = words[self._trivial.residues(words).any(axis=1)]
-                    if len(words) and not exactly:
-                        return 1
-                    words = algebra.normalised(words).astype(np.uint16)
-                    seen.update(map(bytes, np.packbits(words, axis=1) if algebra.q == 2 else words))
-                    if seen and len(seen) * (80 + len(next(iter(seen)))) > _MOST_COUNTED:
-                        raise TooLarge
+                if size <= min(depth, len(one.groups)):
+                    for words in self._light_sums(one, size):
+                        if self._trivial is not None:
+                            words = words[self._trivial.residues(words).any(axis=1)]
+                        if len(words) and not exactly:
+                            return 1
+                        words = algebra.normalised(words).astype(np.uint16)
+                        seen.update(map(bytes, np.packbits(words, axis=1) if algebra.q == 2 else words))
+                        if seen and len(seen) * (80 + len(next(iter(seen)))) > _MOST_COUNTED:
+                            raise TooLarge
         return len(seen) * (algebra.q - 1)
 
     def _light_sums(self, one: _Set, size: int) -> Iterator[Array]:

@@ -114,11 +114,12 @@ def list_words(
         total += min(heaviest, length)
     for number in range(wanted):
         depths[number] = min(rank, total // wanted - (number >= total % wanted))
-        for row in range(rank if depths[number] > 0 else 0):
-            multiples(sets[number], row, scratch, np.int64(0), q, form)
-            for limb in range(limbs):
-                for a in range(1, q):
-                    table[limb, row * (q - 1) + a - 1] = scratch[a, limb]
+        if depths[number] > 0:
+            for row in range(rank):
+                multiples(sets[number], row, scratch, np.int64(0), q, form)
+                for limb in range(limbs):
+                    for a in range(1, q):
+                        table[limb, row * (q - 1) + a - 1] = scratch[a, limb]
         if depths[number] > 0:
             end = _sums(stop, q, form, rank, number, free, weights, out, end, space)
     return rank, end
@@ -174,12 +175,13 @@ def _sums(
     limbs, singles, deepest = len(free), rank * (q - 1), depths[number] - 1
     paired = deepest >= 2 and singles * singles <= 2 * MOST_PAIRS
     size = singles
-    for one in range(singles + 1 if paired else 0):
-        starts[0, one] = size
-        for other in range((one // (q - 1) + 1) * (q - 1), singles):
-            for limb in range(limbs):
-                table[limb, size] = add(table[limb, one], table[limb, other], form)
-            size += 1
+    if paired:
+        for one in range(singles + 1):
+            starts[0, one] = size
+            for other in range((one // (q - 1) + 1) * (q - 1), singles):
+                for limb in range(limbs):
+                    table[limb, size] = add(table[limb, one], table[limb, other], form)
+                size += 1
     nexts, level, first, deepest = starts[1], 0, 0, deepest - paired
     while not stop[0]:
         for two in range(2 if paired and level == deepest else 1):

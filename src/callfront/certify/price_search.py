@@ -111,9 +111,10 @@ class Search:
     def _floors(self, members: int, left: int) -> Any:
         """Each atom's floor, at its last row among `members`."""
         floors = np.zeros(len(self._weights), np.int64)
-        for atom in self._mixed if members & self._all_mixed else ():
-            if part := members & atom:
-                floors[part.bit_length() - 1] = self._atom_floor(part, left + 1)
+        if members & self._all_mixed:
+            for atom in self._mixed:
+                if part := members & atom:
+                    floors[part.bit_length() - 1] = self._atom_floor(part, left + 1)
         return floors
 
     def _least_lost(self, members: int, size: int) -> int:
@@ -140,10 +141,12 @@ def _expand(stop: Any, table: Any, rows: Any, floors: Any, allowed: Any, rate: f
             gain = own[column] * (weights[row] if column < width else 1)
             if gain:
                 sums[whole, column] += gain
-                for test in range(tests if calling else 0):
-                    sums[codes[row, test], column] += gain
-                for response in range(width if left else 0):
-                    sums[starts[tests + response], column] += 0 if accept[row, response] else gain
+                if calling:
+                    for test in range(tests):
+                        sums[codes[row, test], column] += gain
+                if left:
+                    for response in range(width):
+                        sums[starts[tests + response], column] += 0 if accept[row, response] else gain
     mass, floor = sums[whole, width], sums[whole, width + 1]
     least, cheapest = rate * (mass - floor - sums[whole, :width].max()), costs[:tests].min()
     bounds, totals, guesses = np.zeros(whole), np.full(len(costs), np.inf), np.zeros(len(costs))

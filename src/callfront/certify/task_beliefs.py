@@ -71,14 +71,16 @@ class Recursion:
                 kept += 4 + len(belief) * (1 + (mass.numerator.bit_length() + mass.denominator.bit_length()) // 512)
                 if kept > _MOST_KEPT:
                     raise TooLarge
-                for response in solved if left else ():  # A verdict on a response that no world accepts tells nothing.
-                    after = (calls if rules.interleaved else 0), left - 1, rest, depth + 1
-                    following = sum(value(part, used, *after) for part in self._verdicts(belief, response))
-                    best = min(best, verifying * mass + mpq(following) / self._unit)
-                for source, parts, now in self._calls(rules, belief, used) if calls != 0 else ():
-                    cost, now = charge(source, now)
-                    following = sum(value(part, now, calls and calls - 1, left, rest, depth + 1) for part in parts)
-                    best = min(best, cost * mass + following)
+                if left:  # A verdict on a response that no world accepts tells nothing.
+                    for response in solved:
+                        after = (calls if rules.interleaved else 0), left - 1, rest, depth + 1
+                        following = sum(value(part, used, *after) for part in self._verdicts(belief, response))
+                        best = min(best, verifying * mass + mpq(following) / self._unit)
+                if calls != 0:
+                    for source, parts, now in self._calls(rules, belief, used):
+                        cost, now = charge(source, now)
+                        following = sum(value(part, now, calls and calls - 1, left, rest, depth + 1) for part in parts)
+                        best = min(best, cost * mass + following)
                 memo[key] = best
             return best
 
@@ -125,9 +127,10 @@ class Recursion:
                     yield name, sides, used
                 continue
             parts: dict[Any, list[tuple[int, Any]]] = {}
-            for world, mass in belief if name not in used else ():
-                for reply, chance in replies_in(self._task, name, threshold, world):
-                    parts.setdefault(reply, []).append((world, mass * chance))
+            if name not in used:
+                for world, mass in belief:
+                    for reply, chance in replies_in(self._task, name, threshold, world):
+                        parts.setdefault(reply, []).append((world, mass * chance))
             if len(parts) > 1:
                 yield name, list(map(tuple, parts.values())), used if self._task.repeat else used | {name}
 

@@ -71,10 +71,11 @@ def check(problem: Any, claim: Any, proof: Any, findings: Findings) -> None:
                     slopes, exact, place, witness["policy"], partial(_follow, task, rules, costs, findings)
                 )
                 require(bounds.proves(tried, success, needed), "no slope proves the lower bound")
-        for (start, cost), (end, dearer) in pairwise(exact) if optimal else ():
-            slope = max(mpq(0), (dearer - cost) / (end - start))
-            straight = bounds.proves([slope], end, dearer - slack_of(dearer, cheapest_step))
-            require(straight, "a policy lies below the curve, between two corners")
+        if optimal:
+            for (start, cost), (end, end_cost) in pairwise(exact):
+                slope = max(mpq(0), (end_cost - cost) / (end - start))
+                straight = bounds.proves([slope], end, end_cost - slack_of(end_cost, cheapest_step))
+                require(straight, "a policy lies below the curve, between two corners")
         among = among_candidates(claim["thresholds"])
         findings.proved.append(f"no policy{among} with the success claimed costs less than the lower bound")
         if claim["reachable"] is not None:

@@ -31,10 +31,8 @@ class Chain:
         for state in findings.each(range(states), 1):
             require(exact[0] @ exact[1:, state] == exact[0, state], "start is not stationary")
         self.tokens = np.flatnonzero(exact[0] > 0)
-        self.start, self.step = (
-            exact[0, self.tokens].astype(float),
-            exact[1:][self.tokens][:, self.tokens].astype(float),
-        )
+        self.start = exact[0, self.tokens].astype(float)
+        self.step = exact[1:][self.tokens][:, self.tokens].astype(float)
         if any(0 < chance < 1e-250 for chance in exact.ravel()):
             raise TooLarge
         states = len(self.tokens)

@@ -101,12 +101,10 @@ class AdaptiveSearch:
         # Each row alone is the state of its own number. A larger class is a state if every other position would split
         # it, and is otherwise the same state as with those that do not.
         self.states = np.tile(np.arange(rows, dtype=np.int32), (sets, 1))
-        shown, members, counts, aliases = (
-            [np.full(rows, sets - 1)],
-            [np.arange(rows, dtype=np.int32)],
-            [np.ones(rows, np.int64)],
-            [],
-        )
+        shown = [np.full(rows, sets - 1)]
+        members = [np.arange(rows, dtype=np.int32)]
+        counts = [np.ones(rows, np.int64)]
+        aliases = []
         known = rows
         for block, classes in table.findings.each(blocks, 1):
             at, row = np.nonzero((classes == np.arange(rows)) & (sizes[block] > 1))

@@ -171,12 +171,13 @@ def _two_calls(stop: Any, sums: Any) -> Any:
             break
         for column in range(len(sums) - 1):
             total, own = sums[column, whole, whole], sums[column, item, whole]
-            for lane in range(lanes if total else 0):
-                both, first = sums[column, item, lane], sums[column, whole, lane]
-                leaves[0, lane] = max(leaves[0, lane], both)
-                leaves[1, lane] = max(leaves[1, lane], narrow(first - both))
-                leaves[2, lane] = max(leaves[2, lane], narrow(own - both))
-                leaves[3, lane] = max(leaves[3, lane], narrow(total - first - (own - both)))
+            if total:
+                for lane in range(lanes):
+                    both, first = sums[column, item, lane], sums[column, whole, lane]
+                    leaves[0, lane] = max(leaves[0, lane], both)
+                    leaves[1, lane] = max(leaves[1, lane], narrow(first - both))
+                    leaves[2, lane] = max(leaves[2, lane], narrow(own - both))
+                    leaves[3, lane] = max(leaves[3, lane], narrow(total - first - (own - both)))
         for lane in range(lanes):
             sides[0, lane] = max(sides[0, lane], narrow(leaves[0, lane] + leaves[1, lane]))
             sides[1, lane] = max(sides[1, lane], narrow(leaves[2, lane] + leaves[3, lane]))

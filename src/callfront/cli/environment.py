@@ -68,8 +68,7 @@ def command(
 ) -> None:
     """Write seeded training problems about a bank, as JSON Lines."""
     from callfront.core.documents import writing
-    from callfront.core.numbers import readable
-    from callfront.show.cells import counted
+    from callfront.core.numbers import counted, readable
 
     form = choice("form", form, FORMS)
     if interactive and form == "reasoning-gym":

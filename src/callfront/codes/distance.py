@@ -118,10 +118,8 @@ def _css_sides(field: Field, seed: int, hx: Array, hz: Array) -> tuple[dict[str,
     same = np.array_equal(hx, hz)
     x_checks, passing_x = basis_and_null_space(hx, field)
     z_checks, passing_z = (x_checks, passing_x) if same else basis_and_null_space(hz, field)
-    make_x, make_z = (
-        partial(Pair, field, z_checks, passing_x, hz, hx),
-        partial(Pair, field, x_checks, passing_z, hx, hz),
-    )
+    make_x = partial(Pair, field, z_checks, passing_x, hz, hx)
+    make_z = partial(Pair, field, x_checks, passing_z, hx, hz)
     pair = make_x()
     if pair.nuisance + pair.most_resolved > len(passing_x):  # Then hz adds to the words that pass hx.
         row = first_outside(passing_x, hz, field)

@@ -88,14 +88,15 @@ def _is_out_of_memory(error: BaseException | None) -> bool:
 
 def _left_in_cgroups() -> Iterator[int]:
     """The bytes left under each limit that a container or a batch system has put on this process."""
-    for line in _OWN_GROUPS.read_text().splitlines() if _OWN_GROUPS.exists() else ():
-        _, controller, path = line.split(":", 2)
-        if controller in _CGROUP_FILES:
-            limit, usage, cache = _CGROUP_FILES[controller]
-            own = Path(path.lstrip("/"))
-            for group in (own, *own.parents):
-                folder = _CGROUPS / controller / group
-                with suppress(OSError, ValueError):  # The group is hidden from a container, or its limit is "max".
-                    left = int((folder / limit).read_text()) - int((folder / usage).read_text())
-                    statistics = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
-                    yield left + int(statistics.get(cache, 0))
+    if _OWN_GROUPS.exists():
+        for line in _OWN_GROUPS.read_text().splitlines():
+            _, controller, path = line.split(":", 2)
+            if controller in _CGROUP_FILES:
+                limit, usage, cache = _CGROUP_FILES[controller]
+                own = Path(path.lstrip("/"))
+                for group in (own, *own.parents):
+                    folder = _CGROUPS / controller / group
+                    with suppress(OSError, ValueError):  # The group is hidden from a container, or its limit is "max".
+                        left = int((folder / limit).read_text()) - int((folder / usage).read_text())
+                        statistics = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
+                        yield left + int(statistics.get(cache, 0))

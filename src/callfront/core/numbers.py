@@ -98,3 +98,7 @@ def _whole(text: str) -> int:
     import gmpy2
 
     return int(gmpy2.mpz(text, 10))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{readable(count)} {noun}{'' if count == 1 else 's'}"

@@ -5,9 +5,10 @@ from functools import partial
 from itertools import cycle
 from typing import TYPE_CHECKING, Any, get_args
 
+from callfront.core.numbers import counted
 from callfront.paper.results import Chart, Reproduction, Section
 from callfront.paper.rows import Row, Verdict
-from callfront.show.cells import counted, listed
+from callfront.show.cells import listed
 from callfront.show.marks import GREY, SERIES, band, bars, frame, legend, line
 from callfront.show.view import Figure, Status, Table, View, finish_status
 

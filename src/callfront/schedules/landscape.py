@@ -60,10 +60,8 @@ def landscapes_around(oracle: Oracle, fixed: Batches, permuted: Batches) -> tupl
         return ()
     if len(fixed) == 2:
         return Landscape(oracle, "fixed", fixed), Landscape(oracle, "permuted", permuted)
-    one, other = (
-        Landscape(oracle, "fixed", _three_or_more(fixed)),
-        Landscape(oracle, "permuted", _three_or_more(permuted)),
-    )
+    one = Landscape(oracle, "fixed", _three_or_more(fixed))
+    other = Landscape(oracle, "permuted", _three_or_more(permuted))
     # With fixed labels a distance is a sum over every vector of the groups' mismatch counts.
     paths = (one.free_pairs // 2 + 1) ** 2 * prod(size + 1 for size in one.centre[2:-1])
     return (one, other) if paths <= _MOST_PATHS else (other,)

@@ -17,6 +17,7 @@ from callfront.search.protocols import Part
 
 MOST_BYTES = 2**31
 _OPENING = b'{"format": "callfront-checkpoint"'
+ANOTHER_PROBLEM = "this is the checkpoint of another problem"
 _DAMAGED = "this checkpoint is damaged, so nothing in it can be trusted; delete it to start again"
 _SOONEST, _LATEST = 1.0, 20.0  # The least and the most seconds between two writes.
 _BRIEF = 0.05  # A part that was finished within these seconds is quicker to redo than to store.
@@ -108,7 +109,7 @@ class Checkpoint:
         if content.pop("checksum", None) != _digest(content):
             raise InputError(_DAMAGED)
         if (content["verb"], content["problem"]) != (self._subject["verb"], self._subject["problem"]):
-            raise InputError("this is the checkpoint of another problem; name another file, or delete this one")
+            raise InputError(f"{ANOTHER_PROBLEM}; name another file, or delete this one")
         if content["question"] != self._subject["question"]:
             asked = ", ".join(_options(content["question"]))[:200] or "no options"
             raise InputError(f"this is the checkpoint of another question ({asked}); ask that, or name another file")

@@ -64,11 +64,9 @@ def fit_forest(
             lanes[:] = weighted @ np.linalg.qr(random.standard_normal((targets.shape[1], LANES)))[0]
         left_out = (random.permutation(units.max() + 1) >= sample * (units.max() + 1))[units]
         used, others = (np.flatnonzero(part).astype(np.uint32) for part in (~left_out, left_out))
-        nodes, reached, state = (
-            np.empty(2 * rows, np.int32),
-            np.empty(rows, np.int32),
-            random.bit_generator.random_raw(1),
-        )
+        nodes = np.empty(2 * rows, np.int32)
+        reached = np.empty(rows, np.int32)
+        state = random.bit_generator.random_raw(1)
         size = grow_tree(codes, has_missing, lanes, mass32, used, others, least_leaf, tries, state, nodes, reached)
         grown.append(nodes[:size])
         leaves.append(reached)

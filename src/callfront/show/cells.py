@@ -98,10 +98,6 @@ def cut(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[: most - 1 - most // 3]}…{text[-(most // 3) :]}"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{readable(count)} {noun}{'' if count == 1 else 's'}"
-
-
 def listed(items: Sequence[Any], most: int | None = 24) -> str:
     more = f", and {len(items) - most:,} more" if most is not None and len(items) > most else ""
     return ", ".join(cut(shown(item), 200) for item in items[:most]) + more

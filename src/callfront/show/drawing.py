@@ -87,9 +87,10 @@ def _draw(figure: Figure, ax: Axes, escape_missing: bool) -> str | None:
             own = text.get_fontfamily()
             text.set_fontfamily([*own, *(family for family in fonts.families(words) if family not in own)])
             text.set_text(fonts.drawable(words) if escape_missing else words)
-    for axis in (ax.xaxis, ax.yaxis) if escape_missing else ():
-        # Ticks get their text anew at each drawing.
-        names = [tick.get_text() for tick in axis.get_ticklabels()]
-        if (escaped := [fonts.drawable(name) for name in names]) != names:
-            axis.set_ticks(axis.get_ticklocs(), escaped)
+    if escape_missing:
+        for axis in (ax.xaxis, ax.yaxis):
+            # Ticks get their text anew at each drawing.
+            names = [tick.get_text() for tick in axis.get_ticklabels()]
+            if (escaped := [fonts.drawable(name) for name in names]) != names:
+                axis.set_ticks(axis.get_ticklocs(), escaped)
     return remark

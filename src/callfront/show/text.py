@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Any
 
-from callfront.show.cells import Column, columns_of, counted, shown
+from callfront.core.numbers import counted
+from callfront.show.cells import Column, columns_of, shown
 from callfront.show.registry import view_of
 from callfront.show.view import Excerpt, Table, View
 

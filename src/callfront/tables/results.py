@@ -50,9 +50,8 @@ class Thresholds(Record):
     """Which thresholds of a numeric source a result is about."""
 
     source: Any
-    candidates: tuple[float, ...] = field(
-        repr=False
-    )  # Those chosen before a search, or else those that the plan tests.
+    # Those chosen before a search, or else those that the plan tests.
+    candidates: tuple[float, ...] = field(repr=False)
     possible: int  # How many would split the rows in every way that a threshold can.
     narrowed: bool  # Whether the status and the bounds are about the candidates alone, and not every threshold.
 

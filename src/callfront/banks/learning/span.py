@@ -74,11 +74,9 @@ def span_of(examples: Examples, stop: Callable[[], bool] = lambda: False) -> Spa
         if seen and stop():
             raise ReductionStopped
         stacked = np.ones((len(rows) + len(batch), width + 1), np.uint8)
-        stacked[: len(rows)], stacked[len(rows) :, :k], stacked[len(rows) :, k:width] = (
-            rows,
-            batch.targets,
-            batch.labels,
-        )
+        stacked[: len(rows)] = rows
+        stacked[len(rows) :, :k] = batch.targets
+        stacked[len(rows) :, k:width] = batch.labels
         echelon, pivots = reduced(stacked, BITS)
         new = pivots[len(rows) :]
         spanning = np.concatenate((spanning, seen + ((new >= 0) & (new < width)).nonzero()[0]))

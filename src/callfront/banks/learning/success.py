@@ -27,7 +27,7 @@ class Curve(NamedTuple):
 
     @classmethod
     def resampled(cls, policy: LikelihoodPolicy, stop: Callable[[], bool]) -> "Curve":
-        """From more samples than `of` takes, and other ones: those flatter a policy that was chosen on them."""
+        """From more samples than `of` takes, and other ones: a policy overfits those that it was chosen on."""
         samples = [_class_masses(policy, seed) for seed in range(1, _RESAMPLES + 1) if seed == 1 or not stop()]
         longest = max(map(len, samples))
         return cls(policy, np.mean([np.pad(masses, (0, longest - len(masses))) for masses in samples], axis=0))

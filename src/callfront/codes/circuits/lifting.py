@@ -148,8 +148,9 @@ def _lightest_lift(
             column = rows[nexts[depth]] if depth else preimages[nexts[0]]
             nexts[depth], image, work = nexts[depth] + 1, images[column], work + 8
             usable = depth + missing + (0 if owed[image] else 1 if image < 0 else 2) <= limit
-            for i in range(depth if usable else 0):
-                usable &= chosen[i] != column
+            if usable:
+                for i in range(depth):
+                    usable &= chosen[i] != column
             if not usable:
                 continue
             missing += _toggle(starts, detectors, images, column, failing, owed)

@@ -123,16 +123,17 @@ def _components(starts: Array, targets: Array, detectors: int, keys: Array, orde
                     roots[piece], pieces[piece], count = root, 0, count + 1
                 pieces[piece] ^= keys[targets[end]]
             end += 1
-        for subset in range(1, 1 << (count - 1) if 1 < count <= _MOST_PIECES else 0):
-            part = np.uint64(0)
-            for piece in range(count):
-                if subset >> piece & 1:
-                    part ^= pieces[piece]
-            one = table[_slot(table, syndromes, part)]
-            other = table[_slot(table, syndromes, part ^ syndromes[column])]
-            if one >= 0 and other >= 0 and flips[one] ^ flips[other] == flips[column]:
-                is_sum[column] = True
-                break
+        if 1 < count <= _MOST_PIECES:
+            for subset in range(1, 1 << (count - 1)):
+                part = np.uint64(0)
+                for piece in range(count):
+                    if subset >> piece & 1:
+                        part ^= pieces[piece]
+                one = table[_slot(table, syndromes, part)]
+                other = table[_slot(table, syndromes, part ^ syndromes[column])]
+                if one >= 0 and other >= 0 and flips[one] ^ flips[other] == flips[column]:
+                    is_sum[column] = True
+                    break
         if count > 1 and not is_sum[column]:
             for at in range(start + 1, end):
                 _join(parents, np.int64(targets[start]), np.int64(targets[at]))

@@ -30,14 +30,15 @@ def read_errors(model: Any) -> tuple[Array, Array, Array]:
     text = str(model.without_tags()).encode() + b"\n"
     characters, at = np.frombuffer(text, np.uint8), 0
     loops: list[tuple[int, list[_Block]]] = [(1, [])]  # The open ones: the repetitions, and the body so far.
-    for mark in _LOOP_MARK.finditer(text) if b"{" in text else ():
-        loops[-1][1].append(_Block(*_read_lines(characters[at : mark.start()])))
-        at = mark.end()
-        if mark[1]:
-            loops.append((int(mark[1]), []))
-        else:
-            body = _unrolled(*loops.pop())
-            loops[-1][1].append(body)
+    if b"{" in text:
+        for mark in _LOOP_MARK.finditer(text):
+            loops[-1][1].append(_Block(*_read_lines(characters[at : mark.start()])))
+            at = mark.end()
+            if mark[1]:
+                loops.append((int(mark[1]), []))
+            else:
+                body = _unrolled(*loops.pop())
+                loops[-1][1].append(body)
     sizes, targets, possible, _ = _unrolled(1, [*loops[0][1], _Block(*_read_lines(characters[at:]))])
     return np.append(0, np.cumsum(sizes)), targets, possible
 

@@ -19,9 +19,8 @@ from callfront.jit.kernel import kernel, lean, lowest_bit
 from callfront.linear.algebra import pack
 from callfront.linear.vectors import Tables, U, classify, inverse, negative, plus, tables_of, times
 
-Tally = dict[
-    tuple[int, int], list[int]
-]  # By rank and inner rank, at index d: the independent sets that skip d columns.
+# By rank and inner rank, at index d: the independent sets that skip d columns.
+Tally = dict[tuple[int, int], list[int]]
 # A part of the depth-first search: the depth at which it ends, and the next child at each depth down to its start.
 Branch = tuple[int, Array]
 

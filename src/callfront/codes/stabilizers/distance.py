@@ -23,6 +23,7 @@ from callfront.codes.stabilizers.qubit_sets import MOST_QUBITS, QubitSets
 from callfront.codes.stabilizers.supports import Supports
 from callfront.core.errors import InputError
 from callfront.core.fields import Array
+from callfront.core.results import Json
 from callfront.linear.elimination import ReductionStopped, stoppable
 from callfront.linear.runs import DUAL_CHAINS, FLATS
 from callfront.search.driver import Driver
@@ -57,7 +58,7 @@ def stabilizer_distance(code: StabilizerCode, request: Request, driver: Driver) 
             group = group_of(code)
             gauge_qubits = group.gauge_qubits if code.form == "gauge" else None
             known = replace(known, logicals=group.logical_qubits, gauge_qubits=gauge_qubits)
-            found = _searched(known, group, request, driver)
+            found, hints = _searched(known, group, request, driver)
     except ReductionStopped:
         return replace(known, stopped=driver.stopped, notes=code.notes)
     result = replace(
@@ -82,12 +83,12 @@ def stabilizer_distance(code: StabilizerCode, request: Request, driver: Driver) 
     claim |= count_claim(result.count)
     if request.each_side and None not in (result.x, result.z):
         claim |= result.claim("x", "z")
-    proof = {"only": {"states": states} | (found.certificate or {})}
+    proof = {"only": {"states": states} | hints}
     return replace(result, certificate=hinted_certificate("code_distance", code.to_problem(), claim, proof))
 
 
-def _searched(known: Distance, group: Group, request: Request, driver: Driver) -> Distance:
-    """Here and below, a result's `certificate` holds only the hints for its proof."""
+def _searched(known: Distance, group: Group, request: Request, driver: Driver) -> tuple[Distance, Json]:
+    """The result, and the hints that its certificate gives the checker. So do the functions below."""
     if not (group.css and group.logical_qubits and not group.gauge_qubits):
         if request.each_side:
             raise InputError("sides needs a CSS code with logical qubits and no gauge qubits; leave it out")
@@ -95,16 +96,16 @@ def _searched(known: Distance, group: Group, request: Request, driver: Driver) -
     x, z = np.split(group.checks, 2, axis=1)
     sides = {"hx": x[x.any(axis=1)], "hz": z[z.any(axis=1)]}
     found = distance_of(group.field, sides, replace(request, count=False, list_up_to=None), driver)
-    found = replace(found, certificate=found.certificate and css_hints(found.certificate["proof"], group.length))
+    hints = css_hints(found.certificate["proof"], group.length) if found.certificate else {}
     if found.witness is not None:
         part = np.array(found.witness)
         found = _with_witness(found, np.r_[part, 0 * part] if found.side == "x" else np.r_[0 * part, part])
     if not request.count or found.status != "optimal":
-        return found
+        return found, hints
     # The two sides miss the operators that mix X and Z.
-    counted = _one_sided(known, group, replace(request, each_side=False), driver)
+    counted, count_hints = _one_sided(known, group, replace(request, each_side=False), driver)
     kept = {name: getattr(counted, name) for name in ("status", "stopped", "count", "words", "all_listed")}
-    return replace(found, certificate=(found.certificate or {}) | (counted.certificate or {}), **kept)
+    return replace(found, **kept), hints | count_hints
 
 
 def _direct_search(group: Group, request: Request) -> QubitSets | Supports | None:
@@ -123,14 +124,16 @@ def _direct_search(group: Group, request: Request) -> QubitSets | Supports | Non
     return None if work > _LITTLE_WORK and (group.css or suits_columns(group, heaviest, work)) else search
 
 
-def _one_sided(known: Distance, group: Group, request: Request, driver: Driver) -> Distance:
+def _one_sided(known: Distance, group: Group, request: Request, driver: Driver) -> tuple[Distance, Json]:
     search = _direct_search(group, request)
     if search is None:
-        return _encoded(encoding_of(group, request.count), request, driver)
+        encoding = encoding_of(group, request.count)
+        found = _encoded(encoding, request, driver)
+        return found, encoded_hints(found.certificate["proof"], encoding) if found.certificate else {}
     driver.run_kept(search, search.METHOD)
     proved = search.lower == search.upper
     complete = proved and not (request.count and search.count is None)
-    return replace(
+    found = replace(
         _with_witness(known, search.witness),
         status="optimal" if complete else "bounded",
         stopped=None if complete else why_bounded(request, request.holds(search.lower, search.upper), driver),
@@ -139,6 +142,7 @@ def _one_sided(known: Distance, group: Group, request: Request, driver: Driver) 
         methods=(search.METHOD,),
         count=search.count,
     )
+    return found, {}
 
 
 def _encoded(encoding: Encoding, request: Request, driver: Driver) -> Distance:
@@ -150,7 +154,6 @@ def _encoded(encoding: Encoding, request: Request, driver: Driver) -> Distance:
         most_listed=request.most_listed * (_SPARE_WORDS if scale == 1 else 1),
     )
     found = distance_of(encoding.field, encoding.given, scaled, driver)
-    found = replace(found, certificate=found.certificate and encoded_hints(found.certificate["proof"], encoding))
     if found.witness is None or found.lower is None:
         return found
     # A word that is not yet a lightest one may take two columns of a qudit, and then its operator is lighter.

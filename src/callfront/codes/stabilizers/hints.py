@@ -20,7 +20,7 @@ def encoded_hints(proof: Json, encoding: Encoding) -> Json:
     # The two blocks of columns are the two sides. A symmetry may keep them apart, or exchange them.
     apart = [one for one in generators if (one[:n] < n).all()]
     exchanging = [one for one in generators if (one[:n] >= n).all()]
-    apart += [one[other] for one in exchanging for other in exchanging[:1]]
+    apart += [one[exchanging[0]] for one in exchanging]  # Two exchanges in a row keep the sides apart.
     x, z = ({"errors": np.r_[encoding.x[side], encoding.z[side]].tolist()} for side in range(2))
     x |= symmetry_hint([one[:n] for one in apart])
     z |= {"mirror": (exchanging[0][:n] - n).tolist()} if exchanging else symmetry_hint([one[n:] - n for one in apart])

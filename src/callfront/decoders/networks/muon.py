@@ -8,11 +8,8 @@ from callfront.search.driver import Driver
 
 _MOMENTUM = 0.95
 _LARGE_MATRIX = 2**18  # Entries. With more, a step takes long enough to look at the time limit within it.
-_QUINTIC = (
-    3.4445,
-    -4.7750,
-    2.0315,
-)  # Five Newton-Schulz iterations with these coefficients take singular values near 1.
+# Five Newton-Schulz iterations with these coefficients take singular values near 1.
+_QUINTIC = (3.4445, -4.7750, 2.0315)
 
 
 class Muon:

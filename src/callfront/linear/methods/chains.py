@@ -164,10 +164,8 @@ def search_chains(
     children = max(BLOCK, _MOST_CHILDREN // limbs)
     stack = np.empty((len(nodes) + 2 * children + BLOCK + 64, nodes.shape[1]), np.int64)
     size = load(nodes, stack)
-    found, coset = (
-        np.empty((children + BLOCK, limbs), np.uint64),
-        np.empty((_LARGEST_COSET, limbs), np.uint64),
-    )
+    found = np.empty((children + BLOCK, limbs), np.uint64)
+    coset = np.empty((_LARGEST_COSET, limbs), np.uint64)
     # unused_before[i] is the mask of the coordinates that were unused before the i-th remembered link.
     links, unused_before = np.empty((REMEMBERED, limbs), np.uint64), np.empty((REMEMBERED + 1, limbs), np.uint64)
     members, scratch = np.empty(n, np.int64), np.empty((len(sources), n), code.dtype)
@@ -301,10 +299,8 @@ def _is_canonical(
                 for limb in range(limbs):
                     part = plus(F, coset[j, limb], times(F, scalar_of(F, element), links[i, limb]))
                     coset[element * size + j, limb] = part
-                    ours, theirs = (
-                        support(F, part) & unused_before[i, limb],
-                        support(F, links[i, limb]) & unused_before[i, limb],
-                    )
+                    ours = support(F, part) & unused_before[i, limb]
+                    theirs = support(F, links[i, limb]) & unused_before[i, limb]
                     total += weight(F, ours)
                     if ours != theirs:
                         order = -1 if ours < theirs else 1

@@ -68,11 +68,9 @@ def search_flats(
     before, origins = np.empty((flat + 1, n + 1), np.int64), np.empty((flat + 1, n + 1), np.int64)
     # For each level: the number of classes, and of columns in the flat so far.
     counts, inside = np.empty(flat + 1, np.int64), np.empty(flat + 1, np.int64)
-    path, stops, shares = (
-        np.empty(flat + 1, np.int64),
-        np.empty(flat + 1, np.int64),
-        np.empty(flat + 1, np.int64),
-    )
+    path = np.empty(flat + 1, np.int64)
+    stops = np.empty(flat + 1, np.int64)
+    shares = np.empty(flat + 1, np.int64)
     residues, scratch = np.empty((limbs, n + 1), points.dtype), np.empty((len(sources), n), points.dtype)
     counters, slots = np.empty((6, n + 2), np.int64), np.empty(8 * n + 4, np.int32)
     # For each residue, the columns that it stands for and one of them; and the columns of a leaf.

@@ -144,10 +144,8 @@ def systematic_form(
     limbs = (height + per_limb(F) - 1) // per_limb(F)
     # A vector is a syndrome, a combination of basic orbits, and flips. Row i starts as the i-th unit syndrome, and is
     # kept reduced by the basic orbits. So a sparse column is reduced by adding up a few rows.
-    units, vector = (
-        np.zeros((height, 2 * limbs + len(flips)), flips.dtype),
-        np.zeros(2 * limbs + len(flips), flips.dtype),
-    )
+    units = np.zeros((height, 2 * limbs + len(flips)), flips.dtype)
+    vector = np.zeros(2 * limbs + len(flips), flips.dtype)
     for row in range(height):
         units[row, row // per_limb(F)] = U(1) << U(row % per_limb(F))
     most = min(count, len(order), _MOST_LIMBS // (1 + limbs + len(flips)))

@@ -104,10 +104,8 @@ def _logarithmic_excess(setting: Setting, check: Checks) -> None:
             instance = Instance(rng.dirichlet(np.ones(worlds)), accept, index % 3)
             success = hard_success(instance, rng)
         design = transcripts_of(instance, instance.designed(success, "source-first").policy)
-        valid, bits = (
-            design.deterministic and design.binary and design.reaches(success),
-            instance.frontier(success).lower,
-        )
+        valid = design.deterministic and design.binary and design.reaches(success)
+        bits = instance.frontier(success).lower
         check.holds("designed sources are deterministic and yes/no, and reach s", valid)
         check.lower_bound("they have E Q ≥ R_n", bits, design.expected_calls)
         bound = bits + math.log2(bits + 1) + 5

@@ -29,11 +29,17 @@ class Bellman:
         if key not in self._memo:
             best = float((belief @ self._instance.accept).max())
             if steps and best < belief.sum():
-                for kernel in self._sources if calls else ():
-                    best = max(best, sum(self._value(p, calls - 1, verifications, steps - 1) for p in belief * kernel))
+                if calls:
+                    for kernel in self._sources:
+                        best = max(
+                            best, sum(self._value(p, calls - 1, verifications, steps - 1) for p in belief * kernel)
+                        )
                 later = calls if self._interleaved else 0
-                for kernel in self._verifiers if verifications else ():
-                    best = max(best, sum(self._value(p, later, verifications - 1, steps - 1) for p in belief * kernel))
+                if verifications:
+                    for kernel in self._verifiers:
+                        best = max(
+                            best, sum(self._value(p, later, verifications - 1, steps - 1) for p in belief * kernel)
+                        )
             self._memo[key] = best
         return self._memo[key]
 

@@ -127,15 +127,13 @@ def move_independently(
     sets, lefts, bits, firsts, members, places, starts, masses, width, rows = cells
     keys, slots, room, later = target
     reals, wholes = scratch
-    take, leave, rest, value, bit, choice, left = (
-        reals[0],
-        reals[1],
-        reals[2],
-        reals[3],
-        wholes[0],
-        wholes[1],
-        wholes[2],
-    )
+    take = reals[0]
+    leave = reals[1]
+    rest = reals[2]
+    value = reals[3]
+    bit = wholes[0]
+    choice = wholes[1]
+    left = wholes[2]
     work = state = 0
     while cell < len(members) and work < budget:
         while firsts[state + 1] <= cell:
@@ -221,21 +219,22 @@ def move_highest(
             if level < scores[entry] < above:
                 level = scores[entry]
         low, higher, unsure_count, sure_ties = level * slack, 0, 0, 0
-        for j in range(width if level > 0 else 0):
-            under = tying = 0
-            for entry in range(starts[head + j], starts[head + j + 1]):
-                if scores[entry] < low:
-                    under += draws[entry]
-                elif scores[entry] < above:
-                    tying += draws[entry]
-            below[j], equal[j] = under, tying
-            if under > 0 and tying > 0:  # If this position stays masked, it may or may not tie.
-                unsure[unsure_count] = j
-                unsure_count += 1
-            elif tying > 0:
-                sure_ties += 1
-            elif under == 0:
-                higher += 1
+        if level > 0:
+            for j in range(width):
+                under = tying = 0
+                for entry in range(starts[head + j], starts[head + j + 1]):
+                    if scores[entry] < low:
+                        under += draws[entry]
+                    elif scores[entry] < above:
+                        tying += draws[entry]
+                below[j], equal[j] = under, tying
+                if under > 0 and tying > 0:  # If this position stays masked, it may or may not tie.
+                    unsure[unsure_count] = j
+                    unsure_count += 1
+                elif tying > 0:
+                    sure_ties += 1
+                elif under == 0:
+                    higher += 1
         work += starts[head + width] - starts[head]
         if level == 0 or higher >= size:
             state, above = state + 1, ceiling

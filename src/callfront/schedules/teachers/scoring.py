@@ -66,14 +66,15 @@ class Scorer:
         least, points = -(-self.teacher.length // (self.block or self.teacher.length)), []
         quick = replace(self, exact=False, most_work=max(_CURVE_WORK, work // 2))
         fewer = np.unique(np.linspace(least, rounds, _CURVE_POINTS).round().astype(int))[:-1].tolist()
-        for count in fewer if self.denoiser is None else ():
-            try:
-                found = quick.score(plan_of(name, self.teacher.length, count, self.block), count)[0]
-            except Stopped as stop:
-                if str(stop) == SIZE_LIMIT:
-                    continue
-                break
-            points.append(CurvePoint(rounds=count, tv=found.tv_float, kl=found.kl))
+        if self.denoiser is None:
+            for count in fewer:
+                try:
+                    found = quick.score(plan_of(name, self.teacher.length, count, self.block), count)[0]
+                except Stopped as stop:
+                    if str(stop) == SIZE_LIMIT:
+                        continue
+                    break
+                points.append(CurvePoint(rounds=count, tv=found.tv_float, kl=found.kl))
         return (*points, CurvePoint(rounds=rounds, tv=score.tv_float, kl=score.kl))
 
     def refusal(self, plan: Plan, rounds: int | None, stop: Stopped) -> InputError:

@@ -12,7 +12,7 @@ from callfront.core.documents import PathLike, document, write_json
 from callfront.core.errors import InputError
 from callfront.core.fields import Array
 from callfront.core.matrices import Matrix, read_matrices, stored_rows
-from callfront.core.numbers import count, digits, readable
+from callfront.core.numbers import count, counted, digits, readable
 from callfront.core.results import Json, plain
 from callfront.schedules.teachers.table import (
     MOST_ROWS,
@@ -104,7 +104,7 @@ class Teacher:
     @property
     def summary(self) -> str:
         rows = len(self.table.codes)
-        return f"{rows:,} sequence{'s' * (rows != 1)} of length {self.length:,}"
+        return f"{counted(rows, 'sequence')} of length {self.length:,}"
 
     def _listed(self) -> Table:
         raise NotImplementedError("a teacher that is given by its rows has its table from the start")

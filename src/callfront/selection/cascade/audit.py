@@ -29,9 +29,8 @@ def audit_cascade(task: Task, policy: CascadePolicy, costs: Costs, driver: Drive
     attempts, places = _attempts_for(task, policy, costs)
     fee = feature_cost(costs, match_names(policy.sources, [source.name for source in task.sources]).values())
     solved, paid, followed = np.zeros(len(task)), 0.0, 0.0
-    ends: dict[tuple[int, int], Any] = defaultdict(
-        lambda: np.zeros(2)
-    )  # By calls and checks: the chance, and its wins.
+    # By calls and checks: the chance that a run ends there, and that it does so with a right answer.
+    ends: dict[tuple[int, int], Any] = defaultdict(lambda: np.zeros(2))
     chosen = [np.zeros(len(branch.lists)) for branch in policy.branches]
     for side, index, rows in _assignments(task, policy, driver):
         branch = policy.branches[side]

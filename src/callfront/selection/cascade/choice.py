@@ -19,8 +19,8 @@ from callfront.tables.task import Task
 _LEVEL, _STRICT_LEVEL = 0.5, 0.9
 # Without a confidence, a goal of success gets a margin that about three logs in four make good on.
 _USUAL_LEVEL, _MOST_MARGIN = 0.6, 0.023
-# A coin is left out if its dearer side overshoots by at most this, at the widest margin. The allowance shrinks with the
-# square of the margin, so that a large log does not pay for success that nobody asked for.
+# A mix of two policies is replaced by the costlier one if that overshoots by at most this, at the widest margin. The
+# allowance shrinks with the square of the margin, so that a large log does not pay for success that nobody asked for.
 _MOST_OVERSHOOT = 0.057
 # A one-sided bound gets this share of the allowed error. The rest is for what folds miss: how fits vary by log.
 _SHARE_OF_ERROR = 0.4

@@ -17,7 +17,7 @@ def least_leaf(rows: int) -> int:
 
 
 def targets_of(setting: Setting, rows: Indices) -> Floats:
-    """Each model's pass rate and how dear the problem is, as rows × principal components."""
+    """Each model's pass rate and the problem's cost, as rows × principal components."""
     attempts = setting.attempts
     passes = attempts.right[attempts.usual[:, None], rows].T
     if setting.longest == 1:  # Then only the differences between models matter.

@@ -39,10 +39,8 @@ class Setting:
     def greedy_lists(self, rows: Indices) -> Indices:
         """The greedy lists for these rows at all rates. They are kept, since the forest starts from them."""
         if (key := rows.tobytes()) not in self._greedy:
-            weights, greedy = (
-                np.tile(self.weights(rows), (_RATES, 1)),
-                Greedy(self.attempts, rows, self.longest, self.poll),
-            )
+            weights = np.tile(self.weights(rows), (_RATES, 1))
+            greedy = Greedy(self.attempts, rows, self.longest, self.poll)
             self._greedy[key] = greedy.lists(weights, self.rates())
         return self._greedy[key]
 
@@ -56,7 +54,7 @@ class Setting:
         return np.asarray(shares / (shares @ shares))
 
     def rates(self, count: int = _RATES) -> Floats:
-        """From one at which only the cheapest attempt pays, to one at which the dearest pays on few problems."""
+        """From one at which only the cheapest attempt pays, to one at which the costliest pays on few problems."""
         prices = np.append(self.attempts.cost @ self.task.prior, self.attempts.check)
         paid = prices[prices > 0] if prices.any() else np.ones(1)
         return np.append(paid.min() * 1e-6, np.geomspace(paid.min(), paid.max() * 1000, count - 1))

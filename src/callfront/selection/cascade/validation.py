@@ -27,7 +27,7 @@ class Validated:
     """A candidate with its held-out curve.
 
     Policies from different folds are matched by their *aim*: the success that they have on their own rows or, under
-    a budget, the cost. Between two policies a coin is tossed. So the curve says how much an aim flatters itself.
+    a budget, the cost. Between two policies a coin is tossed. So the curve says how much each aim overstates.
     """
 
     def __init__(self, candidate: Candidate, splits: list[Split], prior: Floats, by_cost: bool) -> None:

@@ -69,9 +69,10 @@ def _bound(times: Array, weights: Array, cutoff: float, box: Array, costs: Array
         for other in range(len(times)):
             if box[PLACE, other] < box[PLACE, solver]:
                 start += box[SHORTEST, other]
-        for row in range(len(costs) if longest else 0):
-            finish = start + times[solver, row] if times[solver, row] <= longest else np.inf
-            costs[row] = finish if finish < costs[row] else costs[row]
+        if longest:
+            for row in range(len(costs)):
+                finish = start + times[solver, row] if times[solver, row] <= longest else np.inf
+                costs[row] = finish if finish < costs[row] else costs[row]
     total = 0.0
     for row in range(len(costs)):
         total = plus(total, weights[row] * costs[row])

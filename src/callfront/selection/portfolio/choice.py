@@ -16,7 +16,7 @@ from callfront.tables.task import Task
 
 _FOLDS, _TREES, _TREES_FOR_A_TEST = 5, 30, 8
 _MOST_ROWS = 2000  # The choice is made on a sample of a larger table.
-_MOST_STEPS = 6  # Only so many of the dearest steps are put in doubt.
+_MOST_STEPS = 6  # Only so many of the slowest steps are tried without.
 _CHEAP = 0.02  # A step is kept without a trial if its time would cost a fixed schedule less than this share of the gap.
 _BLUR = np.exp(np.linspace(-0.3, 0.3, 5))  # Inner scores average over these multiples of each time, to be less noisy.
 
@@ -24,7 +24,7 @@ _BLUR = np.exp(np.linspace(-0.3, 0.3, 5))  # Inner scores average over these mul
 def worthwhile_features(task: Task, seed: int, should_stop: Callable[[], bool]) -> list[Any]:
     """The names of the features to use, which may be none.
 
-    First they must predict which solver is best. Then each step that takes much time is left out, the dearest first,
+    First they must predict which solver is best. Then each step that takes much time is left out, the slowest first,
     if the policy does no worse without it. Last, what is left must do no worse than a fixed schedule.
     """
     names, rows = [s.name for s in task.sources if not isinstance(s, Noisy)], np.flatnonzero(solvable(task))
@@ -37,10 +37,10 @@ def worthwhile_features(task: Task, seed: int, should_stop: Callable[[], bool]) 
         return []
     timing = timing_of(trials.task)
     steps = sorted(timing.steps_for(names), key=lambda step: -timing.feature_steps[step].seconds.mean())
-    if not trials.dear(timing.feature_seconds(names)):
+    if not trials.slow(timing.feature_seconds(names)):
         return names
     score = trials.score(names)
-    for step in [step for step in steps if trials.dear(timing.feature_steps[step].seconds)][:_MOST_STEPS]:
+    for step in [step for step in steps if trials.slow(timing.feature_steps[step].seconds)][:_MOST_STEPS]:
         fewer = [name for name in names if step not in timing.steps_for([name])]
         if 0 < len(fewer) < len(names) and (other := trials.score(fewer)) <= score:
             names, score = fewer, other
@@ -70,7 +70,7 @@ class _Trials:
             agreement[rows] = ((guesses @ known - mean) * (truth[rows] - mean)).sum(axis=1)
         return Units(self.task).exceeds(self.task.weights * agreement, np.zeros(len(truth)))
 
-    def dear(self, seconds: Floats) -> bool:
+    def slow(self, seconds: Floats) -> bool:
         """Whether starting so much later would cost more than a trifle, beside what there is to gain."""
         timing = timing_of(self.task)
         costs = par10(timing.run_times, timing.cutoff)

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from callfront.core.numbers import counted
 from callfront.policies.tree import TreePolicy
-from callfront.show.cells import Estimate, counted, note, number, up
+from callfront.show.cells import Estimate, note, number, up
 from callfront.show.marks import BLUE, ORANGE, frame, legend, line
 from callfront.show.outline import policy_table
 from callfront.show.tree import tree_figure

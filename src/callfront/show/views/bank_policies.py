@@ -2,9 +2,10 @@
 
 from typing import TYPE_CHECKING, Any
 
+from callfront.core.numbers import counted
 from callfront.policies.staged import branches_of
 from callfront.policies.tree import TreePolicy
-from callfront.show.cells import counted, listed, number
+from callfront.show.cells import listed, number
 from callfront.show.marks import bars
 from callfront.show.outline import policy_table
 from callfront.show.tree import tree_figure

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
-from callfront.core.numbers import readable
-from callfront.show.cells import counted, listed, number
+from callfront.core.numbers import counted, readable
+from callfront.show.cells import listed, number
 from callfront.show.marks import BLUE, GREY, MARKERS, ORANGE, SERIES, band, frame, legend, line
 from callfront.show.view import Figure, Row, Table, View, methods_note, search_status
 from callfront.show.views.sentences import plan_headline, plan_status

@@ -3,10 +3,11 @@
 from itertools import groupby
 from typing import TYPE_CHECKING
 
+from callfront.core.numbers import counted
 from callfront.policies.cascade import Attempt, CascadePolicy
 from callfront.policies.tree import TreePolicy
 from callfront.show.cascades import cost_axis, name_singles
-from callfront.show.cells import Estimate, counted, listed, note, number
+from callfront.show.cells import Estimate, listed, note, number
 from callfront.show.marks import BLUE, GREY, ORANGE, frame, legend, line
 from callfront.show.outline import policy_table
 from callfront.show.view import USUAL_SIZE, Figure, Table, View, finish_status
@@ -75,7 +76,7 @@ def _promise(result: "Cascade") -> str:
         )
     goal = f"budget of {number(result.budget)}" if result.goal is None else f"goal of {number(result.goal, figures=4)}"
     if result.confidence is None:
-        return f"The {goal} is kept on average; --confidence 0.9 adds a margin for the luck of this log."
+        return f"The {goal} is kept on average; --confidence 0.9 adds a margin for this log's sampling error."
     return (
         f"The {goal} holds with confidence {number(result.confidence)}, by a bound from the folds, which is no proof."
     )

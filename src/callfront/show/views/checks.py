@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from callfront.show.cells import counted
+from callfront.core.numbers import counted
 from callfront.show.marks import bars
 from callfront.show.view import Status, Table, Tone, View
 

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
-from callfront.show.cells import counted, listed, number
+from callfront.core.numbers import counted
+from callfront.show.cells import listed, number
 from callfront.show.marks import BLUE, GREY, MARKERS, SERIES, band, frame, legend, line
 from callfront.show.view import Figure, Row, Table, View, methods_note, search_status, thinned
 from callfront.show.views.distance import count_sentences, parameters, span, with_verdict, words_tables

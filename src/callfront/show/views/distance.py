@@ -3,7 +3,8 @@
 from typing import TYPE_CHECKING
 
 from callfront.codes.results import UPPER_ONLY, Distance
-from callfront.show.cells import between, counted, listed
+from callfront.core.numbers import counted
+from callfront.show.cells import between, listed
 from callfront.show.marks import BLUE, bars, frame
 from callfront.show.view import USUAL_SIZE, Figure, Table, View, methods_note, search_status
 

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from callfront.core.information import binary_entropy
-from callfront.show.cells import between, counted, down, listed, number, up
+from callfront.core.numbers import counted
+from callfront.show.cells import between, down, listed, number, up
 from callfront.show.marks import BLUE, GREY, INK, ORANGE, RED, band, frame, legend, line
 from callfront.show.view import Figure, Row, Table, View, search_status
 from callfront.show.views.sentences import unsolved_sentence

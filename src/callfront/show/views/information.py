@@ -2,7 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from callfront.show.cells import counted, down, listed, number
+from callfront.core.numbers import counted
+from callfront.show.cells import down, listed, number
 from callfront.show.marks import BLUE, ORANGE, RED, bars, frame, legend, line
 from callfront.show.view import Figure, Status, Table, View, finish_status
 

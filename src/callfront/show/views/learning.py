@@ -3,7 +3,8 @@
 import math
 from typing import TYPE_CHECKING, Any
 
-from callfront.show.cells import counted, listed, number
+from callfront.core.numbers import counted
+from callfront.show.cells import listed, number
 from callfront.show.marks import bars
 from callfront.show.view import Status, Table, View, finish_status
 from callfront.show.views.banks import calls_table, numbering, unreduced_plan_view

@@ -5,7 +5,8 @@ from functools import partial
 from itertools import groupby
 from typing import TYPE_CHECKING
 
-from callfront.show.cells import Estimate, counted, listed, note, shown
+from callfront.core.numbers import counted
+from callfront.show.cells import Estimate, listed, note, shown
 from callfront.show.marks import MARKERS, SERIES, bars, frame, label, legend, line
 from callfront.show.view import Figure, Row, Table, View, finish_status
 
@@ -68,10 +69,8 @@ def _prompts_table(result: "PassRates") -> Table:
             for prompt, trials in zip(own.prompts, own.trials, strict=True):
                 yield own.response, prompt, trials, prompt not in unsolved
 
-    header, count = (
-        ("response", "prompt", "trials", "another passes"),
-        sum(len(own.prompts) for own in result.unrewarded),
-    )
+    header = ("response", "prompt", "trials", "another passes")
+    count = sum(len(own.prompts) for own in result.unrewarded)
     return Table("prompts", "Prompts that gave no reward", header, rows, count).printed(count > 0, most=10)
 
 

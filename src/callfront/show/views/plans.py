@@ -5,7 +5,8 @@ from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING
 
-from callfront.show.cells import Estimate, counted, listed, note, number
+from callfront.core.numbers import counted
+from callfront.show.cells import Estimate, listed, note, number
 from callfront.show.marks import BLUE, MARKERS, ORANGE, SERIES, band, bars, frame, legend, line
 from callfront.show.outline import policy_table
 from callfront.show.tree import tree_figure

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from callfront.show.cells import Estimate, between, counted, listed, note, number, shown
+from callfront.core.numbers import counted
+from callfront.show.cells import Estimate, between, listed, note, number, shown
 from callfront.show.marks import BLUE, GREY, ORANGE, PAPER, SERIES, bars, frame, label, legend, line
 from callfront.show.view import USUAL_SIZE, Figure, Row, Status, Table, View, finish_status, search_status
 

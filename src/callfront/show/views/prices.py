@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from callfront.core.numbers import counted
 from callfront.policies.tree import TreePolicy
 from callfront.show.cascades import cascade_figure
-from callfront.show.cells import Estimate, between, counted, down, listed, note, number
+from callfront.show.cells import Estimate, between, down, listed, note, number
 from callfront.show.marks import BLUE, GREEN, GREY, frame, legend, line
 from callfront.show.outline import policy_table
 from callfront.show.tree import tree_figure

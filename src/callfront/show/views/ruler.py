@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from callfront.show.cells import Estimate, counted, cut, fixed, number
+from callfront.core.numbers import counted
+from callfront.show.cells import Estimate, cut, fixed, number
 from callfront.show.marks import GREY, MARKERS, SERIES, bars, frame, label, legend, line
 from callfront.show.view import Figure, Status, Table, View, finish_status
 

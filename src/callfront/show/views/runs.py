@@ -3,9 +3,10 @@
 from collections import Counter
 from typing import TYPE_CHECKING
 
+from callfront.core.numbers import counted
 from callfront.policies.commands import as_argument
 from callfront.policies.steps import LAST_REJECTED
-from callfront.show.cells import counted, listed, note
+from callfront.show.cells import listed, note
 from callfront.show.marks import bars
 from callfront.show.view import Status, Table, View, finish_status
 

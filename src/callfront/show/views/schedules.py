@@ -3,6 +3,7 @@
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
+from callfront.core.numbers import counted
 from callfront.schedules.batches import count_compositions
 from callfront.schedules.results import (
     POLICY_CLASS,
@@ -17,7 +18,7 @@ from callfront.schedules.results import (
     ScoredSchedule,
     TableRow,
 )
-from callfront.show.cells import between, counted, down, listed, number, up
+from callfront.show.cells import between, down, listed, number, up
 from callfront.show.landscape import landscape_figures
 from callfront.show.marks import MARKERS, MOST_BARS, SERIES, bars, label, legend
 from callfront.show.view import USUAL_SIZE, Figure, Row, Table, View, search_status

@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import TYPE_CHECKING
 
-from callfront.show.cells import counted
+from callfront.core.numbers import counted
 from callfront.show.view import Figure, Table, View, finish_status
 
 if TYPE_CHECKING:

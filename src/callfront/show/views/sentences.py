@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from callfront.show.cells import between, counted, number
+from callfront.core.numbers import counted
+from callfront.show.cells import between, number
 from callfront.show.view import Status, search_status
 
 _OBJECTIVES = {

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from callfront.core.numbers import counted
 from callfront.schedules.teachers.results import (
     Optimum,
     Score,
@@ -14,7 +15,7 @@ from callfront.schedules.teachers.results import (
     TeacherScore,
     TeacherScores,
 )
-from callfront.show.cells import between, counted, listed, number, up
+from callfront.show.cells import between, listed, number, up
 from callfront.show.marks import BLUE, GREY, MARKERS, SERIES, bars, frame, label, legend, line
 from callfront.show.view import USUAL_SIZE, Figure, Row, Table, View, search_status
 
@@ -181,8 +182,9 @@ def _sequences(score: Score) -> list[Table]:
 
 def _choices(found: dict[str, Optimum]) -> Iterator[Row]:
     for title, best in found.items():
-        for (step, sequence), group in best.choices.table.items() if best.choices else ():
-            yield title, step, _text(sequence), group
+        if best.choices:
+            for (step, sequence), group in best.choices.table.items():
+                yield title, step, _text(sequence), group
 
 
 def _notes(result: TeacherReport, scores: Sequence[Score]) -> list[str]:

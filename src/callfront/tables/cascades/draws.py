@@ -7,6 +7,7 @@ import numpy as np
 
 from callfront.core.errors import InputError, quoted
 from callfront.core.memory import require
+from callfront.core.numbers import counted
 from callfront.tables.columns import Floats, Indices
 from callfront.tables.merging import MOST_CELLS
 from callfront.tables.pass_rates import log_none_drawn
@@ -31,9 +32,10 @@ def refuse_noise(task: Task, sources: bool, least_leaf: int | None, certificate:
                 "a certificate for pass counts or costs of responses needs an exact verifier; leave it out"
             )
         return
-    for source in task.sources if sources else ():
-        if isinstance(source, Noisy):
-            raise InputError(f"the source {quoted(source.name)} is noisy, but {what} need exact ones; leave it out")
+    if sources:
+        for source in task.sources:
+            if isinstance(source, Noisy):
+                raise InputError(f"the source {quoted(source.name)} is noisy, but {what} need exact ones; leave it out")
 
 
 def unused_checker_notes(task: Task, verifications: int) -> tuple[str, ...]:
@@ -58,9 +60,9 @@ def short_row_notes(task: Task, wanted: float) -> tuple[str, ...]:
     least = int(np.clip(np.quantile(allowed, _FEW_ROWS, method="lower"), fewest[worst] + 1, most))
     others = f" ({len(capped)} responses have such rows)" if len(capped) > 1 else ""
     short = np.count_nonzero(short_rows(task.trials, least))
-    row, plural = task.row_name(rows[trials[:, worst].argmin()]), "s" if fewest[worst] > 1 else ""
+    row, drawn = task.row_name(rows[trials[:, worst].argmin()]), counted(int(fewest[worst]), "trial")
     return (
-        f"{row} has only {fewest[worst]} trial{plural} of {quoted(task.responses[worst])}{others}, which caps the "
+        f"{row} has only {drawn} of {quoted(task.responses[worst])}{others}, which caps the "
         f"draws on every row; --least-trials {least} (least_trials= of Task or load) leaves out {short:,} of "
         f"{len(task):,} rows",
     )

@@ -78,8 +78,9 @@ def least_values(
         for cell in range(cells):
             if sizes[multiset] > caps[cell]:
                 best[cell] = np.inf
-        for split in range(len(parents) if interleaved or not multiset else 0):
-            value = call_costs[split] * mass[parents[split]]
-            for link in range(starts[split], starts[split + 1]):
-                value += best[children[link]]
-            best[parents[split]] = min(best[parents[split]], value)
+        if interleaved or not multiset:
+            for split in range(len(parents)):
+                value = call_costs[split] * mass[parents[split]]
+                for link in range(starts[split], starts[split + 1]):
+                    value += best[children[link]]
+                best[parents[split]] = min(best[parents[split]], value)

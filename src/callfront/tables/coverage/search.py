@@ -175,10 +175,11 @@ def advance_search(table: Any, weights: Any, state: Any, pool: Any, work: int) -
                 chosen[slot] = ranked[slot, frames[slot, NEXT] - 1] if slot < depth else response
             if not found:
                 floor = keep(pool, chosen, reached)
-            for other in range(place + 1, count if found else 0):
-                if after[other] > 0 and reached + after[other] > floor:
-                    chosen[size - 1] = ranked[depth, other]
-                    floor = keep(pool, chosen, reached + after[other])
+            if found:
+                for other in range(place + 1, count):
+                    if after[other] > 0 and reached + after[other] > floor:
+                        chosen[size - 1] = ranked[depth, other]
+                        floor = keep(pool, chosen, reached + after[other])
             continue
         # Keep a response only if, together with the best of the others, it could exceed the floor.
         last = after[order[found - 1]]
@@ -220,8 +221,9 @@ def swap_walks(table: Any, weights: Any, seeds: Any, steps: int, pool: Any) -> N
         own[word] = ~np.uint64(0) >> np.uint64(max(0, 64 * word + 64 - worlds))
     # Where a list covers little, it is quicker to start from all worlds and take away those that it covers.
     sparse, whole = 2 * size * len(table[2]) < width * worlds, np.zeros(width)
-    for word in range(words if sparse else 0):
-        _add_rows(table, weights, word, own[word], whole)
+    if sparse:
+        for word in range(words):
+            _add_rows(table, weights, word, own[word], whole)
     for seed in range(len(seeds)):
         for response in range(width):
             barred[response] = 0
@@ -245,14 +247,16 @@ def swap_walks(table: Any, weights: Any, seeds: Any, steps: int, pool: Any) -> N
                 while once and not step:
                     value += weights[64 * word + lowest_bit(once)]
                     once &= once - _ONE
-            for response in range(width if sparse else 0):
-                gains[size, response] = whole[response] - gains[size, response]
+            if sparse:
+                for response in range(width):
+                    gains[size, response] = whole[response] - gains[size, response]
             best, leaving, entering = -np.inf, -1, -1
             for slot in range(size):
-                for response in range(width if slot != newest else 0):
-                    change = gains[size, response] + gains[slot, response] - gains[slot, chosen[slot]]
-                    if change > best and barred[response] <= step:
-                        best, leaving, entering = change, slot, response
+                if slot != newest:
+                    for response in range(width):
+                        change = gains[size, response] + gains[slot, response] - gains[slot, chosen[slot]]
+                        if change > best and barred[response] <= step:
+                            best, leaving, entering = change, slot, response
             if leaving < 0:
                 break
             # The response that leaves is barred for a varying number of steps, so that the walk does not cycle.

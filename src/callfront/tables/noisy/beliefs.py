@@ -164,17 +164,18 @@ class Beliefs:
         if kernel.ndim == 1:
             codes = kernel[history.worlds]
             seen = np.flatnonzero(np.bincount(codes)).tolist()
-            for code in seen if len(seen) > 1 else ():
-                yield (
-                    code,
-                    History(
-                        history.calls + 1,
-                        history.draws,
-                        history.worlds[codes == code],
-                        history.masses[codes == code],
-                        paid,
-                    ),
-                )
+            if len(seen) > 1:
+                for code in seen:
+                    yield (
+                        code,
+                        History(
+                            history.calls + 1,
+                            history.draws,
+                            history.worlds[codes == code],
+                            history.masses[codes == code],
+                            paid,
+                        ),
+                    )
         elif self._task.repeat or all(test != made for made, _ in history.draws):
             for code, masses in enumerate(kernel[:, history.worlds] * history.masses):
                 if (live := masses > 0).any():
@@ -225,15 +226,16 @@ class Beliefs:
             np.maximum(values[part], offered, out=values[part])
 
         part = slice(self._width(history.calls + 1) if self._limits.interleaved and history.calls < self._calls else 1)
-        for test in range(len(self._tests) if history.calls < self._calls else 0):
-            if self.stopped and self._searching:
-                break
-            self._meter.step(len(history.worlds) + _TEST_WORK)
-            children = [child for _, child in self._replies(history, test)]
-            if children and self._may_open(children):
-                following = sum(self._values(child)[part] for child in children)
-                charge = self._calling[test] + self._costs.amount(self._fees[test] & ~history.paid)
-                offer(part, following - charge * chances[part], lambda: -2 - test)  # noqa: B023
+        if history.calls < self._calls:
+            for test in range(len(self._tests)):
+                if self.stopped and self._searching:
+                    break
+                self._meter.step(len(history.worlds) + _TEST_WORK)
+                children = [child for _, child in self._replies(history, test)]
+                if children and self._may_open(children):
+                    following = sum(self._values(child)[part] for child in children)
+                    charge = self._calling[test] + self._costs.amount(self._fees[test] & ~history.paid)
+                    offer(part, following - charge * chances[part], lambda: -2 - test)  # noqa: B023
         for level in reversed(range(self._levels(history.calls))):
             part, (rejected, accepted) = slice(*verdicts.ends[level : level + 2]), verdicts.after[level]
             both = values.take(rejected) + values.take(accepted)

@@ -36,10 +36,8 @@ class Verdicts:
             )
         size = 8 * (patterns + 2 * most + 6) * math.comb(kinds + most, most) + 32 * accept.size
         require(size, f"the table of {most:,} noisy verifications", "allow fewer verifications")
-        rejects, accepts = (
-            np.where(accept, false_reject, 1 - false_accept),
-            np.where(accept, 1 - false_reject, false_accept),
-        )
+        rejects = np.where(accept, false_reject, 1 - false_accept)
+        accepts = np.where(accept, 1 - false_reject, false_accept)
         single = np.stack([rejects, accepts], axis=2).reshape(patterns, kinds)
         self.accept = accept
         self.ends = [0, *(math.comb(kinds + level, level) for level in range(most + 1))]

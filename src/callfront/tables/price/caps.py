@@ -18,11 +18,8 @@ from callfront.tables.task import Task
 _FOLDS, _FEW_FOLDS, _MANY_UNITS = 5, 2, 2000
 _POINTS = 32  # Of a held-out curve, evenly spaced in success.
 _LEVEL, _CURVE_LEVEL = 0.95, 0.99  # A whole curve is compared at many points, any of which may differ by chance.
-_RATES = (
-    0.0,
-    *(2 ** (power / 2) for power in range(-6, 13)),
-    1e6,
-)  # What a success is worth, in the highest mean cost.
+# What a success is worth, in the highest mean cost.
+_RATES = (0.0, *(2 ** (power / 2) for power in range(-6, 13)), 1e6)
 _LEAST_GAIN = 0.002  # Less may come from the spacing of the points.
 _SHARE_OF_TIME = 0.5
 

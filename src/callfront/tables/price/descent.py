@@ -128,11 +128,9 @@ def descend(table: Any, scratch: Any, memo: Any, settings: Any, stack: Any, dept
             elif values[slot, 1] < stopping:
                 floats[depth, BEST], integers[depth, CHOSEN] = values[slot, 1], values[slot, 2]
         step, outcome, cutoff = _review(starts, frame, integers[depth], floats[depth], settings)
-        values[slot, 0], values[slot, 1], values[slot, 2] = (
-            floats[depth, PROVED],
-            floats[depth, BEST],
-            integers[depth, CHOSEN],
-        )
+        values[slot, 0] = floats[depth, PROVED]
+        values[slot, 1] = floats[depth, BEST]
+        values[slot, 2] = integers[depth, CHOSEN]
         work -= 12 * integers[depth, STEPS] + 100
         if step < 0:
             if depth:

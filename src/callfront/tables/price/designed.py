@@ -57,12 +57,13 @@ class DesignedSolver:
         costs, (everyone, most) = self._question.costs, self._root
         choices = np.zeros((most + 1, everyone + 1), dtype=np.int32)
         values = stopping = slope * self._missed
-        for left in range(most + 1 if verifying else 0):
-            values, after = stopping.copy(), values
-            if left:
-                kernels.try_verifying(values, choices[left], after, self._mass, self._covers, costs.verification)
-            if calling and (left == most or self._question.interleaved):
-                kernels.try_splitting(values, choices[left], self._mass, costs.call)
+        if verifying:
+            for left in range(most + 1):
+                values, after = stopping.copy(), values
+                if left:
+                    kernels.try_verifying(values, choices[left], after, self._mass, self._covers, costs.verification)
+                if calling and (left == most or self._question.interleaved):
+                    kernels.try_splitting(values, choices[left], self._mass, costs.call)
         return self._point(choices), Line(slope, float(values[everyone]))
 
     def _point(self, choices: Any) -> Point:

@@ -156,18 +156,19 @@ def _ceilings(table: Any, scratch: Any, rows: Any, left: int, width: int, bounds
             if left:
                 less, work = _best_list(table, rows[start:end], left, work, work_limit)
             work += 20 * (end - start + 8) * (width + 8) * (left + 1)
-        for place in range(width if left else 0):
-            if work > work_limit[0]:
-                break
-            kept = 0
-            for other in range(start, end):
-                spare[kept] = rows[other]
-                kept += not accept[rows[other], present[place]]
-            if kept < end - start:
-                after = 0.0
-                if kept:
-                    after, work = _best_list(table, spare[:kept], left, work + kept * width, work_limit)
-                bounds[rejections + present[place], CEILING] += after - less
+        if left:
+            for place in range(width):
+                if work > work_limit[0]:
+                    break
+                kept = 0
+                for other in range(start, end):
+                    spare[kept] = rows[other]
+                    kept += not accept[rows[other], present[place]]
+                if kept < end - start:
+                    after = 0.0
+                    if kept:
+                        after, work = _best_list(table, spare[:kept], left, work + kept * width, work_limit)
+                    bounds[rejections + present[place], CEILING] += after - less
         for test in range(codes.shape[1]):
             bounds[codes[row, test], CEILING] += own
         whole, shorter, start = whole + own, shorter + less, end

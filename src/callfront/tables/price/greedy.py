@@ -34,11 +34,12 @@ def greedy_policy(task: Task, costs: Costs, meter: SetupMeter) -> tuple[TreePoli
 
     def state(rows: Indices, paid: int) -> Any:
         needed, offers = float(_calls_needed(sums[rows].sum(axis=0))), dict[Test, float]()
-        for source in task.sources if needed else ():
-            meter.step(_SPLIT_WORK + 4 * len(rows) * sums.shape[1])
-            if split := _best_split(source, rows, sums[rows]):
-                charge = costs.each(source.name) + costs.amount(costs.fees_of(source.name) & ~paid)
-                offers[split[1]] = (needed - split[0]) / max(charge, 1e-40)
+        if needed:
+            for source in task.sources:
+                meter.step(_SPLIT_WORK + 4 * len(rows) * sums.shape[1])
+                if split := _best_split(source, rows, sums[rows]):
+                    charge = costs.each(source.name) + costs.amount(costs.fees_of(source.name) & ~paid)
+                    offers[split[1]] = (needed - split[0]) / max(charge, 1e-40)
         return (rows, paid, max(offers, key=offers.__getitem__)) if offers else answer(rows)
 
     def node(given: tuple[Indices, int, Test], place: Place) -> Node:

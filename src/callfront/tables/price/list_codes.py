@@ -1,7 +1,7 @@
 """A sequence of lists as a policy: designed sources spell out the first list that covers the world.
 
 Only the first k lists get a codeword, and the other worlds join the heaviest of them. With Huffman's code this
-is never dearer than the codes of Theorem 4(ii) and Proposition 5 on the same lists.
+never costs more than the codes of Theorem 4(ii) and Proposition 5 on the same lists.
 """
 
 from dataclasses import dataclass

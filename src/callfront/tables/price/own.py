@@ -33,7 +33,7 @@ _LONG_EXPANSION = 10**8  # An expansion with more work runs on a thread, so that
 _WORK_AFTER_STOP = 6 * 10**7  # Allowed to the first policy, so that a small task always gets a whole one.
 _NODES_AFTER_STOP = 4096  # Of a policy that is still being built. The branches beyond them end in lists.
 _FIRST_EFFORT = 10**8
-_FIRST_SLACK = 64  # In costs of the dearest step.
+_FIRST_SLACK = 64  # In costs of the costliest step.
 _SLACKS = (1, 1 / 2, 1 / 4, 1 / 8, 1 / 16, 1 / 64, 0)  # Of the later rounds, in costs of the usual step.
 _SLOT_BYTES = 40
 _SLOTS_COPIED = 2**18  # Between two looks at the driver, while the memo grows.
@@ -259,7 +259,7 @@ def _settings(tests: list[Test], costs: Any, paid: list[float], most: int, quest
     """The entries that `expansion` names."""
     nats = np.log([max(2, len(test.replies)) for test in tests])
     cheapest, per_nat = (costs.min(), (costs / nats).min()) if tests else (0.0, 0.0)
-    units = paid[0], paid[7 * len(paid) // 8]  # A high quantile, so that a few very dear steps do not set the slack.
+    units = paid[0], paid[7 * len(paid) // 8]  # A high quantile, so that a few costly steps do not set the slack.
     return np.array([0.0, question.costs.verification, cheapest, per_nat, 0.0, *units, most, question.interleaved, 0.0])
 
 

@@ -7,6 +7,7 @@ from dataclasses import fields, replace
 from functools import cache, partial
 
 from callfront.core.documents import certificate_of
+from callfront.core.numbers import counted
 from callfront.core.results import Json
 from callfront.policies.tree import TreePolicy
 from callfront.search.driver import Driver
@@ -98,7 +99,7 @@ class Pricing:
                 notes.append(f"the held-out figures were cut off ({self._driver.stopped})")
         elif question.folds and Units(task).sampled:
             notes.append(
-                "these figures are for the table's own rows, which flatter a policy; give folds for held-out ones"
+                "these figures are for the table's own rows, which a policy overfits; give folds for held-out ones"
             )
         result = Price(
             status="optimal" if optimal else "bounded",
@@ -201,6 +202,6 @@ def _size_note(calls: int | None) -> str:
     if calls is None:
         return "the lists of draws are too many, so only the most promising were tried; lower verifications for a proof"
     return (
-        f"no policy with at most {calls} call{'s' * (calls != 1)} does better, but the table for more is too large; "
+        f"no policy with at most {counted(calls, 'call')} does better, but the table for more is too large; "
         "give fewer calls, thresholds or verifications, or a time limit and more memory"
     )

@@ -113,7 +113,7 @@ def refuse_unpriceable(task: Task, question: Question) -> None:
     if question.designed:
         if task.passes is not None:
             raise InputError(
-                "designed sources take no pass counts: they could tell each draw's luck; leave designed out"
+                "designed sources take no pass counts: they could foresee which draws pass; leave designed out"
             )
         if task.cost is not None:
             raise InputError("designed sources are found for free responses only; price the task's own sources")

@@ -15,7 +15,7 @@ from callfront.tables.task import Task
 
 TIE = 2e-14  # Two values count as equal if they differ by less than this share.
 _STEEPER = 32  # The factor by which the rate rises in a search for the cheapest policy with the highest success.
-_STEEPEST = _STEEPER**9  # In costs of the dearest step.
+_STEEPEST = _STEEPER**9  # In costs of the costliest step.
 
 
 def measured(task: Task, policy: TreePolicy, costs: Costs) -> Point:
@@ -49,7 +49,7 @@ class RateSolver(ABC):
 
     def ends(self) -> list[Point]:
         ends = [self._at(0.0)[0], self._top]
-        # `top` was chosen without regard to cost. If it is very dear, the first edge of the hull would be so steep
+        # `top` was chosen without regard to cost. If it costs much, the first edge of the hull would be so steep
         # that it magnified rounding, so a cheap policy with the same success is found at once.
         if self._top.cost > STEEP * self._paid[0]:
             ends.append(self.solve(NO_LOSS, 0)[0])

@@ -37,7 +37,7 @@ class HeldOutPrice(Record):
 
 @dataclass(frozen=True, kw_only=True)
 class Simpler(Record):
-    """A simpler policy that on held-out rows is, within the error, no less successful and no dearer."""
+    """A simpler policy that on held-out rows is, within the error, no less successful and no costlier."""
 
     name: str
     success: float

@@ -10,6 +10,7 @@ from functools import lru_cache, partial
 
 import numpy as np
 
+from callfront.core.numbers import counted
 from callfront.policies.building import listing
 from callfront.policies.designed import TossNode
 from callfront.policies.replies import SourceType
@@ -152,6 +153,6 @@ def _simpler(
         restricted = copy.copy(task)
         restricted.sources = task.sources if fewer else ()
         asked = replace(question, calls=fewer, success=None, curve=False, budget=figure.expected_cost)
-        name = f"at most {fewer} call{'s' * (fewer > 1)}" if fewer else "no calls"
+        name = f"at most {counted(fewer, 'call')}" if fewer else "no calls"
         for masses in held_out_masses(Units(restricted), asked, figure.folds, [], driver):
             yield f"the best policy with {name}", masses

@@ -118,12 +118,10 @@ def _narrow(space: Any, level: int, interval: Any) -> Any:
         if interval[slots.RIGHT_AT_END] + less < room and is_cut(order, end - 1):
             break
         end, left = end - 1, less
-    interval[START], interval[END], interval[slots.RIGHT_AT_START], interval[slots.LEFT_AT_END] = (
-        start,
-        end,
-        right,
-        left,
-    )
+    interval[START] = start
+    interval[END] = end
+    interval[slots.RIGHT_AT_START] = right
+    interval[slots.LEFT_AT_END] = left
     return start + 1 < end
 
 

@@ -148,9 +148,10 @@ def _scan(space: Any, vectors: Any, level: int) -> Any:
     signed = signed and least == 1
     if source == LEAF:
         _add_up(space, vectors, _TOP, space.lane_tops if signed else space.tops, order, 0, size)
-        for position in range(size if signed and space.expanded else 0):
-            row = order[position] & ROW_MASK
-            store(vectors, _ROWS + WIDTH * row, masked(splat(vectors, space.differences[row]), space.masks[row]))
+        if signed and space.expanded:
+            for position in range(size):
+                row = order[position] & ROW_MASK
+                store(vectors, _ROWS + WIDTH * row, masked(splat(vectors, space.differences[row]), space.masks[row]))
         if space.costly:
             _add_up(space, vectors, _MASS, space.weights, order, 0, size)
         _put(vectors, _BEST, zero, zero)

@@ -136,10 +136,11 @@ class ThresholdPlanner:
         grower = deepening.grower
         grown = grower.looking_ahead(grower.calls, perfect=True)
         reached = grown.loss <= allowed
-        for calls in range(lower, grown.tree.calls if reached else 0):  # The best two last calls may save some.
-            if not self.driver.should_stop() and (shorter := grower.looking_ahead(calls)).loss <= allowed:
-                grown = shorter
-                break
+        if reached:  # The best two last calls may save some.
+            for calls in range(lower, grown.tree.calls):
+                if not self.driver.should_stop() and (shorter := grower.looking_ahead(calls)).loss <= allowed:
+                    grown = shorter
+                    break
         (policy, success), upper = deepening.of(grown).build(), grown.tree.calls if reached else self._calls
         other = self._with_fewer_thresholds(budget, allowed) if lower < upper else None
         if other is not None and (not reached or other.policy.most()[0] <= upper):

@@ -210,10 +210,8 @@ def descend(space: Any, level: int, branch: int) -> int:
     waiting = branch if noisy else 0
     for word in range(space.words + HISTORY, space.key_words):
         child[word], waiting = max(key[word], waiting), min(key[word], waiting)
-    before, after = (
-        at(space.float_weights, level * space.row_count),
-        at(space.float_weights, (level + 1) * space.row_count),
-    )
+    before = at(space.float_weights, level * space.row_count)
+    after = at(space.float_weights, (level + 1) * space.row_count)
     count, mass = gather(space, child), 0.0
     for place in range(count):
         row = space.rows[place]

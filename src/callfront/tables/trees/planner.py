@@ -80,9 +80,10 @@ class TreePlanner:
         caps = self._binding(caps)
         greedy = self.greedy(caps)  # First, so that a stop leaves a plan.
         found = self.deepen(caps)
-        for calls in range(min(len(found.values), 4) if found.cut_short else 0):
-            if self.grower.overtime() < GRACE / 3:
-                self._bound_by_longer_lists(found, calls, QUICK_WORK)
+        if found.cut_short:
+            for calls in range(min(len(found.values), 4)):
+                if self.grower.overtime() < GRACE / 3:
+                    self._bound_by_longer_lists(found, calls, QUICK_WORK)
         tree = self._tree(found)
         upper = self.upper_bound(caps)
         if greedy.value > tree.value and self.driver.stopped:

@@ -111,14 +111,15 @@ def _purest_first(space: Any, order: Any, count: int) -> None:
     for place in range(count):
         test = order[place]
         scores[test] = 0.0
-        for index in range(space.starts[test], space.starts[test + 1] if test < space.noiseless else 0):
-            branch = space.branches[index]
-            lane, squares = branch - lanes if branch >= lanes else branch, 0.0
-            for run in range(space.state[RUN_COUNT]):
-                sums = at(space.run_mass, run * lanes)
-                squares += np.float64(sums[whole] - sums[lane] if branch >= lanes else sums[lane]) ** 2
-            mass = space.mass[whole] - space.mass[lane] if branch >= lanes else space.mass[lane]
-            scores[test] += squares / max(mass, 1)
+        if test < space.noiseless:
+            for index in range(space.starts[test], space.starts[test + 1]):
+                branch = space.branches[index]
+                lane, squares = branch - lanes if branch >= lanes else branch, 0.0
+                for run in range(space.state[RUN_COUNT]):
+                    sums = at(space.run_mass, run * lanes)
+                    squares += np.float64(sums[whole] - sums[lane] if branch >= lanes else sums[lane]) ** 2
+                mass = space.mass[whole] - space.mass[lane] if branch >= lanes else space.mass[lane]
+                scores[test] += squares / max(mass, 1)
     gap = count
     while gap > 1:  # Shellsort.
         gap = gap // 3 + 1 if gap > 2 else 1

@@ -162,10 +162,8 @@ class Solver:
         """`node_list` for overlapping answers, on the rows that `space` has just scanned, and whether it is proved."""
         if not level and size in self._root_lists:
             return self._root_lists[size]
-        rows, float_weights = (
-            space.rows[: space.state[slots.ROW_COUNT]],
-            space.float_weights[level * space.noise_stride :],
-        )
+        rows = space.rows[: space.state[slots.ROW_COUNT]]
+        float_weights = space.float_weights[level * space.noise_stride :]
         listed, value, proved = overlapping_list(self.layout, rows, float_weights, size, driver)
         if not level and (proved or self.driver.stopped):
             self._root_lists[size] = listed, int(value), proved
