@@ -25,7 +25,7 @@ from benchmarks.timing import duration, print_header, print_row, rounded
 from benchmarks.verbs_jobs import JOBS, SEARCHES, SIZES
 from benchmarks.verbs_peers import PEERS, peer_seconds
 
-HELP_SECONDS, SMALL_SECONDS, COLD_SECONDS, PEER_RATIO = 0.3, 2, 20, 2
+HELP_SECONDS, SMALL_SECONDS, COLD_SECONDS, PEER_RATIO = 0.3, 2, 15, 2
 # Below these, growth is lost in the noise.
 LEAST_SECONDS, LEAST_MEGABYTES = 0.03, 50
 WITHOUT_AVX512 = {

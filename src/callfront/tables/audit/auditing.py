@@ -95,7 +95,7 @@ def audit_of(
         )
     elif reference is not None and task.passes is not None:
         notes.append(
-            "there is no slack with pass counts, since the bounds assume a source that can foresee which draws pass"
+            "there is no slack with pass counts: its bounds assume a source that foresees which draws pass"
         )
     elif reference is not None:
         cap = most if cap is None else cap
