@@ -58,11 +58,11 @@ def _problem(kind: Any, paths: list[Path], pairs: int | None, reading: Reading) 
         if pairs is not None or reading != Reading():
             raise InputError("an option says how to read a problem, but there is none; add --problem FILE")
         return None
-    if len(paths) > 1 + code:
+    if len(paths) > (2 if code else 1):
         raise InputError(f"--problem is given {len(paths)} times; give it once, or twice for a code's two matrices")
     if kind == "teacher":
         return read_teacher_or_oracle(paths[0], pairs, reading.field)
-    if reading != Reading() if oracle else pairs is not None:
+    if (oracle and reading != Reading()) or (not oracle and pairs is not None):
         raise InputError("an option is for another kind of problem than this certificate's; leave it out")
     if oracle:
         return read_oracle(paths[0], pairs)

@@ -64,7 +64,8 @@ def flattened(command: Callable[..., None]) -> Callable[..., None]:
         if isinstance(group, type) and is_dataclass(group):
             members = signature(group).parameters
             shared[name] = group, list(members)
-            parameters += (_with_heading(member, group.__mro__[-2].__name__) for member in members.values())
+            heading = group.__mro__[-2].__name__  # Its topmost base class, below `object`.
+            parameters += (_with_heading(member, heading) for member in members.values())
         else:
             parameters.append(_with_heading(parameter, "Question"))
     written = [one.name for one in parameters if (info := declaration(one)) and not info.readable]

@@ -12,7 +12,11 @@ import typer
 
 from callfront.core.errors import InputError, Interrupted
 
-INVALID, BAD_INPUT, STOPPED_EARLY, PARTIAL = 1, 2, 3, 4
+# The exit statuses.
+INVALID = 1  # A certificate, a comparison or a run failed.
+BAD_INPUT = 2
+STOPPED_EARLY = 3  # By the time limit or Ctrl-C.
+PARTIAL = 4  # Only part of a certificate's claim was proved.
 
 Certificate = Annotated[
     Path | None, typer.Option(metavar="FILE", readable=False, help="Write a proof that `callfront check` confirms.")

@@ -33,7 +33,7 @@ class Field:
         # powers[i] is the i-th power of a primitive element, for two full periods, and then zeros. The element 0 gets
         # a logarithm so large that any sum with it indexes those zeros, so `multiply` needs no special case.
         self.powers = np.zeros(4 * size, np.int64)
-        self.powers[: 2 * size - 2] = 2 * self._primitive_powers()
+        self.powers[: 2 * size - 2] = np.tile(self._primitive_powers(), 2)
         self.logarithms = np.full(size, 2 * size - 2, np.int64)
         self.logarithms[self.powers[: size - 1]] = np.arange(size - 1)
 

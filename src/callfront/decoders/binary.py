@@ -72,3 +72,11 @@ def as_numbers(bits: Array) -> Array:
 def as_bits(numbers: Array, width: int) -> Array:
     """The inverse of `as_numbers`."""
     return numbers[..., None] >> np.arange(width) & 1
+
+
+def span_of(vectors: Array) -> Array:
+    """The XOR of each subset of these packed vectors. Bit i of a subset's index says whether it holds vector i."""
+    sums = np.zeros(1, np.int64)
+    for vector in vectors:
+        sums = np.concatenate((sums, sums ^ vector))
+    return sums

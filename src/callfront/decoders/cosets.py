@@ -6,7 +6,7 @@ import numpy as np
 
 from callfront.banks.bank import Bank, linear_policy
 from callfront.core.fields import Array, field_of
-from callfront.decoders.binary import as_numbers
+from callfront.decoders.binary import as_numbers, span_of
 from callfront.linear.algebra import basis, beyond
 
 
@@ -27,14 +27,11 @@ class Cosets:
         # The XOR of the gains of the sources whose label is 1 is one target of the coset. XOR with each of
         # the differences gives them all.
         self._gains, self.free_bits = as_numbers(policy.gains), len(policy.free)
-        self._differences = np.zeros(1, np.int64)
-        for direction in as_numbers(policy.free):
-            self._differences = np.concatenate((self._differences, self._differences ^ direction))
+        self._differences = span_of(as_numbers(policy.free))
         self.rank = len(self._patterns)
         # 1 for each target bit whose row is independent of the earlier target rows, else 0.
-        self.independent_bits = np.isin(np.arange(self.bits), beyond(bank.target[:0], bank.target, field)[1]).astype(
-            int
-        )
+        independent = beyond(bank.target[:0], bank.target, field)[1]
+        self.independent_bits = np.isin(np.arange(self.bits), independent).astype(int)
         self.target_rank = int(self.independent_bits.sum())
         self.resolved = self.target_rank - self.free_bits
 

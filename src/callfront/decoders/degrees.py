@@ -22,7 +22,7 @@ _NEGLIGIBLE = 2**18  # Work on fewer array entries than this is finished even af
 _FIRST_SEED, _TRIES = 1000, 2000
 
 
-def degrees(bank: Bank, sources: Sequence[int], stop: Callable[[], bool] = bool) -> tuple[int | None, ...]:
+def degrees(bank: Bank, sources: Sequence[int], stop: Callable[[], bool] = lambda: False) -> tuple[int | None, ...]:
     """For each target bit, the fewest acquired rows and earlier target rows whose XOR is its row.
 
     It is None where they do not determine the bit, and `UNKNOWN` where their rank and redundancy both pass 22

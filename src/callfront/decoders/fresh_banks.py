@@ -12,7 +12,7 @@ import numpy as np
 
 from callfront.banks.bank import Bank
 from callfront.core.fields import Array, field_of
-from callfront.decoders.binary import as_bits, as_numbers
+from callfront.decoders.binary import as_bits, as_numbers, span_of
 from callfront.linear.algebra import basis
 
 SPLITS = ("train", "test")
@@ -54,9 +54,7 @@ def target_of_degree(bank: Bank, sources: Sequence[int], degree: int, key: str) 
     fewest = np.where(vectors == 0, 0, _UNDETERMINED).astype(np.int8)
     for row in as_numbers(bank.sources[list(sources)]):
         np.minimum(fewest, fewest[vectors ^ row] + 1, out=fewest)
-    span = np.zeros(1, np.int64)
-    for row in as_numbers(bank.target):
-        span = np.concatenate((span, span ^ row))
+    span = span_of(as_numbers(bank.target))
     spanned, rows, reached = vectors == 0, [], False
     for draw in as_numbers(random_bits(key, len(bank.target), 32)):
         candidates = span[~spanned[span]]

@@ -48,7 +48,7 @@ class Learner(ABC):
     def configured(
         self, *, prompt: Wording | None = None, chat: bool = True, acquisition: str | None = None, seed: int = 0
     ) -> Self:
-        """This learner with the options of `ruler` that only some learners take. Those override this method."""
+        """This learner with these options of `ruler`. A subclass that takes one of them overrides this method."""
         if prompt is not None or not chat:
             raise InputError(f"the learner {self.name} reads no text; leave out prompt and chat")
         if acquisition is not None:
@@ -98,7 +98,10 @@ class Exact(Learner):
 
 
 class Function(Learner):
-    """A user's function of the source indices and their labels, both tuples of integers, after a fresh bank."""
+    """A user's function of the source indices and their labels, both tuples of integers.
+
+    On fresh banks it is given the bank first.
+    """
 
     knows_one_bank = False
 

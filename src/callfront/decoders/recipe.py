@@ -84,7 +84,7 @@ class Recipe(Record):
                     raise InputError(f"{key} is {quoted(value)}; give at most {_MAXIMA.get(key, 2**62)}")
         if settings["width"] % 64:
             raise InputError(f"width is {settings['width']}; give a multiple of 64")
-        if rate is None:
+        if rate is None:  # The posterior learner takes a higher one from its third change on.
             rate = {3: 3e-3, 4: 8e-3, 5: 8e-3}.get(settings["changes"], 1e-3)
         if isinstance(rate, bool) or not isinstance(rate, Real) or not 0 < rate < 1e300:  # type: ignore[operator]
             raise InputError(f"learning_rate is {quoted(rate)}; give a positive number such as 0.001")

@@ -81,7 +81,9 @@ def measure_split(
     name = None if rules.sources is not None else rules.curriculum or "planner"
     budgets = range(1 + (min(width, len(problems.bank.sources)) if rules.sources is None else len(rules.sources)))
     others = [(other, calls) for other in CURRICULA] if curricula else []
-    choices = [(name, calls), *others, *((name, budget) for budget in budgets if sweep)]
+    choices = [(name, calls), *others]
+    if sweep:
+        choices += [(name, budget) for budget in budgets]
 
     def scores_of(problem: Problem) -> list[Score]:
         """A score for each choice. Several often have the same sources."""

@@ -17,6 +17,7 @@ from callfront.files.roles import MissingRoles, Roles, Suggestion, folded, is_in
 from callfront.files.table import Column, Table
 from callfront.tables.sources import MOST_CATEGORIES
 
+# Outcomes that usually mean a pass. "c" is Inspect's grade for a correct answer.
 _SUCCESSES = ("ok", "solved", "resolved", "success", "pass", "passed", "accepted", "c")
 _MOST_NAMES, _LONGEST_NAME = 100, 80
 

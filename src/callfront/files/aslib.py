@@ -24,6 +24,7 @@ DESCRIPTION, RUNS, FEATURES = "description.txt", "algorithm_runs.arff", "feature
 COSTS, FOLDS = "feature_costs.arff", "cv.arff"
 LARGEST_DESCRIPTION = 2**20
 
+# For each feature step: the features that it provides, and the steps that it requires.
 Steps = dict[str, tuple[list[str], list[str]]]
 _NO_STEP: tuple[list[str], list[str]] = ([], [])
 

@@ -27,6 +27,7 @@ MOST_COLUMNS = 8192
 _COLUMNS = "target:NAME, source:NAME or example"
 _ROLE = re.compile(r"(example)|(target|source)\s*:\s*(.+)", re.IGNORECASE | re.DOTALL)
 _JSON = re.compile(rb"[\s\xef\xbb\xbf]*[\[{]")
+_BINARY_STARTS = (GZIP, b"PK", b"PAR1", b"\xd0\xcf")  # Of gzip, ZIP (as in .xlsx), Parquet and .xls files.
 _BATCH = 2**21  # Characters read at once.
 
 
@@ -64,7 +65,7 @@ def _as_csv(path: Path) -> BinaryIO:
     if path != STANDARD_INPUT and path.is_file():
         with path.open("rb") as stream:
             start = stream.read(4096)
-        if not start.startswith((GZIP, b"PK", b"PAR1", b"\xd0\xcf")) and not _JSON.match(start):
+        if not start.startswith(_BINARY_STARTS) and not _JSON.match(start):
             return path.open("rb")
     content = read_bytes(path)
     return io.BytesIO(_converted(content, suffix))

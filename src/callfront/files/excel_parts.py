@@ -39,7 +39,7 @@ def check_size(content: bytes) -> None:
             far = b" ".join(_FAR_CELL.findall(part)).upper()
             for digits in set(re.findall(rb"[0-9]+", far)):
                 height = max(height, int(digits))
-            for letters in set(re.findall(rb"[A-Z]+", far)):
+            for letters in set(re.findall(rb"[A-Z]+", far)):  # A number in base 26, with A as 1. Eight letters suffice.
                 width = max(width, sum((letter - 64) * 26**at for at, letter in enumerate(letters[:-9:-1])))
             if height * width > MOST_SHEET_CELLS:
                 raise InputError(

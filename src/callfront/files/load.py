@@ -113,7 +113,7 @@ def _read(path: Path, options: Json, tasks: bool | None) -> Any:
         from callfront.files.model import load_learner
 
         return load_learner(path)
-    said, given = [key for key in KEYWORDS if key in options], dict(options)
+    table_options, given = [key for key in KEYWORDS if key in options], dict(options)
     roles = roles_of(options)
     if path != STANDARD_INPUT and os.path.isdir(path) and tasks is not False:
         from callfront.files.aslib import DESCRIPTION, RUNS, read_scenario
@@ -135,19 +135,19 @@ def _read(path: Path, options: Json, tasks: bool | None) -> Any:
         from callfront.files.published_logs.reading import read_runs
 
         return read_runs(runs, roles, options)
+    is_json = not records and bool(suffix == ".json" or _JSON_OBJECT.match(content))
     if not options and (teacher or _MAY_NAME_SEQUENCES.search(content, 0, 2**14)):
         from callfront.files.teacher import read_teacher
 
-        is_json = not records and bool(suffix == ".json" or _JSON_OBJECT.match(content))
         if (found := read_teacher(content, suffix, is_json, teacher)) is not None:
             return found
-    if not records and (suffix == ".json" or _JSON_OBJECT.match(content)):
-        if said:
-            raise InputError(f"this JSON file is no table, so it takes no {' or '.join(said)}; leave that out")
+    if is_json:
+        if table_options:
+            raise InputError(f"this JSON file is no table, so it takes no {' or '.join(table_options)}; leave that out")
         return _from_json(content, path.name, options)
     from callfront.files.task_or_matrix import task_from_file, task_or_matrix
 
-    if records or set(said) - {"sheet"} or "cutoff" in options:
+    if records or set(table_options) - {"sheet"} or "cutoff" in options:
         return task_from_file(content, suffix, roles, options)
     return task_or_matrix(content, path, roles, options, tasks)
 

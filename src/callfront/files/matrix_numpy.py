@@ -133,7 +133,7 @@ def _sparse_entries(
     if matrix.dtype.kind in "iu":
         matrix.data = matrix.data.astype(np.int64)  # Repeated entries add up, and must not wrap around.
     matrix.sum_duplicates()
-    return (rows, columns), matrix.row, matrix.col, matrix.data * 1
+    return (rows, columns), matrix.row, matrix.col, matrix.data * 1  # The product turns booleans into integers.
 
 
 def _too_far(indices: Array) -> bool:

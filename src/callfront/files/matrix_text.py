@@ -38,10 +38,12 @@ _PROSE = re.compile(r"\b(?!(?:nan|inf|true|false|none|null)\b)[^\W\d_]{3}|[:=]$"
 # [n, k, d] and then a word. GUAVA writes bounds as 1..3, and the covering radius after the bracket.
 _PARAMETERS = re.compile(r"\[ *([0-9]{1,9}), *([0-9]{1,9})(?:, *[0-9.?]+)? *\](?:_\w+|[0-9.]+)? +[a-z]{3}")
 _STEP = re.compile(r"\[[0-9]+\]:")  # Of a construction on codetables.de.
+# What may stand before a printed matrix's first bracket, such as "G = np.array(".
 _OPENING = re.compile(
     rf"(?:[\w.]+ *:?= *)?(?:(?:np\.|numpy\.|galois\.)?(?:array|matrix|tensor|gf)\( *(?:{FIELD_NAME}, *)?)?(?=\[|$)"
 )
 _BRACKETS = re.compile(r"\[([^\[\]]*)\]")
+# The rest of a printed matrix, with each row replaced by R and the spaces removed.
 _ONE_MATRIX = re.compile(r"(?:\[R(?:,?R)*,?\]|R(?:,?R)*,?)(?:,(?:dtype|order)=[\w.^]+)*\)?;*(?:lastmodified:[0-9-]+)?")
 _GAP_ELEMENT = re.compile(r"(0\*)?z\(([0-9]{1,5}(?:\^[0-9])?)\)(?:\^([0-9]{1,9}))?")
 _TRIPLET_TITLE = re.compile(r"triplet|\bcoo\b|coordinate|\bnnz\b|^\W*(?:rows?|i|r)\W+(?:col\w*|j|c)\b(?!\W+k\b)")

@@ -67,8 +67,9 @@ def _object(number: int, line: str) -> Json:
     try:
         row = parse_json(line.rstrip().encode())
     except InputError as error:
-        fault = str(error)
-        raise InputError(f"line {number}" + (fault[6:] if fault.startswith("line 1,") else f": {fault}")) from None
+        if (fault := str(error)).startswith("line 1,"):  # The parser saw only this line.
+            raise InputError(fault.replace("line 1", f"line {number}", 1)) from None
+        raise InputError(f"line {number}: {fault}") from None
     _require_object(f"line {number}", row)
     return row
 

@@ -232,15 +232,16 @@ def _expression(pattern: str) -> str:
     Each star but the last is an atomic group that takes its shortest match, so matching never takes exponential time.
     """
     first, *pieces = (re.escape(piece).replace(r"\?", ".") for piece in re.split(r"\*+", folded(pattern)))
-    return (
-        first + "".join(f"(?>(.*?){piece})" for piece in pieces[:-1]) + "".join(f"(.*){piece}" for piece in pieces[-1:])
-    )
+    if not pieces:
+        return first
+    *middle, last = pieces
+    return first + "".join(f"(?>(.*?){piece})" for piece in middle) + f"(.*){last}"
 
 
 def _matches(role: str, text: str, columns: Table, own: dict[Column, str], taken: set[Column]) -> Iterator[Pick]:
     pattern = re.compile(_expression(text), re.DOTALL)
     # In a table that was not written for us, a column called `weight` or `group` may well be a feature.
-    foreign = not any(role not in ("weight", "group") for role in own.values())
+    foreign = set(own.values()) <= {"weight", "group"}
     for column in columns:
         found = pattern.fullmatch(folded(column.name))
         if not found or column in taken or column.nested or not column.name or is_index(column):
@@ -271,10 +272,8 @@ def _check(assigned: Assignment) -> None:
         for pick in picks:
             if pick.column.nested:
                 raise pick.column.header_fault(f"{quoted(pick.name)} holds lists or objects; give a row for each value")
-            if (
-                named.setdefault(folded(pick.name) if role in SINGLE else composed(pick.name), pick).column
-                is not pick.column
-            ):
+            name = folded(pick.name) if role in SINGLE else composed(pick.name)
+            if named.setdefault(name, pick).column is not pick.column:
                 raise pick.column.header_fault(f"the name {quoted(pick.column.name)} is repeated; rename or remove one")
         assigned.picks[role] = list(named.values())
 

@@ -24,6 +24,7 @@ _HEADERS = {
     "outcome": re.compile(r"(run ?)?status|result|outcome|solved|(exit|return|status) ?(code|status)"),
 }
 _EXIT_STATUS = re.compile(r"status|result|code")  # Under such a header, 0 may mean success.
+# Words in the header of a column that may say which runs failed.
 _FAILURE = re.compile(r"\b(err|exit|signal|fail|crash|time ?d? ?out|verdict|state\b|success|ok\b|pass|correct)")
 _SOLVED = re.compile(r"(?i)ok|solved|success|(un)?sat(isfiable)?|optimal|optimum")
 _UNSOLVED = re.compile(r"(?i)unsolved|unknown|other|not[ _]applicable")
@@ -60,9 +61,8 @@ def _one(role: str, names: list[str]) -> list[str]:
 def _holds_names(column: Column) -> bool:
     if is_index(column) or ":" in column.name:
         return False
-    words = column.cells.str.contains(r"^[-+.,\d\s]+([eE][-+]?\d+)?$|(?i)^(inf|nan?)$").not_() & ~cells.unfinished(
-        column
-    )
+    numeric = column.cells.str.contains(r"^[-+.,\d\s]+([eE][-+]?\d+)?$|(?i)^(inf|nan?)$")
+    words = ~numeric & ~cells.unfinished(column)
     return bool(2 * words.sum() > len(words))
 
 
@@ -184,9 +184,9 @@ def outcome_and_cost(column: Column, suffix: str, passed: Flags, filled: Flags, 
 
     plain = replace(column, origin=replace(column.origin, point_may_group=False), typed=None)
     outcomes = replace(plain, name=f"accept{suffix}", cells=as_text(pl.Series(passed)).set(pl.Series(~filled), None))
-    return (
-        [outcomes] if cost is None else [outcomes, replace(plain, name=f"cost{suffix}", cells=as_text(pl.Series(cost)))]
-    )
+    if cost is None:
+        return [outcomes]
+    return [outcomes, replace(plain, name=f"cost{suffix}", cells=as_text(pl.Series(cost)))]
 
 
 def _refuse_unread_failures(table: Table, assigned: Assignment) -> None:

@@ -15,13 +15,16 @@ from callfront.files.text import decode
 
 _TAIL = 2**18  # The bytes at a file's end that tell what it holds.
 _COMMENT = re.compile(r"#|%|//|```")
+# What may name or number a generator, such as "g1 =", "3." or "S_2".
 _LABEL = re.compile(r"[\s\"]*(?:([^\W\d][\w {}\[\]()]{0,30}?)\s*(?::=|[:=])|[0-9]{1,6}[.):]|[gsmGSM]_?[0-9]+[\s,;\"])")
 _LOGICAL = re.compile(r"logical|bar\b|^(?:[xyz]_?l|l_?[xyz]?)_?[0-9]*$", re.IGNORECASE)
 _PUNCTUATION = re.compile(r"(?:stim\.)?PauliString|[\"'\[\]<>⟨⟩“”‘’]|(?<![IXYZ_])[({]|(?<![0-9])[)}]")
+# A Pauli operator on a single qubit or qudit, such as X or Z_3.
 _ONE_FACTOR = re.compile(rf"[+\-−]?\s*(?:[IXYZ_.]?|[IXYZ]_?[0-9]+|{QUDIT.pattern})", re.IGNORECASE)
 _NUMBERS = re.compile(r"[\s,;|\"\[\]()]*+[-+]?[0-9][-+0-9.e\s,;|\"\[\]()]*")
-_HALF = r"([-0-9. \t,;]*[0-9.][ \t,;]*)"
+_HALF = r"([-0-9. \t,;]*[0-9.][ \t,;]*)"  # The entries on one side of the bar in [X|Z].
 _BARRED = re.compile(rf"[\s\"]*(?:\w+ *:?= *)?[\[( ]*{_HALF}\|{_HALF}[\])\s,;\"]*")
+# A line with only the characters of Pauli strings, whether or not they form one.
 _MISSPELT = re.compile(r"(?=(?:[^XYZ]*[XYZ]){2})[-+IXYZ_^\s0-9₀-₉]+")
 _SUBSCRIPTS = str.maketrans("₀₁₂₃₄₅₆₇₈₉\xa0", "0123456789 ")
 _GAP_DISPLAY = re.compile(rb"z = Z\([0-9^]+\)")  # Heads a matrix whose entries z^1 look like Pauli factors.
@@ -34,7 +37,9 @@ def holds_stabilizers(content: bytes) -> bool:
     tail = content[-_TAIL:].replace(b"\0", b"")  # Without its zero bytes, UTF-16 passes for ASCII.
     if not any(mark in tail for mark in b"|XYZxyz") or _GAP_DISPLAY.search(content):
         return False
-    lines = tail.decode(errors="ignore").splitlines()[len(content) > _TAIL :]
+    lines = tail.decode(errors="ignore").splitlines()
+    if len(content) > _TAIL:
+        lines = lines[1:]  # The first may be only the end of a line.
     lines = [line for line in map(_uncommented, lines) if re.search(r"\w", line)][-20:]
     numeric = list(filter(_NUMBERS.fullmatch, lines))
     if numeric and any(len(half) > 1 for half in _halves(numeric[-1])):

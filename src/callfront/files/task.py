@@ -25,8 +25,13 @@ _READING = ("kinds", "repeat", "false_accept", "false_reject", "least_trials", "
 OPTIONS = (*_READING, "shared_costs", "cutoff")
 _PARTS = ("prior", "accept", "answers", "passes", "trials", "cost", "group", "sources", "worlds", "responses")
 _KEYS = (*_PARTS, "checker", "timing", *OPTIONS)
-_GOES_WITH = {"trials": ("passes",), "cost": ("accept", "outcome", "passes"), "passing": ("accept", "outcome")}
-_GOES_WITH["checker"] = ("accept", "outcome")
+# For each optional role or setting, the ways of giving outcomes that can use it.
+_GOES_WITH = {
+    "trials": ("passes",),
+    "cost": ("accept", "outcome", "passes"),
+    "passing": ("accept", "outcome"),
+    "checker": ("accept", "outcome"),
+}
 _TOTALS = ("total", "totals", "sum", "grand total")
 _SUMMARIES = (*_TOTALS, "mean", "average", "avg", "median", "std", "overall")
 
@@ -100,8 +105,9 @@ def _task(assigned: Assignment, worlds: Column | None, draws: Draws | None, opti
     stated = options["kinds"] if isinstance(options.get("kinds"), Mapping) else {}
     kinds = {source: str(stated[name]).strip().lower() for name, source in match_names(stated, sources).items()}
     if declared := {name: column.kind for name, column in sources.items() if column.kind and name not in kinds}:
-        given = options.get("kinds", {})
-        kinds, options = kinds | declared, options | {"kinds": declared | dict(stated) if given == stated else given}
+        kinds |= declared
+        if isinstance(options.get("kinds", {}), Mapping):  # Any other value is left for `Task` to refuse.
+            options = options | {"kinds": declared | dict(stated)}
     try:
         return Task(
             prior=weight and cells.amounts(weight, "weight"),
@@ -125,8 +131,8 @@ def _require_responses(table: Table, assigned: Assignment, roles: Roles) -> None
     """Refuse a table that does not say in exactly one way which responses are accepted."""
     ways = [role for role in ("answer", "accept", "outcome", "passes") if assigned.picks.get(role)]
     if len(ways) > 1:
-        head = table[0].origin
-        raise head.fault(head.head, f"the header has both {ways[0]} and {ways[1]} columns; keep one kind")
+        origin = table[0].origin
+        raise origin.fault(origin.head, f"the header has both {ways[0]} and {ways[1]} columns; keep one kind")
     if not ways or (assigned.long and ways[0] in ("answer", "accept")):
         raise missing_roles(
             table,

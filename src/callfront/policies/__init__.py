@@ -1,1 +1,1 @@
-"""What a protocol is, and the one runner. Nothing here loads Numba."""
+"""The kinds of policy, and the runner that follows any of them. Nothing here loads Numba."""

@@ -7,7 +7,7 @@ from typing import Any
 from callfront.policies.designed import LazyNodes, TossNode
 from callfront.policies.tree import CallNode, Node, OutputNode, TreePolicy, VerifyNode
 
-Place = Callable[[Any], int]
+Place = Callable[[Any], int]  # Gives the index of a child's node.
 _MOST_STORED = 4096
 
 
@@ -84,7 +84,7 @@ def tossed(first: TreePolicy, second: TreePolicy, chance: float) -> TreePolicy:
         if not index:
             return TossNode(((1 - chance, 1), (chance, middle)))
         policy, start = (first, 1) if index < middle else (second, middle)
-        return relinked(policy.nodes[index - start], start.__add__)
+        return relinked(policy.nodes[index - start], lambda child: start + child)
 
     nodes = made(middle + len(second.nodes), node)
     return TreePolicy(nodes, {**first.sources, **second.sources}, {**first.scales, **second.scales})

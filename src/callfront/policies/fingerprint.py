@@ -28,7 +28,9 @@ _MOST_NAMES = 2000  # Words that are tried as the names of files.
 _LARGEST_READ = 2**20  # A larger file is known by its size and time of modification.
 _WORD = re.compile(r"[\w./+-]+")
 # Locks, sockets and the like change by themselves and never hold a case, so only their type counts.
-_PLUMBING = re.compile(r"_?(?:thread|threading|ssl|socket|select|selectors|asyncio|concurrent|logging|weakref|abc)\b")
+_IGNORED_MODULES = re.compile(
+    r"_?(?:thread|threading|ssl|socket|select|selectors|asyncio|concurrent|logging|weakref|abc)\b"
+)
 _identities: WeakKeyDictionary[Any, str] = WeakKeyDictionary()
 
 
@@ -146,7 +148,7 @@ def _contents(value: Any) -> list[Any]:
         return [value.name]
     if isinstance(value, ContextVar):
         return [value.get(None)]
-    if value is os.environ or _PLUMBING.match(type(value).__module__):
+    if value is os.environ or _IGNORED_MODULES.match(type(value).__module__):
         return list(getattr(value, "__dict__", {}).items()) if type(value).__name__ == "_local" else []
     try:
         reduced = value.__reduce_ex__(4)

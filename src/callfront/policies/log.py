@@ -18,7 +18,7 @@ from callfront.core.results import Json, plain
 from callfront.policies.fingerprint import Fingerprint, fingerprint, is_outside
 
 VERSION = 2
-_PART_KEYS = ("fingerprint", "left")
+_PART_KEYS = ("fingerprint", "left")  # The keys of the lines that hold digests, and not a step.
 _LOCKED_BYTE = 2**30  # On Windows a locked byte cannot be read by others, so the lock is on one past the log's end.
 
 

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 Schedule = tuple[tuple[Any, float], ...]  # Each solver's name, and its seconds.
 
-_EVEN = 0.02  # This share of the weight is spread over all logged instances, as the forest is too sure of itself.
+_SMOOTHING = 0.02  # This share of the weight is spread over all logged instances, as the forest is overconfident.
 _ROUNDING = 1e-12  # Sums of slices may be off by this share of the cutoff.
 
 
@@ -69,13 +69,13 @@ class PortfolioPolicy(Policy):
         assert self.forest is not None
         if (room := self.cutoff - spent) <= 0:
             return ()
-        times, prior = self._open_runs
-        likeness = (1 - _EVEN) * self.forest.weights(leaves) + _EVEN / len(prior)
+        times, prior = self._weighted_runs
+        likeness = (1 - _SMOOTHING) * self.forest.weights(leaves) + _SMOOTHING / len(prior)
         slices = split_time(times, (likeness[:, None] * prior).reshape(-1), room / self.cutoff, FOR_ONE_INSTANCE)
         return filling(((self.solvers[at], rounded(share * self.cutoff)) for at, share in slices), room)
 
     @cached_property
-    def _open_runs(self) -> tuple[Any, Any]:
+    def _weighted_runs(self) -> tuple[Any, Any]:
         """The times of all runs and their harder copies, as shares of the cutoff, and weights by instance for them.
 
         A run that the presolve ends, or that no schedule could, weighs next to nothing.
@@ -130,7 +130,7 @@ class PortfolioPolicy(Policy):
 
 
 def rounded(seconds: float) -> float:
-    """To three digits, which is all that an estimated slice deserves."""
+    """To three digits, since an estimated slice is no more precise than that."""
     return float(f"{seconds:.3g}")
 
 

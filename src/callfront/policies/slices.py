@@ -17,6 +17,7 @@ Slices = list[tuple[int, float]]  # A solver's index, and its time.
 PENALTY = 10  # PAR10 charges an unsolved instance this many cutoffs.
 _MOVED = np.array([0.02, 0.1, 0.2, 0.35, 0.5, 0.7, 1], np.float32)  # The shares of a slice that one move may hand over.
 _QUICK = np.array([0.0003, 0.001, 0.003, 0.01, 0.03], np.float32)  # The lengths of a quick first try.
+# The factors by which `with_harder_copies` multiplies each run time, and the weight of each copy.
 _HARDER, _HARDER_WEIGHTS = (1, 3, 10, 50), (1, 0.25, 0.1, 0.05)
 _LEAST_GAIN = 1e-4  # In the share of instances solved.
 _SURE = np.float32(1 - 1e-5)  # No run is quite certain to succeed, so that its chance of failure can be divided by.
@@ -52,6 +53,7 @@ def split_time(times: Floats, weights: Floats, room: float, style: Style) -> Sli
     rows, weights = _thinned(weights, style.instances)
     times = np.ascontiguousarray(times[rows].T, np.float32)
     finished = times <= 1 if style.within_cutoff else times < np.inf
+    # A blurred run ends within x with the chance height × x^p / (x^p + scale).
     scale = np.clip(times, 1e-5, 30) ** np.float32(style.power)
     height = finished * _SURE * (1 + scale if style.within_cutoff else 1)
     alone = _failing(scale, height, np.float32(room**style.power)) * (PENALTY - 1) + np.minimum(times, np.float32(room))
@@ -128,7 +130,7 @@ def _ordered(times: Floats, weights: Floats, shares: Floats) -> Slices:
         rates = (solved @ weights / (used @ weights + 1e-20)).tolist()
         left.remove(at := max(left, key=rates.__getitem__))
         slices.append((int(solvers[at]), float(lengths[at, 0])))
-        weights = weights * (1.02 - solved[at])
+        weights = weights * (1.02 - solved[at])  # A solved instance keeps a little weight.
     return slices
 
 

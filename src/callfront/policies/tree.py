@@ -147,7 +147,8 @@ class TreePolicy(Policy):
             raise InputError(f"{quoted(source)} is no designed source with one kernel; read the kernels from `nodes`")
         kernel, replies = nodes[0].kernel, [reply for reply, _ in nodes[0].branches]
         if isinstance(kernel, Span):
-            return {replies[kernel.low <= self.scales[kernel.scale][row] < kernel.high]: 1.0}
+            inside = kernel.low <= self.scales[kernel.scale][row] < kernel.high
+            return {replies[1 if inside else 0]: 1.0}
         return {reply: chance for reply, chance in zip(replies, kernel[row], strict=True) if chance}
 
     @cached_property

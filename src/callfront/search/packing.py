@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-_EXACT_INTEGERS = 2**63
+_EXACT_INTEGERS = 2**63  # An integer this large or larger is stored as hexadecimal text.
 
 
 def stored_name(kind: type) -> str:

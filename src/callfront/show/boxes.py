@@ -13,7 +13,7 @@ from callfront.show.outline import Outline
 
 MOST_BOXES, MOST_DEPTH = 300, 12
 _MOST_BRANCHES, _MOST_LISTED, _MOST_COUNTED = 40, 4, 10_000
-_NAME, _LINE = 28, 36  # In characters.
+_LONGEST_NAME, _LONGEST_LINE = 28, 36  # In characters.
 
 
 @dataclass
@@ -42,7 +42,7 @@ def boxes_of(policy: TreePolicy, worlds: Sequence[Any] | None) -> list[Box]:
             continue
         if isinstance(node, OutputNode):
             box.kind = "list"
-            box.lines.append(f"{otherwise}answer {cut(shown(node.response), _NAME)}")
+            box.lines.append(f"{otherwise}answer {cut(shown(node.response), _LONGEST_NAME)}")
         elif index in drawn:
             if index not in link_numbers:
                 link_numbers[index] = len(link_numbers) + 1
@@ -54,9 +54,9 @@ def boxes_of(policy: TreePolicy, worlds: Sequence[Any] | None) -> list[Box]:
             title, replies = outline.fork(index)
             short = isinstance(node, CallNode | VerifyNode)
             box.lines += (
-                [otherwise + cut(title, _LINE)]
+                [otherwise + cut(title, _LONGEST_LINE)]
                 if short
-                else textwrap.wrap(otherwise + title, _LINE, max_lines=3, placeholder=" …")
+                else textwrap.wrap(otherwise + title, _LONGEST_LINE, max_lines=3, placeholder=" …")
             )
             kept = list(replies.items())[:_MOST_BRANCHES]
             if len(boxes) + len(kept) >= MOST_BOXES or box.depth == MOST_DEPTH:
@@ -75,7 +75,7 @@ def boxes_of(policy: TreePolicy, worlds: Sequence[Any] | None) -> list[Box]:
 
 def _list_lines(verified: Sequence[Any]) -> list[str]:
     listed = verified if len(verified) <= _MOST_LISTED else verified[: _MOST_LISTED - 1]
-    lines = [f"{'then' if place else 'verify'} {cut(shown(name), _NAME)}" for place, name in enumerate(listed)]
+    lines = [f"{'then' if place else 'verify'} {cut(shown(name), _LONGEST_NAME)}" for place, name in enumerate(listed)]
     if rest := len(verified) - len(listed):
         lines.append(f"then {rest:,} more" + (", and so on …" if len(verified) == _MOST_COUNTED else ""))
     return lines
@@ -83,6 +83,6 @@ def _list_lines(verified: Sequence[Any]) -> list[str]:
 
 def _replies(names: Sequence[str]) -> str:
     text = ", ".join(map(shown, names[:4]))
-    if len(names) == 1 or (len(names) <= 4 and len(text) <= _NAME):
-        return cut(text, _NAME)
-    return f"{cut(shown(names[0]), _NAME - 10)} or {len(names) - 1:,} more"
+    if len(names) == 1 or (len(names) <= 4 and len(text) <= _LONGEST_NAME):
+        return cut(text, _LONGEST_NAME)
+    return f"{cut(shown(names[0]), _LONGEST_NAME - 10)} or {len(names) - 1:,} more"

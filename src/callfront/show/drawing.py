@@ -74,7 +74,7 @@ def rendered(figure: Figure, form: str, transparent: bool = False) -> tuple[byte
 
 
 def _axes(figure: Figure, canvas: Canvas) -> Axes:
-    canvas.set_size_inches(figure.size() if callable(figure.size) else figure.size)
+    canvas.set_size_inches(figure.inches)
     canvas.set_layout_engine(None if figure.diagram else "constrained")
     return canvas.add_axes((0, 0, 1, 1)) if figure.diagram else canvas.add_subplot()
 

@@ -66,11 +66,10 @@ def _figure(figure: Figure) -> dict[str, Any]:
     svg = data.decode()
     # Matplotlib has escaped the text. Its style sheet would reach the whole of a page, so ours holds those rules.
     start, rule, end = svg.index("<svg"), svg.index("<style"), svg.index("</style>") + len("</style>")
-    inches = (figure.size() if callable(figure.size) else figure.size)[0]
     return {
         "svg": Markup(svg[start:rule] + svg[end:]),
         "caption": shown(caption),
-        "width": round(inches * _PIXELS_PER_INCH),
+        "width": round(figure.inches[0] * _PIXELS_PER_INCH),
         "diagram": figure.diagram,
     }
 

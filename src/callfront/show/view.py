@@ -80,6 +80,10 @@ class Figure:
     size: Size | Callable[[], Size] = USUAL_SIZE
     diagram: bool = False  # It has no axes, and a page scrolls it rather than shrink it.
 
+    @property
+    def inches(self) -> Size:
+        return self.size() if callable(self.size) else self.size
+
 
 @dataclass(frozen=True)
 class Status:

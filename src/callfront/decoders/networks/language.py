@@ -100,7 +100,7 @@ class LanguageModel(Learner):
                 f"the tokenizer of {self.name} cannot spell this prompt and its answers; change the prompt"
             )
         logs = self.token_logs((text for three in choices.values() for text in three[1:]), min(starts.values()), driver)
-        odds, outside = np.zeros((2, len(labels), 1 << bits - 1, bits))
+        odds, outside = np.zeros((2, len(labels), 1 << (bits - 1), bits))
         for position, (_, *answers) in choices.items():
             zero, one = (sum(logs[text[: end + 1]] for end in range(starts[position], len(text))) for text in answers)
             odds[position], outside[position] = one - zero, max(0.0, 1 - math.exp(zero) - math.exp(one))
@@ -124,9 +124,8 @@ class LanguageModel(Learner):
                 encoded = self.tokenizer(texts[start : start + _TEXTS_AT_ONCE], add_special_tokens=False, verbose=False)
                 level.extend((*opening, *tokens) for tokens in encoded["input_ids"])
             if not size:
-                memory.require(
-                    200 * len(level[0]) << bits, "scoring this prompt", "shorten it, or give fewer target bits"
-                )
+                needed = 200 * len(level[0]) * 2**bits
+                memory.require(needed, "scoring this prompt", "shorten it, or give fewer target bits")
         return levels
 
     def _opening_tokens(self, text: str) -> Tokens:

@@ -14,7 +14,7 @@ from callfront.search.driver import Driver
 
 ANSWERS, LISTED = 256, 16  # The decoder succeeds if the true answer is among its LISTED likeliest.
 # A message is a revealed answer, a group of the partition, or the erasure.
-_GROUPS, _ERASED = ANSWERS, ANSWERS + LISTED
+_FIRST_GROUP, _ERASED = ANSWERS, ANSWERS + LISTED
 _BATCH = 512
 
 
@@ -30,7 +30,7 @@ def channel(reveal: float | None) -> Array:
     """P(message | answer): the balanced partition for None, else the answer with this probability or an erasure."""
     answers, rows = np.arange(ANSWERS), np.zeros((ANSWERS, _ERASED + 1))
     if reveal is None:
-        rows[answers, _GROUPS + answers // LISTED] = 1
+        rows[answers, _FIRST_GROUP + answers // LISTED] = 1
     else:
         rows[answers, answers], rows[:, _ERASED] = reveal, 1 - reveal
     return rows

@@ -39,11 +39,11 @@ class ScratchpadLearner(Trained):
         # A trace that never reaches TARGET is cut off at the length of the longest correct one.
         decoding.write_until([TARGET], self.task.trace_length(len(cosets.sources)) - prompts.shape[1] - 1)
         decoding.write(np.arange(count), np.full(count, TARGET))
-        odds = np.zeros((1 << bits - 1, count, bits))
+        odds = np.zeros((1 << (bits - 1), count, bits))
         for bit in range(bits):
             if bit:
                 decoding.fork()  # One copy of each sequence answers the previous bit with 0, and the other with 1.
-                decoding.write(np.arange(count << bit), np.repeat([ANSWER, ANSWER + 1], count << bit - 1))
+                decoding.write(np.arange(count << bit), np.repeat([ANSWER, ANSWER + 1], count << (bit - 1)))
             decoding.write(np.arange(count << bit), np.full(count << bit, self.task.index_tag + bit))
             decoding.write_until([ANSWER, ANSWER + 1], bit + 1)
             odds[: 1 << bit, :, bit] = (decoding.logits[:, ANSWER + 1] - decoding.logits[:, ANSWER]).reshape(-1, count)
@@ -51,7 +51,7 @@ class ScratchpadLearner(Trained):
 
     def _tokens(self, cosets: Cosets) -> int:
         """An upper bound on the tokens written for one secret, over all its forks."""
-        return self.task.trace_length(len(cosets.sources)) + (cosets.bits + 2 << cosets.bits)
+        return self.task.trace_length(len(cosets.sources)) + (cosets.bits + 2) * 2**cosets.bits
 
 
 class _Decoding:

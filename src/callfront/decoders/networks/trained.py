@@ -88,7 +88,7 @@ class Trained(Learner):
     def distribution(self, model: Transformer, sources: tuple[int, ...], driver: Driver, labels: Array) -> Array:
         """For each row of `labels`, every target's log-probability under `model`."""
         bits = self.task.packed.bits
-        prefixes = as_bits(np.arange(1 << bits - 1), bits)  # The last bit is never an input, so it can stay 0.
+        prefixes = as_bits(np.arange(1 << (bits - 1)), bits)  # The last bit is never an input, so it can stay 0.
         odds = np.empty((len(labels), len(prefixes), bits), np.float32)
         # A stride that is a power of two selects targets that begin with the same bits, and so share the most nodes.
         passes = 1 << ((len(labels) << bits) // model.tokens_per_pass).bit_length()

@@ -17,6 +17,7 @@ _TABLES = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet", ".xlsx")
 _MOST_FILES = 100_000
 _HEAD = 2**20  # Bytes, within which each tool's keys appear.
 _KEYS = re.compile(rb'"(?:eval|leaderboards|resolved|resolved_ids|resolved_instances)"\s*:')
+# The start of an object that maps SWE-bench's ids to true or false.
 _VERDICTS = re.compile(rb'(?:\xef\xbb\xbf)?\s*\{\s*"[^"]*__[^"]*"\s*:\s*(?:true|false)')
 
 

@@ -60,7 +60,8 @@ def differing_parts(paths: Sequence[Path]) -> list[str]:
     ['small', 'large']
     """
     parts = [Path(os.path.abspath(path)).parts for path in paths]
-    for end, rest in ((0, slice(1, None)), (-1, slice(-1))):
-        while min(map(len, parts)) > 1 and len({own[end] for own in parts}) == 1:
-            parts = [own[rest] for own in parts]
+    while min(map(len, parts)) > 1 and len({own[0] for own in parts}) == 1:
+        parts = [own[1:] for own in parts]
+    while min(map(len, parts)) > 1 and len({own[-1] for own in parts}) == 1:
+        parts = [own[:-1] for own in parts]
     return ["/".join(own) for own in parts]

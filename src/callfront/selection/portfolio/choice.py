@@ -71,7 +71,7 @@ class _Trials:
         return Units(self.task).exceeds(self.task.weights * agreement, np.zeros(len(truth)))
 
     def slow(self, seconds: Floats) -> bool:
-        """Whether starting so much later would cost more than a trifle, beside what there is to gain."""
+        """Whether starting so much later would lose more than `_CHEAP` of the gap from single to virtual best."""
         timing = timing_of(self.task)
         costs = par10(timing.run_times, timing.cutoff)
         gap = (self.task.prior @ costs).min() - self.task.prior @ costs.min(axis=1)

@@ -70,6 +70,7 @@ def ticks_of(task: Task) -> Ticks | None:
     if weights is None:
         return None
     weights = np.repeat(weights, timing.run_times.shape[1])
+    # The finest tick at which the largest weighted sum of PAR10 is still below 2^53.
     digits = math.floor(math.log10(2**53 / (PENALTY * max(timing.cutoff, 1e-9) * max(weights.sum(), 1000))))
     per_second = Fraction(10) ** digits
     cutoff = math.floor(Fraction(str(timing.cutoff)) * per_second)
@@ -99,10 +100,10 @@ def search(table: Ticks, known: Slices, work: float, should_stop: Callable[[], b
     from callfront.selection.portfolio.bound_kernels import LONGEST, NEXT_SOLVER, PLACE, SHORTEST, divide
 
     solvable = np.isfinite(table.times).any(axis=1)
-    lost = PENALTY * table.cutoff * table.weights[~solvable].sum()
+    lost = PENALTY * table.cutoff * table.weights[~solvable].sum()  # What every schedule pays for the other runs.
     times, weights = np.ascontiguousarray(table.times[solvable].T), table.weights[solvable]
     ranked, solvers = np.sort(times, axis=1), len(times)
-    step = 3 * solvers * times.size + _WORK_FOR_A_BOX
+    step = 3 * solvers * times.size + _WORK_FOR_A_BOX  # The work of one division.
     root = np.zeros((3, solvers))
     root[LONGEST] = table.cutoff
     best, upper, made = known, table.total(known) - lost, 1

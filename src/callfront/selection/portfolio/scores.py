@@ -25,7 +25,7 @@ def timing_of(task: Task) -> Timing:
 
 
 def finishes(
-    policy: PortfolioPolicy, task: Task, should_stop: Callable[[], bool] = bool, times: Floats | None = None
+    policy: PortfolioPolicy, task: Task, should_stop: Callable[[], bool] = lambda: False, times: Floats | None = None
 ) -> Floats:
     """Instances × repeated runs: when the policy solves each, with its features' time; infinite if it does not.
 

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 
@@ -21,7 +22,8 @@ from callfront.tables.columns import Floats
 from callfront.tables.task import Task
 
 _USUAL_FOLDS, _EXAMPLES = 10, 8
-_FEWEST_TREES, _MOST_TREES, _LEAVES = 100, 300, 150_000  # A small table can afford more trees.
+_FEWEST_TREES, _MOST_TREES = 100, 300
+_LEAVES = 150_000  # The instances × trees to aim for, so that a small table gets more trees.
 
 
 @dataclass(frozen=True)
@@ -119,7 +121,7 @@ def _held_out(task: Task, question: Question, folds: list[Split], work: float, d
     finish = np.full(timing_of(task).run_times.shape[:2], np.inf)
     try:
         for done, (train, test) in enumerate(folds):
-            if driver.should_stop(f"{done} of {len(folds)} folds done".format):
+            if driver.should_stop(partial(_progress, done, len(folds))):
                 return None
             policy = _fit(task.subset(train), question, work, driver).policy
             if driver.stopped:
@@ -128,6 +130,10 @@ def _held_out(task: Task, question: Question, folds: list[Split], work: float, d
     except Stopped:
         return None
     return finish
+
+
+def _progress(done: int, folds: int) -> str:
+    return f"{done} of {folds} folds done"
 
 
 def _examples(policy: PortfolioPolicy, task: Task) -> tuple[Example, ...]:

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 from callfront.core.numbers import counted
 from callfront.policies.staged import branches_of
 from callfront.policies.tree import TreePolicy
-from callfront.show.cells import listed, number
+from callfront.show.cells import number
 from callfront.show.marks import bars
 from callfront.show.outline import policy_table
 from callfront.show.tree import tree_figure
 from callfront.show.view import Table, View
-from callfront.show.views.banks import calls_table, numbering
+from callfront.show.views.banks import calls_sentence, calls_table, numbering
 from callfront.show.views.sentences import plan_headline, plan_status
 
 if TYPE_CHECKING:
@@ -42,9 +42,7 @@ def noisy_plan_view(result: "NoisyBankPlan") -> View:
             answer=answer, status=plan_status(result), figures=[tree_figure(policy)], tables=tables, notes=notes
         )
     calls = list(zip(policy.sources, policy.channel.repeats.tolist(), strict=True))
-    called = listed([f"{name} ×{times}" if times > 1 else name for name, times in calls], None)
-    made = counted(result.calls, "call") + (f" to sources{note}" if (note := numbering(policy.sources)) else "")
-    summary = [f"Make {made}: {called}" if calls else "Call no source."]
+    summary = [calls_sentence(result.calls, calls) if calls else "Call no source."]
     if result.verifications:
         summary.append(
             f"Verify the answers from the likeliest down. Output one at {counted(policy.accepts, 'acceptance')}, and "

@@ -127,7 +127,7 @@ def plan_view(result: "BankPlan") -> View:
     policy: Any = result.policy
     size = policy.field.size
     left, all_answers = size ** (result.target_rank - result.resolved), size**result.target_rank
-    # The axis counts in a power of ten, since a total may be past the range of floats.
+    # The axis counts in a power of ten, since a total may be past the range of floats. 0.30103 is log₁₀ 2.
     unit = 10 ** max(0, int(result.total.bit_length() * 0.30103) - 2) if result.total > 10**6 else 1
 
     def draw(ax: "Axes") -> None:
@@ -177,6 +177,14 @@ def _steps(result: "BankPlan", candidates: int) -> list[str]:
 
 def calls_table(sources: Sequence[Any], repeats: Sequence[int]) -> Table:
     return Table.of("sources", "The sources to call", ("source", "calls"), zip(sources, repeats, strict=True))
+
+
+def calls_sentence(total: int, calls: Sequence[tuple[Any, int]]) -> str:
+    """Which sources a plan calls, given each with its number of calls."""
+    numbered = numbering(source for source, _ in calls)
+    made = counted(total, "call") + (f" to sources{numbered}" if numbered else "")
+    called = listed([f"{name} ×{times}" if times > 1 else name for name, times in calls], None)
+    return f"Make {made}: {called}"
 
 
 def numbering(sources: Iterable[object]) -> str:

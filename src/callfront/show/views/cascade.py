@@ -25,7 +25,7 @@ def cascade_view(result: "Cascade") -> View:
     features = f"It reads {listed(result.features, 8)}." if result.features else "It reads no features."
     summary = [
         f"Estimated from {counted(result.problems, 'problem')} in {result.folds} held-out folds, with 95% intervals.",
-        _promise(result),
+        _goal_sentence(result),
         f"Chosen: {result.method}. {features}",
     ]
     single, first = result.best_single, result.cheapest_first
@@ -68,12 +68,11 @@ def _places(cost: Estimate) -> int | None:
     return 3 if cost.value >= 0.02 else None
 
 
-def _promise(result: "Cascade") -> str:
+def _goal_sentence(result: "Cascade") -> str:
     if result.curve:
         sure = "" if result.confidence is None else f", with confidence {number(result.confidence)},"
-        return f"That is the end of the curve below. The highest goal that the log supports{sure} is " + (
-            f"{int(result.highest * 1000 + 1e-9) / 1000:g}."
-        )
+        highest = int(result.highest * 1000 + 1e-9) / 1000  # Rounded down.
+        return f"That is the end of the curve below. The highest goal that the log supports{sure} is {highest:g}."
     goal = f"budget of {number(result.budget)}" if result.goal is None else f"goal of {number(result.goal, figures=4)}"
     if result.confidence is None:
         return f"The {goal} is kept on average; --confidence 0.9 adds a margin for this log's sampling error."

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from callfront.codes.weights import Weights
 
 _MOST_ROWS = 60
-_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def weights_view(result: "Weights") -> View:
@@ -90,7 +90,7 @@ def spectra_view(result: "Spectra") -> View:
             powers = [math.log10(finished[r][w]) for w in supports]
             line(ax, supports, powers, colour, f"r = {r}", marker=marker, linestyle="", markersize=4)
         frame(ax, "support size", "subcodes of dimension r", whole="xy")
-        ax.yaxis.set_major_formatter(lambda power, _: "10" + f"{power:.0f}".translate(_RAISED))
+        ax.yaxis.set_major_formatter(lambda power, _: "10" + f"{power:.0f}".translate(_SUPERSCRIPTS))
         legend(ax, columns=3)
         return f"{len(drawn)} of the {len(ranks):,} dimensions are drawn." if len(drawn) < len(ranks) else None
 

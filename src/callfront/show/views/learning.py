@@ -7,7 +7,7 @@ from callfront.core.numbers import counted
 from callfront.show.cells import listed, number
 from callfront.show.marks import bars
 from callfront.show.view import Status, Table, View, finish_status
-from callfront.show.views.banks import calls_table, numbering, unreduced_plan_view
+from callfront.show.views.banks import calls_sentence, calls_table, numbering, unreduced_plan_view
 from callfront.show.views.sentences import plan_headline, plan_status
 
 if TYPE_CHECKING:
@@ -70,14 +70,12 @@ def learned_plan_view(result: "LearnedPlan") -> View:
     if calls:
         named = [(_source_name(name), times) for name, times in calls]
         figures.insert(0, bars("calls", "How often the plan calls each source.", "calls", named))
-    made = counted(result.calls, "call") + (f" to sources{note}" if (note := numbering(policy.sources)) else "")
-    called = listed([f"{name} ×{times}" if times > 1 else name for name, times in calls], None)
     fitted = "1" if result.fitted_success == 1 else _chance(result.fitted_success)
     noise = f" at a noise of {result.noise:.2g}" if result.noise else ""
     return View(
         answer=plan_headline(result, _chance(result.success)),
         summary=[
-            f"Make {made}: {called}" if result.calls else "Call no source.",
+            calls_sentence(result.calls, calls) if result.calls else "Call no source.",
             f"Verify up to {number(result.verifications)} of the likeliest answers; failing that, output the next."
             if result.verifications
             else "Output the likeliest answer, with no verification.",

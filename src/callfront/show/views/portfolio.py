@@ -39,7 +39,7 @@ def portfolio_view(result: "Portfolio") -> View:
         answer = f"The portfolio{policy.removeprefix('It')}"
         notes.append("There are no held-out figures" + (f" ({result.stopped})." if result.stopped else "."))
     else:
-        answer = f"On new instances, {_figures(result)}"
+        answer = f"On new instances, {_scores_clause(result)}"
         summary.insert(1, policy)
         notes.append(
             f"The figures are from {result.folds} folds of {counted(result.instances, 'instance')}, with 95% intervals."
@@ -61,9 +61,9 @@ def portfolio_view(result: "Portfolio") -> View:
 
 
 def scores_view(result: "PortfolioScores") -> View:
-    scored = result.par10 is not None
+    outcome = "no score is complete." if result.par10 is None else _scores_clause(result)
     return View(
-        answer=f"On {counted(result.instances, 'instance')}, {_figures(result) if scored else 'no score is complete.'}",
+        answer=f"On {counted(result.instances, 'instance')}, {outcome}",
         summary=[_baselines(result)],
         status=finish_status(result.stopped),
         figures=[_cactus(result)],
@@ -99,7 +99,7 @@ def _in_words(schedule: "Schedule") -> str:
     return ", ".join(f"{shown(solver)} for {_seconds(seconds)}" for solver, seconds in schedule)
 
 
-def _figures(result: "PortfolioScores") -> str:
+def _scores_clause(result: "PortfolioScores") -> str:
     assert result.par10 is not None and result.par10_interval and result.solved is not None and result.solved_interval
     solved = Estimate(result.solved, result.solved_interval, percent=True)
     text = f"the portfolio solves {solved}, with a PAR10 of {Estimate(result.par10, result.par10_interval)} s"

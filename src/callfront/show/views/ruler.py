@@ -123,11 +123,11 @@ def pool_view(result: "Pool", files: Sequence[object] = ()) -> View:
     )
 
 
-def training_view(result: "TrainingRun", folders: Sequence[object] = ()) -> View:
+def training_view(result: "TrainingRun", files: Sequence[object] = ()) -> View:
     losses = [("this learner", result.loss), ("exact posterior", result.bayes_loss)]
     fields = ("steps", "parameters", "loss", "bayes_loss", "held_out_accuracy", "device", "precision")
     resumed = f", resumed at {result.resumed_at:,}" if result.resumed_at else ""
-    saved = f"; saved in {folders[0]}" if folders else ""
+    saved = f"; saved in {files[0]}" if files else ""
     lines = [
         f"Loss: {result.loss:.3f} nats, where the exact posterior has {result.bayes_loss:.3f}.",
         f"Trained the {result.recipe.learner} learner ({result.parameters:,} parameters) for "

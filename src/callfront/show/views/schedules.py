@@ -213,7 +213,9 @@ def _scored(name: str, score: Score) -> list[Any]:
 
 def _ends(row: Row) -> tuple[Fraction, Fraction] | None:
     distance, lower, upper = row[3:]
-    return (distance, distance) if distance is not None else None if lower is None else (lower, upper)
+    if distance is not None:
+        return distance, distance
+    return None if lower is None else (lower, upper)
 
 
 def _compared(rows: list[Any]) -> Figure:

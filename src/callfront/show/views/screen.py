@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 def screening_view(result: "Screening") -> View:
     rows, codes = result.rows, counted(len(result.rows), "code")
-    # Such a row is settled: k is 0, or every logical error of a circuit is detected.
+    # A code has no distance if k is 0, and a circuit has none if it detects every logical error.
     with_distance = [row for row in rows if row.status != "optimal" or row.upper is not None or row.holds is not None]
     if result.passed is None:
         answer = f"Proved the distances of {sum(row.distance is not None for row in rows):,} of {codes}."

@@ -38,7 +38,7 @@ def score_view(result: TeacherScore) -> View:
     figures, tables = [], [_scores([result], "Its errors")]
     if changes := [*result.gains[:6], *result.losses[:6][::-1]]:
         caption = "The sequences that gain the most chance, and below them those that lose the most."
-        figures.append(Figure("sequences", caption, lambda ax: _draw_changes(ax, changes), _height(len(changes))))
+        figures.append(Figure("sequences", caption, lambda ax: _draw_changes(ax, changes), _figure_size(len(changes))))
     figures.append(_errors([result]))
     tables += [*_changes([result], 3), *_sequences(result)]
     return View(
@@ -155,14 +155,14 @@ def _changes(scores: Sequence[Score], shown: int) -> list[Table]:
     tables, many = [], len(scores) > 1
     for name, title in (("gains", "The sequences that gain the most"), ("losses", "Those that lose the most")):
         rows = [
-            (score.sampler if many else None, _text(one.sequence), one.teacher, one.sampler)
+            (score.sampler, _text(one.sequence), one.teacher, one.sampler)
             for score in scores
             for one in getattr(score, name)[: 3 if many else None]
         ]
         if rows:
-            table = Table.of(
-                name, title, ("of", "sequence", "teacher", "sampler")[not many :], (r[not many :] for r in rows)
-            )
+            first = 0 if many else 1  # A single sampler needs no column for its name.
+            header = ("of", "sequence", "teacher", "sampler")[first:]
+            table = Table.of(name, title, header, (row[first:] for row in rows))
             tables.append(table.printed(shown > 0, most=shown))
     return tables
 
@@ -206,7 +206,7 @@ def _errors(scores: Sequence[Score]) -> Figure:
     return bars("samplers", "The total variation from the teacher, or its bounds.", _TV, rows)
 
 
-def _height(rows: int) -> tuple[float, float]:
+def _figure_size(rows: int) -> tuple[float, float]:
     return USUAL_SIZE[0], 1.2 + 0.3 * rows
 
 
