@@ -139,6 +139,7 @@ def every_schedule(scorer: Scorer, rounds: int, driver: Driver) -> Iterator[Scor
 
 
 def ending(stopped: str | None) -> dict[str, Any]:
+    """A result's `status` and `stopped` fields."""
     return {"status": "bounded" if stopped else "optimal", "stopped": stopped}
 
 

@@ -61,11 +61,9 @@ def nearest_mixture(
     while upper - lower > (_GAP if lower else _GAP_AT_ZERO) and not driver.should_stop(
         partial(_progress, lower, upper)
     ):
-        steered = None if lower or repeated or len(laws) < _COLUMNS_BEFORE_WOLFE else _least_squares_test(teacher, laws)
-        test = (
-            np.rint((smoothing * best + (1 - smoothing) * dual if steered is None else steered) * 2**TEST_BITS)
-            / 2**TEST_BITS
-        )
+        wolfe = None if lower or repeated or len(laws) < _COLUMNS_BEFORE_WOLFE else _least_squares_test(teacher, laws)
+        proposed = smoothing * best + (1 - smoothing) * dual if wolfe is None else wolfe
+        test = np.rint(proposed * 2**TEST_BITS) / 2**TEST_BITS
         try:
             law, label = price((test * 2**TEST_BITS).astype(np.int64))
         except Stopped:
@@ -73,7 +71,7 @@ def nearest_mixture(
         if (value := (law - teacher) @ test) > lower:
             best, lower = test, value
         repeated = law.tobytes() in seen
-        if not repeated and (steered is not None or (law - teacher) @ dual < upper - _GAP / 4):
+        if not repeated and (wolfe is not None or (law - teacher) @ dual < upper - _GAP / 4):
             seen.add(law.tobytes())
             laws.append(law)
             labels.append(label)
@@ -81,7 +79,7 @@ def nearest_mixture(
             smoothing = _SMOOTHING if lower > 0 else 0.0
         elif smoothing > 0:
             smoothing = max(0.0, smoothing - 0.4)
-        elif steered is None:
+        elif wolfe is None:
             break
     units = [max(0, round(weight * 2**WEIGHT_BITS)) for weight in program.weights]
     units[units.index(max(units))] += 2**WEIGHT_BITS - sum(units)

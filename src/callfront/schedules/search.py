@@ -51,6 +51,7 @@ def bracketed(scorer: Scorer, batches: Batches) -> Score:
 
 
 def tokens(batches: Batches) -> dict[str, Any]:
+    """The two fields in which a result states a schedule."""
     return {"batches": batches, "tokens_per_step": (sum(batches), *batches)}
 
 

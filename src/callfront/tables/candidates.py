@@ -14,6 +14,7 @@ from callfront.policies.replies import SourceType
 from callfront.policies.tree import HIGH, LOW, CallNode, TreePolicy
 from callfront.search.driver import Driver
 from callfront.tables.columns import Codes, Flags, Floats, Indices, Label
+from callfront.tables.pass_rates import pass_chances
 from callfront.tables.reduction import SORT_COST, group_rows, word_keys
 from callfront.tables.results import Thresholds
 from callfront.tables.sources import Categorical, Noisy, Numeric, Source, source_type
@@ -255,17 +256,13 @@ class _ThresholdChooser:
         if task.answers is not None:
             return task.answers
         self._meter.step(len(task) * len(task.responses))
-        words = self._pass_rates() if task.accept is None else bitsets(task.accept)
+        words = pass_chances(task) if task.accept is None else bitsets(task.accept)
         return group_rows(word_keys(words), len(task), self._meter)[1]
 
     @cached_property
     def _masses(self) -> Floats:
         """Responses × rows: the weight that each response solves in each row."""
-        return np.ascontiguousarray(self._pass_rates().T * self._task.weights)
-
-    def _pass_rates(self) -> Any:
-        counts = self._task.pass_counts(np.arange(len(self._task)))
-        return counts if self._task.trials is None else counts / self._task.trials
+        return np.ascontiguousarray(pass_chances(self._task).T * self._task.weights)
 
 
 def between(low: float, high: float) -> float:

@@ -107,8 +107,9 @@ class Hull:
     def around(self, success: float) -> Sequence[Point]:
         """The corner that meets `success`, or else the two on either side of it."""
         place = self._place(success)
-        alone = not place or self.corners[place].success <= success + SUCCESS_TOLERANCE / 2
-        return self.corners[place - (not alone) : place + 1]
+        if not place or self.corners[place].success <= success + SUCCESS_TOLERANCE / 2:
+            return self.corners[place : place + 1]
+        return self.corners[place - 1 : place + 1]
 
     def at(self, success: float) -> Point:
         low, *others = self.around(success)

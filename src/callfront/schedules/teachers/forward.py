@@ -118,9 +118,8 @@ class Forward:
         """Finish the states that force every masked position, which take `rounds` more. Their order does not matter."""
         settled = np.diff(states.heads.starts[:: states.width]) == states.width
         firsts = states.firsts[:-1]
-        self.expected_rounds += (rounds if self.exact else float(rounds)) * (cells[firsts] * states.copies)[
-            settled
-        ].sum()
+        mass = (cells[firsts] * states.copies)[settled].sum()
+        self.expected_rounds += (rounds if self.exact else float(rounds)) * mass
         np.add.at(finished, states.members[firsts[settled]], cells[firsts[settled]])
         cells[firsts[settled]] = 0
 

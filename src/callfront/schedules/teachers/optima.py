@@ -32,7 +32,7 @@ from callfront.schedules.teachers.stages import plan_of
 from callfront.schedules.teachers.teacher import Chain, Code, Teacher
 
 _ROOM = 4  # The claimed bounds are this many rounding errors out, so that a checker's own rounding fits within them.
-_GRID = 2**64
+_GRID = 2**64  # The denominator of those bounds.
 _CLASSES = {"best_order": FIXED_CLASS, "best_adaptive": DETERMINISTIC_CLASS, "most_valid": POLICY_CLASS}
 
 

@@ -94,9 +94,7 @@ def audit_of(
             f"from {flow.success:.6g} to {min(1.0, flow.success + flow.unfinished):.6g} and the counts are lower bounds"
         )
     elif reference is not None and task.passes is not None:
-        notes.append(
-            "there is no slack with pass counts: its bounds assume a source that foresees which draws pass"
-        )
+        notes.append("there is no slack with pass counts: its bounds assume a source that foresees which draws pass")
     elif reference is not None:
         cap = most if cap is None else cap
         success = within[min(cap, most)]

@@ -114,9 +114,9 @@ def cells_of(
         links.append(np.array([count - len(level) + parents, *splitter.names[:, outcomes], children]))
         levels.append(level := level[parents[new]] & splitter.outcomes[outcomes[new]])
         sizes.append(rows_in[new])
-    parents, chosen, replies, children = (joined := np.concatenate(links, axis=1))[
-        :, np.argsort(np.concatenate(sizes)[joined[0]], kind="stable")
-    ]
+    joined = np.concatenate(links, axis=1)
+    smallest_first = np.argsort(np.concatenate(sizes)[joined[0]], kind="stable")  # By the rows of the parent cell.
+    parents, chosen, replies, children = joined[:, smallest_first]
     starts = np.flatnonzero(np.diff(parents * len(tests) + chosen, prepend=-1))
     return Cells(
         atom_of,

@@ -25,8 +25,8 @@ from callfront.tables.task import Task
 if TYPE_CHECKING:
     from callfront.tables.cascades.search import Cascades
 
-_ROUNDING = 1e-14
-_USUAL_VERIFICATIONS = 3
+_ROUNDING = 1e-14  # Successes this close tie.
+_USUAL_VERIFICATIONS = 3  # Assumed in choosing the number of thresholds, if no cap says how many.
 
 
 class CascadePlanner:
@@ -188,7 +188,7 @@ class CascadePlanner:
             )
             if made == caps or (within and cascades.complete):
                 return cascades
-            del cascades
+            del cascades  # Free the old table before the new one is made.
         self._made = None
         total = caps.calls + verifications if caps.total is None else caps.total
         self._made = (

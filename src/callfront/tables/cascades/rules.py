@@ -13,6 +13,7 @@ from callfront.tables.goals import tightest
 from callfront.tables.sources import Numeric
 from callfront.tables.task import Task
 
+# The limits of a quick table on layers × cells, on cells, and on atoms × layers × cells.
 _QUICK_ENTRIES, _QUICK_CELLS, _QUICK_PRODUCTS = 2**24, 2**16, 10**11
 _MOST_CELLS = 2**19  # Of a table that has every threshold by default.
 _FEWEST_THRESHOLDS = 3

@@ -24,7 +24,7 @@ from callfront.tables.task import Task
 _MOST_DISTINCT = 2**19  # Entries past which histories are pooled whatever their posteriors.
 _MOST_ENTRIES = 2**24
 _ENTRY_BYTES = 120  # With the arrays that a step makes along the way.
-_LONG_LIST = 8
+_LONG_LIST = 8  # With more verifications than this on a branch, `Lists` skips along them.
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -93,7 +93,7 @@ def flow_of(
         return flow
     lists = _long_lists(task, policy, arrays) if watch is None else None
     if costs is not None:
-        fees, flow.paid = np.where(arrays.kinds == VERIFY, costs.verification, arrays.charges), np.zeros(len(task))
+        charges, flow.paid = np.where(arrays.kinds == VERIFY, costs.verification, arrays.charges), np.zeros(len(task))
     rows = np.flatnonzero(task.weights)
     runs = _Runs(np.zeros((1, 3), dtype=np.int64), np.zeros_like(rows), rows, task.weights[rows])
     visits, pooled = np.zeros(len(arrays.kinds)), False
@@ -104,7 +104,7 @@ def flow_of(
         drawn = 0.0 if task.cost is None else runs.masses / task.total * arrays.drawn(nodes, runs.rows)
         flow.drawn += float(np.sum(drawn))
         if flow.paid is not None:
-            flow.paid += np.bincount(runs.rows, drawn * task.total + runs.masses * fees[nodes], len(task))
+            flow.paid += np.bincount(runs.rows, drawn * task.total + runs.masses * charges[nodes], len(task))
         if watch is not None:
             offering = arrays.kinds[nodes] <= VERIFY
             watch(runs.rows[offering], arrays.response[nodes[offering]])

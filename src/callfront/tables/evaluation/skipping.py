@@ -11,8 +11,8 @@ from callfront.tables.columns import Floats, Indices
 class Lists:
     """The policy's verifications in *chains*, whose nodes follow each other on rejections. Each lies in one chain."""
 
-    def __init__(self, policy: TreePolicy, responses: Indices, fees: Floats | None) -> None:
-        """`responses` has each node's response, and `fees` the cost of a draw of each response, if they have any."""
+    def __init__(self, policy: TreePolicy, responses: Indices, costs: Floats | None) -> None:
+        """`responses` has each node's response, and `costs` the cost of a draw of each response, if they have any."""
         places = dict[int, int]()
         ends: list[int] = []
         for index in policy.order:
@@ -24,12 +24,12 @@ class Lists:
         self._places = np.full(len(responses), -1)
         self._places[self._nodes] = np.arange(len(ends))
         self._keys = np.append(np.sort(responses[self._nodes] * len(ends) + np.arange(len(ends))), 2**62)
-        self._fees = None
-        if fees is not None:  # Running sums as exact integers, so that their differences lose no digits.
-            ratios = [fee.as_integer_ratio() for fee in fees[responses[self._nodes]].tolist()]
+        self._spent = None
+        if costs is not None:  # Running sums as exact integers, so that their differences lose no digits.
+            ratios = [cost.as_integer_ratio() for cost in costs[responses[self._nodes]].tolist()]
             self._scale = max(bottom for _, bottom in ratios)
             sums = accumulate((top * (self._scale // bottom) for top, bottom in ratios), initial=0)
-            self._fees = np.array(list(sums), dtype=object)
+            self._spent = np.array(list(sums), dtype=object)
 
     def skip(self, nodes: Indices, answers: Indices) -> tuple[Indices, Indices]:
         """The first node of the chain that verifies the answer, or else its last, and the rejections on the way."""
@@ -42,7 +42,7 @@ class Lists:
 
     def drawn(self, nodes: Indices, rejections: Indices) -> Floats:
         """The cost of the draws that were skipped on the way to `nodes`."""
-        if self._fees is None:
+        if self._spent is None:
             return np.zeros(len(nodes))
         ends = np.maximum(self._places[nodes], 0)
-        return np.asarray((self._fees[ends] - self._fees[ends - rejections]) / self._scale, dtype=np.float64)
+        return np.asarray((self._spent[ends] - self._spent[ends - rejections]) / self._scale, dtype=np.float64)

@@ -22,7 +22,7 @@ from callfront.tables.stopping import SetupMeter
 from callfront.tables.task import Task
 
 _NODES_A_STEP, _NODE_WORK = 1024, 128  # Nodes between two looks at the driver, and the work of one in array cells.
-OUTPUT, VERIFY, CALL, TOSS = range(4)
+OUTPUT, VERIFY, CALL, TOSS = range(4)  # The kinds of node. Those up to VERIFY have a response.
 # Given nodes and the rows at them: the code of each row's reply, or else a row of chances for each.
 Reader = Callable[[Indices, Indices], Any]
 
@@ -142,11 +142,8 @@ class PolicyArrays:
             self._links += (index, code, child)
         if isinstance(node, TossNode):
             chances = np.array([[chance for chance, _ in node.branches]])
-            return (
-                TOSS,
-                self._by_chance(np.broadcast_to(chances / chances.sum(), (len(self._task), chances.size))),
-                *[0] * 4,
-            )
+            reader = self._by_chance(np.broadcast_to(chances / chances.sum(), (len(self._task), chances.size)))
+            return TOSS, reader, 0, 0, 0, 0
         assert isinstance(node, DesignedNode)
         if isinstance(node.kernel, Span):
             return CALL, self._scale(node.kernel.scale), 0, 0, node.kernel.low, node.kernel.high

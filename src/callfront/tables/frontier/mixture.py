@@ -20,7 +20,7 @@ LEAST_FACTOR = 1e-12
 _BLOCK_CELLS, _SPARSE_BLOCK = 2**21, 2**27  # The work on a Hessian between two checks of the driver.
 _CHOLESKY_ROWS = 1024  # A larger matrix is factorised this many rows at a time, for the same reason.
 _LARGE_FACTOR = 100  # From this order on, LAPACK factorises faster than the kernel.
-_SPARSE_LISTS, _SPARSE_COVER = 20, 0.12
+_SPARSE_LISTS, _SPARSE_COVER = 20, 0.12  # A sparse mixture's fewest lists, and the most mean coverage.
 _NOISE = 1e-14  # A rise in the cost up to this is taken for rounding error.
 
 

@@ -17,7 +17,7 @@ _SHORT_WALK, _LONG_WALK = 2, 8  # Exchanges of one response that a local search 
 _FEW_LISTS = 10  # A greedy pass that finds no more than this is ignored.
 _COSTLY_WORK, _LONG_SEARCH = 500_000, 2**23  # In the counted steps of the latest exact search.
 _MOST_SCOUTED, _SCOUTED_BELOW = 500, 0.2  # How many lists `Table.scout` keeps, and how far below the mean.
-_CACHED_LISTS, _LONGEST_SHORTLIST = 150, 3000
+_CACHED_LISTS, _LONGEST_SHORTLIST = 150, 3000  # Lists kept from a search: when `caching`, and at an anchor.
 _NEGLIGIBLE = 1e-13  # The search may treat a world this light as weightless.
 
 

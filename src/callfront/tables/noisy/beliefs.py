@@ -30,14 +30,14 @@ from callfront.tables.stopping import SetupMeter, SetupStopped
 from callfront.tables.task import Task
 
 _MOST_WORK = 10**13  # Multiplications, or their like: several minutes.
-_HISTORY_WORK = 10**6
+_HISTORY_WORK = 10**6  # What the Python code for one history costs, in that unit.
 _HISTORY_BYTES = 800  # Besides its arrays.
 _TEST_WORK = 2**10  # Of trying one test, in array cells.
 _QUICK_WORK = 2**24  # The most multiplications for one history, in a search that starts over after a stop.
 _MEMORY_STEP = 2**26  # Bytes that the memo may grow by before the free memory is looked up again.
 _MOST_CALLS = 250
 _STOP = -1  # Among choices, a verification is its response and a call is −2 − its test.
-_TIE = 1e-14
+_TIE = 1e-14  # Values that differ by less than this share count as equal.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,8 +78,8 @@ class Beliefs:
             self._kernels.append(
                 source.probabilities[small.rows].T if isinstance(source, Noisy) else test.codes()[small.rows]
             )
-        endless = task.repeat and any(kernel.ndim == 2 for kernel in self._kernels)
-        self._calls = min(limits.calls, limits.total, limits.calls if endless else len(tests))
+        repeatable = task.repeat and any(kernel.ndim == 2 for kernel in self._kernels)
+        self._calls = min(limits.calls, limits.total, limits.calls if repeatable else len(tests))
         self._refuse_too_much()
         self._root = History(0, (), np.arange(len(small.weights), dtype=np.int32), small.weights)
 
@@ -166,29 +166,13 @@ class Beliefs:
             seen = np.flatnonzero(np.bincount(codes)).tolist()
             if len(seen) > 1:
                 for code in seen:
-                    yield (
-                        code,
-                        History(
-                            history.calls + 1,
-                            history.draws,
-                            history.worlds[codes == code],
-                            history.masses[codes == code],
-                            paid,
-                        ),
-                    )
+                    worlds, masses = history.worlds[codes == code], history.masses[codes == code]
+                    yield code, History(history.calls + 1, history.draws, worlds, masses, paid)
         elif self._task.repeat or all(test != made for made, _ in history.draws):
             for code, masses in enumerate(kernel[:, history.worlds] * history.masses):
                 if (live := masses > 0).any():
-                    yield (
-                        code,
-                        History(
-                            history.calls + 1,
-                            tuple(sorted([*history.draws, (test, code)])),
-                            history.worlds[live],
-                            masses[live],
-                            paid,
-                        ),
-                    )
+                    draws = tuple(sorted([*history.draws, (test, code)]))
+                    yield code, History(history.calls + 1, draws, history.worlds[live], masses[live], paid)
 
     def _values(self, history: History) -> Floats:
         key = history.key

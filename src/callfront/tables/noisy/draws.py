@@ -119,9 +119,8 @@ class DrawnBeliefs(Beliefs):
             np.packbits(passes, axis=1) if task.trials is None else np.hstack([passes, task.trials[rows]])
         )
         verdicts = DrawnVerdicts(task, rows[first], most, self._meter)
-        drawn, held = np.array([(kind.accepts + kind.rejects, kind.held) for kind in verdicts.kinds]).T[
-            :, verdicts.seen
-        ]
+        by_kind = np.array([(kind.accepts + kind.rejects, kind.held) for kind in verdicts.kinds]).T
+        drawn, held = by_kind[:, verdicts.seen]
         self._fresh = held == 0
         self._barred = np.where(drawn < (np.inf if self._most is None else self._most[:, None]), 0.0, np.inf)
         # Rows that differ only in cost must stay apart, so none are merged.

@@ -34,7 +34,7 @@ def comparisons(
         }
     if isinstance(planner, CascadePlanner):
         fields: dict[str, Any] = {"no_sources": _without_calls(planner, caps)}
-    elif hasattr(planner, "layout"):
+    elif hasattr(planner, "layout"):  # A `TreePlanner`. Importing that class would load Numba.
         fields = _beside_a_tree(cast("TreePlanner", planner), caps, options.thorough)
         if thinned and fields["fixed"].success < planner.task.reachable:
             fields["fixed"] = replace(fields["fixed"], status="bounded")

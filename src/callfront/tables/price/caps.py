@@ -10,6 +10,7 @@ import numpy as np
 from callfront.search.driver import Driver
 from callfront.tables.columns import Floats
 from callfront.tables.held_out import Units
+from callfront.tables.pass_rates import pass_chances
 from callfront.tables.price.question import Question
 from callfront.tables.price.validation import held_out_masses
 from callfront.tables.stopping import SetupStopped
@@ -24,7 +25,7 @@ _LEAST_GAIN = 0.002  # Less may come from the spacing of the points.
 _SHARE_OF_TIME = 0.5
 
 
-class _Choosing(Driver):
+class _TimeShareDriver(Driver):
     """Stops with the verb's driver, or after its share of the time limit, which leaves the rest for the answer."""
 
     def __init__(self, verb: Driver) -> None:
@@ -40,12 +41,11 @@ class _Choosing(Driver):
 
 def chosen_cap(task: Task, question: Question, driver: Driver) -> int | None:
     """A cap up to the question's own; None after a stop. It rises only for a gain that is beyond the error."""
-    driver = _Choosing(driver)
+    driver = _TimeShareDriver(driver)
     question = replace(question, brief=True, timed=False, certificate=False)
     units = Units(task, _CURVE_LEVEL if question.curve else _LEVEL)
     folds = _FOLDS if len(units) <= _MANY_UNITS else _FEW_FOLDS
-    shares = task.pass_counts(np.arange(len(task))) / (1 if task.trials is None else task.trials)
-    spaced = np.linspace(float((task.prior @ shares).min()), task.reachable, _POINTS).tolist()
+    spaced = np.linspace(float((task.prior @ pass_chances(task)).min()), task.reachable, _POINTS).tolist()
     successes = sorted({*spaced, question.success or 0.0})
 
     @cache

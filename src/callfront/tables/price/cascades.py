@@ -15,8 +15,8 @@ from callfront.tables.price.rates import TIE, RateSolver
 from callfront.tables.stopping import SetupMeter, SetupStopped
 from callfront.tables.task import Task
 
-_RELAXED_LINES = 32
-_SMALL_TABLE, _SPARE_RATES = 2**20, 64
+_RELAXED_LINES = 32  # The most positive slopes at which `relaxed` gives a line.
+_SMALL_TABLE, _SPARE_RATES = 2**20, 64  # A table of up to so many entries gets so many rates, even after a stop.
 
 
 class CascadeSolver(RateSolver):

@@ -27,12 +27,12 @@ from callfront.tables.task import Task
 
 WORK_LIMIT = "work limit"
 _MOST_WORK = 3 * 10**10  # Without a time limit: up to about a minute.
-_BRIEF_WORK = 10**9
-_SLICE = 2 * 10**7
+_BRIEF_WORK = 10**9  # For a `brief` question.
+_SLICE = 2 * 10**7  # Work between two looks at the driver.
 _LONG_EXPANSION = 10**8  # An expansion with more work runs on a thread, so that a stop can end it.
 _WORK_AFTER_STOP = 6 * 10**7  # Allowed to the first policy, so that a small task always gets a whole one.
 _NODES_AFTER_STOP = 4096  # Of a policy that is still being built. The branches beyond them end in lists.
-_FIRST_EFFORT = 10**8
+_FIRST_EFFORT = 10**8  # The work for one rate at the effort 0.
 _FIRST_SLACK = 64  # In costs of the costliest step.
 _SLACKS = (1, 1 / 2, 1 / 4, 1 / 8, 1 / 16, 1 / 64, 0)  # Of the later rounds, in costs of the usual step.
 _SLOT_BYTES = 40
@@ -136,7 +136,7 @@ class OwnSolver:
         arguments = self._table, self._scratch, self._memo, self._settings, self._stack
         self._depth, left, self._room, abandoned = descent.descend(*arguments, self._depth, work, self._room)
         if abandoned:
-            self._scratch[1][:] = -1
+            self._scratch[1][:] = -1  # The array `local`, which the expansion left half filled.
         if self._depth or not abandoned:  # Otherwise the root itself has no bounds yet.
             floats = self._stack[-1]
             self._bounds = float(floats[0, descent.PROVED]), float(floats[0, descent.BEST])

@@ -18,6 +18,7 @@ from callfront.tables.frontier.result import Frontier
 from callfront.tables.goals import SIZE_LIMIT, unreachable
 from callfront.tables.hull import NO_LOSS, SUCCESS_TOLERANCE, Hull, Line, Point, Solver
 from callfront.tables.merging import MOST_CELLS, Merged, merged
+from callfront.tables.pass_rates import pass_chances
 from callfront.tables.price.greedy import MOST_GREEDY_CELLS, greedy_policy
 from callfront.tables.price.question import SET_CALLS, Question
 from callfront.tables.price.rates import CappedSolver, RateSolver, measured
@@ -112,10 +113,8 @@ class Solving:
                 (hull.lines if solver.complete else [], solver.highest),
                 (beside.lines, beside.highest),
             ):
-                gained = self.hull.highest - highest
-                self.hull.lines += [Line(slope, least + slope * gained) for slope, least in lines if slope < NO_LOSS]
-        if self._has_light_rows():
-            self.hull.lines = [Line(slope, least - slope * SUCCESS_TOLERANCE) for slope, least in self.hull.lines]
+                self.hull.lines += _rebased(lines, self.hull.highest - highest)
+        self._allow_for_light_rows()
         self._check_target()
 
     def _add_fewer_calls(self, whole: Task) -> None:
@@ -123,8 +122,7 @@ class Solving:
         question, hull = self._question, self.hull
         fewer = Solving(self._task, replace(question, calls=(question.calls or 0) - 1), self._driver, whole)
         self.hull = Hull([*hull.corners, *fewer.hull.corners], self.paid[0])
-        gained = self.hull.highest - hull.highest
-        self.hull.lines = [Line(slope, least + slope * gained) for slope, least in hull.lines if slope < NO_LOSS]
+        self.hull.lines = _rebased(hull.lines, self.hull.highest - hull.highest)
         self.hull.resolution, self.hull.unresolved = hull.resolution, hull.unresolved
         nodes = (node for point in fewer.hull.corners for node in point.build("q").nodes)
         called = {(node.source, node.threshold) for node in nodes if isinstance(node, CallNode)}
@@ -224,8 +222,7 @@ class Solving:
         if task.answers is not None:
             solved = np.asarray(np.bincount(task.answers, task.prior), dtype=np.float64)
         else:
-            counts = task.pass_counts(np.arange(len(task)))
-            solved = task.prior @ (counts if task.trials is None else counts / task.trials)
+            solved = task.prior @ pass_chances(task)
         chosen = {
             int(solved.argmax()),
             int(solved.argmax() if task.cost is None else (task.prior @ task.cost).argmin()),
@@ -273,10 +270,14 @@ class Solving:
         hull = Hull(solver.ends(), self.paid[0])
         hull.lines.append(solver.solve(0.0, 0)[1])
         self._refine(solver, hull)
-        if self._has_light_rows():
-            hull.lines = [Line(slope, least - slope * SUCCESS_TOLERANCE) for slope, least in hull.lines]
+        self._allow_for_light_rows()
         if not self.knows_highest:
             self._weaken(solver.relaxed([line.slope for line in hull.lines], hull.highest), None)
+
+    def _allow_for_light_rows(self) -> None:
+        """Lower the hull's lines by what a success lost in rounding could be worth."""
+        if self._has_light_rows():
+            self.hull.lines = [Line(slope, least - slope * SUCCESS_TOLERANCE) for slope, least in self.hull.lines]
 
     def _has_light_rows(self) -> bool:
         """Whether some row weighs so little that what it adds to a success may be lost in rounding."""
@@ -364,6 +365,11 @@ class Solving:
                 if not self._driver.should_stop():
                     add_sampled_codes(hull, task, question, ideal(success), self._driver)
         return hull
+
+
+def _rebased(lines: list[Line], gained: float) -> list[Line]:
+    """The same lines for a hull whose highest success is `gained` higher, less those of the rate NO_LOSS."""
+    return [Line(slope, least + slope * gained) for slope, least in lines if slope < NO_LOSS]
 
 
 def _joined(task: Task, *lists: list[Test]) -> list[Test]:

@@ -19,12 +19,11 @@ from callfront.tables.trees.tree import Tree, as_policy
 
 _NODE_CELLS = 2**14  # What the Python code for a node costs, as a `SetupMeter` counts.
 LOOKAHEAD_WORK = 10**9  # The most for the nodes of one level together.
+_NODE_WORK = 10**5  # What each of those nodes may take besides its share of that.
 _STEP_ENTRIES = 2**22  # Of the gains, between two looks at the driver.
-_WORTH_RESERVING = 0.1  # Seconds.
-_NODE_WORK = 10**5  # And for each of them besides.
-_STALLED = (
-    0.75  # A search for a perfect tree halves a node whose best two calls leave more than this share of its loss.
-)
+_WORTH_RESERVING = 0.1  # Seconds. If the root takes longer to scan, time is kept back for building the tree.
+# A search for a perfect tree halves a node whose best two calls leave more than this share of its loss.
+_STALLED = 0.75
 
 
 class Call(NamedTuple):
@@ -51,9 +50,8 @@ class Grower:
         visit(self.space, 0, -1, 0, True)
         began = driver.elapsed
         self.best_call(0, problem.rows.meter)
-        if (
-            self.calls > 1 and driver.elapsed - began > _WORTH_RESERVING
-        ):  # Building a tree takes as long for each level.
+        if self.calls > 1 and driver.elapsed - began > _WORTH_RESERVING:
+            # Building a tree takes as long for each level.
             driver.reserve((driver.elapsed - began) * min(calls - 1, 2) / 2)
         losses, cuts = self.space.call_losses.tolist(), self.space.call_cuts.tolist()
         self.first_calls = list(map(Call, losses, range(len(losses)), cuts))

@@ -24,8 +24,8 @@ from callfront.tables.thresholds.space import FRAME_SIZE, LOSSES_SIZE, WORKSPACE
 
 _MOST_CALLS = 64
 _SLICE = 2**20  # Work between two looks at the driver.
-_FEWEST_SCANS = 16
-_TIE = 2.0**-47
+_FEWEST_SCANS = 16  # Of all the orders, in any search with two calls.
+_TIE = 2.0**-47  # The slot TIE of `rates`, where losses are not whole numbers.
 _MOST_EXPANDED = 2**13  # Rows, in the narrowest lanes.
 _MOST_INTERVALS = 2**17  # At one node.
 

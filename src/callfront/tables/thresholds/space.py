@@ -20,7 +20,7 @@ STATE_SIZE = 3
 
 # The slots of a frame. `frames` has one for each level.
 STAGE = 0  # CHOOSING, SOLVING or SCANNING.
-DEPTH = 1
+DEPTH = 1  # The calls left.
 SIZE = 2  # The node's rows.
 PAID = 3  # The fees paid on the way here, as a bit mask.
 STRICT = 4  # Whether the node's tree must keep the least leaf size.
@@ -28,11 +28,11 @@ STRICT_PARTS = 5  # Whether its parts are now being solved with that size.
 BEST_COLUMN = 6  # The best column for a leaf here.
 TREE_SIZE = 7  # The entries in `trees`; 0 while no tree is below the cutoff.
 DRAFT_SIZE = 8  # The entries in `drafts`; -1 once a part has no tree below its cutoff.
-HEAP_SIZE = 9
+HEAP_SIZE = 9  # The open intervals in `heaps`.
 INTERVAL_COUNT = 10  # The records of `intervals` that were ever used.
-TRIAL_COUNT = 11
-PART_COUNT = 12
-LANE_COUNT = 13
+TRIAL_COUNT = 11  # The cuts that are being tried.
+PART_COUNT = 12  # The parts of all those trials.
+LANE_COUNT = 13  # The lanes that those parts take.
 NEXT_PART = 14  # The first part that is not solved.
 NEXT_SOURCE = 15  # The next source to scan for the parts in the lanes; LEAF before the first.
 LEAF_GAIN = 16  # The gain of BEST_COLUMN.
@@ -48,7 +48,7 @@ VALUE = 0  # The loss of the best tree found, or else the cutoff.
 LIMIT = 1  # What a tree's loss must be below, to count as better.
 FLOOR = 2  # No tree's loss is below this and below LIMIT.
 MASS = 3  # The node's weight.
-LEAF_LOSS = 4
+LEAF_LOSS = 4  # Its loss as a leaf.
 LOSSES_SIZE = 5
 
 # The slots of an interval, which holds the cuts of one source strictly between START and END.
@@ -57,8 +57,8 @@ START = 1  # In a part too, which holds the positions from START up to END. GROU
 END = 2
 LEFT_AT_START = 3  # A lower bound on the loss of the rows before START.
 RIGHT_AT_START = 4  # On that of the known values from START on.
-LEFT_AT_END = 5
-RIGHT_AT_END = 6
+LEFT_AT_END = 5  # On that of the rows before END.
+RIGHT_AT_END = 6  # On that of the known values from END on.
 MISSING_LOSS = 7  # On that of the rows whose value is missing.
 CALL_COST = 8  # What the call and its extra leaves cost.
 BOUND = 9  # On the loss of any tree that starts with one of these cuts.
@@ -71,9 +71,9 @@ LANE = 5  # Twice its lane, plus 1 if it is the complement of the lane's rows.
 PART_SIZE = 6
 
 # The slots of a trial: one cut that is being tried.
-INTERVAL = 0
-CUT = 1
-FIRST_PART = 2
+INTERVAL = 0  # The place in `intervals` of the one that holds the cut.
+CUT = 1  # Its position in the source's order, or GROUPS.
+FIRST_PART = 2  # Its parts are those from this one up to END_PART.
 END_PART = 3
 TRIAL_SIZE = 4
 

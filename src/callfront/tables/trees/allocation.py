@@ -61,20 +61,20 @@ class Allocation:
         fixed = layout.nbytes + (16 * levels * rows if layout.noisy else 8 * rows)
         if layout.overlapping:
             fixed += list_search_bytes(layout.accept)
-        idle = 1 if portable else 0  # Jobs run on workspaces of their own, beside the solver's and a common one.
+        spare = 1 if portable else 0  # Jobs run on workspaces of their own, beside the solver's and a common one.
         self._size_tables(math.inf if portable else max(_SMALL, (memory - fixed) // 2) - self._space_bytes())
         each, (paths, nodes) = self._space_bytes(), self._most_entries()
-        require_room(fixed + each * (1 + 2 * idle), memory, held=layout.nbytes)
-        wanted = fixed + each * (threads + 2 * idle) + 8 * paths + nodes * entry_bytes(self.shared["key_words"])
+        require_room(fixed + each * (1 + 2 * spare), memory, held=layout.nbytes)
+        wanted = fixed + each * (threads + 2 * spare) + 8 * paths + nodes * entry_bytes(self.shared["key_words"])
         if not fits(2 * min(memory, wanted)):  # Keep half of what is free for threads, lists and the plan itself.
             memory = min(memory, layout.nbytes + available() // 2)
-        self.threads = max(1, min(threads, max(_SMALL, (memory - fixed) // 2) // each - 2 * idle))
-        left = max(min(memory, _SMALL), memory - fixed - each * (self.threads + 2 * idle))
+        self.threads = max(1, min(threads, max(_SMALL, (memory - fixed) // 2) // each - 2 * spare))
+        left = max(min(memory, _SMALL), memory - fixed - each * (self.threads + 2 * spare))
         paths = min(paths, 1 << (left // 128).bit_length())
         weights, float_weights = layout.weights, layout.float_weights
         if layout.noisy:
             weights, float_weights = (np.resize(array, levels * rows) for array in (weights, float_weights))
-        self.shared |= new_memo(self.shared["key_words"], left - 8 * paths * (1 + idle), nodes) | {
+        self.shared |= new_memo(self.shared["key_words"], left - 8 * paths * (1 + spare), nodes) | {
             "path_bounds": np.empty(paths, np.int64),
             "weights": weights,
             "float_weights": float_weights,

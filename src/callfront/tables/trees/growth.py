@@ -119,7 +119,7 @@ class Grower:
         return 0 if self.solver.layout.exact else value >> _SLACK_BITS
 
     def _grow(self, calls: int, rule: Rule) -> Tree:
-        """Runs `_node` on a stack of its own, since a tree may be deeper than Python's recursion."""
+        """Run `_node` on a stack of its own, since a tree may be deeper than Python's recursion."""
         shared: dict[Any, Tree] = {}
         self._nodes = 0
         stack = [self._node(0, calls, -1, rule, shared)]

@@ -19,7 +19,7 @@ from callfront.tables.trees.tree import Tree, as_policy
 _GROWTH = 30  # One more call makes a search up to about this many times longer.
 _FIRST_TARGET = 64  # The first search for an upper bound tries to rule out one part in so many of the gap.
 _TARGET_GROWTH = 4  # Each later one tries for so many times as much.
-_BOUND_SHARE = 2 / 3  # Of the time that is left. The rest goes to finding a better plan.
+_BOUND_SHARE = 2 / 3  # Their share of the time that is left. The rest goes to finding a better plan.
 _MOST_RELAXED = 2**26  # Responses × list size × lanes: past this, a bound from longer lists is too slow.
 
 
@@ -152,7 +152,8 @@ class TreePlanner:
         """Tighten `found.upper` by searches with ever lower cutoffs. Returns the optimum if one of them finds it.
 
         Nearly every branch fails a high cutoff at once, so the first of these is 10 or more times as quick as the
-        exact search. With two answers nothing else gives a bound: on a parity, all plans with fewer calls are useless.
+        exact search. With two answers nothing else gives a bound: a longer list holds both, and a search with fewer
+        calls says nothing about one with more, as on a parity.
         """
         solver, driver = self.solver, self.driver
         until = driver.elapsed + _BOUND_SHARE * driver.remaining
@@ -160,12 +161,14 @@ class TreePlanner:
         gap = top - found.best.value
         step = max(1, gap // _FIRST_TARGET)
         while step < gap:
-            answer = solver.solve(0, found.caps.calls, top - step, until=until)
+            cutoff = top - step
+            answer = solver.solve(0, found.caps.calls, cutoff, until=until)
             if not answer.finished:
                 break
-            if answer.value > top - step:
+            if answer.value > cutoff:
                 return answer
-            found.upper, step = min(found.upper, answer.upper + self.layout.rounding), step * _TARGET_GROWTH
+            found.upper = min(found.upper, answer.upper + self.layout.rounding)
+            step *= _TARGET_GROWTH
         return None
 
     def _will_run_out(self, found: Deepening) -> bool:
@@ -204,14 +207,15 @@ class TreePlanner:
             if found.cut_short or found.best.value >= enough or (calls and solver.highest < enough):
                 break
             if goal is None and calls > 2 and 0 < self.driver.remaining < _GROWTH * self.driver.elapsed:
-                self._bound_by_longer_lists(found, calls - 1)
+                self._bound_by_longer_lists(found, calls - 1)  # The next search may use up the time.
             if self.grower.overtime() >= GRACE:
                 found.cut_short = Answer(0, LEAF, solver.highest, False)
                 break
             cutoff = found.best.value + self.layout.rounding // 16 if found.best.value >= 0 else least - 1
             began = self.driver.elapsed
             answer = self._bound_from_above(found) if goal is None and self._will_run_out(found) else None
-            answer = answer or solver.solve(0, calls, cutoff)
+            if answer is None:
+                answer = solver.solve(0, calls, cutoff)
             if not answer.finished:
                 found.cut_short = answer
                 break

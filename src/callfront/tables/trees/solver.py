@@ -26,7 +26,7 @@ from callfront.tables.trees.threaded import ThreadedSearch
 UNCAPPED = 2**40
 MOST_CALLS = 2**15  # A key holds the depth in 16 bits.
 _MOST_RANKING = 2**31  # Responses × list size × lanes / WIDTH: the work of ranking lists at one node.
-_SECONDS_BEFORE_DISTRIBUTING = 0.05  # Seconds. A shorter search is worth neither distributing nor checkpointing.
+_SECONDS_BEFORE_DISTRIBUTING = 0.05  # A shorter search is worth neither distributing nor checkpointing.
 
 
 class Solver:

@@ -22,6 +22,7 @@ class ThreadedSearch:
     """The threads claim the node's tests in turn, and the earliest best one wins.
 
     Slices are timed rather than counted, which keeps threads evenly loaded; the answer cannot depend on it.
+    No slice starts once `until` seconds have elapsed on the driver, and the answer is then unfinished.
     """
 
     def __init__(self, solver: "Solver", level: int, depth: int, cutoff: int, outcome: int, until: float) -> None:
