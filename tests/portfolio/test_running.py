@@ -52,6 +52,12 @@ def test_a_slice_kills_its_process_group_and_the_last_gets_what_a_crash_leaves(f
     assert (folder / "solution").read_text() == "answer of good\n"
 
 
+@pytest.mark.parametrize("option", [("--score", "false"), ("--verify-last",), ("--seed", "1")])
+def test_an_option_that_a_portfolio_would_ignore_is_refused(option, command):
+    fixed(("good", 10.0))
+    assert command("run", "policy.json", *VERIFY, *option).refused(option[0], "portfolio")
+
+
 def test_exit_statuses_and_a_checker_decide_what_is_solved(command, monkeypatch):
     fixed(("wrong", 10.0), ("right", 10.0))
     checked = command("run", "policy.json", "--produce", "sh solve.sh", "--verify", "grep -q right", "--json")

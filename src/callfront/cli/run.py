@@ -122,6 +122,8 @@ def command(
     if policy.kind == "portfolio" and not route:
         from callfront.policies.solver_commands import FeatureCommand
 
+        if score is not None or verify_last or seed is not None:
+            raise InputError("--score, --verify-last and --seed do not apply to a portfolio; leave them out")
         if all_features is not None:
             features = FeatureCommand(Program("--features", all_features, timeout), timeout or policy.cutoff)
         solver = _solver(produce, verify, solved, timeout)

@@ -148,8 +148,16 @@ class TreePlanner:
             found.upper = min(found.upper, solver.solve(0, calls, work_limit=work_limit).upper + self.layout.rounding)
             solver.set_caps(caps.verifications, caps.total)
 
+    def _search(self, found: Deepening, calls: int, cutoff: int, bound_first: bool) -> Answer:
+        """The search from the root. It keeps any better plan that the searches for a bound came across."""
+        earlier = self._bound_from_above(found) if bound_first else None
+        if earlier is not None and earlier.finished:
+            return earlier
+        answer = self.solver.solve(0, calls, cutoff)
+        return earlier if earlier is not None and not answer.finished and earlier.value > answer.value else answer
+
     def _bound_from_above(self, found: Deepening) -> Answer | None:
-        """Tighten `found.upper` by searches with ever lower cutoffs. Returns the optimum if one of them finds it.
+        """Tighten `found.upper` by searches with ever lower cutoffs. Returns the first answer that beats its cutoff.
 
         Nearly every branch fails a high cutoff at once, so the first of these is 10 or more times as quick as the
         exact search. With two answers nothing else gives a bound: a longer list holds both, and a search with fewer
@@ -163,10 +171,10 @@ class TreePlanner:
         while step < gap:
             cutoff = top - step
             answer = solver.solve(0, found.caps.calls, cutoff, until=until)
-            if not answer.finished:
-                break
             if answer.value > cutoff:
                 return answer
+            if not answer.finished:
+                break
             found.upper = min(found.upper, answer.upper + self.layout.rounding)
             step *= _TARGET_GROWTH
         return None
@@ -213,9 +221,7 @@ class TreePlanner:
                 break
             cutoff = found.best.value + self.layout.rounding // 16 if found.best.value >= 0 else least - 1
             began = self.driver.elapsed
-            answer = self._bound_from_above(found) if goal is None and self._will_run_out(found) else None
-            if answer is None:
-                answer = solver.solve(0, calls, cutoff)
+            answer = self._search(found, calls, cutoff, goal is None and self._will_run_out(found))
             if not answer.finished:
                 found.cut_short = answer
                 break
