@@ -28,9 +28,7 @@ from callfront.search.driver import TIME_LIMIT, Driver
 
 BASELINE = "a baseline proves no optimum"
 _WHOLE_BASIS = "whole-basis"
-_WORK_BEFORE_BASELINES = (
-    4e7  # Cycles after which a search is long enough for the cheap baselines to be worth their time.
-)
+_WORK_BEFORE_BASELINES = 4e7  # Cycles of search after which the cheap baselines are worth their time.
 _TIE_BREAKING = 2e8  # Cycles spent on finding a cheaper plan among those that are proved optimal.
 _MOST_VERIFICATIONS = 10**4000  # JSON readers stop at 4,300 digits.
 _MOST_OVERRUN = 0.5  # Seconds past the time limit by which a plan's policy must be solved for.

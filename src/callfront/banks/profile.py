@@ -1,6 +1,5 @@
 """A bank's profile: the target dimensions that the best b sources resolve, for every b."""
 
-from bisect import insort
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
@@ -73,7 +72,7 @@ def _profile(bank: Bank, driver: Driver, certify: bool) -> Profile:
             start_from_baselines(bank, known)
     lower = _by_budget(known.upper, len(bank.sources))
     proved = known.lower == known.upper
-    subsets = _subsets(known)
+    subsets = ((), *known.subsets())
     result = Profile(
         status="optimal" if proved else "bounded",
         stopped=None if proved else driver.stopped,
@@ -90,23 +89,6 @@ def _profile(bank: Bank, driver: Driver, certify: bool) -> Profile:
         return result
     claim = result.claim("status", "resolved", "subsets", "nuisance", *(() if proved else ("upper",)))
     return replace(result, certificate=certificate_of("bank_profile", bank.to_json(), claim, known.proof()))
-
-
-def _subsets(known: ProfileBounds) -> list[tuple[int, ...]]:
-    """`known.subset(t)` for every t. Most extend the one before, and then need no sorting from scratch."""
-    subsets: list[tuple[int, ...]] = []
-    before: list[int] = []
-    ascending: list[int] = []
-    for t in range(known.top + 1):
-        ordered = known.ordered(t)
-        if ordered[: len(before)] == before:
-            for source in ordered[len(before) :]:
-                insort(ascending, source)
-        else:
-            ascending = sorted(ordered)
-        subsets.append(tuple(ascending))
-        before = ordered
-    return subsets
 
 
 def _by_budget(paid: list[int], sources: int) -> tuple[int, ...]:

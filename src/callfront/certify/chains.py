@@ -16,9 +16,9 @@ from callfront.certify.kernels import run, run_each
 from callfront.certify.packed_words import MOST_PAIRS, add, list_words, multiples, pack, positions, support, workspace
 
 _MOST_LIMBS = 2**23  # Of the words that wait to be tried as links, and of each other array of a thread.
-_MOST_FOUND = 2**20
+_MOST_FOUND = 2**20  # Limbs of the supports that one job returns.
 _LARGEST_COSET = 32  # Of the sums with earlier links against which a new one is checked. Fewer only prune less.
-_JOBS = 256
+_JOBS = 256  # The first links are divided among at most this many.
 _MOST_SYNDROMES = 2.0**30  # With more, counts of errors could overflow, and only Griesmer's bound is used.
 
 
@@ -107,7 +107,10 @@ def _search(
 
 
 def _heaviest(q: int, dimension: Any, limit: int) -> int:
-    """The greatest weight of a first link, by Griesmer's bound and the sphere-packing bound."""
+    """The greatest weight of a first link, by Griesmer's bound and the sphere-packing bound.
+
+    For an even weight the second is applied to the code with one position punctured, whose distance is one less.
+    """
     low, high = 0, limit
     while low < high:
         middle = link = (low + high + 1) // 2

@@ -87,7 +87,7 @@ class Clusters:
         branches = max(1.5, len(graph[3]) / max(1, self.columns.detectors) / 2)
         split = max(0, min(limit - 4, round(math.log(2000 / (1 + len(symmetry[0])), branches))))
         for parts, work in (1, min(most_work, FIRST_WORK)), (many, most_work / many):
-            most = int(min(work, 2**62)), -(-most_entries // parts), self.copies[: None if counting else 0]
+            most = int(min(work, 2**62)), -(-most_entries // parts), self.copies if counting else self.copies[:0]
             jobs = ((graph, trivial, symmetry, lookup, limit, (split, part, parts), most) for part in range(parts))
             found, total = [], 0
             for part, (finished, entries, number) in enumerate(run_each(findings, cluster_kernel.search, jobs)):

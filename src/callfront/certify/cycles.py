@@ -45,7 +45,9 @@ class Graph:
                 links[one].append((other, ratio))
                 links[other].append((one, inverses[ratio]))
         for start in algebra.findings.each(range(boundary)):
-            queue, scales[start] = [] if scales[start] else [start], scales[start] or 1
+            if scales[start]:
+                continue
+            queue, scales[start] = [start], 1
             for here in algebra.findings.each(queue):  # The list grows as it is read.
                 for there, ratio in links[here]:
                     if not scales[there]:

@@ -21,7 +21,7 @@ _MOST_BYTES = 2**30  # Of the stacks of all threads.
 _MOST_FOUND = 2**20
 _FIRST_WORK = 4096  # Entries of columns.
 _PARTS = 16  # For each thread.
-_MIX = 0x2545F4914F6CDD1D
+_MIX = 0x2545F4914F6CDD1D  # The multiplier of a hash.
 
 
 def flats(
@@ -34,7 +34,8 @@ def flats(
     findings, (rank, length) = algebra.findings, code.shape
     steps, classes, zero = rank - dimension, defaultdict[bytes, list[int]](list), ~np.asarray(code.any(axis=0))
     if steps <= 0:
-        yield from [~zero] if steps == 0 and length - zero.sum() <= limit else []
+        if steps == 0 and length - zero.sum() <= limit:
+            yield ~zero
         return
     width = -(-rank // 64) if algebra.q == 2 else rank
     if 8 * length * width > _MOST_BYTES // 4:

@@ -2,7 +2,7 @@
 
 A kernel is a plain module-level function of arrays and scalars, and so is each helper that it calls. Its first
 argument is `stop`. It must return soon after `stop[0]` is set, and what it returns then is never used. It may be run
-twice, so it must not change what it reads.
+twice, so it must not change what it reads. In a kernel, `[0][:0]` is an empty list whose type Numba can infer.
 """
 
 import time

@@ -226,12 +226,12 @@ def workspace(q: int, rank: int, limbs: int) -> tuple[Array, ...]:
     return (
         np.empty((MOST_SETS, rank, limbs), np.uint64),  # Each set's basis.
         np.empty((MOST_SETS, limbs), np.uint64),  # Its positions.
-        np.empty((MOST_SETS, limbs), np.uint64),
-        np.empty(MOST_SETS, np.int64),
-        np.zeros(rank + 1, np.float64),
+        np.empty((MOST_SETS, limbs), np.uint64),  # Row c has the positions that are in more than c sets.
+        np.empty(MOST_SETS, np.int64),  # Each set's depth: the most of its rows in one sum.
+        np.zeros(rank + 1, np.float64),  # The words to try in a set, by its depth.
         np.empty((limbs, entries), np.uint64),  # The multiples of each row, and then the sums of two.
         np.empty((2, singles + 1), np.int64),  # Where the sums with each first term start; the next term at each level.
-        np.zeros((rank + 1, limbs), np.uint64),
-        np.empty(entries, np.int64),
-        np.empty((q, limbs), np.uint64),
+        np.zeros((rank + 1, limbs), np.uint64),  # The sum of the rows chosen, at each level.
+        np.empty(entries, np.int64),  # The weight of that sum less each entry of the table.
+        np.empty((q, limbs), np.uint64),  # The multiples of one row.
     )

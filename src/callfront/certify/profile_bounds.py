@@ -207,7 +207,9 @@ class States:
             return True
         if hint == "direct sum":
             return self._exceeded_by_summands(nuisance, gain, findings)
-        lightest = sources.lightest if resolved == 1 and sources.lightest else gain == 1 and sources.beyond_free
+        lightest = sources.lightest if resolved == 1 else None
+        if lightest is None and gain == 1:
+            lightest = sources.beyond_free
         if lightest and (found := lightest.exists(nuisance + 1)) is not None:
             return found
 

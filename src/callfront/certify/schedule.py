@@ -4,7 +4,7 @@ A schedule is a tuple of batch sizes. Its *overlap* is Σ min(P, Q) = 1 - TV, be
 the generated one Q. With fixed labels these are over the vector of each batch's mismatches (`vector_overlap`), and with
 permuted labels over their total (`count_overlap`).
 
-A rival to the best schedule is first tried in doubles, and if those cannot rule it out, in 192-bit floats that round
+Each other schedule is first tried in doubles, and if those cannot rule it out, in 192-bit floats that round
 down. An overlap is a sum of products of positive numbers with under 2^24 roundings, so the true value is at most
 1 + 2^-160 times the rounded one. Whatever that cannot rule out is computed in rationals.
 """

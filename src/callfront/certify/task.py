@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from gmpy2 import mpq
 
-from callfront.certify.findings import Findings, Number, integer, keyed, listed, require, shown
+from callfront.certify.findings import Findings, Invalid, Number, integer, keyed, listed, require, shown
 
 _OVERFLOW = 2**1024 - 2**970  # The least integer that rounds to no float.
 _OPTIONAL = "worlds accept answers responses sources kinds repeat false_accept false_reject group"
@@ -54,7 +54,7 @@ def read_task(problem: Any, findings: Findings, extra_keys: str = "") -> Task:
     """
     parts = keyed(problem, "the task", "format version prior", f"{_OPTIONAL} passes trials cost")
     if unread := parts.keys() & {"passes", "trials", "cost"} - set(extra_keys.split()):
-        require(False, f"the task has {min(unread)}, of which this kind of certificate takes no account")
+        raise Invalid(f"the task has {min(unread)}, of which this kind of certificate takes no account")
     require(parts["format"] == "callfront-task", "the problem is not a callfront-task")
     integer(parts["version"], "the task's version", 1, 1)
     ratios = [weight.as_integer_ratio() for weight in findings.each(reals(parts["prior"], "the prior", "a weight", 0))]
@@ -82,7 +82,7 @@ def read_task(problem: Any, findings: Findings, extra_keys: str = "") -> Task:
 def real(value: Any, name: str, least: float = -math.inf, most: float = math.inf) -> int | float:
     """A JSON number within the range of floats. It stands for exactly the float that it is read as."""
     if type(value) not in (int, float) or not (abs(value) < _OVERFLOW and least <= value <= most):
-        require(False, f"{name} is {shown(value)}, not a number from {least} to {most}")
+        raise Invalid(f"{name} is {shown(value)}, not a number from {least} to {most}")
     return value
 
 

@@ -63,7 +63,7 @@ class Recursion:
                 return memo[key]
             if depth > _DEEPEST:
                 raise TooLarge
-            mass, rest = sum(weight for _, weight in belief), total and total - 1
+            mass, rest = sum(weight for _, weight in belief), None if total is None else total - 1
             solved = self._solved(belief)
             best_output = max(solved.values(), default=0)
             best = -rate * best_output
@@ -77,9 +77,10 @@ class Recursion:
                         following = sum(value(part, used, *after) for part in self._verdicts(belief, response))
                         best = min(best, verifying * mass + mpq(following) / self._unit)
                 if calls != 0:
+                    fewer = None if calls is None else calls - 1
                     for source, parts, now in self._calls(rules, belief, used):
                         cost, now = charge(source, now)
-                        following = sum(value(part, now, calls and calls - 1, left, rest, depth + 1) for part in parts)
+                        following = sum(value(part, now, fewer, left, rest, depth + 1) for part in parts)
                         best = min(best, cost * mass + following)
                 memo[key] = best
             return best

@@ -26,7 +26,7 @@ MOST_CALLS = 100
 MOST_LISTS = 2**12
 MOST_GAINS = 2**25  # Levels × rows × lists.
 _CELLS_A_STEP = 20_000
-_BITS = 60
+_BITS = 60  # Weights are scaled to a total of about 2^60.
 
 
 class Optimum:
@@ -43,6 +43,7 @@ class Optimum:
             self.accept = undominated(task.accepted(), findings)
             solvable = self.accept.any(axis=1)
         self.rows = np.flatnonzero(solvable & (self.weights > 0))
+        # For each noisy source, replies × worlds: the chance of the reply, rounded up.
         self.draws = [_doubles_above(source.cells).T for source in task.sources.values() if source.replies]
         self.scale = 1 << max(task.weights).bit_length()
         self.doubles = _doubles_above([mpq(weight, self.scale) for weight in task.weights] if self.draws else [])

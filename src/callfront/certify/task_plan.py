@@ -27,7 +27,8 @@ class Bounds(Protocol):
     def best(self, calls: int | None, verifications: int | None, total: int | None, aim: Number = 0) -> Number:
         """No plan within these caps has a higher success. None is no cap. The bound need not be tight below `aim`."""
 
-    def ceiling(self, size: int) -> Number: ...
+    def ceiling(self, size: int) -> Number:
+        """No plan with lists of `size` has a higher success, however many calls it makes."""
 
 
 @dataclass(frozen=True)

@@ -75,9 +75,9 @@ class Side(ProfileSearch):
         if ahead > math.log(16 * self.spent) and spent < max(self._improved_at + _PATIENCE, 10 * self._improved_at):
             share = _HOPELESS_SHARE if ahead > math.log(_HOPELESS) else _EARLY_SHARE
         owed = self.spent * share - spent
-        return owed < _SHORTEST_TURN / 2 or self.look_for_witness(
-            min(owed, _HOPELESS_SHARE * turn), enough, driver, progress
-        )
+        if owed < _SHORTEST_TURN / 2:
+            return True
+        return self.look_for_witness(min(owed, _HOPELESS_SHARE * turn), enough, driver, progress)
 
     def look_for_witness(self, work: float, to_beat: int, driver: Driver, progress: Callable[[], str]) -> bool:
         """Take a turn at finding a word lighter than `to_beat`; False if stopped."""

@@ -94,7 +94,7 @@ def _reduced(rows: Array) -> tuple[Array, Array]:
 
 @inner
 def _logicals(checks: Array, stabilizers: Array) -> tuple[Array, int, int]:
-    """A basis of the words that pass the checks modulo the stabilizers, the checks' rank, and its least weight."""
+    """A basis of the words that pass the checks modulo the stabilizers; the checks' rank; its lightest weight."""
     n, given, rank = checks.shape[1], len(stabilizers), 0
     block, pivots = _reduced(checks)
     for pivot in pivots:

@@ -20,7 +20,8 @@ from callfront.linear.pair import AnyPair, Pair
 _LONGEST = 2**14
 _MOST_WORK = 2e8  # Processor cycles for row reductions, and again for evaluating polynomials.
 _MOST_DEGREE = 100  # Of the field of the roots of unity, over its prime field.
-_PRODUCTS, _MOST_ORDERS = 100, 3
+_PRODUCTS = 100  # Random products of the symmetries, among which a long cycle is sought.
+_MOST_ORDERS = 3  # Cyclic orders for which the bound is computed, on a short code.
 _MOST_ENTRIES = 500_000  # Array entries to visit in search of runs of zeros, and again for their shifts.
 
 
@@ -58,9 +59,8 @@ def bch_cycle(pair: AnyPair, generators: tuple[Array, ...]) -> tuple[int, list[i
         punctured, shortened = basis(echelon[:, 1:], field), echelon[echelon[:, 0] == 0, 1:]
         if as_checks:
             punctured, shortened = shortened, punctured
-        if (
-            n - 1 - len(punctured) if as_checks else len(punctured)
-        ) == n - h:  # Else a word lies on that position alone.
+        punctured_dimension = n - 1 - len(punctured) if as_checks else len(punctured)
+        if punctured_dimension == n - h:  # Else a word lies on that position alone.
             bounds = _cyclic_bound(field, punctured, as_checks) + 1, _cyclic_bound(field, shortened, as_checks)
             best = max(best, (min(bounds), cycle))
     return best
@@ -136,7 +136,7 @@ def _splitting_field(field: Field, period: int, degree: int) -> tuple[Any, Any, 
         return [number // p**place % p for place in range(number.bit_length())]
 
     proper = [period // factor for factor in range(2, period + 1) if period % factor == 0]
-    # Few elements of the prime field would do, so the search starts just beyond it where there is a beyond.
+    # Few elements of the prime field would do, so in an extension field the search skips them.
     powers = (
         large(digits(number)) ** ((p**degree - 1) // period) for number in range(p if degree > 1 else 1, p**degree)
     )

@@ -71,9 +71,8 @@ def nested_codes(code: Any, subcode: Any, field: int | None, parity_check: bool 
         parity_check = _declares_checks(code, "say which with --parity-check or --generator (parity_check= in Python)")
     given = {"parity_check" if parity_check else "generator": code}
     if subcode is not None:
-        given["subcode_parity_check" if _declares_checks(subcode, "keep one in the subcode's file") else "subcode"] = (
-            subcode
-        )
+        as_checks = _declares_checks(subcode, "keep one in the subcode's file")
+        given["subcode_parity_check" if as_checks else "subcode"] = subcode
     arithmetic, *matrices = read_matrices(given, field)
     if not matrices[0].shape[1]:
         raise InputError('the code has no length; give at least one row, such as ["000"] for the zero code')

@@ -14,10 +14,10 @@ from callfront.search.driver import Driver
 
 STEP = 2**26  # Operations on limbs between two looks at the clock.
 LONGEST_STEP = 4e8  # Estimated cycles of a kernel call that cannot be split, a fraction of a second at worst.
-_GRACE_SECONDS = 0.5
+_GRACE_SECONDS = 0.5  # How long a reduction may go on after a stop.
 _MANY_VECTORS, _MANY_LIMBS = 1024, 16  # From this size on, a table of sums of binary rows saves time.
 _MANY_OPERATIONS = 2**24  # From this much work on, a table of a row's multiples saves time in other small fields.
-_BATCH = 8
+_BATCH = 8  # The binary rows whose sums one such table holds.
 
 _overdue: ContextVar[Callable[[], bool] | None] = ContextVar("overdue", default=None)
 

@@ -27,7 +27,7 @@ Word = tuple[tuple[int, ...], tuple[int, ...]]  # A support in ascending order, 
 
 _SLICE = 10_000_000  # Cycles.
 _LARGE_TABLE = 2**20  # Limbs.
-_MOST_BLOCKS = 256
+_MOST_BLOCKS = 256  # Waiting stacks of nodes. Below this many, what a slice leaves is split in two.
 _MOST_SEEN = 2**22  # Supports kept to tell orbits apart.
 
 

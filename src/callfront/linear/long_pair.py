@@ -9,7 +9,7 @@ from callfront.linear.algebra import basis, beyond, pack, reduced
 from callfront.linear.elimination import LONGEST_STEP, elimination_work
 from callfront.linear.vectors import tables_of
 
-_MOST_ORDERS = 8
+_MOST_ORDERS = 8  # That one call of `random_orders` returns.
 
 
 class LongPair:

@@ -218,7 +218,7 @@ def pair_of_codes(code: Code, subcode: Code | None, keep_all: bool = False) -> A
     return Pair(field, code.checks, logicals, sparse, keep_all=keep_all)
 
 
-_DROPPED, _FREE, _KEPT = range(3)
+_DROPPED, _FREE, _KEPT = range(3)  # The roles of a source; see `Pair`.
 
 
 @kernel

@@ -31,7 +31,7 @@ _FIRST_RANDOM_WORK = 8_000
 _EXACT_PER_RANDOM = 8  # Exact work for each unit of the randomised search for witnesses.
 _SYMMETRY_STEPS = 8  # Steps of the search for symmetries between two slices.
 _BCH_PRICE = 5e7  # The search that justifies computing the BCH bound.
-_MOST_BLOCKS = 256
+_MOST_BLOCKS = 256  # Waiting stacks of nodes. Below this many, what a slice leaves is split in two.
 
 
 class Question(NamedTuple):
@@ -200,7 +200,7 @@ class ProfileSearch:
         self.spent += work
         if len(witness):
             self.known.record(witness)
-            self.methods[run.method] = self._candidates = None
+            self._bounds_moved(run.method)
             rank = self.known.pair.length - limit - 1
             if run.dual or rank >= run.setup.highest_rank:
                 return self._retire(lambda other: other is run)
@@ -211,7 +211,7 @@ class ProfileSearch:
             run.blocks += [left[way::ways].copy() for way in range(ways)]
         else:
             self.known.refute(run.nuisance, self.known.base + run.gain, run.method)
-            self.methods[run.method] = self._candidates = None
+            self._bounds_moved(run.method)
 
     def find_symmetries(self, worth: float) -> bool:
         """Look for symmetries as far as `worth` cycles of search justify; True if there are new ones."""
@@ -232,7 +232,12 @@ class ProfileSearch:
         nuisance = bch_bound(self.known.pair, self.symmetries.generators) - 2
         if nuisance >= self.known.lower[first]:
             self.known.refute(nuisance, first, BCH_BOUND)
-            self.methods[BCH_BOUND] = self._candidates = None
+            self._bounds_moved(BCH_BOUND)
+
+    def _bounds_moved(self, method: str) -> None:
+        """Credit `method`, and have the goal asked again."""
+        self.methods[method] = None
+        self._candidates = None
 
     def _use_symmetries(self) -> None:
         self._methods.orbits, self._methods.generators = self.symmetries.orbits, self.symmetries.generators

@@ -18,13 +18,13 @@ _MOST_WORK = 1e9
 _MOST_EDGES = 300_000
 _MOST_ROWS = 1000
 _MOST_GENERATORS = 64
-_LEAST_PRICE = 1e6
+_LEAST_PRICE = 1e6  # Of the first stage.
 _GRAPH_WORK = 3000  # Cycles for each edge, to find the automorphisms of a graph.
 _MOST_ELEMENTS, _MOST_GROUP_ENTRIES = 4096, 2**22
 
 
 class _Stage(NamedTuple):
-    """One way to find symmetries."""
+    """One way to find symmetries. With `list` for `permutations` it finds none, and only delays the next set-up."""
 
     price: float  # The cycles of search that must lie ahead for it to be worth trying.
     permutations: Callable[[], list[Array]]

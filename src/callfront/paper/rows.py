@@ -88,9 +88,9 @@ def unjudged(what: str, theirs: str, ours: Any, *, note: str = "") -> Row:
 
 def paper_only(row: Row) -> Row:
     """A row that no fault in callfront's solvers could change. It can be `wrong`, but never counts as a match."""
-    return (
-        replace(row, verdict="unjudged", note=f"{row.note} {_PAPER_ONLY}".strip()) if row.verdict == "matches" else row
-    )
+    if row.verdict != "matches":
+        return row
+    return replace(row, verdict="unjudged", note=f"{row.note} {_PAPER_ONLY}".strip())
 
 
 def common_value(values: set[Any]) -> Any:

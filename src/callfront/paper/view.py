@@ -104,7 +104,9 @@ def _cells(row: Row) -> list[str | None]:
 
 def _as_number(text: str) -> float | str:
     """A spreadsheet should get a printed number as a number."""
-    return float(text) if re.fullmatch(r"-?\d+\.\d+", text) else int(text) if re.fullmatch(r"-?\d+", text) else text
+    if re.fullmatch(r"-?\d+\.\d+", text):
+        return float(text)
+    return int(text) if re.fullmatch(r"-?\d+", text) else text
 
 
 def _figures(item: Section) -> list[Figure]:

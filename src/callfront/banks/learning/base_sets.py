@@ -14,7 +14,7 @@ from callfront.banks.heuristics.columns import Columns
 from callfront.core.fields import Array
 from callfront.linear.algebra import pack, reduced
 
-_BEAM = 8
+_BEAM = 8  # The subspaces kept at each dimension, and the extensions tried for each.
 _SMALL = 2**13  # Entries of a bank that is quick enough to try every hint even after a stop.
 
 

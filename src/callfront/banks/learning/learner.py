@@ -176,9 +176,8 @@ class _Learner:
             return replace(self._abstain(span, f"{reason}; {advice}", bits), learner="likelihood", stopped=stopped)
         if found.clean and not self.dissent_rate:
             span = span or span_of(self.examples, self._stop)
-            if (self.nuisance is None or span.nuisance <= self.nuisance) and len(span_of(sample).rows) == len(
-                span.rows
-            ):
+            allowed = self.nuisance is None or span.nuisance <= self.nuisance
+            if allowed and len(span_of(sample).rows) == len(span.rows):
                 learned = self._by_span(span)
                 return replace(learned, evidence=replace(learned.evidence, bits_over_coins=bits), stopped=stopped)
         noise, flip_rates, persistent_rates = self._rates(found, len(sample) < len(self.examples))

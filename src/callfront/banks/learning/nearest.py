@@ -14,7 +14,7 @@ from callfront.linear.elimination import ReductionStopped
 from callfront.linear.vectors import U, pivot
 
 NONE_FOUND = 1 << 40
-_INFORMATION_SETS = 6
+_INFORMATION_SETS = 6  # Tried in one decoding.
 _PAIRS_UP_TO = 40  # Past this rank, trying two errors in a set costs more than trying further sets.
 _SLACK = 3  # A pattern with this many more errors than the best adds nothing to a likelihood.
 

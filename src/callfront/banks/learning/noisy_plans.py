@@ -15,7 +15,7 @@ from callfront.policies.likelihood import Channel
 
 _BASES = 8  # The base sets for which further calls are tried.
 _COVERED = 0.9999  # The chance with which the decoder's list should hold the true error pattern.
-_ATTEMPTS = 6
+_ATTEMPTS = 6  # Searches for a plan whose success holds up on fresh samples.
 _COARSE = 4  # Parts into which a range of further calls is cut at a time.
 
 
@@ -81,7 +81,7 @@ class NoisyPlanner:
         improvable = sorted(
             richest.values(), key=lambda base: (self._loss_alone(base, 1.0)[0], -base.resolved, -base.all_correct)
         )
-        # Under a noisy verifier a set that leaves many candidates is slow to rate, so a richer one sets the bar first.
+        # Under a noisy verifier a set that leaves many candidates is slow to rate, so a larger one goes first.
         turns = (improvable, plain) if self._bank.noisy_verifier else (plain, improvable)
         mixed = [base for both in zip_longest(*turns) for base in both if base is not None]
         # Calling nothing reaches any success in the end, so it is always a candidate.

@@ -29,7 +29,7 @@ from callfront.search.threads import matrix_threads
 
 NOISY = "a plan under noise is not proved best"
 NEARLY_SURE = 0.99  # Stands for the highest success, which noise puts out of reach of any short plan.
-_MANY = 2**20
+_MANY = 2**20  # Stands for no cap.
 _EXACT_WORK = 1e8  # Cycles that the exact search spends on the fitted bank, to suggest base sets and to give a bound.
 
 

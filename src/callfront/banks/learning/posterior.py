@@ -23,9 +23,9 @@ _RATES = np.concatenate(([NO_NOISE], np.geomspace(5e-4, 0.4, 47)))
 _ODD_SOURCES = 0.004  # The prior share of flaky sources, and of unrelated ones.
 _USUAL_RATE = 0.03  # It guides the search where nothing else tells the rate.
 _AVERAGED = 48  # The best fits of each nuisance, over which the posterior is averaged.
-_NEGLIGIBLE = 1e-6
+_NEGLIGIBLE = 1e-6  # A fit with less posterior mass is left out of that average.
 _UNEXPLAINED = 0.25  # A source with this flip rate is hardly better explained than a coin.
-_DECODINGS_A_FIT = 6  # The cost of adding one fit to that average.
+_DECODINGS_A_FIT = 6  # The cost of adding one fit to the average.
 _LOG_ODDS_FOR_NOISE = 10 * LOG_2  # Noise is inferred only at odds of a thousand to one.
 
 
@@ -156,9 +156,8 @@ class _Posterior:
         search = self.search
         fit = search.fit(search.examples.labels.T[:0])
         self._exact = search.fit(search.examples.labels.T)
-        for nuisance in filter(
-            self._allowed, range(MOST_NUISANCE if self._declared is None else min(self._m, self._declared))
-        ):
+        most = MOST_NUISANCE if self._declared is None else min(self._m, self._declared)
+        for nuisance in filter(self._allowed, range(most)):
             if search.stop():
                 break
             favourite = self.favourite()

@@ -11,7 +11,7 @@ from callfront.core.fields import Array
 from callfront.policies.likelihood import LikelihoodPolicy
 
 NEGLIGIBLE = 1e-6  # Success that is not worth another call or verification.
-_RESAMPLES = 24
+_RESAMPLES = 24  # The fresh samples that `Curve.resampled` averages.
 _DRAWS, _DECODED = 16384, 512  # The most error patterns that are drawn, and the most different ones that are decoded.
 
 

@@ -36,7 +36,7 @@ from callfront.linear.algebra import null_space
 from callfront.search.driver import Driver
 
 _REACH = 3  # Steps of the profile, on each side of n + 1 candidates, at which a stage may end.
-_MOST_PAIRS = 3
+_MOST_PAIRS = 3  # The most promising pairs of such steps, for which nested sets are sought.
 
 
 def fewest_calls(calls: Sequence[int], left: Sequence[int], verifications: int) -> Fraction:

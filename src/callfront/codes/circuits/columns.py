@@ -9,6 +9,8 @@ from callfront.core.fields import Array
 from callfront.jit.kernel import kernel, lean
 from callfront.linear.methods.tanner_graph import Entries
 
+_MOST_GENERATORS = 16
+
 
 class Columns(NamedTuple):
     """Column j flips `targets[starts[j]:starts[j + 1]]`, which ascend. Observable o is the target `detectors + o`.
@@ -77,6 +79,16 @@ class Columns(NamedTuple):
         order = np.argsort(rows.targets, kind="stable")
         owners = np.repeat(np.arange(self.length), rows.sizes())
         return Entries(rows.targets[order].astype(np.int64), owners[order], self.detectors)
+
+    def automorphisms(self) -> list[Array]:
+        """Some generators of the Tanner graph's automorphisms, which ignore observables, as orders of the columns."""
+        import igraph
+
+        n, checks = self.length, self.checks()
+        edges = zip(checks.columns.tolist(), (checks.rows + n).tolist(), strict=True)
+        graph = igraph.Graph(n + checks.height, list(edges))
+        generators = graph.automorphism_group(color=[0] * n + [1] * checks.height, sh="fsm")
+        return [np.array(generator[:n]) for generator in generators[:_MOST_GENERATORS]]
 
     def flips(self) -> Array:
         """The observables as bits, with a row for every 64 of them."""

@@ -11,7 +11,7 @@ from callfront.core.fields import field_of
 from callfront.core.results import Json
 from callfront.linear.algebra import basis, beyond
 
-_MOST_EDGES, _MOST_GENERATORS, _MOST_PARTS = 300_000, 16, 64
+_MOST_EDGES, _MOST_PARTS = 300_000, 64
 
 
 def model_hints(model: ErrorModel, distinct: Columns, work: float, collapsed: bool, counted: bool) -> Json:
@@ -28,7 +28,8 @@ def model_hints(model: ErrorModel, distinct: Columns, work: float, collapsed: bo
         if worthwhile or collapsed:
             image = np.where(kept, np.cumsum(kept) - 1, -1)
             columns = distinct.mapped(image, len(detectors), len(observables)).merged()[0]
-            parts[-1] |= _symmetries(columns) if worthwhile else {}
+            if worthwhile:
+                parts[-1] |= _symmetries(columns)
             if collapsed:
                 parts[-1]["classes"] = time_classes(columns)[: len(detectors)].tolist()
     return {"parts": parts} | (_symmetries(distinct) if counted else {})
@@ -39,14 +40,9 @@ def _symmetries(columns: Columns) -> Json:
     n, field = columns.length, field_of(2)
     if len(columns.targets) > _MOST_EDGES or n * columns.height > MOST_ENTRIES or columns.degrees().max() <= 2:
         return {}
-    import igraph
-
-    checks = columns.checks()
-    graph = igraph.Graph(n + checks.height, list(zip(checks.columns.tolist(), (checks.rows + n).tolist(), strict=True)))
-    found = graph.automorphism_group(color=[0] * n + [1] * checks.height, sh="fsm")[:_MOST_GENERATORS]
-    if not found:
+    generators = columns.automorphisms()
+    if not generators:
         return {}
     rows = np.concatenate(columns.dense())
     span, observables = basis(rows, field), rows[columns.detectors :]
-    generators = (np.array(generator[:n]) for generator in found)
     return symmetry_hint([one for one in generators if not len(beyond(span, observables[:, one], field)[0])])

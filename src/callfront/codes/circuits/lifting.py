@@ -20,7 +20,6 @@ from callfront.linear.algebra import basis, beyond
 MOST_SPARE = 2  # How far above the collapsed distance a weight may be, if that distance is 3 or more.
 _MOST_WORK = 500_000_000  # Cycles for the lifts of one slice.
 _MOST_WORDS, _WORD_WORK = 50_000, 10_000  # The collapsed words of one slice, and the cycles to prepare each.
-_MOST_GENERATORS = 16
 
 
 @dataclass
@@ -92,15 +91,10 @@ class Lifts:
 
 def shared_symmetries(fine: Columns, collapsed: Columns, images: Array) -> tuple[Array, ...]:
     """Permutations of the collapsed columns that come from symmetries of the fine model, and so preserve lifts."""
-    import igraph
-
-    n, checks, field = fine.length, fine.checks(), field_of(2)
-    edges = zip(checks.columns.tolist(), (checks.rows + n).tolist(), strict=True)
-    graph = igraph.Graph(n + checks.height, list(edges))
-    rows = np.concatenate(collapsed.dense())
+    field, rows = field_of(2), np.concatenate(collapsed.dense())
     spaces, found = (rows[: collapsed.detectors], rows), []
-    for generator in graph.automorphism_group(color=[0] * n + [1] * checks.height, sh="fsm")[:_MOST_GENERATORS]:
-        moved, permutation = images[generator[:n]], np.full(collapsed.length + 1, -1)  # The last entry is zero's.
+    for generator in fine.automorphisms():
+        moved, permutation = images[generator], np.full(collapsed.length + 1, -1)  # The last entry is zero's.
         permutation[images] = moved
         if permutation[-1] == -1 and np.array_equal(permutation[images], moved):
             permutation = permutation[:-1]

@@ -20,7 +20,7 @@ from callfront.linear.symmetry import group_elements
 from callfront.search.driver import Driver
 
 SLICE = 10_000_000  # Cycles. A kernel counts its set-up too, so that is added, or a large model would never advance.
-_MOST_BLOCKS = 256
+_MOST_BLOCKS = 256  # Waiting stacks of nodes. Below this many, what a slice leaves is split in two.
 _MOST_PAIRS = 6e7  # Conflicts are sought only among this many pairs of columns, since they take time and memory.
 
 

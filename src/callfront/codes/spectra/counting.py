@@ -58,7 +58,7 @@ class _Method:
 
 
 class Counting:
-    """The methods that count a code's subcodes, of which only those count that meet `subcode` in zero alone.
+    """The methods that count those subcodes of a code which meet `subcode` in zero alone.
 
     The code is [n, k] over GF(q), and `inner` is the dimension of `subcode`.
     """
@@ -159,10 +159,10 @@ def count_spectra(codes: NestedCodes, up_to: int | None, driver: Driver) -> Spec
     done: list[Spectrum] = []
     with suppress(ReductionStopped, ArithmeticStopped):
         for last in filter(None, (easy, top)):
-            for r, spectrum in enumerate(
-                islice((method if last == top else counting.cheapest(last)).run(driver), last), 1
-            ):
-                done[r - 1 : r] = [spectrum]
+            chosen = method if last == top else counting.cheapest(last)
+            for r, spectrum in enumerate(islice(chosen.run(driver), last), 1):
+                if r > len(done):
+                    done.append(spectrum)
                 if len(done) < top and driver.should_stop(lambda: f"{len(done)} of {top} spectra"):
                     break
             if driver.stopped:

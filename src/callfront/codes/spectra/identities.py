@@ -90,6 +90,6 @@ def _by_weight(zeros: Any, length: int) -> Spectrum:
 
 def _gaussian(q: int, n: int, k: int) -> int:
     """The number of k-dimensional subspaces of GF(q)^n."""
-    return (
-        0 if k > n else math.prod(q ** (n - i) - 1 for i in range(k)) // math.prod(q ** (i + 1) - 1 for i in range(k))
-    )
+    if k > n:
+        return 0
+    return math.prod(q ** (n - i) - 1 for i in range(k)) // math.prod(q ** (i + 1) - 1 for i in range(k))

@@ -30,8 +30,10 @@ _SLICE_NANOSECONDS = 10_000_000
 def subcodes_cost(q: int, length: int, dimension: int, inner: int, size: int) -> float:
     """Roughly the nanoseconds that it takes to visit the subcodes that meet the `inner` one only in zero."""
     outer = dimension - inner
-    if size > outer or size * (dimension - size) * math.log2(q) > 200:
-        return 0.0 if size > outer else math.inf
+    if size > outer:
+        return 0.0
+    if size * (dimension - size) * math.log2(q) > 200:
+        return math.inf
     subcodes = float(q) ** (size * (dimension - size)) / math.prod(
         1 - q ** -float(i + 1) for i in range(min(size, outer - size))
     )

@@ -88,7 +88,7 @@ def stabilizer_distance(code: StabilizerCode, request: Request, driver: Driver) 
 
 
 def _searched(known: Distance, group: Group, request: Request, driver: Driver) -> tuple[Distance, Json]:
-    """The result, and the hints that its certificate gives the checker. So do the functions below."""
+    """The result, and the hints that its certificate gives the checker."""
     if not (group.css and group.logical_qubits and not group.gauge_qubits):
         if request.each_side:
             raise InputError("sides needs a CSS code with logical qubits and no gauge qubits; leave it out")

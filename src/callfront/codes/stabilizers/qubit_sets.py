@@ -19,7 +19,7 @@ from callfront.codes.stabilizers.qubit_kernels import choose_sets, scan
 from callfront.core.fields import Array
 
 MOST_QUBITS = 512  # Setting up the sets is a single step.
-_SETS = 8
+_SETS = 8  # The information sets that are chosen at a time.
 # Work is counted in operators tried.
 _SLICE_WORK = 10_000_000
 _EXACT_PER_RANDOM = 16  # Work on the proof for each unit on fresh random sets, which find light operators sooner.

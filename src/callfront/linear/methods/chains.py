@@ -53,9 +53,9 @@ from callfront.linear.vectors import (
 #   LINKS     from here on, the support of all older links, and then the latest `REMEMBERED` links themselves
 LIGHTEST, PLANNED, FIRST, SKIP, LAST, LINKS = range(2, 8)
 REMEMBERED = 4
-_LARGEST_COSET = 32
-_MOST_CHILDREN = 1024
-_NODE_WORK = 500
+_LARGEST_COSET = 32  # Of the sums with earlier links against which a new one is checked. Fewer only prune less.
+_MOST_CHILDREN = 1024  # Limbs of the next links that a node lists before its children are searched.
+_NODE_WORK = 500  # Cycles.
 _MOST_COSETS = 2**30  # Up to so many, the volumes of the sphere-packing bound fit in 64 bits.
 
 
@@ -75,7 +75,11 @@ def chains_needs(q: int, length: int, dimension: int) -> tuple[float, float]:
 
 @lean
 def _heaviest_link(q: int, dimensions: int, limit: int) -> int:
-    """An upper bound on the minimum distance of a code of so many `dimensions` on `limit` coordinates."""
+    """An upper bound on the minimum distance of a code of so many `dimensions` on `limit` coordinates.
+
+    It is the lower of Griesmer's bound and the sphere-packing bound: a ball of radius ⌊(d − 1) / 2⌋ holds no more
+    words than the code has cosets.
+    """
     heaviest, cosets = _griesmer_weight(q, dimensions, limit), 1
     for _ in range(limit - dimensions):
         cosets *= q

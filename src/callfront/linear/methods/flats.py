@@ -1,9 +1,9 @@
 """Column-set search: grow a flat of the code's columns one direction at a time, until it holds enough of them.
 
 A *flat* is the set of columns that lie in a subspace. Modulo the flat, parallel columns join or stay out
-together. Each node sorts those classes of columns, largest first. A flat
-is reached through its first class, so a child drops all earlier ones, and r more dimensions can add no more than
-the next (q^r − 1)/(q − 1) classes. The cost hardly depends on the field.
+together. Each node sorts those classes of columns, largest first. A flat is reached through its first class, so a
+child drops all earlier ones, and r more dimensions can add no more than the next (q^r − 1)/(q − 1) classes. The cost
+hardly depends on the field.
 """
 
 from functools import lru_cache

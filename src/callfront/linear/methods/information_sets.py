@@ -34,8 +34,8 @@ MOST_SETS = 12
 # No listing gets as far as these: each means over 10^18 steps.
 HEAVIEST_MESSAGE = 64
 LAST_POSITION = 2**61
-BLOCK = 256
-_TABLE_LIMBS = 2**16
+BLOCK = 256  # Sums that are scanned at once.
+_TABLE_LIMBS = 2**16  # The size of the table of sums, in 64-bit words.
 
 
 class Workspace(NamedTuple):

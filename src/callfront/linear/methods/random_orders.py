@@ -29,7 +29,7 @@ from callfront.linear.vectors import (
     weight,
 )
 
-_MOST_ORDERS = 8
+_MOST_ORDERS = 8  # That one call returns.
 _SHORT_SLICE = 2_000_000  # Cycles. Up to so many, many quick rounds find more than one thorough round.
 _TAKEN = 1 << 30  # Added to the needs of a source that is already in the order, so that it is never chosen.
 _PASSES_PER_TRY = 8  # For each coordinate, the passes over the syndromes that one more basis at every drop takes.
@@ -202,9 +202,10 @@ def _order_downward(
     best: Array,
     vector: Array,
 ) -> int:
-    """Order all sources, last those that need the basis source given up first. It overwrites `block`.
+    """Fill `order` from its end: drop the basis source that the fewest need, with those that need it, and repeat.
 
-    `block` holds only the syndromes, and `best` is room for a copy of it.
+    Before each drop, `tries` random swaps look for a basis in which fewer are dropped. The first `alive` sources are
+    those not yet dropped. `block` holds only the syndromes and is overwritten, and `best` is room for a copy of it.
     """
     n, zero, coordinates = block.shape[1], np.int64(0), counters[0]
     for j in range(n):

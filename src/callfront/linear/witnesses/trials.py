@@ -142,10 +142,8 @@ class Trials:
 
     def _all_columns(self, rng: np.random.Generator) -> Array:
         order = rng.permutation(len(self.columns))
-        if (
-            not self._sparse
-            and elimination_work(self._pair.field.size, len(order), self._pair.nuisance) > _COSTLY_REDUCTION
-        ):
+        reduction_work = elimination_work(self._pair.field.size, len(order), self._pair.nuisance)
+        if not self._sparse and reduction_work > _COSTLY_REDUCTION:
             heavy = np.diff(self._matrix.columns.starts)[order] > 1
             heavy[: rng.integers(32)] = False  # These few go before the unit columns, so that the trials differ.
             return order[np.argsort(heavy, kind="stable")]

@@ -11,7 +11,7 @@ from callfront.paper.item import Setting
 from callfront.paper.rows import Row, seeded
 
 DIMENSIONS = (5, 6, 7, 8, 11)
-BANKS = 3
+BANKS = 3  # For each dimension.
 FEW_BANKS = "Three banks give wide intervals. They leave out the noise of the paper's four secrets, since we score all."
 OTHER_BANKS = "The paper's banks are not published, so a single run has no counterpart and is not judged."
 

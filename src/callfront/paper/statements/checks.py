@@ -54,6 +54,7 @@ class Checks:
         return [make_row() for make_row in self._row_makers.values()]
 
     def _row(self, what: str, theirs: str = "always", note: str = "", uses_product: bool = True) -> Row:
+        """`uses_product` is False for a claim that calls none of callfront's solvers; see `paper_only`."""
         if not self._cases[what]:
             return unjudged(what, theirs, "no case", note="A claim that was vacuous in every case drawn is not judged.")
         row = holds(what, self._cases[what], theirs=theirs, note=note)
