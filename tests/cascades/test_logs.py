@@ -138,6 +138,16 @@ def test_held_out_figures_are_audits_of_the_folds(asked, counts):
     assert figures.success_interval[0] < figures.success < figures.success_interval[1]
 
 
+@pytest.mark.parametrize("goal", [{"success": 0.8}, {}])
+def test_held_out_figures_are_of_policies_that_cost_as_much(goal, shared):
+    """On four fifths of these patients, tests that cost 1 reach 0.8. On all of them it takes one that costs 103."""
+    task = cf.load(shared / "data/logs/heart.csv", answer="num", sources="age,sex,cp,trestbps,thalach,thal,ca")
+    costs = {"call": 1, "thalach+thal": 102.9, "ca": 100.9}
+    found = cf.price(task, **goal, calls=2, costs=costs, folds=5)
+    costly = [point for point in (found.curve[:-1] if found.curve else [found]) if point.expected_cost > 20]
+    assert costly and all(point.held_out.expected_cost > 0.8 * point.expected_cost for point in costly)
+
+
 def test_each_corner_has_the_figures_of_its_own_success():
     task, caps = sampled_log(), {"calls": 1, "verifications": 1, "folds": 4}
     corner = cf.price(task, **caps).curve[2]

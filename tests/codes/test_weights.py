@@ -40,7 +40,7 @@ def solver_heaviest(q, dimension, length):
 @pytest.mark.parametrize(
     ("q", "length", "dimension", "distance"),
     [(2, 7, 4, 3), (2, 31, 26, 3), (2, 32, 26, 4), (2, 33, 27, 3), (2, 23, 12, 7), (2, 24, 12, 8), (3, 11, 6, 5),
-     (3, 12, 6, 6), (4, 21, 18, 3), (2, 40, 1, 40), (256, 10, 7, 4)],
+     (3, 12, 6, 6), (4, 21, 18, 3), (2, 40, 1, 40), (256, 10, 7, 4), (2, 1500, 1, 1500), (256, 200, 2, 199)],
 )  # fmt: skip
 def test_the_bound_on_a_link_is_met_by_perfect_and_optimal_codes(q, length, dimension, distance):
     assert solver_heaviest(q, dimension, length) == distance

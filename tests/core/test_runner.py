@@ -108,3 +108,12 @@ def test_ctrl_c_while_a_command_starts_does_not_leave_it_running(monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         Program("--verify", python("import time; time.sleep(30)"), None).accepts("x")
     assert started[0].poll() is not None
+
+
+def test_a_plan_without_verifications_runs_on_any_word_for_a_missing_number(command, tmp_path):
+    task = cf.Task(answers=["few", "few", "many", "many", "unknown"], sources={"count": [0, 1, 2, 3, None]})
+    cf.plan(task, calls=1).save(tmp_path / "plan.json")
+    for word in ("", "?", "NA"):
+        run = command("run", tmp_path / "plan.json", "--feature", f"count={word}", "--json").json
+        assert (run["answer"], run["notes"]) == ("unknown", [])
+    assert command("run", tmp_path / "plan.json", "--feature", "count=1", "--verify-last").refused("needs a verifier")

@@ -190,3 +190,8 @@ def test_a_forked_child_counts_and_writes_as_its_parent_did():
     expected = _count_and_write()
     with multiprocessing.get_context("fork").Pool(1) as pool:
         assert pool.apply_async(_count_and_write).get(timeout=300) == expected
+
+
+def test_a_line_of_sizes_above_strings_of_digits_is_named(file):
+    with pytest.raises(cf.InputError, match="line 1 has separated numbers"):
+        cf.load(file("4,2,2\n11110000\n00001111\n", "code.txt"))

@@ -171,3 +171,10 @@ def test_swe_bench_keeps_its_goal_on_the_other_half(shared):
     truths = [cf.audit(table.subset(test), one, slack=False) for (_, test), one in zip(halves, results, strict=True)]
     assert 0.775 < np.mean([truth.success for truth in truths]) < 0.82
     assert 0.8 <= cf.cascade(table, success=0.8).success < 0.83
+
+
+def test_the_best_single_model_is_named_only_if_all_folds_pick_it():
+    level = cf.Task(accept={"a": [1, 0] * 40, "b": [0, 1] * 40}, cost=[1, 2])
+    clear = cf.Task(accept={"a": [1, 0] * 40, "b": [1] * 80}, cost=[1, 2])
+    assert "best single model: varies by fold" in cf.cascade(level, success="max").to_csv(table="comparison")
+    assert "best single model: b" in cf.cascade(clear, success="max").to_csv(table="comparison")

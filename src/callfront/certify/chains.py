@@ -4,6 +4,7 @@ A *link* of the chain is a lightest word of the subcode once the positions of th
 those the one whose support is least as a number.
 """
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -19,7 +20,7 @@ _MOST_LIMBS = 2**23  # Of the words that wait to be tried as links, and of each 
 _MOST_FOUND = 2**20  # Limbs of the supports that one job returns.
 _LARGEST_COSET = 32  # Of the sums with earlier links against which a new one is checked. Fewer only prune less.
 _JOBS = 256  # The first links are divided among at most this many.
-_MOST_SYNDROMES = 2.0**30  # With more, counts of errors could overflow, and only Griesmer's bound is used.
+_MOST_SYNDROME_BITS = 30  # With more, counts of errors could overflow, and only Griesmer's bound is used.
 
 
 def chains(algebra: Algebra, code: Array, dimension: int, limit: int) -> Iterator[Array | None]:
@@ -120,7 +121,7 @@ def _heaviest(q: int, dimension: Any, limit: int) -> int:
                 break
             needed, link = needed + link - 1, (link + q - 1) // q
         low, high = (middle, high) if needed <= limit else (low, middle - 1)
-    if float(q) ** (limit - dimension) <= _MOST_SYNDROMES:
+    if (limit - dimension) * math.log2(q) <= _MOST_SYNDROME_BITS:
         while low > 2 and not _balls_fit(q, dimension, limit - 1 + low % 2, (low - 1) // 2):
             low -= 1
     return low

@@ -141,14 +141,17 @@ def command(
         raise InputError("the policy stops at a threshold of the checker's score; give --score CMD, and no --verify")
     if score is not None and not getattr(policy, "scored", False):
         raise InputError("--score is for a cascade with thresholds, and this policy has none; give --verify CMD")
-    if (checking := verify if score is None else score) is None:
+    if verify is None and score is None and (verify_last or not _never_verifies(policy)):
         raise InputError("a run needs a verifier; give --verify CMD, or --route to see what would be tried")
     if out is not None and produce is None:
         raise InputError("--out writes an artefact; add --produce CMD")
-    verifier = Program("--verify" if score is None else "--score", checking, timeout)
-    accepts_response: Any = verifier.accepts if produce is None else verifier.accepts_artefact
-    if score is not None:
-        accepts_response = verifier.score if produce is None else verifier.score_artefact
+    accepts_response: Any = None
+    if verify is not None:
+        verifier = Program("--verify", verify, timeout)
+        accepts_response = verifier.accepts if produce is None else verifier.accepts_artefact
+    elif score is not None:
+        scorer = Program("--score", score, timeout)
+        accepts_response = scorer.score if produce is None else scorer.score_artefact
     producer = None if produce is None else Program("--produce", produce, timeout).artefact
 
     def run() -> Any:
@@ -159,6 +162,14 @@ def command(
     result = answer(_keeping(run, out), output)
     if verify_last and not result.verified:
         raise typer.Exit(INVALID)
+
+
+def _never_verifies(policy: Any) -> bool:
+    from callfront.policies.tree import TreePolicy, VerifyNode
+
+    if isinstance(policy, TreePolicy):
+        return not any(isinstance(node, VerifyNode) for node in policy.nodes)
+    return getattr(policy, "verifications", None) == 0
 
 
 def _keeping(run: Callable[[], Any], out: Path | None) -> Callable[[], Any]:

@@ -189,6 +189,11 @@ def _table(lines: list[Row], header: str) -> Array:
     rows = [(number, row[margin:].rstrip(f"{separator} \t")) for number, row in rows]
     if all(row.isascii() and row.isdigit() for _, row in rows):
         rows = [(number, separator.join(row)) for number, row in rows]
+    elif separator in rows[0][1] and len(rows) > 1 and all(len(row) > 1 and row.isdigit() for _, row in rows[1:3]):
+        raise InputError(
+            f"line {rows[0][0]} has separated numbers, but strings of digits follow; if it gives sizes such as n,k,d, "
+            "delete it, and keep one matrix in the file"
+        )
     entries = _entries(rows, separator)
     height, width = entries.shape
     if (

@@ -38,6 +38,10 @@ class SourceType:
         ('red', 1, None, <Unseen.REPLY: 'unseen'>)
         >>> SourceType("categorical", (10, 20), nearest=True).read("17,5")
         20
+        >>> SourceType("categorical", (10, 20, None), nearest=True).read("NA") is None
+        True
+        >>> SourceType("categorical", (10, 20, "?"), nearest=True).read(None)
+        '?'
         """
         known = self.read_exactly(reply)
         if known is not Unseen.REPLY or not self.nearest or not self._numbers:
@@ -60,6 +64,10 @@ class SourceType:
         for spelling in (text, composed(text)):
             if spelling in self._by_text:
                 return self._by_text[spelling]
+        if self.nearest and text.strip().lower() in MISSING_WORDS:  # Among numbers, these words all mean the same.
+            gaps = [known for word, known in self._by_text.items() if word.strip().lower() in MISSING_WORDS]
+            if len(gaps) == 1:
+                return gaps[0]
         known = self._by_meaning.get(_meaning(text), Unseen.REPLY)
         # The versions 3.1 and 3.10 are equal as numbers. A reply that is already a float has lost that difference.
         if isinstance(reply, str) and not self.nearest and _are_two_versions(text.strip(), str(known)):

@@ -1,5 +1,6 @@
 """The view of a cascade for new problems."""
 
+import math
 from itertools import groupby
 from typing import TYPE_CHECKING
 
@@ -29,9 +30,16 @@ def cascade_view(result: "Cascade") -> View:
         f"Chosen: {result.method}. {features}",
     ]
     single, first = result.best_single, result.cheapest_first
+    own = next(one for one in result.singles if one.models == single.models)
+    # Each fold picks its own best model, so the figures are one model's only if all folds agree.
+    agreed = math.isclose(own.success, single.success) and math.isclose(own.expected_cost, single.expected_cost)
     compared = [
         ("this policy", result.success, result.expected_cost),
-        (f"best single model: {single.models[0]}", single.success, single.expected_cost),
+        (
+            f"best single model: {single.models[0] if agreed else 'varies by fold'}",
+            single.success,
+            single.expected_cost,
+        ),
         (f"cheapest first, up to {counted(len(first.models), 'model')}", first.success, first.expected_cost),
     ]
     trials = [(one.method, one.success, one.expected_cost) for one in result.candidates]

@@ -30,6 +30,7 @@ from callfront.tables.task import Task
 
 _MOST_SINGLES = 8
 _MOST_SHALLOWER = 3
+_UNLIKE_COST = 1.1  # A policy that costs so many times the top of its folds' interval is not like theirs.
 
 
 def singles(task: Task) -> tuple[Marked, ...]:
@@ -60,24 +61,39 @@ def validated(
     """The figures of each point, and a simpler policy that does as well as the last. A stop gives neither."""
     units, question = Units(task), replace(question, brief=question.folds == AUTO)
     fitted = held_out_masses(units, question, folds, [point.success for point in points[:-1]], driver)
-    figures = []
+    figures, masses = [], np.empty(0)
     for masses in fitted:
-        (success, interval), (cost, half) = units.share(masses[0]), units.mean(masses[1])
-        figures.append(
-            HeldOutPrice(
-                folds=folds,
-                success=success,
-                success_interval=interval,
-                expected_cost=cost,
-                cost_interval=(max(0.0, cost - half), cost + half),
-            )
-        )
+        figures.append(_figure(units, masses, folds))
     if len(figures) < len(points):
         return [], None
+    # Where the curve is steep, the folds may reach a success with far cheaper policies than the one that the user gets.
+    # Their figures would not describe it, so they are asked for its cost instead. That cannot lift the highest success.
+    lower_points = points if question.success is not None else points[:-1]
+    unlike = [at for at, point in enumerate(lower_points) if point.cost > _UNLIKE_COST * figures[at].cost_interval[1]]
+    if unlike:
+        asked = question if question.curve else replace(question, success=None, budget=points[0].cost)
+        again = held_out_masses(units, asked, folds, [points[at].cost for at in unlike], driver, by_cost=True)
+        for at in unlike:
+            if (own := next(again, None)) is None:
+                return [], None
+            figures[at] = _figure(units, own, folds)
+            if at == len(points) - 1:
+                masses = own
     for name, other in _simpler(units, question, points[-1], figures[-1], driver):
         if not units.exceeds(masses[0], other[0]) and not units.exceeds(other[1], masses[1]):
             return figures, Simpler(name=name, success=units.share(other[0])[0], expected_cost=units.mean(other[1])[0])
     return figures, None
+
+
+def _figure(units: Units, masses: Floats, folds: int) -> HeldOutPrice:
+    (success, interval), (cost, half) = units.share(masses[0]), units.mean(masses[1])
+    return HeldOutPrice(
+        folds=folds,
+        success=success,
+        success_interval=interval,
+        expected_cost=cost,
+        cost_interval=(max(0.0, cost - half), cost + half),
+    )
 
 
 @dataclass(frozen=True)
@@ -91,11 +107,12 @@ class _Fit:
 _FIT_CLASSES = _Fit, TreePolicy, CallNode, OutputNode, TossNode, VerifyNode, SourceType
 
 
-def _fit(units: Units, question: Question, successes: list[float], rows: Indices, driver: Driver) -> _Fit:
+def _fit(units: Units, question: Question, goals: list[float], by_cost: bool, rows: Indices, driver: Driver) -> _Fit:
     solving = Solving(units.without(rows), question, driver, units.task)
     hull, mixtures = solving.hull, []
     places: dict[Point, int] = {}
-    for wanted in [*(min(success, hull.highest) for success in successes), solving.points()[-1].success]:
+    successes = [hull.within_budget(goal).success if by_cost else min(goal, hull.highest) for goal in goals]
+    for wanted in [*successes, solving.points()[-1].success]:
         around = hull.around(wanted)
         low, high = around[0], around[-1]
         chance = 0.0 if low is high else (wanted - low.success) / (high.success - low.success)
@@ -104,18 +121,27 @@ def _fit(units: Units, question: Question, successes: list[float], rows: Indices
 
 
 def held_out_masses(
-    units: Units, question: Question, folds: int, successes: list[float], driver: Driver
+    units: Units, question: Question, folds: int, goals: list[float], driver: Driver, by_cost: bool = False
 ) -> Iterator[Floats]:
-    """Each held-out row's solved mass and cost, for each of `successes` and then for the goal of the question."""
+    """Each held-out row's solved mass and cost, for each of `goals` and then for that of the question.
+
+    The goals are successes, or with `by_cost` expected costs.
+    """
     held = units.fold_rows(folds)
-    asked = folds, successes, question.calls, question.budget, len(units.task.sources)
-    fits = driver.map(partial(_fit, units, question, successes), held, "folds", _FIT_CLASSES, asked)
+    asked = folds, goals, question.calls, question.budget, len(units.task.sources)
+    fits = driver.map(
+        partial(_fit, units, question, goals, by_cost),
+        held,
+        "folds by cost" if by_cost else "folds",
+        _FIT_CLASSES,
+        asked,
+    )
     scorers = [
         (rows, fit.mixtures, _scorer(units.task.subset(rows), question.costs, fit))
         for rows, fit in zip(held, fits, strict=True)
         if fit
     ]
-    for place in range(len(successes) + 1):
+    for place in range(len(goals) + 1):
         if driver.should_stop(lambda: "scoring held-out rows"):
             return
         masses = np.zeros((2, len(units.task)))
