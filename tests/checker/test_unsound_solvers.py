@@ -30,7 +30,7 @@ FAULTS = {
     ),
     "trees": ("tables/trees/search.py", "load(bounds, lane), bound + beyond)", "load(bounds, lane), bound)"),
     "thresholds": ("tables/thresholds/intervals.py", "right - space.spans[order[start] & ROW_MASK]", "right"),
-    "cascades": ("tables/cascades/kernels.py", "range(len(parents) if interleaved or not multiset else 0)", "range(0)"),
+    "cascades": ("tables/cascades/kernels.py", "if interleaved or not multiset:", "if False:"),
     "portfolios": ("selection/portfolio/bound_kernels.py", "box[SHORTEST, solver] + spare)", "box[SHORTEST, solver])"),
 }
 

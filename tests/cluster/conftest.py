@@ -8,7 +8,7 @@ from benchmarks.long_jobs import bank, matrix, task
 from callfront.search.driver import TIME_LIMIT, Driver
 
 JOBS = {
-    "profile": lambda **how: cf.profile(bank(8, 16, 56), certificate=True, **how),
+    "profile": lambda **how: cf.profile(bank(8, 16, 64), certificate=True, **how),
     "bank plan": lambda **how: cf.plan(bank(8, 16, 64), calls=14, **how),
     "weights": lambda **how: cf.weights(matrix(36, 84), up_to=3, **how),
     "distance": lambda **how: cf.distance(checks=matrix(58, 124), logicals=matrix(4, 124, 1), **how),

@@ -57,7 +57,7 @@ def test_results_equal_the_local_ones(spreadable, jobs, local, cluster, sent, ca
 
 
 def test_the_command_takes_an_address(cluster, command, tmp_path, sent):
-    bank(8, 16, 56).save(file := tmp_path / "bank.json")
+    bank(8, 16, 64).save(file := tmp_path / "bank.json")
     far = command("profile", file, "--json", "--cluster", cluster.address, "--checkpoint", tmp_path / "saved")
     assert far.status == 0 and sent and far.json == command("profile", file, "--json").json
 
