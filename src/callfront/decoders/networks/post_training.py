@@ -127,9 +127,11 @@ def group_loss(logs: Tensor, rewards: Array) -> Tensor:
 def post_train(learner: Any, cosets: Cosets, count: int, seed: int, driver: Driver) -> Runs | None:
     """Both phases on `count` secrets, which are the same for every curriculum. A stop keeps the finished runs."""
     runs: list[Run] = []
+    # A target is the first latent bits, so without the bank's rows in the seed, all banks would get the same targets.
+    rows = learner.task.packed.rows.tolist()
     with suppress(Abandoned):
         while len(runs) < count and not driver.should_stop(lambda: f"run {len(runs) + 1} of {count}"):
-            runs.append(_run(learner, cosets, np.random.default_rng([seed, 3, len(runs)]), driver))
+            runs.append(_run(learner, cosets, np.random.default_rng([seed, 3, len(runs), *rows]), driver))
     return Runs.of(runs) if runs else None
 
 
