@@ -14,7 +14,6 @@ from callfront.policies.replies import SourceType
 from callfront.policies.tree import HIGH, LOW, CallNode, TreePolicy
 from callfront.search.driver import Driver
 from callfront.tables.columns import Codes, Flags, Floats, Indices, Label
-from callfront.tables.pass_rates import pass_chances
 from callfront.tables.reduction import SORT_COST, group_rows, word_keys
 from callfront.tables.results import Thresholds
 from callfront.tables.sources import Categorical, Noisy, Numeric, Source, source_type
@@ -256,13 +255,13 @@ class _ThresholdChooser:
         if task.answers is not None:
             return task.answers
         self._meter.step(len(task) * len(task.responses))
-        words = pass_chances(task) if task.accept is None else bitsets(task.accept)
+        words = task.pass_chances() if task.accept is None else bitsets(task.accept)
         return group_rows(word_keys(words), len(task), self._meter)[1]
 
     @cached_property
     def _masses(self) -> Floats:
         """Responses × rows: the weight that each response solves in each row."""
-        return np.ascontiguousarray(pass_chances(self._task).T * self._task.weights)
+        return np.ascontiguousarray(self._task.pass_chances().T * self._task.weights)
 
 
 def between(low: float, high: float) -> float:

@@ -12,7 +12,6 @@ from callfront.core.memory import require
 from callfront.core.numbers import rational
 from callfront.core.results import Record
 from callfront.core.spelling import match_names
-from callfront.tables.pass_rates import pass_chances
 from callfront.tables.responses import DEAREST
 from callfront.tables.task import Task
 
@@ -159,7 +158,7 @@ def wrong_answer_costs(given: Any, task: Task) -> dict[Any, Any]:
 def _charging_errors(wrong: Mapping[Any, Any], task: Task) -> Task:
     """The task with each wrong answer's cost added to that response's cost on that row. The most specific key holds."""
     require(32 * len(task) * len(task.responses), "the costs of wrong answers", "use fewer rows or responses")
-    failing = 1.0 - pass_chances(task)
+    failing = 1.0 - task.pass_chances()
     table, kinds = np.zeros(failing.shape), {}
     for key, value in wrong.items():
         if (kind := _kind_of_error(str(key), task)) in kinds:

@@ -77,12 +77,6 @@ def most_draws(task: Task) -> Indices:
     return np.asarray(task.trials[task.weights > 0].min(axis=0))
 
 
-def pass_chances(task: Task) -> Any:
-    """Rows × responses: the chance that one draw passes. Without counts these are booleans."""
-    counts = task.pass_counts(np.arange(len(task)))
-    return counts if task.trials is None else counts / task.trials
-
-
 def log_none_drawn(marked: Indices, trials: Indices, size: int) -> Floats:
     """log C(m − c, k) / C(m, k): that k of m trials, drawn without replacement, miss all c marked ones.
 

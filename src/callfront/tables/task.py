@@ -239,6 +239,11 @@ class Task:
             return np.asarray(self.answers[rows, None] == np.arange(len(self.responses)))
         return np.asarray(self.accept if self.passes is None else self.passes)[rows]
 
+    def pass_chances(self) -> Any:
+        """Rows × responses: the chance that one draw passes. Without counts these are booleans."""
+        counts = self.pass_counts(np.arange(len(self)))
+        return counts if self.trials is None else counts / self.trials
+
     def covered_by(self, responses: Sequence[int]) -> Flags:
         """Whether each world accepts one of the responses with these indices."""
         self.refuse_counts("covered_by", "whether a row is covered is then a matter of chance")

@@ -10,7 +10,6 @@ import numpy as np
 from callfront.search.driver import Driver
 from callfront.tables.columns import Floats
 from callfront.tables.held_out import Units
-from callfront.tables.pass_rates import pass_chances
 from callfront.tables.price.question import Question
 from callfront.tables.price.validation import held_out_masses
 from callfront.tables.stopping import SetupStopped
@@ -45,7 +44,7 @@ def chosen_cap(task: Task, question: Question, driver: Driver) -> int | None:
     question = replace(question, brief=True, timed=False, certificate=False)
     units = Units(task, _CURVE_LEVEL if question.curve else _LEVEL)
     folds = _FOLDS if len(units) <= _MANY_UNITS else _FEW_FOLDS
-    spaced = np.linspace(float((task.prior @ pass_chances(task)).min()), task.reachable, _POINTS).tolist()
+    spaced = np.linspace(float((task.prior @ task.pass_chances()).min()), task.reachable, _POINTS).tolist()
     successes = sorted({*spaced, question.success or 0.0})
 
     @cache

@@ -18,7 +18,6 @@ from callfront.tables.frontier.result import Frontier
 from callfront.tables.goals import SIZE_LIMIT, unreachable
 from callfront.tables.hull import NO_LOSS, SUCCESS_TOLERANCE, Hull, Line, Point, Solver
 from callfront.tables.merging import MOST_CELLS, Merged, merged
-from callfront.tables.pass_rates import pass_chances
 from callfront.tables.price.greedy import MOST_GREEDY_CELLS, greedy_policy
 from callfront.tables.price.question import SET_CALLS, Question
 from callfront.tables.price.rates import CappedSolver, RateSolver, measured
@@ -222,7 +221,7 @@ class Solving:
         if task.answers is not None:
             solved = np.asarray(np.bincount(task.answers, task.prior), dtype=np.float64)
         else:
-            solved = task.prior @ pass_chances(task)
+            solved = task.prior @ task.pass_chances()
         chosen = {
             int(solved.argmax()),
             int(solved.argmax() if task.cost is None else (task.prior @ task.cost).argmin()),
